@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(heapscope VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+option(BUILD_TESTING "Build the tests" ON)
+set(HEAPSCOPE_SANITIZE "" CACHE STRING "Sanitizers for the viewer and its tests, such as address,undefined")
+
+# The build tree and an installation have one shape, so the program and the library find each other by a relative path.
+set(HEAPSCOPE_LIBRARY_DIR lib)
+set(HEAPSCOPE_PROGRAM_DIR bin)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(preload)
+add_subdirectory(viewer)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

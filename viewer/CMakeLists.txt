@@ -1,0 +1,16 @@
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(absl REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# One library for each folder. A part may include only the parts that it lists, and those that they list.
+function(heapscope_part name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(heapscope_${name} STATIC ${sources})
+  target_link_libraries(heapscope_${name} PUBLIC ${ARGN})
+endfunction()
+
+foreach(part support trace symbols objects analysis output web record cli)
+  add_subdirectory(${part})
+endforeach()

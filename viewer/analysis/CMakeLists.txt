@@ -1,0 +1,1 @@
+heapscope_part(analysis heapscope_trace)

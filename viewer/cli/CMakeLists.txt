@@ -1,0 +1,1 @@
+heapscope_part(cli heapscope_record heapscope_web)

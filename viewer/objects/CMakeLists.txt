@@ -1,0 +1,1 @@
+heapscope_part(objects heapscope_trace heapscope_symbols)

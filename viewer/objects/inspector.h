@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "objects/stopped_process.h"
+#include "trace/catalog.h"
+#include "trace/snapshot.h"
+
+namespace heapscope::objects {
+
+// The recorder's one way into this folder. It lasts for a whole recording, so that what it learns about a module or
+// a type serves every snapshot. It is called only while no other thread uses a ModuleFile, and when every frame of
+// the catalog has its locations.
+class Inspector {
+ public:
+  explicit Inspector(trace::Catalog& catalog);
+  ~Inspector();
+
+  // Adds to `Catalog::stack_types` for stacks that allocated for the first time. `modules` is indexed by ModuleId,
+  // and its first entry is null. Called before each snapshot, now and then in a long run, and at the end.
+  void type_stacks(std::span<const trace::StackId> stacks, std::span<symbols::ModuleFile* const> modules);
+
+  // Builds the memory graph; the caller fills in `info`.
+  trace::Snapshot inspect(StoppedProcess process);
+};
+
+}  // namespace heapscope::objects

@@ -1,0 +1,1 @@
+heapscope_part(output heapscope_analysis nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+heapscope_part(record heapscope_objects)

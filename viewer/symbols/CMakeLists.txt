@@ -1,0 +1,1 @@
+heapscope_part(symbols heapscope_support)

@@ -1,0 +1,1 @@
+heapscope_part(trace heapscope_support)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace heapscope::trace {
+
+enum class Strength : uint8_t {
+  kUnknown,  // a word that looks like a pointer
+  kStrong,   // one unit of the target's count, or sole ownership of a target that has no count
+  kWeak,     // keeps the target's memory or its side table at most
+  kUnowned,  // likewise
+  kRaw,      // a declared pointer that says nothing about ownership
+  kNone,     // for fields only: holds no reference
+};
+
+struct Field {
+  std::string name;
+  std::string type;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  Strength strength = Strength::kNone;
+  std::string declared_in;  // the base class, for an inherited field
+};
+
+// What a type's blocks are to a reader of paths.
+enum class TypeRole : uint8_t {
+  kObject,
+  kClosure,    // its fields are captures: the first choice of edge to weaken
+  kStorage,    // a container's buffer or node, or a box: paths fold it into the field that holds it
+  kSideTable,  // a runtime's record of weak references to another block
+};
+
+// Everything that depends on the language is text here, so that analysis needs to know no runtime.
+struct Type {
+  std::string name;      // as its author would write it, without a control block or header
+  std::string language;  // "C", "C++", "Rust", "Swift", "Objective-C", "GObject", "Blocks"
+  std::string kind;      // "class", "struct", "enum", "closure", ...
+  TypeRole role = TypeRole::kObject;
+  std::string weaken_advice;  // how to weaken one of its fields: "capture a std::weak_ptr", "weak var"
+  std::string file;           // where it is declared, if known
+  uint32_t line = 0;
+
+  bool has_layout = false;
+  uint64_t size = 0;
+  uint64_t alignment = 0;
+  uint64_t stride = 0;
+  uint64_t header_size = 0;  // bytes of the block that come before the instance
+  uint32_t retains_per_copy = 0;
+  std::vector<Field> fields;
+};
+
+}  // namespace heapscope::trace

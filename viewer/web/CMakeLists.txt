@@ -1,0 +1,1 @@
+heapscope_part(web heapscope_output)
