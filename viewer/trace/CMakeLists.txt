@@ -1,1 +1,6 @@
-heapscope_part(trace heapscope_support)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+heapscope_part(trace heapscope_support PkgConfig::zstd PkgConfig::xxhash)
+target_include_directories(heapscope_trace SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})

@@ -6,6 +6,7 @@
 #include <deque>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "trace/ids.h"
@@ -48,11 +49,11 @@ struct Process {
   Time start = 0;
   Time end = 0;
   Ending ending = Ending::kRunning;
-  int status = 0;               // the exit status or the signal
-  bool attached = false;        // blocks from before `start` are unknown
-  std::string allocator;        // "glibc", "jemalloc", ...
-  std::string untraced_reason;  // not empty if none of its allocations could be seen
-  std::string fault;            // not empty if events are missing: why
+  int status = 0;                  // the exit status or the signal
+  bool attached = false;           // blocks from before `start` are unknown
+  std::string allocator;           // "glibc", "jemalloc", ...
+  std::string untraced_reason;     // not empty if none of its allocations could be seen
+  std::string fault;               // not empty if events are missing: why
   std::vector<std::string> notes;  // one line each on what could not be seen or understood
 };
 
@@ -88,6 +89,8 @@ struct Settings {
 class Catalog {
  public:
   Catalog();  // with the entries that id 0 stands for
+  Catalog(Catalog&&) = default;
+  Catalog& operator=(Catalog&&) = default;
 
   StringId intern(std::string_view text);
   const std::string& text(StringId id) const { return strings[id]; }
@@ -125,6 +128,23 @@ class Catalog {
     uint64_t usable;
   };
   std::vector<BlockSize> block_sizes;
+
+  // The ids that `edit_*` handed out, with repeats.
+  struct Edits {
+    std::vector<FrameId> frames;
+    std::vector<TypeId> types;
+    std::vector<ProcessId> processes;
+    std::vector<ThreadId> threads;
+  };
+  Edits take_edits() { return std::exchange(edits_, {}); }
+
+ private:
+  // Both cover a prefix of their table, and catch up when they are asked.
+  absl::flat_hash_map<std::string_view, StringId> string_ids_;
+  absl::flat_hash_map<std::string, TypeId> type_ids_;
+  size_t indexed_strings_ = 0;
+  size_t indexed_types_ = 0;
+  Edits edits_;
 };
 
 }  // namespace heapscope::trace

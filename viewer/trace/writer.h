@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "support/descriptor.h"
 #include "trace/catalog.h"
+#include "trace/raw_event.h"
 #include "trace/snapshot.h"
 
 namespace heapscope::trace {
@@ -16,30 +18,59 @@ namespace heapscope::trace {
 class Writer {
  public:
   Writer(Descriptor file, Catalog& catalog);
-  ~Writer();
+  ~Writer();  // writes what is buffered; without `finish`, the trace is incomplete
 
   // Every event so far happened by `now`, and every later one after it. Readers spread events evenly between ticks.
   void tick(Time now);
 
-  BlockNumber allocate(ThreadId thread, StackId stack, uint64_t size);
-  void free(ThreadId thread, BlockNumber block, uint64_t size);
+  BlockNumber allocate(ThreadId thread, StackId stack, uint64_t size) {
+    const BlockNumber block = next_block_++;
+    push({size, 0, stack, RawEvent::tag_of(EventKind::kAllocate, thread)});
+    return block;
+  }
+
+  // The block must be live, and `thread` of the process that allocated it.
+  void free(ThreadId thread, BlockNumber block, uint64_t size) {
+    push({size, block, 0, RawEvent::tag_of(EventKind::kFree, thread)});
+  }
+
   void name(BlockNumber block, TypeId type);
 
   // `change` is positive for retains and negative for releases; 0 is an autorelease.
   // `count` is the strong count in the object's header before the call, or 0 if unknown.
-  void count(ThreadId thread, StackId stack, BlockNumber block, int32_t change, uint32_t count);
+  void count(ThreadId thread, StackId stack, BlockNumber block, int32_t change, uint32_t count) {
+    const uint64_t both = uint64_t{static_cast<uint32_t>(change)} << 32 | count;
+    push({both, block, stack, RawEvent::tag_of(EventKind::kCount, thread)});
+  }
 
   // Its blocks stay persistent, but no longer add to the live bytes of the tree.
   void end_process(ProcessId process);
 
   void add_snapshot(Snapshot snapshot);
 
-  BlockNumber next_block() const;
-  uint64_t event_count() const;
+  BlockNumber next_block() const { return next_block_; }
+  uint64_t event_count() const { return events_after_batch_ - (end_ - next_); }
 
   void flush();   // hands all that is buffered to the writing thread
   void finish();  // marks the trace as whole, and returns when it is written
   std::string failure() const;
+
+ private:
+  void push(const RawEvent& event) {
+    if (next_ == end_) [[unlikely]]
+      next_batch();
+    *next_++ = event;
+  }
+  void next_batch();
+  void send_batch();
+
+  RawEvent* next_ = nullptr;
+  RawEvent* end_ = nullptr;
+  BlockNumber next_block_ = 0;
+  uint64_t events_after_batch_ = 0;  // the event count once the current batch is full
+
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace heapscope::trace
