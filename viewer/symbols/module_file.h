@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,10 @@
 #include "support/descriptor.h"
 
 namespace heapscope::symbols {
+
+class DebugInfo;
+
+inline constexpr const char* kSystemDebugDirectory = "/usr/lib/debug";
 
 struct SourceLocation {
   std::string function;  // demangled; empty where no symbol covers the address, never the nearest one
@@ -36,7 +41,8 @@ struct Symbol {
 class ModuleFile {
  public:
   // An invalid descriptor, or a file that is not ELF, gives a module that knows nothing.
-  ModuleFile(Descriptor file, std::string path);
+  // `file` may also be a separate debug file alone, which knows all that its module does.
+  ModuleFile(Descriptor file, std::string path, std::vector<std::string> debug_directories = {kSystemDebugDirectory});
   ~ModuleFile();
 
   const std::string& path() const;
@@ -47,8 +53,22 @@ class ModuleFile {
   // The calls that lead to a return address, innermost first, inlined ones included.
   std::vector<SourceLocation> locate(uint64_t return_address);
 
-  std::optional<Symbol> symbol_at(uint64_t address);  // a function or variable that covers the address
-  std::optional<Symbol> find_symbol(std::string_view mangled_name);
+  std::optional<Symbol> symbol_at(uint64_t address);                 // a function or variable that covers the address
+  std::optional<Symbol> find_symbol(std::string_view mangled_name);  // a definition; searches, so keep the answer
+  std::span<const Symbol> variables();                               // by address, thread-local ones left out
+
+  // Neither question opens the debug information.
+  bool has_debug_info();
+  bool is_system_library() const;  // installed by the distribution, so its types are not the user's
+
+  DebugInfo* debug_info();  // null if there is none
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
+
+// The separate debug file of a build id under one of the directories; invalid if there is none.
+Descriptor open_debug_file(std::string_view build_id, std::span<const std::string> debug_directories);
 
 }  // namespace heapscope::symbols

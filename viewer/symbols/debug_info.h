@@ -1,0 +1,58 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "symbols/die.h"
+#include "symbols/dwarf_file.h"
+#include "symbols/module_file.h"
+#include "symbols/range_index.h"
+
+namespace heapscope::symbols {
+
+// A module's DWARF. Every index covers one unit or one scope, and is built when a question first needs it.
+class DebugInfo {
+ public:
+  DebugInfo(const ElfFile& file, std::span<const std::string> debug_directories);
+
+  explicit operator bool() const { return file_.dwarf() != nullptr; }
+
+  // The function that holds an address and the calls inlined there, innermost first.
+  std::vector<Die> calls_at(uint64_t address);
+  std::vector<SourceLocation> locate(uint64_t address);
+
+  const std::vector<Die>& units();             // those of dwz's shared file too
+  std::vector<Die> scopes_of(const Die& die);  // from the outermost namespace to the entry's parent
+  std::string qualified_name(const Die& die);
+
+ private:
+  struct UnitCode {
+    RangeIndex<Die> functions;
+    bool has_nested_functions = false;
+  };
+
+  Die unit_at(uint64_t address);
+  Die function_at(const Die& unit, uint64_t address);
+  RangeIndex<Die>& calls_inlined_in(const Die& caller);
+  const std::string& function_name(const Die& function);
+
+  // In this order, because the module's own DWARF refers to the shared one.
+  std::unique_ptr<ElfFile> shared_elf_;
+  std::unique_ptr<DwarfFile> shared_file_;
+  DwarfFile file_;
+
+  RangeIndex<Die> units_by_address_;
+  bool has_unlisted_units_ = false;
+  std::vector<Die> units_;
+  absl::flat_hash_map<const void*, UnitCode> code_of_unit_;
+  absl::flat_hash_map<const void*, RangeIndex<Die>> inlined_calls_;
+  absl::flat_hash_map<const void*, std::vector<Die>> inner_scopes_;
+  absl::node_hash_map<const void*, std::string> function_names_;
+};
+
+}  // namespace heapscope::symbols

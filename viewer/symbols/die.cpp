@@ -1,0 +1,93 @@
+#include "symbols/die.h"
+
+#include <filesystem>
+
+namespace heapscope::symbols {
+
+Dwarf_Attribute* Die::find(unsigned attribute, Dwarf_Attribute& storage) const {
+  return *this ? dwarf_attr_integrate(&die_, attribute, &storage) : nullptr;
+}
+
+std::string_view Die::linkage_name() const {
+  std::string_view name = text(DW_AT_linkage_name);
+  return name.empty() ? text(DW_AT_MIPS_linkage_name) : name;
+}
+
+bool Die::is_record() const {
+  int kind = tag();
+  return kind == DW_TAG_structure_type || kind == DW_TAG_class_type || kind == DW_TAG_union_type;
+}
+
+std::string_view Die::text(unsigned attribute) const {
+  Dwarf_Attribute storage;
+  const char* value = dwarf_formstring(find(attribute, storage));
+  return value ? value : "";
+}
+
+std::optional<uint64_t> Die::number(unsigned attribute) const {
+  Dwarf_Attribute storage;
+  Dwarf_Word value = 0;
+  return dwarf_formudata(find(attribute, storage), &value) == 0 ? std::optional(value) : std::nullopt;
+}
+
+Die Die::reference(unsigned attribute) const {
+  Dwarf_Attribute storage;
+  Dwarf_Die target;
+  return dwarf_formref_die(find(attribute, storage), &target) ? Die(target) : Die();
+}
+
+std::span<const Dwarf_Op> Die::expression(unsigned attribute) const {
+  Dwarf_Attribute storage;
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  if (!find(attribute, storage) || dwarf_getlocation(&storage, &operations, &count) != 0) return {};
+  return {operations, count};
+}
+
+std::string Die::file(unsigned attribute) const {
+  Dwarf_Attribute storage;
+  Dwarf_Word index = 0;
+  Dwarf_Die holder;  // the unit of the attribute, which need not be this entry's
+  Dwarf_Files* files = nullptr;
+  if (dwarf_formudata(find(attribute, storage), &index) != 0 ||
+      !dwarf_cu_die(storage.cu, &holder, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ||
+      dwarf_getsrcfiles(&holder, &files, nullptr) != 0) {
+    return {};
+  }
+  return source_path(Die(holder), dwarf_filesrc(files, index, nullptr, nullptr));
+}
+
+Die Die::declaration() const {
+  constexpr int kLongestChain = 8;  // ends a loop in a damaged file
+  Die die = *this;
+  for (int step = 0; step < kLongestChain; ++step) {
+    unsigned link = die.has_own(DW_AT_abstract_origin) ? DW_AT_abstract_origin : DW_AT_specification;
+    Die next = die.has_own(link) ? die.reference(link) : Die();
+    if (!next) break;
+    die = next;
+  }
+  return die;
+}
+
+Die Die::unit() const {
+  Dwarf_Die unit;
+  return *this && dwarf_diecu(&die_, &unit, nullptr, nullptr) ? Die(unit) : Die();
+}
+
+int Die::language() const { return static_cast<int>(unit().number(DW_AT_language).value_or(0)); }
+
+Die::Children Die::children() const {
+  Dwarf_Die child;
+  return {*this && dwarf_child(&die_, &child) == 0 ? Die(child) : Die()};
+}
+
+std::string source_path(const Die& unit, const char* file) {
+  if (!file) return {};
+  std::string path = file;
+  std::string_view directory = unit.text(DW_AT_comp_dir);
+  if (!path.starts_with('/') && directory.starts_with('/')) path = std::string(directory) + '/' + path;
+  if (path.find("./") == std::string::npos) return path;
+  return std::filesystem::path(path).lexically_normal();
+}
+
+}  // namespace heapscope::symbols

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/descriptor.h"
+
+namespace heapscope::symbols {
+
+struct ElfCloser {
+  void operator()(Elf* elf) const { elf_end(elf); }
+};
+using ElfHandle = std::unique_ptr<Elf, ElfCloser>;
+
+// The headers of a 64-bit ELF file. Any other file has no sections and no segments.
+class ElfFile {
+ public:
+  struct Section {
+    std::string_view name;
+    Elf_Scn* handle = nullptr;
+    GElf_Shdr header{};
+  };
+
+  ElfFile(Descriptor file, std::string path);
+
+  Elf* elf() const { return elf_.get(); }
+  int descriptor() const { return file_.get(); }
+  const std::string& path() const { return path_; }
+  const std::string& build_id() const { return build_id_; }
+  const std::vector<GElf_Phdr>& program_headers() const { return program_headers_; }
+  const std::vector<Section>& sections() const { return sections_; }  // those that have contents
+  const Section* section(std::string_view name) const;
+  bool has_dwarf() const { return section(".debug_info") != nullptr; }
+
+  // The whole file, mapped.
+  ElfHandle map() const;
+
+  // A plugin may be overwritten in place while the program runs. Its names would then be another file's, and
+  // touching a mapping of it may fault.
+  bool was_overwritten() const;
+
+ private:
+  Descriptor file_;
+  std::string path_;
+  struct stat opened_as_ {};
+  ElfHandle elf_;
+  std::string build_id_;
+  std::vector<GElf_Phdr> program_headers_;
+  std::vector<Section> sections_;
+};
+
+std::string to_hexadecimal(const void* bytes, size_t size);
+
+}  // namespace heapscope::symbols

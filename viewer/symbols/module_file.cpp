@@ -1,0 +1,83 @@
+#include "symbols/module_file.h"
+
+#include "symbols/debug_info.h"
+#include "symbols/debug_search.h"
+#include "symbols/demangle.h"
+#include "symbols/elf_file.h"
+#include "symbols/symbol_table.h"
+
+namespace heapscope::symbols {
+
+struct ModuleFile::State {
+  // The module itself if it has DWARF or no separate debug file.
+  const ElfFile& debug_file() {
+    if (!separate) separate = file.has_dwarf() ? nullptr : find_debug_file(file, debug_directories);
+    return *separate ? **separate : file;
+  }
+
+  SymbolTable& symbol_table() {
+    if (!symbols) symbols.emplace(!file.section(".symtab") && debug_file().section(".symtab") ? debug_file() : file);
+    return *symbols;
+  }
+
+  ElfFile file;
+  std::vector<std::string> debug_directories;
+  std::vector<Segment> segments;
+  uint64_t tls_size = 0;
+  std::optional<std::unique_ptr<ElfFile>> separate;  // has a value once it was looked for
+  std::optional<SymbolTable> symbols;
+  std::optional<DebugInfo> debug_info;
+};
+
+ModuleFile::ModuleFile(Descriptor file, std::string path, std::vector<std::string> debug_directories)
+    : state_(new State{ElfFile(std::move(file), std::move(path)), std::move(debug_directories)}) {
+  for (const GElf_Phdr& header : state_->file.program_headers()) {
+    if (header.p_type == PT_TLS) state_->tls_size = header.p_memsz;
+    if (header.p_type != PT_LOAD) continue;
+    state_->segments.push_back(
+        {header.p_vaddr, header.p_vaddr + header.p_memsz, (header.p_flags & PF_W) != 0, (header.p_flags & PF_X) != 0});
+  }
+}
+
+ModuleFile::~ModuleFile() = default;
+
+const std::string& ModuleFile::path() const { return state_->file.path(); }
+const std::string& ModuleFile::build_id() const { return state_->file.build_id(); }
+std::span<const Segment> ModuleFile::segments() const { return state_->segments; }
+uint64_t ModuleFile::tls_size() const { return state_->tls_size; }
+
+std::vector<SourceLocation> ModuleFile::locate(uint64_t return_address) {
+  uint64_t call = return_address - 1;  // what follows a call may belong to the next line or function
+  std::vector<SourceLocation> locations;
+  if (DebugInfo* info = debug_info()) locations = info->locate(call);
+  // The symbol is what callers link to, so a function has one name with and without debug information.
+  if (std::optional<Symbol> symbol = symbol_at(call)) {
+    if (locations.empty()) locations.emplace_back();
+    std::string name = demangle(symbol->name);
+    bool stayed_mangled = name.starts_with("_Z") && !locations.back().function.empty();
+    if (!stayed_mangled) locations.back().function = std::move(name);
+  }
+  return locations;
+}
+
+std::optional<Symbol> ModuleFile::symbol_at(uint64_t address) { return state_->symbol_table().covering(address); }
+
+std::optional<Symbol> ModuleFile::find_symbol(std::string_view mangled_name) {
+  return state_->symbol_table().named(mangled_name);
+}
+
+std::span<const Symbol> ModuleFile::variables() { return state_->symbol_table().variables(); }
+
+bool ModuleFile::has_debug_info() { return state_->debug_file().has_dwarf(); }
+
+bool ModuleFile::is_system_library() const {
+  return (path().starts_with("/usr/lib") || path().starts_with("/lib")) && path().find(".so") != std::string::npos;
+}
+
+DebugInfo* ModuleFile::debug_info() {
+  if (!has_debug_info() || state_->debug_file().was_overwritten()) return nullptr;
+  if (!state_->debug_info) state_->debug_info.emplace(state_->debug_file(), state_->debug_directories);
+  return *state_->debug_info ? &*state_->debug_info : nullptr;
+}
+
+}  // namespace heapscope::symbols

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "symbols/elf_file.h"
+#include "symbols/module_file.h"
+#include "symbols/range_index.h"
+
+namespace heapscope::symbols {
+
+// A file's .symtab, or else its .dynsym. The file must outlive it.
+class SymbolTable {
+ public:
+  explicit SymbolTable(const ElfFile& file);
+
+  std::optional<Symbol> covering(uint64_t address);
+  std::optional<Symbol> named(std::string_view name) const;
+  std::span<const Symbol> variables();
+
+ private:
+  Symbol symbol_of(const Elf64_Sym& entry) const;
+  std::vector<const Elf64_Sym*> without_aliases(bool variables_only) const;
+
+  std::span<const Elf64_Sym> entries_;
+  std::string_view names_;
+  std::optional<RangeIndex<const Elf64_Sym*>> by_address_;
+  std::optional<std::vector<Symbol>> variables_;
+};
+
+}  // namespace heapscope::symbols
