@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/graph/links.h"
+#include "analysis/graph/verdicts.h"
+#include "trace/reader.h"
+
+namespace heapscope::analysis {
+
+struct BlockTotal {
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+
+  void add(uint64_t size) { count++, bytes += size; }
+  BlockTotal& operator+=(const BlockTotal& other) { return count += other.count, bytes += other.bytes, *this; }
+};
+
+// One block that stands for a group. The nodes of the group's links belong to the same snapshot.
+struct Example {
+  size_t snapshot = 0;  // an index into Reader::snapshots
+  trace::ProcessId process = 0;
+  NodeId node = kNoNode;
+  uint64_t address = 0;
+  trace::BlockNumber number = 0;
+};
+
+// Retain cycles of the same types and fields.
+struct CycleGroup {
+  uint64_t count = 0;  // of cycles
+  BlockTotal held;     // their objects, and what those hold
+  bool likely = false;
+  std::vector<Link> links;   // once around, from the oldest object
+  uint64_t length = 0;       // the links of the example's ring before it was shortened
+  size_t weaken = 0;         // an index into `links`
+  std::string advice;        // "capture a std::weak_ptr"; may be empty
+  trace::StackId stack = 0;  // that allocated the example
+  Example example;
+};
+
+// Lost blocks of one stack and type.
+struct LostPart {
+  trace::StackId stack = 0;
+  trace::TypeId type = 0;
+  BlockTotal blocks;
+};
+
+// Lost structures whose heads have the same stack and type.
+struct LostGroup {
+  trace::StackId stack = 0;
+  trace::TypeId type = 0;
+  uint64_t structures = 0;
+  BlockTotal held;              // the heads and all that they hold
+  std::vector<LostPart> parts;  // the same blocks by their own stacks: the heads' first, then the largest
+  uint32_t unreleased = 0;      // the part of the example's count that no owner explains
+  std::vector<trace::StackId> unpaired_retains;  // of the example, if its history was recorded
+  Example example;
+};
+
+// Destroyed objects and side tables whose memory only weak or unowned references keep.
+struct WeaklyHeldGroup {
+  trace::TypeId type = 0;
+  bool side_table = false;
+  BlockTotal held;
+  Link holder;
+  Example example;
+};
+
+// Every list is sorted by bytes, largest first.
+struct Leaks {
+  std::vector<CycleGroup> cycles;
+  std::vector<LostGroup> lost;
+  std::vector<WeaklyHeldGroup> weakly_held;
+  BlockTotal reachable;
+  BlockTotal inherited;
+  BlockTotal runtime_owned;
+
+  BlockTotal leaked() const;  // in `cycles` and `lost`
+};
+
+// The leaks of one snapshot, which has this index in its trace.
+Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot);
+
+// The --refcounts history up to a snapshot, for `judge`. Null if the trace has none.
+CountHistory count_history(const trace::Reader& reader, size_t snapshot);
+
+// The snapshot by which a process is judged: its last.
+std::optional<size_t> last_snapshot(const trace::Reader& reader, trace::ProcessId process);
+
+struct TraceLeaks : Leaks {
+  std::vector<size_t> snapshots;           // that were judged
+  std::vector<trace::ProcessId> unjudged;  // have no snapshot; an image that exec replaced is not among them
+};
+
+// Judges the processes that have this pid, or all, each by its last snapshot. Equal groups are merged.
+TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid = std::nullopt);
+
+// Why the trace supports no verdict on leaks, as one line for the user; empty if it does.
+std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid = std::nullopt);
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/graph/memory_graph.h"
+
+namespace heapscope::analysis {
+
+// An edge as a person reads it: a container's buffer and nodes are folded into the field that holds them.
+struct Link {
+  std::string from;   // a type's or a root's name
+  std::string field;  // "keeper", "crew[0]", or "+24" where only the offset is known
+  std::string to;
+  trace::Strength strength = trace::Strength::kUnknown;
+
+  NodeId from_node = kNoNode;
+  NodeId to_node = kNoNode;
+  trace::TypeId from_type = 0;
+  uint64_t repeats = 1;  // this link stands for so many like ones, as along a list or a long ring
+};
+
+// `edges` follow each other. A run of links that repeats many times is kept once, with `repeats`.
+std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId> edges);
+
+// "crew[3].boss" gives "crew[*].boss": the name that all elements of a container share.
+std::string without_indexes(std::string_view field);
+
+// "strong", "weak", "unowned", "raw" or "unknown"; "none" for a field that holds no reference.
+std::string_view strength_name(trace::Strength strength);
+
+}  // namespace heapscope::analysis

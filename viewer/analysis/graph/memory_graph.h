@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "trace/catalog.h"
+#include "trace/snapshot.h"
+
+namespace heapscope::analysis {
+
+using trace::kNoNode;
+using trace::NodeId;
+
+// An index into Snapshot::edges.
+using EdgeId = uint32_t;
+inline constexpr EdgeId kNoEdge = UINT32_MAX;
+
+// A snapshot, with what its counts say about its edges. Every other analysis of a snapshot starts from one.
+class MemoryGraph {
+ public:
+  MemoryGraph(const trace::Catalog& catalog, trace::Snapshot snapshot);
+
+  const trace::Catalog& catalog() const { return *catalog_; }
+  const trace::Snapshot& snapshot() const { return snapshot_; }
+
+  NodeId block_count() const { return static_cast<NodeId>(snapshot_.blocks.size()); }
+  NodeId node_count() const { return snapshot_.node_count(); }
+  bool is_root(NodeId node) const { return snapshot_.is_root(node); }
+  const trace::Block& block(NodeId node) const { return snapshot_.blocks[node]; }
+  NodeId block_at(uint64_t address) const;  // the innermost block that holds the address, or kNoNode
+
+  const trace::Edge& edge(EdgeId id) const { return snapshot_.edges[id]; }
+  EdgeId id_of(const trace::Edge& edge) const { return static_cast<EdgeId>(&edge - snapshot_.edges.data()); }
+  std::span<const trace::Edge> edges_of(NodeId node) const { return snapshot_.edges_of(node); }
+  NodeId source_of(EdgeId id) const;  // by binary search
+
+  trace::TypeId type_id(NodeId node) const { return is_root(node) ? snapshot_.root(node).type : block(node).type; }
+  const trace::Type& type(NodeId node) const { return catalog_->types[type_id(node)]; }
+  bool has_role(NodeId node, trace::TypeRole role) const { return !is_root(node) && type(node).role == role; }
+
+  // A root's name, a block's type, or "48-byte block".
+  std::string name(NodeId node) const;
+
+  // Null for a node that has no reference count.
+  const trace::Counts* counts(NodeId node) const {
+    return count_index_.empty() || count_index_[node] == kNoNode ? nullptr : &snapshot_.counts[count_index_[node]];
+  }
+  bool is_deinitialised(NodeId node) const { return (facts_[node] & kDeinitialised) != 0; }
+
+  // How many strong edges lead to a counted block.
+  uint32_t strong_owners(NodeId counted) const { return strong_owners_[count_index_[counted]]; }
+  bool has_strong_owner(NodeId node) const { return (facts_[node] & kOwned) != 0; }
+
+  // Whether strong edges account for the block's whole count or, if it has none, for the block itself.
+  bool is_explained(NodeId node) const { return (facts_[node] & kExplained) != 0; }
+
+  // Whether the edge could own its target: it is not weak or unowned, and both ends are still objects.
+  bool may_own(NodeId from, const trace::Edge& edge) const {
+    return edge.strength != trace::Strength::kWeak && edge.strength != trace::Strength::kUnowned &&
+           ((facts_[from] | facts_[edge.to]) & kDeinitialised) == 0;
+  }
+
+  // A raw or unknown pointer keeps its target alive only while the target is not explained.
+  bool keeps_alive(NodeId from, const trace::Edge& edge) const {
+    return may_own(from, edge) && (edge.strength == trace::Strength::kStrong || !is_explained(edge.to));
+  }
+
+ private:
+  enum Fact : uint8_t { kDeinitialised = 1, kOwned = 2, kExplained = 4 };
+
+  const trace::Catalog* catalog_;
+  trace::Snapshot snapshot_;
+  std::vector<uint8_t> facts_;           // by node
+  std::vector<NodeId> count_index_;      // by node; empty if nothing is counted
+  std::vector<uint32_t> strong_owners_;  // parallel to Snapshot::counts
+};
+
+}  // namespace heapscope::analysis

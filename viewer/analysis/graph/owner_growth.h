@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/graph/links.h"
+#include "trace/reader.h"
+
+namespace heapscope::analysis {
+
+// A container, or another field, whose blocks changed between two snapshots.
+struct OwnerGrowth {
+  std::vector<Link> path;  // from a root; its last link leaves the container. Blocks without a path start at "leaked".
+  std::string name;        // "accounts", "server.sessions[*].log"; the same in every generation
+  std::optional<trace::RootKind> root;
+  trace::TypeId type = 0;  // of the container, where it is a variable or a block of its own
+  int64_t net_bytes = 0;
+  int64_t net_blocks = 0;
+  int64_t net_entries = 0;   // blocks that the container refers to itself
+  trace::StackId stack = 0;  // that allocated most of what it gained, or else of what it lost
+};
+
+// Owners with a change, by `net_bytes`, largest first; they add up to the change of the live bytes.
+// Both graphs are of one process. `before` is null for the start of the process.
+std::vector<OwnerGrowth> growth_by_owner(const MemoryGraph* before, const MemoryGraph& after);
+
+struct SnapshotGrowth {
+  std::optional<size_t> before;  // indexes into Reader::snapshots; none for a process's first
+  size_t after = 0;
+  std::vector<OwnerGrowth> owners;
+};
+
+// One for each snapshot of the processes that have this pid, or of all, in the order of the trace.
+std::vector<SnapshotGrowth> growth_between_snapshots(const trace::Reader& reader,
+                                                     std::optional<int> pid = std::nullopt);
+
+struct SteadyOwner {
+  OwnerGrowth growth;  // summed
+  trace::ProcessId process = 0;
+  size_t generations = 0;
+};
+
+// Owners that grew between every two snapshots of their process, largest first. The time before the first snapshot
+// does not count, nor that before the one at exit. Loads nothing for a process with fewer than three snapshots.
+std::vector<SteadyOwner> steady_owners(const trace::Reader& reader, std::optional<int> pid = std::nullopt);
+
+}  // namespace heapscope::analysis
