@@ -39,6 +39,7 @@ struct StackNode {
 };
 
 enum class Ending : uint8_t { kRunning, kExited, kSignalled, kReplacedByExec, kDetached, kUnknown };
+constexpr Ending last_value(Ending) { return Ending::kUnknown; }
 
 // One program image. A process that calls exec is two of these.
 struct Process {

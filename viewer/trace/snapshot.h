@@ -36,6 +36,7 @@ enum class ObjectState : uint8_t {
   kDeinitialised,  // destroyed, but weak or unowned references keep its memory; owns nothing
   kImmortal,
 };
+constexpr ObjectState last_value(ObjectState) { return ObjectState::kImmortal; }
 
 // The reference counts of one block, as its runtime has them.
 struct Counts {
@@ -49,6 +50,7 @@ struct Counts {
 };
 
 enum class RootKind : uint8_t { kGlobal, kStack, kRegisters, kThreadLocal, kLoader, kMapping, kRuntime, kUntracedHeap };
+constexpr RootKind last_value(RootKind) { return RootKind::kUntracedHeap; }
 
 struct Root {
   RootKind kind = RootKind::kGlobal;
@@ -64,6 +66,7 @@ struct Edge {
 };
 
 enum class SnapshotCause : uint8_t { kExit, kRequest, kTimer, kPeak };
+constexpr SnapshotCause last_value(SnapshotCause) { return SnapshotCause::kPeak; }
 
 struct SnapshotInfo {
   ProcessId process = 0;

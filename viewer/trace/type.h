@@ -14,6 +14,7 @@ enum class Strength : uint8_t {
   kRaw,      // a declared pointer that says nothing about ownership
   kNone,     // for fields only: holds no reference
 };
+constexpr Strength last_value(Strength) { return Strength::kNone; }
 
 struct Field {
   std::string name;
@@ -31,6 +32,7 @@ enum class TypeRole : uint8_t {
   kStorage,    // a container's buffer or node, or a box: paths fold it into the field that holds it
   kSideTable,  // a runtime's record of weak references to another block
 };
+constexpr TypeRole last_value(TypeRole) { return TypeRole::kSideTable; }
 
 // Everything that depends on the language is text here, so that analysis needs to know no runtime.
 struct Type {

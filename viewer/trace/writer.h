@@ -24,9 +24,8 @@ class Writer {
   void tick(Time now);
 
   BlockNumber allocate(ThreadId thread, StackId stack, uint64_t size) {
-    const BlockNumber block = next_block_++;
     push({size, 0, stack, RawEvent::tag_of(EventKind::kAllocate, thread)});
-    return block;
+    return next_block_++;
   }
 
   // The block must be live, and `thread` of the process that allocated it.

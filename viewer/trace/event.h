@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "trace/ids.h"
+#include "trace/raw_event.h"
+
+namespace heapscope::trace {
+
+// An event with all that is known about its block, so that no analysis needs a table of live blocks.
+struct Event {
+  EventKind kind;
+  int32_t change;  // kCount: see Writer::count
+  uint32_t count;  // kCount
+  ProcessId process;
+  ThreadId thread;  // that allocated the block; for kCount, that made the call
+  StackId stack;    // likewise
+  TypeId type;      // the best that the whole trace knows: from a hook, else a snapshot, else the stack
+  uint64_t size;
+  BlockNumber block;
+  Time time;
+  Time born;
+};
+
+// Known without reading the events.
+struct Totals {
+  uint64_t events = 0;
+  uint64_t allocations = 0;
+  uint64_t bytes = 0;
+  uint64_t frees = 0;
+  uint64_t freed_bytes = 0;
+  uint64_t count_events = 0;
+  uint64_t peak_bytes = 0;
+  uint64_t peak_event_index = 0;  // how many events of the trace had happened at the peak
+  Time peak_time = 0;
+};
+
+}  // namespace heapscope::trace

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "trace/ids.h"
+
+namespace heapscope::trace {
+
+struct LiveBlock {
+  uint64_t size;
+  Time born;
+  StackId stack;
+  ThreadId thread;
+  TypeId type;
+  ProcessId process;
+};
+
+// The live blocks of a replay, by number, without hashing. Most blocks die young, in a ring that stays in the cache.
+// Those that outlive it move to pages, which shrink as their blocks die.
+class LiveBlocks {
+ public:
+  BlockNumber next_number() const { return next_; }
+
+  // The place of the next block, for the caller to fill.
+  LiveBlock& add() {
+    if (next_ % kPageBlocks == 0 && next_ >= kRingBlocks) [[unlikely]]
+      retire_oldest_page();
+    return ring_[next_++ % kRingBlocks];
+  }
+
+  // Null unless the block is live.
+  const LiveBlock* find(BlockNumber number) {
+    if (number >= next_) return nullptr;
+    LiveBlock* block = number >= retired_ ? &ring_[number % kRingBlocks] : find_retired(number);
+    return block != nullptr && block->process != kNoProcess ? block : nullptr;
+  }
+
+  // `block` is what `find` has just given for `number`.
+  void remove(BlockNumber number, const LiveBlock* block) {
+    const_cast<LiveBlock*>(block)->process = kNoProcess;
+    if (number < retired_) remove_retired(number);
+  }
+
+ private:
+  static constexpr uint64_t kPageBlocks = 1024;
+  static constexpr uint64_t kRingBlocks = 8 * kPageBlocks;
+
+  struct Page {
+    uint64_t present[kPageBlocks / 64];  // which numbers have a place in `blocks`
+    uint16_t before[kPageBlocks / 64];   // the bits that are set in the earlier words
+    uint32_t live;
+    std::vector<LiveBlock> blocks;
+  };
+
+  LiveBlock* find_retired(BlockNumber number);
+  void remove_retired(BlockNumber number);
+  void retire_oldest_page();
+
+  std::vector<LiveBlock> ring_ = std::vector<LiveBlock>(kRingBlocks);
+  std::vector<std::unique_ptr<Page>> pages_;  // null once all its blocks are dead
+  BlockNumber next_ = 0;
+  BlockNumber retired_ = 0;  // the first that is still in the ring
+};
+
+}  // namespace heapscope::trace

@@ -1,0 +1,148 @@
+#include "trace/reader.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+#include "trace/catalog_codec.h"
+#include "trace/chunk_input.h"
+#include "trace/event_decoder.h"
+#include "trace/event_summary.h"
+#include "trace/snapshot_codec.h"
+#include "trace/stack_codec.h"
+
+namespace heapscope::trace {
+
+struct Reader::Contents {
+  struct StoredSnapshot {
+    ChunkPlace head;
+    std::vector<ChunkPlace> parts;
+  };
+
+  explicit Contents(const std::string& path);
+  void add_chunk(const ChunkPlace& place, std::string_view payload);
+  void add_summary(const EventSummary& summary);
+  void settle();
+
+  ChunkInput input;
+  Catalog catalog;
+  std::string incomplete_reason;
+  Time duration = 0;
+  Totals tree;
+  std::vector<Totals> process_totals;
+  std::vector<ChunkPlace> event_chunks;
+  std::vector<ChunkPlace> late_name_chunks;
+  std::vector<SnapshotInfo> snapshots;
+  std::vector<StoredSnapshot> stored_snapshots;
+  std::vector<ChunkPlace> loose_parts;  // of a snapshot whose head is still to come
+};
+
+Reader::Contents::Contents(const std::string& path) : input(path) {
+  incomplete_reason = input.scan([&](const ChunkPlace& place, std::string_view payload) { add_chunk(place, payload); });
+  if (catalog.processes.empty()) {
+    throw Error("{} holds no process{}{}", path, incomplete_reason.empty() ? "" : ": ", incomplete_reason);
+  }
+  settle();
+}
+
+void Reader::Contents::add_chunk(const ChunkPlace& place, std::string_view payload) {
+  switch (const ChunkKind kind = place.header.kind) {
+    case ChunkKind::kCatalog:
+      return decode_catalog(unpack_payload(kind, payload), catalog);
+    case ChunkKind::kStacks:
+      return decode_stacks(unpack_payload(kind, payload), catalog);
+    case ChunkKind::kEvents:
+      add_summary(read_record<EventSummary>(head_of_payload(payload)));
+      return event_chunks.push_back(place);
+    case ChunkKind::kLateNames:
+      return late_name_chunks.push_back(place);
+    case ChunkKind::kSnapshotBlocks:
+    case ChunkKind::kSnapshotCounts:
+    case ChunkKind::kSnapshotEdges:
+      return loose_parts.push_back(place);
+    case ChunkKind::kSnapshot:
+      snapshots.push_back(decode_snapshot_info(head_of_payload(payload)));
+      require(snapshots.back().process < catalog.processes.size(), "an unknown process");
+      require(snapshots.back().event_index <= tree.events, "a snapshot before its events");
+      return stored_snapshots.push_back({place, std::exchange(loose_parts, {})});
+    case ChunkKind::kEnd:
+      return;
+  }
+}
+
+void Reader::Contents::add_summary(const EventSummary& summary) {
+  require(summary.tree.events >= tree.events && summary.time >= duration, "a chunk out of order");
+  tree = summary.tree;
+  duration = summary.time;
+  process_totals.resize(catalog.processes.size());
+  for (const auto& [process, totals] : summary.processes) {
+    require(process < process_totals.size(), "an unknown process");
+    process_totals[process] = totals;
+  }
+}
+
+// The catalog is written ahead of the stacks and events, so it may speak of some that were lost.
+void Reader::Contents::settle() {
+  std::erase_if(catalog.stack_types, [&](const auto& typed) { return typed.stack >= catalog.stacks.size(); });
+  std::erase_if(catalog.marks, [&](const Mark& mark) { return mark.event_index > tree.events; });
+  process_totals.resize(catalog.processes.size());
+  for (const Process& process : catalog.processes) {
+    if (incomplete_reason.empty() && !process.fault.empty()) {
+      incomplete_reason = fmt::format("process {}: {}", process.pid, process.fault);
+    }
+  }
+}
+
+Reader::Reader(const std::string& path) : contents_(std::make_unique<Contents>(path)) {}
+Reader::Reader(Reader&&) noexcept = default;
+Reader::~Reader() = default;
+
+const std::string& Reader::path() const { return contents_->input.path(); }
+const Catalog& Reader::catalog() const { return contents_->catalog; }
+const std::string& Reader::incomplete_reason() const { return contents_->incomplete_reason; }
+Time Reader::duration() const { return contents_->duration; }
+const Totals& Reader::totals() const { return contents_->tree; }
+const Totals& Reader::totals(ProcessId process) const { return contents_->process_totals.at(process); }
+const std::vector<SnapshotInfo>& Reader::snapshots() const { return contents_->snapshots; }
+
+Snapshot Reader::load_snapshot(size_t index) const {
+  const Contents::StoredSnapshot& stored = contents_->stored_snapshots.at(index);
+  uint64_t stored_bytes = 0;
+  for (const ChunkPlace& part : stored.parts) stored_bytes += part.header.payload_size;
+
+  SnapshotDecoder decoder(catalog(), stored_bytes);
+  const auto add = [&](const Chunk& chunk) { decoder.add(chunk); };
+  contents_->input.read(stored.head, add);
+  for (const ChunkPlace& part : stored.parts) contents_->input.read(part, add);
+  Snapshot snapshot;
+  contents_->input.blame(stored.head, [&] { snapshot = decoder.finish(); });
+  return snapshot;
+}
+
+void Reader::replay(const std::function<bool(std::span<const Event>, uint64_t)>& visit) const {
+  const ChunkInput& input = contents_->input;
+  const auto adder = [&](BlockTypes& types) {
+    return [this, &types](BlockNumber block, uint64_t type) {
+      require(type < catalog().types.size(), "an unknown type");
+      types.add(block, static_cast<TypeId>(type));
+    };
+  };
+  BlockTypes late_names;
+  for (const ChunkPlace& place : contents_->late_name_chunks) {
+    input.read(place, [&](const Chunk& chunk) { for_each_late_name(chunk, adder(late_names)); });
+  }
+  BlockTypes snapshot_types;
+  for (const Contents::StoredSnapshot& stored : contents_->stored_snapshots) {
+    for (const ChunkPlace& part : stored.parts) {
+      if (part.header.kind != ChunkKind::kSnapshotBlocks || catalog().types.size() == 1) continue;
+      input.read(part, [&](const Chunk& chunk) { for_each_typed_block(chunk, adder(snapshot_types)); });
+    }
+  }
+
+  EventDecoder decoder(catalog(), std::move(late_names), std::move(snapshot_types));
+  bool goes_on = true;
+  for (const ChunkPlace& place : contents_->event_chunks) {
+    if (goes_on) input.read(place, [&](const Chunk& chunk) { goes_on = decoder.decode(chunk, visit); });
+  }
+}
+
+}  // namespace heapscope::trace

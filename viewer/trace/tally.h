@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "trace/event_summary.h"
+#include "trace/raw_event.h"
+#include "trace/tick.h"
+
+namespace heapscope::trace {
+
+// Keeps the totals of the tree and of each process while a trace is written.
+class Tally {
+ public:
+  void add_threads(std::span<const ProcessId> processes);  // of the next thread ids
+  void add(std::span<const RawEvent> events);
+
+  // Ends a chunk. `ticks` reach from the end of the chunk before to the last event.
+  EventSummary summarise(std::span<const Tick> ticks);
+
+ private:
+  struct Account {
+    Totals totals;
+    uint64_t live_bytes = 0;
+    bool changed = false;
+  };
+
+  Account& account_of(ProcessId process);
+  size_t add_run(ProcessId process, std::span<const RawEvent> events);
+
+  Account tree_;
+  std::vector<Account> processes_;
+  std::vector<ProcessId> changed_;
+  std::vector<ProcessId> process_of_thread_;
+};
+
+}  // namespace heapscope::trace
