@@ -1,0 +1,24 @@
+#include "cli/command.h"
+
+// Each NAME(x) stands for `Command x_command()`, which cli/x.cpp defines. This is the order of the help.
+// clang-format off
+#define HEAPSCOPE_COMMANDS(NAME) \
+  /* recording */ \
+  /* reading events */ \
+  /* reading snapshots */ \
+  /* the page */ \
+  /* comparing and exporting */ \
+  /* end */
+// clang-format on
+
+namespace heapscope::cli {
+
+#define HEAPSCOPE_DECLARE(name) Command name##_command();
+HEAPSCOPE_COMMANDS(HEAPSCOPE_DECLARE)
+
+std::vector<Command> all_commands() {
+#define HEAPSCOPE_LIST(name) name##_command(),
+  return {HEAPSCOPE_COMMANDS(HEAPSCOPE_LIST)};
+}
+
+}  // namespace heapscope::cli

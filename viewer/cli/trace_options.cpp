@@ -1,0 +1,38 @@
+#include "cli/trace_options.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "support/error.h"
+
+namespace heapscope::cli {
+
+Option trace_file_option() { return {.name = "FILE", .help = "A trace from 'heapscope record'", .required = true}; }
+
+Option pid_option() { return {.name = "--pid", .value = "PID", .help = "Only this process of the trace"}; }
+
+std::vector<Option> trace_options(std::vector<Option> own) {
+  own.insert(own.begin(), trace_file_option());
+  own.push_back({.name = "--json", .help = "Print JSON, with all rows unless --top is given"});
+  own.push_back(pid_option());
+  own.push_back({.name = "--top", .value = "N", .help = "Show the first N rows"});
+  return own;
+}
+
+size_t row_limit(const Arguments& arguments, size_t text_rows) {
+  return arguments.count("--top").value_or(arguments.has("--json") ? SIZE_MAX : text_rows);
+}
+
+std::vector<bool> chosen_processes(const Arguments& arguments, const trace::Catalog& catalog) {
+  const std::optional<uint64_t> pid = arguments.count("--pid");
+  std::vector<bool> chosen;
+  for (const trace::Process& process : catalog.processes) {
+    chosen.push_back(!pid || *pid == static_cast<uint64_t>(process.pid));
+  }
+  if (pid && std::find(chosen.begin(), chosen.end(), true) == chosen.end()) {
+    throw Error("the trace has no process {}; 'heapscope summary' lists its processes", *pid);
+  }
+  return chosen;
+}
+
+}  // namespace heapscope::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "trace/catalog.h"
+
+namespace heapscope::cli {
+
+// FILE, then `own`, then --json, --pid and --top.
+std::vector<Option> trace_options(std::vector<Option> own = {});
+
+Option trace_file_option();
+Option pid_option();
+
+// What --top says; without it `text_rows` for text, and no limit for JSON.
+size_t row_limit(const Arguments& arguments, size_t text_rows = 10);
+
+// For each ProcessId, whether --pid chooses it: all without --pid. Throws Error for a pid that is not in the trace.
+std::vector<bool> chosen_processes(const Arguments& arguments, const trace::Catalog& catalog);
+
+}  // namespace heapscope::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace heapscope::output {
+
+// The width that text is shortened to: the terminal's, within reason, else 120.
+size_t line_width();
+
+// Aligned columns. Cells are made printable, and the widest text column gives way when a line is too long.
+class Table {
+ public:
+  enum Align { kLeft, kRight };
+  struct Column {
+    std::string title;  // a table without any title has no heading
+    Align align = kRight;
+  };
+
+  explicit Table(std::vector<Column> columns, size_t indent = 0);
+
+  void add_row(std::vector<std::string> cells);
+  void add_detail(std::string line);  // below the last row, starting at the last column
+  bool empty() const { return rows_.empty(); }
+  std::string text() const;
+
+ private:
+  struct Row {
+    std::vector<std::string> cells;
+    std::vector<std::string> details;
+  };
+
+  std::vector<size_t> column_widths() const;
+
+  std::vector<Column> columns_;
+  size_t indent_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace heapscope::output
