@@ -1,0 +1,197 @@
+#include "analysis/allocations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace heapscope::analysis {
+namespace {
+
+// Sums one grouping.
+class GroupTally {
+ public:
+  GroupTally(const trace::Reader& reader, const Calls& calls, const Scope& scope, GroupBy by)
+      : calls_(calls), scope_(scope), by_(by), sample_bytes_(reader.catalog().settings.sample_bytes) {
+    const trace::Catalog& catalog = reader.catalog();
+    constexpr size_t kCommonKeys = 1 << 16;
+    slot_of_small_key_.resize(by == GroupBy::kStack ? catalog.stacks.size() : kCommonKeys);
+    for (trace::ProcessId process = 0; process < catalog.processes.size(); ++process) {
+      if (reader.totals(process).allocations > reader.totals(busiest_).allocations) busiest_ = process;
+    }
+  }
+
+  void add(const Batch& batch) {
+    for (const trace::Event& event : batch.events) {
+      if (event.kind == trace::EventKind::kCount || !scope_.has(event)) continue;
+      if (event.kind == trace::EventKind::kProcessEnd) {
+        end_process(event.process);
+      } else if (event.block >= batch.first_block) {
+        add_block(event);
+      }
+    }
+  }
+
+  std::vector<Group> take() { return std::move(groups_); }
+
+ private:
+  uint32_t slot_of(const trace::Event& event) {
+    const uint64_t key = group_key(calls_, by_, event);
+    uint32_t& slot = key < slot_of_small_key_.size() ? slot_of_small_key_[key] : slot_of_large_key_[key];
+    if (slot == 0) {
+      groups_.push_back({.key = key, .stack = event.stack, .type = event.type});
+      slot = groups_.size();
+    }
+    return slot - 1;
+  }
+
+  void add_block(const trace::Event& event) {
+    const uint32_t slot = slot_of(event);
+    Group& group = groups_[slot];
+    const Amount amount = weigh(sample_bytes_, event.size, event.block);
+    const bool allocates = event.kind == trace::EventKind::kAllocate;
+    const Amount change = allocates ? amount : Amount{} - amount;
+    if (allocates) group.allocated += amount;
+    group.persistent += change;
+    group.live += change;
+    group.peak_count = std::max(group.peak_count, group.live.count);
+    group.peak_bytes = std::max(group.peak_bytes, group.live.bytes);
+    if (event.process != busiest_) live_of_process_[event.process][slot] += change;
+  }
+
+  void end_process(trace::ProcessId process) {
+    if (process != busiest_) {
+      for (const auto& [slot, amount] : live_of_process_[process]) groups_[slot].live -= amount;
+      live_of_process_.erase(process);
+      return;
+    }
+    for (Group& group : groups_) group.live = {};
+    for (const auto& [other, slots] : live_of_process_) {
+      for (const auto& [slot, amount] : slots) groups_[slot].live += amount;
+    }
+  }
+
+  const Calls& calls_;
+  const Scope& scope_;
+  GroupBy by_;
+  uint64_t sample_bytes_;
+  std::vector<Group> groups_;
+  std::vector<uint32_t> slot_of_small_key_;  // both hold an index into groups_, plus one
+  absl::flat_hash_map<uint64_t, uint32_t> slot_of_large_key_;
+
+  // What each process takes with it when it ends. The busiest one needs no table: its share is the rest.
+  trace::ProcessId busiest_ = 0;
+  absl::flat_hash_map<trace::ProcessId, absl::flat_hash_map<uint32_t, Amount>> live_of_process_;
+};
+
+std::pair<uint64_t, uint64_t> standing(const Group& group, Order order) {
+  switch (order) {
+    case Order::kBytes:
+      return {group.allocated.bytes, group.allocated.count};
+    case Order::kCount:
+      return {group.allocated.count, group.allocated.bytes};
+    case Order::kPersistent:
+      return {group.persistent.bytes, group.persistent.count};
+    case Order::kTransient:
+      return {group.transient().count, group.transient().bytes};
+    case Order::kLive:
+      return {group.live.bytes, group.live.count};
+    case Order::kPeak:
+      return {group.peak_bytes, group.peak_count};
+  }
+  return {};
+}
+
+}  // namespace
+
+uint64_t group_key(const Calls& calls, GroupBy by, const trace::Event& event) {
+  switch (by) {
+    case GroupBy::kStack:
+      return event.stack;
+    case GroupBy::kFunction:
+      return calls.responsible(event.stack).function;
+    case GroupBy::kType:
+      return event.type;
+    case GroupBy::kSize:
+      return event.size;
+    case GroupBy::kThread:
+      return event.thread;
+    case GroupBy::kModule:
+      return calls.responsible(event.stack).module;
+    case GroupBy::kCategory:
+      return event.type ? event.type : kFunctionCategory + calls.responsible(event.stack).function;
+    case GroupBy::kStackAndType:
+      return uint64_t{event.type} << 32 | event.stack;
+  }
+  return 0;
+}
+
+std::string group_name(const Calls& calls, GroupBy by, uint64_t key) {
+  const trace::Catalog& catalog = calls.catalog();
+  const auto id = static_cast<uint32_t>(key);
+  switch (by) {
+    case GroupBy::kStack:
+    case GroupBy::kStackAndType:
+      return calls.function_name(calls.responsible(id).function);
+    case GroupBy::kFunction:
+      return calls.function_name(id);
+    case GroupBy::kType:
+      return id == 0 ? "(unknown type)" : catalog.types[id].name;
+    case GroupBy::kSize:
+      return std::to_string(key);
+    case GroupBy::kThread: {
+      const trace::Thread& thread = catalog.threads[id];
+      return thread.name.empty() ? fmt::format("thread {}", thread.tid)
+                                 : fmt::format("thread {} ({})", thread.tid, thread.name);
+    }
+    case GroupBy::kModule:
+      return id == 0 ? "(no module)" : catalog.modules[id].path;
+    case GroupBy::kCategory:
+      return key >= kFunctionCategory ? calls.function_name(id) : catalog.types[id].name;
+  }
+  return {};
+}
+
+std::vector<std::vector<Group>> group_allocations(const trace::Reader& reader, const Calls& calls, const Scope& scope,
+                                                  const std::vector<GroupBy>& groupings) {
+  std::vector<GroupTally> tallies;
+  tallies.reserve(groupings.size());
+  for (const GroupBy by : groupings) tallies.emplace_back(reader, calls, scope, by);
+  replay(reader, scope, [&](const Batch& batch) {
+    if (!batch.in_range) return;
+    for (GroupTally& tally : tallies) tally.add(batch);
+  });
+  std::vector<std::vector<Group>> groups;
+  groups.reserve(tallies.size());
+  for (GroupTally& tally : tallies) groups.push_back(tally.take());
+  return groups;
+}
+
+std::vector<Group> group_allocations(const trace::Reader& reader, const Calls& calls, const Scope& scope, GroupBy by) {
+  return std::move(group_allocations(reader, calls, scope, std::vector{by})[0]);
+}
+
+void rank(std::vector<Group>& groups, Order order, size_t limit) {
+  const auto precedes = [order](const Group& a, const Group& b) {
+    return std::tuple(standing(b, order), b.allocated.bytes, a.key) <
+           std::tuple(standing(a, order), a.allocated.bytes, b.key);
+  };
+  if (limit < groups.size()) {
+    std::nth_element(groups.begin(), groups.begin() + limit, groups.end(), precedes);
+    groups.resize(limit);
+  }
+  std::sort(groups.begin(), groups.end(), precedes);
+}
+
+Group sum(const std::vector<Group>& groups) {
+  Group total;
+  for (const Group& group : groups) {
+    total.allocated += group.allocated;
+    total.persistent += group.persistent;
+    total.live += group.live;
+  }
+  return total;
+}
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "trace/reader.h"
+
+namespace heapscope::analysis {
+
+// A point between two events: before the first event that has reached either the time or the index.
+struct Moment {
+  trace::Time time = UINT64_MAX;
+  uint64_t event_index = UINT64_MAX;
+  bool operator==(const Moment&) const = default;
+};
+inline constexpr Moment kStart{0, 0};
+inline constexpr Moment kEnd{};
+
+// The events that a question is about.
+struct Scope {
+  std::vector<bool> processes;  // by ProcessId; empty for all
+  std::optional<trace::ThreadId> thread;
+  Moment from = kStart;
+  Moment to = kEnd;
+
+  bool has(trace::ProcessId process) const { return processes.empty() || processes[process]; }
+  bool has(const trace::Event& event) const {
+    return has(event.process) && (!thread || *thread == event.thread || event.kind == trace::EventKind::kProcessEnd);
+  }
+};
+
+// A mark's or snapshot's name ("NAME#2" for the second of that name), "start", "end", or a time such as "1.5s".
+// Throws Error for anything else.
+Moment parse_moment(const trace::Reader& reader, const Scope& scope, std::string_view text);
+
+// The time of a moment, for display.
+trace::Time time_of(const trace::Reader& reader, const Moment& moment);
+
+struct Batch {
+  std::span<const trace::Event> events;  // of every process and thread: ask Scope::has
+  uint64_t first_index = 0;
+  bool in_range = false;               // else it precedes `from`
+  trace::BlockNumber first_block = 0;  // in the range, blocks from this one on were born in it
+};
+
+// Replays the trace up to `scope.to`, with a progress line.
+void replay(const trace::Reader& reader, const Scope& scope, const std::function<void(const Batch&)>& visit);
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "analysis/calls.h"
+#include "output/json_writer.h"
+
+namespace heapscope::output {
+
+// All text from here is printable.
+std::string call_text(const analysis::Calls& calls, const analysis::Call& call);  // "Tree::grow  tree.cpp:14"
+std::string site_text(const analysis::Calls& calls, trace::StackId stack);        // "Tree::grow (tree.cpp:14)"
+
+// A stack for a person, innermost first, in at most `limit` lines. Allocator wrappers, library frames, recursion and
+// the start of the thread are folded.
+std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackId stack, size_t limit = 6);
+
+// Writes stacks as lists of {function, file, line, module}, with nothing folded. Each frame is encoded once.
+class StackJson {
+ public:
+  explicit StackJson(const trace::Catalog& catalog);
+  void write(JsonWriter& json, trace::StackId stack);
+
+ private:
+  const trace::Catalog& catalog_;
+  std::vector<std::string> frames_;
+};
+
+}  // namespace heapscope::output

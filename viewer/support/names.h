@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace heapscope {
+
+// A demangled function without its return type, parameters and template arguments: "std::vector<…>::push_back".
+std::string short_function(std::string_view name);
+
+// A type as people write it ("std::string"), with inner template arguments dropped until it fits `width`.
+std::string short_type(std::string_view name, size_t width = 60);
+
+// Whether `typed` is the type's name, with or without its namespace or module, or a pattern for it with `*`.
+bool names_type(std::string_view typed, std::string_view name);
+
+}  // namespace heapscope
