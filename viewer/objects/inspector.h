@@ -1,12 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <span>
+#include <vector>
 
 #include "objects/stopped_process.h"
 #include "trace/catalog.h"
 #include "trace/snapshot.h"
 
 namespace heapscope::objects {
+
+class ObjectReader;
 
 // The recorder's one way into this folder. It lasts for a whole recording, so that what it learns about a module or
 // a type serves every snapshot. It is called only while no other thread uses a ModuleFile, and when every frame of
@@ -22,6 +26,10 @@ class Inspector {
 
   // Builds the memory graph; the caller fills in `info`.
   trace::Snapshot inspect(StoppedProcess process);
+
+ private:
+  trace::Catalog& catalog_;
+  std::vector<std::unique_ptr<ObjectReader>> readers_;
 };
 
 }  // namespace heapscope::objects

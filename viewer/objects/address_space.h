@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "objects/range_set.h"
+#include "objects/stopped_process.h"
+#include "support/descriptor.h"
+
+namespace heapscope::objects {
+
+// A line of /proc/PID/maps.
+struct Mapping {
+  Range range;
+  bool readable = false;  // false for a device, where a read may have effects
+  bool writable = false;
+  bool shared = false;
+  bool anonymous = false;
+  std::string name;
+};
+
+// The mappings of a stopped process, and careful ways to read them.
+class AddressSpace {
+ public:
+  explicit AddressSpace(const StoppedProcess& process);
+
+  std::span<const Mapping> mappings() const { return mappings_; }
+  const Mapping* mapping_at(uint64_t address) const;
+
+  // For small reads near each other: goes through a cache of pages.
+  bool read(uint64_t address, std::span<std::byte> into);
+
+  // The readable parts of a range without the pages that the program never wrote, as far as the kernel tells.
+  std::vector<Range> written_parts(Range range) const;
+
+ private:
+  static constexpr size_t kCachedPages = 16384;
+
+  std::vector<Mapping>::const_iterator first_mapping_past(uint64_t address) const;
+  const std::byte* cached_page(uint64_t page);
+  void add_written_pages(Range range, bool shared, std::vector<Range>& parts) const;
+
+  Memory* memory_;
+  std::vector<Mapping> mappings_;
+  Descriptor page_map_;
+
+  std::unique_ptr<std::byte[]> cache_;  // page number N is in line N modulo kCachedPages
+  std::vector<uint64_t> page_in_line_;
+  uint64_t page_after_last_miss_ = 0;
+};
+
+}  // namespace heapscope::objects

@@ -1,0 +1,77 @@
+#include "objects/glibc.h"
+
+#include <algorithm>
+#include <array>
+
+namespace heapscope::objects::glibc {
+
+bool is_libc(const LoadedModule& module) { return file_name(module).starts_with("libc.so"); }
+bool is_loader(const LoadedModule& module) { return file_name(module).starts_with("ld-linux"); }
+
+// An empty bin is two words that both point 16 bytes before the first. The last of the 127 bins is never used.
+std::optional<Range> find_main_arena(Heap& heap, Range data) {
+  constexpr uint64_t kBinSize = 16;
+  constexpr uint64_t kFirstFastBinToLastBin = 2112;
+  std::vector<uint64_t> words(data.size() / kWordSize);
+  const uint64_t base = round_down(data.begin, kWordSize);
+  if (!heap.read(base, std::as_writable_bytes(std::span(words)))) return std::nullopt;
+  for (size_t i = words.size(); i >= 2; i--) {
+    const uint64_t bin = base + (i - 2) * kWordSize;
+    if (words[i - 2] == bin - kBinSize && words[i - 1] == bin - kBinSize) {
+      return Range{bin - kFirstFastBinToLastBin, bin + kBinSize};
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Range> find_arena_heaps(Heap& heap, Range mapping) {
+  constexpr uint64_t kHeapAlignment = 64 << 20;
+  constexpr uint64_t kLargestHeader = 64;
+  struct HeapHeader {
+    uint64_t arena;  // follows the header of the arena's first heap
+    uint64_t previous;
+    uint64_t size;
+    uint64_t accessible_size;
+  };
+  std::vector<Range> heaps;
+  for (uint64_t base = round_up(mapping.begin, kHeapAlignment); base < mapping.end; base += kHeapAlignment) {
+    const auto header = heap.read<HeapHeader>(base);
+    if (!header) continue;
+    const uint64_t arena_offset = header->arena % kHeapAlignment;
+    if (arena_offset >= sizeof(HeapHeader) && arena_offset <= kLargestHeader &&
+        header->previous % kHeapAlignment == 0 && header->size % kPageSize == 0 && header->size > 0 &&
+        header->size <= header->accessible_size && header->accessible_size <= kHeapAlignment) {
+      heaps.push_back({base, base + header->accessible_size});
+    }
+  }
+  return heaps;
+}
+
+std::optional<ThreadDescriptor> read_thread_descriptor(Heap& heap, uint64_t thread_pointer) {
+  constexpr size_t kDescriptorSize = 2304;  // the smallest of any version; later ones add no pointer to a block
+  constexpr size_t kThreadIdOffset = 720;
+  constexpr uint64_t kLargestAlignment = 65536;
+  std::array<uint64_t, kDescriptorSize / kWordSize> words;
+  if (!heap.read(thread_pointer, std::as_writable_bytes(std::span(words))) || words[0] != thread_pointer ||
+      words[2] != thread_pointer) {
+    return std::nullopt;
+  }
+  ThreadDescriptor descriptor{{thread_pointer, thread_pointer + kDescriptorSize}};
+
+  // The stack's address and size are neighbours, and the descriptor lies at the top of what they describe.
+  for (size_t i = kThreadIdOffset / kWordSize; i + 1 < words.size(); i++) {
+    const Range stack{words[i], words[i] + words[i + 1]};
+    if (stack.begin != 0 && stack.begin + kPageSize < thread_pointer && stack.end >= descriptor.range.end &&
+        stack.end - thread_pointer < kLargestAlignment) {
+      descriptor.stack = stack;
+    }
+  }
+
+  // A join leaves -1 for the thread's id. A detached thread names itself as its joiner, besides its two links to
+  // itself.
+  descriptor.collected = static_cast<int32_t>(words[kThreadIdOffset / kWordSize]) == -1 ||
+                         std::count(words.begin(), words.end(), thread_pointer) > 2;
+  return descriptor;
+}
+
+}  // namespace heapscope::objects::glibc

@@ -1,0 +1,33 @@
+#include "objects/inspector.h"
+
+#include <utility>
+
+#include "objects/heap.h"
+#include "objects/hooks_reader.h"
+#include "objects/roots.h"
+#include "objects/word_scan.h"
+
+namespace heapscope::objects {
+
+Inspector::Inspector(trace::Catalog& catalog) : catalog_(catalog) {
+  // The first reader to claim a block describes it, so the order is: what the program declares, then the runtimes
+  // (Swift, Objective-C, Blocks, GObject), then debug information.
+  readers_.push_back(std::make_unique<HooksReader>());
+}
+
+Inspector::~Inspector() = default;
+
+void Inspector::type_stacks(std::span<const trace::StackId> stacks, std::span<symbols::ModuleFile* const> modules) {
+  for (const auto& reader : readers_) reader->type_stacks(catalog_, stacks, modules);
+}
+
+trace::Snapshot Inspector::inspect(StoppedProcess process) {
+  Heap heap(std::move(process), catalog_);
+  if (heap.blocks().empty()) return std::move(heap).finish({});
+  for (const auto& reader : readers_) reader->read(heap);
+  add_other_roots(heap);
+  ScannedEdges scanned = scan_words(heap, find_root_ranges(heap));
+  return std::move(heap).finish(std::move(scanned));
+}
+
+}  // namespace heapscope::objects

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+namespace heapscope::objects {
+
+inline constexpr uint64_t kWordSize = 8;
+inline constexpr uint64_t kPageSize = 4096;
+
+// `unit` is a power of two.
+constexpr uint64_t round_down(uint64_t value, uint64_t unit) { return value & ~(unit - 1); }
+constexpr uint64_t round_up(uint64_t value, uint64_t unit) { return round_down(value + unit - 1, unit); }
+
+struct Range {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+
+  uint64_t size() const { return end - begin; }
+  bool contains(uint64_t address) const { return begin <= address && address < end; }
+  bool operator==(const Range&) const = default;
+};
+
+// A set of addresses.
+class RangeSet {
+ public:
+  void add(Range range);
+  bool contains(uint64_t address) const;
+
+  // Removes the range, and returns those parts of it that were in the set.
+  std::vector<Range> take(Range range);
+
+ private:
+  std::map<uint64_t, uint64_t> begin_by_end_;
+};
+
+}  // namespace heapscope::objects
