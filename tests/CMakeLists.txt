@@ -1,13 +1,30 @@
 find_package(Catch2 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# Tests spend their time in the code under test, and would take longer to optimise than to run.
+add_compile_options(-O0)
+
+# Tests build programs with `clang` and `clang++`: Debian's, although a Swift toolchain brings its own.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/test-tools)
+foreach(compiler clang clang++)
+  find_program(path_of_${compiler} NAMES ${compiler}-14 ${compiler} HINTS /usr/bin)
+  if(path_of_${compiler})
+    file(CREATE_LINK ${path_of_${compiler}} ${PROJECT_BINARY_DIR}/test-tools/${compiler} SYMBOLIC)
+  endif()
+endforeach()
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC heapscope_support nlohmann_json::nlohmann_json Catch2::Catch2)
+target_link_libraries(test_support PUBLIC heapscope_trace nlohmann_json::nlohmann_json Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC HEAPSCOPE_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 target_compile_definitions(test_support PRIVATE
   HEAPSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" HEAPSCOPE_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+# ctest ends by naming the tests that lacked a tool.
+set(left_out ${PROJECT_BINARY_DIR}/left-out.txt)
+file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
+  "set(CTEST_CUSTOM_PRE_TEST \"truncate --size=0 '${left_out}'\")\nset(CTEST_CUSTOM_POST_TEST \"cat '${left_out}'\")\n")
 
 # One test program for each folder, from the *_test.cpp files in it. LABEL is `unit` for tests of the viewer's own
 # code, which also run under sanitizers, and `system` for those that trace programs.

@@ -26,6 +26,8 @@ void fields(Is<Field> auto& member, auto&& field) {
   field(4, member.size);
   field(5, member.strength);
   field(6, member.declared_in);
+  field(7, member.file);
+  field(8, member.line);
 }
 
 void fields(Is<Type> auto& type, auto&& field) {

@@ -23,6 +23,8 @@ struct Field {
   uint64_t size = 0;
   Strength strength = Strength::kNone;
   std::string declared_in;  // the base class, for an inherited field
+  std::string file;         // where the field or capture is declared, if known
+  uint32_t line = 0;
 };
 
 // What a type's blocks are to a reader of paths.

@@ -1,0 +1,111 @@
+#include "support/cases.h"
+
+#include <absl/strings/str_split.h>
+
+#include <atomic>
+#include <filesystem>
+#include <future>
+#include <set>
+
+#include "support/case_checks.h"
+#include "support/catch.h"
+#include "support/error.h"
+#include "support/tools.h"
+
+namespace heapscope::test {
+namespace {
+
+struct CaseResult {
+  std::string label;
+  std::string complaint;  // empty if the check passed
+};
+
+struct CaseBuild {
+  std::string source;
+  std::string line;
+  std::vector<CaseResult> results;
+};
+
+std::vector<std::string> header_lines(const std::string& source, const std::string& key) {
+  const std::string prefix = "// " + key + ": ";
+  std::vector<std::string> values;
+  for (const absl::string_view line : absl::StrSplit(read_file(source), '\n')) {
+    if (std::string text(line); text.starts_with(prefix)) values.push_back(text.substr(prefix.size()));
+  }
+  return values;
+}
+
+// Catch's assertions are for one thread, so a worker only collects what went wrong.
+std::string complaint_of(const std::function<void()>& check) {
+  try {
+    check();
+    return "";
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+void run_case_build(CaseBuild& build) {
+  const Scratch scratch;
+  std::string program;
+  build.results.push_back({"builds", complaint_of([&] { program = compile(scratch, build.source, build.line); })});
+  if (program.empty()) return;
+
+  if (const auto expects = header_lines(build.source, "expect"); !expects.empty()) {
+    const auto check = [&] {
+      const auto exit = header_lines(build.source, "exit");
+      const Recording recording = record_unchanged(scratch, {program}, exit.empty() ? 0 : std::stoi(exit[0]), {});
+      check_sites(recording, expects, header_lines(build.source, "caller"));
+    };
+    build.results.push_back({"sites", complaint_of(check)});
+  }
+  for (const std::string& line : header_lines(build.source, "case")) {
+    build.results.push_back({line, complaint_of([&] { check_case_line(scratch, program, line); })});
+  }
+}
+
+std::set<std::string> case_sources(const std::string& kind, const std::string& suffix) {
+  std::set<std::string> sources;
+  for (const auto& entry : std::filesystem::directory_iterator(source_path("tests/cases/" + kind))) {
+    const std::string path = entry.path();
+    if (!entry.is_regular_file() || !path.ends_with(suffix)) continue;
+    if (!header_lines(path, "expect").empty() || !header_lines(path, "case").empty()) sources.insert(path);
+  }
+  return sources;
+}
+
+}  // namespace
+
+void check_cases(const std::string& kind, const std::string& suffix) {
+  const std::set<std::string> sources = case_sources(kind, suffix);
+  REQUIRE(!sources.empty());
+  if (sources.begin()->ends_with(".swift") && !have_tool("swiftc")) return;
+  if (sources.begin()->ends_with(".rs") && !have_tool("rustc")) return;
+
+  const char* only = std::getenv("HEAPSCOPE_CASE");
+  std::vector<CaseBuild> builds;
+  for (const std::string& source : sources) {
+    if (only != nullptr && source.find(only, source.rfind('/')) == std::string::npos) continue;
+    std::vector<std::string> lines = header_lines(source, "build");
+    if (lines.empty()) lines = usual_builds(source);
+    if (header_lines(source, "case").empty()) lines.resize(1);
+    for (const std::string& line : lines) builds.push_back({source, line});
+  }
+
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t index = next++; index < builds.size(); index = next++) run_case_build(builds[index]);
+  };
+  std::future<void> second = std::async(std::launch::async, work);
+  work();
+  second.get();
+
+  for (const CaseBuild& build : builds) {
+    for (const CaseResult& result : build.results) {
+      INFO(build.source << "\n" << build.line << "\n" << result.label << "\n" << result.complaint);
+      CHECK(result.complaint.empty());
+    }
+  }
+}
+
+}  // namespace heapscope::test
