@@ -1,1 +1,2 @@
 heapscope_test(trace unit)
+target_sources(trace_test PRIVATE random_trace.cpp)

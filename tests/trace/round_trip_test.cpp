@@ -1,0 +1,118 @@
+#include <fcntl.h>
+
+#include <thread>
+
+#include "random_trace.h"
+#include "support/catch.h"
+#include "trace/event_summary.h"
+
+namespace heapscope::trace {
+
+TEST_CASE("a random history is read as it was written") {
+  const uint64_t seed = GENERATE(range(0, 30));
+  CAPTURE(seed);
+  const test::RandomTrace written(seed, seed < 2 ? 120'000 : 100 * seed);
+  const Reader reader(written.builder.path);
+  CHECK(reader.incomplete_reason().empty());
+
+  const std::vector<Event> events = test::events_of(reader);
+  CHECK(events.size() == written.events.size());
+  CHECK(test::first_difference(events, written.events) == events.size());
+  CHECK(reader.duration() >= events.back().time);
+
+  CHECK(write_record(reader.totals()) == write_record(written.tree));
+  for (ProcessId process = 0; process < written.processes.size(); ++process) {
+    CHECK(write_record(reader.totals(process)) == write_record(written.processes[process]));
+  }
+
+  REQUIRE(reader.snapshots().size() == written.snapshots.size());
+  for (size_t index = 0; index < written.snapshots.size(); ++index) {
+    CHECK(test::same_snapshot(reader.load_snapshot(index), written.snapshots[index]));
+  }
+
+  const auto& stacks = written.builder.catalog.stacks;
+  CHECK(std::equal(
+      stacks.begin(), stacks.end(), reader.catalog().stacks.begin(), reader.catalog().stacks.end(),
+      [](StackNode one, StackNode other) { return one.caller == other.caller && one.frame == other.frame; }));
+}
+
+TEST_CASE("millions of events without a tick span chunks, and a loop takes almost no room") {
+  constexpr uint64_t kRounds = 4'300'000;
+  test::TraceBuilder builder;
+  const StackId stack = builder.stack({"loop"});
+  const BlockNumber kept = builder.allocate(stack, 1000);
+  for (uint64_t round = 0; round < kRounds; ++round) builder.writer.free(0, builder.writer.allocate(0, stack, 8), 8);
+  builder.free(kept);
+  const Reader reader(builder.finish());
+
+  uint64_t count = 0;
+  Event last{};
+  reader.replay([&](std::span<const Event> batch, uint64_t) {
+    count += batch.size();
+    last = batch.back();
+    return true;
+  });
+  CHECK(count == 2 * kRounds + 2);
+  CHECK(last.size == 1000);
+  CHECK(reader.totals().peak_bytes == 1008);
+  CHECK(test::read_file(builder.path).size() < count / 100);
+}
+
+TEST_CASE("a large snapshot is split, also within one node's edges") {
+  test::TraceBuilder builder;
+  Snapshot snapshot;
+  snapshot.blocks.resize(600'000);
+  for (NodeId node = 0; node < snapshot.blocks.size(); ++node) {
+    snapshot.blocks[node] = {32 * uint64_t{node}, 24, node};
+    snapshot.edges.push_back({node, 0, 8 * node});
+  }
+  snapshot.roots.resize(1);
+  snapshot.first_edge.resize(snapshot.node_count());
+  snapshot.first_edge.push_back(snapshot.edges.size());
+  builder.add_snapshot(snapshot);
+  CHECK(test::same_snapshot(Reader(builder.finish()).load_snapshot(0), snapshot));
+  CHECK(test::read_file(builder.path).size() < 20'000);
+}
+
+TEST_CASE("a replay stops when it is asked to") {
+  const test::RandomTrace written(1, 5000);
+  int batches = 0;
+  Reader(written.builder.path).replay([&](std::span<const Event>, uint64_t) { return ++batches < 2; });
+  CHECK(batches == 2);
+}
+
+TEST_CASE("a trace that is still being written opens") {
+  test::TraceBuilder builder;
+  builder.allocate(builder.stack({"main"}), 24);
+  builder.writer.flush();
+  const auto allocations_on_disk = [&]() -> uint64_t {
+    try {
+      return Reader(builder.path).totals().allocations;
+    } catch (const std::exception&) {
+      return 0;
+    }
+  };
+  for (int tries = 0; tries < 6000 && allocations_on_disk() == 0; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+
+  const Reader early(builder.path);
+  builder.allocate(0, 8);
+  builder.finish();
+  CHECK(early.incomplete_reason().find("still being written") != std::string::npos);
+  CHECK(test::events_of(early).size() == 1);
+  CHECK(test::events_of(Reader(builder.path)).size() == 2);
+}
+
+TEST_CASE("after a failed write the Writer says why, and takes events without waiting") {
+  Catalog catalog;
+  catalog.processes.emplace_back();
+  catalog.threads.emplace_back();
+  Writer writer(Descriptor(open("/dev/full", O_WRONLY | O_CLOEXEC)), catalog);
+  writer.flush();
+  for (int count = 0; count < 2'000'000; ++count) writer.allocate(0, 0, 8);
+  writer.finish();
+  CHECK(writer.failure() == "No space left on device");
+}
+
+}  // namespace heapscope::trace
