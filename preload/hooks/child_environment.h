@@ -1,0 +1,34 @@
+#pragma once
+
+#include <alloca.h>
+
+#include <cstddef>
+
+namespace heapscope::preload {
+
+// Makes an environment that keeps a new program in the recording. It uses the stack alone, as the child of a vfork
+// must.
+class ChildEnvironment {
+ public:
+  explicit ChildEnvironment(char* const* given);
+
+  size_t bytes_needed() const;  // 0 if the given one will do
+  char* const* build(void* room) const;
+
+ private:
+  char* const* given_;
+  const char* preloaded_ = nullptr;
+  const char* library_path_ = nullptr;
+  size_t count_ = 0;
+  bool needs_library_ = false;
+  bool needs_connection_ = false;
+};
+
+template <typename Start>
+auto with_traced_environment(char* const* given, Start start) {
+  const ChildEnvironment environment(given);
+  const size_t size = environment.bytes_needed();
+  return start(size == 0 ? given : environment.build(alloca(size)));
+}
+
+}  // namespace heapscope::preload

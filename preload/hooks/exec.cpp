@@ -1,0 +1,125 @@
+#include <cstdarg>
+#include <utility>
+
+#include "hooks/child_environment.h"
+#include "hooks/table.h"
+#include "session/session.h"
+
+// libc's variants of exec call each other directly, so each needs its hook.
+namespace heapscope::preload {
+namespace {
+
+template <typename Exec>
+int traced_exec(const char* path, char* const* environment, Exec exec) {
+  const auto pid = static_cast<protocol::Word>(system_call(SYS_getpid));
+  emit(protocol::Exec{pid}, path);
+  const int result = with_traced_environment(environment, exec);
+  emit(protocol::ExecFailed{pid});
+  return result;
+}
+
+template <typename Spawn>
+int traced_spawn(pid_t* result, const char* path, char* const* environment, Spawn spawn) {
+  ensure_started();
+  pid_t own_result = 0;
+  pid_t* child = result != nullptr ? result : &own_result;
+  const int error = with_traced_environment(environment, [&](char* const* traced) { return spawn(child, traced); });
+  if (error == 0) emit(protocol::Exec{static_cast<protocol::Word>(*child)}, path);
+  return error;
+}
+
+// system and popen take no environment. `environ` can be exchanged only while no other thread could be using it.
+template <typename Start>
+auto with_traced_environ(Start start) {
+  ensure_started();
+  if (!__libc_single_threaded) return start();
+  return with_traced_environment(environ, [&](char* const* traced) {
+    char** const own = std::exchange(environ, const_cast<char**>(traced));
+    const auto result = start();
+    environ = own;
+    return result;
+  });
+}
+
+// Calls `exec` with the arguments up to their null pointer, and with the rest of the list.
+template <typename Exec>
+int with_listed_arguments(const char* first, std::va_list list, Exec exec) {
+  std::va_list counted;
+  va_copy(counted, list);
+  size_t count = 1;
+  for (const char* each = first; each != nullptr; each = va_arg(counted, const char*)) ++count;
+  va_end(counted);
+  auto** arguments = static_cast<char**>(alloca(count * sizeof(char*)));
+  arguments[0] = const_cast<char*>(first);
+  for (size_t i = 1; i < count; ++i) arguments[i] = va_arg(list, char*);
+  return exec(arguments, list);
+}
+
+}  // namespace
+
+HEAPSCOPE_EXPORT int execve(const char* path, char* const* arguments, char* const* environment) noexcept {
+  return traced_exec(path, environment, [&](char* const* traced) { return next.execve(path, arguments, traced); });
+}
+
+HEAPSCOPE_EXPORT int execvpe(const char* name, char* const* arguments, char* const* environment) noexcept {
+  return traced_exec(name, environment, [&](char* const* traced) { return next.execvpe(name, arguments, traced); });
+}
+
+HEAPSCOPE_EXPORT int fexecve(int file, char* const* arguments, char* const* environment) noexcept {
+  return traced_exec("", environment, [&](char* const* traced) { return next.fexecve(file, arguments, traced); });
+}
+
+HEAPSCOPE_EXPORT int execveat(int folder, const char* path, char* const* arguments, char* const* environment,
+                              int flags) noexcept {
+  return traced_exec(path, environment,
+                     [&](char* const* traced) { return next.execveat(folder, path, arguments, traced, flags); });
+}
+
+HEAPSCOPE_EXPORT int execv(const char* path, char* const* arguments) noexcept {
+  return execve(path, arguments, environ);
+}
+
+HEAPSCOPE_EXPORT int execvp(const char* name, char* const* arguments) noexcept {
+  return execvpe(name, arguments, environ);
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define HEAPSCOPE_LISTED_EXEC(name, call)                                                               \
+  HEAPSCOPE_EXPORT int name(const char* path, const char* first, ...) noexcept {                        \
+    std::va_list list;                                                                                  \
+    va_start(list, first);                                                                              \
+    const int result = with_listed_arguments(                                                           \
+        first, list, [&](char* const* arguments, [[maybe_unused]] std::va_list rest) { return call; }); \
+    va_end(list);                                                                                       \
+    return result;                                                                                      \
+  }
+
+HEAPSCOPE_LISTED_EXEC(execl, execv(path, arguments))
+HEAPSCOPE_LISTED_EXEC(execlp, execvp(path, arguments))
+HEAPSCOPE_LISTED_EXEC(execle, execve(path, arguments, va_arg(rest, char* const*)))
+
+HEAPSCOPE_EXPORT int posix_spawn(pid_t* result, const char* path, const posix_spawn_file_actions_t* actions,
+                                 const posix_spawnattr_t* attributes, char* const* arguments,
+                                 char* const* environment) {
+  return traced_spawn(result, path, environment, [&](pid_t* child, char* const* traced) {
+    return next.posix_spawn(child, path, actions, attributes, arguments, traced);
+  });
+}
+
+HEAPSCOPE_EXPORT int posix_spawnp(pid_t* result, const char* name, const posix_spawn_file_actions_t* actions,
+                                  const posix_spawnattr_t* attributes, char* const* arguments,
+                                  char* const* environment) {
+  return traced_spawn(result, name, environment, [&](pid_t* child, char* const* traced) {
+    return next.posix_spawnp(child, name, actions, attributes, arguments, traced);
+  });
+}
+
+HEAPSCOPE_EXPORT int system(const char* command) {
+  return with_traced_environ([&] { return next.system(command); });
+}
+
+HEAPSCOPE_EXPORT FILE* popen(const char* command, const char* mode) {
+  return with_traced_environ([&] { return next.popen(command, mode); });
+}
+
+}  // namespace heapscope::preload

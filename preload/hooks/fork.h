@@ -1,0 +1,7 @@
+#pragma once
+
+namespace heapscope::preload {
+
+void register_fork_handlers();
+
+}  // namespace heapscope::preload

@@ -1,0 +1,78 @@
+#include <cstring>
+
+#include "hooks/exit.h"
+#include "hooks/fork.h"
+#include "hooks/operators.h"
+#include "hooks/other_allocators.h"
+#include "hooks/table.h"
+#include "runtimes/runtimes.h"
+#include "session/session.h"
+#include "transport/recorder_link.h"
+
+namespace heapscope::preload {
+namespace {
+
+// For look-ups that pass the preloaded library over: RTLD_DEEPBIND, and dlsym on libc's own handle.
+void republish_allocator(const Image& libc) {
+#define HEAPSCOPE_REPUBLISH(name) libc.republish(#name, reinterpret_cast<const void*>(&::name));
+  HEAPSCOPE_ALLOCATOR_HOOKS(HEAPSCOPE_REPUBLISH)
+#undef HEAPSCOPE_REPUBLISH
+}
+
+// The image whose malloc is found before this library's, if any.
+const link_map* rival_allocator() {
+  for (const link_map *map = Image::first(), *own = Image::own(); map != own; map = map->l_next) {
+    if (map != modules.allocator && Image(map).symbol("malloc") != nullptr) return map;
+  }
+  return nullptr;
+}
+
+// Registration takes locks that the first hook's caller may hold, so it waits until here.
+[[gnu::constructor]] void register_handlers() {
+  ensure_started();
+  if (!recorder_link.is_up()) return;
+  register_fork_handlers();
+  register_exit_handlers();
+  start_runtimes();
+}
+
+}  // namespace
+
+constinit NextFunctions next;
+
+void find_next_functions() {
+  const link_map* start = Image::own()->l_next;
+#define HEAPSCOPE_FIND(name) next.name = reinterpret_cast<decltype(next.name)>(find_definition(#name, start).address);
+  HEAPSCOPE_HOOKS(HEAPSCOPE_FIND)
+#undef HEAPSCOPE_FIND
+
+  modules.allocator = find_definition("malloc", start).map;
+  const Image allocator(modules.allocator);
+  next.is_glibc = allocator.symbol("gnu_get_libc_version") != nullptr;
+  if (!next.is_glibc) {
+    allocator_code = allocator.range();
+    next.usable_size = reinterpret_cast<size_t (*)(void*)>(allocator.address_of("malloc_usable_size"));
+  }
+  find_next_operators(rival_allocator() != nullptr);
+}
+
+void prepare_hooks(Thread& thread, const TracerLock& /*lock*/) {
+  modules.observer = hook_runtimes;
+  const Image allocator(modules.allocator);
+  if (next.is_glibc) republish_allocator(allocator);
+  hook_own_entry_points(allocator);
+  if (const link_map* rival = rival_allocator()) {
+    thread.ring.write(protocol::Note{protocol::Severity::kUntraced},
+                      rival == Image::first() ? "its executable has a malloc of its own"
+                                              : "another allocator comes before libheapscope.so in LD_PRELOAD");
+  }
+}
+
+}  // namespace heapscope::preload
+
+// libunwind 1.6 opens a pipe when it starts, for its local mode alone, which opens one again when it needs it.
+HEAPSCOPE_EXPORT int pipe2(int* ends, int flags) noexcept {
+  if (heapscope::preload::TracerLock::is_held_here()) return -1;
+  heapscope::preload::ensure_started();
+  return heapscope::preload::next.pipe2(ends, flags);
+}

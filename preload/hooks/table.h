@@ -1,0 +1,37 @@
+#pragma once
+
+#include <malloc.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+// The C functions that the library exports hooks for, whether it is preloaded or attached.
+#define HEAPSCOPE_ALLOCATOR_HOOKS(X) \
+  X(malloc)                          \
+  X(free) X(calloc) X(realloc) X(reallocarray) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)
+
+#define HEAPSCOPE_HOOKS(X)                                                                                             \
+  HEAPSCOPE_ALLOCATOR_HOOKS(X)                                                                                         \
+  X(mmap)                                                                                                              \
+  X(mmap64) X(munmap) X(mremap) X(sbrk) X(fork) X(daemon) X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) X(execve)     \
+      X(execv) X(execvp) X(execvpe) X(execl) X(execlp) X(execle) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) \
+          X(system) X(popen) X(exit) X(_exit) X(_Exit) X(quick_exit) X(pipe2)
+
+namespace heapscope::preload {
+
+// What each call would have reached without the library. Valid after ensure_started, which every Hook implies.
+struct NextFunctions {
+#define HEAPSCOPE_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
+  HEAPSCOPE_HOOKS(HEAPSCOPE_DECLARE)
+#undef HEAPSCOPE_DECLARE
+  size_t (*usable_size)(void*);  // null for glibc, whose block headers are read directly
+  bool is_glibc;
+};
+
+extern NextFunctions next;
+
+}  // namespace heapscope::preload

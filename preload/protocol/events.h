@@ -1,0 +1,246 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What a traced process tells the recorder. An event is a run of 64-bit words:
+//
+//   header | one of the structs below | tail
+//
+//   header:  63       32 31    20 19     8 7    0
+//            |  place   |  kept  | length | kind |
+//
+// `place` is the event's position in the order of its process, modulo 2^32, and `length` counts all its words.
+// The tail is text, padded with at least one zero byte, or a stack: the ring's previous stack is cut to its `kept`
+// outermost frames, and the tail's frames are added, outermost first.
+namespace heapscope::protocol {
+
+using Word = uint64_t;
+
+inline constexpr uint32_t kMaxStackDepth = 2048;
+inline constexpr uint32_t kMaxEventWords = 4095;
+inline constexpr size_t kMaxTextBytes = 8191;
+
+enum class Kind : uint8_t {
+  kWrap,  // has no place: the next event is at the start of the ring
+  kFree,
+  kReallocBegin,
+  kReallocFailed,
+  kReallocToNothing,
+  kPoolFree,
+  kUnmap,
+  kObject,
+  kFact,
+  kModuleUnload,
+  kForkBegin,
+  kForkEnd,
+  kChildEnd,
+  kExecFailed,
+  kExit,
+  kSync,  // a request: the thread waits for the reply
+
+  kFirstWithText,
+  kThreadStart = kFirstWithText,
+  kModuleLoad,
+  kTypeName,
+  kMark,
+  kNote,
+  kExec,
+  kSnapshot,  // a request
+
+  kFirstWithStack,
+  kAllocate = kFirstWithStack,
+  kRealloc,
+  kPoolAllocate,
+  kMap,
+  kCount,
+
+  kEnd
+};
+
+constexpr Word make_header(Kind kind, uint32_t length, uint32_t kept, uint32_t place) {
+  return static_cast<Word>(kind) | Word{length} << 8 | Word{kept} << 20 | Word{place} << 32;
+}
+constexpr Kind kind_of(Word header) { return static_cast<Kind>(header & 0xff); }
+constexpr uint32_t length_of(Word header) { return header >> 8 & 0xfff; }
+constexpr uint32_t kept_of(Word header) { return header >> 20 & 0xfff; }
+constexpr uint32_t place_of(Word header) { return header >> 32; }
+
+// A frame is a return address: the recorder's id of its module, above its address in that module's file.
+// Module 0 holds generated code, by its plain address, and frame 0 ends a stack that was cut.
+inline constexpr int kFrameOffsetBits = 47;
+inline constexpr Word kCutFrame = 0;
+inline constexpr uint32_t kMaxModuleId = (1U << (64 - kFrameOffsetBits)) - 1;
+constexpr Word make_frame(uint32_t module, uint64_t offset) { return (Word{module} << kFrameOffsetBits) + offset; }
+constexpr uint32_t module_of(Word frame) { return frame >> kFrameOffsetBits; }
+constexpr uint64_t offset_of(Word frame) { return frame & ((Word{1} << kFrameOffsetBits) - 1); }
+
+// A block's address, below 16 bits that tell its usable size: the bytes beyond the request, or, with the top bit set,
+// the pages beyond the request's last page.
+inline constexpr int kAddressBits = 48;
+inline constexpr Word kAddressMask = (Word{1} << kAddressBits) - 1;
+constexpr Word make_extent(uint64_t address, uint64_t size, uint64_t usable) {
+  uint64_t slack = usable - size;
+  if (slack >= 0x8000) slack = 0x8000 | (slack / 4096 < 0x7fff ? slack / 4096 : 0x7fff);
+  return address | slack << kAddressBits;
+}
+constexpr uint64_t slack_of(Word extent, uint64_t size) {
+  const uint64_t slack = extent >> kAddressBits;
+  return slack < 0x8000 ? slack : (slack & 0x7fff) * 4096 + (-size & 4095);
+}
+
+enum class Runtime : Word { kNone, kHooks, kSwift, kObjc, kBlocks, kGObject, kEnd };
+enum class RegionOwner : Word { kProgram, kAllocator, kTracer, kEnd };
+
+// A free takes its place before the real call and an allocation after it, so that an address is never live twice.
+// realloc needs both: it sets the old block aside, and one of three events then says what became of it.
+struct Allocate {
+  static constexpr Kind kKind = Kind::kAllocate;
+  Word extent, size;
+};
+struct Free {
+  static constexpr Kind kKind = Kind::kFree;
+  Word address;
+};
+struct ReallocBegin {
+  static constexpr Kind kKind = Kind::kReallocBegin;
+  Word address;
+};
+struct Realloc {
+  static constexpr Kind kKind = Kind::kRealloc;
+  Word extent, size;
+};
+struct ReallocFailed {
+  static constexpr Kind kKind = Kind::kReallocFailed;
+};
+struct ReallocToNothing {
+  static constexpr Kind kKind = Kind::kReallocToNothing;
+};
+struct PoolAllocate {
+  static constexpr Kind kKind = Kind::kPoolAllocate;
+  Word address, size;
+};
+struct PoolFree {
+  static constexpr Kind kKind = Kind::kPoolFree;
+  Word address;
+};
+
+struct Map {
+  static constexpr Kind kKind = Kind::kMap;
+  Word address, size;
+  RegionOwner owner;
+};
+struct Unmap {
+  static constexpr Kind kKind = Kind::kUnmap;
+  Word address, size;
+};
+
+// Text: the name of the type that the runtime knows by this handle. Comes before the handle's first Object.
+struct TypeName {
+  static constexpr Kind kKind = Kind::kTypeName;
+  Runtime runtime;
+  Word handle;
+};
+// A live block holds an object. `block` is 0 if the hook does not know where the block starts.
+struct Object {
+  static constexpr Kind kKind = Kind::kObject;
+  Word object, block;
+  Runtime runtime;
+  Word handle;
+};
+// A retain (change > 0), release (< 0) or autorelease (0). `count` is the header's, before the call, or 0.
+struct Count {
+  static constexpr Kind kKind = Kind::kCount;
+  Word object, block, owner;
+  Runtime runtime;
+  int32_t change;
+  uint32_t count;
+};
+// Something for the runtime's reader, which alone knows what it means.
+struct Fact {
+  static constexpr Kind kKind = Kind::kFact;
+  Runtime runtime;
+  Word kind, subject, value;
+};
+
+// Text: the thread's name. `ready_flag` is the address of a byte that is zero while the thread is inside a hook.
+struct ThreadStart {
+  static constexpr Kind kKind = Kind::kThreadStart;
+  Word tid, thread_pointer, ready_flag;
+};
+
+enum class ModuleRole : Word { kLibrary, kProgram, kAllocator, kProgramAndAllocator };
+
+// Text: the path as the loader has it. Unless `id` is known from before a fork, the recorder opens the file and
+// writes its id to ProcessHeader::module_ids[index].
+struct ModuleLoad {
+  static constexpr Kind kKind = Kind::kModuleLoad;
+  Word index, id, bias, dynamic_section;
+  ModuleRole role;
+};
+struct ModuleUnload {
+  static constexpr Kind kKind = Kind::kModuleUnload;
+  Word index;
+};
+
+struct Mark {
+  static constexpr Kind kKind = Kind::kMark;
+};
+
+enum class Severity : Word { kRemark, kUntraced };
+
+// Text: one line on what cannot be seen.
+struct Note {
+  static constexpr Kind kKind = Kind::kNote;
+  Severity severity;
+};
+
+struct ForkBegin {
+  static constexpr Kind kKind = Kind::kForkBegin;
+  Word fork_number;
+};
+// `pid` is 0 if the fork failed, and kUnknownChild if libc itself called it.
+inline constexpr Word kUnknownChild = UINT64_MAX;
+struct ForkEnd {
+  static constexpr Kind kKind = Kind::kForkEnd;
+  Word fork_number, pid;
+};
+// Text: the program that this process, or the child of a vfork or spawn, is about to become.
+struct Exec {
+  static constexpr Kind kKind = Kind::kExec;
+  Word pid;
+};
+struct ExecFailed {
+  static constexpr Kind kKind = Kind::kExecFailed;
+  Word pid;
+};
+struct ChildEnd {
+  static constexpr Kind kKind = Kind::kChildEnd;
+  Word pid, wait_status;
+};
+struct Exit {
+  static constexpr Kind kKind = Kind::kExit;
+  Word status;
+};
+
+struct Sync {
+  static constexpr Kind kKind = Kind::kSync;
+};
+
+// A thread as the program's own code left it: frames below `stack_pointer` are dead or the tracer's.
+struct ThreadContext {
+  Word stack_pointer, thread_pointer;
+  Word registers[48];
+};
+
+// Text: the snapshot's name.
+struct Snapshot {
+  static constexpr Kind kKind = Kind::kSnapshot;
+  Word at_exit;
+  ThreadContext context;
+};
+
+template <typename Event>
+inline constexpr uint32_t kWordsOf = sizeof(Event) / sizeof(Word);
+
+}  // namespace heapscope::protocol

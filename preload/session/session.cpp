@@ -1,0 +1,87 @@
+#include "session/session.h"
+
+#include "stack/modules.h"
+#include "transport/recorder_link.h"
+
+namespace heapscope::preload {
+namespace {
+
+constexpr int kMaxNesting = 8;
+
+std::atomic<bool> has_started;
+AddressRange own_code;
+
+void start() {
+  const TracerLock lock;
+  if (has_started) return;
+  own_code = Image(Image::own()).range();
+  modules.loader = Image(Image::holding(reinterpret_cast<const void*>(_r_debug.r_brk))).range();
+  find_next_functions();
+  if (recorder_link.find_recorder() && recorder_link.connect({.origin = protocol::Origin::kExec})) {
+    if (Thread* thread = thread_pool.acquire(lock)) {
+      prepare_hooks(*thread, lock);
+      modules.catch_up(thread->ring, lock);
+      current_thread = thread;
+    }
+  }
+  has_started = true;
+}
+
+}  // namespace
+
+AddressRange allocator_code;
+HEAPSCOPE_THREAD_LOCAL uint64_t fork_number;
+
+void ensure_started() {
+  if (!has_started.load(std::memory_order_acquire) && !TracerLock::is_held_here()) start();
+}
+
+void rejoin_after_fork() {
+  const bool is_intact = TracerLock::after_fork_in_child();
+  const TracerLock lock;
+  current_thread = nullptr;
+  thread_pool.clear(lock);
+  if (!recorder_link.is_up() || !recorder_link.connect({.origin = protocol::Origin::kFork,
+                                                        .parent_process_id = recorder_link.process_id(),
+                                                        .first_place = order.next_place,
+                                                        .fork_number = fork_number})) {
+    return;
+  }
+  if (!is_intact) return recorder_link.give_up(protocol::Fault::kForkedMidUpdate);
+  current_thread = thread_pool.acquire(lock);
+  if (current_thread != nullptr) modules.announce_again(current_thread->ring, lock);
+}
+
+bool is_traced_process() { return system_call(SYS_getpid) == recorder_link.pid(); }
+
+Thread* enter_slowly(uintptr_t return_address) {
+  if (TracerLock::is_held_here()) return nullptr;
+  ensure_started();
+  if (thread_pool.is_inherited()) rejoin_after_fork();
+  if (!recorder_link.is_up()) return nullptr;
+
+  // A hook inside a hook is the allocator calling itself, possibly by a tail call, or else a signal handler.
+  Thread** link = &current_thread;
+  for (int depth = 0; *link != nullptr; link = &(*link)->inner) {
+    if ((*link)->ready) return *link;
+    if (allocator_code.holds(return_address) || own_code.holds(return_address)) return nullptr;
+    if (++depth == kMaxNesting) {
+      recorder_link.give_up(protocol::Fault::kNestedTooDeep);
+      return nullptr;
+    }
+  }
+  const TracerLock lock;
+  if (*link == nullptr) *link = thread_pool.acquire(lock);
+  return *link;
+}
+
+Thread* busy_thread() {
+  Thread* busy = nullptr;
+  for (Thread* thread = current_thread; thread != nullptr && thread->tid != 0 && !thread->ready;
+       thread = thread->inner) {
+    busy = thread;
+  }
+  return busy;
+}
+
+}  // namespace heapscope::preload

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "session/thread.h"
+#include "system/linker.h"
+
+namespace heapscope::preload {
+
+// Starts tracing, if the environment asks for it. The first hook that runs calls it, which may be before any
+// constructor. Afterwards `next` is filled in, traced or not.
+void ensure_started();
+
+// Names the fork that this thread is in; 0 outside one, and in one that runs no handlers.
+extern HEAPSCOPE_THREAD_LOCAL uint64_t fork_number;
+
+// Joins the recording as a new process.
+void rejoin_after_fork();
+
+// Whether this is the traced process itself, and not the child of a vfork that borrows its memory.
+bool is_traced_process();
+
+// The code of an allocator other than glibc's, whose calls to its own entry points are no events.
+extern AddressRange allocator_code;
+
+Thread* enter_slowly(uintptr_t return_address);
+
+// The innermost Thread that is inside a hook, or null.
+Thread* busy_thread();
+
+// Marks the calling thread as inside a hook. Converts to false if the call is not to be recorded. No exception or
+// cancellation may pass through its lifetime.
+class Hook {
+ public:
+  [[gnu::always_inline]] explicit Hook(uintptr_t return_address = 0) : thread_(current_thread) {
+    if (thread_ == nullptr || !thread_->ready) [[unlikely]] {
+      thread_ = enter_slowly(return_address);
+      if (thread_ == nullptr) return;
+    }
+    thread_->ready = false;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  [[gnu::always_inline]] ~Hook() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (thread_ != nullptr) thread_->ready = true;
+  }
+  Hook(const Hook&) = delete;
+
+  explicit operator bool() const { return thread_ != nullptr; }
+  Thread* operator->() const { return thread_; }
+  Thread& operator*() const { return *thread_; }
+
+ private:
+  Thread* thread_;
+};
+
+// Records one event that has no stack.
+template <typename Event, typename... Text>
+void emit(const Event& event, Text... text) {
+  if (const Hook hook{}) hook->ring.write(event, text...);
+}
+
+// What the hooks contribute to a session; defined in hooks/start.cpp.
+void find_next_functions();
+void prepare_hooks(Thread& thread, const TracerLock& lock);
+
+}  // namespace heapscope::preload

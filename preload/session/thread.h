@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+
+#include "stack/stack_walker.h"
+#include "system/tracer_lock.h"
+#include "transport/ring_writer.h"
+
+namespace heapscope::preload {
+
+// What a hook needs to record an event. A fork turns every Thread of the child into zeros.
+struct alignas(64) Thread {
+  bool ready;     // false inside a hook; the recorder reads it to stop the thread at a safe point
+  int tid;        // 0 while no thread owns it
+  Thread* inner;  // for a signal handler that interrupts a hook
+  RingWriter ring;
+  StackWalker stack;
+
+  template <typename Event>
+  [[gnu::always_inline]] void write_with_stack(const Event& event, const Caller& caller) {
+    stack.write(ring, event, caller);
+  }
+};
+
+// Hands out Threads, each with its ring. There is no hook late enough to see a thread end, since it may allocate
+// after all its destructors, so the Threads of ended threads are collected when more are needed.
+class ThreadPool {
+ public:
+  Thread* acquire(const TracerLock& lock);  // null after a fault
+
+  // Whether this process is a fork of the one that filled the pool, also one that ran no fork handlers.
+  bool is_inherited() const { return segment_count_ != 0 && !segments_[0].header->is_original; }
+  void clear(const TracerLock& lock);
+
+ private:
+  struct alignas(Thread) SegmentHeader {
+    bool is_original;
+  };
+  struct Segment {
+    SegmentHeader* header;
+    protocol::RingHeader* first_ring;
+    uint32_t begin, end;
+  };
+
+  const Segment& segment_of(uint32_t index) const;
+  Thread& at(uint32_t index) const;
+  uint32_t collect();
+  bool grow(const TracerLock& lock);
+
+  Segment segments_[16] = {};
+  uint32_t segment_count_ = 0;
+  uint32_t capacity_ = 0;
+  uint32_t opened_ = 0;  // Threads from here on were never used
+  uint32_t cursor_ = 0;  // Threads before it are taken
+};
+
+extern ThreadPool thread_pool;
+
+}  // namespace heapscope::preload

@@ -1,0 +1,155 @@
+#include "stack/learner.h"
+
+#include <libunwind.h>
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+
+// libunwind exports this for its own ptrace and core file libraries, and declares it in no header.
+extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
+                                                  void*);
+
+// libunwind's local mode takes the loader's lock, so it is driven through accessors. They give it symbols in place of
+// registers and stack words. It only adds offsets to those, so its results spell out a rule that holds for every call.
+namespace heapscope::preload {
+namespace {
+
+// A symbol is an address that no process has, with room for offsets on both sides.
+enum Symbol : uint32_t { kSpSymbol, kBpSymbol, kOtherRegisterSymbol, kFirstLoadSymbol };
+constexpr unw_word_t kSymbolBase = unw_word_t{0x5a} << 56;
+constexpr int kSymbolShift = 40;
+
+constexpr unw_word_t value_of(uint32_t symbol) { return kSymbolBase + (unw_word_t{symbol + 1} << kSymbolShift); }
+constexpr bool is_symbolic(unw_word_t value) { return value >> 47 != 0; }
+
+struct Lesson {
+  uintptr_t call_address;
+  const uint8_t* table;
+  unw_word_t loaded_from[8];
+  uint32_t load_count;
+  Rule rule;
+};
+
+Recipe recipes[1024];
+uint32_t recipe_count;
+
+int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* info, int need_unwind_info, void* argument) {
+  // Version 1, with a sorted table of 32-bit offsets: the one form that linkers write.
+  constexpr uint8_t kUsualHeader[] = {1, 0x1b, 0x03, 0x3b};
+  const uint8_t* table = static_cast<Lesson*>(argument)->table;
+  // After UNW_ENOINFO libunwind would guess from the frame pointer, so no failure is reported as that.
+  if (!std::equal(std::begin(kUsualHeader), std::end(kUsualHeader), table)) return -UNW_EINVAL;
+  unw_dyn_info_t module = {.start_ip = ip, .end_ip = ip + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+  module.u.rti.segbase = reinterpret_cast<unw_word_t>(table);
+  module.u.rti.table_len = reinterpret_cast<const uint32_t*>(table)[2];
+  module.u.rti.table_data = reinterpret_cast<unw_word_t>(table + 12);
+  return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &module, info, need_unwind_info, argument) < 0 ? -UNW_EINVAL : 0;
+}
+
+int read_word(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int /*write*/, void* argument) {
+  if (!is_symbolic(address)) {
+    *value = *reinterpret_cast<const unw_word_t*>(address);
+    return 0;
+  }
+  Lesson& lesson = *static_cast<Lesson*>(argument);
+  uint32_t load = 0;
+  while (load < lesson.load_count && lesson.loaded_from[load] != address) ++load;
+  if (load == std::size(lesson.loaded_from)) return -UNW_EINVAL;
+  if (load == lesson.load_count) lesson.loaded_from[lesson.load_count++] = address;
+  *value = value_of(kFirstLoadSymbol + load);
+  return 0;
+}
+
+int read_register(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* value, int /*write*/, void* argument) {
+  *value = number == UNW_X86_64_RIP   ? static_cast<Lesson*>(argument)->call_address
+           : number == UNW_X86_64_RSP ? value_of(kSpSymbol)
+           : number == UNW_X86_64_RBP ? value_of(kBpSymbol)
+                                      : value_of(kOtherRegisterSymbol);
+  return 0;
+}
+
+unw_addr_space_t address_space() {
+  static unw_accessors_t accessors = {
+      .find_proc_info = find_procedure,
+      .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
+      .get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) { return -UNW_ENOINFO; },
+      .access_mem = read_word,
+      .access_reg = read_register};
+  static unw_addr_space_t space;
+  if (space == nullptr) space = unw_create_addr_space(&accessors, 0);
+  return space;
+}
+
+std::optional<int32_t> offset_from(unw_word_t base, unw_word_t value) {
+  const auto offset = static_cast<int64_t>(value - base);
+  return offset == static_cast<int32_t>(offset) ? std::optional<int32_t>(offset) : std::nullopt;
+}
+
+// `caller_sp` is 0 while that is the value being expressed.
+std::optional<Term> express_sum(unw_word_t value, unw_word_t caller_sp) {
+  if (const auto offset = offset_from(caller_sp, value); offset && caller_sp != 0) {
+    return Term{Term::Base::kCallerSp, false, *offset};
+  }
+  if (const auto offset = offset_from(value_of(kSpSymbol), value)) return Term{Term::Base::kSp, false, *offset};
+  if (const auto offset = offset_from(value_of(kBpSymbol), value)) return Term{Term::Base::kBp, false, *offset};
+  return std::nullopt;
+}
+
+std::optional<Term> express(const Lesson& lesson, unw_word_t value, unw_word_t caller_sp) {
+  for (uint32_t load = 0; load < lesson.load_count; ++load) {
+    const auto addend = offset_from(value_of(kFirstLoadSymbol + load), value);
+    const auto address = addend ? express_sum(lesson.loaded_from[load], caller_sp) : std::nullopt;
+    if (address) return Term{address->base, true, address->offset, *addend};
+  }
+  return express_sum(value, 0);
+}
+
+Rule condense(const Recipe& recipe) {
+  constexpr Term kUsualIp = {Term::Base::kCallerSp, true, -8};
+  constexpr Term kUnchangedBp = {Term::Base::kBp};
+  Rule rule = {recipe.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp, recipe.sp.offset};
+  if (recipe.bp != kUnchangedBp) rule.bp_offset = static_cast<int16_t>(recipe.bp.offset);
+  const Term saved_bp = {Term::Base::kCallerSp, true, rule.bp_offset};
+  if (!recipe.is_signal_frame && !recipe.sp.loads && rule.frame_size == recipe.sp.offset && rule.frame_size > 0 &&
+      recipe.ip == kUsualIp && (recipe.bp == kUnchangedBp || (recipe.bp == saved_bp && rule.bp_offset < 0))) {
+    return rule;
+  }
+  const auto index = static_cast<uint32_t>(std::find(recipes, recipes + recipe_count, recipe) - recipes);
+  if (index == std::size(recipes)) return {RuleKind::kDeadEnd};
+  if (index == recipe_count) recipes[recipe_count++] = recipe;
+  return {RuleKind::kUnusual, static_cast<int32_t>(index)};
+}
+
+Rule take_step(Lesson& lesson) {
+  unw_cursor_t cursor;
+  if (address_space() == nullptr || unw_init_remote(&cursor, address_space(), &lesson) < 0) return {RuleKind::kDeadEnd};
+  const int stepped = unw_step(&cursor);
+  if (stepped == 0) return {RuleKind::kOutermost};
+  unw_word_t sp = 0, ip = 0, bp = 0;
+  if (stepped < 0 || unw_get_reg(&cursor, UNW_X86_64_RSP, &sp) < 0 || unw_get_reg(&cursor, UNW_X86_64_RIP, &ip) < 0 ||
+      unw_get_reg(&cursor, UNW_X86_64_RBP, &bp) < 0) {
+    return {RuleKind::kDeadEnd};
+  }
+  const auto sp_term = express(lesson, sp, 0), ip_term = express(lesson, ip, sp), bp_term = express(lesson, bp, sp);
+  if (!sp_term || !ip_term || !bp_term) return {RuleKind::kDeadEnd};
+  return condense({*sp_term, *ip_term, *bp_term, unw_is_signal_frame(&cursor) > 0});
+}
+
+}  // namespace
+
+Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& /*lock*/) {
+  alignas(16) static char stack[64 << 10];
+  const int saved_errno = errno;
+  Lesson lesson = {return_address - 1, static_cast<const uint8_t*>(table)};
+  const auto learn = [](void* argument) {
+    static_cast<Lesson*>(argument)->rule = take_step(*static_cast<Lesson*>(argument));
+  };
+  heapscope_call_on_stack(&lesson, learn, std::end(stack));
+  errno = saved_errno;
+  return lesson.rule;
+}
+
+const Recipe& recipe_of(Rule unusual) { return recipes[unusual.frame_size]; }
+
+}  // namespace heapscope::preload

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include "stack/rule.h"
+#include "system/tracer_lock.h"
+
+namespace heapscope::preload {
+
+// Learns the rule of a return address from one libunwind step. `table` is its module's .eh_frame_hdr.
+// It reads no stack, and uses none of the thread's own.
+Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& lock);
+
+const Recipe& recipe_of(Rule unusual);
+
+}  // namespace heapscope::preload

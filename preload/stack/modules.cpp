@@ -1,0 +1,110 @@
+#include "stack/modules.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "stack/learner.h"
+#include "stack/rule_cache.h"
+#include "transport/recorder_link.h"
+
+namespace heapscope::preload {
+
+constinit Modules modules;
+
+uint16_t Modules::index_of(const link_map* map) const {
+  uint16_t index = highest_index_;
+  while (index != 0 && entries_[index].map != map) --index;
+  return index;
+}
+
+void Modules::announce(uint16_t index, RingWriter& ring) const {
+  const link_map* map = entries_[index].map;
+  const auto role = static_cast<protocol::ModuleRole>((map == Image::first() ? 1 : 0) | (map == allocator ? 2 : 0));
+  ring.write(protocol::ModuleLoad{index, entries_[index].id, map->l_addr, reinterpret_cast<uintptr_t>(map->l_ld), role},
+             map->l_name);
+}
+
+void Modules::catch_up(RingWriter& ring, const TracerLock& lock) {
+  const link_map* map = last_announced_ != nullptr ? last_announced_->l_next : Image::first();
+  if (map == nullptr) return tell_observer();
+  for (; map != nullptr; map = map->l_next) {
+    last_announced_ = map;
+    if (index_of(map) != 0) continue;
+    uint16_t index = index_of(nullptr);
+    if (index == 0 && highest_index_ + 1U == protocol::kMaxLoadedModules) {
+      return recorder_link.give_up(protocol::Fault::kTooManyModules);
+    }
+    if (index == 0) index = ++highest_index_;
+    entries_[index] = {map, 0, Stage::kAnnounced};
+    announce(index, ring);
+  }
+  ring.sync();
+  for (uint16_t index = 1; index <= highest_index_; ++index) {
+    Entry& entry = entries_[index];
+    if (entry.map == nullptr || entry.id != 0) continue;
+    entry.id = recorder_link.header().module_ids[index];
+    frame_bases_[index] = entry.id != 0 ? protocol::make_frame(entry.id, 0) - entry.map->l_addr : 0;
+  }
+  has_unobserved_ = true;
+  tell_observer();
+  // The new module may lie where generated code was.
+  if (std::exchange(has_rules_for_generated_code_, false)) rule_cache.forget_module(0, lock);
+}
+
+void Modules::notice_free(const void* block, RingWriter& ring, const TracerLock& lock) {
+  const uint16_t index = index_of(static_cast<const link_map*>(block));
+  if (index == 0) return;
+  if (block == last_announced_) last_announced_ = last_announced_->l_prev;
+  entries_[index] = {};
+  rule_cache.forget_module(index, lock);
+  ring.write(protocol::ModuleUnload{index});
+}
+
+void Modules::announce_again(RingWriter& ring, const TracerLock& /*lock*/) {
+  for (uint16_t index = 1; index <= highest_index_; ++index) {
+    if (entries_[index].map != nullptr) announce(index, ring);
+  }
+}
+
+void Modules::forget_all(const TracerLock& lock) {
+  for (; highest_index_ != 0; --highest_index_) rule_cache.forget_module(highest_index_, lock);
+  last_announced_ = nullptr;
+}
+
+Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
+  const TracerLock lock;
+  Rule rule = rule_cache.find(return_address);
+  if (rule.kind != RuleKind::kMissing) return rule;
+
+  tell_observer();
+  rule = {RuleKind::kDeadEnd};
+  dl_find_object found;
+  if (_dl_find_object(reinterpret_cast<void*>(return_address - 1), &found) == 0) {
+    if (found.dlfo_eh_frame != nullptr) rule = learn_rule(return_address, found.dlfo_eh_frame, lock);
+    // The loader's entry point, which runs the constructors, has no unwind information.
+    if (rule.kind == RuleKind::kDeadEnd && loader.holds(return_address)) rule.kind = RuleKind::kOutermost;
+    if (index_of(found.dlfo_link_map) == 0) catch_up(ring, lock);
+    rule.module_index = index_of(found.dlfo_link_map);
+  }
+  if (rule.module_index == 0) has_rules_for_generated_code_ = true;
+  rule_cache.add(return_address, rule, lock);
+  return rule;
+}
+
+void Modules::tell_observer() {
+  if (!std::exchange(has_unobserved_, false)) return;
+  for (uint16_t index = 1; index <= highest_index_; ++index) {
+    Entry& entry = entries_[index];
+    if (entry.map == nullptr || entry.stage == Stage::kRelocated) continue;
+    if (entry.stage == Stage::kAnnounced) observer(Image(entry.map), entry.stage = Stage::kListed);
+    if (Image::holding(entry.map->l_ld) == entry.map) {
+      observer(Image(entry.map), entry.stage = Stage::kRelocated);
+    } else {
+      has_unobserved_ = true;
+    }
+  }
+}
+
+}  // namespace heapscope::preload

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+
+#include "protocol/shared_memory.h"
+#include "stack/rule.h"
+#include "system/linker.h"
+#include "system/tracer_lock.h"
+#include "transport/ring_writer.h"
+
+namespace heapscope::preload {
+
+// The loaded modules, as the recorder knows them. The loader allocates after it lists a module and frees the module's
+// link_map after it unlists it, so its own calls of malloc and free tell of every change, also of those inside libc.
+// That the free waits for the TracerLock is what makes the list safe to read without the loader's lock.
+class Modules {
+ public:
+  // Tells the recorder of new modules, and waits until it has opened their files, which may soon be deleted.
+  void catch_up(RingWriter& ring, const TracerLock& lock);
+  void notice_free(const void* block, RingWriter& ring, const TracerLock& lock);
+
+  // For a forked child, whose recorder knows the files already.
+  void announce_again(RingWriter& ring, const TracerLock& lock);
+  // For a new recording of this process.
+  void forget_all(const TracerLock& lock);
+
+  // Learns and caches the rule for a return address that the cache lacks.
+  Rule rule_for(uintptr_t return_address, RingWriter& ring);
+
+  protocol::Word frame_of(uintptr_t return_address, Rule rule) const {
+    return return_address + frame_bases_[rule.module_index];
+  }
+
+  enum class Stage : uint8_t { kAnnounced, kListed, kRelocated };
+
+  // Is called under the TracerLock, twice for each module: when the loader has listed it, and when it is first seen to
+  // be relocated, which is at the latest when new code first allocates.
+  void (*observer)(const Image&, Stage) = nullptr;
+  AddressRange loader;
+  const link_map* allocator = nullptr;
+
+ private:
+  struct Entry {
+    const link_map* map;
+    uint32_t id;
+    Stage stage;
+  };
+
+  uint16_t index_of(const link_map* map) const;
+  void announce(uint16_t index, RingWriter& ring) const;
+  void tell_observer();
+
+  // Index 0 stands for generated code.
+  protocol::Word frame_bases_[protocol::kMaxLoadedModules] = {};
+  Entry entries_[protocol::kMaxLoadedModules] = {};
+  uint16_t highest_index_ = 0;
+  bool has_rules_for_generated_code_ = false;
+  bool has_unobserved_ = false;
+  const link_map* last_announced_ = nullptr;
+};
+
+extern Modules modules;
+
+}  // namespace heapscope::preload

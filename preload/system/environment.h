@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+namespace heapscope::preload {
+
+// Works before libc has set `environ`.
+char** current_environment();
+
+// The entry "NAME=value" of an environment, or null.
+char* const* find_variable(char* const* environment, std::string_view name);
+
+// The value of a variable, or null.
+const char* variable_value(char* const* environment, std::string_view name);
+
+}  // namespace heapscope::preload

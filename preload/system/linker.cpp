@@ -1,0 +1,213 @@
+#include "system/linker.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "system/kernel.h"
+
+namespace heapscope::preload {
+namespace {
+
+uint32_t gnu_hash_of(std::string_view name) {
+  uint32_t hash = 5381;
+  for (const unsigned char letter : name) hash = hash * 33 + letter;
+  return hash;
+}
+
+int protection_at(const Image& image, uintptr_t address) {
+  int protection = 0;
+  for (const auto& header : image.program_headers()) {
+    const uintptr_t begin = image.map()->l_addr + header.p_vaddr;
+    const uintptr_t end = begin + header.p_memsz;
+    if (header.p_type == PT_GNU_RELRO && address >= page_start(begin) && address < page_start(end) &&
+        Image::holding(image.map()->l_ld) != nullptr) {
+      return PROT_READ;
+    }
+    if (header.p_type == PT_LOAD && address >= begin && address < end) {
+      protection = PROT_READ | (header.p_flags & PF_W ? PROT_WRITE : 0) | (header.p_flags & PF_X ? PROT_EXEC : 0);
+    }
+  }
+  return protection;
+}
+
+}  // namespace
+
+Image::Image(const link_map* map) : map_(map) {
+  const ElfW(Rela) * tables[2] = {};
+  size_t table_bytes[2] = {}, relative_count = 0;
+  for (const ElfW(Dyn)* entry = map->l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    // The loader adds the bias in place, except where the section is read-only.
+    const uintptr_t value = entry->d_un.d_ptr;
+    const uintptr_t address = value < map->l_addr ? value + map->l_addr : value;
+    switch (entry->d_tag) {
+      case DT_SYMTAB:
+        symbols_ = reinterpret_cast<ElfW(Sym)*>(address);
+        break;
+      case DT_STRTAB:
+        names_ = reinterpret_cast<const char*>(address);
+        break;
+      case DT_GNU_HASH:
+        gnu_hash_ = reinterpret_cast<const uint32_t*>(address);
+        break;
+      case DT_HASH:
+        sysv_hash_ = reinterpret_cast<const uint32_t*>(address);
+        break;
+      case DT_VERSYM:
+        versions_ = reinterpret_cast<const ElfW(Half)*>(address);
+        break;
+      case DT_RELA:
+        tables[0] = reinterpret_cast<const ElfW(Rela)*>(address);
+        break;
+      case DT_JMPREL:
+        tables[1] = reinterpret_cast<const ElfW(Rela)*>(address);
+        break;
+      case DT_RELASZ:
+        table_bytes[0] = value;
+        break;
+      case DT_PLTRELSZ:
+        table_bytes[1] = value;
+        break;
+      case DT_RELACOUNT:
+        relative_count = value;
+        break;
+      default:
+        break;
+    }
+  }
+  for (int i = 0; i < 2; ++i) relocations_[i] = {tables[i], table_bytes[i] / sizeof(ElfW(Rela))};
+  relocations_[0] = relocations_[0].subspan(relative_count);  // they name no symbol
+}
+
+const link_map* Image::first() { return _r_debug.r_map; }
+
+const link_map* Image::own() { return holding(reinterpret_cast<const void*>(&Image::own)); }
+
+const link_map* Image::holding(const void* address) {
+  dl_find_object found;
+  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+}
+
+std::string_view Image::file_name() const {
+  const char* slash = std::strrchr(map_->l_name, '/');
+  return slash != nullptr ? slash + 1 : map_->l_name;
+}
+
+std::span<const ElfW(Phdr)> Image::program_headers() const {
+  if (map_ == first()) return {reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
+  // Linkers put a library's headers at its address 0.
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(map_->l_addr);
+  if (!is_readable(map_->l_addr) || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
+  return {reinterpret_cast<const ElfW(Phdr)*>(map_->l_addr + header->e_phoff), header->e_phnum};
+}
+
+AddressRange Image::range() const {
+  uintptr_t begin = UINTPTR_MAX, end = 0;
+  for (const auto& header : program_headers()) {
+    if (header.p_type != PT_LOAD) continue;
+    begin = std::min(begin, header.p_vaddr);
+    end = std::max(end, header.p_vaddr + header.p_memsz);
+  }
+  return begin < end ? AddressRange{map_->l_addr + begin, end - begin} : AddressRange{};
+}
+
+ElfW(Sym) * Image::symbol(const char* name) const {
+  constexpr ElfW(Half) kHiddenVersion = 0x8000;
+  const auto defines = [&](uint32_t index) {
+    const ElfW(Sym)& symbol = symbols_[index];
+    return symbol.st_shndx != SHN_UNDEF && symbol.st_value != 0 && std::strcmp(names_ + symbol.st_name, name) == 0 &&
+           (versions_ == nullptr || (versions_[index] & kHiddenVersion) == 0);
+  };
+  if (gnu_hash_ != nullptr) {
+    const uint32_t bucket_count = gnu_hash_[0], first_hashed = gnu_hash_[1], filter_words = gnu_hash_[2];
+    const uint32_t* buckets = gnu_hash_ + 4 + 2 * filter_words;
+    const uint32_t* chain = buckets + bucket_count - first_hashed;
+    const uint32_t hash = gnu_hash_of(name);
+    for (uint32_t index = buckets[hash % bucket_count]; index != 0; ++index) {
+      if ((chain[index] | 1) == (hash | 1) && defines(index)) return symbols_ + index;
+      if (chain[index] & 1) break;
+    }
+  } else if (sysv_hash_ != nullptr) {
+    for (uint32_t index = 1; index < sysv_hash_[1]; ++index) {
+      if (defines(index)) return symbols_ + index;
+    }
+  }
+  return nullptr;
+}
+
+void* Image::address_of(const char* name) const {
+  const ElfW(Sym)* found = symbol(name);
+  if (found == nullptr) return nullptr;
+  void* address = reinterpret_cast<void*>(map_->l_addr + found->st_value);
+  return ELF64_ST_TYPE(found->st_info) == STT_GNU_IFUNC ? reinterpret_cast<void* (*)()>(address)() : address;
+}
+
+bool Image::republish(const char* name, const void* replacement) const {
+  ElfW(Sym)* found = symbol(name);
+  if (found == nullptr || ELF64_ST_TYPE(found->st_info) != STT_FUNC) return false;
+  const uintptr_t value = replacement != nullptr ? reinterpret_cast<uintptr_t>(replacement) - map_->l_addr : 0;
+  return overwrite(&found->st_value, &value, sizeof value);
+}
+
+void Image::rebind(std::span<const Redirection> redirections) const {
+  for (const auto& table : relocations_) {
+    for (const auto& relocation : table) {
+      const auto type = ELF64_R_TYPE(relocation.r_info);
+      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) continue;
+      auto* slot = reinterpret_cast<const void**>(map_->l_addr + relocation.r_offset);
+      for (const Redirection& each : redirections) {
+        if (*each.original != nullptr && *slot == *each.original) overwrite(slot, &each.hook, sizeof each.hook);
+      }
+    }
+  }
+}
+
+bool Image::overwrite(void* address, const void* bytes, size_t size) const {
+  const auto begin = reinterpret_cast<uintptr_t>(address);
+  const int protection = protection_at(*this, begin);
+  const auto protect = [&](int wanted) {
+    return (protection & PROT_WRITE) != 0 ||
+           system_call(SYS_mprotect, page_start(begin), page_end(begin + size) - page_start(begin), wanted) == 0;
+  };
+  if (protection == 0 || !protect(protection | PROT_WRITE)) return false;
+  if (size == sizeof(uintptr_t) && begin % size == 0) {  // other threads may be reading a pointer
+    uintptr_t word;
+    std::memcpy(&word, bytes, size);
+    __atomic_store_n(static_cast<uintptr_t*>(address), word, __ATOMIC_RELEASE);
+  } else {
+    std::memcpy(address, bytes, size);
+  }
+  protect(protection);
+  return true;
+}
+
+Definition find_definition(const char* name, const link_map* start) {
+  const link_map* own = Image::own();
+  for (const link_map* map = start; map != nullptr; map = map->l_next) {
+    if (void* address = map != own ? Image(map).address_of(name) : nullptr) return {map, address};
+  }
+  return {};
+}
+
+void redirect(const Image& image, std::span<const Redirection> redirections) {
+  bool found_any = false;
+  for (const Redirection& each : redirections) {
+    void* function = image.address_of(each.name);
+    if (function == nullptr || function == each.hook) continue;
+    *each.original = function;
+    found_any |= image.republish(each.name, each.hook);
+  }
+  if (!found_any) return;
+  const link_map* own = Image::own();
+  for (const link_map* map = Image::first(); map != nullptr; map = map->l_next) {
+    // An image that is still loading will find the hooks by itself, and one that is unloading may be unmapped.
+    if (map != own && Image::holding(map->l_ld) == map && is_readable(reinterpret_cast<uintptr_t>(map->l_ld))) {
+      Image(map).rebind(redirections);
+    }
+  }
+}
+
+}  // namespace heapscope::preload

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+// Reads and changes the loader's tables directly. dlsym and its kin allocate, take the loader's lock and clear the
+// text that dlerror holds, none of which a hook may do.
+namespace heapscope::preload {
+
+struct AddressRange {
+  uintptr_t begin = 0;
+  uintptr_t size = 0;
+  bool holds(uintptr_t address) const { return address - begin < size; }
+};
+
+struct Redirection {
+  const char* name;
+  const void* hook;
+  void** original;  // receives the function, before any call can reach the hook; stays null if there is none
+};
+
+// A loaded executable or library. Its symbols can be read as soon as the loader lists it.
+class Image {
+ public:
+  explicit Image(const link_map* map);
+
+  static const link_map* first();  // the executable
+  static const link_map* own();
+  static const link_map* holding(const void* address);  // null until the image is relocated
+
+  const link_map* map() const { return map_; }
+  std::string_view file_name() const;  // without its folder; empty for the executable
+  AddressRange range() const;
+  std::span<const ElfW(Phdr)> program_headers() const;
+
+  ElfW(Sym) * symbol(const char* name) const;  // the default version, if this image defines it
+  void* address_of(const char* name) const;
+
+  // Makes look-ups from now on find `replacement`, or pass this image over if that is null.
+  bool republish(const char* name, const void* replacement) const;
+
+  // Makes this image's references that are already bound to an original lead to its hook.
+  void rebind(std::span<const Redirection> redirections) const;
+
+  // Writes to memory of this image, whatever its protection. Code that is running may not be changed this way.
+  bool overwrite(void* address, const void* bytes, size_t size) const;
+
+ private:
+  const link_map* map_;
+  ElfW(Sym) * symbols_ = nullptr;
+  const char* names_ = nullptr;
+  const uint32_t* gnu_hash_ = nullptr;
+  const uint32_t* sysv_hash_ = nullptr;
+  const ElfW(Half) * versions_ = nullptr;
+  std::span<const ElfW(Rela)> relocations_[2];
+};
+
+struct Definition {
+  const link_map* map = nullptr;
+  void* address = nullptr;
+};
+
+// The first definition in load order, from `start` on, that is not this library's.
+Definition find_definition(const char* name, const link_map* start);
+
+// Sends every call of an image's exported functions that goes through the loader's tables to their hooks. Unlike
+// exporting the hooks, it adds no symbol that the program could detect. Call it under the TracerLock.
+void redirect(const Image& image, std::span<const Redirection> redirections);
+
+}  // namespace heapscope::preload

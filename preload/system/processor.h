@@ -1,0 +1,87 @@
+#pragma once
+
+#include <ucontext.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+
+#include "protocol/events.h"
+
+#ifndef __x86_64__
+#error "heapscope supports x86-64 only"
+#endif
+
+// All of the library's assembly. The rules for unwinding this processor's frames are in stack/rule.h.
+namespace heapscope::preload {
+
+// The registers that a walk of the stack needs, as they will be when a call returns.
+struct Caller {
+  uintptr_t ip, sp, bp;
+};
+
+// Must be expanded in the hook itself, or in a function that is inlined into it.
+[[gnu::always_inline]] inline Caller this_caller() {
+  const auto* frame = static_cast<const uintptr_t*>(__builtin_frame_address(0));
+  return {frame[1], reinterpret_cast<uintptr_t>(frame + 2), frame[0]};
+}
+
+inline uintptr_t thread_pointer() { return reinterpret_cast<uintptr_t>(__builtin_thread_pointer()); }
+
+// Returns the negated error number on failure. Unlike libc's wrappers it leaves errno alone, is no cancellation
+// point, and passes no hook.
+template <typename... Arguments>
+[[gnu::always_inline]] inline long system_call(long number, Arguments... arguments) {
+  const long values[6] = {(long)arguments...};
+  register long fourth asm("r10") = values[3];
+  register long fifth asm("r8") = values[4];
+  register long sixth asm("r9") = values[5];
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(values[0]), "S"(values[1]), "d"(values[2]), "r"(fourth), "r"(fifth), "r"(sixth)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+// Adds one in a single instruction, which a signal handler cannot split, but without locking the bus.
+inline uint32_t increment_unshared(uint32_t& counter) {
+  uint32_t previous = 1;
+  asm volatile("xaddl %0, %1" : "+r"(previous), "+m"(counter));
+  return previous;
+}
+
+extern "C" {
+void heapscope_call_on_stack(void* argument, void (*function)(void*), void* stack_top);
+void heapscope_return_from_signal();
+}
+
+// Defines an exported function that calls `target(first argument, second argument, context)`, where the context is
+// the caller's. Compiled code could not do it: a prologue may reuse registers that hold the program's pointers.
+#define HEAPSCOPE_HOOK_WITH_CONTEXT(name, target)                                   \
+  asm(".text\n.globl " #name "\n.type " #name ", @function\n" #name                 \
+      ":\n.cfi_startproc\nendbr64\n"                                                \
+      "push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15; push $0\n" \
+      ".cfi_adjust_cfa_offset 56\n"                                                 \
+      "mov %rsp, %rdx\n"                                                            \
+      "call " #target                                                               \
+      "\n"                                                                          \
+      "add $56, %rsp\n.cfi_adjust_cfa_offset -56\nret\n.cfi_endproc\n.size " #name ", . - " #name "\n")
+
+// How far below a frame's end its return address and saved registers can lie.
+inline constexpr uintptr_t kSavedRegisterBytes = 56;
+
+inline protocol::ThreadContext interrupted_context(const ucontext_t& interrupted) {
+  constexpr uintptr_t kRedZone = 128;
+  constexpr size_t kGeneral = REG_RSP;
+  const greg_t* general = interrupted.uc_mcontext.gregs;
+  protocol::ThreadContext context{static_cast<uintptr_t>(general[REG_RSP]) - kRedZone, thread_pointer()};
+  std::memcpy(context.registers, general, kGeneral * sizeof *general);
+  std::memcpy(context.registers + kGeneral, interrupted.uc_mcontext.fpregs->_xmm, sizeof _libc_fpstate::_xmm);
+  return context;
+}
+
+inline bool will_see_interrupted_call(const ucontext_t& interrupted) {
+  return interrupted.uc_mcontext.gregs[REG_RAX] == -EINTR;
+}
+
+}  // namespace heapscope::preload

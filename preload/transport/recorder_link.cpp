@@ -1,0 +1,132 @@
+#include "transport/recorder_link.h"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include <cstring>
+
+#include "system/environment.h"
+#include "system/own_memory.h"
+#include "transport/start_recorder.h"
+
+namespace heapscope::preload {
+namespace {
+
+template <typename... Arguments>
+long retried_call(long number, Arguments... arguments) {
+  long result = 0;
+  do result = system_call(number, arguments...);
+  while (result == -EINTR);
+  return result;
+}
+
+long map_shared(int descriptor, size_t size) {
+  const long address = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (address < 0) return 0;
+  system_call(SYS_madvise, address, size, MADV_DONTFORK);
+  system_call(SYS_madvise, address, size, MADV_DONTDUMP);
+  return address;
+}
+
+}  // namespace
+
+constinit RecorderLink recorder_link;
+
+protocol::Connection& RecorderLink::connection() {
+  return *reinterpret_cast<protocol::Connection*>(variable_ + sizeof protocol::kConnectionVariable);
+}
+
+void RecorderLink::use_recorder(const char* connection) {
+  std::memcpy(variable_, protocol::kConnectionVariable, sizeof protocol::kConnectionVariable);
+  variable_[sizeof protocol::kConnectionVariable - 1] = '=';
+  std::memcpy(&this->connection(), connection, sizeof(protocol::Connection));
+}
+
+bool RecorderLink::find_recorder() {
+  char** environment = current_environment();
+  if (const char* value = variable_value(environment, protocol::kConnectionVariable)) {
+    if (std::strlen(value) != sizeof(protocol::Connection)) return false;
+    use_recorder(value);
+    return true;
+  }
+  char* const* output = find_variable(environment, protocol::kOutputVariable);
+  protocol::Connection fresh;
+  if (output == nullptr || retried_call(SYS_getrandom, &fresh, sizeof fresh, 0) != sizeof fresh) return false;
+  fresh.spell();
+  use_recorder(reinterpret_cast<const char*>(&fresh));
+  if (!start_recorder(fresh, variable_, environment)) return false;
+  // In place, so that descendants join this recording however they are started, and start none of their own.
+  *const_cast<char**>(output) = variable_;
+  return true;
+}
+
+bool RecorderLink::connect(protocol::Hello hello) {
+  up_ = false;
+  pid_ = static_cast<int>(system_call(SYS_getpid));
+  hello.version = protocol::kVersion;
+  hello.pid = pid_;
+  std::memcpy(hello.secret, connection().process_secret, sizeof hello.secret);
+
+  const long socket = system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  if (socket < 0) return false;
+  sockaddr_un address;
+  const socklen_t address_size = connection().fill_address(address);
+  protocol::WelcomeMessage reply;
+  const bool answered = retried_call(SYS_connect, socket, &address, address_size) == 0 &&
+                        retried_call(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, 0, 0) == sizeof hello &&
+                        retried_call(SYS_recvmsg, socket, &reply.message, MSG_CMSG_CLOEXEC) == sizeof reply.welcome;
+  system_call(SYS_close, socket);
+  const cmsghdr* rights = answered ? CMSG_FIRSTHDR(&reply.message) : nullptr;
+  if (rights == nullptr) return false;
+
+  int descriptors[2] = {-1, -1};
+  std::memcpy(descriptors, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
+  up_ = std::memcmp(reply.welcome.secret, connection().recorder_secret, sizeof reply.welcome.secret) == 0 &&
+        map_shared_memory(descriptors[0], descriptors[1]);
+  for (const int descriptor : descriptors) system_call(SYS_close, descriptor);
+  return up_;
+}
+
+bool RecorderLink::map_shared_memory(int tree, int process) {
+  constexpr size_t kFirstBytes = protocol::ring_offset(protocol::kFirstRings);
+  tree_ = reinterpret_cast<protocol::TreeHeader*>(map_shared(tree, kPageSize));
+  header_ = reinterpret_cast<protocol::ProcessHeader*>(map_shared(process, kFirstBytes));
+  if (tree_ == nullptr || header_ == nullptr) return false;
+  last_shared_page_ = reinterpret_cast<uintptr_t>(header_) + kFirstBytes - kPageSize;
+  process_id_ = header_->process_id;
+  options_ = header_->options;
+  header_->own_regions = reinterpret_cast<uintptr_t>(&own_regions());
+  // Under Yama only ancestors may take a snapshot, and a daemon or a plainly preloaded program has no such recorder.
+  if (header_->recorder_pid != 0 && header_->recorder_pid != system_call(SYS_getppid)) {
+    system_call(SYS_prctl, PR_SET_PTRACER, header_->recorder_pid);
+  }
+  return true;
+}
+
+protocol::RingHeader* RecorderLink::map_rings(uint32_t first, uint32_t end, const TracerLock& /*lock*/) {
+  if (first == 0) return reinterpret_cast<protocol::RingHeader*>(header_ + 1);
+  // With an old size of 0, mremap maps the same file again from that page on, which needs no descriptor.
+  const size_t size = protocol::ring_offset(end) - protocol::ring_offset(first);
+  const long address = system_call(SYS_mremap, last_shared_page_, 0, kPageSize + size, MREMAP_MAYMOVE);
+  if (address < 0) return nullptr;
+  last_shared_page_ = address + size;
+  return reinterpret_cast<protocol::RingHeader*>(address + kPageSize);
+}
+
+bool RecorderLink::check_up() {
+  if (!is_up()) return false;
+  const bool recorder_died = __atomic_load_n(&tree_->recorder_life.__data.__lock, __ATOMIC_RELAXED) & FUTEX_OWNER_DIED;
+  if (recorder_died || header_->stop.load(std::memory_order_relaxed) != 0) up_ = false;
+  return is_up();
+}
+
+void RecorderLink::give_up(protocol::Fault fault) {
+  if (up_.exchange(false)) header_->fault = fault;
+}
+
+void RecorderLink::wake_recorder() {
+  ++tree_->doorbell;
+  if (tree_->recorder_asleep.load() != 0) futex_wake(tree_->doorbell);
+}
+
+}  // namespace heapscope::preload

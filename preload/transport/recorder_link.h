@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "protocol/handshake.h"
+#include "protocol/shared_memory.h"
+#include "system/tracer_lock.h"
+
+namespace heapscope::preload {
+
+// This process's tie to the recorder. It keeps no descriptor open.
+class RecorderLink {
+ public:
+  // Takes the recorder's address from the environment, or starts a recorder if that asks for one.
+  bool find_recorder();
+  void use_recorder(const char* connection);
+
+  // Maps the shared memory, with its first rings. A forked child inherits none of it, and connects anew.
+  bool connect(protocol::Hello hello);
+
+  // Maps the rings from `first`, which is the next, to `end`. Returns the first one's header, or null.
+  protocol::RingHeader* map_rings(uint32_t first, uint32_t end, const TracerLock& lock);
+
+  protocol::ProcessHeader& header() const { return *header_; }
+  uint32_t process_id() const { return process_id_; }
+  int pid() const { return pid_; }
+  const protocol::Options& options() const { return options_; }
+  char* connection_variable() { return variable_; }  // "NAME=value"; empty if there is no recorder
+
+  bool is_up() const { return up_.load(std::memory_order_relaxed); }
+  bool check_up();  // also notices a recorder that died or wants no more
+  void give_up(protocol::Fault fault);
+  void wake_recorder();
+
+ private:
+  protocol::Connection& connection();
+  bool map_shared_memory(int tree, int process);
+
+  std::atomic<bool> up_ = false;
+  char variable_[sizeof protocol::kConnectionVariable + sizeof(protocol::Connection) + 1] = {};
+  protocol::TreeHeader* tree_ = nullptr;
+  protocol::ProcessHeader* header_ = nullptr;
+  uintptr_t last_shared_page_ = 0;
+  uint32_t process_id_ = 0;
+  int pid_ = 0;
+  protocol::Options options_ = {};
+};
+
+extern RecorderLink recorder_link;
+
+}  // namespace heapscope::preload

@@ -1,0 +1,81 @@
+#include "transport/ring_writer.h"
+
+#include <algorithm>
+
+#include "system/kernel.h"
+#include "transport/recorder_link.h"
+
+namespace heapscope::preload {
+namespace {
+
+constexpr timespec kLifeCheckInterval = microseconds(100'000);
+
+}  // namespace
+
+Order order;
+HEAPSCOPE_THREAD_LOCAL Thread* current_thread;
+
+void RingWriter::open(protocol::RingHeader* ring, uint32_t capacity) {
+  ring_ = ring;
+  capacity_ = capacity;
+  cursor_ = limit_ = ring->data();
+}
+
+void RingWriter::make_room(uint32_t words) {
+  protocol::Word* const data = ring_->data();
+  while (recorder_link.check_up()) {
+    const auto head = static_cast<uint32_t>(cursor_ - data);
+    const uint32_t tail = std::min(ring_->tail.load(std::memory_order_acquire), capacity_);
+    // One word always stays free: at the end for a wrap, and before the tail to tell full from empty.
+    const uint32_t room = (tail > head ? tail : capacity_) - head - 1;
+    if (room >= words) {
+      // Coming back after a quarter of the ring lets the recorder be woken before the ring is full.
+      const uint32_t unread = tail > head ? capacity_ - tail + head : head - tail;
+      if (unread >= capacity_ / 4) recorder_link.wake_recorder();
+      limit_ = cursor_ + std::min(room, std::max(words, capacity_ / 4));
+      return;
+    }
+    if (tail <= head && tail != 0) {
+      *cursor_ = protocol::make_header(protocol::Kind::kWrap, 1, 0, 0);
+      cursor_ = data;
+      ring_->head.store(0, std::memory_order_release);
+      continue;
+    }
+    ring_->writer_waits = 1;
+    recorder_link.wake_recorder();
+    futex_wait(ring_->tail, tail, kLifeCheckInterval);
+  }
+  current_thread = nullptr;
+  cursor_ = data;
+  limit_ = data + words;
+}
+
+void RingWriter::write_with_text(protocol::Kind kind, const void* fields, uint32_t field_words, std::string_view text) {
+  const size_t length = std::min(text.size(), protocol::kMaxTextBytes);
+  const uint32_t words = 1 + field_words + length / sizeof(protocol::Word) + 1;
+  protocol::Word* event = reserve(words);
+  event[words - 1] = 0;
+  std::memcpy(event + 1, fields, field_words * sizeof(protocol::Word));
+  std::copy_n(text.data(), length, reinterpret_cast<char*>(event + 1 + field_words));
+  commit(kind, words);
+}
+
+protocol::Errand RingWriter::await_reply() {
+  recorder_link.wake_recorder();
+  while (recorder_link.check_up()) {
+    const uint32_t replies = ring_->replies.load(std::memory_order_acquire);
+    if (replies != replies_seen_) {
+      replies_seen_ = replies;
+      return ring_->errand;
+    }
+    futex_wait(ring_->replies, replies, kLifeCheckInterval);
+  }
+  return protocol::Errand::kNone;
+}
+
+void RingWriter::sync() {
+  write(protocol::Sync{});
+  await_reply();
+}
+
+}  // namespace heapscope::preload

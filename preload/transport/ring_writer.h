@@ -1,0 +1,80 @@
+#pragma once
+
+#include <sys/single_threaded.h>
+
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "protocol/shared_memory.h"
+#include "system/kernel.h"
+
+namespace heapscope::preload {
+
+// The next place in the order of this process. It is private memory, so a forked child knows where the order stood.
+struct alignas(64) Order {
+  uint32_t next_place;
+};
+extern Order order;
+
+// The state of the calling thread; null before its first event, and once the recorder is gone.
+struct Thread;
+extern HEAPSCOPE_THREAD_LOCAL Thread* current_thread;
+
+// The writing end of one ring, for one thread at a time. An event is visible to the recorder when `commit` returns.
+// Once the recorder is gone, events are written and dropped, so that no caller has to check.
+class RingWriter {
+ public:
+  void open(protocol::RingHeader* ring, uint32_t capacity);
+
+  // Room for an event, header included.
+  [[gnu::always_inline]] protocol::Word* reserve(uint32_t words) {
+    if (cursor_ + words > limit_) [[unlikely]]
+      make_room(words);
+    return cursor_;
+  }
+
+  // The place is taken last, so that the recorder, which cannot pass a place that is not filled, seldom meets one.
+  [[gnu::always_inline]] void commit(protocol::Kind kind, uint32_t words, uint32_t kept = 0) {
+    protocol::Word* event = cursor_;
+    protocol::RingHeader* ring = ring_;
+    cursor_ = event + words;
+    const auto head = static_cast<uint32_t>(event + words - ring->data());
+    const uint32_t place = __libc_single_threaded ? increment_unshared(order.next_place)
+                                                  : __atomic_fetch_add(&order.next_place, 1, __ATOMIC_ACQ_REL);
+    *event = protocol::make_header(kind, words, kept, place);
+    ring->head.store(head, std::memory_order_release);
+  }
+
+  template <typename Event>
+  [[gnu::always_inline]] void write(const Event& event) {
+    static_assert(Event::kKind < protocol::Kind::kFirstWithText);
+    constexpr uint32_t kWords = protocol::kWordsOf<Event>;
+    std::memcpy(reserve(1 + kWords) + 1, &event, kWords * sizeof(protocol::Word));
+    commit(Event::kKind, 1 + kWords);
+  }
+
+  template <typename Event>
+  void write(const Event& event, std::string_view text) {
+    static_assert(Event::kKind >= protocol::Kind::kFirstWithText && Event::kKind < protocol::Kind::kFirstWithStack);
+    write_with_text(Event::kKind, &event, protocol::kWordsOf<Event>, text);
+  }
+
+  // After a request: waits for the recorder's next reply. Returns kNone when it is done, or gone.
+  protocol::Errand await_reply();
+
+  // Returns when the recorder has dealt with every event so far.
+  void sync();
+
+ private:
+  void make_room(uint32_t words);
+  void write_with_text(protocol::Kind kind, const void* fields, uint32_t field_words, std::string_view text);
+
+  protocol::Word* cursor_;
+  protocol::Word* limit_;
+  protocol::RingHeader* ring_;
+  uint32_t capacity_;
+  uint32_t replies_seen_;
+};
+
+}  // namespace heapscope::preload

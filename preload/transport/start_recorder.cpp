@@ -1,0 +1,75 @@
+#include "transport/start_recorder.h"
+
+#include <alloca.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <cstring>
+#include <initializer_list>
+
+#include "system/environment.h"
+#include "system/kernel.h"
+#include "system/linker.h"
+
+namespace heapscope::preload {
+namespace {
+
+void complain(std::initializer_list<std::string_view> parts) {
+  for (const std::string_view part : parts) system_call(SYS_write, 2, part.data(), part.size());
+}
+
+// The library's path may be a link, or relative.
+void find_program(char (&path)[PATH_MAX + sizeof HEAPSCOPE_PROGRAM_FROM_LIBRARY]) {
+  system_call(SYS_close, protocol::kInheritedSocket + 1);
+  const long library = system_call(SYS_open, Image::own()->l_name, O_PATH | O_CLOEXEC);
+  char link[] = "/proc/self/fd/0";
+  link[sizeof link - 2] += static_cast<char>(library);  // the lowest free descriptor is below 10
+  const long length = system_call(SYS_readlink, link, path, PATH_MAX);
+  auto* slash = static_cast<char*>(memrchr(path, '/', length > 0 ? length : 0));
+  std::memcpy(slash != nullptr ? slash + 1 : path, HEAPSCOPE_PROGRAM_FROM_LIBRARY,
+              sizeof HEAPSCOPE_PROGRAM_FROM_LIBRARY);
+}
+
+[[noreturn]] void become_recorder(long socket, char* connection_variable, char** environment) {
+  system_call(SYS_setsid);
+  system_call(SYS_dup2, socket, protocol::kInheritedSocket);
+  if (socket != protocol::kInheritedSocket) system_call(SYS_close, socket);
+
+  size_t count = 0;
+  while (environment[count] != nullptr) ++count;
+  auto** own_environment = static_cast<char**>(alloca((count + 2) * sizeof(char*)));
+  char** end = own_environment;
+  for (char** entry = environment; *entry != nullptr; ++entry) {
+    if (std::strncmp(*entry, "LD_", 3) != 0) *end++ = *entry;
+  }
+  *end++ = connection_variable;
+  *end = nullptr;
+
+  char path[PATH_MAX + sizeof HEAPSCOPE_PROGRAM_FROM_LIBRARY];
+  find_program(path);
+  const char* arguments[] = {"heapscope", "serve-preloaded", nullptr};
+  system_call(SYS_execve, path, arguments, own_environment);
+  complain({"heapscope: cannot start the recorder ", path, "; the program runs untraced\n"});
+  for (;;) system_call(SYS_exit_group, 127);
+}
+
+}  // namespace
+
+bool start_recorder(const protocol::Connection& connection, char* connection_variable, char** environment) {
+  const long socket = system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET, 0);
+  sockaddr_un address;
+  const socklen_t address_size = connection.fill_address(address);
+  long child = -1;
+  if (system_call(SYS_bind, socket, &address, address_size) == 0 && system_call(SYS_listen, socket, SOMAXCONN) == 0) {
+    child = system_call(SYS_clone, 0, 0, 0, 0, 0);  // a fork whose end raises no SIGCHLD
+  }
+  if (child == 0) {
+    if (system_call(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) become_recorder(socket, connection_variable, environment);
+    system_call(SYS_exit_group, 0);
+  }
+  system_call(SYS_close, socket);
+  if (child < 0) complain({"heapscope: cannot start the recorder; the program runs untraced\n"});
+  return child > 0 && system_call(SYS_wait4, child, 0, __WALL, 0) == child;
+}
+
+}  // namespace heapscope::preload
