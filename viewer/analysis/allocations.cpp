@@ -137,7 +137,7 @@ std::string group_name(const Calls& calls, GroupBy by, uint64_t key) {
     case GroupBy::kFunction:
       return calls.function_name(id);
     case GroupBy::kType:
-      return id == 0 ? "(unknown type)" : catalog.types[id].name;
+      return id == 0 ? kUnknownTypeName : catalog.types[id].name;
     case GroupBy::kSize:
       return std::to_string(key);
     case GroupBy::kThread: {

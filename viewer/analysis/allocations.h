@@ -23,6 +23,7 @@ enum class GroupBy : uint8_t {
   kStackAndType,  // only the group's `stack` and `type` say which
 };
 inline constexpr uint64_t kFunctionCategory = uint64_t{1} << 32;
+inline constexpr char kUnknownTypeName[] = "(unknown type)";
 
 uint64_t group_key(const Calls& calls, GroupBy by, const trace::Event& event);
 std::string group_name(const Calls& calls, GroupBy by, uint64_t key);  // whole, and not yet printable

@@ -112,11 +112,13 @@ class Pairing {
 CountRanking rank_counts(const trace::Reader& reader, const Scope& scope, const std::vector<bool>& types) {
   absl::flat_hash_map<std::pair<trace::TypeId, trace::StackId>, CountSite> sites;
   absl::flat_hash_map<trace::BlockNumber, Survivor> alive;
+  CountRanking ranking;
   replay(reader, scope, [&](const Batch& batch) {
     for (const trace::Event& event : batch.events) {
       if (event.kind == trace::EventKind::kFree) alive.erase(event.block);
       if (event.kind != trace::EventKind::kCount || !scope.has(event) || (!types.empty() && !types[event.type]))
         continue;
+      if (!ranking.first_counted) ranking.first_counted = event.block;
       Survivor& object = alive[event.block];
       object = {event.block, event.type, count_before(event, object.count) + event.change};
       if (!batch.in_range) continue;
@@ -127,7 +129,6 @@ CountRanking rank_counts(const trace::Reader& reader, const Scope& scope, const 
     }
   });
 
-  CountRanking ranking;
   for (const auto& [key, site] : sites) ranking.sites.push_back(site);
   std::sort(ranking.sites.begin(), ranking.sites.end(), [](const CountSite& a, const CountSite& b) {
     return std::tuple(b.retains + b.releases, a.stack, a.type) < std::tuple(a.retains + a.releases, b.stack, b.type);
@@ -141,10 +142,10 @@ CountRanking rank_counts(const trace::Reader& reader, const Scope& scope, const 
 }
 
 std::vector<History> histories(const trace::Reader& reader, const Calls& calls,
-                               const std::vector<trace::BlockNumber>& blocks) {
+                               const std::vector<trace::BlockNumber>& blocks, const Moment& until) {
   absl::flat_hash_map<trace::BlockNumber, History> wanted;
   for (const trace::BlockNumber block : blocks) wanted[block].block = block;
-  replay(reader, {}, [&](const Batch& batch) {
+  replay(reader, {.to = until}, [&](const Batch& batch) {
     for (const trace::Event& event : batch.events) {
       const auto history = wanted.find(event.block);
       if (history != wanted.end() && event.kind != trace::EventKind::kProcessEnd) append_entry(history->second, event);

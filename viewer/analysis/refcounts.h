@@ -28,6 +28,7 @@ struct Survivor {
 struct CountRanking {
   std::vector<CountSite> sites;     // the busiest first
   std::vector<Survivor> survivors;  // those that still have a count, oldest first
+  std::optional<trace::BlockNumber> first_counted;
 };
 
 // `types` is indexed by TypeId; empty for all.
@@ -58,6 +59,6 @@ struct History {
 // One history for each block, from one pass. Nothing says which retain a release answers, so pairs are a guess:
 // the open retain whose stack is most like the release's.
 std::vector<History> histories(const trace::Reader& reader, const Calls& calls,
-                               const std::vector<trace::BlockNumber>& blocks);
+                               const std::vector<trace::BlockNumber>& blocks, const Moment& until = kEnd);
 
 }  // namespace heapscope::analysis

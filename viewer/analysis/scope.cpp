@@ -53,6 +53,7 @@ trace::Time time_of(const trace::Reader& reader, const Moment& moment) {
   for (const trace::SnapshotInfo& snapshot : reader.snapshots()) {
     if (snapshot.event_index == moment.event_index) return snapshot.time;
   }
+  if (moment.event_index == reader.totals().peak_event_index) return reader.totals().peak_time;
   trace::Time time = 0;
   replay(reader, {.to = moment}, [&](const Batch& batch) { time = batch.events.back().time; });
   return time;

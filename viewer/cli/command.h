@@ -51,6 +51,22 @@ struct Command {
   bool hidden = false;
 };
 
+// For an option whose choices stand for values: their names, and the value of one, or of the first for no name.
+template <typename Value, size_t kCount>
+std::vector<std::string> names_of(const std::pair<std::string_view, Value> (&choices)[kCount]) {
+  std::vector<std::string> names;
+  for (const auto& choice : choices) names.emplace_back(choice.first);
+  return names;
+}
+
+template <typename Value, size_t kCount>
+Value chosen(const std::pair<std::string_view, Value> (&choices)[kCount], std::string_view name) {
+  for (const auto& choice : choices) {
+    if (choice.first == name) return choice.second;
+  }
+  return choices[0].second;
+}
+
 // In the order of the help.
 std::vector<Command> all_commands();
 

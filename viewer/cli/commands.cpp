@@ -5,9 +5,11 @@
 #define HEAPSCOPE_COMMANDS(NAME) \
   /* recording */ \
   /* reading events */ \
+  NAME(allocations) \
   /* reading snapshots */ \
   /* the page */ \
   /* comparing and exporting */ \
+  NAME(diff) \
   /* end */
 // clang-format on
 

@@ -1,22 +1,38 @@
 #include "cli/trace_options.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cstdint>
 
 #include "support/error.h"
+#include "support/text.h"
 
 namespace heapscope::cli {
 
 Option trace_file_option() { return {.name = "FILE", .help = "A trace from 'heapscope record'", .required = true}; }
 
+Option json_option() { return {.name = "--json", .help = "Print JSON, with all rows unless --top is given"}; }
+
+Option top_option() { return {.name = "--top", .value = "N", .help = "Show the first N rows"}; }
+
 Option pid_option() { return {.name = "--pid", .value = "PID", .help = "Only this process of the trace"}; }
 
 std::vector<Option> trace_options(std::vector<Option> own) {
   own.insert(own.begin(), trace_file_option());
-  own.push_back({.name = "--json", .help = "Print JSON, with all rows unless --top is given"});
+  own.push_back(json_option());
   own.push_back(pid_option());
-  own.push_back({.name = "--top", .value = "N", .help = "Show the first N rows"});
+  own.push_back(top_option());
   return own;
+}
+
+trace::Reader open_trace(const std::string& path) {
+  trace::Reader reader(path);
+  if (!reader.incomplete_reason().empty()) {
+    spdlog::warn("{} is incomplete, so blocks may be missing or seem not freed: {}", printable(path),
+                 printable(reader.incomplete_reason()));
+  }
+  return reader;
 }
 
 size_t row_limit(const Arguments& arguments, size_t text_rows) {

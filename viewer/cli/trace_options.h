@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "trace/catalog.h"
+#include "trace/reader.h"
 
 namespace heapscope::cli {
 
@@ -13,7 +13,12 @@ namespace heapscope::cli {
 std::vector<Option> trace_options(std::vector<Option> own = {});
 
 Option trace_file_option();
+Option json_option();
 Option pid_option();
+Option top_option();
+
+// Warns if events are missing.
+trace::Reader open_trace(const std::string& path);
 
 // What --top says; without it `text_rows` for text, and no limit for JSON.
 size_t row_limit(const Arguments& arguments, size_t text_rows = 10);

@@ -1,0 +1,39 @@
+#include "output/diff.h"
+
+#include "cli/trace_options.h"
+
+namespace heapscope::cli {
+namespace {
+
+int run_diff(const Arguments& arguments) {
+  const size_t limit = row_limit(arguments, 8);
+  const trace::Reader before = open_trace(arguments.text("OLD"));
+  const trace::Reader after = open_trace(arguments.text("NEW"));
+  const analysis::Diff diff = analysis::diff(before, after, analysis::DiffTree::kWithout);
+  const bool estimated = before.catalog().settings.sample_bytes != 0 || after.catalog().settings.sample_bytes != 0;
+  if (arguments.has("--json")) {
+    output::JsonWriter json(stdout);
+    json.begin_object().field("complete", before.incomplete_reason().empty() && after.incomplete_reason().empty());
+    output::write_diff(json.field("estimated", estimated), diff, limit);
+    json.end_object().finish();
+  } else {
+    if (estimated) print("The figures of a sampled trace are estimates, so small changes may be noise.\n\n");
+    print(output::diff_text(diff, limit));
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command diff_command() {
+  return {.name = "diff",
+          .summary = "Show what changed between two runs, by function and by type",
+          .example = "heapscope diff before.heapscope after.heapscope",
+          .options = {{.name = "OLD", .help = "The trace to compare with", .required = true},
+                      {.name = "NEW", .help = "The later trace; it may be of another build", .required = true},
+                      json_option(),
+                      top_option()},
+          .run = run_diff};
+}
+
+}  // namespace heapscope::cli

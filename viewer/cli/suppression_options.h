@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/suppressions.h"
+#include "cli/command.h"
+
+namespace heapscope::cli {
+
+Option suppressions_option();
+analysis::Suppressions load_suppressions(const Arguments& arguments);
+
+}  // namespace heapscope::cli

@@ -1,0 +1,87 @@
+#include "output/diff.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "analysis/allocations.h"
+#include "output/table.h"
+#include "support/names.h"
+#include "support/units.h"
+
+namespace heapscope::output {
+namespace {
+
+using analysis::Comparison;
+
+int64_t change_between(uint64_t before, uint64_t after) { return static_cast<int64_t>(after - before); }
+
+std::string changed_totals_text(const Comparison& total) {
+  Table table({{"", Table::kLeft}, {"Old"}, {"New"}, {"Change"}, {""}});
+  const auto add = [&](const char* name, uint64_t before, uint64_t after, bool is_size) {
+    const auto format = is_size ? format_size : format_count;
+    const int64_t change = change_between(before, after);
+    const std::string share = before == 0 || change == 0 ? "" : "(" + format_percent(std::abs(change), before) + ")";
+    table.add_row(
+        {name, format(before), format(after), (is_size ? format_size_change : format_count_change)(change), share});
+  };
+  add("Peak", total.before.at_peak.bytes, total.after.at_peak.bytes, true);
+  add("Persistent", total.before.persistent.bytes, total.after.persistent.bytes, true);
+  add("Total", total.before.allocated.bytes, total.after.allocated.bytes, true);
+  add("# Total", total.before.allocated.count, total.after.allocated.count, false);
+  return table.text();
+}
+
+std::string changed_rows_text(const std::vector<Comparison>& rows, const char* title, size_t limit) {
+  if (rows.empty()) return "";
+  Table table({{"At peak"}, {"Persistent"}, {"Total"}, {"# Total"}, {title, Table::kLeft}});
+  for (const Comparison& row : std::span(rows).first(std::min(limit, rows.size()))) {
+    const char* remark = row.before.allocated.count == 0 ? "  (new)" : row.after.allocated.count == 0 ? "  (gone)" : "";
+    table.add_row({format_size_change(change_between(row.before.at_peak.bytes, row.after.at_peak.bytes)),
+                   format_size_change(change_between(row.before.persistent.bytes, row.after.persistent.bytes)),
+                   format_size_change(change_between(row.before.allocated.bytes, row.after.allocated.bytes)),
+                   format_count_change(change_between(row.before.allocated.count, row.after.allocated.count)),
+                   short_type(row.name) + remark});
+  }
+  if (rows.size() > limit)
+    table.add_row({"", "", "", "", fmt::format("({} more; --top N shows them)", format_count(rows.size() - limit))});
+  return "\n" + table.text();
+}
+
+void write_both_runs(JsonWriter& json, const Comparison& row) {
+  for (const auto& [name, figures] : {std::pair("old", row.before), std::pair("new", row.after)}) {
+    json.key(name).begin_object().field("count", figures.allocated.count).field("bytes", figures.allocated.bytes);
+    json.field("at_peak_count", figures.at_peak.count).field("at_peak_bytes", figures.at_peak.bytes);
+    json.field("persistent_count", figures.persistent.count)
+        .field("persistent_bytes", figures.persistent.bytes)
+        .end_object();
+  }
+}
+
+void write_changed_rows(JsonWriter& json, const std::vector<Comparison>& rows, const char* key, size_t limit) {
+  json.begin_array();
+  for (const Comparison& row : std::span(rows).first(std::min(limit, rows.size()))) {
+    write_both_runs(json.begin_object().field(key, row.name), row);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace
+
+std::string diff_text(const analysis::Diff& diff, size_t limit) {
+  const std::string totals = changed_totals_text(diff.total);
+  if (diff.types.empty() && diff.functions.empty()) return totals + "\nNo type or function changed.\n";
+  const bool only_untyped = diff.types.size() == 1 && diff.types[0].name == analysis::kUnknownTypeName;
+  return totals + changed_rows_text(diff.functions, "Responsible function", limit) +
+         (only_untyped ? "" : changed_rows_text(diff.types, "Type", limit));
+}
+
+void write_diff(JsonWriter& json, const analysis::Diff& diff, size_t limit) {
+  write_both_runs(json.key("total").begin_object(), diff.total);
+  write_changed_rows(json.end_object().key("types"), diff.types, "type", limit);
+  write_changed_rows(json.key("functions"), diff.functions, "function", limit);
+}
+
+}  // namespace heapscope::output
