@@ -169,7 +169,7 @@ struct ThreadStart {
   Word tid, thread_pointer, ready_flag;
 };
 
-enum class ModuleRole : Word { kLibrary, kProgram, kAllocator, kProgramAndAllocator };
+enum class ModuleRole : Word { kLibrary, kProgram, kAllocator };
 
 // Text: the path as the loader has it. Unless `id` is known from before a fork, the recorder opens the file and
 // writes its id to ProcessHeader::module_ids[index].

@@ -29,7 +29,15 @@ struct Options {
   char refcounts[256];  // a pattern of type names; empty for none
 };
 
-enum class Fault : uint32_t { kNone, kNoMemory, kTooManyThreads, kTooManyModules, kNestedTooDeep, kForkedMidUpdate };
+enum class Fault : uint32_t {
+  kNone,
+  kNoMemory,
+  kTooManyThreads,
+  kTooManyModules,
+  kNestedTooDeep,
+  kForkedMidUpdate,
+  kOverwritten
+};
 
 // Where the recorder may not read the process, the thread that asked for a snapshot runs these errands for it.
 enum class Errand : uint32_t { kNone, kStopThreads, kReadMaps, kReadMemory };

@@ -21,7 +21,9 @@ uint16_t Modules::index_of(const link_map* map) const {
 
 void Modules::announce(uint16_t index, RingWriter& ring) const {
   const link_map* map = entries_[index].map;
-  const auto role = static_cast<protocol::ModuleRole>((map == Image::first() ? 1 : 0) | (map == allocator ? 2 : 0));
+  const auto role = map == Image::first() ? protocol::ModuleRole::kProgram
+                    : map == allocator    ? protocol::ModuleRole::kAllocator
+                                          : protocol::ModuleRole::kLibrary;
   ring.write(protocol::ModuleLoad{index, entries_[index].id, map->l_addr, reinterpret_cast<uintptr_t>(map->l_ld), role},
              map->l_name);
 }

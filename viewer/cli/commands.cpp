@@ -4,6 +4,7 @@
 // clang-format off
 #define HEAPSCOPE_COMMANDS(NAME) \
   /* recording */ \
+  NAME(record) NAME(serve_preloaded) \
   /* reading events */ \
   NAME(allocations) \
   /* reading snapshots */ \

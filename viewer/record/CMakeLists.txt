@@ -1,1 +1,3 @@
-heapscope_part(record heapscope_objects)
+heapscope_part(record heapscope_objects heapscope_protocol)
+file(RELATIVE_PATH library_from_program /${HEAPSCOPE_PROGRAM_DIR} /${HEAPSCOPE_LIBRARY_DIR}/libheapscope.so)
+target_compile_definitions(heapscope_record PRIVATE HEAPSCOPE_LIBRARY_FROM_PROGRAM="${library_from_program}")

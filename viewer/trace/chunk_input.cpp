@@ -1,6 +1,7 @@
 #include "trace/chunk_input.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <protozero/exception.hpp>
 
@@ -9,10 +10,24 @@
 #include "support/error.h"
 
 namespace heapscope::trace {
+namespace {
+
+// A recorder locks its trace while it completes it, which under plain preload is just after the program has ended.
+void await_recorder(const Descriptor& file) {
+  constexpr int kLongestWaitMilliseconds = 10'000;
+  for (int waited = 0; waited < kLongestWaitMilliseconds; ++waited) {
+    if (flock(file.get(), LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
+    usleep(1000);
+  }
+  flock(file.get(), LOCK_UN);
+}
+
+}  // namespace
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 ChunkInput::ChunkInput(std::string path)
     : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  await_recorder(file_);
   struct stat status {};
   if (!file_ || fstat(file_.get(), &status) != 0) throw Error("cannot open {}: {}", path_, errno_text());
   if (S_ISDIR(status.st_mode)) throw Error("{} is not a heapscope trace: it is a folder", path_);

@@ -1,0 +1,174 @@
+#include "record/events/ring_merger.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "record/futex.h"
+
+namespace heapscope::record {
+namespace {
+
+using protocol::Kind;
+using protocol::Word;
+
+template <typename... Events>
+constexpr auto make_field_words() {
+  static_assert(sizeof...(Events) == static_cast<size_t>(Kind::kEnd) - 1);
+  std::array<uint8_t, static_cast<size_t>(Kind::kEnd)> words = {};
+  ((words[static_cast<size_t>(Events::kKind)] = protocol::kWordsOf<Events>), ...);
+  return words;
+}
+
+// By kind: the words between the header and the tail.
+constexpr auto kFieldWords = [] {
+  using namespace protocol;
+  return make_field_words<Free, ReallocBegin, ReallocFailed, ReallocToNothing, PoolFree, Unmap, Object, Fact,
+                          ModuleUnload, ForkBegin, ForkEnd, ChildEnd, ExecFailed, Exit, Sync, ThreadStart, ModuleLoad,
+                          TypeName, Mark, Note, Exec, Snapshot, Allocate, Realloc, PoolAllocate, Map, Count>();
+}();
+
+// The program may be writing, so each word that decides anything is read exactly once.
+Word read_once(const Word* word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
+
+}  // namespace
+
+RingMerger::RingMerger(Mapping memory, uint32_t first_place, StackTree& stacks)
+    : memory_(std::move(memory)), stacks_(stacks), next_place_(first_place) {}
+
+void RingMerger::give_up() {
+  is_overwritten_ = true;
+  unread_.clear();
+  waiting_ = 0;
+}
+
+size_t RingMerger::look() {
+  if (is_overwritten_) return 0;
+  const uint32_t count = header().ring_count.load(std::memory_order_acquire);
+  if (count > protocol::kMaxRings || count < rings_.size()) return give_up(), 0;
+  if (protocol::ring_offset(count) > memory_.size()) memory_.extend(protocol::ring_offset(std::bit_ceil(count)));
+  rings_.resize(count);
+
+  unread_.clear();
+  size_t words = 0;
+  for (uint32_t index = 0; index < count; ++index) {
+    Ring& ring = rings_[index];
+    ring.head = ring_header(index).head.load(std::memory_order_acquire);
+    const uint32_t capacity = protocol::ring_capacity(index);
+    if (ring.head >= capacity) return give_up(), 0;
+    if (ring.head != ring.tail) unread_.push_back(index);
+    if (ring_header(index).writer_waits != 0 && ring.head == ring.tail) publish_tail(index);
+    words += ring.head - ring.tail + (ring.head < ring.tail ? capacity : 0);
+  }
+  return words;
+}
+
+void RingMerger::publish_tail(uint32_t index) {
+  protocol::RingHeader& shared = ring_header(index);
+  shared.tail = rings_[index].published_tail = rings_[index].tail;
+  if (shared.writer_waits != 0) {
+    shared.writer_waits = 0;
+    futex_wake(shared.tail);
+  }
+}
+
+// Returns false for a ring that makes no sense.
+bool RingMerger::read_ring(uint32_t index, const LiveBlocks& blocks) {
+  Ring& ring = rings_[index];
+  const Word* const data = ring_header(index).data();
+  const uint32_t capacity = protocol::ring_capacity(index), head = ring.head, first_place = next_place_;
+  uint32_t tail = ring.tail, end = head >= tail ? head : capacity - 1, read = 0;
+  while (tail != head) {
+    const Word* words = data + tail;
+    __builtin_prefetch(words + 64);
+    const Word header = read_once(words);
+    const Kind kind = protocol::kind_of(header);
+    const uint32_t length = protocol::length_of(header), place = protocol::place_of(header);
+    if (kind == Kind::kWrap) [[unlikely]] {
+      if (length != 1 || head > tail) return false;
+      tail = 0;
+      end = head;
+      continue;
+    }
+    if (kind >= Kind::kEnd) return false;
+    const uint32_t field_words = kFieldWords[static_cast<size_t>(kind)];
+    if (length <= field_words || length > end - tail) return false;
+
+    uint32_t slot = place % kWindow;
+    if (place - first_place >= kWindow) [[unlikely]] {
+      ring.blocked_at = place;
+      if (static_cast<int32_t>(place - first_place) > 0 || window_[kWindow].kind != Kind::kWrap) break;
+      if (skipped_places_-- == 0) return false;
+      slot = kWindow;
+    }
+    Event& event = window_[slot];
+    if (event.kind != Kind::kWrap) return false;
+    event.kind = kind;
+    event.ring = index;
+    event.place = place;
+    // A ring's last word is never part of an event, so there is a second word whatever the length.
+    event.words[0] = read_once(words + 1);
+    if (kind != Kind::kFree) {
+      if (kind >= Kind::kFirstWithText && kind < Kind::kFirstWithStack) [[unlikely]] {
+        event.body = &bodies_[slot].assign(reinterpret_cast<const char*>(words + 1), (length - 1) * sizeof(Word));
+      } else {
+        for (uint32_t i = 1; i < field_words; ++i) event.words[i] = read_once(words + 1 + i);
+      }
+      if (kind >= Kind::kFirstWithStack) {
+        const uint32_t kept = protocol::kept_of(header), added = length - 1 - field_words;
+        if (kept > ring.path.depth() || kept + added > protocol::kMaxStackDepth) return false;
+        event.stack = stacks_.intern(ring.path, kept, {words + 1 + field_words, added});
+      }
+    }
+    blocks.prefetch(event.words[0] & protocol::kAddressMask);
+    tail += length;
+    ++read;
+  }
+  waiting_ += read;
+  ring.tail = tail;
+  // The writer reads the tail's cache line, so it is written in large steps, and when there is no more to read.
+  if (tail == head || tail - ring.published_tail > capacity / 4) publish_tail(index);
+  return true;
+}
+
+std::span<const Event> RingMerger::next_events(const LiveBlocks& blocks) {
+  for (Event& event : std::exchange(handed_out_, {})) event.kind = Kind::kWrap;
+  for (size_t i = 0; i < unread_.size();) {
+    const Ring& ring = rings_[unread_[i]];
+    if (!read_ring(unread_[i], blocks)) return give_up(), handed_out_;
+    if (ring.tail != ring.head) {
+      ++i;
+      continue;
+    }
+    unread_[i] = unread_.back();
+    unread_.pop_back();
+  }
+  if (waiting_ == 0) return {};
+
+  if (window_[kWindow].kind != Kind::kWrap) [[unlikely]] {
+    handed_out_ = {&window_[kWindow], 1};
+  } else {
+    Event* const first = &window_[next_place_ % kWindow];
+    handed_out_ = {
+        first, std::find_if(first, &window_[kWindow], [](const Event& event) { return event.kind == Kind::kWrap; })};
+    next_place_ += handed_out_.size();
+  }
+  waiting_ -= handed_out_.size();
+  return handed_out_;
+}
+
+void RingMerger::skip_gap() {
+  uint32_t gap = waiting_ != 0 ? 1 : INT32_MAX;
+  for (const uint32_t index : unread_) gap = std::min(gap, rings_[index].blocked_at - next_place_);
+  next_place_ += gap;
+  skipped_places_ += gap;
+  if (skipped_places_ > protocol::kMaxRings) give_up();  // a thread leaves one gap at most
+}
+
+void RingMerger::reply(uint32_t ring, protocol::Errand errand) {
+  protocol::RingHeader& shared = ring_header(ring);
+  shared.errand = errand;
+  shared.replies.store(++rings_[ring].replies, std::memory_order_release);
+  futex_wake(shared.replies);
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "protocol/shared_memory.h"
+#include "record/events/event.h"
+#include "record/events/live_blocks.h"
+#include "record/events/stack_tree.h"
+#include "record/mapping.h"
+
+namespace heapscope::record {
+
+// Reads the rings of one process, and hands out their events in the process's order. Places are dense, so events are
+// dropped into a window by their place, at a cost that does not depend on the number of threads.
+// No content of the shared memory can make it fail: it reports the rings as overwritten, and reads no further.
+class RingMerger {
+ public:
+  // `memory` maps at least the first rings of a file that is large enough for all.
+  RingMerger(Mapping memory, uint32_t first_place, StackTree& stacks);
+
+  protocol::ProcessHeader& header() const { return *memory_.as<protocol::ProcessHeader>(); }
+  protocol::RingHeader& ring_header(uint32_t ring) const {
+    return *memory_.as<protocol::RingHeader>(protocol::ring_offset(ring));
+  }
+
+  // Notes how far each ring is written; `next_events` goes no further. Returns the number of unread words.
+  size_t look();
+
+  // The next events, valid until the next call; none when a place is not yet filled, or all are read.
+  // Their blocks are fetched into the cache.
+  std::span<const Event> next_events(const LiveBlocks& blocks);
+
+  // Whether events wait behind a place that a thread took and has not filled.
+  bool is_held_up() const { return !unread_.empty() || waiting_ != 0; }
+
+  // Passes that place over. Should its event come after all, it is handed out at once.
+  void skip_gap();
+
+  void reply(uint32_t ring, protocol::Errand errand = protocol::Errand::kNone);
+
+  uint32_t next_place() const { return next_place_; }
+  bool is_overwritten() const { return is_overwritten_; }
+
+ private:
+  static constexpr uint32_t kWindow = 256;
+
+  struct Ring {
+    uint32_t tail = 0;
+    uint32_t head = 0;
+    uint32_t published_tail = 0;
+    uint32_t blocked_at = 0;  // the place of the event at the tail, if that lies beyond the window
+    uint32_t replies = 0;
+    StackTree::Path path;
+  };
+
+  bool read_ring(uint32_t index, const LiveBlocks& blocks);
+  void publish_tail(uint32_t index);
+  void give_up();
+
+  Mapping memory_;
+  StackTree& stacks_;
+  std::vector<Ring> rings_;
+  std::vector<uint32_t> unread_;  // the rings that have unread events
+
+  // The event of place p is at p % kWindow; the last slot is for one that comes late.
+  std::array<Event, kWindow + 1> window_;
+  std::array<std::string, kWindow + 1> bodies_;
+  std::span<Event> handed_out_;
+  uint32_t next_place_;
+  uint32_t waiting_ = 0;  // events in the window
+  uint64_t skipped_places_ = 0;
+  bool is_overwritten_ = false;
+};
+
+}  // namespace heapscope::record

@@ -1,0 +1,83 @@
+#include "record/launch/child.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+
+#include "support/error.h"
+
+namespace heapscope::record {
+namespace {
+
+void prepend_variable(const char* name, const std::string& first) {
+  const char* rest = std::getenv(name);
+  setenv(name, (rest != nullptr && *rest != '\0' ? first + ":" + rest : first).c_str(), 1);
+}
+
+void set_traced_environment(const std::filesystem::path& library, const protocol::Connection& connection) {
+  // The loader splits LD_PRELOAD at spaces too, but not LD_LIBRARY_PATH.
+  const bool must_be_searched_for = library.native().find(' ') != std::string::npos;
+  if (must_be_searched_for) prepend_variable("LD_LIBRARY_PATH", library.parent_path());
+  prepend_variable("LD_PRELOAD", must_be_searched_for ? library.filename() : library);
+  setenv(protocol::kConnectionVariable,
+         std::string(reinterpret_cast<const char*>(&connection), sizeof connection).c_str(), 1);
+}
+
+[[noreturn]] void await_start(const Descriptor& channel, const std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  char go = 0;
+  if (read(channel.get(), &go, 1) == 1) {
+    execvp(arguments[0], arguments.data());
+    const int error = errno;
+    send(channel.get(), &error, sizeof error, MSG_NOSIGNAL);
+  }
+  _exit(127);
+}
+
+}  // namespace
+
+std::string library_path() {
+  const std::string path =
+      (std::filesystem::read_symlink("/proc/self/exe").parent_path() / HEAPSCOPE_LIBRARY_FROM_PROGRAM)
+          .lexically_normal();
+  if (access(path.c_str(), R_OK) != 0) throw Error("cannot read {}: {}", path, errno_text());
+  if (path.find(':') != std::string::npos) throw Error("the loader cannot preload {}: its path has a colon", path);
+  return path;
+}
+
+Child::Child(const std::vector<std::string>& command, const protocol::Connection& connection) {
+  const std::string library = library_path();
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    throw Error("cannot start a process: {}", errno_text());
+  channel_ = Descriptor(ends[0]);
+  const Descriptor childs_end(ends[1]);
+  pid_ = fork();
+  if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
+  if (pid_ == 0) {
+    channel_ = {};
+    set_traced_environment(library, connection);
+    await_start(childs_end, command);
+  }
+  std::signal(SIGCHLD, SIG_DFL);  // were it ignored, the child's status would be lost
+}
+
+int Child::start() {
+  int error = 0;
+  send(channel_.get(), "", 1, MSG_NOSIGNAL);
+  return read(channel_.get(), &error, sizeof error) == sizeof error ? error : 0;
+}
+
+int Child::wait() const {
+  int status = 0;
+  waitpid(pid_, &status, 0);
+  return status;
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace heapscope::record {
+
+// What the user asked of a recording.
+struct Options {
+  std::string output;  // empty for the default name; %p stands for the process id
+  bool force = false;
+  std::string refcounts;  // a pattern of type names; empty for none
+};
+
+}  // namespace heapscope::record

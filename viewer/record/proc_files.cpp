@@ -1,0 +1,96 @@
+#include "record/proc_files.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "support/descriptor.h"
+
+namespace heapscope::record {
+namespace {
+
+template <typename Number = int>
+Number number_in(absl::string_view text) {
+  Number number = 0;
+  return absl::SimpleAtoi(text, &number) ? number : 0;
+}
+
+}  // namespace
+
+std::string read_proc_file(int pid, const std::string& name) {
+  const Descriptor file(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  char buffer[16384];
+  for (ssize_t size = 0; (size = read(file.get(), buffer, sizeof buffer)) > 0;) text.append(buffer, size);
+  return text;
+}
+
+std::optional<TaskStatus> task_status(int tid) {
+  const std::string text = read_proc_file(tid, fmt::format("task/{}/stat", tid));
+  const size_t name_end = text.rfind(") ");
+  if (name_end == std::string::npos) return std::nullopt;
+  // Fields 3, 4 and 52 of proc(5).
+  const std::vector<absl::string_view> fields = absl::StrSplit(absl::string_view(text).substr(name_end + 2), ' ');
+  if (fields.size() < 50) return std::nullopt;
+  return TaskStatus{fields[0] == "Z" || fields[0] == "X", number_in(fields[1]), number_in(fields[49])};
+}
+
+bool has_ended(int tid) { return task_status(tid).value_or(TaskStatus{true}).has_ended; }
+
+bool is_running(int pid) { return !has_ended(running_thread_of(pid)); }
+
+std::string task_name(int pid, int tid) {
+  std::string name = read_proc_file(pid, fmt::format("task/{}/comm", tid));
+  if (!name.empty()) name.pop_back();
+  return name;
+}
+
+std::vector<int> threads_of(int pid) {
+  std::vector<int> threads;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/task", pid), gone), end; entry != end;
+       entry.increment(gone)) {
+    threads.push_back(number_in(entry->path().filename().string()));
+  }
+  return threads;
+}
+
+std::vector<int> children_of(int pid) {
+  std::vector<int> children;
+  for (const int tid : threads_of(pid)) {
+    const std::string list = read_proc_file(pid, fmt::format("task/{}/children", tid));
+    for (const absl::string_view child : absl::StrSplit(list, ' ', absl::SkipWhitespace())) {
+      children.push_back(number_in(child));
+    }
+  }
+  return children;
+}
+
+std::vector<std::string> arguments_of(int pid) {
+  std::vector<std::string> arguments = absl::StrSplit(read_proc_file(pid, "cmdline"), '\0');
+  arguments.pop_back();
+  return arguments;
+}
+
+std::string executable_of(int pid) {
+  std::error_code closed;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), closed);
+}
+
+uint64_t resident_bytes_of(int pid) {
+  const std::vector<std::string> pages = absl::StrSplit(read_proc_file(pid, "statm"), ' ');
+  return pages.size() > 1 ? number_in<uint64_t>(pages[1]) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+int running_thread_of(int pid) {
+  if (!has_ended(pid)) return pid;
+  for (const int tid : threads_of(pid)) {
+    if (!has_ended(tid)) return tid;
+  }
+  return pid;
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What /proc says about a process or a thread. One that is gone, or closed to us, gives nothing.
+namespace heapscope::record {
+
+std::string read_proc_file(int pid, const std::string& name);
+
+struct TaskStatus {
+  bool has_ended = false;
+  int parent = 0;
+  int wait_status = 0;  // once it has ended
+};
+std::optional<TaskStatus> task_status(int tid);
+
+bool has_ended(int tid);
+bool is_running(int pid);  // whether any of its threads is
+
+std::string task_name(int pid, int tid);
+std::vector<int> threads_of(int pid);
+std::vector<int> children_of(int pid);
+std::vector<std::string> arguments_of(int pid);
+std::string executable_of(int pid);
+uint64_t resident_bytes_of(int pid);
+
+// The process's memory and files are reached through a thread that still runs, which the first may not.
+int running_thread_of(int pid);
+
+}  // namespace heapscope::record

@@ -1,0 +1,152 @@
+#include "record/recorder.h"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+#include <sys/file.h>
+
+#include <algorithm>
+
+#include "record/proc_files.h"
+#include "record/snapshot/snapshot.h"
+#include "support/error.h"
+#include "support/waiting.h"
+
+namespace heapscope::record {
+namespace {
+
+constexpr trace::Time kMillisecond = 1'000'000;
+
+// Events carry no time of their own: the recorder's looks at the rings are the trace's clock.
+constexpr auto kBusyLookInterval = std::chrono::milliseconds(1);
+constexpr auto kIdleLookInterval = std::chrono::milliseconds(10);
+constexpr int kLooksBeforeIdle = 100;
+// With fewer unread words, the recorder would do little but take cache lines from the writers.
+constexpr size_t kWorthAnotherLook = 1 << 14;
+
+constexpr trace::Time kFlushInterval = 500 * kMillisecond;
+constexpr trace::Time kNamingInterval = 5000 * kMillisecond;
+constexpr trace::Time kSilentWait = 300 * kMillisecond;
+
+protocol::Options library_options(const Options& options) {
+  protocol::Options passed = {};
+  if (options.refcounts.size() >= sizeof passed.refcounts) {
+    throw Error("the pattern of --refcounts is longer than {} bytes", sizeof passed.refcounts - 1);
+  }
+  options.refcounts.copy(passed.refcounts, options.refcounts.size());
+  return passed;
+}
+
+}  // namespace
+
+Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
+    : trace_lock_(fcntl(trace.get(), F_DUPFD_CLOEXEC, 0)),
+      recording_(std::move(trace), {.refcounts = options.refcounts}),
+      listener_(std::move(entrance), library_options(options)),
+      tree_(recording_, listener_),
+      next_flush_(kFlushInterval),
+      next_naming_(kNamingInterval) {}
+
+void Recorder::request_stop() {
+  stop_requested_ = true;
+  listener_.ring_doorbell();
+}
+
+void Recorder::run(int first_pid, const std::function<void(const std::vector<int>&)>& outlived) {
+  trace::Time outlived_at = UINT64_MAX;
+  listener_.watch(first_pid);
+  for (int idle_looks = 0; !stop_requested_ && !listener_.is_idle();) {
+    const uint32_t rings = listener_.doorbell_rings();
+    for (Notice& notice : listener_.take_notices()) {
+      if (notice.pid == first_pid && !notice.arrival && notice.failure.empty() && !first_has_ended_.exchange(true)) {
+        outlived_at = recording_.now() + kSilentWait;
+      }
+      tree_.handle(std::move(notice));
+    }
+    const size_t words = drain_all();
+    do_chores(last_look_);
+    if (last_look_ >= outlived_at && !listener_.watched().empty()) {
+      outlived(listener_.watched());
+      outlived_at = UINT64_MAX;
+    }
+    idle_looks = words == 0 ? std::min(idle_looks + 1, kLooksBeforeIdle) : 0;
+    if (words < kWorthAnotherLook && !listener_.is_idle()) {
+      listener_.sleep(rings, idle_looks < kLooksBeforeIdle ? kBusyLookInterval : kIdleLookInterval);
+    }
+  }
+  listener_.close();
+  for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
+  tree_.detach_all();
+}
+
+// Returns how many words it read.
+size_t Recorder::drain_all() {
+  const trace::Time previous_look = std::exchange(last_look_, recording_.now());
+  size_t words = 0;
+  for (const auto& process : tree_.running()) words += process->rings().look();
+  if (words != 0 && was_idle_) recording_.writer.tick(previous_look);
+  was_idle_ = words == 0;
+
+  const uint64_t events_before = recording_.writer.event_count();
+  for (const auto& process : tree_.running()) process->apply_events();
+  if (words != 0) recording_.writer.tick(last_look_);
+  recording_.symbolizer.exchange();
+  for (const auto& process : tree_.running()) {
+    if (const auto request = process->take_snapshot_request()) serve_snapshot(*process, *request);
+  }
+  return recording_.writer.event_count() != events_before ? words : 0;  // words behind a gap are not read
+}
+
+void Recorder::serve_snapshot(TracedProcess& process, const SnapshotRequest& request) {
+  process.refresh_thread_names();
+  // A child that has made no event yet is unknown so far, and may outlive this process.
+  if (request.at_exit) std::ranges::for_each(children_of(process.pid()), [&](int child) { listener_.watch(child); });
+  // The terminal is the program's while any of its processes runs.
+  std::optional<Waiting> waiting;
+  if (request.at_exit && listener_.watched().size() == 1) {
+    waiting.emplace("Taking the snapshot at exit");
+    flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
+  }
+  try {
+    take_snapshot(recording_, process, request.name,
+                  request.at_exit ? trace::SnapshotCause::kExit : trace::SnapshotCause::kRequest, &request);
+  } catch (const Error& error) {
+    recording_.catalog.add_note(process.id(), fmt::format("no snapshot \"{}\": {}", request.name, error.what()));
+  }
+  if (!request.at_exit) process.add_mark(request.name);
+  waiting.reset();
+  process.rings().reply(request.ring);
+}
+
+void Recorder::do_chores(trace::Time now) {
+  if (now >= next_resident_sample_) {
+    for (const auto& process : tree_.running()) process->sample_resident_size();
+    // Ever more seldom, so that the samples of a long run stay few.
+    next_resident_sample_ = now + std::max(10 * kMillisecond, now / 1000) + tree_.running().size() * kMillisecond;
+  }
+  if (now >= next_naming_ && recording_.symbolizer.is_idle()) {
+    recording_.settle_names();
+    next_naming_ = now + kNamingInterval;
+  }
+  if (now >= next_flush_) {
+    for (const auto& process : tree_.running()) process->refresh_thread_names();
+    recording_.writer.flush();
+    next_flush_ = now + kFlushInterval;
+    if (const std::string failure = recording_.writer.failure(); !failure.empty()) {
+      spdlog::warn("cannot write the trace: {}. The program runs on, untraced.", failure);
+      request_stop();
+    }
+  }
+}
+
+std::string Recorder::finish() {
+  flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
+  const Waiting waiting("Completing the trace");
+  recording_.settle_names();
+  recording_.writer.tick(recording_.now());
+  recording_.writer.finish();
+  flock(trace_lock_.get(), LOCK_UN);
+  const std::string failure = recording_.writer.failure();
+  return failure.empty() ? "" : "the trace is incomplete: " + failure;
+}
+
+}  // namespace heapscope::record

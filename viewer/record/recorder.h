@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "record/listener.h"
+#include "record/options.h"
+#include "record/process_tree.h"
+#include "record/recording.h"
+
+namespace heapscope::record {
+
+// Records a process tree into one trace.
+class Recorder {
+ public:
+  Recorder(Descriptor trace, Entrance entrance, const Options& options);
+
+  // Returns when the first process and all its descendants have ended, or after `request_stop`.
+  // `outlived` is called once, with their pids, if descendants run on for a while after the first.
+  void run(int first_pid, const std::function<void(const std::vector<int>&)>& outlived);
+
+  // From any thread. The processes run on, untraced.
+  void request_stop();
+  bool first_process_has_ended() const { return first_has_ended_; }
+
+  // For the recorder's own child, whose status no traced process learns.
+  void set_wait_status(int pid, int wait_status) { tree_.reaped(pid, wait_status); }
+
+  // Completes the trace. Returns why it could not be written whole, or nothing.
+  std::string finish();
+
+  const trace::Catalog& catalog() const { return recording_.catalog; }
+
+ private:
+  size_t drain_all();
+  void serve_snapshot(TracedProcess& process, const SnapshotRequest& request);
+  void do_chores(trace::Time now);
+
+  // Under plain preload the program ends before its trace does. Readers wait while this is locked.
+  Descriptor trace_lock_;
+  Recording recording_;
+  Listener listener_;
+  ProcessTree tree_;
+  std::atomic<bool> stop_requested_ = false;
+  std::atomic<bool> first_has_ended_ = false;
+  trace::Time last_look_ = 0;
+  bool was_idle_ = true;
+  trace::Time next_resident_sample_ = 0, next_flush_ = 0, next_naming_ = 0;
+};
+
+}  // namespace heapscope::record

@@ -1,0 +1,74 @@
+#include "record/snapshot/process_memory.h"
+
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "record/futex.h"
+#include "record/proc_files.h"
+#include "support/error.h"
+
+namespace heapscope::record {
+namespace {
+
+constexpr size_t kHandoverBytes = sizeof(protocol::Handover::data);
+
+}  // namespace
+
+size_t DirectMemory::read(uint64_t address, std::span<std::byte> into) {
+  size_t done = 0;
+  while (done < into.size()) {  // one call moves 2 GB at most
+    const iovec local = {into.data() + done, into.size() - done};
+    const iovec remote = {reinterpret_cast<void*>(address + done), local.iov_len};
+    const ssize_t size = process_vm_readv(tid_, &local, 1, &remote, 1, 0);
+    if (size <= 0) break;
+    done += size;
+  }
+  return done;
+}
+
+uint64_t HandedOverMemory::run(protocol::Errand errand, uint64_t address, uint64_t length) {
+  handover().address = address;
+  handover().length = length;
+  const uint32_t before = handover().errands_done;
+  process_.rings().reply(ring_, errand);
+  for (;;) {
+    futex_wait(handover().errands_done, before, std::chrono::milliseconds(1));
+    if (handover().errands_done != before) return handover().length;
+    // A thread that is to stop may first need room in its ring.
+    if (errand == protocol::Errand::kStopThreads) process_.drain();
+    if (process_.rings().is_overwritten() || process_.rings().header().stop != 0 || !is_running(process_.pid())) {
+      throw Error("the process ended during the snapshot");
+    }
+  }
+}
+
+size_t HandedOverMemory::read(uint64_t address, std::span<std::byte> into) {
+  size_t done = 0;
+  while (done < into.size()) {
+    const size_t asked = std::min(into.size() - done, kHandoverBytes);
+    const size_t size = std::min(asked, run(protocol::Errand::kReadMemory, address + done, asked));
+    std::memcpy(into.data() + done, handover().data, size);
+    done += size;
+    if (size < asked) break;
+  }
+  return done;
+}
+
+std::string HandedOverMemory::maps() {
+  std::string text;
+  while (const size_t size = std::min(kHandoverBytes, run(protocol::Errand::kReadMaps, text.size()))) {
+    text.append(reinterpret_cast<const char*>(handover().data), size);
+  }
+  return text;
+}
+
+std::optional<std::vector<protocol::ThreadContext>> HandedOverMemory::stop_other_threads() {
+  const uint64_t count = run(protocol::Errand::kStopThreads);
+  if (count > kHandoverBytes / sizeof(protocol::ThreadContext)) return std::nullopt;
+  const auto* contexts = reinterpret_cast<const protocol::ThreadContext*>(handover().data);
+  return std::vector(contexts, contexts + count);
+}
+
+}  // namespace heapscope::record

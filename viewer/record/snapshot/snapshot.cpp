@@ -1,0 +1,178 @@
+#include "record/snapshot/snapshot.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "record/events/regions.h"
+#include "record/proc_files.h"
+#include "record/snapshot/process_memory.h"
+#include "record/snapshot/stopped_threads.h"
+#include "support/error.h"
+
+namespace heapscope::record {
+namespace {
+
+// A thread that is still inside a hook by then has left it by longjmp, or waits in a signal handler.
+constexpr auto kLongestHook = std::chrono::seconds(2);
+
+template <typename T>
+bool read_value(objects::Memory& memory, uint64_t address, T& value) {
+  return memory.read(address, std::as_writable_bytes(std::span(&value, 1))) == sizeof value;
+}
+
+objects::StoppedThread thread_from(const protocol::ThreadContext& context) {
+  return {0,
+          "",
+          context.stack_pointer,
+          context.thread_pointer,
+          {std::begin(context.registers), std::end(context.registers)}};
+}
+
+// One snapshot, from stopping the process to letting it go.
+class Capture {
+ public:
+  Capture(TracedProcess& process, const SnapshotRequest* request)
+      : process_(process), request_(request), tid_(running_thread_of(process.pid())), direct_(tid_) {
+    if (request != nullptr) handed_over_.emplace(process, request->ring);
+    uint64_t probe = 0;
+    if (read_value(direct_, process.rings().header().own_regions, probe)) return;
+    if (!handed_over_) refuse();
+    memory_ = &*handed_over_;
+  }
+
+  objects::StoppedProcess stop() {
+    std::vector<objects::StoppedThread> threads = stop_threads();
+    process_.drain_past_gaps();
+    objects::StoppedProcess stopped = process_.describe();
+    stopped.pid = tid_;
+    stopped.memory = memory_;
+    stopped.maps = memory_ == &direct_ ? read_proc_file(tid_, "maps") : handed_over_->maps();
+    add_tracers_regions(stopped);
+    for (objects::StoppedThread& thread : threads) {
+      std::erase(stopped.past_thread_pointers, thread.thread_pointer);
+      process_.identify(thread);
+    }
+    stopped.threads = std::move(threads);
+    return stopped;
+  }
+
+  // What was read of a dying process would show leaks that are not there.
+  void confirm_alive() {
+    uint64_t probe = 0;
+    if (!read_value(*memory_, process_.rings().header().own_regions, probe)) {
+      throw Error("the process ended during the snapshot");
+    }
+  }
+
+ private:
+  [[noreturn]] static void refuse() {
+    if (errno == ESRCH) throw Error("the process has ended");
+    throw Error(
+        "cannot stop and read the process: {}. Allow ptrace (kernel.yama.ptrace_scope below 2, CAP_SYS_PTRACE in a "
+        "container, no debugger attached), or use the snapshot at exit",
+        errno_text());
+  }
+
+  bool is_requester(const objects::StoppedThread& thread) const {
+    return request_ != nullptr && thread.thread_pointer == request_->context.thread_pointer;
+  }
+
+  bool is_inside_hook(const objects::StoppedThread& thread) {
+    const std::vector<uint64_t> flags = process_.ready_flags(thread.thread_pointer);
+    return !is_requester(thread) && std::any_of(flags.begin(), flags.end(), [&](uint64_t address) {
+      uint8_t ready = 1;
+      return read_value(direct_, address, ready) && ready == 0;
+    });
+  }
+
+  std::vector<objects::StoppedThread> stop_threads() {
+    std::vector<objects::StoppedThread> threads;
+    if (request_ == nullptr || threads_of(process_.pid()).size() > 1) {
+      if (memory_ != &direct_ || !stop_at_safe_points(threads)) threads = stop_by_signal();
+    }
+    if (request_ != nullptr) {
+      std::erase_if(threads, [&](const objects::StoppedThread& thread) { return is_requester(thread); });
+      threads.insert(threads.begin(), thread_from(request_->context));
+    }
+    return threads;
+  }
+
+  // A thread inside realloc holds data that is in neither block, so each runs on until it is outside every hook.
+  bool stop_at_safe_points(std::vector<objects::StoppedThread>& threads) {
+    held_.emplace(process_.pid(), [&] { process_.drain(); });
+    const auto deadline = std::chrono::steady_clock::now() + kLongestHook;
+    for (int round = 1; held_->stop_all(); ++round) {
+      process_.drain();
+      threads = held_->describe();
+      std::vector<int> busy;
+      for (const objects::StoppedThread& thread : threads) {
+        if (is_inside_hook(thread)) busy.push_back(thread.tid);
+      }
+      if ((busy.empty() && !process_.rings().is_held_up()) || std::chrono::steady_clock::now() > deadline) return true;
+      // A busy thread may be waiting for a lock that one of the others holds.
+      constexpr int kRoundsBetweenReleases = 64;
+      for (const objects::StoppedThread& thread : threads) {
+        if (busy.empty() || round % kRoundsBetweenReleases == 0 ||
+            std::count(busy.begin(), busy.end(), thread.tid) != 0) {
+          held_->let_run(thread.tid);
+        }
+      }
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+    }
+    const int error = errno;
+    held_.reset();
+    errno = error;
+    return false;
+  }
+
+  // The program could see a signal's EINTR, so this is for the exit alone.
+  std::vector<objects::StoppedThread> stop_by_signal() {
+    if (request_ == nullptr || !request_->at_exit) refuse();
+    const auto contexts = handed_over_->stop_other_threads();
+    if (!contexts) throw Error("ptrace is not allowed, and a thread did not answer the signal to stop");
+    std::vector<objects::StoppedThread> threads;
+    std::transform(contexts->begin(), contexts->end(), std::back_inserter(threads), thread_from);
+    return threads;
+  }
+
+  void add_tracers_regions(objects::StoppedProcess& stopped) {
+    protocol::OwnRegions own = {};
+    read_value(*memory_, process_.rings().header().own_regions, own);
+    Regions regions;
+    for (const objects::Region& region : stopped.regions) regions.add(region);
+    for (const auto& range : std::span(own.ranges).first(std::min(own.count, std::size(own.ranges)))) {
+      regions.add({range.address, range.address + range.size, objects::RegionOwner::kTracer});
+    }
+    stopped.regions = regions.by_address();
+  }
+
+  TracedProcess& process_;
+  const SnapshotRequest* request_;
+  int tid_;
+  DirectMemory direct_;
+  std::optional<HandedOverMemory> handed_over_;
+  objects::Memory* memory_ = &direct_;
+  std::optional<StoppedThreads> held_;
+};
+
+}  // namespace
+
+void take_snapshot(Recording& recording, TracedProcess& process, std::string name, trace::SnapshotCause cause,
+                   const SnapshotRequest* request) {
+  if (request == nullptr) recording.settle_names();  // most of that work need not hold the program up
+  trace::Snapshot snapshot;
+  const trace::Time start = recording.now();
+  {
+    Capture capture(process, request);
+    objects::StoppedProcess stopped = capture.stop();
+    recording.writer.tick(recording.now());
+    recording.settle_names();
+    snapshot = recording.inspector.inspect(std::move(stopped));
+    capture.confirm_alive();
+  }
+  snapshot.info = {process.id(),           std::move(name), cause, start, recording.writer.event_count(),
+                   recording.now() - start};
+  recording.writer.add_snapshot(std::move(snapshot));
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "record/recording.h"
+#include "record/traced_process.h"
+
+namespace heapscope::record {
+
+// Stops the process, saves its memory graph and lets it go on. `request` is that of the thread that waits for the
+// snapshot, or null; that thread is not replied to. Throws Error, with the remedy, if the process cannot be read.
+void take_snapshot(Recording& recording, TracedProcess& process, std::string name, trace::SnapshotCause cause,
+                   const SnapshotRequest* request);
+
+}  // namespace heapscope::record
