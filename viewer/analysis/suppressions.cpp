@@ -147,7 +147,7 @@ Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace
 }
 
 void Suppressions::apply(const Calls& calls, Leaks& leaks) {
-  const auto use = [](Suppression* entry, const BlockTotal& held) {
+  const auto use = [](Suppression* entry, const Amount& held) {
     if (entry) entry->used += {held.count, held.bytes};
     return entry != nullptr;
   };

@@ -7,17 +7,10 @@
 
 #include "analysis/graph/links.h"
 #include "analysis/graph/verdicts.h"
+#include "analysis/sampling.h"
 #include "trace/reader.h"
 
 namespace heapscope::analysis {
-
-struct BlockTotal {
-  uint64_t count = 0;
-  uint64_t bytes = 0;
-
-  void add(uint64_t size) { count++, bytes += size; }
-  BlockTotal& operator+=(const BlockTotal& other) { return count += other.count, bytes += other.bytes, *this; }
-};
 
 // One block that stands for a group. The nodes of the group's links belong to the same snapshot.
 struct Example {
@@ -31,13 +24,14 @@ struct Example {
 // Retain cycles of the same types and fields.
 struct CycleGroup {
   uint64_t count = 0;  // of cycles
-  BlockTotal held;     // their objects, and what those hold
+  Amount held;         // their objects, and what those hold
   bool likely = false;
-  std::vector<Link> links;   // once around, from the oldest object
-  uint64_t length = 0;       // the links of the example's ring before it was shortened
-  size_t weaken = 0;         // an index into `links`
-  std::string advice;        // "capture a std::weak_ptr"; may be empty
-  trace::StackId stack = 0;  // that allocated the example
+  std::vector<Link> links;                       // once around, from the oldest object
+  uint64_t length = 0;                           // the links of the example's ring before it was shortened
+  size_t weaken = 0;                             // an index into `links`
+  std::string advice;                            // "capture a std::weak_ptr"; may be empty
+  trace::StackId stack = 0;                      // that allocated the example
+  std::vector<trace::StackId> unpaired_retains;  // of a likely cycle's example, if its history was recorded
   Example example;
 };
 
@@ -45,7 +39,7 @@ struct CycleGroup {
 struct LostPart {
   trace::StackId stack = 0;
   trace::TypeId type = 0;
-  BlockTotal blocks;
+  Amount blocks;
 };
 
 // Lost structures whose heads have the same stack and type.
@@ -53,7 +47,7 @@ struct LostGroup {
   trace::StackId stack = 0;
   trace::TypeId type = 0;
   uint64_t structures = 0;
-  BlockTotal held;              // the heads and all that they hold
+  Amount held;                  // the heads and all that they hold
   std::vector<LostPart> parts;  // the same blocks by their own stacks: the heads' first, then the largest
   uint32_t unreleased = 0;      // the part of the example's count that no owner explains
   std::vector<trace::StackId> unpaired_retains;  // of the example, if its history was recorded
@@ -64,7 +58,7 @@ struct LostGroup {
 struct WeaklyHeldGroup {
   trace::TypeId type = 0;
   bool side_table = false;
-  BlockTotal held;
+  Amount held;
   Link holder;
   Example example;
 };
@@ -74,17 +68,17 @@ struct Leaks {
   std::vector<CycleGroup> cycles;
   std::vector<LostGroup> lost;
   std::vector<WeaklyHeldGroup> weakly_held;
-  BlockTotal reachable;
-  BlockTotal inherited;
-  BlockTotal runtime_owned;
+  Amount reachable;
+  Amount inherited;
+  Amount runtime_owned;
 
-  BlockTotal leaked() const;  // in `cycles` and `lost`
+  Amount leaked() const;  // in `cycles` and `lost`
 };
 
 // The leaks of one snapshot, which has this index in its trace.
 Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot);
 
-// The --refcounts history up to a snapshot, for `judge`. Null if the trace has none.
+// The --refcounts history, for `judge`. Null if the trace has none, or if the process went on after the snapshot.
 CountHistory count_history(const trace::Reader& reader, size_t snapshot);
 
 // The snapshot by which a process is judged: its last.
@@ -97,6 +91,9 @@ struct TraceLeaks : Leaks {
 
 // Judges the processes that have this pid, or all, each by its last snapshot. Equal groups are merged.
 TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid = std::nullopt);
+
+// Judges these snapshots instead.
+TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots);
 
 // Why the trace supports no verdict on leaks, as one line for the user; empty if it does.
 std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid = std::nullopt);

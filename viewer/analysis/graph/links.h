@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/graph/memory_graph.h"
@@ -20,10 +21,17 @@ struct Link {
   NodeId to_node = kNoNode;
   trace::TypeId from_type = 0;
   uint64_t repeats = 1;  // this link stands for so many like ones, as along a list or a long ring
+  uint64_t skipped = 0;  // edges of a very long path that were left out before this link
+
+  // The same for links that differ only in their nodes and indexes.
+  std::string shape() const;
 };
 
 // `edges` follow each other. A run of links that repeats many times is kept once, with `repeats`.
 std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId> edges);
+
+// "crew" and "[3]" give "crew[3]"; "crew[3]" and "boss" give "crew[3].boss".
+std::string join_fields(std::string_view outer, std::string_view inner);
 
 // "crew[3].boss" gives "crew[*].boss": the name that all elements of a container share.
 std::string without_indexes(std::string_view field);

@@ -66,6 +66,9 @@ class MemoryGraph {
     return may_own(from, edge) && (edge.strength == trace::Strength::kStrong || !is_explained(edge.to));
   }
 
+  // Whether the edge keeps its target's memory allocated, alive or not.
+  bool holds(NodeId from, const trace::Edge& edge) const;
+
  private:
   enum Fact : uint8_t { kDeinitialised = 1, kOwned = 2, kExplained = 4 };
 

@@ -12,13 +12,13 @@ namespace heapscope::analysis {
 
 // A container, or another field, whose blocks changed between two snapshots.
 struct OwnerGrowth {
-  std::vector<Link> path;  // from a root; its last link leaves the container. Blocks without a path start at "leaked".
+  std::vector<Link> path;  // from a root; its last link leaves the container. Leaks have their verdict for a root.
   std::string name;        // "accounts", "server.sessions[*].log"; the same in every generation
   std::optional<trace::RootKind> root;
   trace::TypeId type = 0;  // of the container, where it is a variable or a block of its own
   int64_t net_bytes = 0;
   int64_t net_blocks = 0;
-  int64_t net_entries = 0;   // blocks that the container refers to itself
+  int64_t net_entries = 0;   // the change in number of its most changed kind of block
   trace::StackId stack = 0;  // that allocated most of what it gained, or else of what it lost
 };
 
@@ -32,7 +32,8 @@ struct SnapshotGrowth {
   std::vector<OwnerGrowth> owners;
 };
 
-// One for each snapshot of the processes that have this pid, or of all, in the order of the trace.
+// One for each snapshot of the processes that have this pid, or of all, in the order of the trace. Left out are those
+// near the peak, and those of descendants that have only the one at exit.
 std::vector<SnapshotGrowth> growth_between_snapshots(const trace::Reader& reader,
                                                      std::optional<int> pid = std::nullopt);
 
@@ -42,8 +43,8 @@ struct SteadyOwner {
   size_t generations = 0;
 };
 
-// Owners that grew between every two snapshots of their process, largest first. The time before the first snapshot
-// does not count, nor that before the one at exit. Loads nothing for a process with fewer than three snapshots.
+// Owners that grew between every two requested or timed snapshots of their process, largest first. Only the last few
+// count, and nothing is loaded for a process with fewer than two.
 std::vector<SteadyOwner> steady_owners(const trace::Reader& reader, std::optional<int> pid = std::nullopt);
 
 }  // namespace heapscope::analysis

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/graph/memory_graph.h"
+#include "analysis/graph/links.h"
 
 namespace heapscope::analysis {
 
@@ -18,6 +18,12 @@ class RootPaths {
 
   std::vector<EdgeId> path_to(NodeId node) const;  // the root's edge first
 
+  // The path for a person. Only the ends of a very long one, so that the cost is bounded.
+  std::vector<Link> links_to(NodeId node) const;
+
+  // An edge as a link, which starts at the container's owner if the edge starts in a container's storage.
+  Link link_ending_in(EdgeId edge) const;
+
   // The blocks that have a path, each after its holder.
   const std::vector<NodeId>& order() const { return order_; }
 
@@ -25,8 +31,14 @@ class RootPaths {
   struct Step {
     NodeId from = kNoNode;
     EdgeId edge = kNoEdge;
+    uint32_t depth = 0;
+    NodeId end_of_start = kNoNode;  // the last node of the part that `links_to` keeps of the path's start
   };
+  class Search;
 
+  std::vector<EdgeId> last_edges(NodeId node, uint32_t count) const;
+
+  const MemoryGraph* graph_;
   std::vector<Step> steps_;
   std::vector<NodeId> order_;
 };

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <span>
+#include <string_view>
 #include <vector>
 
 #include "analysis/graph/memory_graph.h"
@@ -22,11 +22,11 @@ enum class Verdict : uint8_t {
 
 constexpr bool is_leak(Verdict verdict) { return verdict >= Verdict::kInCycle && verdict <= Verdict::kHeldByLost; }
 
-// What the recorded retains and releases say about the references that still stand on an object.
-enum class Standing : uint8_t { kUnrecorded, kOnlyItsCreation, kRetained };
+std::string_view verdict_name(Verdict verdict);  // "still reachable", "retain cycle", "lost", ...
 
-// Answers for many blocks at once, because each call replays the trace.
-using CountHistory = std::function<std::vector<Standing>(std::span<const trace::BlockNumber>)>;
+// For each block, whether its recorded retains and releases show that the reference it was created with still stands.
+// It answers for many blocks at once, because each call replays the trace.
+using CountHistory = std::function<std::vector<bool>(const std::vector<trace::BlockNumber>&)>;
 
 // Objects whose counts are explained by each other.
 struct Cycle {

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/graph/verdicts.h"
+
+namespace heapscope::analysis {
+
+// Finds the retain cycles among the blocks whose verdict is still kLost, and gives their members kInCycle.
+void find_cycles(const MemoryGraph& graph, const CountHistory& history, Verdicts& verdicts);
+
+}  // namespace heapscope::analysis

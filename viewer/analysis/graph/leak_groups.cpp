@@ -1,0 +1,195 @@
+#include "analysis/graph/leak_groups.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "analysis/graph/root_paths.h"
+
+namespace heapscope::analysis {
+
+struct LeakGroups::Judged {
+  const MemoryGraph& graph;
+  const Verdicts& verdicts;
+  size_t snapshot;
+  std::optional<RootPaths> paths;  // found only if something is weakly held
+  absl::flat_hash_map<std::pair<NodeId, trace::TypeId>, uint32_t> group_by_holder;
+
+  Amount amount(NodeId node) const { return {1, graph.block(node).size}; }
+  Site site(NodeId node) const { return {graph.block(node).stack, graph.block(node).type}; }
+  Example example(NodeId node) const {
+    return {snapshot, graph.snapshot().info.process, node, graph.block(node).address, graph.block(node).number};
+  }
+};
+
+namespace {
+
+// As a programmer would choose: a capture; else a field that is named like a way back; else a single field rather
+// than a container's element; and among equals, the reference that leads back to the oldest object.
+size_t link_to_weaken(const MemoryGraph& graph, const std::vector<Link>& links) {
+  const auto merit = [&](const Link& link) {
+    const std::string field = absl::AsciiStrToLower(link.field);
+    const bool leads_back = absl::StrContains(field, "parent") || absl::StrContains(field, "owner") ||
+                            absl::StrContains(field, "delegate") || absl::StrContains(field, "prev");
+    return std::tuple(graph.has_role(link.from_node, trace::TypeRole::kClosure), link.from_type != 0, leads_back,
+                      graph.type_id(link.to_node) != 0 && !absl::StrContains(field, "["));
+  };
+  const auto best =
+      std::max_element(links.rbegin(), links.rend(), [&](const Link& a, const Link& b) { return merit(a) < merit(b); });
+  return links.rend() - best - 1;
+}
+
+// The same however long the ring is, and wherever it starts.
+std::string ring_shape(const std::vector<Link>& links, bool likely) {
+  std::set<std::string> shapes;
+  for (const Link& link : links) shapes.insert(link.shape());
+  std::string shape = likely ? "?" : "!";
+  for (const std::string& one : shapes) shape += one;
+  return shape;
+}
+
+uint64_t links_around(const std::vector<Link>& links) {
+  uint64_t length = 0;
+  for (const Link& link : links) length += link.repeats;
+  return length;
+}
+
+// The side table of an object that is still there is only part of that object's cost.
+bool outlives_its_object(const MemoryGraph& graph, NodeId table) {
+  const std::span<const trace::Edge> edges = graph.edges_of(table);
+  return !graph.has_strong_owner(table) && std::none_of(edges.begin(), edges.end(), [&](const trace::Edge& edge) {
+    return graph.counts(edge.to) != nullptr && graph.counts(edge.to)->has_side_table &&
+           !graph.is_deinitialised(edge.to);
+  });
+}
+
+template <typename Group>
+void sort_by_bytes(std::vector<Group>& groups) {
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const Group& a, const Group& b) { return a.held.bytes > b.held.bytes; });
+}
+
+}  // namespace
+
+void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
+  Judged judged{graph, verdicts, snapshot};
+  const std::vector<uint32_t> group_of_cycle = add_cycles(judged);
+  for (NodeId node = 0; node < graph.block_count(); node++) {
+    switch (verdicts.of[node]) {
+      case Verdict::kReachable:
+        leaks_.reachable += judged.amount(node);
+        break;
+      case Verdict::kWeaklyHeld:
+        add_weakly_held(judged, node);
+        break;
+      case Verdict::kInCycle:
+      case Verdict::kHeldByCycle:
+        leaks_.cycles[group_of_cycle[verdicts.cause[node]]].held += judged.amount(node);
+        break;
+      case Verdict::kLost:
+      case Verdict::kHeldByLost:
+        add_lost(judged, node);
+        break;
+      case Verdict::kInherited:
+        leaks_.inherited += judged.amount(node);
+        break;
+      case Verdict::kRuntimeOwned:
+        leaks_.runtime_owned += judged.amount(node);
+        break;
+    }
+  }
+}
+
+std::vector<uint32_t> LeakGroups::add_cycles(const Judged& judged) {
+  // Rings with the same numbers need no texts to be told alike.
+  absl::flat_hash_map<std::vector<uint32_t>, uint32_t> known;
+  std::vector<uint32_t> numbers;
+  std::vector<uint32_t> groups;
+  for (const Cycle& cycle : judged.verdicts.cycles) {
+    numbers.assign(1, cycle.likely);
+    for (const EdgeId id : cycle.ring) {
+      const trace::Edge& edge = judged.graph.edge(id);
+      numbers.insert(numbers.end(), {edge.field, edge.offset, judged.graph.type_id(edge.to)});
+    }
+    const auto [entry, is_new] = known.try_emplace(numbers);
+    if (is_new) entry->second = cycle_group(judged, cycle);
+    leaks_.cycles[entry->second].count++;
+    groups.push_back(entry->second);
+  }
+  return groups;
+}
+
+uint32_t LeakGroups::cycle_group(const Judged& judged, const Cycle& cycle) {
+  std::vector<Link> links = describe_path(judged.graph, cycle.ring);
+  const auto [entry, is_new] = cycle_by_shape_.try_emplace(ring_shape(links, cycle.likely), leaks_.cycles.size());
+  if (is_new) {
+    CycleGroup& group = leaks_.cycles.emplace_back();
+    group.likely = cycle.likely;
+    group.length = links_around(links);
+    group.weaken = link_to_weaken(judged.graph, links);
+    group.advice = judged.graph.type(links[group.weaken].from_node).weaken_advice;
+    group.stack = judged.graph.block(links.front().from_node).stack;
+    group.example = judged.example(links.front().from_node);
+    group.links = std::move(links);
+  }
+  return entry->second;
+}
+
+void LeakGroups::add_lost(const Judged& judged, NodeId node) {
+  const NodeId head = judged.verdicts.cause[node];
+  const auto [entry, is_new] = lost_by_head_.try_emplace(judged.site(head), leaks_.lost.size());
+  const uint32_t index = entry->second;
+  if (is_new) {
+    const auto [stack, type] = judged.site(head);
+    LostGroup& group = leaks_.lost.emplace_back(LostGroup{.stack = stack, .type = type, .parts = {{stack, type}}});
+    part_by_site_[{index, {stack, type}}] = 0;
+    group.example = judged.example(head);
+    if (const trace::Counts* counts = judged.graph.counts(head)) {
+      group.unreleased = counts->strong - std::min(counts->strong, judged.graph.strong_owners(head));
+    }
+  }
+  LostGroup& group = leaks_.lost[index];
+  group.structures += node == head;
+  group.held += judged.amount(node);
+  const auto [part, is_new_part] = part_by_site_.try_emplace(std::pair(index, judged.site(node)), group.parts.size());
+  if (is_new_part) group.parts.push_back({judged.site(node).first, judged.site(node).second});
+  group.parts[part->second].blocks += judged.amount(node);
+}
+
+void LeakGroups::add_weakly_held(Judged& judged, NodeId node) {
+  const MemoryGraph& graph = judged.graph;
+  const EdgeId holder = judged.verdicts.cause[node];
+  const NodeId top = graph.edge(holder).to;
+  const bool side_table = graph.has_role(top, trace::TypeRole::kSideTable);
+  if (side_table ? !outlives_its_object(graph, top) : !graph.is_deinitialised(top)) {
+    leaks_.reachable += judged.amount(node);
+    return;
+  }
+  const auto [known, is_new_holder] =
+      judged.group_by_holder.try_emplace(std::pair(graph.source_of(holder), graph.type_id(top)));
+  if (is_new_holder) {
+    if (!judged.paths) judged.paths.emplace(graph);
+    Link link = judged.paths->link_ending_in(holder);
+    const auto [entry, is_new] = weakly_held_by_holder_.try_emplace(link.shape(), leaks_.weakly_held.size());
+    if (is_new)
+      leaks_.weakly_held.push_back({graph.type_id(top), side_table, {}, std::move(link), judged.example(top)});
+    known->second = entry->second;
+  }
+  leaks_.weakly_held[known->second].held += judged.amount(node);
+}
+
+Leaks LeakGroups::take() {
+  for (LostGroup& group : leaks_.lost) {
+    std::stable_sort(group.parts.begin() + 1, group.parts.end(),
+                     [](const LostPart& a, const LostPart& b) { return a.blocks.bytes > b.blocks.bytes; });
+  }
+  sort_by_bytes(leaks_.cycles);
+  sort_by_bytes(leaks_.lost);
+  sort_by_bytes(leaks_.weakly_held);
+  return std::move(leaks_);
+}
+
+}  // namespace heapscope::analysis

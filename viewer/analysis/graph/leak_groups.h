@@ -1,0 +1,35 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analysis/graph/leaks.h"
+
+namespace heapscope::analysis {
+
+// Gathers the leaks of any number of snapshots into groups.
+class LeakGroups {
+ public:
+  void add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot);
+  Leaks take();
+
+ private:
+  struct Judged;
+  using Site = std::pair<trace::StackId, trace::TypeId>;
+
+  std::vector<uint32_t> add_cycles(const Judged& judged);  // gives each cycle's group
+  uint32_t cycle_group(const Judged& judged, const Cycle& cycle);
+  void add_lost(const Judged& judged, NodeId node);
+  void add_weakly_held(Judged& judged, NodeId node);
+
+  Leaks leaks_;
+  absl::flat_hash_map<std::string, uint32_t> cycle_by_shape_;
+  absl::flat_hash_map<Site, uint32_t> lost_by_head_;
+  absl::flat_hash_map<std::pair<uint32_t, Site>, uint32_t> part_by_site_;
+  absl::flat_hash_map<std::string, uint32_t> weakly_held_by_holder_;
+};
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,140 @@
+#include "analysis/graph/links.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace heapscope::analysis {
+namespace {
+
+using trace::Strength;
+
+bool is_folded(const MemoryGraph& graph, NodeId node) {
+  return graph.has_role(node, trace::TypeRole::kStorage) || graph.has_role(node, trace::TypeRole::kSideTable);
+}
+
+std::string field_or_offset(const MemoryGraph& graph, NodeId from, const trace::Edge& edge) {
+  if (edge.field != 0) return graph.catalog().text(edge.field);
+  if (edge.offset == 0 && (graph.is_root(from) || edge.strength != Strength::kUnknown)) return "";
+  constexpr uint32_t kLargestDecimalOffset = 4096;
+  return edge.offset <= kLargestDecimalOffset ? fmt::format("+{}", edge.offset) : fmt::format("+{:#x}", edge.offset);
+}
+
+// A link without its texts, which a ring of a million objects needs only a few of.
+struct Stretch {
+  uint32_t first;  // positions in the path
+  uint32_t last;
+};
+
+class PathDescriber {
+ public:
+  PathDescriber(const MemoryGraph& graph, std::span<const EdgeId> edges)
+      : graph_(graph), edges_(edges), start_(graph.source_of(edges.front())) {
+    for (uint32_t first = 0; first < edges.size(); first = stretches_.back().last + 1) {
+      uint32_t last = first;
+      while (last + 1 < edges.size() && is_folded(graph, edge(last).to)) last++;
+      stretches_.push_back({first, last});
+    }
+  }
+
+  std::vector<Link> describe() const {
+    std::vector<Link> links;
+    for (size_t at = 0; at < stretches_.size();) {
+      const auto [period, repeats] = run_at(at);
+      for (size_t i = 0; i < period; i++) {
+        links.push_back(link(stretches_[at + i]));
+        links.back().repeats = repeats;
+      }
+      at += period * repeats;
+    }
+    return links;
+  }
+
+ private:
+  const trace::Edge& edge(uint32_t position) const { return graph_.edge(edges_[position]); }
+  NodeId source(uint32_t position) const { return position == 0 ? start_ : edge(position - 1).to; }
+
+  bool alike(const Stretch& a, const Stretch& b) const {
+    const trace::Edge& one = edge(a.first);
+    const trace::Edge& other = edge(b.first);
+    if (graph_.is_root(source(a.first)) || graph_.type_id(source(a.first)) != graph_.type_id(source(b.first)) ||
+        graph_.type_id(edge(a.last).to) != graph_.type_id(edge(b.last).to)) {
+      return false;
+    }
+    if (one.field == other.field) return one.field != 0 || one.offset == other.offset;
+    return without_indexes(graph_.catalog().text(one.field)) == without_indexes(graph_.catalog().text(other.field));
+  }
+
+  // The period and the number of repeats of the run that starts here; a short run is not worth shortening.
+  std::array<size_t, 2> run_at(size_t at) const {
+    constexpr size_t kLongestPeriod = 4;
+    constexpr size_t kFewestRepeats = 4;
+    for (size_t period = 1; period <= kLongestPeriod; period++) {
+      size_t end = at + period;
+      while (end < stretches_.size() && alike(stretches_[end - period], stretches_[end])) end++;
+      if ((end - at) / period >= kFewestRepeats) return {period, (end - at) / period};
+    }
+    return {1, 1};
+  }
+
+  Link link(const Stretch& stretch) const {
+    const NodeId from = source(stretch.first);
+    const NodeId to = edge(stretch.last).to;
+    Link link{graph_.name(from),
+              field_or_offset(graph_, from, edge(stretch.first)),
+              graph_.name(to),
+              edge(stretch.first).strength,
+              from,
+              to,
+              graph_.type_id(from)};
+    for (uint32_t position = stretch.first + 1; position <= stretch.last; position++) {
+      const trace::Edge& inner = edge(position);
+      const bool between_nodes =
+          position < stretch.last && graph_.type_id(source(position)) == graph_.type_id(inner.to);
+      if (!between_nodes) link.field = join_fields(link.field, graph_.catalog().text(inner.field));
+      if (link.strength != Strength::kWeak && link.strength != Strength::kUnowned) link.strength = inner.strength;
+    }
+    return link;
+  }
+
+  const MemoryGraph& graph_;
+  std::span<const EdgeId> edges_;
+  NodeId start_;
+  std::vector<Stretch> stretches_;
+};
+
+}  // namespace
+
+std::string Link::shape() const {
+  // Without a type, neither a block's size nor an offset in it is a sign of another kind of link.
+  const auto kind = [](const std::string& name) { return name.ends_with("-byte block") ? "" : name; };
+  return fmt::format("{}\n{}\n{}\n", kind(from), from_type == 0 && field.starts_with('+') ? "" : without_indexes(field),
+                     kind(to));
+}
+
+std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId> edges) {
+  return edges.empty() ? std::vector<Link>() : PathDescriber(graph, edges).describe();
+}
+
+std::string join_fields(std::string_view outer, std::string_view inner) {
+  const bool needs_dot =
+      !outer.empty() && !inner.empty() && !inner.starts_with('[') && !inner.starts_with('+') && !inner.starts_with('.');
+  return fmt::format("{}{}{}", outer, needs_dot ? "." : "", inner);
+}
+
+std::string without_indexes(std::string_view field) {
+  std::string result;
+  for (size_t open = field.find('['); open != std::string_view::npos; open = field.find('[')) {
+    result.append(field.substr(0, open)).append("[*]");
+    field.remove_prefix(std::min(field.find(']', open), field.size() - 1) + 1);
+  }
+  return result.append(field);
+}
+
+std::string_view strength_name(Strength strength) {
+  static constexpr std::array<std::string_view, 6> kNames{"unknown", "strong", "weak", "unowned", "raw", "none"};
+  return kNames[static_cast<size_t>(strength)];
+}
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,210 @@
+#include "analysis/graph/verdicts.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "analysis/graph/components.h"
+#include "analysis/graph/cycles.h"
+
+namespace heapscope::analysis {
+namespace {
+
+// Every block starts as kLost without a cause, which means undecided; each step decides some.
+class Judge {
+ public:
+  explicit Judge(const MemoryGraph& graph) : graph_(graph) {
+    verdicts_.of.assign(graph.node_count(), Verdict::kLost);
+    verdicts_.cause.assign(graph.node_count(), kNoNode);
+  }
+
+  Verdicts decide(const CountHistory& history) && {
+    mark_reachable();
+    if (undecided().empty()) return std::move(verdicts_);
+    find_cycles(graph_, history, verdicts_);
+    mark_held_by_cycles([&](NodeId from, const trace::Edge& edge) {
+      return edge.strength == trace::Strength::kStrong && graph_.may_own(from, edge) &&
+             graph_.counts(edge.to) == nullptr && !graph_.has_role(edge.to, trace::TypeRole::kSideTable);
+    });
+    mark_reachable_by_borrowed_pointers();
+    mark_weakly_held();
+    mark_held_by_cycles([&](NodeId from, const trace::Edge& edge) { return graph_.holds(from, edge); });
+    mark_lost();
+    set_apart();
+    return std::move(verdicts_);
+  }
+
+ private:
+  bool is_undecided(NodeId node) const {
+    return verdicts_.of[node] == Verdict::kLost && verdicts_.cause[node] == kNoNode;
+  }
+
+  std::vector<NodeId> undecided() const {
+    std::vector<NodeId> nodes;
+    for (NodeId node = 0; node < graph_.block_count(); node++) {
+      if (is_undecided(node)) nodes.push_back(node);
+    }
+    return nodes;
+  }
+
+  // Gives the verdict, and the start's cause, to the undecided blocks that the start reaches.
+  template <typename Follows>
+  void spread(NodeId start, Verdict verdict, const Follows& follows) {
+    const uint32_t cause = verdicts_.cause[start];
+    // Breadth first: the loads of a queue do not wait for each other.
+    queue_.assign(1, start);
+    for (size_t at = 0; at < queue_.size(); at++) {
+      const NodeId from = queue_[at];
+      for (const trace::Edge& edge : graph_.edges_of(from)) {
+        if (!is_undecided(edge.to) || !follows(from, edge)) continue;
+        verdicts_.of[edge.to] = verdict;
+        if (cause != kNoNode) verdicts_.cause[edge.to] = cause;
+        queue_.push_back(edge.to);
+      }
+    }
+  }
+
+  void spread_to_held(NodeId start, Verdict verdict) {
+    spread(start, verdict, [&](NodeId from, const trace::Edge& edge) { return graph_.holds(from, edge); });
+  }
+
+  void reach(NodeId start) {
+    verdicts_.of[start] = Verdict::kReachable;
+    spread(start, Verdict::kReachable,
+           [&](NodeId from, const trace::Edge& edge) { return graph_.keeps_alive(from, edge); });
+  }
+
+  void mark_reachable() {
+    for (NodeId root = graph_.block_count(); root < graph_.node_count(); root++) reach(root);
+    for (const trace::Counts& counts : graph_.snapshot().counts) {
+      if (counts.state == trace::ObjectState::kImmortal) reach(counts.node);
+    }
+  }
+
+  template <typename Follows>
+  void mark_held_by_cycles(const Follows& follows) {
+    if (verdicts_.cycles.empty()) return;
+    for (NodeId node = 0; node < graph_.block_count(); node++) {
+      const Verdict verdict = verdicts_.of[node];
+      if (verdict == Verdict::kInCycle || verdict == Verdict::kHeldByCycle)
+        spread(node, Verdict::kHeldByCycle, follows);
+    }
+  }
+
+  // No pointer excuses a cycle. But the program can still use a block without a count that it points at, whoever owns
+  // it, and it can find an owner by way of a borrowed pointer to one of its objects. Neither is lost.
+  void mark_reachable_by_borrowed_pointers() {
+    std::vector<bool> passed(graph_.block_count());
+    std::vector<NodeId> pending;
+    for (NodeId node = 0; node < graph_.node_count(); node++) {
+      if (verdicts_.of[node] == Verdict::kReachable) pending.push_back(node);
+      while (!pending.empty()) {
+        const NodeId from = pending.back();
+        pending.pop_back();
+        for (const trace::Edge& edge : graph_.edges_of(from)) {
+          if (!is_undecided(edge.to) || !graph_.may_own(from, edge)) continue;
+          if (!graph_.is_explained(edge.to) ||
+              (verdicts_.of[from] == Verdict::kReachable && graph_.counts(edge.to) == nullptr)) {
+            reach(edge.to);
+            pending.insert(pending.end(), queue_.begin(), queue_.end());
+          } else if (!passed[edge.to]) {
+            passed[edge.to] = true;
+            pending.push_back(edge.to);
+          }
+        }
+      }
+    }
+  }
+
+  void mark_weakly_held() {
+    for (NodeId from = graph_.node_count(); from-- > 0;) {
+      if (verdicts_.of[from] != Verdict::kReachable) continue;
+
+      for (const trace::Edge& edge : graph_.edges_of(from)) {
+        // A declared reference is a better explanation than a word that was found first.
+        const bool is_declared = edge.strength == trace::Strength::kWeak || edge.strength == trace::Strength::kUnowned;
+        if (is_declared && verdicts_.of[edge.to] == Verdict::kWeaklyHeld &&
+            graph_.edge(verdicts_.cause[edge.to]).strength == trace::Strength::kUnknown) {
+          verdicts_.cause[edge.to] = graph_.id_of(edge);
+        }
+        if (!is_undecided(edge.to) || !graph_.holds(from, edge)) continue;
+        verdicts_.of[edge.to] = Verdict::kWeaklyHeld;
+        verdicts_.cause[edge.to] = graph_.id_of(edge);
+        spread_to_held(edge.to, Verdict::kWeaklyHeld);
+      }
+    }
+  }
+
+  Verdict verdict_of_head(NodeId node) const {
+    const uint8_t flags = graph_.block(node).flags;
+    if ((flags & trace::kInherited) != 0) return Verdict::kInherited;
+    return (flags & trace::kRuntimeOwned) != 0 ? Verdict::kRuntimeOwned : Verdict::kLost;
+  }
+
+  // Of blocks that point at each other, the one whose loss explains the rest.
+  NodeId choose_head(std::span<const NodeId> members) const {
+    const auto rank = [&](NodeId node) {
+      return std::tuple(verdict_of_head(node) != Verdict::kInherited, graph_.is_deinitialised(node),
+                        graph_.is_explained(node), graph_.counts(node) == nullptr, graph_.block(node).number);
+    };
+    return *std::min_element(members.begin(), members.end(), [&](NodeId a, NodeId b) { return rank(a) < rank(b); });
+  }
+
+  // The heads are the components that no other undecided block holds.
+  std::vector<NodeId> find_heads() const {
+    const auto follows = [&](NodeId from, const trace::Edge& edge) {
+      return is_undecided(edge.to) && graph_.holds(from, edge);
+    };
+    const Components components(graph_, undecided(), follows);
+    std::vector<bool> held(graph_.block_count());
+    std::vector<NodeId> heads;
+    for (size_t index = 0; index < components.size(); index++) {
+      const std::span<const NodeId> members = components[index];
+      if (std::none_of(members.begin(), members.end(), [&](NodeId node) { return held[node]; })) {
+        heads.push_back(choose_head(members));
+      }
+      for (const NodeId from : members) {
+        for (const trace::Edge& edge : graph_.edges_of(from)) {
+          if (follows(from, edge)) held[edge.to] = true;
+        }
+      }
+    }
+    return heads;
+  }
+
+  void mark_lost() {
+    std::vector<NodeId> heads = find_heads();
+    // What a block that is set apart shares with a lost one is no leak.
+    std::stable_partition(heads.begin(), heads.end(),
+                          [&](NodeId head) { return verdict_of_head(head) != Verdict::kLost; });
+    for (const NodeId head : heads) {
+      const Verdict verdict = verdicts_.of[head] = verdict_of_head(head);
+      verdicts_.cause[head] = head;
+      spread_to_held(head, verdict == Verdict::kLost ? Verdict::kHeldByLost : verdict);
+    }
+  }
+
+  void set_apart() {
+    for (NodeId node = 0; node < graph_.block_count(); node++) {
+      if (is_leak(verdicts_.of[node]) && verdict_of_head(node) != Verdict::kLost)
+        verdicts_.of[node] = verdict_of_head(node);
+    }
+  }
+
+  const MemoryGraph& graph_;
+  Verdicts verdicts_;
+  std::vector<NodeId> queue_;  // after `spread`, all that it reached
+};
+
+}  // namespace
+
+std::string_view verdict_name(Verdict verdict) {
+  static constexpr std::array<std::string_view, 8> kNames{
+      "still reachable",      "weakly held", "retain cycle", "held by a retain cycle", "lost",
+      "held by a lost block", "inherited",   "the runtime's"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+Verdicts judge(const MemoryGraph& graph, const CountHistory& history) { return Judge(graph).decide(history); }
+
+}  // namespace heapscope::analysis
