@@ -25,7 +25,6 @@ void for_each_late_name(const Chunk& chunk, const std::function<void(BlockNumber
 class BlockTypes {
  public:
   void add(BlockNumber block, TypeId type);
-  bool empty() const { return pages_.empty(); }
 
   TypeId of(BlockNumber block) {
     if (block / kPageBlocks != open_page_) [[unlikely]]

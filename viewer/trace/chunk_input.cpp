@@ -27,7 +27,7 @@ void await_recorder(const Descriptor& file) {
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 ChunkInput::ChunkInput(std::string path)
     : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  await_recorder(file_);
+  if (file_) await_recorder(file_);
   struct stat status {};
   if (!file_ || fstat(file_.get(), &status) != 0) throw Error("cannot open {}: {}", path_, errno_text());
   if (S_ISDIR(status.st_mode)) throw Error("{} is not a heapscope trace: it is a folder", path_);

@@ -2,21 +2,28 @@
 
 #include <protozero/varint.hpp>
 
+#include <algorithm>
 #include <cstdint>
-#include <string>
+#include <memory>
 #include <string_view>
 
 #include "trace/format.h"
 
 namespace heapscope::trace {
 
-// A sequence of varints that are alike, and so compress well together.
+// A sequence of varints, or of bytes, that are alike, and so compress well together.
 class Column {
  public:
   void put(uint64_t value) {
-    if (bytes_.size() - size_ < protozero::max_varint_length) [[unlikely]]
-      bytes_.resize(bytes_.size() * 2 + 64);
-    size_ += protozero::add_varint_to_buffer(bytes_.data() + size_, value);
+    if (end_ - next_ < protozero::max_varint_length) [[unlikely]]
+      grow();
+    next_ += protozero::add_varint_to_buffer(next_, value);
+  }
+
+  void put_byte(uint64_t low_byte) {
+    if (next_ == end_) [[unlikely]]
+      grow();
+    *next_++ = static_cast<char>(low_byte);
   }
 
   // Stores the difference, which wraps around, and makes `value` the next one's base.
@@ -26,12 +33,21 @@ class Column {
     base = value;
   }
 
-  std::string_view bytes() const { return {bytes_.data(), size_}; }
-  void clear() { size_ = 0; }
+  std::string_view bytes() const { return {buffer_.get(), next_}; }
+  void clear() { next_ = buffer_.get(); }
 
  private:
-  std::string bytes_;
-  size_t size_ = 0;
+  [[gnu::noinline]] void grow() {
+    const size_t capacity = 2 * (end_ - buffer_.get()) + 256;
+    auto larger = std::make_unique_for_overwrite<char[]>(capacity);
+    next_ = std::copy(buffer_.get(), next_, larger.get());
+    end_ = larger.get() + capacity;
+    buffer_ = std::move(larger);
+  }
+
+  std::unique_ptr<char[]> buffer_;
+  char* next_ = nullptr;
+  char* end_ = nullptr;
 };
 
 // Reads a Column back. Throws at its end.
@@ -41,6 +57,11 @@ class ColumnCursor {
   explicit ColumnCursor(std::string_view bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
 
   uint64_t get() { return protozero::decode_varint(&next_, end_); }
+
+  unsigned get_byte() {
+    require(next_ != end_, "a column that ends too soon");
+    return static_cast<uint8_t>(*next_++);
+  }
 
   uint32_t get_below(size_t limit, const char* complaint) {
     const uint64_t value = get();

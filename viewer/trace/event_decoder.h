@@ -25,16 +25,30 @@ class EventDecoder {
   bool decode(const Chunk& chunk, const Visitor& visit);
 
  private:
-  void decode_event(Event& event, Time time);
+  void open_lanes(const Chunk& chunk);
+  void start_turn();
+  void decode_events(std::span<Event> events, Time time, Time spacing);
+  StackId decode_stack(Lane& lane, unsigned code);
+  void decode_allocation(Lane& lane, unsigned code, Event& event);
+  void decode_count(Lane& lane, unsigned code, unsigned block_code, Event& event);
+  void decode_free(Lane& lane, unsigned code, Event& event);
+  BlockNumber decode_block(Lane& lane, unsigned code);
   TypeId best_type(BlockNumber block, StackId stack, TypeId named);
 
   const Catalog& catalog_;
   BlockTypes late_names_;
   BlockTypes snapshot_types_;
   std::vector<TypeId> stack_types_;
+  const size_t stack_count_;
+  const size_t type_count_;
+
+  EventModel model_;
   LiveBlocks live_;
   ColumnCursor columns_[kEventColumns];
+  ColumnCursor tokens_[EventModel::kLanes];
   Tick tick_;
+  uint64_t turn_left_ = 0;
+  ProcessId turn_process_ = kNoProcess;  // none if the turn's thread does not exist, which suits only kProcessEnd
 };
 
 }  // namespace heapscope::trace

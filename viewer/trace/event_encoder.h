@@ -10,7 +10,7 @@
 
 namespace heapscope::trace {
 
-// Turns events into the columns of kEvents chunks.
+// Turns events into the columns of kEvents chunks. EventDecoder mirrors it step by step.
 class EventEncoder {
  public:
   // `types` has an entry for each allocation among the events, or is empty if none is named.
@@ -20,9 +20,22 @@ class EventEncoder {
   Chunk finish_chunk(std::span<const Tick> ticks);
 
  private:
+  static constexpr size_t kKnownSlots = 1 << 14;
+
+  void end_turn();
+  unsigned encode_stack(Lane& lane, StackId stack);
+  unsigned encode_allocation(Lane& lane, const RawEvent& event, TypeId type);
+  unsigned encode_count(Lane& lane, const RawEvent& event);
+  unsigned encode_block(Lane& lane, BlockNumber block);
+  unsigned encode_far_block(Lane& lane, BlockNumber block);
+
+  EventModel model_;
   Column columns_[kEventColumns];
+  Column tokens_[EventModel::kLanes];
+  std::vector<uint16_t> slots_ = std::vector<uint16_t>(kKnownSlots);  // where the newest blocks are in their lanes
   BlockNumber next_block_ = 0;
-  ThreadId thread_ = 0;
+  ThreadId turn_thread_ = 0;
+  uint64_t turn_length_ = 0;
 };
 
 }  // namespace heapscope::trace

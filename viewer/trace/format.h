@@ -45,9 +45,10 @@ class Malformed : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void reject(const char* complaint) { throw Malformed(complaint); }
+
 inline void require(bool holds, const char* complaint) {
-  if (!holds) [[unlikely]]
-    throw Malformed(complaint);
+  if (!holds) reject(complaint);
 }
 
 }  // namespace heapscope::trace

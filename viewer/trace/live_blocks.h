@@ -11,10 +11,10 @@ namespace heapscope::trace {
 struct LiveBlock {
   uint64_t size;
   Time born;
-  StackId stack;
+  ProcessId process;  // kNoProcess once it is freed
   ThreadId thread;
+  StackId stack;
   TypeId type;
-  ProcessId process;
 };
 
 // The live blocks of a replay, by number, without hashing. Most blocks die young, in a ring that stays in the cache.
