@@ -1,5 +1,6 @@
 heapscope_part(support fmt::fmt spdlog::spdlog absl::flat_hash_map absl::flat_hash_set absl::strings Threads::Threads)
 target_include_directories(heapscope_support PUBLIC ${PROJECT_SOURCE_DIR}/viewer)
+target_link_libraries(heapscope_support PRIVATE heapscope_protocol)
 target_compile_definitions(heapscope_support PUBLIC HEAPSCOPE_VERSION="${PROJECT_VERSION}")
 if(HEAPSCOPE_SANITIZE)
   target_compile_options(heapscope_support PUBLIC -fsanitize=${HEAPSCOPE_SANITIZE} -fno-sanitize-recover=all)

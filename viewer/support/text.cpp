@@ -7,6 +7,8 @@
 #include <numeric>
 #include <vector>
 
+#include "protocol/glob.h"
+
 namespace heapscope {
 namespace {
 
@@ -100,24 +102,7 @@ std::string shell_quote(std::string_view text) {
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-bool glob_matches(std::string_view pattern, std::string_view text) {
-  size_t in_pattern = 0, in_text = 0, last_star = std::string_view::npos, resume = 0;
-  while (in_text < text.size()) {
-    if (in_pattern < pattern.size() && pattern[in_pattern] == '*') {
-      last_star = in_pattern++;
-      resume = in_text;
-    } else if (in_pattern < pattern.size() && (pattern[in_pattern] == '?' || pattern[in_pattern] == text[in_text])) {
-      ++in_pattern;
-      ++in_text;
-    } else if (last_star != std::string_view::npos) {
-      in_pattern = last_star + 1;
-      in_text = ++resume;
-    } else {
-      return false;
-    }
-  }
-  return pattern.find_first_not_of('*', in_pattern) == std::string_view::npos;
-}
+bool glob_matches(std::string_view pattern, std::string_view text) { return protocol::glob_matches(pattern, text); }
 
 std::string suggestion(std::string_view typed, std::span<const std::string_view> candidates) {
   const size_t allowed = std::clamp<size_t>(typed.size() / 3, 1, 3);

@@ -1,0 +1,60 @@
+#include "runtimes/known_types.h"
+
+#include "protocol/glob.h"
+#include "system/own_memory.h"
+#include "transport/recorder_link.h"
+
+namespace heapscope::preload {
+namespace {
+
+bool is_counted_type(std::string_view name) {
+  if (!wants_counts()) return false;
+  while (!protocol::glob_matches(recorder_link.options().refcounts, name)) {
+    const size_t end = name.find_first_of(".:<");
+    if (end == std::string_view::npos || name[end] == '<') return false;
+    name.remove_prefix(end + 1);
+  }
+  return true;
+}
+
+}  // namespace
+
+bool wants_counts() { return recorder_link.options().refcounts[0] != '\0'; }
+
+// Keeps a table at most a quarter full, so that nearly every search ends at its first slot.
+bool KnownTypes::make_room(const TracerLock& lock) {
+  constexpr uintptr_t kFirstShift = 64 - 10;
+  const uintptr_t old_table = table_.load(std::memory_order_relaxed);
+  const uintptr_t old_capacity = old_table != 0 ? capacity_of(old_table) : 0;
+  if (count_ < old_capacity / 4) return true;
+  const uintptr_t shift = old_table != 0 ? (old_table & kShiftMask) - 2 : kFirstShift;
+  void* slots = map_own(capacity_of(shift) * sizeof(Slot), lock);
+  if (slots == nullptr) return false;
+  const uintptr_t table = reinterpret_cast<uintptr_t>(slots) | shift;
+  for (uintptr_t index = 0; index < old_capacity; ++index) {
+    if (const uintptr_t entry = slots_of(old_table)[index]) probe(table, entry >> kStateBits).slot->store(entry);
+  }
+  table_.store(table, std::memory_order_release);
+  return true;
+}
+
+// The name takes its place in the order before another thread can find the handle, and no fork falls in between.
+TypeState KnownTypes::announce(RingWriter& ring, uintptr_t handle, std::string_view name) {
+  const TracerLock lock;
+  ring.write(protocol::TypeName{runtime_, handle}, name);
+  const TypeState state = is_counted_type(name) ? TypeState::kCounted : TypeState::kNamed;
+  if (make_room(lock)) {
+    const Found found = probe(table_.load(std::memory_order_relaxed), handle);
+    if (found.entry == 0) ++count_;
+    found.slot->store(handle << kStateBits | static_cast<uintptr_t>(state), std::memory_order_release);
+  }
+  return state;
+}
+
+void KnownTypes::forget_all(const TracerLock& /*lock*/) {
+  const uintptr_t table = table_.load(std::memory_order_relaxed);
+  for (uintptr_t index = 0; table != 0 && index < capacity_of(table); ++index) slots_of(table)[index] = 0;
+  count_ = 0;
+}
+
+}  // namespace heapscope::preload
