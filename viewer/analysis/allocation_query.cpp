@@ -46,7 +46,7 @@ AllocationAnswer answer(const trace::Reader& reader, const Calls& calls, const A
   if (query.lifespan == Lifespan::kAtPeak || query.lifespan == Lifespan::kAtMoment) {
     for (Group& group : found.groups) group.persistent = group.live;
   }
-  if (query.lifespan != Lifespan::kAll) {
+  if (query.lifespan != Lifespan::kAll && !query.keep_freed) {
     std::erase_if(found.groups, [](const Group& group) { return group.persistent.count == 0; });
   }
   if (!query.match.empty()) keep_matching(calls, query, found.groups);

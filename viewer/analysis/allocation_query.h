@@ -22,7 +22,8 @@ struct AllocationQuery {
   Lifespan lifespan = Lifespan::kAll;
   GroupBy by = GroupBy::kFunction;
   Order order = Order::kBytes;
-  std::string match;  // only groups with this text in their name, type, or any function of their stack
+  std::string match;        // only groups with this text in their name, type, or any function of their stack
+  bool keep_freed = false;  // also groups that have no block of the lifespan
   size_t limit = SIZE_MAX;
 };
 

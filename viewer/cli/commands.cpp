@@ -6,11 +6,11 @@
   /* recording */ \
   NAME(record) NAME(serve_preloaded) \
   /* reading events */ \
-  NAME(allocations) \
+  NAME(summary) NAME(allocations) \
   /* reading snapshots */ \
   /* the page */ \
   /* comparing and exporting */ \
-  NAME(diff) \
+  NAME(diff) NAME(check) \
   /* end */
 // clang-format on
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "cli/command.h"
+#include "output/closing_lines.h"
 #include "protocol/handshake.h"
 #include "record/launch/launch.h"
 #include "record/launch/signal_thread.h"
@@ -27,7 +28,11 @@ record::Options recording_options(const Arguments& arguments) {
 int run_record(const Arguments& arguments) {
   if (arguments.program.empty()) throw Error("name the program to run: heapscope record -- PROGRAM ARGS");
   const record::Outcome outcome = record::record_program(arguments.program, recording_options(arguments));
-  if (!outcome.failure.empty()) spdlog::error("{}", printable(outcome.failure));
+  if (outcome.failure.empty()) {
+    std::fputs(output::closing_lines(outcome.trace).c_str(), stderr);
+  } else {
+    spdlog::error("{}", printable(outcome.failure));
+  }
   // A shell that runs a loop, or make, tells a program that was interrupted from one that chose its status.
   if (WIFSIGNALED(outcome.wait_status)) record::die_by_signal(WTERMSIG(outcome.wait_status));
   const int status = WEXITSTATUS(outcome.wait_status);

@@ -1,12 +1,16 @@
 #include "cli/trace_options.h"
 
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdint>
 
+#include "support/descriptor.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "trace/format.h"
 
 namespace heapscope::cli {
 
@@ -33,6 +37,18 @@ trace::Reader open_trace(const std::string& path) {
                  printable(reader.incomplete_reason()));
   }
   return reader;
+}
+
+OutputFile open_output(const std::string& path, const std::vector<std::string>& inputs) {
+  struct stat status {};
+  const bool is_file = stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  const Descriptor existing(is_file ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+  char start[trace::kMagic.size()];
+  if (existing && pread(existing.get(), start, sizeof start, 0) == sizeof start &&
+      trace::kMagic == std::string_view(start, sizeof start)) {
+    throw Error("{} is a trace; choose another name for the output", path);
+  }
+  return {path, inputs};
 }
 
 size_t row_limit(const Arguments& arguments, size_t text_rows) {

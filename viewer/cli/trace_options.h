@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "support/output_file.h"
 #include "trace/reader.h"
 
 namespace heapscope::cli {
@@ -19,6 +20,9 @@ Option top_option();
 
 // Warns if events are missing.
 trace::Reader open_trace(const std::string& path);
+
+// Refuses to replace an input, or any other trace.
+OutputFile open_output(const std::string& path, const std::vector<std::string>& inputs);
 
 // What --top says; without it `text_rows` for text, and no limit for JSON.
 size_t row_limit(const Arguments& arguments, size_t text_rows = 10);

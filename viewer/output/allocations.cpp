@@ -17,9 +17,7 @@ using analysis::Group;
 using analysis::GroupBy;
 using analysis::Lifespan;
 
-std::string amount_phrase(const analysis::Amount& amount) {
-  return fmt::format("{} in {}", format_size(amount.bytes), counted(amount.count, "block"));
-}
+std::string amount_phrase(const analysis::Amount& amount) { return format_blocks(amount.bytes, amount.count); }
 
 std::string allocations_heading(const AllocationReport& report) {
   const analysis::Scope& scope = report.answer.scope;
@@ -64,12 +62,6 @@ std::string grouping_title(GroupBy by) {
   }
 }
 
-std::string function_label(const analysis::Calls& calls, const Group& group) {
-  analysis::Call call = calls.responsible(group.stack);
-  call.location.line = 0;  // a function may allocate on several
-  return call_text(calls, call);
-}
-
 std::vector<std::string> group_label(const AllocationReport& report, const analysis::BlockSizes& block_sizes,
                                      const Group& group, size_t stack_depth) {
   const analysis::Calls& calls = report.calls;
@@ -80,7 +72,7 @@ std::vector<std::string> group_label(const AllocationReport& report, const analy
     return lines;
   }
   if (by == GroupBy::kFunction || (by == GroupBy::kCategory && group.key >= analysis::kFunctionCategory)) {
-    return {function_label(calls, group)};
+    return {responsible_function_text(calls, group.stack)};
   }
   if (by == GroupBy::kSize) {
     const uint64_t block = block_sizes.of(group.key);
@@ -156,7 +148,7 @@ std::string allocations_text(const AllocationReport& report, size_t stack_depth)
     const Group shown = analysis::sum(answer.groups);
     add_row({.allocated = answer.total.allocated - shown.allocated,
              .persistent = answer.total.persistent - shown.persistent},
-            "", fmt::format("({} more; --top N shows them)", format_count(answer.group_count - answer.groups.size())));
+            "", more_rows(answer.group_count - answer.groups.size()));
   }
   return heading + "\n" + table.text();
 }

@@ -36,7 +36,7 @@ std::string changed_totals_text(const Comparison& total) {
 std::string changed_rows_text(const std::vector<Comparison>& rows, const char* title, size_t limit) {
   if (rows.empty()) return "";
   Table table({{"At peak"}, {"Persistent"}, {"Total"}, {"# Total"}, {title, Table::kLeft}});
-  for (const Comparison& row : std::span(rows).first(std::min(limit, rows.size()))) {
+  for (const Comparison& row : first_rows(rows, limit)) {
     const char* remark = row.before.allocated.count == 0 ? "  (new)" : row.after.allocated.count == 0 ? "  (gone)" : "";
     table.add_row({format_size_change(change_between(row.before.at_peak.bytes, row.after.at_peak.bytes)),
                    format_size_change(change_between(row.before.persistent.bytes, row.after.persistent.bytes)),
@@ -44,8 +44,7 @@ std::string changed_rows_text(const std::vector<Comparison>& rows, const char* t
                    format_count_change(change_between(row.before.allocated.count, row.after.allocated.count)),
                    short_type(row.name) + remark});
   }
-  if (rows.size() > limit)
-    table.add_row({"", "", "", "", fmt::format("({} more; --top N shows them)", format_count(rows.size() - limit))});
+  if (rows.size() > limit) table.add_row({"", "", "", "", more_rows(rows.size() - limit)});
   return "\n" + table.text();
 }
 
@@ -61,7 +60,7 @@ void write_both_runs(JsonWriter& json, const Comparison& row) {
 
 void write_changed_rows(JsonWriter& json, const std::vector<Comparison>& rows, const char* key, size_t limit) {
   json.begin_array();
-  for (const Comparison& row : std::span(rows).first(std::min(limit, rows.size()))) {
+  for (const Comparison& row : first_rows(rows, limit)) {
     write_both_runs(json.begin_object().field(key, row.name), row);
     json.end_object();
   }

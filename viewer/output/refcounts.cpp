@@ -43,8 +43,7 @@ std::string ranking_text(const CountReport& report) {
     if (lines.size() > 1) table.add_detail("  " + lines[1]);
   }
   if (sites.size() > report.limit) {
-    table.add_row(
-        {"", "", "", fmt::format("({} more; --top N shows them)", format_count(sites.size() - report.limit))});
+    table.add_row({"", "", "", more_rows(sites.size() - report.limit)});
   }
   return text + "\n" + table.text();
 }
@@ -90,7 +89,7 @@ std::string steps_text(const CountReport& report, const analysis::History& histo
   for (size_t index = 0; index < entries.size(); ++index) {
     if (index == each_end && entries.size() - index > each_end) {
       const size_t left_out = entries.size() - 2 * each_end;
-      table.add_row({"", "", "", "", "", "", fmt::format("({} more; --top N shows them)", format_count(left_out))});
+      table.add_row({"", "", "", "", "", "", more_rows(left_out)});
       index += left_out - 1;
       continue;
     }
@@ -149,15 +148,14 @@ void write_refcounts(JsonWriter& json, const CountReport& report) {
   StackJson stacks(report.reader.catalog());
   write_trace_facts(json.begin_object(), report.reader);
   json.key("rows").begin_array();
-  for (const analysis::CountSite& site : std::span(ranking.sites).first(std::min(ranking.sites.size(), report.limit))) {
+  for (const analysis::CountSite& site : first_rows(ranking.sites, report.limit)) {
     json.begin_object().field("type", counted_type(report, site.type)).field("retains", site.retains);
     json.field("releases", site.releases).field("autoreleases", site.autoreleases);
     stacks.write(json.key("stack"), site.stack);
     json.end_object();
   }
   json.end_array().key("objects").begin_array();
-  for (const analysis::Survivor& object :
-       std::span(ranking.survivors).first(std::min(ranking.survivors.size(), report.limit))) {
+  for (const analysis::Survivor& object : first_rows(ranking.survivors, report.limit)) {
     json.begin_object().field("block", object.block).field("type", counted_type(report, object.type));
     json.field("count", object.count).end_object();
   }

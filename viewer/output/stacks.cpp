@@ -52,7 +52,16 @@ std::string call_text(const analysis::Calls& calls, const Call& call) {
 }
 
 std::string site_text(const analysis::Calls& calls, trace::StackId stack) {
-  const Call& call = calls.responsible(stack);
+  return site_text(calls, calls.responsible(stack));
+}
+
+std::string responsible_function_text(const analysis::Calls& calls, trace::StackId stack) {
+  Call call = calls.responsible(stack);
+  call.location.line = 0;
+  return call_text(calls, call);
+}
+
+std::string site_text(const analysis::Calls& calls, const Call& call) {
   const std::string place = place_text(calls.catalog(), call);
   return function_text(calls, call) + (place.empty() ? "" : " (" + place + ")");
 }

@@ -12,6 +12,8 @@ namespace heapscope::output {
 // All text from here is printable.
 std::string call_text(const analysis::Calls& calls, const analysis::Call& call);  // "Tree::grow  tree.cpp:14"
 std::string site_text(const analysis::Calls& calls, trace::StackId stack);        // "Tree::grow (tree.cpp:14)"
+std::string site_text(const analysis::Calls& calls, const analysis::Call& call);
+std::string responsible_function_text(const analysis::Calls& calls, trace::StackId stack);  // "Tree::grow  tree.cpp"
 
 // A stack for a person, innermost first, in at most `limit` lines. Allocator wrappers, library frames, recursion and
 // the start of the thread are folded.

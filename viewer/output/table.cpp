@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "support/text.h"
+#include "support/units.h"
 
 namespace heapscope::output {
 namespace {
@@ -22,6 +23,8 @@ size_t line_width() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? std::max<size_t>(window.ws_col, 80)
                                                                              : 120;
 }
+
+std::string more_rows(size_t left_out) { return "(" + format_count(left_out) + " more; --top N shows them)"; }
 
 Table::Table(std::vector<Column> columns, size_t indent) : columns_(std::move(columns)), indent_(indent) {}
 

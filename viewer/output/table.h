@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,12 @@ namespace heapscope::output {
 
 // The width that text is shortened to: the terminal's, within reason, else 120.
 size_t line_width();
+
+template <typename Row>
+std::span<const Row> first_rows(const std::vector<Row>& rows, size_t limit) {
+  return {rows.data(), rows.size() < limit ? rows.size() : limit};
+}
+std::string more_rows(size_t left_out);  // "(12 more; --top N shows them)"
 
 // Aligned columns. Cells are made printable, and the widest text column gives way when a line is too long.
 class Table {

@@ -1,0 +1,174 @@
+#include "output/check.h"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "output/findings.h"
+#include "output/processes.h"
+#include "output/stacks.h"
+#include "output/suppressions.h"
+#include "output/table.h"
+#include "output/trace_facts.h"
+#include "support/text.h"
+#include "support/units.h"
+
+namespace heapscope::output {
+namespace {
+
+using analysis::LeakFinding;
+using analysis::Measure;
+using analysis::Result;
+
+const char* measure_name(Measure measure) {
+  constexpr const char* kNames[] = {"leaks", "peak", "allocations", "growth"};
+  return kNames[static_cast<size_t>(measure)];
+}
+
+std::string result_phrase(const CheckReport& report, const Result& result) {
+  const auto format = result.measure == Measure::kAllocations ? format_count : format_size;
+  // Rounded figures may look equal, so the excess is spelled out.
+  const auto against = [&](uint64_t other) { return format(result.value - other); };
+  std::string text = format(result.value);
+  if (result.measure == Measure::kLeaks) {
+    const std::vector<LeakFinding>& leaks = report.outcome.leaks;
+    const size_t failing =
+        std::count_if(leaks.begin(), leaks.end(), [](const LeakFinding& leak) { return leak.fails; });
+    if (leaks.empty()) return "none";
+    text += " in " + counted(leaks.size(), "finding");
+    return result.baseline ? fmt::format("{}; {} new or worse", text, failing ? format_count(failing) : "none") : text;
+  }
+  if (result.measure == Measure::kGrowth) text += fmt::format(" in generation '{}'", printable(result.generation));
+  if (result.limit && result.value <= *result.limit) text += ", within the limit of " + format(*result.limit);
+  if (result.limit && result.value > *result.limit) {
+    text += fmt::format(", {} over the limit of {}", against(*result.limit), format(*result.limit));
+  }
+  if (result.is_worse)
+    text += fmt::format(", {} more than the baseline's {}", against(*result.baseline), format(*result.baseline));
+  if (result.baseline && !result.is_worse) text += "; the baseline had " + format(*result.baseline);
+  return text;
+}
+
+std::string failing_leaks_text(const CheckReport& report, size_t limit) {
+  std::string text;
+  size_t failing = 0;
+  for (const LeakFinding& leak : report.outcome.leaks) {
+    if (!leak.fails || ++failing > limit) continue;
+    const std::string was =
+        leak.baseline ? fmt::format(" (was {})", format_blocks(leak.baseline->bytes, leak.baseline->count)) : "";
+    text += fmt::format("      {}{}, {}\n", format_blocks(leak.held.bytes, leak.held.count), was,
+                        leak.cycle ? cycle_phrase(*leak.cycle) : lost_phrase(report.calls, leak.stack, leak.type));
+  }
+  return failing > limit ? text + "      " + more_rows(failing - limit) + "\n" : text;
+}
+
+std::string next_step(const CheckReport& report, Measure measure) {
+  switch (measure) {
+    case Measure::kLeaks:
+      return command_line("leaks", report.reader);
+    case Measure::kPeak:
+      return command_line("allocations", report.reader, "--at peak");
+    case Measure::kAllocations:
+      return command_line("allocations", report.reader, "--sort count");
+    case Measure::kGrowth:
+      return command_line("growth", report.reader);
+  }
+  return "";
+}
+
+std::string failure_details(const CheckReport& report, const Result& result, size_t limit) {
+  return (result.measure == Measure::kLeaks ? failing_leaks_text(report, limit) : "") +
+         "      See: " + next_step(report, result.measure) + "\n";
+}
+
+// `text` is printable but for its line ends, which is all that XML allows.
+std::string xml_text(const std::string& text) {
+  return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+}
+
+std::string junit_case(const std::string& trace_path, std::string_view name, const std::string& body) {
+  return fmt::format("    <testcase classname=\"heapscope.{}\" name=\"{}\" time=\"0\">{}</testcase>\n",
+                     xml_text(printable(base_name(trace_path))), name, body);
+}
+
+std::string junit_document(const std::string& cases, size_t tests, size_t failures, size_t errors) {
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0} skipped=\"0\">\n{1}  "
+      "</testsuite>\n</testsuites>\n",
+      fmt::format(R"(name="heapscope" tests="{}" failures="{}" errors="{}" time="0")", tests, failures, errors), cases);
+}
+
+}  // namespace
+
+std::string check_text(const CheckReport& report) {
+  std::string text;
+  for (const Result& result : report.outcome.results) {
+    text += fmt::format("{}  {}: {}\n", result.fails ? "FAIL" : "pass", measure_name(result.measure),
+                        result_phrase(report, result));
+    if (result.fails) text += failure_details(report, result, report.limit);
+  }
+  const std::vector<trace::ProcessId>& unjudged = report.outcome.unjudged;
+  std::vector<std::string> names;
+  for (const trace::ProcessId id : first_rows(unjudged, report.limit))
+    names.push_back(process_label(report.reader.catalog().processes[id]));
+  if (unjudged.size() > report.limit) names.push_back(more_rows(unjudged.size() - report.limit));
+  if (!names.empty())
+    text += fmt::format("Not searched for leaks, for lack of a snapshot: {}\n", fmt::join(names, ", "));
+  return text + suppressions_text(report.suppressions) + estimate_notice(report.reader);
+}
+
+void write_check(JsonWriter& json, const CheckReport& report) {
+  const auto write_optional = [&](const char* key, std::optional<uint64_t> value) {
+    value ? json.field(key, *value) : json.key(key).null();
+  };
+  write_trace_facts(json.begin_object(), report.reader);
+  json.field("passed", report.outcome.passed()).key("checks").begin_array();
+  for (const Result& result : report.outcome.results) {
+    json.begin_object()
+        .field("name", measure_name(result.measure))
+        .field("passed", !result.fails)
+        .field("value", result.value);
+    write_optional("limit", result.limit);
+    write_optional("baseline", result.baseline);
+    json.field("message", result_phrase(report, result)).end_object();
+  }
+  json.end_array().key("leaks").begin_array();
+  StackJson stacks(report.reader.catalog());
+  for (const LeakFinding& leak : first_rows(report.outcome.leaks, report.limit)) {
+    json.begin_object()
+        .field("key", leak.key)
+        .field("passed", !leak.fails)
+        .field("count", leak.held.count)
+        .field("bytes", leak.held.bytes);
+    write_optional("baseline_bytes", leak.baseline ? std::optional(leak.baseline->bytes) : std::nullopt);
+    stacks.write(json.key("stack"), leak.stack);
+    json.end_object();
+  }
+  json.end_array().key("unjudged").begin_array();
+  for (const trace::ProcessId id : report.outcome.unjudged) json.value(report.reader.catalog().processes[id].pid);
+  write_suppressions(json.end_array(), report.suppressions);
+  json.end_object().finish();
+}
+
+std::string check_junit(const CheckReport& report) {
+  constexpr size_t kMostLeaks = 1000;
+  std::string cases;
+  size_t failures = 0;
+  for (const Result& result : report.outcome.results) {
+    const std::string message = xml_text(result_phrase(report, result));
+    failures += result.fails;
+    cases += junit_case(report.reader.path(), measure_name(result.measure),
+                        result.fails ? fmt::format("<failure message=\"{}\">{}</failure>", message,
+                                                   xml_text(failure_details(report, result, kMostLeaks)))
+                                     : fmt::format("<system-out>{}</system-out>", message));
+  }
+  return junit_document(cases, report.outcome.results.size(), failures, 0);
+}
+
+std::string error_junit(const std::string& trace_path, const std::string& message) {
+  return junit_document(
+      junit_case(trace_path, "verdict", fmt::format("<error message=\"{}\"/>", xml_text(printable(message)))), 1, 0, 1);
+}
+
+}  // namespace heapscope::output

@@ -1,0 +1,176 @@
+#include <libdeflate.h>
+
+#include <array>
+#include <map>
+#include <memory>
+#include <protozero/pbf_writer.hpp>
+
+#include "output/exports/profiles.h"
+#include "support/names.h"
+#include "support/text.h"
+
+namespace heapscope::output {
+namespace {
+
+// The field numbers of pprof's profile.proto.
+namespace profile {
+enum : uint32_t {
+  kSampleType = 1,
+  kSample,
+  kMapping,
+  kLocation,
+  kFunction,
+  kString,
+  kTime = 9,
+  kDuration,
+  kPeriodType,
+  kPeriod,
+  kComment,
+  kDefaultType
+};
+}
+namespace value_type {
+enum : uint32_t { kType = 1, kUnit };
+}
+namespace sample {
+enum : uint32_t { kLocations = 1, kValues, kLabel };
+}
+namespace label {
+enum : uint32_t { kKey = 1, kText };
+}
+namespace mapping {
+enum : uint32_t { kId = 1, kStart, kLimit, kFile = 5, kBuildId, kHasFunctions, kHasFiles, kHasLines, kHasInlined };
+}
+namespace location {
+enum : uint32_t { kId = 1, kMapping, kAddress, kLine };
+}
+namespace source_line {
+enum : uint32_t { kFunction = 1, kNumber };
+}
+namespace function {
+enum : uint32_t { kId = 1, kName, kSystemName, kFile };
+}
+
+// Ids count from 1: a location is its FrameId + 1, and a mapping its ModuleId.
+class PprofEncoder {
+ public:
+  explicit PprofEncoder(const AllocationReport& report)
+      : report_(report), catalog_(report.reader.catalog()), used_frames_(catalog_.frames.size()) {
+    string_id("");
+  }
+
+  std::string encode() {
+    add_header();
+    for (const analysis::Group& group : report_.answer.groups) add_sample(group);
+    for (trace::ModuleId module = 1; module < catalog_.modules.size(); ++module) add_mapping(module);
+    for (trace::FrameId frame = 0; frame < used_frames_.size(); ++frame) {
+      if (used_frames_[frame]) add_location(frame);
+    }
+    for (const auto& [function, id] : functions_) add_function(id, function.first, function.second);
+    for (const std::string& text : strings_) profile_.add_string(profile::kString, text);
+    return std::move(bytes_);
+  }
+
+ private:
+  uint64_t string_id(const std::string& text) {
+    const auto [known, is_new] = string_ids_.try_emplace(text, strings_.size());
+    if (is_new) strings_.push_back(printable(text));
+    return known->second;
+  }
+
+  void add_value_type(uint32_t field, const char* type, const char* unit) {
+    protozero::pbf_writer message(profile_, field);
+    message.add_uint64(value_type::kType, string_id(type));
+    message.add_uint64(value_type::kUnit, string_id(unit));
+  }
+
+  void add_header() {
+    add_value_type(profile::kSampleType, "alloc_objects", "count");
+    add_value_type(profile::kSampleType, "alloc_space", "bytes");
+    add_value_type(profile::kSampleType, "inuse_objects", "count");
+    add_value_type(profile::kSampleType, "inuse_space", "bytes");
+    add_value_type(profile::kPeriodType, "space", "bytes");
+    const trace::Settings& settings = catalog_.settings;
+    profile_.add_uint64(profile::kPeriod, std::max<uint64_t>(settings.sample_bytes, 1));
+    profile_.add_uint64(profile::kTime, settings.started_at * 1'000'000'000);
+    profile_.add_uint64(profile::kDuration, report_.reader.duration());
+    profile_.add_uint64(profile::kDefaultType,
+                        string_id(report_.query.lifespan == analysis::Lifespan::kAll ? "alloc_space" : "inuse_space"));
+    if (settings.sample_bytes != 0) profile_.add_uint64(profile::kComment, string_id("Estimates from a sampled trace"));
+  }
+
+  void add_sample(const analysis::Group& group) {
+    protozero::pbf_writer message(profile_, profile::kSample);
+    {
+      protozero::packed_field_uint64 locations(message, sample::kLocations);
+      for (trace::StackId stack = group.stack; stack != 0; stack = catalog_.stacks[stack].caller) {
+        used_frames_[catalog_.stacks[stack].frame] = true;
+        locations.add_element(catalog_.stacks[stack].frame + 1);
+      }
+    }
+    const std::array values{group.allocated.count, group.allocated.bytes, group.persistent.count,
+                            group.persistent.bytes};
+    message.add_packed_uint64(sample::kValues, values.begin(), values.end());
+    if (group.type == 0) return;
+    protozero::pbf_writer type(message, sample::kLabel);
+    type.add_uint64(label::kKey, string_id("type"));
+    type.add_uint64(label::kText, string_id(short_type(catalog_.types[group.type].name, SIZE_MAX)));
+  }
+
+  // Every mapping has the same range, which no run changes, so that the profiles of many hosts merge. It says that it
+  // has names, so that pprof looks for no binary.
+  void add_mapping(trace::ModuleId module) {
+    protozero::pbf_writer message(profile_, profile::kMapping);
+    message.add_uint64(mapping::kId, module);
+    message.add_uint64(mapping::kLimit, uint64_t{1} << 40);
+    message.add_uint64(mapping::kFile, string_id(catalog_.modules[module].path));
+    message.add_uint64(mapping::kBuildId, string_id(catalog_.modules[module].build_id));
+    for (uint32_t field = mapping::kHasFunctions; field <= mapping::kHasInlined; ++field) message.add_bool(field, true);
+  }
+
+  void add_location(trace::FrameId frame) {
+    protozero::pbf_writer message(profile_, profile::kLocation);
+    message.add_uint64(location::kId, frame + 1);
+    message.add_uint64(location::kMapping, catalog_.frames[frame].module);
+    message.add_uint64(location::kAddress, catalog_.frames[frame].offset);
+    for (const analysis::Call& call : report_.calls.of_frame(frame)) {
+      protozero::pbf_writer line(message, location::kLine);
+      line.add_uint64(source_line::kFunction,
+                      functions_.try_emplace({call.function, call.location.file}, functions_.size() + 1).first->second);
+      line.add_uint64(source_line::kNumber, call.location.line);
+    }
+  }
+
+  void add_function(uint64_t id, analysis::FunctionId named, trace::StringId file) {
+    const std::string name = report_.calls.function_name(named);
+    protozero::pbf_writer message(profile_, profile::kFunction);
+    message.add_uint64(function::kId, id);
+    message.add_uint64(function::kName, string_id(short_function(name)));
+    message.add_uint64(function::kSystemName, string_id(name));
+    message.add_uint64(function::kFile, string_id(catalog_.text(file)));
+  }
+
+  const AllocationReport& report_;
+  const trace::Catalog& catalog_;
+  std::string bytes_;
+  protozero::pbf_writer profile_{bytes_};
+  std::vector<bool> used_frames_;
+  std::map<std::pair<analysis::FunctionId, trace::StringId>, uint64_t> functions_;
+  std::vector<std::string> strings_;
+  absl::flat_hash_map<std::string, uint64_t> string_ids_;
+};
+
+}  // namespace
+
+void write_pprof(OutputFile& file, const AllocationReport& report) {
+  const std::string plain = PprofEncoder(report).encode();
+  constexpr int kQuickLevel = 3;
+  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
+      libdeflate_alloc_compressor(kQuickLevel), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  std::string packed(libdeflate_gzip_compress_bound(compressor.get(), plain.size()), '\0');
+  packed.resize(libdeflate_gzip_compress(compressor.get(), plain.data(), plain.size(), packed.data(), packed.size()));
+  file.write(packed);
+}
+
+}  // namespace heapscope::output

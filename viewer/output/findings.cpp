@@ -1,0 +1,39 @@
+#include "output/findings.h"
+
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "output/stacks.h"
+#include "support/names.h"
+#include "support/text.h"
+#include "support/units.h"
+
+namespace heapscope::output {
+
+std::string leaks_phrase(const analysis::Leaks& leaks) {
+  if (leaks.cycles.empty() && leaks.lost.empty()) return "none";
+  uint64_t cycles = 0, likely = 0, lost = 0;
+  for (const analysis::CycleGroup& cycle : leaks.cycles) (cycle.likely ? likely : cycles) += cycle.count;
+  for (const analysis::LostGroup& group : leaks.lost) lost += group.held.count;
+  std::vector<std::string> parts;
+  if (cycles) parts.push_back(counted(cycles, "retain cycle"));
+  if (likely) parts.push_back(counted(likely, "likely retain cycle"));
+  if (lost) parts.push_back(counted(lost, "lost block"));
+  return fmt::format("{} in {}", format_size(leaks.leaked().bytes), fmt::join(parts, " and "));
+}
+
+std::string cycle_phrase(const analysis::CycleGroup& cycle) {
+  const std::string kind = cycle.likely ? "likely retain cycle" : "retain cycle";
+  if (cycle.links.empty()) return kind;
+  const analysis::Link& weak = cycle.links[cycle.weaken];
+  return printable(fmt::format("{}: weaken '{}' of {}, which holds {}", kind, weak.field, short_type(weak.from),
+                               short_type(weak.to)));
+}
+
+std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type) {
+  const std::string name = type ? printable(short_type(calls.catalog().types[type].name)) + " " : "";
+  return fmt::format("lost: {}from {}", name, site_text(calls, stack));
+}
+
+}  // namespace heapscope::output
