@@ -108,31 +108,34 @@ std::optional<Term> express(const Lesson& lesson, unw_word_t value, unw_word_t c
 Rule condense(const Recipe& recipe) {
   constexpr Term kUsualIp = {Term::Base::kCallerSp, true, -8};
   constexpr Term kUnchangedBp = {Term::Base::kBp};
-  Rule rule = {recipe.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp, recipe.sp.offset};
-  if (recipe.bp != kUnchangedBp) rule.bp_offset = static_cast<int16_t>(recipe.bp.offset);
+  Rule rule = {static_cast<uint32_t>(recipe.sp.offset),
+               recipe.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp};
+  if (recipe.bp != kUnchangedBp) rule.bp_offset = static_cast<int8_t>(recipe.bp.offset);
   const Term saved_bp = {Term::Base::kCallerSp, true, rule.bp_offset};
-  if (!recipe.is_signal_frame && !recipe.sp.loads && rule.frame_size == recipe.sp.offset && rule.frame_size > 0 &&
-      recipe.ip == kUsualIp && (recipe.bp == kUnchangedBp || (recipe.bp == saved_bp && rule.bp_offset < 0))) {
+  const bool saves_bp_in_frame = recipe.bp == saved_bp && rule.bp_offset < -8 && -rule.bp_offset <= recipe.sp.offset;
+  if (!recipe.is_signal_frame && !recipe.sp.loads && recipe.sp.offset >= 8 && recipe.ip == kUsualIp &&
+      (recipe.bp == kUnchangedBp || saves_bp_in_frame)) {
     return rule;
   }
   const auto index = static_cast<uint32_t>(std::find(recipes, recipes + recipe_count, recipe) - recipes);
-  if (index == std::size(recipes)) return {RuleKind::kDeadEnd};
+  if (index == std::size(recipes)) return {.kind = RuleKind::kDeadEnd};
   if (index == recipe_count) recipes[recipe_count++] = recipe;
-  return {RuleKind::kUnusual, static_cast<int32_t>(index)};
+  return {index, RuleKind::kUnusual};
 }
 
 Rule take_step(Lesson& lesson) {
   unw_cursor_t cursor;
-  if (address_space() == nullptr || unw_init_remote(&cursor, address_space(), &lesson) < 0) return {RuleKind::kDeadEnd};
+  if (address_space() == nullptr || unw_init_remote(&cursor, address_space(), &lesson) < 0)
+    return {.kind = RuleKind::kDeadEnd};
   const int stepped = unw_step(&cursor);
-  if (stepped == 0) return {RuleKind::kOutermost};
+  if (stepped == 0) return {.kind = RuleKind::kOutermost};
   unw_word_t sp = 0, ip = 0, bp = 0;
   if (stepped < 0 || unw_get_reg(&cursor, UNW_X86_64_RSP, &sp) < 0 || unw_get_reg(&cursor, UNW_X86_64_RIP, &ip) < 0 ||
       unw_get_reg(&cursor, UNW_X86_64_RBP, &bp) < 0) {
-    return {RuleKind::kDeadEnd};
+    return {.kind = RuleKind::kDeadEnd};
   }
   const auto sp_term = express(lesson, sp, 0), ip_term = express(lesson, ip, sp), bp_term = express(lesson, bp, sp);
-  if (!sp_term || !ip_term || !bp_term) return {RuleKind::kDeadEnd};
+  if (!sp_term || !ip_term || !bp_term) return {.kind = RuleKind::kDeadEnd};
   return condense({*sp_term, *ip_term, *bp_term, unw_is_signal_frame(&cursor) > 0});
 }
 

@@ -77,11 +77,11 @@ void Modules::forget_all(const TracerLock& lock) {
 
 Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
   const TracerLock lock;
-  Rule rule = rule_cache.find(return_address);
+  Rule rule = rule_cache.view().find(return_address);
   if (rule.kind != RuleKind::kMissing) return rule;
 
   tell_observer();
-  rule = {RuleKind::kDeadEnd};
+  rule = {.kind = RuleKind::kDeadEnd};
   dl_find_object found;
   if (_dl_find_object(reinterpret_cast<void*>(return_address - 1), &found) == 0) {
     if (found.dlfo_eh_frame != nullptr) rule = learn_rule(return_address, found.dlfo_eh_frame, lock);

@@ -17,9 +17,9 @@ enum class RuleKind : uint8_t {
 };
 
 struct Rule {
-  RuleKind kind : 8;
-  int32_t frame_size : 24;
-  int16_t bp_offset;
+  uint32_t frame_size;
+  RuleKind kind;
+  int8_t bp_offset;
   uint16_t module_index;
 };
 static_assert(sizeof(Rule) == 8);

@@ -11,7 +11,7 @@ constinit RuleCache rule_cache;
 
 // Returns whether it took an entry that was never used.
 bool RuleCache::insert(Entry* entries, size_t mask, uintptr_t key, uint64_t rule) {
-  for (size_t index = hash(key);; ++index) {
+  for (size_t index = key;; ++index) {
     Entry& entry = entries[index & mask];
     const uintptr_t previous = entry.key.load(std::memory_order_relaxed);
     if (previous != kEmpty && previous != kForgotten) continue;
@@ -39,7 +39,7 @@ bool RuleCache::grow(const TracerLock& lock) {
 
 void RuleCache::add(uintptr_t return_address, Rule rule, const TracerLock& lock) {
   // Without memory for a larger table, further rules are learned anew each time.
-  if (used_ >= mask_ / 3 && !grow(lock) && used_ >= mask_ - mask_ / 8) return;
+  if (used_ >= mask_ / 4 && !grow(lock) && used_ >= mask_ - mask_ / 8) return;
   used_ += insert(entries_, mask_, return_address, std::bit_cast<uint64_t>(rule));
 }
 

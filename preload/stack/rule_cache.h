@@ -13,19 +13,31 @@ namespace heapscope::preload {
 // Rules by return address. Any thread may read it without a lock while the holder of the TracerLock changes it: a
 // reader finds a right rule or a missing one.
 class RuleCache {
+  struct Entry {
+    std::atomic<uintptr_t> key;
+    std::atomic<uint64_t> rule;
+  };
+
  public:
-  [[gnu::always_inline]] Rule find(uintptr_t return_address) const {
-    // The size is acquired before the entries, and released after them, so an index never passes its table's end.
-    const size_t mask = mask_.load(std::memory_order_acquire);
-    const Entry* entries = entries_.load(std::memory_order_acquire);
-    for (size_t index = hash(return_address);; ++index) {
-      const Entry& entry = entries[index & mask];
-      const uintptr_t key = entry.key.load(std::memory_order_acquire);
-      if (key == return_address) [[likely]]
-        return std::bit_cast<Rule>(entry.rule.load(std::memory_order_relaxed));
-      if (key == kEmpty || index - hash(return_address) > mask) return {};
+  // The table as it is now. Rules that are added later may be missing from it.
+  struct View {
+    size_t mask;
+    const Entry* entries;
+
+    // Return addresses are spread evenly enough, and any hashing would lengthen each step of a walk.
+    [[gnu::always_inline]] Rule find(uintptr_t return_address) const {
+      for (size_t index = return_address;; ++index) {
+        const Entry& entry = entries[index & mask];
+        const uintptr_t key = entry.key.load(std::memory_order_acquire);
+        if (key == return_address) [[likely]]
+          return std::bit_cast<Rule>(entry.rule.load(std::memory_order_relaxed));
+        if (key == kEmpty || index - return_address > mask) return {};
+      }
     }
-  }
+  };
+
+  // The size is acquired before the entries, and released after them, so an index never passes its table's end.
+  View view() const { return {mask_.load(std::memory_order_acquire), entries_.load(std::memory_order_acquire)}; }
 
   void add(uintptr_t return_address, Rule rule, const TracerLock& lock);
   void forget_module(uint16_t module_index, const TracerLock& lock);
@@ -37,12 +49,6 @@ class RuleCache {
   static constexpr uintptr_t kEmpty = 0, kForgotten = UINTPTR_MAX;
   static constexpr size_t kFirstSize = 1024;
 
-  struct Entry {
-    std::atomic<uintptr_t> key;
-    std::atomic<uint64_t> rule;
-  };
-
-  static size_t hash(uintptr_t address) { return address * 0x9e3779b97f4a7c15 >> 36; }
   static bool insert(Entry* entries, size_t mask, uintptr_t key, uint64_t rule);
   bool grow(const TracerLock& lock);
 

@@ -31,16 +31,18 @@ bool StackWalker::follow_recipe(const Recipe& recipe, Caller& at) {
   const auto sp = evaluate(recipe.sp, 0);
   if (!sp || *sp % sizeof *sp != 0) return false;
   const auto ip = evaluate(recipe.ip, *sp), bp = evaluate(recipe.bp, *sp);
-  if (!ip || !bp) return false;
+  if (!ip || !bp || *ip == 0) return false;
   // An interrupted instruction is looked up like the call before a return address.
   at = {*ip + (recipe.is_signal_frame ? 1 : 0), *sp, *bp};
   return true;
 }
 
-StackWalker::Change StackWalker::end_walk(Step* last, Rule rule) {
-  last->link = rule.kind == RuleKind::kOutermost || rule.kind == RuleKind::kDeadEnd ? Link::kFinal : Link::kUnstable;
-  if (rule.kind != RuleKind::kOutermost) *++last = {{0, UINTPTR_MAX, 0}, protocol::kCutFrame, 0, Link::kFinal};
-  return {0, static_cast<uint32_t>(last + 1 - steps_)};
+StackWalker::Change StackWalker::end_walk(Step* last) {
+  const RuleKind kind = last->rule.kind;
+  if (kind < RuleKind::kOutermost) last->rule.kind = RuleKind::kUnusual;
+  if (kind != RuleKind::kOutermost) *++last = {.ip = protocol::kCutFrame};
+  last[1].ip = UINTPTR_MAX;
+  return {0, static_cast<uint32_t>(last + 1 - steps_), 0};
 }
 
 Caller StackWalker::step_out(Caller frame, RingWriter& ring) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -38,153 +39,156 @@ class StackWalker {
     forget();
   }
 
-  void forget() { depth_ = 0; }
+  void forget() { innermost_ = 0; }
 
   // The caller of a frame, or all zeros.
   Caller step_out(Caller frame, RingWriter& ring);
 
  private:
   static constexpr uint32_t kMaxDepth = protocol::kMaxStackDepth;
+  static constexpr uint32_t kMaxChecks = 2 * kMaxDepth + 2;
 
   struct Change {
     uint32_t kept, added;
+    uint32_t last_kept_check;
   };
 
-  // A word that had this value when the stack was walked.
+  // A word that had this value when the stack was walked: a frame's return address, or a saved bp that the frames
+  // outside it depend on.
   struct Check {
-    const uintptr_t* slot;
-    uintptr_t value;
+    uintptr_t slot, value;
+    bool holds() const { return *reinterpret_cast<const uintptr_t*>(slot) == value; }
   };
 
+  // What else is known where a Check is a frame's return address.
   struct Frame {
-    uintptr_t sp, ip, bp;
-    uint32_t check_count;  // checks_[0, check_count) confirm every frame outside this one
-    bool needs_bp;         // whether the frames outside depend on this one's bp
+    uint16_t depth;  // 0 for any other Check
+    bool needs_bp;   // whether the frames outside depend on this one's bp
   };
 
-  enum class Link : uint8_t {
-    kFromSp,
-    kFromBp,
-    kFinal,     // the stack always ends here
-    kUnstable,  // no check can confirm what lies outside
-  };
-
-  // A frame of the walk in progress, and how it leads to the next.
+  // A frame of the walk in progress. Its rule's kind is kUnusual if no check can confirm what lies outside.
   struct Step {
-    Caller at;
-    protocol::Word frame;
-    int16_t bp_offset;
-    Link link;
+    uintptr_t slot, ip, bp;
+    Rule rule;
   };
 
   Change walk(Caller at, RingWriter& ring);
   void remember(Change change, protocol::Word* out);
-  uint32_t confirm(uint32_t check_count) const;
+  const Check* first_failing(const Check* inner) const;
   bool follow_usual(Rule rule, Caller& at);
   bool follow_recipe(const Recipe& recipe, Caller& at);
-  Change end_walk(Step* last, Rule rule);
+  Change end_walk(Step* last);
   bool can_read(uintptr_t address) { return address - readable_begin_ < readable_size_ || probe(address); }
   bool probe(uintptr_t address);
 
-  uint32_t depth_;
+  uint32_t innermost_;  // the index of the previous stack's last Check
   uint32_t generation_;
   // Wrong unwind information must not make a walk fault, so it stays within pages that were found readable.
   uintptr_t readable_begin_, readable_size_;
-  Frame frames_[1 + kMaxDepth];  // outermost first, after one that no frame lies beyond
-  Check checks_[2 * kMaxDepth];
+  Check checks_[kMaxChecks];  // outermost first, after one that no frame lies beyond
+  Frame frames_[kMaxChecks];
+  uintptr_t bps_[kMaxChecks];  // where `needs_bp`
   Step steps_[1 + kMaxDepth];  // innermost first, and then where the last one led
 };
 
-// Returns 0 if all hold, else one more than the index of the innermost that fails.
-[[gnu::always_inline]] inline uint32_t StackWalker::confirm(uint32_t check_count) const {
-  const Check* check = checks_ + check_count;
-  for (; check - checks_ >= 4; check -= 4) {
-    if (*check[-1].slot != check[-1].value) return check - checks_;
-    if (*check[-2].slot != check[-2].value) return check - checks_ - 1;
-    if (*check[-3].slot != check[-3].value) return check - checks_ - 2;
-    if (*check[-4].slot != check[-4].value) return check - checks_ - 3;
+// Of the checks outside `inner`. Returns checks_ itself if all hold.
+[[gnu::always_inline]] inline const StackWalker::Check* StackWalker::first_failing(const Check* inner) const {
+  for (; inner > checks_ + 4; inner -= 4) {
+    if (!inner[-1].holds() || !inner[-2].holds() || !inner[-3].holds() || !inner[-4].holds()) [[unlikely]]
+      break;
   }
-  while (check != checks_ && *check[-1].slot == check[-1].value) --check;
-  return check - checks_;
+  do --inner;
+  while (inner != checks_ && inner->holds());
+  return inner;
 }
 
 [[gnu::always_inline]] inline bool StackWalker::follow_usual(Rule rule, Caller& at) {
-  const uintptr_t sp = (rule.kind == RuleKind::kFromSp ? at.sp : at.bp) + rule.frame_size;
-  if (sp <= at.sp || !can_read(sp - 8)) [[unlikely]]
-    return false;
-  const uintptr_t bp_slot = sp + rule.bp_offset;
-  if (rule.bp_offset != 0) {
-    if (!can_read(bp_slot)) [[unlikely]]
+  uintptr_t sp = at.sp + rule.frame_size;
+  if (rule.kind == RuleKind::kFromBp) {
+    sp = at.bp + rule.frame_size;
+    if (sp <= at.sp || !can_read(sp + rule.bp_offset - (rule.bp_offset == 0 ? 8 : 0))) [[unlikely]]
       return false;
-    at.bp = *reinterpret_cast<const uintptr_t*>(bp_slot);
   }
-  at.ip = *reinterpret_cast<const uintptr_t*>(sp - 8);
-  at.sp = sp;
+  if (!can_read(sp - 8)) [[unlikely]]
+    return false;
+  // Whether a frame saves bp is too irregular for a branch.
+  const uintptr_t saved_bp = *reinterpret_cast<const uintptr_t*>(sp + std::min<intptr_t>(rule.bp_offset, -8));
+  at = {*reinterpret_cast<const uintptr_t*>(sp - 8), sp,
+        __builtin_expect_with_probability(rule.bp_offset != 0, 1, 0.5) ? saved_bp : at.bp};
   return true;
 }
 
 [[gnu::always_inline]] inline StackWalker::Change StackWalker::walk(Caller at, RingWriter& ring) {
-  if (generation_ != rule_cache.generation() || depth_ == 0) [[unlikely]] {
+  if (generation_ != rule_cache.generation() || innermost_ == 0) [[unlikely]] {
     generation_ = rule_cache.generation();
-    depth_ = 0;
-    frames_[0].sp = UINTPTR_MAX;
+    innermost_ = 0;
+    checks_[0].slot = UINTPTR_MAX;
   }
-  const Frame* candidate = frames_ + depth_;
-  uint32_t first_failed_check = UINT32_MAX;
+  const RuleCache::View rules = rule_cache.view();
+  const Check* candidate = checks_ + innermost_;
   for (Step* step = steps_;; ++step) {
-    step->at = at;
-    while (candidate->sp < at.sp) --candidate;
-    if (candidate->sp == at.sp && candidate->ip == at.ip && (!candidate->needs_bp || candidate->bp == at.bp) &&
-        candidate->check_count < first_failed_check) {
-      const Change change = {static_cast<uint32_t>(candidate - frames_), static_cast<uint32_t>(step - steps_)};
-      if (change.kept + change.added < kMaxDepth) [[likely]] {
-        first_failed_check = confirm(candidate->check_count);
-        if (first_failed_check == 0) return change;
+    const uintptr_t slot = at.sp - 8;
+    step->slot = slot;
+    step->ip = at.ip;
+    step->bp = at.bp;
+    while (candidate->slot < slot) --candidate;
+    if (candidate->value == at.ip && candidate->slot == slot) {
+      const auto index = static_cast<uint32_t>(candidate - checks_);
+      const Change change = {frames_[index].depth, static_cast<uint32_t>(step - steps_), index};
+      if (change.kept != 0 && change.kept + change.added < kMaxDepth &&
+          (!frames_[index].needs_bp || bps_[index] == at.bp)) [[likely]] {
+        candidate = first_failing(candidate);  // no frame inside that can match
+        if (candidate == checks_) [[likely]]
+          return change;
       }
     }
-    Rule rule = rule_cache.find(at.ip);
-    if (rule.kind == RuleKind::kMissing || at.ip == 0) [[unlikely]] {
-      if (at.ip == 0) return {0, static_cast<uint32_t>(step - steps_)};  // how coroutines end their stacks
-      rule = modules.rule_for(at.ip, ring);
+    Rule rule = rules.find(at.ip);
+    if (rule.kind == RuleKind::kMissing) [[unlikely]] {
+      rule = at.ip != 0 ? modules.rule_for(at.ip, ring) : Rule{};
+      if (at.ip == 0) return {0, static_cast<uint32_t>(step - steps_), 0};  // how coroutines end their stacks
     }
-    step->frame = modules.frame_of(at.ip, rule);
-    step->bp_offset = rule.bp_offset;
-    step->link = rule.kind == RuleKind::kFromSp ? Link::kFromSp : Link::kFromBp;
+    step->rule = rule;
     if (step == steps_ + kMaxDepth - 2) [[unlikely]]
-      return end_walk(step, rule);
+      return end_walk(step);
     if (rule.kind <= RuleKind::kFromBp) [[likely]] {
       if (!follow_usual(rule, at)) [[unlikely]]
-        return end_walk(step, rule);
+        return end_walk(step);
     } else {
       Caller next = at;
-      if (rule.kind != RuleKind::kUnusual || !follow_recipe(recipe_of(rule), next)) return end_walk(step, rule);
-      step->link = Link::kUnstable;
+      if (rule.kind != RuleKind::kUnusual || !follow_recipe(recipe_of(rule), next)) return end_walk(step);
       at = next;
     }
   }
 }
 
 [[gnu::always_inline]] inline void StackWalker::remember(Change change, protocol::Word* out) {
-  static constexpr uintptr_t kNeverOne = 0;
-  Frame* frame = frames_ + change.kept;
-  uint32_t check_count = frame->check_count;
-  bool needs_bp = frame->needs_bp;
-  for (const Step* step = steps_ + change.added; step-- != steps_;) {
-    const Caller& outer = step[1].at;
-    if (step->link <= Link::kFromBp) [[likely]] {
-      if (needs_bp && step->bp_offset != 0) {
-        checks_[check_count++] = {reinterpret_cast<const uintptr_t*>(outer.sp + step->bp_offset), outer.bp};
+  size_t index = change.last_kept_check;
+  uint16_t depth = change.kept;
+  bool needs_bp = frames_[index].needs_bp;
+  const auto add = [&](Check check, Frame frame) {
+    checks_[++index] = check;
+    frames_[index] = frame;
+  };
+  const Step* step = steps_ + change.added;
+  if (index == 0 && step->ip == 0) [[unlikely]]
+    add({step->slot, 0}, {});
+  while (step-- != steps_) {
+    const Rule rule = step->rule;
+    *out++ = modules.frame_of(step->ip, rule);
+    ++depth;
+    if (needs_bp || rule.kind != RuleKind::kFromSp) {
+      if (rule.kind == RuleKind::kMissing) continue;                          // the mark of a cut stack
+      if (rule.kind == RuleKind::kUnusual) add({step->slot, ~step->ip}, {});  // fails whenever it is reached
+      if (rule.kind <= RuleKind::kFromBp && needs_bp && rule.bp_offset != 0) {
+        add({step[1].slot + 8 + rule.bp_offset, step[1].bp}, {});
         needs_bp = false;
       }
-      checks_[check_count++] = {reinterpret_cast<const uintptr_t*>(outer.sp - 8), outer.ip};
-      needs_bp |= step->link == Link::kFromBp;
-    } else if (step->link == Link::kUnstable) {
-      checks_[check_count++] = {&kNeverOne, 1};
+      needs_bp |= rule.kind == RuleKind::kFromBp;
+      bps_[index + 1] = step->bp;
     }
-    *++frame = {step->at.sp, step->at.ip, step->at.bp, check_count, needs_bp};
-    *out++ = step->frame;
+    add({step->slot, step->ip}, {depth, needs_bp});
   }
-  depth_ = change.kept + change.added;
+  innermost_ = index;
 }
 
 }  // namespace heapscope::preload

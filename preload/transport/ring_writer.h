@@ -39,6 +39,7 @@ class RingWriter {
     protocol::Word* event = cursor_;
     protocol::RingHeader* ring = ring_;
     cursor_ = event + words;
+    prefetch_for_writing(event + kPrefetchWords);
     const auto head = static_cast<uint32_t>(event + words - ring->data());
     const uint32_t place = __libc_single_threaded ? increment_unshared(order.next_place)
                                                   : __atomic_fetch_add(&order.next_place, 1, __ATOMIC_ACQ_REL);
@@ -67,6 +68,9 @@ class RingWriter {
   void sync();
 
  private:
+  // The recorder's core read these lines last, and a store that has to wait for one holds up all later stores.
+  static constexpr uint32_t kPrefetchWords = 64;
+
   void make_room(uint32_t words);
   void write_with_text(protocol::Kind kind, const void* fields, uint32_t field_words, std::string_view text);
 
