@@ -8,6 +8,7 @@
   /* reading events */ \
   NAME(summary) NAME(allocations) \
   /* reading snapshots */ \
+  NAME(leaks) NAME(why) NAME(layout) NAME(growth) \
   /* the page */ \
   /* comparing and exporting */ \
   NAME(diff) NAME(check) \

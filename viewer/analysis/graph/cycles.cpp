@@ -43,7 +43,7 @@ class CycleFinder {
       for_each_owning_edge(members, [&](NodeId from, const trace::Edge& edge) {
         if (components_.together(from, edge.to)) return;
         held_by_cycle_[edge.to] = true;
-        credit(edge);
+        credit(from, edge);
       });
     }
     for (const size_t index : found) add_cycle(components_[index]);
@@ -70,7 +70,13 @@ class CycleFinder {
     if (edge.to == from) return false;
     if (const trace::Counts* counts = graph_.counts(edge.to)) return counts->manual && leftover(edge.to) > 0;
     // Where counting is automatic, a declared plain pointer to an object is most often the way back to its owner.
-    return edge.strength != trace::Strength::kRaw || any_manual_ || !graph_.has_role(edge.to, trace::TypeRole::kObject);
+    return edge.strength != trace::Strength::kRaw || any_manual_ || is_control_block(from) ||
+           !graph_.has_role(edge.to, trace::TypeRole::kObject);
+  }
+
+  // It holds the counts of an object that is a block of its own.
+  bool is_control_block(NodeId node) const {
+    return graph_.counts(node) != nullptr && graph_.has_role(node, trace::TypeRole::kStorage);
   }
 
   template <typename Visit>
@@ -82,13 +88,17 @@ class CycleFinder {
     }
   }
 
-  void credit(const trace::Edge& edge) { (is_guess(edge) ? owners_[edge.to].guessed : owners_[edge.to].strong)++; }
+  void credit(NodeId from, const trace::Edge& edge) {
+    const bool is_own_object =
+        edge.strength == trace::Strength::kRaw && is_control_block(from) && graph_.counts(edge.to) == nullptr;
+    (is_guess(edge) && !is_own_object ? owners_[edge.to].guessed : owners_[edge.to].strong)++;
+  }
 
   bool count_inner_owners(std::span<const NodeId> members) {
     bool any = false;
     for_each_owning_edge(members, [&](NodeId from, const trace::Edge& edge) {
       if (!components_.together(from, edge.to)) return;
-      credit(edge);
+      credit(from, edge);
       any = true;
     });
     return any;
@@ -113,7 +123,7 @@ class CycleFinder {
       const trace::Counts* counts = graph_.counts(node);
       if (counts == nullptr) {
         // A plain block that was there first is a lost owner, to which its objects point back.
-        if (!graph_.has_strong_owner(node) && is_older(node, oldest)) return false;
+        if (!graph_.has_strong_owner(node) && is_older(node, oldest) && owners_[node].strong == 0) return false;
         continue;
       }
       is_the_programs |= (graph_.block(node).flags & (trace::kInherited | trace::kRuntimeOwned)) == 0;

@@ -34,8 +34,9 @@ size_t link_to_weaken(const MemoryGraph& graph, const std::vector<Link>& links) 
     const std::string field = absl::AsciiStrToLower(link.field);
     const bool leads_back = absl::StrContains(field, "parent") || absl::StrContains(field, "owner") ||
                             absl::StrContains(field, "delegate") || absl::StrContains(field, "prev");
-    return std::tuple(graph.has_role(link.from_node, trace::TypeRole::kClosure), link.from_type != 0, leads_back,
-                      graph.type_id(link.to_node) != 0 && !absl::StrContains(field, "["));
+    return std::tuple(
+        !captured_name(graph.catalog(), link).empty() || graph.has_role(link.from_node, trace::TypeRole::kClosure),
+        link.from_type != 0, leads_back, graph.type_id(link.to_node) != 0 && !absl::StrContains(field, "["));
   };
   const auto best =
       std::max_element(links.rbegin(), links.rend(), [&](const Link& a, const Link& b) { return merit(a) < merit(b); });
@@ -61,8 +62,7 @@ uint64_t links_around(const std::vector<Link>& links) {
 bool outlives_its_object(const MemoryGraph& graph, NodeId table) {
   const std::span<const trace::Edge> edges = graph.edges_of(table);
   return !graph.has_strong_owner(table) && std::none_of(edges.begin(), edges.end(), [&](const trace::Edge& edge) {
-    return graph.counts(edge.to) != nullptr && graph.counts(edge.to)->has_side_table &&
-           !graph.is_deinitialised(edge.to);
+    return graph.counts(edge.to) != nullptr && !graph.is_deinitialised(edge.to);
   });
 }
 

@@ -13,10 +13,13 @@
 namespace heapscope::analysis {
 namespace {
 
-// A history runs to the end of the trace, so it describes a snapshot only if that was the end of its process.
 bool has_history(const trace::Reader& reader, size_t snapshot) {
-  const trace::SnapshotInfo& info = reader.snapshots()[snapshot];
-  return info.cause == trace::SnapshotCause::kExit && reader.totals(info.process).count_events > 0;
+  return reader.totals(reader.snapshots()[snapshot].process).count_events > 0;
+}
+
+std::vector<History> histories_at(const trace::Reader& reader, size_t snapshot,
+                                  const std::vector<trace::BlockNumber>& blocks) {
+  return histories(reader, Calls(reader.catalog()), blocks, {.event_index = reader.snapshots()[snapshot].event_index});
 }
 
 bool was_recorded(const trace::Catalog& catalog, const History& history) {
@@ -26,8 +29,10 @@ bool was_recorded(const trace::Catalog& catalog, const History& history) {
 void add_unpaired_retains(const trace::Reader& reader, Leaks& leaks) {
   std::vector<trace::BlockNumber> blocks;
   std::vector<std::vector<trace::StackId>*> lists;
+  size_t latest = 0;
   const auto ask_about = [&](auto& group) {
     if (!has_history(reader, group.example.snapshot)) return;
+    latest = std::max(latest, group.example.snapshot);
     blocks.push_back(group.example.number);
     lists.push_back(&group.unpaired_retains);
   };
@@ -38,7 +43,7 @@ void add_unpaired_retains(const trace::Reader& reader, Leaks& leaks) {
     if (group.likely) ask_about(group);
   }
   if (blocks.empty()) return;
-  const std::vector<History> found = histories(reader, Calls(reader.catalog()), blocks);
+  const std::vector<History> found = histories_at(reader, latest, blocks);
   for (size_t i = 0; i < found.size(); i++) {
     if (!was_recorded(reader.catalog(), found[i])) continue;
     for (const HistoryEntry& entry : found[i].entries) {
@@ -84,9 +89,9 @@ Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t sna
 
 CountHistory count_history(const trace::Reader& reader, size_t snapshot) {
   if (!has_history(reader, snapshot)) return nullptr;
-  return [&reader](const std::vector<trace::BlockNumber>& blocks) {
+  return [&reader, snapshot](const std::vector<trace::BlockNumber>& blocks) {
     std::vector<bool> never_released;
-    for (const History& history : histories(reader, Calls(reader.catalog()), blocks)) {
+    for (const History& history : histories_at(reader, snapshot, blocks)) {
       never_released.push_back(!history.entries.empty() && was_recorded(reader.catalog(), history) &&
                                history.entries.front().unpaired > 0);
     }
@@ -136,7 +141,6 @@ std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) 
   if (catalog.settings.sample_bytes != 0)
     return "finding leaks needs every block, and this trace was recorded with --sample";
   if (!reader.incomplete_reason().empty()) return "the trace is incomplete: " + reader.incomplete_reason();
-  if (catalog.processes.empty()) return "the trace has no process";
   const int wanted = pid.value_or(catalog.processes.front().pid);
   for (trace::ProcessId id = 0; id < catalog.processes.size(); id++) {
     const trace::Process& process = catalog.processes[id];

@@ -78,7 +78,7 @@ struct Leaks {
 // The leaks of one snapshot, which has this index in its trace.
 Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot);
 
-// The --refcounts history, for `judge`. Null if the trace has none, or if the process went on after the snapshot.
+// The --refcounts history up to a snapshot, for `judge`. Null if the trace has none.
 CountHistory count_history(const trace::Reader& reader, size_t snapshot);
 
 // The snapshot by which a process is judged: its last.

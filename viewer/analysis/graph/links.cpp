@@ -117,6 +117,14 @@ std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId
   return edges.empty() ? std::vector<Link>() : PathDescriber(graph, edges).describe();
 }
 
+std::string_view captured_name(const trace::Catalog& catalog, const Link& link) {
+  constexpr std::string_view kCaptures = " captures ";
+  const std::string_view field = link.field;
+  if (const size_t at = field.rfind(kCaptures); at != std::string_view::npos)
+    return field.substr(at + kCaptures.size());
+  return catalog.types[link.from_type].role == trace::TypeRole::kClosure && !field.starts_with('+') ? field : "";
+}
+
 std::string join_fields(std::string_view outer, std::string_view inner) {
   const bool needs_dot =
       !outer.empty() && !inner.empty() && !inner.starts_with('[') && !inner.starts_with('+') && !inner.starts_with('.');

@@ -30,6 +30,10 @@ struct Link {
 // `edges` follow each other. A run of links that repeats many times is kept once, with `repeats`.
 std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId> edges);
 
+// The variable that a closure captures along this link, if it has a name. A closure that lies inside its owner is no
+// block of its own, and shows in the owner's field: "on_click captures self".
+std::string_view captured_name(const trace::Catalog& catalog, const Link& link);
+
 // "crew" and "[3]" give "crew[3]"; "crew[3]" and "boss" give "crew[3].boss".
 std::string join_fields(std::string_view outer, std::string_view inner);
 

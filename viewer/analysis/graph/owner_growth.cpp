@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <iterator>
 #include <tuple>
 
 #include "analysis/graph/root_paths.h"
@@ -13,6 +13,11 @@ namespace heapscope::analysis {
 namespace {
 
 constexpr uint32_t kNoIndex = UINT32_MAX;
+
+void sort_by_net_bytes(std::vector<OwnerGrowth>& owners) {
+  std::stable_sort(owners.begin(), owners.end(),
+                   [](const OwnerGrowth& a, const OwnerGrowth& b) { return a.net_bytes > b.net_bytes; });
+}
 
 // For each block of `graph`, whether it is also in `other`. Both are sorted by address.
 std::vector<bool> survivors(const MemoryGraph& graph, const MemoryGraph& other) {
@@ -61,8 +66,7 @@ class OwnerLedger {
     for (Account& account : accounts_) {
       if (account.growth.net_bytes != 0 || account.growth.net_blocks != 0) changed.push_back(std::move(account.growth));
     }
-    std::stable_sort(changed.begin(), changed.end(),
-                     [](const OwnerGrowth& a, const OwnerGrowth& b) { return a.net_bytes > b.net_bytes; });
+    sort_by_net_bytes(changed);
     return changed;
   }
 
@@ -252,6 +256,33 @@ std::vector<SnapshotGrowth> growth_between_snapshots(const trace::Reader& reader
   }
   std::sort(found.begin(), found.end(),
             [](const SnapshotGrowth& a, const SnapshotGrowth& b) { return a.after < b.after; });
+  return found;
+}
+
+std::vector<GenerationOwners> owners_by_generation(const trace::Reader& reader,
+                                                   const std::vector<Generation>& generations, std::optional<int> pid) {
+  // Marks with no event between them have the same index, and only their times tell them apart.
+  const auto ended_by = [&](size_t snapshot) {
+    const trace::SnapshotInfo& info = reader.snapshots()[snapshot];
+    size_t found = generations.size() - 1;
+    if (info.cause == trace::SnapshotCause::kExit) return found;
+    for (size_t index = 0; index + 1 < generations.size(); index++) {
+      const Generation& generation = generations[index];
+      if (generation.to.event_index != info.event_index) continue;
+      if (found == generations.size() - 1 || (generation.name == info.name && generation.to.time <= info.time))
+        found = index;
+    }
+    return found;
+  };
+  std::vector<GenerationOwners> found(generations.size());
+  for (SnapshotGrowth& growth : growth_between_snapshots(reader, pid)) {
+    const size_t index = ended_by(growth.after);
+    GenerationOwners& generation = found[index];
+    generation.known = true;
+    if (const size_t first = growth.before ? ended_by(*growth.before) + 1 : 0; first < index) generation.since = first;
+    std::move(growth.owners.begin(), growth.owners.end(), std::back_inserter(generation.owners));
+    sort_by_net_bytes(generation.owners);
+  }
   return found;
 }
 

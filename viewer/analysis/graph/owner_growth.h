@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/generations.h"
 #include "analysis/graph/links.h"
 #include "trace/reader.h"
 
@@ -36,6 +37,18 @@ struct SnapshotGrowth {
 // near the peak, and those of descendants that have only the one at exit.
 std::vector<SnapshotGrowth> growth_between_snapshots(const trace::Reader& reader,
                                                      std::optional<int> pid = std::nullopt);
+
+// The owners of a generation that ends with a snapshot. They cover the time since the snapshot before it.
+struct GenerationOwners {
+  bool known = false;
+  std::optional<size_t> since;      // the generation that this time starts with, where that is an earlier one
+  std::vector<OwnerGrowth> owners;  // of all processes, by `net_bytes`
+};
+
+// One for each generation.
+std::vector<GenerationOwners> owners_by_generation(const trace::Reader& reader,
+                                                   const std::vector<Generation>& generations,
+                                                   std::optional<int> pid = std::nullopt);
 
 struct SteadyOwner {
   OwnerGrowth growth;  // summed

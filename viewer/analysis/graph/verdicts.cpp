@@ -130,7 +130,11 @@ class Judge {
         if (!is_undecided(edge.to) || !graph_.holds(from, edge)) continue;
         verdicts_.of[edge.to] = Verdict::kWeaklyHeld;
         verdicts_.cause[edge.to] = graph_.id_of(edge);
-        spread_to_held(edge.to, Verdict::kWeaklyHeld);
+        // A side table's way back to its object must not hide that object's loss.
+        spread(edge.to, Verdict::kWeaklyHeld, [&](NodeId holder, const trace::Edge& next) {
+          return graph_.holds(holder, next) && (next.strength == trace::Strength::kStrong ||
+                                                graph_.counts(next.to) == nullptr || graph_.is_deinitialised(next.to));
+        });
       }
     }
   }

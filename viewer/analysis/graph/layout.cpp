@@ -1,0 +1,105 @@
+#include "analysis/graph/layout.h"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/histograms.h"
+#include "support/error.h"
+#include "support/names.h"
+#include "support/text.h"
+
+namespace heapscope::analysis {
+namespace {
+
+trace::TypeId type_with_layout(const trace::Catalog& catalog, std::string_view name) {
+  const std::vector<bool> named = types_named(catalog, name);
+  std::vector<trace::TypeId> found;
+  for (trace::TypeId id = 0; id < named.size(); id++) {
+    if (!named[id] || !catalog.types[id].has_layout) continue;
+    if (catalog.types[id].name == name) return id;
+    found.push_back(id);
+  }
+  if (found.size() == 1) return found.front();
+  if (found.size() > 1) {
+    throw Error("'{}' names {} types, such as '{}' and '{}'; give one of them in full", name, found.size(),
+                catalog.types[found[0]].name, catalog.types[found[1]].name);
+  }
+  if (std::find(named.begin(), named.end(), true) != named.end()) {
+    throw Error("the trace has no layout for '{}'; that needs the program's debug information or reflection data",
+                name);
+  }
+  throw Error("the trace has no type '{}'{}", name, type_suggestion(catalog, name));
+}
+
+// The commonest size among the type's first blocks.
+std::optional<uint64_t> usual_request(const trace::Reader& reader, trace::TypeId type) {
+  constexpr size_t kEnoughBlocks = 1000;
+  std::map<uint64_t, size_t> blocks_by_size;
+  size_t seen = 0;
+  reader.replay([&](std::span<const trace::Event> events, uint64_t) {
+    for (const trace::Event& event : events) {
+      if (event.kind != trace::EventKind::kAllocate || event.type != type) continue;
+      blocks_by_size[event.size]++;
+      seen++;
+    }
+    return seen < kEnoughBlocks;
+  });
+  if (seen == 0) return std::nullopt;
+  return std::max_element(blocks_by_size.begin(), blocks_by_size.end(),
+                          [](const auto& a, const auto& b) { return a.second < b.second; })
+      ->first;
+}
+
+}  // namespace
+
+std::vector<Gap> gaps_of(const trace::Type& type) {
+  std::vector<std::pair<uint64_t, uint64_t>> covered;
+  for (const trace::Field& field : type.fields) covered.emplace_back(field.offset, field.offset + field.size);
+  if (covered.empty()) return {};
+  std::sort(covered.begin(), covered.end());
+  covered.emplace_back(type.size, type.size);
+  std::vector<Gap> gaps;
+  uint64_t end = 0;
+  for (const auto& [begin, next_end] : covered) {
+    if (begin > end) gaps.push_back({end, begin - end, end == 0});
+    end = std::max(end, next_end);
+  }
+  return gaps;
+}
+
+Layout find_layout(const trace::Reader& reader, const std::vector<size_t>& snapshots, std::string_view name) {
+  const trace::Catalog& catalog = reader.catalog();
+  Layout layout{type_with_layout(catalog, name)};
+  const trace::Type& type = catalog.types[layout.type];
+  layout.gaps = gaps_of(type);
+  for (const Gap& gap : layout.gaps) layout.padding += gap.is_header ? 0 : gap.size;
+
+  const std::optional<uint64_t> request = usual_request(reader, layout.type);
+  layout.was_allocated = request.has_value();
+  layout.requested_size = request.value_or(type.header_size + type.size);
+  layout.block_size = BlockSizes(catalog).of(layout.requested_size);
+
+  std::vector<bool> only_it(catalog.types.size());
+  only_it[layout.type] = true;
+  const std::optional<Subjects> live = request ? find_subjects(reader, snapshots, only_it, name) : std::nullopt;
+  if (!live || live->graph.is_root(live->nodes.front())) return layout;
+  const Retention retention(reader, *live);
+  layout.snapshot = live->snapshot;
+  layout.live_count = live->nodes.size();
+  layout.retained = retention.retained();
+  layout.retained_bytes = retention.own().bytes;
+  for (const RetainedType& retained : layout.retained) layout.retained_bytes += retained.blocks.bytes;
+  return layout;
+}
+
+std::string type_suggestion(const trace::Catalog& catalog, std::string_view typed) {
+  std::vector<std::string_view> names;
+  for (const trace::Type& type : catalog.types) {
+    const std::string_view name = type.name;
+    names.push_back(name.substr(name.substr(0, name.find('<')).find_last_of(".:") + 1));
+  }
+  const std::string hint = suggestion(typed, names);
+  return hint.empty() ? "; 'heapscope allocations --by type' lists the types" : hint;
+}
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,53 @@
+#include "cli/snapshot_options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/trace_options.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace heapscope::cli {
+
+Option snapshot_option() {
+  return {.name = "--snapshot",
+          .value = "NAME",
+          .help = "Use this snapshot instead of the last: its name, or its number from 1"};
+}
+
+std::optional<int> chosen_pid(const Arguments& arguments, const trace::Catalog& catalog) {
+  if (!arguments.has("--pid")) return std::nullopt;
+  const std::vector<bool> chosen = chosen_processes(arguments, catalog);
+  return catalog.processes[std::find(chosen.begin(), chosen.end(), true) - chosen.begin()].pid;
+}
+
+std::vector<size_t> chosen_snapshots(const Arguments& arguments, const trace::Reader& reader) {
+  const std::vector<bool> processes = chosen_processes(arguments, reader.catalog());
+  const std::vector<trace::SnapshotInfo>& snapshots = reader.snapshots();
+  std::vector<size_t> allowed;
+  for (size_t index = 0; index < snapshots.size(); index++) {
+    if (processes[snapshots[index].process]) allowed.push_back(index);
+  }
+  if (arguments.has("--snapshot")) {
+    const std::string wanted = arguments.text("--snapshot");
+    std::vector<size_t> named, numbered;
+    std::vector<std::string_view> names;
+    for (const size_t index : allowed) {
+      names.push_back(snapshots[index].name);
+      if (names.back() == wanted) named.push_back(index);
+      if (std::to_string(names.size()) == wanted) numbered.push_back(index);
+    }
+    allowed = named.empty() ? numbered : named;
+    if (allowed.empty()) throw Error("the trace has no snapshot '{}'{}", wanted, suggestion(wanted, names));
+  }
+  std::sort(allowed.begin(), allowed.end(), [&](size_t a, size_t b) {
+    const auto is_later = [&](size_t index) {
+      return reader.catalog().processes[snapshots[index].process].pid != reader.catalog().processes[0].pid;
+    };
+    return std::pair(is_later(a), b) < std::pair(is_later(b), a);
+  });
+  return allowed;
+}
+
+}  // namespace heapscope::cli

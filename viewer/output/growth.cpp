@@ -1,0 +1,147 @@
+#include "output/growth.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+
+#include "output/links.h"
+#include "output/table.h"
+#include "output/trace_facts.h"
+#include "support/names.h"
+#include "support/text.h"
+#include "support/units.h"
+
+namespace heapscope::output {
+namespace {
+
+using analysis::Generation;
+using analysis::Turnover;
+
+std::string generations_table(std::span<const Generation> generations) {
+  Table table({{"Generation", Table::kLeft}, {"Ends at"}, {"Born"}, {"Freed"}, {"Net"}, {"Net blocks"}});
+  for (const Generation& generation : generations) {
+    table.add_row({generation.name, format_duration(generation.to.time), format_size(generation.total.born.bytes),
+                   format_size(generation.total.freed.bytes), format_size_change(generation.total.net_bytes()),
+                   format_count_change(generation.total.net_count())});
+  }
+  return table.text();
+}
+
+std::string generation_details(const GrowthReport& report, const analysis::Calls& calls, size_t index) {
+  const Generation& generation = report.generations[index];
+  const analysis::GenerationOwners& owners = report.owners[index];
+  std::string text;
+  for (const analysis::OwnerGrowth& owner :
+       std::span(owners.owners).first(std::min(report.limit, owners.owners.size()))) {
+    if (owner.net_bytes > 0) text += fmt::format("  {}\n", owner_text(calls, owner));
+  }
+  if (!text.empty() && owners.since) {
+    text += fmt::format("  (owners are counted from the start of '{}', for lack of a snapshot between)\n",
+                        printable(report.generations[*owners.since].name));
+  }
+  Table table({{.align = Table::kLeft}, {}, {}, {.align = Table::kLeft}}, 2);
+  const auto add = [&](std::string_view heading, const std::vector<Turnover>& list, const auto& name_of) {
+    for (const Turnover& one : list) {
+      if (one.net_bytes() <= 0 || one.id == 0) continue;
+      table.add_row({std::string(std::exchange(heading, "")), format_size_change(one.net_bytes()),
+                     format_count_change(one.net_count()), name_of(one.id)});
+    }
+  };
+  add("by type", generation.by_type, [&](uint32_t id) { return type_text(calls.catalog().types[id].name); });
+  add("by stack", generation.by_stack, [&](uint32_t id) { return site_text(calls, id); });
+  if (!table.empty()) text += table.text();
+  return text.empty() ? "" : fmt::format("\n{}\n{}", printable(generation.name), text);
+}
+
+void write_turnover(JsonWriter& json, const Turnover& turnover) {
+  json.field("born_bytes", turnover.born.bytes).field("freed_bytes", turnover.freed.bytes);
+  json.field("net_bytes", turnover.net_bytes()).field("born_count", turnover.born.count);
+  json.field("freed_count", turnover.freed.count).field("net_count", turnover.net_count());
+}
+
+}  // namespace
+
+std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth& owner) {
+  constexpr size_t kLongestType = 28;
+  std::vector<std::string> remarks;
+  if (owner.type != 0) remarks.push_back(printable(short_type(calls.catalog().types[owner.type].name, kLongestType)));
+  if (owner.root == trace::RootKind::kGlobal) remarks.emplace_back("global");
+  std::string text = owner.root ? type_text(owner.name) : fmt::format("leaked memory ({})", owner.name);
+  if (!remarks.empty()) text += fmt::format(" ({})", fmt::join(remarks, ", "));
+  text += fmt::format(" {} by {}", owner.net_bytes < 0 ? "shrank" : "grew", format_size(std::abs(owner.net_bytes)));
+  if (owner.net_entries != 0) text += " in " + counted(std::abs(owner.net_entries), "entry", "entries");
+  return text + ", allocated in " + site_text(calls, owner.stack);
+}
+
+void write_owner(JsonWriter& json, StackJson& stacks, const analysis::OwnerGrowth& owner) {
+  json.field("name", owner.name).field("net_bytes", owner.net_bytes).field("net_count", owner.net_blocks);
+  json.field("net_entries", owner.net_entries);
+  write_links(json.key("path"), owner.path);
+  stacks.write(json.key("stack"), owner.stack);
+}
+
+std::string growth_text(const GrowthReport& report) {
+  constexpr size_t kListed = 20;
+  constexpr size_t kDetailed = 3;
+  const analysis::Calls calls(report.reader.catalog());
+  const size_t count = report.generations.size();
+  std::string text = estimate_notice(report.reader);
+  const size_t listed = std::min(count, std::max(kListed, report.limit));
+  if (listed < count)
+    text += fmt::format("The last {} of {} generations; --top N shows more.\n", listed, format_count(count));
+  text += generations_table(std::span(report.generations).last(listed));
+
+  // The latest ones say most about what goes on growing.
+  std::string details;
+  for (size_t index = count, shown = 0; index-- > 0 && shown < std::max(kDetailed, report.limit);) {
+    const std::string one = generation_details(report, calls, index);
+    details.insert(0, one);
+    shown += !one.empty();
+  }
+  text += details;
+  if (count == 1) {
+    text +=
+        "\nThe trace has one generation. 'heapscope snapshot PID' or 'record --snapshot 10s' divides a run into "
+        "more.\n";
+  } else if (std::none_of(report.owners.begin(), report.owners.end() - 1, [](const auto& one) { return one.known; })) {
+    text +=
+        "\nOwners need a snapshot at the end of a generation: use 'heapscope snapshot' in place of 'heapscope mark'.\n";
+  }
+  return text;
+}
+
+void write_growth(JsonWriter& json, const GrowthReport& report) {
+  const trace::Catalog& catalog = report.reader.catalog();
+  StackJson stacks(catalog);
+  write_trace_facts(json.begin_object(), report.reader);
+  json.key("generations").begin_array();
+  for (size_t index = 0; index < report.generations.size(); index++) {
+    const Generation& generation = report.generations[index];
+    const analysis::GenerationOwners& owners = report.owners[index];
+    write_turnover(json.begin_object().field("name", generation.name), generation.total);
+    if (owners.since) json.field("owners_since", report.generations[*owners.since].name);
+    json.key("owners").begin_array();
+    for (const analysis::OwnerGrowth& owner :
+         std::span(owners.owners).first(std::min(report.limit, owners.owners.size()))) {
+      write_owner(json.begin_object(), stacks, owner);
+      json.end_object();
+    }
+    json.end_array().key("types").begin_array();
+    for (const Turnover& type : generation.by_type) {
+      write_turnover(json.begin_object().field("type", catalog.types[type.id].name), type);
+      json.end_object();
+    }
+    json.end_array().key("stacks").begin_array();
+    for (const Turnover& stack : generation.by_stack) {
+      write_turnover(json.begin_object(), stack);
+      stacks.write(json.key("stack"), stack.id);
+      json.end_object();
+    }
+    json.end_array().end_object();
+  }
+  json.end_array().end_object().finish();
+}
+
+}  // namespace heapscope::output

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "analysis/calls.h"
+#include "analysis/graph/owner_growth.h"
+#include "output/stacks.h"
+
+namespace heapscope::output {
+
+struct GrowthReport {
+  const trace::Reader& reader;
+  std::vector<analysis::Generation> generations;
+  std::vector<analysis::GenerationOwners> owners;  // for each generation
+  size_t limit;                                    // for each list
+};
+
+// "accounts (std::map<…>, global) grew by 208 kB in 100 entries, allocated in serve (server.cpp:14)"
+std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth& owner);
+void write_owner(JsonWriter& json, StackJson& stacks, const analysis::OwnerGrowth& owner);  // within an open object
+
+std::string growth_text(const GrowthReport& report);
+void write_growth(JsonWriter& json, const GrowthReport& report);
+
+}  // namespace heapscope::output

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "analysis/calls.h"
+#include "analysis/graph/leaks.h"
+#include "output/json_writer.h"
+
+namespace heapscope::output {
+
+// One finding, as whole lines.
+std::string cycle_text(const analysis::Calls& calls, const analysis::CycleGroup& cycle);
+std::string lost_text(const analysis::Calls& calls, const analysis::LostGroup& lost, size_t stack_depth = 4);
+
+// `limit` is for each list of findings.
+std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls, const analysis::TraceLeaks& leaks,
+                       size_t limit, size_t stack_depth);
+
+// The keys of `leaks --json`, within an open object.
+void write_leaks(JsonWriter& json, const trace::Reader& reader, const analysis::TraceLeaks& leaks, size_t limit);
+
+}  // namespace heapscope::output

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "analysis/graph/links.h"
+#include "output/json_writer.h"
+#include "trace/reader.h"
+
+namespace heapscope::output {
+
+// {from, field, to, strength}, and a list of those.
+void write_link(JsonWriter& json, const analysis::Link& link);
+void write_links(JsonWriter& json, std::span<const analysis::Link> links);
+
+// All text from here is printable.
+std::string type_text(std::string_view name);
+std::string address_text(uint64_t address);
+std::string field_text(const trace::Catalog& catalog, const analysis::Link& link);  // "Screen.button"
+
+// "Screen.button -> Button.on_click -> Screen", as whole lines that start with `indent` spaces.
+std::string path_text(const trace::Catalog& catalog, std::span<const analysis::Link> links, size_t indent);
+
+// "at exit", "in snapshot 'warm'", with the process if the trace has several.
+std::string snapshot_text(const trace::Reader& reader, size_t snapshot);
+
+}  // namespace heapscope::output

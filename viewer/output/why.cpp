@@ -1,0 +1,188 @@
+#include "output/why.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "output/links.h"
+#include "output/stacks.h"
+#include "output/table.h"
+#include "support/units.h"
+
+namespace heapscope::output {
+namespace {
+
+using analysis::NodeId;
+using analysis::Verdict;
+
+std::string_view state_name(trace::ObjectState state) {
+  static constexpr std::array<std::string_view, 4> kNames{"live", "deinitialising", "deinitialised", "immortal"};
+  return kNames[static_cast<size_t>(state)];
+}
+
+class WhyText {
+ public:
+  WhyText(const trace::Reader& reader, const analysis::Subjects& subjects)
+      : reader_(reader),
+        subjects_(subjects),
+        graph_(subjects.graph),
+        retention_(reader, subjects),
+        calls_(reader.catalog()) {}
+
+  std::string text(size_t limit) const {
+    const std::vector<analysis::HeldAlike> groups = retention_.groups();
+    const std::vector<analysis::RetainedType> retained = retention_.retained();
+    uint64_t total = 0;
+    for (const analysis::HeldAlike& group : groups) total += group.retained_bytes;
+    const NodeId first = subjects_.nodes.front();
+    const size_t count = subjects_.nodes.size();
+    const bool one_type = std::all_of(subjects_.nodes.begin(), subjects_.nodes.end(),
+                                      [&](NodeId node) { return graph_.type_id(node) == graph_.type_id(first); });
+    std::string text =
+        fmt::format("{} {} {} {}\n\n",
+                    count == 1              ? type_text(graph_.name(first))
+                    : graph_.is_root(first) ? counted(count, "root")
+                    : one_type              ? format_count(count) + " " + type_text(graph_.name(first))
+                                            : counted(count, "object"),
+                    count == 1 ? "retains" : "retain", format_size(total), snapshot_text(reader_, subjects_.snapshot));
+    const std::span shown = std::span(groups).first(std::min(limit, groups.size()));
+    if (!graph_.is_root(first)) {
+      for (const analysis::HeldAlike& group : shown) text += group_text(group) + '\n';
+    } else if (count > 1) {
+      text += roots_text(shown) + '\n';
+    }
+    if (groups.size() > limit)
+      text += fmt::format("… and {} more; --top N shows them\n\n", format_count(groups.size() - limit));
+    if (retained.empty()) return text.substr(0, text.size() - 1);
+    return text + (count == 1 ? "It keeps alive:\n" : "They keep alive:\n") + retained_text(calls_, retained);
+  }
+
+ private:
+  std::string roots_text(std::span<const analysis::HeldAlike> groups) const {
+    Table table({{"Retained"}, {"Root", Table::kLeft}}, 2);
+    for (const analysis::HeldAlike& group : groups) {
+      const trace::TypeId type = graph_.type_id(group.example);
+      table.add_row({format_size(group.retained_bytes),
+                     type_text(graph_.name(group.example)) +
+                         (type == 0 ? "" : fmt::format(" ({})", type_text(graph_.type(group.example).name)))});
+    }
+    return table.text();
+  }
+
+  std::string group_text(const analysis::HeldAlike& group) const {
+    const NodeId node = group.example;
+    const Verdict verdict = retention_.verdicts.of[node];
+    std::string text = fmt::format("{}, {}, retaining {}\n", counted(group.count, "object"),
+                                   analysis::verdict_name(verdict), format_size(group.retained_bytes));
+    text += holder_text(node, verdict);
+    text +=
+        fmt::format("  {}{}: {}{}\n", group.count > 1 ? "the largest is at " : "at ",
+                    address_text(graph_.block(node).address), format_size(graph_.block(node).size), counts_text(node));
+    text += fmt::format("  allocated in {}\n", site_text(calls_, graph_.block(node).stack));
+    return subjects_.nodes.size() == 1 ? text + other_references_text(node) : text;
+  }
+
+  std::string holder_text(NodeId node, Verdict verdict) const {
+    const uint32_t cause = retention_.verdicts.cause[node];
+    const trace::Catalog& catalog = graph_.catalog();
+    if (verdict == Verdict::kInCycle || verdict == Verdict::kHeldByCycle) {
+      return path_text(catalog, describe_path(graph_, retention_.verdicts.cycles[cause].ring), 2);
+    }
+    if (verdict == Verdict::kHeldByLost) {
+      return fmt::format("  below the lost {} at {}\n", type_text(graph_.name(cause)),
+                         address_text(graph_.block(cause).address));
+    }
+    if (verdict > Verdict::kWeaklyHeld) return "";
+    const std::vector<analysis::EdgeId> path = retention_.paths.path_to(node);
+    return path.empty() ? "  it is immortal, or held by an immortal object\n"
+                        : path_text(catalog, describe_path(graph_, path), 2);
+  }
+
+  std::string counts_text(NodeId node) const {
+    const trace::Counts* counts = graph_.counts(node);
+    if (counts == nullptr) return "";
+    std::string text = fmt::format(", strong count {}", format_count(counts->strong));
+    if (counts->unowned > 0) text += fmt::format(", unowned {}", format_count(counts->unowned));
+    if (counts->weak > 0) text += fmt::format(", weak {}", format_count(counts->weak));
+    if (counts->has_side_table) text += ", with a side table";
+    if (counts->state != trace::ObjectState::kLive) text += fmt::format(", {}", state_name(counts->state));
+    return text;
+  }
+
+  std::string other_references_text(NodeId node) const {
+    constexpr size_t kShown = 5;
+    const bool path_is_shown = retention_.verdicts.of[node] <= Verdict::kWeaklyHeld;
+    std::string text;
+    size_t count = 0;
+    for (const trace::Edge& edge : graph_.snapshot().edges) {
+      if (edge.to != node || (path_is_shown && graph_.id_of(edge) == retention_.paths.edge_to(node)) ||
+          ++count > kShown)
+        continue;
+      const analysis::Link link = retention_.paths.link_ending_in(graph_.id_of(edge));
+      text += fmt::format("  {}referred to by {} ({})\n", path_is_shown ? "also " : "",
+                          field_text(graph_.catalog(), link), analysis::strength_name(link.strength));
+    }
+    return count > kShown ? text + fmt::format("  and by {} more\n", format_count(count - kShown)) : text;
+  }
+
+  const trace::Reader& reader_;
+  const analysis::Subjects& subjects_;
+  const analysis::MemoryGraph& graph_;
+  const analysis::Retention retention_;
+  const analysis::Calls calls_;
+};
+
+}  // namespace
+
+std::string why_text(const trace::Reader& reader, const analysis::Subjects& subjects, size_t limit) {
+  return WhyText(reader, subjects).text(limit);
+}
+
+std::string retained_text(const analysis::Calls& calls, const std::vector<analysis::RetainedType>& retained) {
+  constexpr size_t kShown = 5;
+  Table table({{}, {}, {.align = Table::kLeft}}, 2);
+  analysis::Amount rest;
+  for (const analysis::RetainedType& one : retained) {
+    if (&one - retained.data() >= static_cast<ptrdiff_t>(kShown)) {
+      rest += one.blocks;
+      continue;
+    }
+    table.add_row(
+        {format_size(one.blocks.bytes), counted(one.blocks.count, "block"),
+         one.type != 0 ? type_text(calls.catalog().types[one.type].name) : "from " + site_text(calls, one.stack)});
+  }
+  if (rest.count > 0) table.add_row({format_size(rest.bytes), counted(rest.count, "block"), "others"});
+  return table.text();
+}
+
+void write_why(JsonWriter& json, const trace::Reader& reader, const analysis::Subjects& subjects, size_t limit) {
+  const analysis::MemoryGraph& graph = subjects.graph;
+  const analysis::Retention retention(reader, subjects);
+  const trace::SnapshotInfo& info = reader.snapshots()[subjects.snapshot];
+  json.field("pid", reader.catalog().processes[info.process].pid).field("snapshot", info.name);
+  json.field("count", subjects.nodes.size()).key("objects").begin_array();
+  for (const NodeId node : retention.largest(limit)) {
+    json.begin_object()
+        .field("type", graph.type(node).name)
+        .field("retained_bytes", retention.dominators.retained_bytes[node]);
+    if (graph.is_root(node)) {
+      json.field("root", graph.name(node));
+    } else {
+      const trace::Block& block = graph.block(node);
+      json.field("address", address_text(block.address))
+          .field("bytes", block.size)
+          .field("block_size", block.size + block.slack);
+    }
+    json.field("verdict", analysis::verdict_name(retention.verdicts.of[node]));
+    if (const trace::Counts* counts = graph.counts(node)) {
+      json.field("strong", counts->strong).field("unowned", counts->unowned).field("weak", counts->weak);
+      json.field("side_table", counts->has_side_table).field("state", state_name(counts->state));
+    }
+    write_links(json.key("path"), retention.paths.links_to(node));
+    json.end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace heapscope::output

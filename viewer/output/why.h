@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "analysis/calls.h"
+#include "analysis/graph/retention.h"
+#include "output/json_writer.h"
+
+namespace heapscope::output {
+
+std::string why_text(const trace::Reader& reader, const analysis::Subjects& subjects, size_t limit);
+
+// The keys of `why --json`, within an open object.
+void write_why(JsonWriter& json, const trace::Reader& reader, const analysis::Subjects& subjects, size_t limit);
+
+// A table of the first few, indented.
+std::string retained_text(const analysis::Calls& calls, const std::vector<analysis::RetainedType>& retained);
+
+}  // namespace heapscope::output
