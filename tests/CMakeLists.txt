@@ -15,6 +15,7 @@ endforeach()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC heapscope_trace nlohmann_json::nlohmann_json Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC HEAPSCOPE_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
@@ -26,12 +27,17 @@ set(left_out ${PROJECT_BINARY_DIR}/left-out.txt)
 file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
   "set(CTEST_CUSTOM_PRE_TEST \"truncate --size=0 '${left_out}'\")\nset(CTEST_CUSTOM_POST_TEST \"cat '${left_out}'\")\n")
 
+add_custom_target(unit_tests)
+
 # One test program for each folder, from the *_test.cpp files in it. LABEL is `unit` for tests of the viewer's own
 # code, which also run under sanitizers, and `system` for those that trace programs.
 function(heapscope_test name label)
   file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*_test.cpp)
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
+  if(label STREQUAL unit)
+    add_dependencies(unit_tests ${name}_test)
+  endif()
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900)
 endfunction()

@@ -12,6 +12,8 @@
   /* the page */ \
   /* comparing and exporting */ \
   NAME(diff) NAME(check) \
+  /* tools */ \
+  NAME(symbolize) NAME(completion) NAME(manual) \
   /* end */
 // clang-format on
 

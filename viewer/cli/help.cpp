@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 namespace heapscope::cli {
-namespace {
 
 std::string spell_option(const Option& option) {
   std::string names = absl::StrReplaceAll(option.name, {{",", ", "}});
@@ -12,7 +11,19 @@ std::string spell_option(const Option& option) {
   return option.value.empty() ? names : fmt::format("{} {}", names, option.value);
 }
 
-}  // namespace
+std::string command_usage(const Command& command) {
+  std::string usage;
+  for (const Option& option : command.options) {
+    if (option.hidden) continue;
+    if (!option.name.starts_with('-')) {
+      usage += option.required ? " " + option.name : fmt::format(" [{}]", option.name);
+    } else if (option.required) {
+      usage += fmt::format(" {} {}", option.name.substr(0, option.name.find(',')), option.value);
+    }
+  }
+  return fmt::format("heapscope {}{} [OPTIONS]{}", command.name, usage,
+                     command.takes_program ? " -- PROGRAM [ARGS]" : "");
+}
 
 std::string program_help(std::span<const Command> commands) {
   std::string text =
@@ -29,19 +40,13 @@ std::string program_help(std::span<const Command> commands) {
 }
 
 std::string command_help(const Command& command) {
-  std::string usage, list;
+  std::string list;
   for (const Option& option : command.options) {
     if (option.hidden) continue;
-    if (!option.name.starts_with('-')) {
-      usage += option.required ? " " + option.name : fmt::format(" [{}]", option.name);
-    } else if (option.required) {
-      usage += fmt::format(" {} {}", option.name.substr(0, option.name.find(',')), option.value);
-    }
     list += fmt::format("  {:<24} {}\n", spell_option(option), option.help);
     if (!option.choices.empty()) list += fmt::format("  {:<24} One of: {}\n", "", fmt::join(option.choices, ", "));
   }
-  return fmt::format("{}.\n\nUsage: heapscope {}{} [OPTIONS]{}\n\n{}\nExample:\n  {}\n", command.summary, command.name,
-                     usage, command.takes_program ? " -- PROGRAM [ARGS]" : "", list,
+  return fmt::format("{}.\n\nUsage: {}\n\n{}\nExample:\n  {}\n", command.summary, command_usage(command), list,
                      absl::StrReplaceAll(command.example, {{"\n", "\n  "}}));
 }
 

@@ -57,8 +57,9 @@ class ModuleFile {
   std::optional<Symbol> find_symbol(std::string_view mangled_name);  // a definition; searches, so keep the answer
   std::span<const Symbol> variables();                               // by address, thread-local ones left out
 
-  // Neither question opens the debug information.
+  // None of these questions opens the debug information.
   bool has_debug_info();
+  bool has_symbol_table() const;   // the full one, which `strip` removes
   bool is_system_library() const;  // installed by the distribution, so its types are not the user's
 
   DebugInfo* debug_info();  // null if there is none
