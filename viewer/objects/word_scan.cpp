@@ -1,6 +1,7 @@
 #include "objects/word_scan.h"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 namespace heapscope::objects {
@@ -16,7 +17,9 @@ constexpr uint64_t kSparseSize = 32768;
 // Reads memory through a window that fits the processor's cache, and finds the pointers in it.
 class WordScanner {
  public:
-  explicit WordScanner(Heap& heap) : heap_(heap), words_(std::make_unique_for_overwrite<uint64_t[]>(kWindowWords)) {}
+  explicit WordScanner(Heap& heap) : heap_(heap), words_(std::make_unique_for_overwrite<uint64_t[]>(kWindowWords)) {
+    recent_edges_.fill({kNoNode, kNoNode});
+  }
 
   // Calls `found(slot, block)`. The memory from the range up to `read_limit` is wanted next.
   template <typename Found>
@@ -38,6 +41,14 @@ class WordScanner {
     }
   }
 
+  // Blocks of an arena point into the same few slabs over and over, and only a count needs every edge.
+  bool is_repeat(NodeId from, NodeId to) {
+    std::pair<NodeId, NodeId>& recent = recent_edges_[to % recent_edges_.size()];
+    const bool is_same = recent == std::pair(from, to);
+    recent = {from, to};
+    return is_same && !heap_.is_claimed(to) && heap_.counts(to) == nullptr;
+  }
+
  private:
   static constexpr size_t kWindowWords = 32768;
 
@@ -50,6 +61,7 @@ class WordScanner {
   Heap& heap_;
   std::unique_ptr<uint64_t[]> words_;
   Range window_;
+  std::array<std::pair<NodeId, NodeId>, 2048> recent_edges_;
 };
 
 void scan_root(Heap& heap, WordScanner& scanner, const RootRange& root) {
@@ -61,7 +73,7 @@ void scan_root(Heap& heap, WordScanner& scanner, const RootRange& root) {
     } else if (node == kNoNode) {
       node = heap.add_root(root.kind, root.name);
     }
-    heap.add_edge(node, slot, block, 0, Strength::kUnknown);
+    if (!scanner.is_repeat(node, block)) heap.add_edge(node, slot, block, 0, Strength::kUnknown);
   };
   for (const Range part : heap.address_space().written_parts(root.range)) {
     uint64_t begin = part.begin;
@@ -104,7 +116,7 @@ ScannedEdges scan_blocks(Heap& heap, WordScanner& scanner) {
     newest = std::max(newest, from);
     const auto found = [&](uint64_t slot, NodeId to) {
       // Only an object that has a count can hold itself.
-      if (to == from && heap.counts(from) == nullptr) return;
+      if ((to == from && heap.counts(from) == nullptr) || scanner.is_repeat(from, to)) return;
       // The rest of a block around a pool's blocks comes too late for the order of `scanned`.
       if (from < newest) return heap.add_edge(from, slot, to, 0, Strength::kUnknown);
       scanned.edges.push_back({to, 0, static_cast<uint32_t>(slot - blocks[from].address), Strength::kUnknown});

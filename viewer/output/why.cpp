@@ -31,12 +31,14 @@ class WhyText {
         calls_(reader.catalog()) {}
 
   std::string text(size_t limit) const {
-    const std::vector<analysis::HeldAlike> groups = retention_.groups();
+    std::vector<analysis::HeldAlike> groups = retention_.groups();
     const std::vector<analysis::RetainedType> retained = retention_.retained();
     uint64_t total = 0;
     for (const analysis::HeldAlike& group : groups) total += group.retained_bytes;
     const NodeId first = subjects_.nodes.front();
     const size_t count = subjects_.nodes.size();
+    const uint64_t shared = graph_.is_root(first) ? retention_.reached_bytes() - total : 0;
+    if (graph_.is_root(first)) std::erase_if(groups, [](const analysis::HeldAlike& group) { return group.retained_bytes == 0; });
     const bool one_type = std::all_of(subjects_.nodes.begin(), subjects_.nodes.end(),
                                       [&](NodeId node) { return graph_.type_id(node) == graph_.type_id(first); });
     std::string text =
@@ -54,6 +56,7 @@ class WhyText {
     }
     if (groups.size() > limit)
       text += fmt::format("… and {} more; --top N shows them\n\n", format_count(groups.size() - limit));
+    if (shared > 0) text += fmt::format("Another {} reachable from there is shared, so that no one root retains it.\n\n", format_size(shared));
     if (retained.empty()) return text.substr(0, text.size() - 1);
     return text + (count == 1 ? "It keeps alive:\n" : "They keep alive:\n") + retained_text(calls_, retained);
   }

@@ -152,6 +152,21 @@ std::vector<RetainedType> Retention::retained() const {
   return types;
 }
 
+uint64_t Retention::reached_bytes() const {
+  std::vector<bool> reached = is_subject_;
+  std::vector<NodeId> queue = nodes_;
+  uint64_t bytes = own().bytes;
+  for (size_t at = 0; at < queue.size(); at++) {
+    for (const trace::Edge& edge : graph_.edges_of(queue[at])) {
+      if (reached[edge.to] || !graph_.keeps_alive(queue[at], edge)) continue;
+      reached[edge.to] = true;
+      bytes += graph_.block(edge.to).size;
+      queue.push_back(edge.to);
+    }
+  }
+  return bytes;
+}
+
 Amount Retention::own() const {
   Amount own;
   for (const NodeId node : nodes_) own += {1, graph_.is_root(node) ? 0 : graph_.block(node).size};

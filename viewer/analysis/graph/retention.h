@@ -52,6 +52,7 @@ class Retention {
   std::vector<HeldAlike> groups() const;            // largest first
   std::vector<RetainedType> retained() const;       // besides the subjects themselves; largest first
   Amount own() const;
+  uint64_t reached_bytes() const;  // retained, or shared with other holders
 
  private:
   std::vector<bool> below_a_subject() const;

@@ -1,0 +1,71 @@
+// case: unjoined clean
+// case: joined lost site=site_dropped count=3
+// case: detached lost site=site_dropped count=3
+// case: signal clean
+// case: coroutine clean
+// case: main-ends clean
+// unjoined   The result of a finished thread waits for its join.
+// joined     The thread's argument, its result and a block of its arena are dropped, although glibc keeps the stack.
+// detached   The same without a join.
+// signal     The program exits on an alternate signal stack, while a frame of the usual one holds a block.
+// coroutine  The same from a coroutine whose stack is a block.
+// main-ends  The last thread is not the main one, and holds a block.
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+static pthread_t thread;
+
+__attribute__((noinline)) void *site_dropped(void) { return calloc(1, 72); }
+
+static void *work(void *leaks) {
+  void *volatile on_stack = leaks ? site_dropped() : NULL;
+  (void)on_stack;
+  return site_dropped();
+}
+
+static void wait_until_alone(void) {
+  struct stat tasks;
+  while (stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 3) usleep(1000);
+}
+
+static void *outlive(void *main_thread) {
+  void *volatile on_stack = malloc(90);
+  pthread_join((pthread_t)main_thread, NULL);
+  exit(on_stack == NULL);
+}
+
+static void leave(int status) { _exit(status == -1); }
+
+__attribute__((noinline)) static void start(int leaks) { pthread_create(&thread, NULL, work, leaks ? site_dropped() : NULL); }
+
+int main(int argc, char **argv) {
+  const char *mode = argc > 1 ? argv[1] : "unjoined";
+  void *volatile in_frame = NULL;
+  if (!strcmp(mode, "signal")) {
+    in_frame = malloc(80);
+    sigaltstack(&(stack_t){.ss_sp = malloc(65536), .ss_size = 65536}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = leave, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+  } else if (!strcmp(mode, "coroutine")) {
+    ucontext_t here, there;
+    in_frame = malloc(80);
+    getcontext(&there);
+    there.uc_stack = (stack_t){.ss_sp = malloc(65536), .ss_size = 65536};
+    makecontext(&there, (void (*)(void))leave, 1, 0);
+    swapcontext(&here, &there);
+  } else if (!strcmp(mode, "main-ends")) {
+    pthread_create(&thread, NULL, outlive, (void *)pthread_self());
+    pthread_exit(NULL);
+  } else {
+    start(strcmp(mode, "unjoined") != 0);
+    if (!strcmp(mode, "joined")) pthread_join(thread, NULL);
+    if (!strcmp(mode, "detached")) pthread_detach(thread);
+    wait_until_alone();
+  }
+  return in_frame != NULL;
+}

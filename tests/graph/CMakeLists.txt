@@ -1,0 +1,1 @@
+heapscope_test(graph unit heapscope_analysis heapscope_objects)

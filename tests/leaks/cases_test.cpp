@@ -1,0 +1,7 @@
+#include "support/cases.h"
+
+#include "support/catch.h"
+
+TEST_CASE("roots, pools and counts of C programs") { heapscope::test::check_cases("c"); }
+
+TEST_CASE("growth by owner") { heapscope::test::check_cases("growth"); }
