@@ -35,7 +35,8 @@ class CycleFinder {
     for (size_t index = 0; index < components_.size(); index++) {
       const std::span<const NodeId> members = components_[index];
       const bool is_loop = count_inner_owners(members);
-      if (is_loop && explains_itself(members) && !never_released[oldest_counted(members)]) {
+      if (!std::all_of(members.begin(), members.end(), [&](NodeId node) { return is_accounted_for(node); })) continue;
+      if (is_loop && is_retain_cycle(members) && !never_released[oldest_counted(members)]) {
         found.push_back(index);
       } else if (std::none_of(members.begin(), members.end(), [&](NodeId node) { return held_by_cycle_[node]; })) {
         continue;
@@ -116,23 +117,27 @@ class CycleFinder {
     return oldest;
   }
 
-  bool explains_itself(std::span<const NodeId> members) const {
-    const NodeId oldest = oldest_counted(members);
+  // Whether its own component and what cycles hold account for the block's whole count.
+  bool is_accounted_for(NodeId node) const {
+    const trace::Counts* counts = graph_.counts(node);
+    if (counts == nullptr) return true;
+    if (counts->state != trace::ObjectState::kLive || counts->strong == 0) return false;
+    if (owners_[node].strong != graph_.strong_owners(node)) return false;  // a lost block owns it
+    const int64_t missing = leftover(node);
+    if (missing <= 0) return missing == 0;
+    // If the pointers of lost blocks would do as well, a missing release is the better guess.
+    return owners_[node].guessed >= missing && all_guesses_[node] - owners_[node].guessed < missing;
+  }
+
+  bool is_retain_cycle(std::span<const NodeId> loop) const {
+    const NodeId oldest = oldest_counted(loop);
     bool is_the_programs = false;
-    for (const NodeId node : members) {
-      const trace::Counts* counts = graph_.counts(node);
-      if (counts == nullptr) {
-        // A plain block that was there first is a lost owner, to which its objects point back.
-        if (!graph_.has_strong_owner(node) && is_older(node, oldest) && owners_[node].strong == 0) return false;
-        continue;
+    for (const NodeId node : loop) {
+      if (graph_.counts(node) != nullptr) {
+        is_the_programs |= (graph_.block(node).flags & (trace::kInherited | trace::kRuntimeOwned)) == 0;
+      } else if (!graph_.has_strong_owner(node) && owners_[node].strong == 0 && is_older(node, oldest)) {
+        return false;  // a plain block that was there first is a lost owner, to which its objects point back
       }
-      is_the_programs |= (graph_.block(node).flags & (trace::kInherited | trace::kRuntimeOwned)) == 0;
-      if (counts->state != trace::ObjectState::kLive || counts->strong == 0) return false;
-      if (owners_[node].strong != graph_.strong_owners(node)) return false;  // a lost block owns it
-      const int64_t missing = leftover(node);
-      if (missing == 0) continue;
-      if (missing < 0 || owners_[node].guessed < missing) return false;
-      if (all_guesses_[node] - owners_[node].guessed >= missing) return false;  // lost blocks explain it as well
     }
     return is_the_programs;
   }
