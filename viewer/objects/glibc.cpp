@@ -1,9 +1,25 @@
 #include "objects/glibc.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <array>
 
 namespace heapscope::objects::glibc {
+namespace {
+
+// In a thread's descriptor, the same in every version.
+constexpr uint64_t kThreadListOffset = 704;
+constexpr uint64_t kThreadIdOffset = 720;
+constexpr uint64_t kDescriptorAlignment = 64;
+
+std::vector<uint64_t> words_of(Heap& heap, Range range) {
+  std::vector<uint64_t> words(range.size() / kWordSize);
+  if (!heap.read(round_down(range.begin, kWordSize), std::as_writable_bytes(std::span(words)))) words.clear();
+  return words;
+}
+
+}  // namespace
 
 bool is_libc(const LoadedModule& module) { return file_name(module).starts_with("libc.so"); }
 bool is_loader(const LoadedModule& module) { return file_name(module).starts_with("ld-linux"); }
@@ -12,9 +28,8 @@ bool is_loader(const LoadedModule& module) { return file_name(module).starts_wit
 std::optional<Range> find_main_arena(Heap& heap, Range data) {
   constexpr uint64_t kBinSize = 16;
   constexpr uint64_t kFirstFastBinToLastBin = 2112;
-  std::vector<uint64_t> words(data.size() / kWordSize);
+  const std::vector<uint64_t> words = words_of(heap, data);
   const uint64_t base = round_down(data.begin, kWordSize);
-  if (!heap.read(base, std::as_writable_bytes(std::span(words)))) return std::nullopt;
   for (size_t i = words.size(); i >= 2; i--) {
     const uint64_t bin = base + (i - 2) * kWordSize;
     if (words[i - 2] == bin - kBinSize && words[i - 1] == bin - kBinSize) {
@@ -49,7 +64,6 @@ std::vector<Range> find_arena_heaps(Heap& heap, Range mapping) {
 
 std::optional<ThreadDescriptor> read_thread_descriptor(Heap& heap, uint64_t thread_pointer) {
   constexpr size_t kDescriptorSize = 2304;  // the smallest of any version; later ones add no pointer to a block
-  constexpr size_t kThreadIdOffset = 720;
   constexpr uint64_t kLargestAlignment = 65536;
   std::array<uint64_t, kDescriptorSize / kWordSize> words;
   if (!heap.read(thread_pointer, std::as_writable_bytes(std::span(words))) || words[0] != thread_pointer ||
@@ -69,9 +83,24 @@ std::optional<ThreadDescriptor> read_thread_descriptor(Heap& heap, uint64_t thre
 
   // A join leaves -1 for the thread's id. A detached thread names itself as its joiner, besides its two links to
   // itself.
-  descriptor.collected = static_cast<int32_t>(words[kThreadIdOffset / kWordSize]) == -1 ||
-                         std::count(words.begin(), words.end(), thread_pointer) > 2;
+  const auto thread_id = static_cast<int32_t>(words[kThreadIdOffset / kWordSize]);
+  descriptor.finished = thread_id <= 0;
+  descriptor.collected = thread_id == -1 || std::count(words.begin(), words.end(), thread_pointer) > 2;
   return descriptor;
+}
+
+std::vector<ThreadDescriptor> find_finished_threads(Heap& heap, Range loader_data) {
+  std::vector<ThreadDescriptor> finished;
+  absl::flat_hash_set<uint64_t> seen;
+  for (uint64_t link : words_of(heap, loader_data)) {
+    while ((link - kThreadListOffset) % kDescriptorAlignment == 0 && seen.insert(link).second) {
+      const auto descriptor = read_thread_descriptor(heap, link - kThreadListOffset);
+      if (!descriptor) break;
+      if (descriptor->finished) finished.push_back(*descriptor);
+      link = heap.read<uint64_t>(link).value_or(0);
+    }
+  }
+  return finished;
 }
 
 }  // namespace heapscope::objects::glibc

@@ -21,10 +21,14 @@ std::vector<Range> find_arena_heaps(Heap& heap, Range mapping);
 struct ThreadDescriptor {
   Range range;
   Range stack;             // with the thread-local storage and the descriptor; empty for the main thread
+  bool finished = false;
   bool collected = false;  // joined or detached, so that nobody can ask for its result
 };
 
 // Nothing if the memory no longer holds a descriptor.
 std::optional<ThreadDescriptor> read_thread_descriptor(Heap& heap, uint64_t thread_pointer);
+
+// The finished threads whose stacks glibc still has, from the lists that start in the loader's writable data.
+std::vector<ThreadDescriptor> find_finished_threads(Heap& heap, Range loader_data);
 
 }  // namespace heapscope::objects::glibc

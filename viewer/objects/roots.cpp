@@ -51,7 +51,9 @@ class RootFinder {
     assign_threads();
     for (const LoadedModule& module : process_.modules) assign_module(module);
     for (const Region& region : process_.regions) assign_region(region);
-    for (const uint64_t thread_pointer : process_.past_thread_pointers) assign_past_thread(thread_pointer);
+    for (const LoadedModule& module : process_.modules) {
+      if (glibc::is_loader(module)) assign_finished_threads(module);
+    }
     for (const Mapping& mapping : heap_.address_space().mappings()) assign_mapping(mapping);
     return std::move(roots_);
   }
@@ -120,11 +122,13 @@ class RootFinder {
   }
 
   // glibc keeps the stack of a finished thread for the next one, and in it the result until the thread is joined.
-  void assign_past_thread(uint64_t thread_pointer) {
-    const auto descriptor = glibc::read_thread_descriptor(heap_, thread_pointer);
-    if (!descriptor || descriptor->stack.size() == 0) return;
-    if (!descriptor->collected) assign(descriptor->range, RootKind::kThreadLocal, "a thread that was never joined");
-    unassigned_.take(descriptor->stack);
+  void assign_finished_threads(const LoadedModule& loader) {
+    for (const Range data : writable_data(loader)) {
+      for (const glibc::ThreadDescriptor& thread : glibc::find_finished_threads(heap_, data)) {
+        if (!thread.collected) assign(thread.range, RootKind::kThreadLocal, "a thread that was never joined");
+        unassigned_.take(thread.stack);
+      }
+    }
   }
 
   void assign_mapping(const Mapping& mapping) {

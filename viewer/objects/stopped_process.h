@@ -77,7 +77,6 @@ struct StoppedProcess {
   std::string maps;  // as in /proc/PID/maps
   std::vector<LoadedModule> modules;  // the executable first
   std::vector<StoppedThread> threads;
-  std::vector<uint64_t> past_thread_pointers;  // of threads that ended or that a fork left behind
   std::vector<Region> regions;                 // by address
   trace::ModuleId allocator_module = 0;        // the one whose malloc is in use
   bool has_unknown_blocks = false;             // after an attach, or a fork that ran no handlers

@@ -52,7 +52,6 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
   if (arrival.hello.origin == protocol::Origin::kFork && !inheritance) memory_->admit_unknown_blocks();
   if (!inheritance) return;
   untraced_reason_ = std::move(inheritance->untraced_reason);
-  for (const uint64_t pointer : inheritance->thread_pointers) last_thread_at_[pointer] = first_thread_;
 }
 
 void TracedProcess::apply_events() {
@@ -166,9 +165,7 @@ void TracedProcess::start_thread(const Event& event) {
 }
 
 Inheritance TracedProcess::inheritance_at(uint32_t place) const {
-  Inheritance inheritance = {memory_->fork(place), {}, untraced_reason_};
-  for (const auto& [pointer, thread] : last_thread_at_) inheritance.thread_pointers.push_back(pointer);
-  return inheritance;
+  return {memory_->fork(place), untraced_reason_};
 }
 
 Inheritance TracedProcess::inheritance_now() const {
@@ -196,7 +193,6 @@ objects::StoppedProcess TracedProcess::describe() {
   objects::StoppedProcess process = {.id = id_};
   modules_.describe(process);
   memory_->describe(process);
-  for (const auto& [pointer, thread] : last_thread_at_) process.past_thread_pointers.push_back(pointer);
   return process;
 }
 

@@ -19,7 +19,6 @@ namespace heapscope::record {
 // What a fork passes on.
 struct Inheritance {
   std::unique_ptr<AddressSpace> memory;
-  std::vector<uint64_t> thread_pointers;
   std::string untraced_reason;
 };
 
@@ -109,7 +108,7 @@ class TracedProcess {
   std::unique_ptr<AddressSpace> memory_;
   LoadedModules modules_;
   std::vector<RingOwner> ring_owners_;
-  absl::flat_hash_map<uint64_t, trace::ThreadId> last_thread_at_;  // by thread pointer, also of ancestors' threads
+  absl::flat_hash_map<uint64_t, trace::ThreadId> last_thread_at_;  // by thread pointer
   std::optional<SnapshotRequest> snapshot_request_;
   std::optional<int> exit_status_;
   std::string untraced_reason_;

@@ -1,12 +1,14 @@
 // case: unjoined clean
 // case: joined lost site=site_dropped count=3
 // case: detached lost site=site_dropped count=3
+// case: idle lost site=site_dropped count=1
 // case: signal clean
 // case: coroutine clean
 // case: main-ends clean
 // unjoined   The result of a finished thread waits for its join.
 // joined     The thread's argument, its result and a block of its arena are dropped, although glibc keeps the stack.
 // detached   The same without a join.
+// idle       The thread drops its argument without ever calling the allocator.
 // signal     The program exits on an alternate signal stack, while a frame of the usual one holds a block.
 // coroutine  The same from a coroutine whose stack is a block.
 // main-ends  The last thread is not the main one, and holds a block.
@@ -20,7 +22,12 @@
 
 static pthread_t thread;
 
-__attribute__((noinline)) void *site_dropped(void) { return calloc(1, 72); }
+__attribute__((noinline)) void *site_dropped(void) {
+  void *volatile block = calloc(1, 72);
+  return block;
+}
+
+static void *ignore(void *argument) { return argument ? NULL : &thread; }
 
 static void *work(void *leaks) {
   void *volatile on_stack = leaks ? site_dropped() : NULL;
@@ -58,6 +65,9 @@ int main(int argc, char **argv) {
     there.uc_stack = (stack_t){.ss_sp = malloc(65536), .ss_size = 65536};
     makecontext(&there, (void (*)(void))leave, 1, 0);
     swapcontext(&here, &there);
+  } else if (!strcmp(mode, "idle")) {
+    pthread_create(&thread, NULL, ignore, site_dropped());
+    pthread_join(thread, NULL);
   } else if (!strcmp(mode, "main-ends")) {
     pthread_create(&thread, NULL, outlive, (void *)pthread_self());
     pthread_exit(NULL);

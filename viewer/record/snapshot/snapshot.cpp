@@ -49,7 +49,6 @@ class Capture {
     stopped.maps = memory_ == &direct_ ? read_proc_file(tid_, "maps") : handed_over_->maps();
     add_tracers_regions(stopped);
     for (objects::StoppedThread& thread : threads) {
-      std::erase(stopped.past_thread_pointers, thread.thread_pointer);
       process_.identify(thread);
     }
     stopped.threads = std::move(threads);
