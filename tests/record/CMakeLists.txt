@@ -1,0 +1,1 @@
+heapscope_test(record unit heapscope_record)

@@ -1,0 +1,106 @@
+#include "record/events/ring_merger.h"
+
+#include <map>
+#include <random>
+
+#include "support/catch.h"
+
+namespace heapscope::record {
+namespace {
+
+using protocol::Word;
+
+// The last of the first rings are the small ones, which wrap soon.
+constexpr uint32_t kFirstSmallRing = 8;
+
+struct Rings {
+  explicit Rings(uint32_t first_place)
+      : merger(Mapping::zeroed(protocol::ring_offset(protocol::kFirstRings)), first_place, stacks) {
+    merger.header().ring_count = protocol::kFirstRings;
+  }
+
+  // The caller reads often enough for there to be room.
+  void allocate(uint32_t index, uint32_t place, uint32_t kept, const std::vector<Word>& added) {
+    protocol::RingHeader& ring = merger.ring_header(index);
+    const uint32_t length = 3 + added.size();
+    if (ring.head + length >= protocol::ring_capacity(index)) {
+      ring.data()[ring.head.exchange(0)] = protocol::make_header(protocol::Kind::kWrap, 1, 0, 0);
+    }
+    Word* event = ring.data() + ring.head;
+    event[0] = protocol::make_header(protocol::Kind::kAllocate, length, kept, place);
+    std::copy(added.begin(), added.end(), event + 3);
+    ring.head += length;
+  }
+
+  std::vector<Event> read() {
+    std::vector<Event> all;
+    merger.look();
+    for (std::span<const Event> events; !(events = merger.next_events(blocks)).empty();) {
+      all.insert(all.end(), events.begin(), events.end());
+    }
+    return all;
+  }
+
+  std::vector<Word> frames_of(trace::StackId stack) const {
+    std::vector<Word> frames;
+    for (; stack != 0; stack = catalog.stacks[stack].caller) {
+      frames.insert(frames.begin(), catalog.frames[catalog.stacks[stack].frame].offset);
+    }
+    return frames;
+  }
+
+  trace::Catalog catalog;
+  StackTree stacks{catalog};
+  LiveBlocks blocks;
+  RingMerger merger;
+};
+
+TEST_CASE("events of many rings come out in order, with their whole stacks, each under one id") {
+  std::mt19937 random(3);
+  uint32_t place = UINT32_MAX - 5000, expected_place = place;
+  Rings rings(place);
+  std::vector<Word> stacks[protocol::kFirstRings];
+  std::map<std::vector<Word>, trace::StackId> ids;
+  for (int round = 0; round < 60; ++round) {
+    std::vector<std::vector<Word>> written;
+    for (uint32_t count = random() % 1500, ring = kFirstSmallRing; count > 0; --count) {
+      if (random() % (1 + round) == 0) ring = kFirstSmallRing + random() % 8;
+      std::vector<Word>& stack = stacks[ring];
+      const uint32_t kept = stack.size() - random() % (std::min<size_t>(stack.size(), 5) + 1);
+      std::vector<Word> added(random() % 5);
+      for (Word& frame : added) frame = 1 + random() % 3;
+      stack.resize(kept);
+      stack.insert(stack.end(), added.begin(), added.end());
+      rings.allocate(ring, place++, kept, added);
+      written.push_back(stack);
+    }
+    const std::vector<Event> events = rings.read();
+    REQUIRE(events.size() == written.size());
+    size_t wrong = 0;
+    for (size_t i = 0; i < events.size(); ++i) {
+      wrong += events[i].place != expected_place++ || rings.frames_of(events[i].stack) != written[i] ||
+               ids.try_emplace(written[i], events[i].stack).first->second != events[i].stack;
+    }
+    REQUIRE(wrong == 0);
+  }
+}
+
+TEST_CASE("a place that is not filled holds later events up until it is skipped, and its event may still come") {
+  Rings rings(0);
+  rings.allocate(0, 1, 0, {7});
+  CHECK(rings.read().empty());
+  REQUIRE(rings.merger.is_held_up());
+  rings.merger.skip_gap();
+  CHECK(rings.read().size() == 1);
+
+  rings.allocate(1, 0, 0, {8});
+  CHECK(rings.read().size() == 1);
+  CHECK_FALSE(rings.merger.is_overwritten());
+
+  rings.allocate(1, 0, 0, {8});
+  CHECK(rings.read().empty());
+  CHECK(rings.merger.is_overwritten());
+}
+
+}  // namespace
+}  // namespace heapscope::record

@@ -1,0 +1,76 @@
+#include <map>
+#include <random>
+
+#include "record/events/live_blocks.h"
+#include "record/events/regions.h"
+#include "support/catch.h"
+
+namespace heapscope::record {
+namespace {
+
+using Numbers = std::map<uint64_t, uint64_t>;  // by address
+
+Numbers contents_of(LiveBlocks& blocks) {
+  Numbers numbers;
+  blocks.all().for_each([&](const LiveBlock& block) { numbers[block.address()] = block.number; });
+  return numbers;
+}
+
+TEST_CASE("forked processes have the blocks that copying at each fork would give them") {
+  struct Process {
+    std::shared_ptr<LiveBlocks> blocks;
+    Numbers model;
+    uint32_t place;
+  };
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<Process> processes = {{std::make_shared<LiveBlocks>(), {}, UINT32_MAX - 1000}};
+    for (uint64_t number = 0; number < 20000; ++number) {
+      Process& process = processes[random() % processes.size()];
+      const uint64_t address = 16 * (1 + random() % 3000), choice = random() % 2000;
+      if (choice == 0) {
+        Process child = {std::make_shared<LiveBlocks>(process.blocks, process.place), process.model, process.place};
+        processes.push_back(std::move(child));
+      } else if (choice < 100 && process.model.contains(address)) {
+        const LiveBlock block = process.blocks->remove(address, process.place++);
+        process.blocks->restore(address, block, process.place++);
+      } else if (process.model.erase(address) != 0) {
+        process.blocks->remove(address, process.place++);
+      } else {
+        process.blocks->add({address, number}, process.place++);
+        process.model[address] = number;
+      }
+    }
+    for (Process& process : processes) CHECK(contents_of(*process.blocks) == process.model);
+  }
+}
+
+TEST_CASE("regions follow a model of each page") {
+  std::mt19937 random(1);
+  Regions regions;
+  std::vector<trace::StackId> pages(64);
+  for (trace::StackId stack = 1; stack < 2000; ++stack) {
+    const uint64_t begin = random() % 56, end = begin + random() % 9;
+    const bool maps = random() % 2 == 0;
+    maps ? regions.add({begin, end, objects::RegionOwner::kProgram, stack}) : regions.remove(begin, end);
+    std::fill(&pages[begin], &pages[end], maps ? stack : 0);
+    std::vector<trace::StackId> found(pages.size());
+    for (const objects::Region& region : regions.by_address()) {
+      for (uint64_t page = region.begin; page < region.end; ++page) found[page] += region.stack;
+    }
+    REQUIRE(found == pages);
+  }
+}
+
+TEST_CASE("a block's extent never claims more than is usable, nor much less") {
+  std::mt19937_64 random(2);
+  for (int i = 0; i < 10000; ++i) {
+    const uint64_t size = random() >> (34 + random() % 30), usable = size + (random() >> (38 + random() % 26));
+    const uint64_t claimed = size + protocol::slack_of(protocol::make_extent(4096, size, usable), size);
+    REQUIRE(claimed <= usable);
+    REQUIRE(usable - claimed < (usable - size < 0x8000 ? 1U : 4096U));
+  }
+}
+
+}  // namespace
+}  // namespace heapscope::record

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "support/recording.h"
+
+namespace heapscope::test {
+
+// The program whose arguments say what it does; see programs/stages.c. Built once.
+inline const std::string& stages() {
+  static const Scratch scratch;
+  static const std::string program = compile(scratch, source_path("tests/tracing/programs/stages.c"));
+  return program;
+}
+
+inline bool contains(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+
+}  // namespace heapscope::test
