@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -81,7 +82,7 @@ inline constexpr int kAddressBits = 48;
 inline constexpr Word kAddressMask = (Word{1} << kAddressBits) - 1;
 constexpr Word make_extent(uint64_t address, uint64_t size, uint64_t usable) {
   uint64_t slack = usable - size;
-  if (slack >= 0x8000) slack = 0x8000 | (slack / 4096 < 0x7fff ? slack / 4096 : 0x7fff);
+  if (slack >= 0x8000) slack = 0x8000 | std::min<uint64_t>((slack - (-size & 4095)) / 4096, 0x7fff);
   return address | slack << kAddressBits;
 }
 constexpr uint64_t slack_of(Word extent, uint64_t size) {

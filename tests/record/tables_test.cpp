@@ -41,7 +41,7 @@ TEST_CASE("forked processes have the blocks that copying at each fork would give
         process.model[address] = number;
       }
     }
-    for (Process& process : processes) CHECK(contents_of(*process.blocks) == process.model);
+    for (Process& process : processes) CHECK((contents_of(*process.blocks) == process.model));
   }
 }
 

@@ -21,8 +21,11 @@ bool LiveBlocks::set_place_of_fork(uint32_t place) {
 }
 
 void LiveBlocks::restore(uint64_t address, const LiveBlock& block, uint32_t place) {
-  if (block) add(block, place);
-  freed_inherited_.erase(address);
+  if (block) {
+    add(block, place);
+  } else {
+    freed_inherited_.erase(address);
+  }
 }
 
 const BlockTable& LiveBlocks::all() {
