@@ -8,7 +8,7 @@
 // What it means to allocate, resize and free, for every entry point that does so.
 namespace heapscope::preload {
 
-enum class Contents : bool { kStale, kZeroed };
+enum class Contents : bool { kStale, kFilled };
 
 void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents);
 void record_loader_free(Thread& thread, void* block);

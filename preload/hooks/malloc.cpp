@@ -7,7 +7,8 @@
 namespace heapscope::preload {
 namespace {
 
-[[gnu::noinline]] void* allocate_for_libunwind(size_t size) { return allocate_own(size, TracerLock()); }
+// It allocates once, and never frees.
+[[gnu::noinline]] void* allocate_for_libunwind(size_t size) { return map_own(size, TracerLock()); }
 
 [[gnu::always_inline]] inline void* resize(const Caller& caller, void* block, size_t size) {
   return traced_realloc(caller, block, size, size == 0, [&] { return next.realloc(block, size); });
@@ -31,7 +32,9 @@ HEAPSCOPE_EXPORT void free(void* block) noexcept {
 }
 
 HEAPSCOPE_EXPORT void* calloc(size_t count, size_t size) noexcept {
-  return traced_allocate(this_caller(), count * size, Contents::kZeroed, [&] { return next.calloc(count, size); });
+  return traced_allocate(this_caller(), count * size, Contents::kFilled, [&] {
+    return TracerLock::is_held_here() ? allocate_for_libunwind(count * size) : next.calloc(count, size);
+  });
 }
 
 HEAPSCOPE_EXPORT void* realloc(void* block, size_t size) noexcept { return resize(this_caller(), block, size); }

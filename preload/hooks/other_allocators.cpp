@@ -1,6 +1,7 @@
 #include "hooks/other_allocators.h"
 
 #include <array>
+#include <cstring>
 #include <string_view>
 #include <utility>
 
@@ -11,6 +12,8 @@ namespace {
 
 // `shape` has a letter for each parameter, up to the last that matters:
 //   s size   n count of such sizes   p block   o where the block is stored   - anything else
+// or is
+//   t  it returns a copy of a text
 // and may end in
 //   f  a failure frees the block      x  it resizes in place, and returns the usable size
 struct EntryPoint {
@@ -47,6 +50,8 @@ constexpr EntryPoint kEntryPoints[] = {
     {"mi_new", "s", "mi_malloc"}, {"mi_new_n", "ns", "mi_mallocn"}, {"mi_new_aligned", "s", "mi_malloc_aligned"},
     {"mi_new_nothrow", "s"}, {"mi_new_aligned_nothrow", "s"}, {"mi_new_realloc", "ps", "mi_realloc"},
     {"mi_new_reallocn", "pns", "mi_reallocn"},
+    {"mi_aligned_recalloc", "pns"}, {"mi_aligned_offset_recalloc", "pns"},
+    {"mi_strdup", "t"}, {"mi_strndup", "t"}, {"mi_heap_strdup", "t"}, {"mi_heap_strndup", "t"},
     {"mi_free", "p"}, {"mi_cfree", "p"}, {"mi_free_size", "p"}, {"mi_free_aligned", "p"}, {"mi_free_size_aligned", "p"},
     {"mi_heap_malloc", "-s"}, {"mi_heap_malloc_small", "-s"}, {"mi_heap_zalloc", "-s"}, {"mi_heap_calloc", "-ns"},
     {"mi_heap_mallocn", "-ns"}, {"mi_heap_malloc_aligned", "-s"}, {"mi_heap_malloc_aligned_at", "-s"},
@@ -92,6 +97,10 @@ uintptr_t call(void* function, const Arguments& with) {
   };
   if (entry.shape.ends_with('p')) {
     traced_free(caller.ip, old_block, run);
+  } else if (entry.shape == "t") {
+    const Hook hook(caller.ip);
+    auto* text = static_cast<char*>(run());
+    if (hook && text != nullptr) record_allocation(*hook, caller, text, std::strlen(text) + 1, Contents::kFilled);
   } else {
     traced_realloc(caller, old_block, size, size == 0 || entry.shape.ends_with('f'), run);
   }

@@ -35,15 +35,6 @@ void adopt_own(void* address, size_t size, const TracerLock& /*lock*/) {
   regions.ranges[regions.count++] = {reinterpret_cast<uintptr_t>(address), page_end(size)};
 }
 
-void* allocate_own(size_t size, const TracerLock& /*lock*/) {
-  alignas(16) static char arena[4096];
-  static size_t used;
-  if (size > sizeof arena - used) return nullptr;
-  void* block = arena + used;
-  used += (size + 15) & ~size_t{15};
-  return block;
-}
-
 const protocol::OwnRegions& own_regions() { return regions; }
 
 }  // namespace heapscope::preload

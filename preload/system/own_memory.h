@@ -13,9 +13,6 @@ void* map_own(size_t size, const TracerLock& lock);
 void unmap_own(void* address, const TracerLock& lock);
 void adopt_own(void* address, size_t size, const TracerLock& lock);
 
-// Zeroed bytes that are never freed, for the few that libunwind asks malloc for.
-void* allocate_own(size_t size, const TracerLock& lock);
-
 const protocol::OwnRegions& own_regions();
 
 }  // namespace heapscope::preload

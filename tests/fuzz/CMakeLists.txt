@@ -18,3 +18,4 @@ function(heapscope_fuzzer name part)
 endfunction()
 
 heapscope_fuzzer(trace trace ${PROJECT_SOURCE_DIR}/tests/traces)
+heapscope_fuzzer(rings record)
