@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "cli/command.h"
+#include "cli/recording_options.h"
 #include "output/closing_lines.h"
 #include "protocol/handshake.h"
 #include "record/launch/launch.h"
@@ -18,12 +18,6 @@ namespace heapscope::cli {
 Command record_command();
 
 namespace {
-
-record::Options recording_options(const Arguments& arguments) {
-  return {.output = arguments.text("--output"),
-          .force = arguments.has("--force"),
-          .refcounts = arguments.text("--refcounts")};
-}
 
 int run_record(const Arguments& arguments) {
   if (arguments.program.empty()) throw Error("name the program to run: heapscope record -- PROGRAM ARGS");
@@ -61,14 +55,7 @@ Command record_command() {
   return {.name = "record",
           .summary = "Run a program and trace it, with its descendants",
           .example = "heapscope record -o app.heapscope -- ./app --its-option",
-          .options = {{.name = "-o,--output",
-                       .value = "FILE",
-                       .help = "The trace; %p is the process id (default: PROGRAM.PID.heapscope)"},
-                      {.name = "--force", .help = "Replace an existing trace"},
-                      {.name = "--refcounts",
-                       .value = "GLOB",
-                       .help = "Record the retains and releases of matching types",
-                       .implicit = "*"}},
+          .options = with_recording_options(),
           .run = run_record,
           .takes_program = true};
 }

@@ -10,6 +10,7 @@
 #include "support/descriptor.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "support/units.h"
 #include "trace/format.h"
 
 namespace heapscope::cli {
@@ -32,7 +33,10 @@ std::vector<Option> trace_options(std::vector<Option> own) {
 
 trace::Reader open_trace(const std::string& path) {
   trace::Reader reader(path);
-  if (!reader.incomplete_reason().empty()) {
+  if (reader.is_live()) {
+    spdlog::info("{} is still being written; this covers its first {}", printable(path),
+                 format_duration(reader.duration()));
+  } else if (!reader.incomplete_reason().empty()) {
     spdlog::warn("{} is incomplete, so blocks may be missing or seem not freed: {}", printable(path),
                  printable(reader.incomplete_reason()));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace heapscope::record {
@@ -8,7 +9,8 @@ namespace heapscope::record {
 struct Options {
   std::string output;  // empty for the default name; %p stands for the process id
   bool force = false;
-  std::string refcounts;  // a pattern of type names; empty for none
+  std::string refcounts;           // a pattern of type names; empty for none
+  uint64_t snapshot_interval = 0;  // in nanoseconds; 0 for none
 };
 
 }  // namespace heapscope::record

@@ -32,10 +32,22 @@ std::optional<TaskStatus> task_status(int tid) {
   const std::string text = read_proc_file(tid, fmt::format("task/{}/stat", tid));
   const size_t name_end = text.rfind(") ");
   if (name_end == std::string::npos) return std::nullopt;
-  // Fields 3, 4 and 52 of proc(5).
+  // Fields 3, 4, 52 and 22 of proc(5).
   const std::vector<absl::string_view> fields = absl::StrSplit(absl::string_view(text).substr(name_end + 2), ' ');
   if (fields.size() < 50) return std::nullopt;
-  return TaskStatus{fields[0] == "Z" || fields[0] == "X", number_in(fields[1]), number_in(fields[49])};
+  return TaskStatus{fields[0] == "Z" || fields[0] == "X", number_in(fields[1]), number_in(fields[49]),
+                    number_in<uint64_t>(fields[19])};
+}
+
+std::vector<int64_t> status_numbers(int tid, const std::string& key) {
+  const std::string text = read_proc_file(tid, "status"), label = "\n" + key + ":";
+  const size_t at = text.find(label);
+  if (at == std::string::npos) return {};
+  const std::string line = text.substr(at + label.size(), text.find('\n', at + 1) - at - label.size());
+  std::vector<int64_t> numbers;
+  for (const absl::string_view word : absl::StrSplit(line, '\t', absl::SkipEmpty()))
+    numbers.push_back(number_in<int64_t>(word));
+  return numbers;
 }
 
 bool has_ended(int tid) { return task_status(tid).value_or(TaskStatus{true}).has_ended; }

@@ -13,9 +13,13 @@ std::string read_proc_file(int pid, const std::string& name);
 struct TaskStatus {
   bool has_ended = false;
   int parent = 0;
-  int wait_status = 0;  // once it has ended
+  int wait_status = 0;       // once it has ended
+  uint64_t start_ticks = 0;  // since the boot
 };
 std::optional<TaskStatus> task_status(int tid);
+
+// The numbers on one line of its status file, such as "Uid".
+std::vector<int64_t> status_numbers(int tid, const std::string& key);
 
 bool has_ended(int tid);
 bool is_running(int pid);  // whether any of its threads is

@@ -43,8 +43,12 @@ Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
       recording_(std::move(trace), {.refcounts = options.refcounts}),
       listener_(std::move(entrance), library_options(options)),
       tree_(recording_, listener_),
+      requests_(recording_, tree_, trace_lock_, options.snapshot_interval),
       next_flush_(kFlushInterval),
-      next_naming_(kNamingInterval) {}
+      next_naming_(kNamingInterval) {
+  struct flock while_recording = {.l_type = F_WRLCK};  // see Reader::is_live
+  fcntl(trace_lock_.get(), F_OFD_SETLK, &while_recording);
+}
 
 void Recorder::request_stop() {
   stop_requested_ = true;
@@ -54,15 +58,18 @@ void Recorder::request_stop() {
 void Recorder::run(int first_pid, const std::function<void(const std::vector<int>&)>& outlived) {
   trace::Time outlived_at = UINT64_MAX;
   listener_.watch(first_pid);
+  requests_.begin(first_pid);
   for (int idle_looks = 0; !stop_requested_ && !listener_.is_idle();) {
     const uint32_t rings = listener_.doorbell_rings();
     for (Notice& notice : listener_.take_notices()) {
       if (notice.pid == first_pid && !notice.arrival && notice.failure.empty() && !first_has_ended_.exchange(true)) {
         outlived_at = recording_.now() + kSilentWait;
       }
+      requests_.notice(notice);
       tree_.handle(std::move(notice));
     }
     const size_t words = drain_all();
+    requests_.serve(last_look_);
     do_chores(last_look_);
     if (last_look_ >= outlived_at && !listener_.watched().empty()) {
       outlived(listener_.watched());
@@ -76,6 +83,7 @@ void Recorder::run(int first_pid, const std::function<void(const std::vector<int
   listener_.close();
   for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
   tree_.detach_all();
+  requests_.send_answers();
 }
 
 // Returns how many words it read.

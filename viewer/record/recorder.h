@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "record/control/requests.h"
 #include "record/listener.h"
 #include "record/options.h"
 #include "record/process_tree.h"
@@ -43,6 +44,7 @@ class Recorder {
   Recording recording_;
   Listener listener_;
   ProcessTree tree_;
+  OutsideRequests requests_;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> first_has_ended_ = false;
   trace::Time last_look_ = 0;

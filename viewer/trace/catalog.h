@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "trace/ids.h"
+#include "trace/resident_account.h"
 #include "trace/type.h"
 
 namespace heapscope::trace {
@@ -115,6 +116,7 @@ class Catalog {
   std::vector<Thread> threads;
   std::vector<Mark> marks;
   std::vector<ResidentSample> resident;
+  std::vector<ResidentAccount> accounts;
 
   // The type of the blocks of a stack, where nothing names a block itself.
   struct StackType {

@@ -85,6 +85,11 @@ void decode_records(const Chunk& chunk, Catalog& catalog) {
   for (const Mark& mark : records.marks) require_process(mark.process);
   for (const ResidentSample& sample : records.resident) require_process(sample.process);
   for (const auto& typed : records.stack_types) require(typed.type < catalog.types.size(), "an unknown type");
+  for (const ResidentAccount& account : records.accounts) {
+    require_process(account.process);
+    for (const ResidentShare& share : account.shares) require(share.name < catalog.strings.size(), "an unknown string");
+  }
+  append_entries(catalog.accounts, records.accounts);
   append_entries(catalog.marks, records.marks);
   append_entries(catalog.resident, records.resident);
   append_entries(catalog.stack_types, records.stack_types);
@@ -140,6 +145,7 @@ std::string CatalogEncoder::encode_records(const Catalog& catalog, Catalog::Edit
       .resident = new_entries(catalog.resident, resident_),
       .stack_types = new_entries(catalog.stack_types, stack_types_),
       .block_sizes = new_entries(catalog.block_sizes, block_sizes_),
+      .accounts = new_entries(catalog.accounts, accounts_),
   };
   if (std::string settings = write_record(catalog.settings); settings != settings_) {
     records.settings.push_back(catalog.settings);

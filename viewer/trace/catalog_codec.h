@@ -31,10 +31,11 @@ class CatalogEncoder {
   size_t resident_ = 0;
   size_t stack_types_ = 0;
   size_t block_sizes_ = 0;
+  size_t accounts_ = 0;
   std::string settings_;
 };
 
-// Applies one chunk, and checks every id in it but the stacks of `stack_types`, which may follow.
+// Applies one chunk, and checks every id in it but the stacks of `stack_types` and `accounts`, which may follow.
 void decode_catalog(const Chunk& chunk, Catalog& catalog);
 
 }  // namespace heapscope::trace

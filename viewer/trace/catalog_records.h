@@ -82,6 +82,41 @@ void fields(Is<ResidentSample> auto& sample, auto&& field) {
   field(3, sample.bytes);
 }
 
+void fields(Is<ResidentShare> auto& share, auto&& field) {
+  field(1, share.use);
+  field(2, share.bytes);
+  field(3, share.count);
+  field(4, share.mapped_bytes);
+  field(5, share.stack);
+  field(6, share.name);
+}
+
+void fields(Is<Survivors> auto& survivors, auto&& field) {
+  field(1, survivors.stack);
+  field(2, survivors.count);
+  field(3, survivors.bytes);
+  field(4, survivors.pinned_bytes);
+}
+
+void fields(Is<MemoryCalls> auto& calls, auto&& field) {
+  field(1, calls.call);
+  field(2, calls.stack);
+  field(3, calls.count);
+  field(4, calls.bytes);
+}
+
+void fields(Is<ResidentAccount> auto& account, auto&& field) {
+  field(1, account.process);
+  field(2, account.name);
+  field(3, account.time);
+  field(4, account.resident_bytes);
+  field(5, account.swapped_bytes);
+  field(6, account.lazily_freed_bytes);
+  field(7, account.shares);
+  field(8, account.survivors);
+  field(9, account.calls);
+}
+
 void fields(Is<Catalog::StackType> auto& stack_type, auto&& field) {
   field(1, stack_type.stack);
   field(2, stack_type.type);
@@ -103,6 +138,7 @@ struct CatalogRecords {
   std::vector<ResidentSample> resident;
   std::vector<Catalog::StackType> stack_types;
   std::vector<Catalog::BlockSize> block_sizes;
+  std::vector<ResidentAccount> accounts;
 };
 
 void fields(Is<CatalogRecords> auto& records, auto&& field) {
@@ -115,6 +151,7 @@ void fields(Is<CatalogRecords> auto& records, auto&& field) {
   field(7, records.resident);
   field(8, records.stack_types);
   field(9, records.block_sizes);
+  field(10, records.accounts);
 }
 
 }  // namespace heapscope::trace

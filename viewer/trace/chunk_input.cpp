@@ -22,12 +22,19 @@ void await_recorder(const Descriptor& file) {
   flock(file.get(), LOCK_UN);
 }
 
+// A recorder holds this other kind of lock for as long as it lives.
+bool has_recorder(const Descriptor& file) {
+  struct flock lock = {.l_type = F_RDLCK};
+  return fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 }  // namespace
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 ChunkInput::ChunkInput(std::string path)
     : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (file_) await_recorder(file_);
+  has_recorder_ = file_ && has_recorder(file_);
   struct stat status {};
   if (!file_ || fstat(file_.get(), &status) != 0) throw Error("cannot open {}: {}", path_, errno_text());
   if (S_ISDIR(status.st_mode)) throw Error("{} is not a heapscope trace: it is a folder", path_);
@@ -49,6 +56,7 @@ std::string ChunkInput::scan(const std::function<void(const ChunkPlace&, std::st
   std::string payload;
   for (ChunkPlace place{.offset = sizeof(FileHeader)};;) {
     if (place.offset == size_) {
+      if (has_recorder_) return kStillWritten;
       return fmt::format(
           "the trace stops at offset {} without an end mark: it is still being written, or was cut short",
           place.offset);
@@ -56,6 +64,7 @@ std::string ChunkInput::scan(const std::function<void(const ChunkPlace&, std::st
     const uint64_t payload_offset = place.offset + sizeof(ChunkHeader);
     if (!read_at(place.offset, &place.header, sizeof place.header) ||
         payload_offset + place.header.payload_size > size_) {
+      if (has_recorder_) return kStillWritten;
       return fmt::format("the trace is cut short in the chunk at offset {}", place.offset);
     }
     if (!read_payload(place, payload)) return fmt::format("the trace is damaged at offset {}", place.offset);

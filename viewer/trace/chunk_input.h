@@ -21,6 +21,8 @@ struct ChunkPlace {
 // A visitor's Malformed becomes an Error with the file and offset. Any number of threads may read at once.
 class ChunkInput {
  public:
+  static constexpr char kStillWritten[] = "the trace is still being written";
+
   explicit ChunkInput(std::string path);  // throws Error for what is no trace of a known version
 
   const std::string& path() const { return path_; }
@@ -39,6 +41,7 @@ class ChunkInput {
 
   std::string path_;
   Descriptor file_;
+  bool has_recorder_ = false;
   uint64_t size_ = 0;
 };
 

@@ -22,6 +22,7 @@ struct Reader::Contents {
   void add_chunk(const ChunkPlace& place, std::string_view payload);
   void add_summary(const EventSummary& summary);
   void settle();
+  bool is_live() const { return incomplete_reason == ChunkInput::kStillWritten; }
 
   ChunkInput input;
   Catalog catalog;
@@ -83,10 +84,16 @@ void Reader::Contents::add_summary(const EventSummary& summary) {
 // The catalog is written ahead of the stacks and events, so it may speak of some that were lost.
 void Reader::Contents::settle() {
   std::erase_if(catalog.stack_types, [&](const auto& typed) { return typed.stack >= catalog.stacks.size(); });
+  const auto has_lost_stack = [&](const auto& rows) {
+    return std::any_of(rows.begin(), rows.end(), [&](const auto& row) { return row.stack >= catalog.stacks.size(); });
+  };
+  std::erase_if(catalog.accounts, [&](const ResidentAccount& account) {
+    return has_lost_stack(account.shares) || has_lost_stack(account.survivors) || has_lost_stack(account.calls);
+  });
   std::erase_if(catalog.marks, [&](const Mark& mark) { return mark.event_index > tree.events; });
   process_totals.resize(catalog.processes.size());
   for (const Process& process : catalog.processes) {
-    if (incomplete_reason.empty() && !process.fault.empty()) {
+    if ((incomplete_reason.empty() || is_live()) && !process.fault.empty()) {
       incomplete_reason = fmt::format("process {}: {}", process.pid, process.fault);
     }
   }
@@ -99,6 +106,7 @@ Reader::~Reader() = default;
 const std::string& Reader::path() const { return contents_->input.path(); }
 const Catalog& Reader::catalog() const { return contents_->catalog; }
 const std::string& Reader::incomplete_reason() const { return contents_->incomplete_reason; }
+bool Reader::is_live() const { return contents_->is_live(); }
 Time Reader::duration() const { return contents_->duration; }
 const Totals& Reader::totals() const { return contents_->tree; }
 const Totals& Reader::totals(ProcessId process) const { return contents_->process_totals.at(process); }

@@ -28,6 +28,9 @@ class Reader {
   // Why events may be missing: damage, no end mark, or a fault in a process. Empty for a complete trace.
   const std::string& incomplete_reason() const;
 
+  // Whether the only reason is that a recorder is still writing the trace. Up to its end, nothing is missing.
+  bool is_live() const;
+
   Time duration() const;
   const Totals& totals() const;
   const Totals& totals(ProcessId process) const;

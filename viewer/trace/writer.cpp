@@ -66,6 +66,11 @@ void Writer::flush() {
   send_batch();
 }
 
+void Writer::flush_and_wait() {
+  flush();
+  state_->thread.wait_until_written();
+}
+
 void Writer::finish() {
   state_->job.ends_trace = true;
   flush();

@@ -50,8 +50,9 @@ class Writer {
   BlockNumber next_block() const { return next_block_; }
   uint64_t event_count() const { return events_after_batch_ - (end_ - next_); }
 
-  void flush();   // hands all that is buffered to the writing thread
-  void finish();  // marks the trace as whole, and returns when it is written
+  void flush();           // hands all that is buffered to the writing thread
+  void flush_and_wait();  // and returns when it is in the file
+  void finish();          // marks the trace as whole, and returns when it is written
   std::string failure() const;
 
  private:

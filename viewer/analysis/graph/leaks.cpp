@@ -140,7 +140,7 @@ std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) 
   const trace::Catalog& catalog = reader.catalog();
   if (catalog.settings.sample_bytes != 0)
     return "finding leaks needs every block, and this trace was recorded with --sample";
-  if (!reader.incomplete_reason().empty()) return "the trace is incomplete: " + reader.incomplete_reason();
+  if (!reader.incomplete_reason().empty() && !reader.is_live()) return "the trace is incomplete: " + reader.incomplete_reason();
   const int wanted = pid.value_or(catalog.processes.front().pid);
   for (trace::ProcessId id = 0; id < catalog.processes.size(); id++) {
     const trace::Process& process = catalog.processes[id];

@@ -5,6 +5,7 @@
 
 #include "record/events/regions.h"
 #include "record/proc_files.h"
+#include "record/ptrace_permission.h"
 #include "record/snapshot/process_memory.h"
 #include "record/snapshot/stopped_threads.h"
 #include "support/error.h"
@@ -64,12 +65,10 @@ class Capture {
   }
 
  private:
-  [[noreturn]] static void refuse() {
+  [[noreturn]] void refuse() const {
     if (errno == ESRCH) throw Error("the process has ended");
-    throw Error(
-        "cannot stop and read the process: {}. Allow ptrace (kernel.yama.ptrace_scope below 2, CAP_SYS_PTRACE in a "
-        "container, no debugger attached), or use the snapshot at exit",
-        errno_text());
+    if (errno == ETIMEDOUT) throw Error("one of its threads is in a system call that cannot be interrupted");
+    throw Error("{}. The snapshot at exit needs no ptrace", why_ptrace_is_refused(process_.pid()));
   }
 
   bool is_requester(const objects::StoppedThread& thread) const {

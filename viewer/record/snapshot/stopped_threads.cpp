@@ -1,30 +1,21 @@
 #include "record/snapshot/stopped_threads.h"
 
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstring>
 #include <thread>
 
 #include "record/proc_files.h"
+#include "record/snapshot/interrupted_call.h"
 
 namespace heapscope::record {
 namespace {
 
 constexpr auto kLongestStop = std::chrono::seconds(10);
 constexpr uint64_t kRedZone = 128;
-
-// Calls such as epoll_wait fail with EINTR after any stop. This code of the kernel's makes it repeat them instead,
-// unless a signal handler runs, in which case the EINTR is the program's due.
-void restart_interrupted_call(int tid, user_regs_struct& registers) {
-  constexpr int64_t kRestartWithoutHandler = -514;
-  const auto call = static_cast<int64_t>(registers.orig_rax);
-  if (call < 0 || call == SYS_close || static_cast<int64_t>(registers.rax) != -EINTR) return;
-  registers.rax = kRestartWithoutHandler;
-  ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
-}
 
 }  // namespace
 
@@ -52,7 +43,7 @@ StoppedThreads::Outcome StoppedThreads::collect(int tid, Held& thread) const {
   const bool is_our_stop = info.si_status >> 8 == PTRACE_EVENT_STOP;
   thread.signal = is_our_stop ? 0 : info.si_status;
   thread.is_stopped = true;
-  restart_interrupted_call(tid, thread.registers);
+  resume_interrupted_call(pid_, tid, thread.registers);
   return Outcome::kStopped;
 }
 

@@ -1,0 +1,55 @@
+#include "cli/recording_options.h"
+
+#include <absl/strings/numbers.h>
+
+#include "support/error.h"
+#include "support/units.h"
+
+namespace heapscope::cli {
+namespace {
+
+uint64_t snapshot_interval(const std::string& typed) {
+  try {
+    if (const uint64_t interval = parse_duration(typed)) return interval;
+  } catch (const Error&) {
+    // The message below names both forms.
+  }
+  throw Error("--snapshot takes 'peak' or an interval such as 10s, not '{}'", typed);
+}
+
+}  // namespace
+
+std::vector<Option> with_recording_options(std::vector<Option> own) {
+  own.insert(own.end(), {{.name = "-o,--output",
+                          .value = "FILE",
+                          .help = "The trace; %p is the process id (default: PROGRAM.PID.heapscope)"},
+                         {.name = "--force", .help = "Replace an existing trace"},
+                         {.name = "--refcounts",
+                          .value = "GLOB",
+                          .help = "Record the retains and releases of matching types",
+                          .implicit = "*"},
+                         {.name = "--snapshot",
+                          .value = "WHEN",
+                          .help = "Also save the memory graph at an interval, such as 10s",
+                          .repeatable = true}});
+  return own;
+}
+
+record::Options recording_options(const Arguments& arguments) {
+  record::Options options = {.output = arguments.text("--output"),
+                             .force = arguments.has("--force"),
+                             .refcounts = arguments.text("--refcounts")};
+  for (const std::string& when : arguments.all("--snapshot")) {
+    options.snapshot_interval = snapshot_interval(when);
+  }
+  return options;
+}
+
+int process_id(const Arguments& arguments) {
+  const std::string typed = arguments.text("PID");
+  int pid = 0;
+  if (!absl::SimpleAtoi(typed, &pid) || pid <= 0) throw Error("'{}' is not a process id", typed);
+  return pid;
+}
+
+}  // namespace heapscope::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+#include "record/options.h"
+
+namespace heapscope::cli {
+
+// The options that `record`, `attach` and HEAPSCOPE_OPTIONS share, after `own`.
+std::vector<Option> with_recording_options(std::vector<Option> own = {});
+record::Options recording_options(const Arguments& arguments);
+
+int process_id(const Arguments& arguments);  // the positional PID
+
+}  // namespace heapscope::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <vector>
+
+#include "record/control/server.h"
+#include "record/process_tree.h"
+#include "record/recording.h"
+
+namespace heapscope::record {
+
+// The marks and snapshots that no thread of the program asks for: those from outside, and those on a timer.
+class OutsideRequests {
+ public:
+  // `interval` is 0 for no timer.
+  OutsideRequests(Recording& recording, ProcessTree& tree, const Descriptor& trace, trace::Time interval)
+      : recording_(recording), tree_(tree), trace_(trace), interval_(interval) {}
+
+  // The recorder's own pid stands for the first process, since it is the one that a shell's $! gives.
+  void begin(int first_pid);
+  void notice(const Notice& notice);
+
+  void serve(trace::Time now);
+  void send_answers();
+
+ private:
+  void grant(ControlRequest& request);
+  void take_timed_snapshots(trace::Time now);
+  std::string numbered_name(const TracedProcess& process, std::string_view kind);
+
+  Recording& recording_;
+  ProcessTree& tree_;
+  const Descriptor& trace_;
+  const trace::Time interval_;
+  ControlServer server_;
+  int first_pid_ = 0;
+  trace::Time next_look_ = 0;
+  std::vector<ControlRequest> granted_;  // and not yet in the file
+  trace::Time answer_by_ = 0;
+  absl::flat_hash_map<int, trace::Time> next_timed_;  // by pid
+  absl::flat_hash_map<std::pair<trace::ProcessId, std::string_view>, int> names_given_;
+};
+
+// Takes a snapshot that also ends a generation. A failure is noted in the trace, and returned.
+std::string snapshot_and_mark(Recording& recording, TracedProcess& process, const std::string& name,
+                              trace::SnapshotCause cause);
+
+}  // namespace heapscope::record

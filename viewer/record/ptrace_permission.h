@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace heapscope::record {
+
+// Why ptrace was refused for this process, and what to do about it.
+std::string why_ptrace_is_refused(int pid);
+
+}  // namespace heapscope::record
