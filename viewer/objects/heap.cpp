@@ -139,7 +139,7 @@ void Heap::add_edge(NodeId from, uint64_t slot, NodeId to, trace::StringId field
   }
   const Range source = range_of(from);
   const auto offset = static_cast<uint32_t>(source.contains(slot) ? slot - source.begin : 0);
-  edges_.push_back({from, {to, field, offset, strength}});
+  edges_.push_back({from, {to, field, offset, strength}, slot});
 }
 
 void Heap::add_declared_edge(NodeId from, uint64_t slot, NodeId to) {

@@ -75,6 +75,7 @@ class Heap {
 
   // A strong edge that the program declared. A later add_edge for the same slot only gives it a field's name.
   void add_declared_edge(NodeId from, uint64_t slot, NodeId to);
+  bool is_declared(uint64_t slot) const { return declared_edge_at_.contains(slot); }
 
   // These bytes hold no reference besides the edges added for them: numbers, spare capacity, a destroyed payload.
   void explain(uint64_t address, uint64_t size) { explained_.add({address, address + size}); }
@@ -82,13 +83,16 @@ class Heap {
 
   void note(std::string_view line);  // tells the user what could not be understood
 
-  trace::Snapshot finish(ScannedEdges scanned) &&;
-
- private:
   struct AddedEdge {
     NodeId from;
     trace::Edge edge;
+    uint64_t slot;
   };
+  std::span<const AddedEdge> added_edges() const { return edges_; }  // after the scan, those of roots too
+
+  trace::Snapshot finish(ScannedEdges scanned) &&;
+
+ private:
   struct ModuleRange {
     Range range;
     const LoadedModule* module;
@@ -124,6 +128,10 @@ class ObjectReader {
  public:
   virtual ~ObjectReader() = default;
   virtual void read(Heap& heap) = 0;
+
+  // After the word scan, when every pointer to a block is known. It may add edges, and change the scanned ones in
+  // place.
+  virtual void review(Heap& /*heap*/, ScannedEdges& /*scanned*/) {}
 
   // As Inspector::type_stacks.
   virtual void type_stacks(trace::Catalog& /*catalog*/, std::span<const trace::StackId> /*stacks*/,

@@ -4,6 +4,7 @@
 
 #include "objects/heap.h"
 #include "objects/hooks_reader.h"
+#include "objects/native/native_reader.h"
 #include "objects/roots.h"
 #include "objects/word_scan.h"
 
@@ -12,7 +13,9 @@ namespace heapscope::objects {
 Inspector::Inspector(trace::Catalog& catalog) : catalog_(catalog) {
   // The first reader to claim a block describes it, so the order is: what the program declares, then the runtimes
   // (Swift, Objective-C, Blocks, GObject), then debug information.
+  auto native = std::make_unique<NativeReader>(catalog);
   readers_.push_back(std::make_unique<HooksReader>());
+  readers_.push_back(std::move(native));
 }
 
 Inspector::~Inspector() = default;
@@ -27,6 +30,7 @@ trace::Snapshot Inspector::inspect(StoppedProcess process) {
   for (const auto& reader : readers_) reader->read(heap);
   add_other_roots(heap);
   ScannedEdges scanned = scan_words(heap, find_root_ranges(heap));
+  for (const auto& reader : readers_) reader->review(heap, scanned);
   return std::move(heap).finish(std::move(scanned));
 }
 

@@ -79,7 +79,7 @@ DebugInfo::DebugInfo(const ElfFile& file, std::span<const std::string> debug_dir
 // Clang leaves its units out of .debug_aranges, also where GCC's are in it.
 Die DebugInfo::unit_at(uint64_t address) {
   const Die* unit = units_by_address_.find(address);
-  if (!unit && !std::exchange(has_unlisted_units_, true)) {
+  if (!unit && !std::exchange(has_all_units_, true)) {
     for_each_unit(file_.dwarf(), [this](const Die& one) { add_ranges(units_by_address_, one); });
     unit = units_by_address_.find(address);
   }
@@ -152,52 +152,19 @@ const std::string& DebugInfo::function_name(const Die& function) {
   if (!linkage.empty()) name = demangle(linkage);
   if (name != linkage) return name;
   // Not mangled: C, a label such as glibc's __GI_ names, or a function to which GCC gives no linkage name.
-  int language = function.language();
-  bool is_c = language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
-  if (!function.name().empty()) name = is_c || !linkage.empty() ? function.name() : qualified_name(function);
+  bool is_c = function.language() == Language::kC;
+  if (!function.name().empty()) name = is_c || !linkage.empty() ? function.name() : scopes_.qualified_name(function);
   return name;
 }
 
-const std::vector<Die>& DebugInfo::units() {
-  if (units_.empty()) {
-    auto add = [this](const Die& unit) { units_.push_back(with_entries(unit)); };
+const DefinitionIndex& DebugInfo::definitions() {
+  if (!definitions_) {
+    definitions_.emplace();
+    auto add = [this](const Die& unit) { definitions_->add_unit(with_entries(unit)); };
     for_each_unit(file_.dwarf(), add);
     if (shared_file_) for_each_unit(shared_file_->dwarf(), add);
   }
-  return units_;
-}
-
-// An entry has no link to its parent, but lies between it and the parent's next sibling.
-std::vector<Die> DebugInfo::scopes_of(const Die& die) {
-  std::vector<Die> scopes;
-  for (Die scope = die.unit(); scope;) {
-    auto [entry, is_new] = inner_scopes_.try_emplace(scope.key());
-    std::vector<Die>& children = entry->second;
-    if (is_new) {
-      for (const Die& child : scope.children()) children.push_back(child);
-    }
-    auto after = std::partition_point(children.begin(), children.end(),
-                                      [&](const Die& child) { return child.key() <= die.key(); });
-    if (after == children.begin() || after[-1].key() == die.key()) break;
-    scope = scopes.emplace_back(after[-1]);
-  }
-  return scopes;
-}
-
-std::string DebugInfo::qualified_name(const Die& die) {
-  constexpr int kDeepestNesting = 64;  // ends a loop in a damaged file
-  std::string name;
-  Die part = die;
-  for (int depth = 0; part && depth < kDeepestNesting; ++depth) {
-    part = part.declaration();
-    std::string_view own = part.name();
-    if (own.empty() && part.tag() == DW_TAG_namespace) own = "(anonymous namespace)";
-    if (own.empty() && part.is_record()) own = name.starts_with("operator()") ? "{lambda}" : "{unnamed}";
-    if (!own.empty()) name = name.empty() ? std::string(own) : std::string(own) + "::" + name;
-    std::vector<Die> scopes = scopes_of(part);
-    part = scopes.empty() ? Die() : scopes.back();
-  }
-  return name;
+  return *definitions_;
 }
 
 }  // namespace heapscope::symbols

@@ -8,10 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "symbols/definition_index.h"
 #include "symbols/die.h"
 #include "symbols/dwarf_file.h"
 #include "symbols/module_file.h"
 #include "symbols/range_index.h"
+#include "symbols/scopes.h"
 
 namespace heapscope::symbols {
 
@@ -26,9 +28,8 @@ class DebugInfo {
   std::vector<Die> calls_at(uint64_t address);
   std::vector<SourceLocation> locate(uint64_t address);
 
-  const std::vector<Die>& units();             // those of dwz's shared file too
-  std::vector<Die> scopes_of(const Die& die);  // from the outermost namespace to the entry's parent
-  std::string qualified_name(const Die& die);
+  const DefinitionIndex& definitions();  // the only question that reads every unit
+  bool holds(const Die& die) const { return dwarf_cu_getdwarf(die.get()->cu) == file_.dwarf(); }
 
  private:
   struct UnitCode {
@@ -47,11 +48,11 @@ class DebugInfo {
   DwarfFile file_;
 
   RangeIndex<Die> units_by_address_;
-  bool has_unlisted_units_ = false;
-  std::vector<Die> units_;
+  bool has_all_units_ = false;
   absl::flat_hash_map<const void*, UnitCode> code_of_unit_;
   absl::flat_hash_map<const void*, RangeIndex<Die>> inlined_calls_;
-  absl::flat_hash_map<const void*, std::vector<Die>> inner_scopes_;
+  Scopes scopes_;
+  std::optional<DefinitionIndex> definitions_;
   absl::node_hash_map<const void*, std::string> function_names_;
 };
 

@@ -74,7 +74,31 @@ Die Die::unit() const {
   return *this && dwarf_diecu(&die_, &unit, nullptr, nullptr) ? Die(unit) : Die();
 }
 
-int Die::language() const { return static_cast<int>(unit().number(DW_AT_language).value_or(0)); }
+Language Die::language() const {
+  constexpr uint64_t kCpp17 = 0x2a, kCpp20 = 0x2b, kC17 = 0x2c;  // older headers lack them
+  // dwz's partial units name no language.
+  switch (unit().number(DW_AT_language).value_or(DW_LANG_C_plus_plus)) {
+    case DW_LANG_C89:
+    case DW_LANG_C:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+    case kC17:
+    case DW_LANG_ObjC:
+      return Language::kC;
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14:
+    case kCpp17:
+    case kCpp20:
+    case DW_LANG_ObjC_plus_plus:
+      return Language::kCpp;
+    case DW_LANG_Rust:
+      return Language::kRust;
+    default:
+      return Language::kOther;
+  }
+}
 
 Die::Children Die::children() const {
   Dwarf_Die child;

@@ -11,6 +11,8 @@
 
 namespace heapscope::symbols {
 
+enum class Language : uint8_t { kC, kCpp, kRust, kOther };  // Objective-C counts as C
+
 // One entry of the debug information, or none. Attributes are also looked for in the entry's declaration and abstract
 // origin. Every question may be put to none, and gets an empty answer.
 class Die {
@@ -41,7 +43,7 @@ class Die {
 
   Die declaration() const;  // the entry that stands in the scope that the source gave it
   Die unit() const;
-  int language() const;
+  Language language() const;
   Children children() const;
 
  private:

@@ -45,6 +45,7 @@ const std::string& ModuleFile::path() const { return state_->file.path(); }
 const std::string& ModuleFile::build_id() const { return state_->file.build_id(); }
 std::span<const Segment> ModuleFile::segments() const { return state_->segments; }
 uint64_t ModuleFile::tls_size() const { return state_->tls_size; }
+bool ModuleFile::has_section(std::string_view name) const { return state_->file.section(name) != nullptr; }
 
 std::vector<SourceLocation> ModuleFile::locate(uint64_t return_address) {
   uint64_t call = return_address - 1;  // what follows a call may belong to the next line or function

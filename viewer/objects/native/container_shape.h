@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "objects/native/walk.h"
+
+namespace heapscope::objects::native {
+
+// A container whose elements lie in blocks of their own. Every such block hangs directly from the container's holder,
+// whatever links there are between them. With an allocator that cuts them from larger blocks, nothing is read.
+class ContainerShape : public Shape {
+ public:
+  // The element's type is looked at only when a container is read, because it may hold such a container itself.
+  ContainerShape(const Die& element, trace::TypeId storage)
+      : Shape(Strength::kStrong), element_(element), storage_(storage) {}
+
+ protected:
+  NativeType& element(Walk& walk) const { return walk.types().of(element_); }
+  void own(Walk& walk, const Place& place, uint64_t slot, NodeId storage) const {
+    walk.own_storage(place, slot, storage, storage_);
+  }
+
+  // The `count` elements from `begin` on live in a buffer, and have the indexes from `first` on.
+  void read_run(Walk& walk, const Place& place, NodeId buffer, uint64_t begin, uint64_t count, uint64_t first) const;
+  // Spare room for numbers stays scanned, because programs build their own objects there.
+  void mark_spare(Walk& walk, const Place& place, Range range) const;
+  void read_buffer(Walk& walk, const Place& place, uint64_t slot, uint64_t count, uint64_t capacity) const;
+
+  // Nodes of one element each. Their links lie in `links`.
+  NodeId node_at(Walk& walk, uint64_t address, uint64_t value_offset) const;
+  void read_nodes(Walk& walk, const Place& place, std::span<const NodeId> nodes, Range links,
+                  uint64_t value_offset) const;
+  // Follows a chain up to `end` or null. Gives nothing if a link leads elsewhere or there are more than `limit`.
+  std::optional<std::vector<NodeId>> follow_chain(Walk& walk, uint64_t first, uint64_t end, uint64_t next_offset,
+                                                  uint64_t value_offset, uint64_t limit) const;
+
+ private:
+  Die element_;
+  trace::TypeId storage_;
+};
+
+}  // namespace heapscope::objects::native

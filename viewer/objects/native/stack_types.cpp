@@ -1,0 +1,200 @@
+#include "objects/native/stack_types.h"
+
+#include <algorithm>
+
+#include "objects/native/control_blocks.h"
+#include "objects/native/standard_library.h"
+#include "objects/native/type_names.h"
+#include "symbols/debug_info.h"
+
+namespace heapscope::objects::native {
+
+StackTypes::Role StackTypes::role_of(std::string_view function) {
+  // The first match decides.
+  static constexpr std::pair<std::string_view, Role> kBeginnings[] = {
+      {"std::make_unique", Role::kMakeUnique},
+      {"std::__new_allocator::allocate", Role::kAllocator},
+      {"__gnu_cxx::new_allocator::allocate", Role::kAllocator},
+      {"std::allocator::allocate", Role::kAllocator},
+      {"std::_Function_base::_Base_manager::_M_create", Role::kFunctionStore},
+      {"std::_Function_base::_Base_manager::_M_init_functor", Role::kFunctionStore},
+      {"std::_Function_base::_Base_manager::_M_clone", Role::kFunctionStore},
+      {"std::any::_Manager_external::", Role::kFunctionStore},
+      {"std::__shared_count::__shared_count", Role::kSharedCount},
+      {"std::shared_ptr::shared_ptr", Role::kSharedCount},
+      {"std::basic_string::", Role::kString},
+      {"alloc::boxed::", Role::kBox},
+      {"alloc::rc::", Role::kRc},
+      {"alloc::sync::", Role::kRc},
+      {"alloc::raw_vec::", Role::kRawVec},
+      {"alloc::collections::vec_deque::", Role::kVecDeque},
+      {"alloc::string::", Role::kRustString},
+      {"alloc::str::", Role::kRustString},
+      {"alloc::fmt::", Role::kRustString},
+      {"hashbrown::raw::", Role::kHashTable},
+  };
+  static constexpr std::string_view kPlumbing[] = {
+      "operator new", "std::", "__gnu_cxx::", "alloc::", "core::", "__rust", "__rdl_", "hashbrown::"};
+
+  // Rust's "<Type as Trait>::method" belongs to the type, unless that is only a parameter or a slice.
+  if (function.starts_with('<')) {
+    function.remove_prefix(1);
+    size_t trait = function.find(" as ");
+    if (trait < function.find("::")) function.remove_prefix(trait + 4);
+  }
+  auto begins = [&](std::string_view start) { return function.starts_with(start); };
+  if (std::none_of(std::begin(kPlumbing), std::end(kPlumbing), begins)) return Role::kProgram;
+  std::string bare = without_arguments(function);
+  for (const auto& [start, role] : kBeginnings) {
+    if (!bare.starts_with(start)) continue;
+    return role != Role::kString || first_argument(function) == "char" ? role : Role::kContainer;
+  }
+  return is_cpp_container(std::string_view(bare).substr(0, bare.rfind("::"))) ? Role::kContainer : Role::kPlumbing;
+}
+
+std::vector<StackTypes::Call>& StackTypes::calls_of(trace::FrameId frame,
+                                                    std::span<symbols::ModuleFile* const> modules) {
+  auto [entry, is_new] = calls_.try_emplace(frame);
+  if (!is_new) return entry->second;
+  const trace::Frame& source = catalog_.frames[frame];
+  symbols::ModuleFile* module = source.module < modules.size() ? modules[source.module] : nullptr;
+  for (uint32_t depth = 0; depth < source.locations.size(); ++depth) {
+    trace::StringId function = source.locations[depth].function;
+    auto [role, is_new_function] = roles_.try_emplace(function);
+    if (is_new_function) role->second = role_of(catalog_.text(function));
+    if (role->second != Role::kPlumbing) entry->second.push_back({role->second, module, frame, depth});
+  }
+  if (source.locations.empty()) entry->second.push_back({Role::kProgram, module, frame, 0});
+  return entry->second;
+}
+
+StackType StackTypes::read_cpp_call(Role role, const Die& function) {
+  auto object = [this](NativeType& type) { return StackType{Kind::kObject, &type, types_.id(type)}; };
+  if (role == Role::kContainer) {
+    NativeType* container = types_.class_of(function);
+    return container ? StackType{Kind::kStorage, nullptr, types_.storage_id(Language::kCpp, types_.name(*container))}
+                     : StackType{};
+  }
+  if (role == Role::kSharedCount) return {Kind::kControlBlock, nullptr, control_block_id(types_)};
+
+  Die made = role == Role::kMakeUnique ? first_type_argument(function) : pointee_of(function.type());
+  if (role == Role::kFunctionStore) {
+    NativeType* manager = types_.class_of(function);
+    made = manager ? first_type_argument(manager->die) : Die();
+  }
+  if (!made) return {};
+  NativeType& type = types_.of(made);
+  if (role != Role::kAllocator) {
+    if (type.die.tag() != DW_TAG_array_type) return object(type);
+    return {Kind::kArray, nullptr, types_.array_id(types_.of(type.die.type()))};
+  }
+  if (type.library_name == "std::__function::__func") {
+    Die callable = first_type_argument(type.die);
+    return callable ? StackType{Kind::kStorage, nullptr, types_.id(types_.of(callable))} : StackType{};
+  }
+  if (std::optional<ControlLayout> layout = control_layout(types_, type.library_name, &type)) {
+    bool has_object = layout->kind == ControlKind::kInPlace && layout->object;
+    trace::TypeId id = has_object ? types_.id(*layout->object) : control_block_id(types_);
+    if (has_object) types_.set_header_size(id, layout->offset);
+    return {Kind::kControlBlock, &type, id};
+  }
+  return {Kind::kArray, &type};  // named later, and only if no container claims it
+}
+
+StackType StackTypes::read_rust_call(Role role, const Die& function) {
+  std::string_view argument_name = first_argument(function.name());
+  Die argument = type_argument(function, "T");
+  if (!argument) {
+    // With debuginfo=1 the function's name is all that there is.
+    bool is_inner = argument_name.starts_with("alloc::rc::Rc") || argument_name.starts_with("alloc::sync::ArcInner");
+    if (role != Role::kBox || !function.name().starts_with("new<")) return {};
+    std::string name = tidy_rust_name(is_inner ? first_argument(argument_name) : argument_name);
+    return {Kind::kObject, nullptr, types_.id_without_layout(Language::kRust, name)};
+  }
+  NativeType* type = &types_.of(argument);
+  if (role == Role::kRawVec) return {Kind::kStorage, type};
+  if (role == Role::kHashTable) return {Kind::kStorage, nullptr, rust_table_id(types_, *type)};
+  if (argument_name.starts_with('[') || argument_name == "str" || argument_name.starts_with("dyn ")) {
+    return {Kind::kStorage, nullptr,
+            types_.id_without_layout(Language::kRust, tidy_rust_name(argument_name), trace::TypeRole::kStorage)};
+  }
+  if (type->library_name.ends_with("::MaybeUninit")) type = &types_.of(first_type_argument(type->die));
+  if (trace::TypeId node = rust_node_id(types_, *type)) return {Kind::kStorage, nullptr, node};
+  if (role == Role::kBox && !is_rust_counted_block(*type)) return {Kind::kObject, type, types_.id(*type)};
+  if (role == Role::kBox) type = &types_.of(first_type_argument(type->die));
+  types_.set_header_size(types_.id(*type), rust_value_offset(types_.alignment(*type)));
+  return {Kind::kRustCounted, type, types_.id(*type)};
+}
+
+const StackType& StackTypes::type_of(Call& call) {
+  if (call.type) return *call.type;
+  if (call.role == Role::kString)
+    return call.type.emplace(StackType{Kind::kStorage, nullptr, types_.storage_id(Language::kCpp, "std::string")});
+  symbols::DebugInfo* info = call.module && !call.module->is_system_library() ? call.module->debug_info() : nullptr;
+  std::vector<Die> functions = info ? info->calls_at(catalog_.frames[call.frame].offset - 1) : std::vector<Die>();
+  if (call.depth >= functions.size()) return call.type.emplace();
+  types_.add_module(*call.module);
+  const Die& function = functions[call.depth];
+  return call.type.emplace(call.role >= Role::kBox ? read_rust_call(call.role, function)
+                                                   : read_cpp_call(call.role, function));
+}
+
+// The innermost template that knows a type decides, except that an allocator's elements are named after the container
+// further out. The search ends at the program's own code, whose callers say nothing about this block.
+StackType StackTypes::find(trace::StackId stack, std::span<symbols::ModuleFile* const> modules) {
+  constexpr int kDeepestLibrary = 32;
+  NativeType* element = nullptr;
+  bool is_buffer = false;
+  auto rust_buffer = [&](std::string_view container) {
+    return StackType{Kind::kStorage, nullptr, rust_buffer_id(types_, container, element)};
+  };
+  auto unclaimed = [&]() -> StackType {
+    if (!element) return {};
+    return element->language == Language::kRust ? rust_buffer("Vec")
+                                                : StackType{Kind::kArray, nullptr, types_.array_id(*element)};
+  };
+
+  for (int depth = 0; stack != 0 && depth < kDeepestLibrary; ++depth, stack = catalog_.stacks[stack].caller) {
+    for (Call& call : calls_of(catalog_.stacks[stack].frame, modules)) {
+      switch (call.role) {
+        case Role::kProgram:
+          return unclaimed();
+        case Role::kAllocator:
+        case Role::kRawVec:
+          is_buffer = true;
+          if (!element && type_of(call).id != 0) return type_of(call);
+          if (!element) element = type_of(call).type;
+          break;
+        case Role::kContainer:
+          if (!is_buffer) return {};
+          return type_of(call).id != 0 ? type_of(call) : unclaimed();
+        case Role::kString:
+          return type_of(call);
+        case Role::kVecDeque:
+          return element ? rust_buffer("VecDeque") : StackType{};
+        case Role::kRustString:
+          if (!is_buffer || (element && types_.name(*element) != "u8")) return unclaimed();
+          element = nullptr;
+          return rust_buffer("String");
+        default:
+          if (is_buffer) return unclaimed();
+          if (type_of(call).id != 0 || call.role < Role::kBox) return type_of(call);
+      }
+    }
+  }
+  return unclaimed();
+}
+
+void StackTypes::add(std::span<const trace::StackId> stacks, std::span<symbols::ModuleFile* const> modules) {
+  for (trace::StackId stack : stacks) {
+    StackType type = find(stack, modules);
+    if (type.id == 0) continue;
+    auto [entry, is_new] = index_of_found_.try_emplace(std::tuple(type.kind, type.type, type.id), found_.size());
+    if (is_new) found_.push_back(type);
+    if (stack >= index_of_stack_.size()) index_of_stack_.resize(catalog_.stacks.size());
+    index_of_stack_[stack] = entry->second;
+    catalog_.stack_types.push_back({stack, type.id});
+  }
+}
+
+}  // namespace heapscope::objects::native

@@ -1,0 +1,44 @@
+#include "symbols/scopes.h"
+
+#include <algorithm>
+
+namespace heapscope::symbols {
+
+// An entry has no link to its parent, but lies between it and the parent's next sibling.
+std::vector<Die> Scopes::around(const Die& die) {
+  std::vector<Die> scopes;
+  for (Die scope = die.unit(); scope;) {
+    auto [entry, is_new] = children_.try_emplace(scope.key());
+    std::vector<Die>& children = entry->second;
+    if (is_new) {
+      for (const Die& child : scope.children()) children.push_back(child);
+    }
+    auto after = std::partition_point(children.begin(), children.end(),
+                                      [&](const Die& child) { return child.key() <= die.key(); });
+    if (after == children.begin() || after[-1].key() == die.key()) break;
+    scope = scopes.emplace_back(after[-1]);
+  }
+  return scopes;
+}
+
+Die Scopes::parent(const Die& die) {
+  std::vector<Die> scopes = around(die.declaration());
+  return scopes.empty() ? Die() : scopes.back();
+}
+
+std::string Scopes::qualified_name(const Die& die) {
+  constexpr int kDeepestNesting = 64;  // ends a loop in a damaged file
+  std::string name;
+  Die part = die;
+  for (int depth = 0; part && depth < kDeepestNesting; ++depth) {
+    part = part.declaration();
+    std::string_view own = part.name();
+    if (own.empty() && part.tag() == DW_TAG_namespace) own = "(anonymous namespace)";
+    if (own.empty() && part.is_record()) own = name.starts_with("operator()") ? "{lambda}" : "{unnamed}";
+    if (!own.empty()) name = name.empty() ? std::string(own) : std::string(own) + "::" + name;
+    part = parent(part);
+  }
+  return name;
+}
+
+}  // namespace heapscope::symbols
