@@ -47,6 +47,12 @@ std::span<const Segment> ModuleFile::segments() const { return state_->segments;
 uint64_t ModuleFile::tls_size() const { return state_->tls_size; }
 bool ModuleFile::has_section(std::string_view name) const { return state_->file.section(name) != nullptr; }
 
+std::optional<Segment> ModuleFile::section(std::string_view name) const {
+  const ElfFile::Section* found = state_->file.section(name);
+  if (found == nullptr) return std::nullopt;
+  return Segment{found->header.sh_addr, found->header.sh_addr + found->header.sh_size};
+}
+
 std::vector<SourceLocation> ModuleFile::locate(uint64_t return_address) {
   uint64_t call = return_address - 1;  // what follows a call may belong to the next line or function
   std::vector<SourceLocation> locations;

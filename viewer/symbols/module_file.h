@@ -50,6 +50,7 @@ class ModuleFile {
   std::span<const Segment> segments() const;
   uint64_t tls_size() const;
   bool has_section(std::string_view name) const;
+  std::optional<Segment> section(std::string_view name) const;
 
   // The calls that lead to a return address, innermost first, inlined ones included.
   std::vector<SourceLocation> locate(uint64_t return_address);

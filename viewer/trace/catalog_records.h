@@ -28,6 +28,7 @@ void fields(Is<Field> auto& member, auto&& field) {
   field(6, member.declared_in);
   field(7, member.file);
   field(8, member.line);
+  field(9, member.weaken_advice);
 }
 
 void fields(Is<Type> auto& type, auto&& field) {

@@ -25,6 +25,7 @@ struct Field {
   std::string declared_in;  // the base class, for an inherited field
   std::string file;         // where the field or capture is declared, if known
   uint32_t line = 0;
+  std::string weaken_advice;  // where that of its type does not fit it
 };
 
 // What a type's blocks are to a reader of paths.
@@ -53,6 +54,7 @@ struct Type {
   uint64_t header_size = 0;  // bytes of the block that come before the instance
   uint32_t retains_per_copy = 0;
   std::vector<Field> fields;
+  std::vector<Field> header_fields;  // private data before the instance, by offset in the block
 };
 
 }  // namespace heapscope::trace

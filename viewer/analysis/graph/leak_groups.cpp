@@ -43,6 +43,14 @@ size_t link_to_weaken(const MemoryGraph& graph, const std::vector<Link>& links) 
   return links.rend() - best - 1;
 }
 
+const std::string& advice_on(const trace::Type& holder, std::string_view path) {
+  for (const trace::Field& field : holder.fields) {
+    if (field.name == path.substr(0, path.find_first_of(".[")) && !field.weaken_advice.empty())
+      return field.weaken_advice;
+  }
+  return holder.weaken_advice;
+}
+
 // The same however long the ring is, and wherever it starts.
 std::string ring_shape(const std::vector<Link>& links, bool likely) {
   std::set<std::string> shapes;
@@ -130,7 +138,7 @@ uint32_t LeakGroups::cycle_group(const Judged& judged, const Cycle& cycle) {
     group.likely = cycle.likely;
     group.length = links_around(links);
     group.weaken = link_to_weaken(judged.graph, links);
-    group.advice = judged.graph.type(links[group.weaken].from_node).weaken_advice;
+    group.advice = advice_on(judged.graph.type(links[group.weaken].from_node), links[group.weaken].field);
     group.stack = judged.graph.block(links.front().from_node).stack;
     group.example = judged.example(links.front().from_node);
     group.links = std::move(links);
