@@ -1,22 +1,9 @@
 #include "trace/live_blocks.h"
 
-#include <bit>
-
 namespace heapscope::trace {
 
-LiveBlock* LiveBlocks::find_retired(BlockNumber number) {
-  Page* page = pages_[number / kPageBlocks].get();
-  if (page == nullptr) return nullptr;
-  const size_t word = number % kPageBlocks / 64;
-  const uint64_t bit = uint64_t{1} << number % 64;
-  if ((page->present[word] & bit) == 0) return nullptr;
-  return &page->blocks[page->before[word] + std::popcount(page->present[word] & (bit - 1))];
-}
-
-void LiveBlocks::remove_retired(BlockNumber number) {
-  std::unique_ptr<Page>& page = pages_[number / kPageBlocks];
-  if (--page->live == 0) return page.reset();
-  if (page->live * 8 > page->blocks.size()) return;
+void LiveBlocks::shrink(std::unique_ptr<Page>& page) {
+  if (page->live == 0) return page.reset();
 
   std::vector<LiveBlock> kept;
   kept.reserve(page->live);
@@ -40,13 +27,10 @@ void LiveBlocks::retire_oldest_page() {
   Page page{};
   for (size_t word = 0; word < kPageBlocks / 64; ++word) {
     page.before[word] = static_cast<uint16_t>(page.live);
-    for (size_t bit = 0; bit < 64; ++bit) {
-      const LiveBlock block = first[word * 64 + bit];
-      const uint64_t live = block.process != kNoProcess;
-      first[page.live] = block;
-      page.present[word] |= live << bit;
-      page.live += live;
-    }
+    uint64_t present = 0;
+    for (size_t bit = 0; bit < 64; ++bit) present |= uint64_t{first[word * 64 + bit].process != kNoProcess} << bit;
+    page.present[word] = present;
+    for (; present != 0; present &= present - 1) first[page.live++] = first[word * 64 + std::countr_zero(present)];
   }
   page.blocks.assign(first, first + page.live);
   pages_.push_back(page.live == 0 ? nullptr : std::make_unique<Page>(std::move(page)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -40,7 +41,9 @@ class LiveBlocks {
   // `block` is what `find` has just given for `number`.
   void remove(BlockNumber number, const LiveBlock* block) {
     const_cast<LiveBlock*>(block)->process = kNoProcess;
-    if (number < retired_) remove_retired(number);
+    if (number >= retired_) return;
+    std::unique_ptr<Page>& page = pages_[number / kPageBlocks];
+    if (--page->live * 8 <= page->blocks.size()) shrink(page);
   }
 
  private:
@@ -54,8 +57,15 @@ class LiveBlocks {
     std::vector<LiveBlock> blocks;
   };
 
-  LiveBlock* find_retired(BlockNumber number);
-  void remove_retired(BlockNumber number);
+  LiveBlock* find_retired(BlockNumber number) {
+    Page* page = pages_[number / kPageBlocks].get();
+    const size_t word = number % kPageBlocks / 64;
+    const uint64_t bit = uint64_t{1} << number % 64;
+    if (page == nullptr || (page->present[word] & bit) == 0) return nullptr;
+    return &page->blocks[page->before[word] + std::popcount(page->present[word] & (bit - 1))];
+  }
+
+  static void shrink(std::unique_ptr<Page>& page);
   void retire_oldest_page();
 
   std::vector<LiveBlock> ring_ = std::vector<LiveBlock>(kRingBlocks);

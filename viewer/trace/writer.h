@@ -59,6 +59,8 @@ class Writer {
   void push(const RawEvent& event) {
     if (next_ == end_) [[unlikely]]
       next_batch();
+    // The buffer was last read by the writing thread, and taking a line back from another core is slow.
+    asm volatile("prefetchw 2048(%0)" : : "r"(next_));
     *next_++ = event;
   }
   void next_batch();

@@ -1,0 +1,76 @@
+#include <xxhash.h>
+
+#include "random_trace.h"
+#include "support/catch.h"
+
+namespace heapscope::trace {
+namespace {
+
+class Digest {
+ public:
+  template <typename... Numbers>
+  void add(Numbers... numbers) {
+    const uint64_t words[] = {static_cast<uint64_t>(numbers)...};
+    value = XXH64(words, sizeof words, value);
+  }
+
+  uint64_t value = 0;
+};
+
+uint64_t digest_of(const std::vector<Event>& events) {
+  Digest digest;
+  for (const Event& event : events) {
+    digest.add(event.kind, event.change, event.count, event.process, event.thread, event.stack, event.type, event.size,
+               event.block, event.time, event.born);
+  }
+  return digest.value;
+}
+
+uint64_t digest_of(const Snapshot& snapshot) {
+  Digest digest;
+  for (const Block& block : snapshot.blocks) {
+    digest.add(block.address, block.size, block.number, block.slack, block.stack, block.type, block.flags);
+  }
+  for (const Counts& counts : snapshot.counts) {
+    digest.add(counts.node, counts.strong, counts.unowned, counts.weak, counts.state, counts.has_side_table,
+               counts.manual);
+  }
+  for (const Root& root : snapshot.roots) digest.add(root.kind, root.name, root.type);
+  for (const uint64_t first : snapshot.first_edge) digest.add(first);
+  for (const Edge& edge : snapshot.edges) digest.add(edge.to, edge.field, edge.offset, edge.strength);
+  return digest.value;
+}
+
+std::string spell_stack(const Catalog& catalog, StackId id) {
+  std::string text;
+  for (; id != 0; id = catalog.stacks[id].caller) {
+    const Location& place = catalog.frames[catalog.stacks[id].frame].locations.at(0);
+    text += catalog.text(place.function) + ':' + std::to_string(place.line) + ' ';
+  }
+  return text;
+}
+
+}  // namespace
+
+// The file is a RandomTrace, and the numbers come from its model. If this fails, traces that users keep are misread:
+// give the format a new version, and add a file for it.
+TEST_CASE("a trace of format version 1 reads as it always did") {
+  const Reader reader(test::source_path("tests/traces/version-1.heapscope"));
+  CHECK(reader.incomplete_reason().empty());
+  CHECK(reader.totals().events == 6848);
+  CHECK(reader.totals().peak_bytes == 9054837311848);
+  CHECK(digest_of(test::events_of(reader)) == 0x47063745c4542fdc);
+
+  REQUIRE(reader.snapshots().size() == 2);
+  CHECK(digest_of(reader.load_snapshot(0)) == 0xcad65b73ba9b9787);
+
+  const Catalog& catalog = reader.catalog();
+  CHECK(catalog.processes.size() == 3);
+  CHECK(catalog.processes[0].ending == Ending::kExited);
+  CHECK(catalog.threads.at(1).name == "worker");
+  CHECK(catalog.types.at(2).name == "Keeper");
+  CHECK(catalog.modules.at(1).path == "/bin/program");
+  CHECK(spell_stack(catalog, 42) == "f1:0 g2:0 main:0 ");
+}
+
+}  // namespace heapscope::trace
