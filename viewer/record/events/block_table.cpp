@@ -1,30 +1,52 @@
 #include "record/events/block_table.h"
 
 #include <algorithm>
+#include <span>
+
+#include "support/error.h"
 
 namespace heapscope::record {
 
-void BlockTable::allocate(int bits) {
-  const size_t capacity = size_t{1} << bits;
-  memory_ = Mapping::zeroed(capacity * sizeof(LiveBlock));
-  slots_ = memory_.as<LiveBlock>();
-  mask_ = capacity - 1;
-  shift_ = 64 - bits;
-  // A small table is kept sparse for short probes, and a large one dense for its memory.
-  constexpr size_t kLarge = 1 << 20;
-  limit_ = capacity < kLarge ? capacity / 4 : capacity / 4 * 3;
+BlockTable::BlockTable() : pool_memory_(Mapping::zeroed(1024 * sizeof(LiveBlock))) {
+  make_buckets(8);
+  extend_pool();
+}
+
+void BlockTable::make_buckets(int bits) {
+  bucket_memory_ = Mapping::zeroed(sizeof(Bucket) << bits);
+  buckets_ = bucket_memory_.as<Bucket>();
+  shift_ = 32 - bits;
+  // A small table is kept sparse, so that no bucket overflows, and a large one dense for its memory.
+  constexpr int kLargeBits = 16;
+  limit_ = size_t{bits < kLargeBits ? 3U : 5U} << bits;
 }
 
 void BlockTable::grow() {
-  const BlockTable old = std::move(*this);
-  allocate(64 - old.shift_ + 1);
-  old.for_each([&](const LiveBlock& block) { *slot_for(block.address()) = block; });
+  const Mapping old = std::move(bucket_memory_);
+  make_buckets(32 - shift_ + 1);
+  for (const Bucket& bucket : std::span(old.as<Bucket>(), old.size() / sizeof(Bucket))) {
+    for (unsigned lane = 0; lane < kLanes; ++lane) {
+      if (bucket.keys[lane] != 0) insert(bucket.keys[lane], bucket.indexes[lane]);
+    }
+  }
+}
+
+void BlockTable::extend_pool() {
+  if (pool_end_ > INT32_MAX) throw Error("a process has more than {} live blocks", INT32_MAX);
+  pool_memory_.extend(2 * pool_memory_.size());
+  pool_ = pool_memory_.as<LiveBlock>();
+  pool_end_ = pool_memory_.size() / sizeof(LiveBlock);
 }
 
 BlockTable BlockTable::copy() const {
   BlockTable twin;
-  twin.allocate(64 - shift_);
-  std::copy_n(slots_, mask_ + 1, twin.slots_);
+  twin.make_buckets(32 - shift_);
+  twin.pool_memory_ = Mapping::zeroed(pool_memory_.size());
+  twin.pool_ = twin.pool_memory_.as<LiveBlock>();
+  std::copy_n(buckets_, bucket_memory_.size() / sizeof(Bucket), twin.buckets_);
+  std::copy_n(pool_, pool_end_, twin.pool_);
+  twin.first_free_ = first_free_;
+  twin.pool_end_ = pool_end_;
   twin.size_ = size_;
   return twin;
 }

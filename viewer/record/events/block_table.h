@@ -1,7 +1,11 @@
 #pragma once
 
+#include <emmintrin.h>
+
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "protocol/events.h"
 #include "record/mapping.h"
@@ -25,42 +29,51 @@ struct LiveBlock {
 static_assert(sizeof(LiveBlock) == 24);
 
 // Live blocks by address. Not a library's hash map, because the recorder's pace depends on one cache line for each
-// look-up, fetched ahead of time, and on churn leaving no tombstones. Linear probing; address 0 cannot be stored.
+// look-up, fetched ahead of time, on no branch that depends on where a block lies in it, and on churn leaving no
+// tombstones. The blocks themselves lie in a pool, where one that was just freed is reused first.
+// Address 0 cannot be stored.
 class BlockTable {
  public:
-  BlockTable() { allocate(kFirstBits); }
+  BlockTable();
   BlockTable copy() const;
 
-  void prefetch(uint64_t address) const { __builtin_prefetch(slots_ + home(address), 1); }
+  void prefetch(uint64_t address) const { __builtin_prefetch(&buckets_[key_of(address) >> shift_], 1); }
 
+  // Valid until the next `put`.
   LiveBlock* find(uint64_t address) {
-    LiveBlock* slot = slot_for(address);
-    return *slot ? slot : nullptr;
+    const Place place = search(address, key_of(address));
+    return place.bucket != nullptr ? &block_at(place) : nullptr;
   }
 
   // Returns the block that had this address, if any.
-  LiveBlock put(const LiveBlock& block) {
-    LiveBlock* slot = slot_for(block.address());
-    const LiveBlock previous = *slot;
-    *slot = block;
-    if (!previous && ++size_ > limit_) [[unlikely]]
+  [[gnu::always_inline]] LiveBlock put(const LiveBlock& block) {
+    const uint32_t key = key_of(block.address());
+    if (const Place place = search(block.address(), key); place.bucket != nullptr) [[unlikely]] {
+      return std::exchange(block_at(place), block);
+    }
+    if (first_free_ == pool_end_) [[unlikely]]
+      extend_pool();
+    const uint32_t index = first_free_;
+    first_free_ = index + 1 + pool_[index].size;
+    pool_[index] = block;
+    insert(key, index);
+    if (++size_ > limit_) [[unlikely]]
       grow();
-    return previous;
+    return {};
   }
 
-  LiveBlock take(uint64_t address) {
-    LiveBlock* slot = slot_for(address);
-    const LiveBlock taken = *slot;
-    if (!taken) [[unlikely]]
-      return taken;
+  [[gnu::always_inline]] LiveBlock take(uint64_t address) {
+    const uint32_t key = key_of(address);
+    const Place place = search(address, key);
+    if (place.bucket == nullptr) [[unlikely]]
+      return {};
+    for (Bucket* passed = &buckets_[key >> shift_]; passed != place.bucket; passed = after(passed)) --passed->overflow;
+    place.bucket->keys[place.lane] = 0;
     --size_;
-    size_t hole = slot - slots_;
-    for (size_t index = (hole + 1) & mask_; slots_[index]; index = (index + 1) & mask_) {
-      if (((index - home(slots_[index].address())) & mask_) < ((index - hole) & mask_)) continue;
-      slots_[hole] = slots_[index];
-      hole = index;
-    }
-    slots_[hole].extent = 0;
+    const uint32_t index = place.bucket->indexes[place.lane];
+    const LiveBlock taken = pool_[index];
+    pool_[index].extent = 0;
+    pool_[index].size = std::exchange(first_free_, index) - index - 1;
     return taken;
   }
 
@@ -68,28 +81,72 @@ class BlockTable {
 
   template <typename Visit>
   void for_each(Visit visit) const {
-    for (const LiveBlock* slot = slots_; slot != slots_ + mask_ + 1; ++slot) {
-      if (*slot) visit(*slot);
+    size_t left = size_;
+    for (const LiveBlock* block = pool_; left != 0; ++block) {
+      if (*block) visit(*block), --left;
     }
   }
 
  private:
-  static constexpr int kFirstBits = 10;
+  static constexpr unsigned kLanes = 7;
 
-  size_t home(uint64_t address) const { return address * 0x9e3779b97f4a7c15 >> shift_; }
+  struct alignas(64) Bucket {
+    uint32_t keys[kLanes];  // 0 for an empty lane
+    uint32_t overflow;      // how many blocks found it full, and lie in later buckets
+    uint32_t indexes[kLanes];
 
-  LiveBlock* slot_for(uint64_t address) const {
-    size_t index = home(address);
-    while (slots_[index] && slots_[index].address() != address) index = (index + 1) & mask_;
-    return slots_ + index;
+    // A bit for each lane that has this key.
+    unsigned lanes_with(uint32_t key) const {
+      const auto half = [&](int index) {
+        const __m128i equal = _mm_cmpeq_epi32(reinterpret_cast<const __m128i*>(this)[index], _mm_set1_epi32(key));
+        return _mm_movemask_ps(_mm_castsi128_ps(equal));
+      };
+      return (half(0) | half(1) << 4) & ((1 << kLanes) - 1);
+    }
+  };
+
+  struct Place {
+    Bucket* bucket;
+    int lane;
+  };
+
+  // Its high bits choose the bucket.
+  static uint32_t key_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 32 | 1; }
+
+  Bucket* after(Bucket* bucket) const { return buckets_ + ((bucket - buckets_ + 1) & (UINT32_MAX >> shift_)); }
+  LiveBlock& block_at(Place place) const { return pool_[place.bucket->indexes[place.lane]]; }
+
+  [[gnu::always_inline]] Place search(uint64_t address, uint32_t key) const {
+    Bucket* const home = &buckets_[key >> shift_];
+    Bucket* bucket = home;
+    do {
+      for (unsigned lanes = bucket->lanes_with(key); lanes != 0; lanes &= lanes - 1) {
+        const Place place = {bucket, std::countr_zero(lanes)};
+        if (block_at(place).address() == address) [[likely]]
+          return place;
+      }
+    } while (bucket->overflow != 0 && (bucket = after(bucket)) != home);
+    return {};
   }
 
-  void allocate(int bits);
-  void grow();
+  [[gnu::always_inline]] void insert(uint32_t key, uint32_t index) {
+    Bucket* bucket = &buckets_[key >> shift_];
+    for (; bucket->lanes_with(0) == 0; bucket = after(bucket)) ++bucket->overflow;
+    const int lane = std::countr_zero(bucket->lanes_with(0));
+    bucket->keys[lane] = key;
+    bucket->indexes[lane] = index;
+  }
 
-  Mapping memory_;
-  LiveBlock* slots_ = nullptr;
-  size_t mask_ = 0;
+  void make_buckets(int bits);
+  void grow();
+  void extend_pool();
+
+  Mapping bucket_memory_, pool_memory_;
+  Bucket* buckets_ = nullptr;
+  // In a free entry, `size` is how many entries lie between it and the next free one. So zeros are a free list.
+  LiveBlock* pool_ = nullptr;
+  uint32_t first_free_ = 0;
+  uint32_t pool_end_ = 0;
   int shift_ = 0;
   size_t size_ = 0;
   size_t limit_ = 0;

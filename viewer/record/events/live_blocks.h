@@ -27,7 +27,7 @@ class LiveBlocks {
   void prefetch(uint64_t address) const { table_.prefetch(address); }
 
   // Returns the block that had this address, whose free was not seen.
-  LiveBlock add(const LiveBlock& block, uint32_t place) {
+  [[gnu::always_inline]] LiveBlock add(const LiveBlock& block, uint32_t place) {
     const LiveBlock displaced = table_.put(block);
     if (!heirs_.empty()) [[unlikely]]
       write_journal({block.address(), displaced, place});
@@ -35,7 +35,7 @@ class LiveBlocks {
   }
 
   // Gives no block for an unknown address, and may give none for an inherited one.
-  LiveBlock remove(uint64_t address, uint32_t place) {
+  [[gnu::always_inline]] LiveBlock remove(uint64_t address, uint32_t place) {
     const LiveBlock block = table_.take(address);
     if (!heirs_.empty()) [[unlikely]]
       write_journal({address, block, place});
