@@ -107,7 +107,9 @@ bool matches_allocator(std::string_view pattern) {
 
 // The patterns must match the innermost frames; "..." stands for any number of them.
 bool matches_stack(const trace::Catalog& catalog, const std::vector<std::string>& patterns,
-                   const std::vector<const Call*>& stack) {
+                   std::span<const Call* const> stack) {
+  while (!stack.empty() && catalog.text(stack[0]->location.function).starts_with("operator new("))
+    stack = stack.subspan(1);
   // reached[n]: the patterns so far can end after n frames. Allocators match no frame of ours.
   std::vector<bool> reached(stack.size() + 1);
   reached[0] = true;
@@ -118,15 +120,33 @@ bool matches_stack(const trace::Catalog& catalog, const std::vector<std::string>
       if (pattern == "...") {
         next[used] = reached[used] || (used > 0 && next[used - 1]);
       } else if (used > 0) {
-        next[used] = reached[used - 1] && matches_frame(catalog, pattern, *stack[used - 1]);
+        next[used] = index > 0 && reached[used - 1] && matches_frame(catalog, pattern, *stack[used - 1]);
       } else {
-        next[0] = reached[0] && matches_allocator(pattern);
+        // It may take two frames, as when realloc calls malloc.
+        const bool may_be_allocator = index == 0 || patterns[index - 1] == "..." || !pattern.ends_with(":*");
+        next[0] = reached[0] && may_be_allocator && matches_allocator(pattern);
       }
     }
     if (std::find(next.begin(), next.end(), true) == next.end()) return false;
     reached = std::move(next);
   }
   return true;
+}
+
+// Makes a group speak only of the origins that it has left.
+void recount_cycles(CycleGroup& group) {
+  group.count = 0;
+  group.held = {};
+  for (const CycleOrigin& origin : group.origins) {
+    group.count += origin.count;
+    group.held += origin.held;
+  }
+  const CycleOrigin& first = group.origins.front();
+  group.stack = first.stack;
+  // The nodes of the links belong to the example's snapshot.
+  if (first.example.snapshot != group.example.snapshot || first.example.node == group.example.node) return;
+  group.example = first.example;
+  group.unpaired_retains.clear();
 }
 
 }  // namespace
@@ -147,16 +167,22 @@ Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace
 }
 
 void Suppressions::apply(const Calls& calls, Leaks& leaks) {
-  const auto use = [](Suppression* entry, const Amount& held) {
-    if (entry) entry->used += {held.count, held.bytes};
+  const auto covers = [&](trace::StackId stack, trace::TypeId type, const Amount& held) {
+    Suppression* entry = match(calls, stack, type);
+    if (entry) entry->used += held;
     return entry != nullptr;
   };
-  std::erase_if(leaks.lost,
-                [&](const LostGroup& group) { return use(match(calls, group.stack, group.type), group.held); });
-  std::erase_if(leaks.cycles, [&](const CycleGroup& group) {
-    return std::any_of(group.links.begin(), group.links.end(),
-                       [&](const Link& link) { return use(match(calls, group.stack, link.from_type), group.held); });
-  });
+  std::erase_if(leaks.lost, [&](const LostGroup& group) { return covers(group.stack, group.type, group.held); });
+  for (CycleGroup& group : leaks.cycles) {
+    const size_t removed = std::erase_if(group.origins, [&](const CycleOrigin& origin) {
+      return std::any_of(origin.sites.begin(), origin.sites.end(),
+                         [&](const auto& site) { return covers(site.first, site.second, origin.held); });
+    });
+    if (removed > 0 && !group.origins.empty()) recount_cycles(group);
+  }
+  std::erase_if(leaks.cycles, [](const CycleGroup& group) { return group.origins.empty(); });
+  std::stable_sort(leaks.cycles.begin(), leaks.cycles.end(),
+                   [](const CycleGroup& a, const CycleGroup& b) { return a.held.bytes > b.held.bytes; });
 }
 
 Amount Suppressions::suppressed() const {

@@ -6,12 +6,12 @@
   /* recording */ \
   NAME(record) NAME(serve_preloaded) NAME(mark) NAME(snapshot) \
   /* reading events */ \
-  NAME(summary) NAME(allocations) \
+  NAME(summary) NAME(allocations) NAME(refcounts) \
   /* reading snapshots */ \
   NAME(leaks) NAME(why) NAME(layout) NAME(growth) \
   /* the page */ \
   /* comparing and exporting */ \
-  NAME(diff) NAME(check) \
+  NAME(diff) NAME(check) NAME(export) \
   /* tools */ \
   NAME(symbolize) NAME(completion) NAME(manual) \
   /* end */

@@ -83,7 +83,8 @@ std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackI
     const auto after = std::find_if(at, all.end(), [&](const Call* call) { return call != *at; });
     std::string line = call_text(calls, **at);
     if (after - at > 1) line += fmt::format("  ({} deep)", format_count(after - at));
-    if (at == first && at != all.begin() && !at[-1]->is_wrapper && at[-1]->location.function != 0) {
+    if (at == first && at != all.begin() && !at[-1]->is_wrapper &&
+        (at[-1]->location.function != 0 || at[-1]->origin != Origin::kRuntime)) {
       line += "  via " + function_text(calls, *at[-1]);
     }
     at = std::find_if(after, all.end(), is_shown);

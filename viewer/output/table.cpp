@@ -14,14 +14,26 @@ namespace heapscope::output {
 namespace {
 
 constexpr size_t kColumnGap = 2;
-constexpr size_t kNarrowestText = 40;
+constexpr size_t kNarrowestText = 24;
+
+// A cell's remarks follow two spaces. They give way before its name does, unless they give a source line.
+std::string fitted_cell(std::string_view cell, size_t width) {
+  while (display_width(cell) > width) {
+    const size_t remark = cell.rfind("  ");
+    if (remark == cell.npos || remark == 0 ||
+        (cell.find(':', remark) != cell.npos && cell.back() >= '0' && cell.back() <= '9'))
+      break;
+    cell = cell.substr(0, remark);
+  }
+  return ellipsize(cell, width);
+}
 
 }  // namespace
 
 size_t line_width() {
   winsize window{};
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? std::max<size_t>(window.ws_col, 80)
-                                                                             : 120;
+                                                                             : 160;
 }
 
 std::string more_rows(size_t left_out) { return "(" + format_count(left_out) + " more; --top N shows them)"; }
@@ -65,7 +77,7 @@ std::string Table::text() const {
   const auto add_line = [&](const std::vector<std::string>& cells) {
     std::string line(indent_, ' ');
     for (size_t column = 0; column < cells.size(); ++column) {
-      const std::string cell = ellipsize(cells[column], widths[column]);
+      const std::string cell = fitted_cell(cells[column], widths[column]);
       const size_t padding = widths[column] - display_width(cell);
       const size_t before = columns_[column].align == kRight ? padding : 0;
       line.append(before, ' ').append(cell).append(padding - before + kColumnGap, ' ');

@@ -7,7 +7,7 @@
 
 namespace heapscope::output {
 
-// The width that text is shortened to: the terminal's, within reason, else 120.
+// The width that text is shortened to: the terminal's, within reason, else 160.
 size_t line_width();
 
 template <typename Row>

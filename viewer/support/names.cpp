@@ -76,6 +76,8 @@ std::string short_function(std::string_view whole) {
   for (size_t at = 0; at < name.size(); ++at) {
     if (text.ends_with("operator") && operator_signs(name.substr(at)) > 0) {
       const size_t signs = operator_signs(name.substr(at));
+      const size_t space = text.rfind(' ');
+      if (!is_phrase && space != kNowhere && text.compare(space, 8, " const::") != 0) text.erase(0, space + 1);
       text += name.substr(at, signs);
       at += signs - 1;
       continue;
@@ -94,7 +96,9 @@ std::string short_function(std::string_view whole) {
     }
     if (end != kNowhere) at = end;
   }
-  text.resize(std::min({text.size(), text.find(" -> "), text.find(" [clone ")}));
+  for (size_t arrow = 0; (arrow = text.find(" -> ")) != kNowhere;) text.erase(arrow, text.find(" in ", arrow) - arrow);
+  text.resize(std::min(text.size(), text.find(" [clone ")));
+  absl::StrReplaceAll({{"  in ", " in "}, {" async in ", " in "}, {" throws in ", " in "}}, &text);
   absl::StrReplaceAll({{" const::", "::"}}, &text);
   for (const std::string_view suffix : {" &&", " &", " const", " throws", " async", "<…>"}) {
     if (text.ends_with(suffix)) text.resize(text.size() - suffix.size());

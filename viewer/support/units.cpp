@@ -31,19 +31,24 @@ constexpr Unit kShownSizes[] = {{"B", 1},     {"kB", 1e3},  {"MB", 1e6}, {"GB", 
                                 {"TB", 1e12}, {"PB", 1e15}, {"EB", 1e18}};
 constexpr Unit kShownDurations[] = {{"ns", 1}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"min", 60e9}, {"h", 3600e9}};
 
-// Lower case, without spaces and digit separators. A comma that does not precede three digits stays, and is refused:
-// "1,5G" must not be read as 15G.
+// Lower case, without spaces and digit separators. A comma before a unit stays, and is refused: to some "1,500G" is
+// one and a half.
 std::string without_separators(std::string_view text) {
   const auto digit_at = [&](size_t at) { return at < text.size() && absl::ascii_isdigit(text[at]); };
+  const bool has_unit = text.find_first_not_of("0123456789, ") != std::string_view::npos;
   std::string plain;
   for (size_t at = 0; at < text.size(); ++at) {
-    const bool groups = at > 0 && digit_at(at + 1) && digit_at(at + 2) && digit_at(at + 3) && !digit_at(at + 4);
-    if (text[at] != ' ' && text[at] != '_' && !(text[at] == ',' && groups)) plain += absl::ascii_tolower(text[at]);
+    const bool groups =
+        digit_at(at - 1) && digit_at(at + 1) && digit_at(at + 2) && digit_at(at + 3) && !digit_at(at + 4);
+    const bool is_dropped = text[at] == ' '   ? groups || !digit_at(at - 1) || !digit_at(at + 1)
+                            : text[at] == ',' ? groups && !has_unit
+                                              : text[at] == '_' && groups;
+    if (!is_dropped) plain += absl::ascii_tolower(text[at]);
   }
   return plain;
 }
 
-// The sum of one or more numbers with units, as in "1m30s".
+// A number with a unit. Only a time may be the sum of several, as in "1m30s".
 std::optional<long double> parse_quantity(std::string_view typed, std::span<const Unit> units) {
   const std::string text = without_separators(typed);
   const char* next = text.data();
@@ -57,7 +62,7 @@ std::optional<long double> parse_quantity(std::string_view typed, std::span<cons
     next = std::find_if(after, end, [](char c) { return absl::ascii_isdigit(c); });
     const std::string_view name(after, next);
     const auto unit = std::find_if(units.begin(), units.end(), [&](const Unit& known) { return known.name == name; });
-    if (unit == units.end() || (name.empty() && !first)) return std::nullopt;
+    if (unit == units.end() || (!first && (name.empty() || units.data() != kTypedDurations))) return std::nullopt;
     sum += number * unit->factor;
   } while (next != end);
   return sum < 0x1p63 ? std::optional(sum) : std::nullopt;

@@ -84,7 +84,7 @@ void sort_by_bytes(std::vector<Group>& groups) {
 
 void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
   Judged judged{graph, verdicts, snapshot};
-  const std::vector<uint32_t> group_of_cycle = add_cycles(judged);
+  const auto place_of_cycle = add_cycles(judged);
   for (NodeId node = 0; node < graph.block_count(); node++) {
     switch (verdicts.of[node]) {
       case Verdict::kReachable:
@@ -94,9 +94,12 @@ void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t 
         add_weakly_held(judged, node);
         break;
       case Verdict::kInCycle:
-      case Verdict::kHeldByCycle:
-        leaks_.cycles[group_of_cycle[verdicts.cause[node]]].held += judged.amount(node);
+      case Verdict::kHeldByCycle: {
+        const auto [group, origin] = place_of_cycle[verdicts.cause[node]];
+        leaks_.cycles[group].held += judged.amount(node);
+        leaks_.cycles[group].origins[origin].held += judged.amount(node);
         break;
+      }
       case Verdict::kLost:
       case Verdict::kHeldByLost:
         add_lost(judged, node);
@@ -111,11 +114,11 @@ void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t 
   }
 }
 
-std::vector<uint32_t> LeakGroups::add_cycles(const Judged& judged) {
+std::vector<std::pair<uint32_t, uint32_t>> LeakGroups::add_cycles(const Judged& judged) {
   // Rings with the same numbers need no texts to be told alike.
   absl::flat_hash_map<std::vector<uint32_t>, uint32_t> known;
   std::vector<uint32_t> numbers;
-  std::vector<uint32_t> groups;
+  std::vector<std::pair<uint32_t, uint32_t>> groups;
   for (const Cycle& cycle : judged.verdicts.cycles) {
     numbers.assign(1, cycle.likely);
     for (const EdgeId id : cycle.ring) {
@@ -125,7 +128,7 @@ std::vector<uint32_t> LeakGroups::add_cycles(const Judged& judged) {
     const auto [entry, is_new] = known.try_emplace(numbers);
     if (is_new) entry->second = cycle_group(judged, cycle);
     leaks_.cycles[entry->second].count++;
-    groups.push_back(entry->second);
+    groups.emplace_back(entry->second, cycle_origin(judged, cycle, entry->second));
   }
   return groups;
 }
@@ -143,6 +146,20 @@ uint32_t LeakGroups::cycle_group(const Judged& judged, const Cycle& cycle) {
     group.example = judged.example(links.front().from_node);
     group.links = std::move(links);
   }
+  return entry->second;
+}
+
+uint32_t LeakGroups::cycle_origin(const Judged& judged, const Cycle& cycle, uint32_t group) {
+  std::vector<Site> sites;
+  sites.reserve(cycle.ring.size());
+  for (const EdgeId id : cycle.ring) sites.push_back(judged.site(judged.graph.edge(id).to));
+  std::sort(sites.begin(), sites.end());
+  sites.erase(std::unique(sites.begin(), sites.end()), sites.end());
+  std::vector<CycleOrigin>& origins = leaks_.cycles[group].origins;
+  const auto [entry, is_new] = origin_by_sites_.try_emplace(std::pair(group, std::move(sites)), origins.size());
+  const NodeId oldest = judged.graph.edge(cycle.ring.back()).to;
+  if (is_new) origins.push_back({entry->first.second, 0, {}, judged.site(oldest).first, judged.example(oldest)});
+  origins[entry->second].count++;
   return entry->second;
 }
 

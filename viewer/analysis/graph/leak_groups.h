@@ -20,13 +20,15 @@ class LeakGroups {
   struct Judged;
   using Site = std::pair<trace::StackId, trace::TypeId>;
 
-  std::vector<uint32_t> add_cycles(const Judged& judged);  // gives each cycle's group
+  std::vector<std::pair<uint32_t, uint32_t>> add_cycles(const Judged& judged);  // gives each cycle's group and origin
   uint32_t cycle_group(const Judged& judged, const Cycle& cycle);
+  uint32_t cycle_origin(const Judged& judged, const Cycle& cycle, uint32_t group);
   void add_lost(const Judged& judged, NodeId node);
   void add_weakly_held(Judged& judged, NodeId node);
 
   Leaks leaks_;
   absl::flat_hash_map<std::string, uint32_t> cycle_by_shape_;
+  absl::flat_hash_map<std::pair<uint32_t, std::vector<Site>>, uint32_t> origin_by_sites_;
   absl::flat_hash_map<Site, uint32_t> lost_by_head_;
   absl::flat_hash_map<std::pair<uint32_t, Site>, uint32_t> part_by_site_;
   absl::flat_hash_map<std::string, uint32_t> weakly_held_by_holder_;

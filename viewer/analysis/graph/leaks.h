@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/graph/links.h"
@@ -21,6 +22,15 @@ struct Example {
   trace::BlockNumber number = 0;
 };
 
+// The cycles of a group whose objects came from the same stacks, which a suppression covers all or none of.
+struct CycleOrigin {
+  std::vector<std::pair<trace::StackId, trace::TypeId>> sites;  // of the ring's objects, each once
+  uint64_t count = 0;
+  Amount held;
+  trace::StackId stack = 0;  // as in CycleGroup
+  Example example;
+};
+
 // Retain cycles of the same types and fields.
 struct CycleGroup {
   uint64_t count = 0;  // of cycles
@@ -33,6 +43,7 @@ struct CycleGroup {
   trace::StackId stack = 0;                      // that allocated the example
   std::vector<trace::StackId> unpaired_retains;  // of a likely cycle's example, if its history was recorded
   Example example;
+  std::vector<CycleOrigin> origins;
 };
 
 // Lost blocks of one stack and type.

@@ -1,0 +1,1 @@
+heapscope_test(analysis unit heapscope_output)
