@@ -114,6 +114,10 @@ AddressRange Image::range() const {
   return begin < end ? AddressRange{map_->l_addr + begin, end - begin} : AddressRange{};
 }
 
+bool Image::holds_code(const void* address) const {
+  return (protection_at(*this, reinterpret_cast<uintptr_t>(address)) & PROT_EXEC) != 0;
+}
+
 ElfW(Sym) * Image::symbol(const char* name) const {
   constexpr ElfW(Half) kHiddenVersion = 0x8000;
   const auto defines = [&](uint32_t index) {

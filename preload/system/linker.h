@@ -34,6 +34,7 @@ class Image {
   const link_map* map() const { return map_; }
   std::string_view file_name() const;  // without its folder; empty for the executable
   AddressRange range() const;
+  bool holds_code(const void* address) const;
   std::span<const ElfW(Phdr)> program_headers() const;
 
   ElfW(Sym) * symbol(const char* name) const;  // the default version, if this image defines it

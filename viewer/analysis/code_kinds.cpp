@@ -58,7 +58,7 @@ Origin origin_of_function(std::string_view short_name) {
 }
 
 bool is_allocator_wrapper(std::string_view short_name) {
-  if (contains_any(short_name, {"operator new"})) return true;
+  if (contains_any(short_name, {"operator new", "__allocating_init"})) return true;
   std::string name = absl::AsciiStrToLower(std::string(short_name));
   if (!contains_any(name, {"alloc", "dup", "memalign"})) return false;
   const size_t last_part = name.find_last_of(":.") + 1;

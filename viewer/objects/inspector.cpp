@@ -6,6 +6,7 @@
 #include "objects/hooks_reader.h"
 #include "objects/native/native_reader.h"
 #include "objects/roots.h"
+#include "objects/swift/swift_reader.h"
 #include "objects/word_scan.h"
 
 namespace heapscope::objects {
@@ -15,6 +16,7 @@ Inspector::Inspector(trace::Catalog& catalog) : catalog_(catalog) {
   // (Swift, Objective-C, Blocks, GObject), then debug information.
   auto native = std::make_unique<NativeReader>(catalog);
   readers_.push_back(std::make_unique<HooksReader>());
+  readers_.push_back(std::make_unique<SwiftReader>());
   readers_.push_back(std::move(native));
 }
 

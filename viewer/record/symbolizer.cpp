@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "protocol/events.h"
+#include "symbols/swift_demangler.h"
 
 namespace heapscope::record {
 
@@ -27,6 +28,7 @@ trace::ModuleId Symbolizer::add_module(Descriptor file, const std::string& path)
   const auto [entry, is_new] = module_ids_.try_emplace(
       {path, status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, modules_.size());
   if (is_new) {
+    symbols::offer_swift_runtime(path);
     modules_.push_back(files_.emplace_back(std::make_unique<symbols::ModuleFile>(std::move(file), path)).get());
     catalog_.modules.push_back({path, modules_.back()->build_id()});
   }

@@ -3,6 +3,8 @@
 #define HAVE_DECL_BASENAME 1  // or libiberty declares a basename that conflicts with glibc's
 #include <libiberty/demangle.h>
 
+#include "symbols/swift_demangler.h"
+
 namespace heapscope::symbols {
 namespace {
 
@@ -29,6 +31,7 @@ std::string_view without_clone_suffix(std::string_view symbol) {
 }  // namespace
 
 std::string demangle(std::string_view symbol) {
+  if (std::optional<std::string> name = demangle_swift(symbol)) return *name;
   std::string result;
   if (may_be_rust(symbol) &&
       run_demangler(rust_demangle_callback, std::string(symbol.substr(0, symbol.find(".llvm."))), 0, result)) {

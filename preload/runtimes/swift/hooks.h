@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "runtimes/known_types.h"
+#include "system/linker.h"
+
+// What takes the place of the Swift runtime's entry points. install.cpp puts it there.
+namespace heapscope::preload::swift {
+
+extern KnownTypes known_types;
+
+// Each is named after a pointer through which the runtime itself calls, so these hooks see every call.
+extern const Redirection kAllocationPointer;
+extern const Redirection kRetainPointer;
+std::span<const Redirection> other_count_pointers();
+
+// Functions that change a strong count without passing one of those pointers.
+std::span<const Redirection> count_functions();
+
+}  // namespace heapscope::preload::swift

@@ -1,0 +1,90 @@
+#include "runtimes/swift/install.h"
+
+#include <cstring>
+#include <string_view>
+
+#include "runtimes/swift/hooks.h"
+#include "runtimes/swift/runtime_symbols.h"
+#include "stack/modules.h"
+
+namespace heapscope::preload::swift {
+namespace {
+
+using namespace std::string_view_literals;
+
+const link_map* hooked_runtime;
+
+void** pointer_at(uintptr_t address) { return reinterpret_cast<void**>(address); }
+
+std::string_view code_at(uintptr_t address, size_t size) { return {reinterpret_cast<const char*>(address), size}; }
+
+// Our hook writes the header that the runtime would: `movq $3, 8(%rax)`.
+bool makes_known_headers(const void* allocate) {
+  constexpr size_t kLongestFunction = 128;
+  return code_at(reinterpret_cast<uintptr_t>(allocate), kLongestFunction).find("\x48\xc7\x40\x08\x03\0\0\0"sv) !=
+         std::string_view::npos;
+}
+
+// The pointer through which swift_retain calls a hook, or null. Before Swift 6.3 that is _swift_retain. Since then it
+// is a hidden one, to an adapter that takes the text of a short String for an address and so must not run.
+void** find_retain_pointer(const Image& image, AddressRange retain) {
+  const std::string_view code = code_at(retain.begin, retain.size);
+  for (const std::string_view load_or_jump : {"\x48\x8b\x05"sv, "\xff\x25"sv}) {
+    const size_t at = code.find(load_or_jump), end = at + load_or_jump.size() + sizeof(int32_t);
+    if (at == std::string_view::npos || end > code.size()) continue;
+    int32_t distance = 0;
+    std::memcpy(&distance, code.data() + end - sizeof distance, sizeof distance);
+    const uintptr_t address = retain.begin + end + distance;
+    if (address % sizeof(void*) != 0 || !image.range().holds(address)) continue;
+    const void* target = *pointer_at(address);
+    if (image.holds_code(target)) return pointer_at(address);
+  }
+  return nullptr;
+}
+
+void replace(void** pointer, const Redirection& redirection) {
+  if (pointer == nullptr || *pointer == redirection.hook) return;
+  *redirection.original = *pointer;
+  __atomic_store_n(pointer, const_cast<void*>(redirection.hook), __ATOMIC_RELEASE);
+}
+
+// Retains and releases go through their pointers while this byte is 1, and the first hooked allocation sets it if it is
+// 0. Any other value keeps them on their fast path.
+void set_hook_switch(const RuntimeSymbols& symbols) {
+  const uintptr_t byte =
+      symbols.find("_swift_enableSwizzlingOfAllocationAndRefCountingFunctions_forInstrumentsOnly").begin;
+  if (byte != 0) __atomic_store_n(reinterpret_cast<uint8_t*>(byte), wants_counts() ? 1 : 2, __ATOMIC_RELEASE);
+}
+
+}  // namespace
+
+void install(const Image& image) {
+  if (hooked_runtime != nullptr && hooked_runtime != image.map()) return;
+  const RuntimeSymbols symbols(image);
+  const AddressRange retain = symbols.find("swift_retain");
+  // The runtime frees what our hook allocates, so both must use one allocator.
+  if (retain.size == 0 || find_definition("malloc", Image::first()).map != modules.allocator) return;
+
+  void** allocation = pointer_at(symbols.find(kAllocationPointer.name).begin);
+  if (hooked_runtime == nullptr) {
+    void** public_retain = pointer_at(symbols.find(kRetainPointer.name).begin);
+    void** called_retain = find_retain_pointer(image, retain);
+    if (allocation == nullptr || public_retain == nullptr || called_retain == nullptr ||
+        !makes_known_headers(*allocation)) {
+      return;  // the recorder tells the user what is missing
+    }
+    *kRetainPointer.original = *public_retain;
+    __atomic_store_n(called_retain, const_cast<void*>(kRetainPointer.hook), __ATOMIC_RELEASE);
+  }
+  hooked_runtime = image.map();
+  known_types.forget_all(TracerLock());
+
+  if (wants_counts()) {
+    for (const Redirection& each : other_count_pointers()) replace(pointer_at(symbols.find(each.name).begin), each);
+    redirect(image, count_functions());
+  }
+  set_hook_switch(symbols);
+  replace(allocation, kAllocationPointer);
+}
+
+}  // namespace heapscope::preload::swift

@@ -1,0 +1,29 @@
+#include "objects/swift/swift_reader.h"
+
+#include <algorithm>
+
+#include "objects/swift/images.h"
+#include "objects/swift/object_graph.h"
+#include "objects/swift/runtime_blocks.h"
+#include "symbols/swift_demangler.h"
+
+namespace heapscope::objects {
+
+void SwiftReader::read(Heap& heap) {
+  const std::vector<LoadedModule>& modules = heap.process().modules;
+  const auto is_swift = [](const LoadedModule& module) { return swift::has_swift_code(module.file); };
+  if (std::none_of(modules.begin(), modules.end(), is_swift)) return;
+  if (!symbols::can_demangle_swift()) heap.note("Swift functions keep their mangled names, since no swiftc is on PATH");
+  swift::add_objects(heap);
+}
+
+void SwiftReader::type_stacks(trace::Catalog& catalog, std::span<const trace::StackId> stacks,
+                              std::span<symbols::ModuleFile* const> modules) {
+  if (std::none_of(modules.begin(), modules.end(), swift::has_swift_code)) return;
+  for (const trace::StackId stack : stacks) {
+    const trace::TypeId type = swift::type_of(swift::runtime_block_of(catalog, stack), catalog);
+    if (type != 0) catalog.stack_types.push_back({stack, type});
+  }
+}
+
+}  // namespace heapscope::objects

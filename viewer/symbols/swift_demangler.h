@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Swift's symbols are demangled by a toolchain's own library, which is loaded when the first of them is met. It comes
+// from the toolchain of a traced program's runtime, or else from that of the swiftc on PATH. Thread-safe.
+namespace heapscope::symbols {
+
+// For each module of a running program. Paths from a trace must never be passed.
+void offer_swift_runtime(const std::string& module_path);
+
+bool can_demangle_swift();
+
+// Nothing if it is no Swift symbol, or there is no toolchain.
+std::optional<std::string> demangle_swift(std::string_view symbol);
+
+}  // namespace heapscope::symbols
