@@ -50,7 +50,7 @@ Origin origin_of_source(std::string_view path) {
 
 Origin origin_of_function(std::string_view short_name) {
   const bool runtime = is_any(short_name, {"_start", "_dl_start_user"}) ||
-                       starts_with_any(short_name, {"std::", "__gnu_cxx::", "__cxa_", "__libc_",
+                       starts_with_any(short_name, {"std::", "__gnu_cxx::", "__cxa_", "__libc_", "heapscope_",
                                                     "alloc::", "core::", "hashbrown::", "__rust_", "__rdl_",
                                                     "__rustc::", "Swift.", "static Swift.", "swift_", "__swift_"}) ||
                        contains_any(short_name, {" of Swift.", " of static Swift."});
