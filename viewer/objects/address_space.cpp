@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cinttypes>
 #include <cstdio>
 #include <cstring>
@@ -78,7 +79,7 @@ void append_range(std::vector<Range>& ranges, Range range) {
 }  // namespace
 
 AddressSpace::AddressSpace(const StoppedProcess& process)
-    : memory_(process.memory), mappings_(parse_mappings(process.maps)), page_map_(open_page_map(process)) {}
+    : memory_(process.memory), mappings_(parse_mappings(process.maps)), page_map_(open_page_map(process)), cached_pages_(std::bit_ceil(std::clamp<size_t>(process.blocks.size() / 8, 256, 16384))) {}
 
 std::vector<Mapping>::const_iterator AddressSpace::first_mapping_past(uint64_t address) const {
   return std::partition_point(mappings_.begin(), mappings_.end(),
@@ -93,16 +94,16 @@ const Mapping* AddressSpace::mapping_at(uint64_t address) const {
 const std::byte* AddressSpace::cached_page(uint64_t page) {
   constexpr uint64_t kNoPage = UINT64_MAX;
   if (!cache_) {
-    cache_ = std::make_unique_for_overwrite<std::byte[]>(kCachedPages * kPageSize);
-    page_in_line_.assign(kCachedPages, kNoPage);
+    cache_ = std::make_unique_for_overwrite<std::byte[]>(cached_pages_ * kPageSize);
+    page_in_line_.assign(cached_pages_, kNoPage);
   }
-  const size_t line = page % kCachedPages;
+  const size_t line = page & (cached_pages_ - 1);
   std::byte* bytes = &cache_[line * kPageSize];
   if (page_in_line_[line] == page) return bytes;
 
   const Mapping* mapping = mapping_at(page * kPageSize);
   if (mapping == nullptr || !mapping->readable) return nullptr;
-  const uint64_t wanted = std::min({page == page_after_last_miss_ ? kReadAheadPages : 1, kCachedPages - line,
+  const uint64_t wanted = std::min({page == page_after_last_miss_ ? kReadAheadPages : 1, cached_pages_ - line,
                                     mapping->range.end / kPageSize - page});
   const uint64_t got = memory_->read(page * kPageSize, {bytes, wanted * kPageSize}) / kPageSize;
   for (uint64_t i = 0; i < wanted; i++) page_in_line_[line + i] = i < got ? page + i : kNoPage;

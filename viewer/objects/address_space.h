@@ -38,8 +38,6 @@ class AddressSpace {
   std::vector<Range> written_parts(Range range) const;
 
  private:
-  static constexpr size_t kCachedPages = 16384;
-
   std::vector<Mapping>::const_iterator first_mapping_past(uint64_t address) const;
   const std::byte* cached_page(uint64_t page);
   void add_written_pages(Range range, bool shared, std::vector<Range>& parts) const;
@@ -48,7 +46,8 @@ class AddressSpace {
   std::vector<Mapping> mappings_;
   Descriptor page_map_;
 
-  std::unique_ptr<std::byte[]> cache_;  // page number N is in line N modulo kCachedPages
+  size_t cached_pages_;  // a power of two; few for a small process
+  std::unique_ptr<std::byte[]> cache_;  // page number N is in line N modulo `cached_pages_`
   std::vector<uint64_t> page_in_line_;
   uint64_t page_after_last_miss_ = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -40,13 +41,17 @@ class BlockIndex {
   std::span<const Nesting> nestings() const { return nestings_; }
   std::span<const Extent> extents_from(uint64_t address) const;  // those that end after the address
 
-  // Both take an address within kAddressMask.
+  // These take an address within kAddressMask. `find` needs what the two prefetches load, in their order.
   bool may_hold(uint64_t address) const { return zones_[address >> kZoneShift] != 0; }
+  [[gnu::always_inline]] void prefetch_bucket(uint64_t address) const { __builtin_prefetch(&first_candidate(address)); }
+  [[gnu::always_inline]] void prefetch_extent(uint64_t address) const {
+    const Extent* extent = extents_.data() + first_candidate(address);
+    __builtin_prefetch(extent);
+    __builtin_prefetch(std::min(extent + 4, extents_.data() + extents_.size()));
+  }
   trace::NodeId find(uint64_t address) const {
-    const Chunk& chunk = chunks_[chunk_number(address)];
-    const uint32_t first =
-        chunk.buckets == kNoBuckets ? chunk.first : buckets_[chunk.buckets + (address >> kBucketShift) % kBuckets];
-    for (uint32_t i = first; i < chunk.last; i++) {
+    const uint32_t last = chunks_[chunk_number(address)].last;
+    for (uint32_t i = first_candidate(address); i < last; i++) {
       const Extent& extent = extents_[i];
       if (address < extent.end()) return address >= extent.begin ? extent.node : trace::kNoNode;
     }
@@ -69,6 +74,10 @@ class BlockIndex {
 
   size_t chunk_number(uint64_t address) const {
     return size_t{zones_[address >> kZoneShift]} * kChunks + (address >> kChunkShift) % kChunks;
+  }
+  const uint32_t& first_candidate(uint64_t address) const {
+    const Chunk& chunk = chunks_[chunk_number(address)];
+    return chunk.buckets == kNoBuckets ? chunk.first : buckets_[chunk.buckets + (address >> kBucketShift) % kBuckets];
   }
   void cut_into_extents(std::span<const trace::Block> blocks);
   void add_chunk(uint64_t base, uint32_t first, uint32_t last);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <utility>
 
 namespace heapscope::objects {
 namespace {
@@ -14,16 +15,16 @@ using trace::Strength;
 // From this size on, asking the kernel which pages were written is cheaper than reading them.
 constexpr uint64_t kSparseSize = 32768;
 
-// Reads memory through a window that fits the processor's cache, and finds the pointers in it.
+// Reads memory through a window that fits the processor's cache, finds the pointers in it, and calls
+// `found(from, slot, to)` for each in order, at the latest in `flush`.
+template <typename Found>
 class WordScanner {
  public:
-  explicit WordScanner(Heap& heap) : heap_(heap), words_(std::make_unique_for_overwrite<uint64_t[]>(kWindowWords)) {
-    recent_edges_.fill({kNoNode, kNoNode});
-  }
+  WordScanner(Heap& heap, Found found)
+      : heap_(heap), found_(found), words_(std::make_unique_for_overwrite<uint64_t[]>(kWindowWords)) {}
 
-  // Calls `found(slot, block)`. The memory from the range up to `read_limit` is wanted next.
-  template <typename Found>
-  void scan(Range range, uint64_t read_limit, const Found& found) {
+  // The memory from the range up to `read_limit` is wanted next.
+  void scan(uint32_t from, Range range, uint64_t read_limit) {
     const BlockIndex& index = heap_.index();
     const uint64_t end = round_down(range.end, kWordSize);
     for (uint64_t slot = round_up(range.begin, kWordSize); slot < end;) {
@@ -35,22 +36,31 @@ class WordScanner {
       for (const uint64_t stop = std::min(end, window_.end); slot < stop; slot += kWordSize, word++) {
         const uint64_t address = *word & BlockIndex::kAddressMask;
         if (!index.may_hold(address)) continue;
-        const NodeId block = index.find(address);
-        if (block != kNoNode && !heap_.is_explained(slot)) found(slot, block);
+        index.prefetch_bucket(address);
+        candidates_[pending_++] = {slot, address, from};
+        if (pending_ == candidates_.size()) flush();
       }
     }
   }
 
-  // Blocks of an arena point into the same few slabs over and over, and only a count needs every edge.
-  bool is_repeat(NodeId from, NodeId to) {
-    std::pair<NodeId, NodeId>& recent = recent_edges_[to % recent_edges_.size()];
-    const bool is_same = recent == std::pair(from, to);
-    recent = {from, to};
-    return is_same && !heap_.is_claimed(to) && heap_.counts(to) == nullptr;
+  // Looking up many words together lets their cache misses overlap.
+  void flush() {
+    const std::span candidates(candidates_.data(), std::exchange(pending_, 0));
+    for (const Candidate& candidate : candidates) heap_.index().prefetch_extent(candidate.address);
+    for (const Candidate& candidate : candidates) {
+      const NodeId to = heap_.index().find(candidate.address);
+      if (to != kNoNode && !heap_.is_explained(candidate.slot)) found_(candidate.from, candidate.slot, to);
+    }
   }
 
  private:
   static constexpr size_t kWindowWords = 32768;
+
+  struct Candidate {
+    uint64_t slot;
+    uint64_t address;
+    uint32_t from;
+  };
 
   bool load(uint64_t begin, uint64_t limit) {
     const std::span into(words_.get(), std::min(kWindowWords, (limit - begin) / kWordSize));
@@ -59,31 +69,55 @@ class WordScanner {
   }
 
   Heap& heap_;
+  Found found_;
   std::unique_ptr<uint64_t[]> words_;
   Range window_;
-  std::array<std::pair<NodeId, NodeId>, 2048> recent_edges_;
+  std::array<Candidate, 128> candidates_;
+  size_t pending_ = 0;
 };
 
-void scan_root(Heap& heap, WordScanner& scanner, const RootRange& root) {
-  NodeId node = kNoNode;
-  const auto found = [&](uint64_t slot, NodeId block) {
-    if (root.only_of != 0 && allocating_module(heap.catalog(), heap.blocks()[block]) != root.only_of) return;
-    if (root.name.empty()) {
-      node = heap.global_at(slot);
-    } else if (node == kNoNode) {
-      node = heap.add_root(root.kind, root.name);
-    }
-    if (!scanner.is_repeat(node, block)) heap.add_edge(node, slot, block, 0, Strength::kUnknown);
-  };
-  for (const Range part : heap.address_space().written_parts(root.range)) {
-    uint64_t begin = part.begin;
-    for (const Extent& extent : heap.index().extents_from(part.begin)) {
-      if (extent.begin >= part.end) break;
-      scanner.scan({begin, extent.begin}, extent.size < kSparseSize ? part.end : extent.begin, found);
-      begin = extent.end();
-    }
-    scanner.scan({begin, part.end}, part.end, found);
+// Blocks of an arena point into the same few slabs over and over, and only a count needs every edge.
+class RepeatFilter {
+ public:
+  explicit RepeatFilter(const Heap& heap) : heap_(heap) { recent_.fill({kNoNode, kNoNode}); }
+
+  bool is_repeat(NodeId from, NodeId to) {
+    std::pair<NodeId, NodeId>& recent = recent_[to % recent_.size()];
+    const bool is_same = recent == std::pair(from, to);
+    recent = {from, to};
+    return is_same && !heap_.is_claimed(to) && heap_.counts(to) == nullptr;
   }
+
+ private:
+  const Heap& heap_;
+  std::array<std::pair<NodeId, NodeId>, 2048> recent_;
+};
+
+void scan_roots(Heap& heap, std::span<const RootRange> roots) {
+  std::vector<NodeId> nodes(roots.size(), kNoNode);  // made only for a root that holds something
+  RepeatFilter filter(heap);
+  WordScanner scanner(heap, [&](uint32_t index, uint64_t slot, NodeId to) {
+    const RootRange& root = roots[index];
+    if (root.only_of != 0 && allocating_module(heap.catalog(), heap.blocks()[to]) != root.only_of) return;
+    if (root.name.empty()) {
+      nodes[index] = heap.global_at(slot);
+    } else if (nodes[index] == kNoNode) {
+      nodes[index] = heap.add_root(root.kind, root.name);
+    }
+    if (!filter.is_repeat(nodes[index], to)) heap.add_edge(nodes[index], slot, to, 0, Strength::kUnknown);
+  });
+  for (uint32_t index = 0; index < roots.size(); index++) {
+    for (const Range part : heap.address_space().written_parts(roots[index].range)) {
+      uint64_t begin = part.begin;
+      for (const Extent& extent : heap.index().extents_from(part.begin)) {
+        if (extent.begin >= part.end) break;
+        scanner.scan(index, {begin, extent.begin}, extent.size < kSparseSize ? part.end : extent.begin);
+        begin = extent.end();
+      }
+      scanner.scan(index, {begin, part.end}, part.end);
+    }
+  }
+  scanner.flush();
 }
 
 // Where the run of small extents ends that is read in one piece with the first. No gap in it can hold a whole page,
@@ -99,7 +133,7 @@ uint64_t end_of_run(std::span<const Extent> extents) {
   return end;
 }
 
-ScannedEdges scan_blocks(Heap& heap, WordScanner& scanner) {
+ScannedEdges scan_blocks(Heap& heap) {
   constexpr size_t kRoomForRoots = 65536;
   const std::span<const trace::Block> blocks = heap.blocks();
   ScannedEdges scanned;
@@ -107,41 +141,42 @@ ScannedEdges scan_blocks(Heap& heap, WordScanner& scanner) {
   scanned.count.resize(blocks.size());
   scanned.edges.reserve(blocks.size() * 4);
 
+  RepeatFilter filter(heap);
+  NodeId newest = 0;
+  WordScanner scanner(heap, [&](NodeId from, uint64_t slot, NodeId to) {
+    // Only an object that has a count can hold itself.
+    if ((to == from && heap.counts(from) == nullptr) || filter.is_repeat(from, to)) return;
+    // The rest of a block around a pool's blocks comes too late for the order of `scanned`.
+    if (from < newest) return heap.add_edge(from, slot, to, 0, Strength::kUnknown);
+    newest = from;
+    scanned.edges.push_back({to, 0, static_cast<uint32_t>(slot - blocks[from].address), Strength::kUnknown});
+    scanned.count[from]++;
+  });
+
   const std::span<const Extent> extents = heap.index().extents();
   uint64_t read_limit = 0;
-  NodeId newest = 0;
   for (size_t i = 0; i < extents.size(); i++) {
     const Extent& extent = extents[i];
-    const NodeId from = extent.node;
-    newest = std::max(newest, from);
-    const auto found = [&](uint64_t slot, NodeId to) {
-      // Only an object that has a count can hold itself.
-      if ((to == from && heap.counts(from) == nullptr) || scanner.is_repeat(from, to)) return;
-      // The rest of a block around a pool's blocks comes too late for the order of `scanned`.
-      if (from < newest) return heap.add_edge(from, slot, to, 0, Strength::kUnknown);
-      scanned.edges.push_back({to, 0, static_cast<uint32_t>(slot - blocks[from].address), Strength::kUnknown});
-      scanned.count[from]++;
-    };
     if (extent.size >= kSparseSize) {
       for (const Range part : heap.address_space().written_parts({extent.begin, extent.end()})) {
-        scanner.scan(part, part.end, found);
+        scanner.scan(extent.node, part, part.end);
       }
       continue;
     }
     if (extent.end() > read_limit) read_limit = end_of_run(extents.subspan(i));
-    scanner.scan({extent.begin, extent.end()}, read_limit, found);
+    scanner.scan(extent.node, {extent.begin, extent.end()}, read_limit);
   }
+  scanner.flush();
   return scanned;
 }
 
 }  // namespace
 
 ScannedEdges scan_words(Heap& heap, std::span<const RootRange> roots) {
-  WordScanner scanner(heap);
-  for (const RootRange& root : roots) scan_root(heap, scanner, root);
+  scan_roots(heap, roots);
   // Whoever points at a pool's block points into the memory that the pool took it from.
   for (const auto [inner, outer] : heap.index().nestings()) heap.add_edge(inner, 0, outer, 0, Strength::kUnknown);
-  return scan_blocks(heap, scanner);
+  return scan_blocks(heap);
 }
 
 }  // namespace heapscope::objects

@@ -39,9 +39,14 @@ class DominatorFinder {
   void number_nodes() {
     for (NodeId root = graph_.block_count(); root < graph_.node_count(); root++) search(root);
     if (node_.size() > graph_.node_count()) return;
-    for (size_t place = 1; place < node_.size(); place++) {
-      for (const trace::Edge& edge : graph_.edges_of(node_[place])) {
-        if (verdicts_.of[edge.to] <= Verdict::kWeaklyHeld) search(edge.to);
+    // What is no leak, although no edge that keeps it alive leads to it from a root.
+    const auto is_left = [&](NodeId node) { return verdicts_.of[node] <= Verdict::kWeaklyHeld && place_[node] == 0; };
+    bool any_left = false;
+    for (NodeId node = 0; node < graph_.block_count(); node++) any_left |= is_left(node);
+    for (NodeId from = 0; any_left && from < graph_.node_count(); from++) {
+      if (place_[from] == 0) continue;
+      for (const trace::Edge& edge : graph_.edges_of(from)) {
+        if (is_left(edge.to)) search(edge.to);
       }
     }
     for (const Cycle& cycle : verdicts_.cycles) search(graph_.edge(cycle.ring.back()).to);
@@ -60,6 +65,10 @@ class DominatorFinder {
           {place_[node], static_cast<EdgeId>(first_edge[node]), static_cast<EdgeId>(first_edge[node + 1])});
       node_.push_back(node);
       parent_.push_back(parent);
+      for (const trace::Edge& edge : graph_.edges_of(node).first(std::min<size_t>(graph_.edges_of(node).size(), 4))) {
+        graph_.prefetch_node(edge.to);
+        __builtin_prefetch(&place_[edge.to]);
+      }
     };
     for (enter(start, 0); !visits_.empty();) {
       if (visits_.back().next_edge == visits_.back().end) {
@@ -74,28 +83,40 @@ class DominatorFinder {
   }
 
   void collect_predecessors() {
+    const std::vector<trace::Edge>& edges = graph_.snapshot().edges;
     const auto for_each_edge = [&](const auto& visit) {
       for (NodeId from = 0; from < graph_.node_count(); from++) {
         for (const trace::Edge& edge : graph_.edges_of(from)) {
+          const size_t later = graph_.id_of(edge) + 2 * MemoryGraph::kLookAhead;
+          if (later < edges.size()) {
+            __builtin_prefetch(&place_[edges[later].to]);
+            __builtin_prefetch(&first_predecessor_[place_[edges[later - MemoryGraph::kLookAhead].to]]);
+          }
           if (follows(from, edge)) visit(place_[from], place_[edge.to]);
         }
       }
     };
+    // An edge from an earlier place is a candidate for the semidominator as it stands; only the others are kept.
+    semi_ = parent_;
     first_predecessor_.resize(node_.size() + 1);
-    for_each_edge([&](uint32_t, uint32_t to) { first_predecessor_[to]++; });
+    for_each_edge([&](uint32_t from, uint32_t to) {
+      semi_[to] = std::min(semi_[to], from);
+      first_predecessor_[to] += from > to;
+    });
     std::partial_sum(first_predecessor_.begin(), first_predecessor_.end(), first_predecessor_.begin());
     predecessors_.resize(first_predecessor_.back());
-    for_each_edge([&](uint32_t from, uint32_t to) { predecessors_[--first_predecessor_[to]] = from; });
+    for_each_edge([&](uint32_t from, uint32_t to) {
+      if (from > to) predecessors_[--first_predecessor_[to]] = from;
+    });
     place_ = std::vector<uint32_t>();
   }
 
   void find_semidominators() {
-    semi_ = parent_;
     forest_.resize(node_.size());
     for (auto place = static_cast<uint32_t>(node_.size() - 1); place > 0; place--) {
       for (uint32_t i = first_predecessor_[place]; i < first_predecessor_[place + 1]; i++) {
-        const uint32_t from = predecessors_[i];
-        semi_[place] = std::min(semi_[place], from <= place ? from : lowest_semi_above(from, place));
+        if (i >= MemoryGraph::kLookAhead) __builtin_prefetch(&forest_[predecessors_[i - MemoryGraph::kLookAhead]]);
+        semi_[place] = std::min(semi_[place], lowest_semi_above(predecessors_[i], place));
       }
       forest_[place] = {parent_[place], semi_[place]};
     }

@@ -69,6 +69,27 @@ class MemoryGraph {
   // Whether the edge keeps its target's memory allocated, alive or not.
   bool holds(NodeId from, const trace::Edge& edge) const;
 
+  // Breadth first from the nodes of the queue, adding each target for which `enters(from, edge)` is true.
+  template <typename Enters>
+  void search(std::vector<NodeId>& queue, const Enters& enters) const {
+    for (size_t at = 0; at < queue.size(); at++) {
+      if (at + 2 * kLookAhead < queue.size()) {
+        prefetch_node(queue[at + 2 * kLookAhead]);
+        prefetch_edges(queue[at + kLookAhead]);
+      }
+      const NodeId from = queue[at];
+      for (const trace::Edge& edge : edges_of(from)) {
+        if (enters(from, edge)) queue.push_back(edge.to);
+      }
+    }
+  }
+
+  // A search of a large graph is mostly cache misses. `edges_of` needs what these load, in their order.
+  // GCC drops a call that does nothing but prefetch, unless it is inlined.
+  static constexpr size_t kLookAhead = 12;
+  [[gnu::always_inline]] void prefetch_node(NodeId node) const { __builtin_prefetch(&snapshot_.first_edge[node]); }
+  [[gnu::always_inline]] void prefetch_edges(NodeId node) const { __builtin_prefetch(edges_of(node).data()); }
+
  private:
   enum Fact : uint8_t { kDeinitialised = 1, kOwned = 2, kExplained = 4 };
 

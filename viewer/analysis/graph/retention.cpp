@@ -155,15 +155,13 @@ std::vector<RetainedType> Retention::retained() const {
 uint64_t Retention::reached_bytes() const {
   std::vector<bool> reached = is_subject_;
   std::vector<NodeId> queue = nodes_;
-  uint64_t bytes = own().bytes;
-  for (size_t at = 0; at < queue.size(); at++) {
-    for (const trace::Edge& edge : graph_.edges_of(queue[at])) {
-      if (reached[edge.to] || !graph_.keeps_alive(queue[at], edge)) continue;
-      reached[edge.to] = true;
-      bytes += graph_.block(edge.to).size;
-      queue.push_back(edge.to);
-    }
-  }
+  uint64_t bytes = 0;
+  graph_.search(queue, [&](NodeId from, const trace::Edge& edge) {
+    if (reached[edge.to] || !graph_.keeps_alive(from, edge)) return false;
+    reached[edge.to] = true;
+    return true;
+  });
+  for (NodeId node = 0; node < graph_.block_count(); node++) bytes += reached[node] ? graph_.block(node).size : 0;
   return bytes;
 }
 

@@ -14,7 +14,7 @@ constexpr uint32_t kEdgesKeptAtEachEnd = 32;
 // Breadth first, with one queue for each grade of edge. An edge is followed only when no better one is left.
 class RootPaths::Search {
  public:
-  explicit Search(RootPaths& paths) : paths_(paths), graph_(*paths.graph_) {}
+  explicit Search(RootPaths& paths) : paths_(paths), graph_(*paths.graph_), has_path_(graph_.node_count()) {}
 
   void run() {
     for (NodeId root = graph_.block_count(); root < graph_.node_count(); root++) offer_edges_of(root);
@@ -25,7 +25,9 @@ class RootPaths::Search {
       }
       const Offer offer = queue->front();
       queue->pop_front();
-      if (paths_.steps_[offer.to].from != kNoNode) continue;
+      prefetch_for(*queue);
+      if (has_path_[offer.to]) continue;
+      has_path_[offer.to] = true;
       const Step& before = paths_.steps_[offer.from];
       const uint32_t depth = before.depth + 1;
       paths_.steps_[offer.to] = {offer.from, offer.edge, depth,
@@ -58,15 +60,25 @@ class RootPaths::Search {
     return edge.strength == trace::Strength::kRaw ? kRaw : kUnknown;
   }
 
+  [[gnu::always_inline]] void prefetch_for(const std::deque<Offer>& queue) const {
+    if (queue.size() <= 2 * MemoryGraph::kLookAhead) return;
+    const Offer& later = queue[2 * MemoryGraph::kLookAhead];
+    graph_.prefetch_node(later.to);
+    __builtin_prefetch(&paths_.steps_[later.from]);
+    __builtin_prefetch(&paths_.steps_[later.to]);
+    graph_.prefetch_edges(queue[MemoryGraph::kLookAhead].to);
+  }
+
   void offer_edges_of(NodeId from) {
     for (const trace::Edge& edge : graph_.edges_of(from)) {
-      if (paths_.steps_[edge.to].from != kNoNode || graph_.is_root(edge.to)) continue;
+      if (has_path_[edge.to] || graph_.is_root(edge.to)) continue;
       queues_[grade(from, edge)].push_back({from, graph_.id_of(edge), edge.to});
     }
   }
 
   RootPaths& paths_;
   const MemoryGraph& graph_;
+  std::vector<bool> has_path_;
   std::array<std::deque<Offer>, kGrades> queues_;
 };
 

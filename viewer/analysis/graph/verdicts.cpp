@@ -10,10 +10,10 @@
 namespace heapscope::analysis {
 namespace {
 
-// Every block starts as kLost without a cause, which means undecided; each step decides some.
+// Every block starts as kLost and undecided; each step decides some.
 class Judge {
  public:
-  explicit Judge(const MemoryGraph& graph) : graph_(graph) {
+  explicit Judge(const MemoryGraph& graph) : graph_(graph), decided_(graph.node_count()) {
     verdicts_.of.assign(graph.node_count(), Verdict::kLost);
     verdicts_.cause.assign(graph.node_count(), kNoNode);
   }
@@ -22,6 +22,7 @@ class Judge {
     mark_reachable();
     if (undecided().empty()) return std::move(verdicts_);
     find_cycles(graph_, history, verdicts_);
+    for (NodeId node = 0; node < graph_.block_count(); node++) decided_[node] = verdicts_.of[node] != Verdict::kLost;
     mark_held_by_cycles([&](NodeId from, const trace::Edge& edge) {
       return edge.strength == trace::Strength::kStrong && graph_.may_own(from, edge) &&
              graph_.counts(edge.to) == nullptr && !graph_.has_role(edge.to, trace::TypeRole::kSideTable);
@@ -35,9 +36,7 @@ class Judge {
   }
 
  private:
-  bool is_undecided(NodeId node) const {
-    return verdicts_.of[node] == Verdict::kLost && verdicts_.cause[node] == kNoNode;
-  }
+  bool is_undecided(NodeId node) const { return !decided_[node]; }
 
   std::vector<NodeId> undecided() const {
     std::vector<NodeId> nodes;
@@ -51,17 +50,15 @@ class Judge {
   template <typename Follows>
   void spread(NodeId start, Verdict verdict, const Follows& follows) {
     const uint32_t cause = verdicts_.cause[start];
-    // Breadth first: the loads of a queue do not wait for each other.
+    decided_[start] = true;
     queue_.assign(1, start);
-    for (size_t at = 0; at < queue_.size(); at++) {
-      const NodeId from = queue_[at];
-      for (const trace::Edge& edge : graph_.edges_of(from)) {
-        if (!is_undecided(edge.to) || !follows(from, edge)) continue;
-        verdicts_.of[edge.to] = verdict;
-        if (cause != kNoNode) verdicts_.cause[edge.to] = cause;
-        queue_.push_back(edge.to);
-      }
-    }
+    graph_.search(queue_, [&](NodeId from, const trace::Edge& edge) {
+      if (!is_undecided(edge.to) || !follows(from, edge)) return false;
+      decided_[edge.to] = true;
+      verdicts_.of[edge.to] = verdict;
+      if (cause != kNoNode) verdicts_.cause[edge.to] = cause;
+      return true;
+    });
   }
 
   void spread_to_held(NodeId start, Verdict verdict) {
@@ -197,6 +194,7 @@ class Judge {
 
   const MemoryGraph& graph_;
   Verdicts verdicts_;
+  std::vector<bool> decided_;  // small enough to stay in the cache
   std::vector<NodeId> queue_;  // after `spread`, all that it reached
 };
 
