@@ -66,7 +66,7 @@ void write_turnover(JsonWriter& json, const Turnover& turnover) {
 std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth& owner) {
   constexpr size_t kLongestType = 28;
   std::vector<std::string> remarks;
-  if (owner.type != 0) remarks.push_back(printable(short_type(calls.catalog().types[owner.type].name, kLongestType)));
+  if (!owner.type_name.empty()) remarks.push_back(printable(short_type(owner.type_name, kLongestType)));
   if (owner.root == trace::RootKind::kGlobal) remarks.emplace_back("global");
   std::string text = owner.root ? type_text(owner.name) : fmt::format("leaked memory ({})", owner.name);
   if (!remarks.empty()) text += fmt::format(" ({})", fmt::join(remarks, ", "));
@@ -77,7 +77,7 @@ std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth
 
 void write_owner(JsonWriter& json, StackJson& stacks, const analysis::OwnerGrowth& owner) {
   json.field("name", owner.name).field("net_bytes", owner.net_bytes).field("net_count", owner.net_blocks);
-  json.field("net_entries", owner.net_entries);
+  json.field("net_entries", owner.net_entries).field("type", owner.type_name);
   write_links(json.key("path"), owner.path);
   stacks.write(json.key("stack"), owner.stack);
 }

@@ -38,7 +38,8 @@ class WhyText {
     const NodeId first = subjects_.nodes.front();
     const size_t count = subjects_.nodes.size();
     const uint64_t shared = graph_.is_root(first) ? retention_.reached_bytes() - total : 0;
-    if (graph_.is_root(first)) std::erase_if(groups, [](const analysis::HeldAlike& group) { return group.retained_bytes == 0; });
+    if (graph_.is_root(first))
+      std::erase_if(groups, [](const analysis::HeldAlike& group) { return group.retained_bytes == 0; });
     const bool one_type = std::all_of(subjects_.nodes.begin(), subjects_.nodes.end(),
                                       [&](NodeId node) { return graph_.type_id(node) == graph_.type_id(first); });
     std::string text =
@@ -56,7 +57,9 @@ class WhyText {
     }
     if (groups.size() > limit)
       text += fmt::format("… and {} more; --top N shows them\n\n", format_count(groups.size() - limit));
-    if (shared > 0) text += fmt::format("Another {} reachable from there is shared, so that no one root retains it.\n\n", format_size(shared));
+    if (shared > 0)
+      text += fmt::format("Another {} reachable from there is shared, so that no one root retains it.\n\n",
+                          format_size(shared));
     if (retained.empty()) return text.substr(0, text.size() - 1);
     return text + (count == 1 ? "It keeps alive:\n" : "They keep alive:\n") + retained_text(calls_, retained);
   }
@@ -76,12 +79,15 @@ class WhyText {
   std::string group_text(const analysis::HeldAlike& group) const {
     const NodeId node = group.example;
     const Verdict verdict = retention_.verdicts.of[node];
-    std::string text = fmt::format("{}, {}, retaining {}\n", counted(group.count, "object"),
-                                   analysis::verdict_name(verdict), format_size(group.retained_bytes));
+    std::string text(analysis::verdict_name(verdict));
+    if (group.count < subjects_.nodes.size()) {
+      text += fmt::format(": {}, retaining {}", counted(group.count, "object"), format_size(group.retained_bytes));
+    }
+    text += '\n';
     text += holder_text(node, verdict);
     text +=
-        fmt::format("  {}{}: {}{}\n", group.count > 1 ? "the largest is at " : "at ",
-                    address_text(graph_.block(node).address), format_size(graph_.block(node).size), counts_text(node));
+        fmt::format("  {}{}: {}{}\n", group.count > 1 ? "such as " : "at ", address_text(graph_.block(node).address),
+                    format_size(graph_.block(node).size), counts_text(node));
     text += fmt::format("  allocated in {}\n", site_text(calls_, graph_.block(node).stack));
     return subjects_.nodes.size() == 1 ? text + other_references_text(node) : text;
   }

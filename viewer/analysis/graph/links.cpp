@@ -10,10 +10,6 @@ namespace {
 
 using trace::Strength;
 
-bool is_folded(const MemoryGraph& graph, NodeId node) {
-  return graph.has_role(node, trace::TypeRole::kStorage) || graph.has_role(node, trace::TypeRole::kSideTable);
-}
-
 std::string field_or_offset(const MemoryGraph& graph, NodeId from, const trace::Edge& edge) {
   if (edge.field != 0) return graph.catalog().text(edge.field);
   if (edge.offset == 0 && (graph.is_root(from) || edge.strength != Strength::kUnknown)) return "";
@@ -33,7 +29,7 @@ class PathDescriber {
       : graph_(graph), edges_(edges), start_(graph.source_of(edges.front())) {
     for (uint32_t first = 0; first < edges.size(); first = stretches_.back().last + 1) {
       uint32_t last = first;
-      while (last + 1 < edges.size() && is_folded(graph, edge(last).to)) last++;
+      while (last + 1 < edges.size() && is_folded(graph, edge(last).to, edge(last + 1))) last++;
       stretches_.push_back({first, last});
     }
   }
@@ -111,6 +107,11 @@ std::string Link::shape() const {
   const auto kind = [](const std::string& name) { return name.ends_with("-byte block") ? "" : name; };
   return fmt::format("{}\n{}\n{}\n", kind(from), from_type == 0 && field.starts_with('+') ? "" : without_indexes(field),
                      kind(to));
+}
+
+bool is_folded(const MemoryGraph& graph, NodeId node, const trace::Edge& next) {
+  return graph.has_role(node, trace::TypeRole::kStorage) || graph.has_role(node, trace::TypeRole::kSideTable) ||
+         (!graph.is_root(node) && graph.counts(node) == nullptr && graph.catalog().text(next.field).starts_with('['));
 }
 
 std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId> edges) {

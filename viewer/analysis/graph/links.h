@@ -27,6 +27,10 @@ struct Link {
   std::string shape() const;
 };
 
+// Whether a path that leaves the node by this edge shows it as part of the field before: it is storage, a side table,
+// or itself a plain container or array.
+bool is_folded(const MemoryGraph& graph, NodeId node, const trace::Edge& next);
+
 // `edges` follow each other. A run of links that repeats many times is kept once, with `repeats`.
 std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId> edges);
 

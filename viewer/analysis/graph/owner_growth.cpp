@@ -161,6 +161,10 @@ class OwnerLedger {
       growth.path.back().field = without_indexes(growth.path.back().field);
       growth.root = graph.snapshot().root(growth.path.front().from_node).kind;
       if (label.empty()) growth.type = graph.type_id(paths.holder(node));
+      growth.type_name = catalog_.types[growth.type].name;
+      for (const trace::Field& field : graph.type(paths.holder(node)).fields) {
+        if (field.name == label) growth.type_name = field.type;
+      }
     }
     return entry->second;
   }

@@ -17,6 +17,7 @@ struct OwnerGrowth {
   std::string name;        // "accounts", "server.sessions[*].log"; the same in every generation
   std::optional<trace::RootKind> root;
   trace::TypeId type = 0;  // of the container, where it is a variable or a block of its own
+  std::string type_name;   // of the container, also where it is a field
   int64_t net_bytes = 0;
   int64_t net_blocks = 0;
   int64_t net_entries = 0;   // the change in number of its most changed kind of block

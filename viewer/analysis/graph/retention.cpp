@@ -128,7 +128,10 @@ std::vector<HeldAlike> Retention::groups() const {
     const uint64_t bytes = dominators.retained_bytes[node];
     group.count++;
     if (!below[node]) group.retained_bytes += bytes;
-    if (group.example == kNoNode || bytes > dominators.retained_bytes[group.example]) group.example = node;
+    if (group.example == kNoNode || std::pair(bytes, paths.depth(group.example)) >
+                                        std::pair(dominators.retained_bytes[group.example], paths.depth(node))) {
+      group.example = node;
+    }
   }
   std::erase_if(groups, [](const HeldAlike& group) { return group.count == 0; });
   std::stable_sort(groups.begin(), groups.end(),

@@ -30,7 +30,7 @@ std::optional<Subjects> find_subjects(const trace::Reader& reader, const std::ve
 struct HeldAlike {
   uint64_t count = 0;
   uint64_t retained_bytes = 0;
-  NodeId example = kNoNode;  // the one that retains most
+  NodeId example = kNoNode;  // the one that retains most, and of those the nearest to its root
 };
 
 struct RetainedType {

@@ -107,7 +107,7 @@ std::vector<Link> RootPaths::links_to(NodeId node) const {
 
 Link RootPaths::link_ending_in(EdgeId edge) const {
   std::vector<EdgeId> edges{edge};
-  for (NodeId node = graph_->source_of(edge); graph_->has_role(node, trace::TypeRole::kStorage) &&
+  for (NodeId node = graph_->source_of(edge); is_folded(*graph_, node, graph_->edge(edges.front())) &&
                                               holder(node) != kNoNode && edges.size() < kEdgesKeptAtEachEnd;
        node = holder(node)) {
     edges.insert(edges.begin(), edge_to(node));

@@ -16,6 +16,7 @@ class RootPaths {
   EdgeId edge_to(NodeId node) const { return steps_[node].edge; }
   NodeId holder(NodeId node) const { return steps_[node].from; }
 
+  uint32_t depth(NodeId node) const { return steps_[node].depth; }
   std::vector<EdgeId> path_to(NodeId node) const;  // the root's edge first
 
   // The path for a person. Only the ends of a very long one, so that the cost is bounded.
