@@ -4,6 +4,8 @@
 
 #include "hooks/stale_pointers.h"
 #include "hooks/table.h"
+#include "modes/peak_watch.h"
+#include "transport/recorder_link.h"
 
 namespace heapscope::preload {
 namespace {
@@ -24,6 +26,11 @@ struct Usable {
 }
 
 [[gnu::noinline]] void notice_loaded_modules(Thread& thread) { modules.catch_up(thread.ring, TracerLock()); }
+
+bool is_watching_peak() {
+  return mode == Mode::kWatchingPeak && recorder_link.is_up() && busy_thread() == nullptr &&
+         !TracerLock::is_held_here();
+}
 
 }  // namespace
 
@@ -56,6 +63,48 @@ void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size,
   }
   const auto extent = protocol::make_extent(reinterpret_cast<uintptr_t>(block), size, usable.size);
   thread.write_with_stack(protocol::Realloc{extent, size}, caller);
+}
+
+bool choose_block(uintptr_t return_address, size_t size) {
+  ensure_started();
+  if (mode != Mode::kSampled) return true;
+  // An allocator that calls itself must not give a block a second chance.
+  return !allocator_code.holds(return_address) && !own_code.holds(return_address) && Sampler::chooses(size);
+}
+
+void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents, bool is_chosen) {
+  if (mode == Mode::kWatchingPeak) count_live_bytes(usable_part(block, 0).size);
+  if (mode != Mode::kSampled) return record_allocation(thread, caller, block, size, contents);
+  if (is_chosen) {
+    sampler.add(reinterpret_cast<uintptr_t>(block));
+    record_allocation(thread, caller, block, size, Contents::kFilled);  // no snapshot will look for pointers
+  } else if (modules.loader.holds(caller.ip)) {
+    notice_loaded_modules(thread);
+  }
+}
+
+void watch_release(void* block) {
+  if (!is_watching_peak()) return;
+  const size_t usable = usable_part(block, 0).size;
+  watch_for_peak(block, usable);
+  count_live_bytes(-usable);
+}
+
+void* resize_in_mode(const Caller& caller, void* old_block, size_t size, bool null_frees, void* (*resize)(void*),
+                     void* with) {
+  const bool is_chosen = choose_block(caller.ip, size), is_watching = is_watching_peak();
+  const size_t old_size = is_watching ? usable_part(old_block, 0).size : 0;
+  if (is_watching) watch_for_peak(old_block, old_size - std::min(size, old_size));
+  const Hook hook(caller.ip);
+  if (!hook) return resize(with);
+  const size_t old_usable = begin_realloc(*hook, old_block);
+  if (mode == Mode::kSampled) sampler.remove(reinterpret_cast<uintptr_t>(old_block));
+  void* const block = resize(with);
+  void* const live = block == nullptr ? (null_frees ? nullptr : old_block) : (is_chosen ? block : nullptr);
+  if (mode == Mode::kSampled && live != nullptr) sampler.add(reinterpret_cast<uintptr_t>(live));
+  if (is_watching) count_live_bytes((live != nullptr ? usable_part(live, 0).size : 0) - old_size);
+  end_realloc(*hook, caller, is_chosen ? block : nullptr, size, old_usable, live == nullptr);
+  return block;
 }
 
 }  // namespace heapscope::preload

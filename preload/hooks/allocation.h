@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "modes/sampler.h"
 #include "session/session.h"
 
 // What it means to allocate, resize and free, for every entry point that does so.
@@ -17,9 +18,33 @@ void record_loader_free(Thread& thread, void* block);
 size_t begin_realloc(Thread& thread, void* old_block);
 void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size, size_t old_usable, bool null_frees);
 
+// The parts of those for a Mode other than the default. A block must be chosen before its Hook begins.
+bool choose_block(uintptr_t return_address, size_t size);
+void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents, bool is_chosen);
+void watch_release(void* block);
+void* resize_in_mode(const Caller& caller, void* old_block, size_t size, bool null_frees, void* (*resize)(void*),
+                     void* with);
+
+template <typename Allocate>
+[[gnu::always_inline]] inline void* allocate_in_mode(const Caller& caller, size_t size, Contents contents,
+                                                     Allocate allocate) {
+  if (mode == Mode::kSampled && !modules.loader.holds(caller.ip) && Sampler::passes_over(size)) [[likely]] {
+    void* block = allocate();
+    asm volatile("");  // no tail call, or a hook that the allocator's own tail call reaches would see the program
+    return block;
+  }
+  const bool is_chosen = choose_block(caller.ip, size);
+  const Hook hook(caller.ip);
+  void* block = allocate();
+  if (hook && block != nullptr) record_in_mode(*hook, caller, block, size, contents, is_chosen);
+  return block;
+}
+
 template <typename Allocate>
 [[gnu::always_inline]] inline void* traced_allocate(const Caller& caller, size_t size, Contents contents,
                                                     Allocate allocate) {
+  if (mode != Mode::kEveryBlock) [[unlikely]]
+    return allocate_in_mode(caller, size, contents, allocate);
   const Hook hook(caller.ip);
   void* block = allocate();
   if (hook && block != nullptr) [[likely]]
@@ -30,6 +55,13 @@ template <typename Allocate>
 template <typename Free>
 [[gnu::always_inline]] inline void traced_free(uintptr_t return_address, void* block, Free free) {
   if (block == nullptr) return;
+  if (mode != Mode::kEveryBlock) [[unlikely]] {
+    if (mode != Mode::kSampled) {
+      watch_release(block);
+    } else if (!sampler.remove(reinterpret_cast<uintptr_t>(block)) && !modules.loader.holds(return_address)) {
+      return static_cast<void>(free());
+    }
+  }
   const Hook hook(return_address);
   if (hook) [[likely]] {
     if (modules.loader.holds(return_address)) [[unlikely]]
@@ -44,6 +76,13 @@ template <typename Resize>
 [[gnu::always_inline]] inline void* traced_realloc(const Caller& caller, void* old_block, size_t size, bool null_frees,
                                                    Resize resize) {
   if (old_block == nullptr) return traced_allocate(caller, size, Contents::kStale, resize);
+  if (mode != Mode::kEveryBlock) [[unlikely]] {
+    if (sampler.omits(reinterpret_cast<uintptr_t>(old_block)))
+      return allocate_in_mode(caller, size, Contents::kFilled, resize);
+    Resize copy = resize;  // so that only this path keeps it in memory
+    return resize_in_mode(
+        Caller(caller), old_block, size, null_frees, [](void* it) { return (*static_cast<Resize*>(it))(); }, &copy);
+  }
   const Hook hook(caller.ip);
   if (!hook) return resize();
   const size_t old_usable = begin_realloc(*hook, old_block);

@@ -1,6 +1,7 @@
 #include "hooks/exit.h"
 
 #include "hooks/table.h"
+#include "modes/peak_watch.h"
 #include "session/session.h"
 #include "session/snapshot.h"
 
@@ -37,7 +38,8 @@ void record_exit(int status, uintptr_t stack_pointer) {
     if (!hook || !is_traced_process()) return;
     hook->ring.write(protocol::Exit{static_cast<protocol::Word>(status & 0xff)});
   }
-  request_snapshot("exit", true, stack_pointer);
+  watch_for_peak_at_exit();
+  request_snapshot("exit", protocol::SnapshotCause::kExit, stack_pointer);
 }
 
 extern "C" void heapscope_exit(int status, uintptr_t /*unused*/, uintptr_t stack_pointer) {

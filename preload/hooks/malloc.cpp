@@ -18,6 +18,8 @@ namespace {
 
 HEAPSCOPE_EXPORT void* malloc(size_t size) noexcept {
   const Caller caller = this_caller();
+  if (mode != Mode::kEveryBlock && !TracerLock::is_held_here()) [[unlikely]]
+    return allocate_in_mode(caller, size, Contents::kStale, [&] { return next.malloc(size); });
   const Hook hook(caller.ip);
   if (!hook) [[unlikely]]
     return TracerLock::is_held_here() ? allocate_for_libunwind(size) : next.malloc(size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "attach/late_binding.h"
 #include "hooks/allocation.h"
 #include "hooks/table.h"
 
@@ -91,13 +92,20 @@ bool is_cxx_library(const link_map* map) {
 
 HEAPSCOPE_OPERATORS(HEAPSCOPE_NEW, HEAPSCOPE_DELETE)
 
+std::span<const Redirection> operator_redirections() {
+#define HEAPSCOPE_REDIRECT(symbol, ...) {#symbol, reinterpret_cast<const void*>(&(symbol)), &next_operators[k##symbol]},
+  static const Redirection redirections[] = {HEAPSCOPE_OPERATORS(HEAPSCOPE_REDIRECT, HEAPSCOPE_REDIRECT)};
+  return std::span(redirections).first(operators_are_malloc ? kOperatorCount : 0);
+}
+
 void find_next_operators(bool malloc_is_replaced) {
   const Image own(Image::own());
+  const link_map* start = first_hooked_image();
   bool all_are_malloc = !malloc_is_replaced;
   for (int index = 0; index < kOperatorCount; ++index) {
     const char* name = kOperatorNames[index];
     const Definition winner = find_definition(name, Image::first());
-    next_operators[index] = find_definition(name, own.map()->l_next).address;
+    next_operators[index] = find_definition(name, start).address;
     // A C++ library that is loaded later keeps its own operators, which may be replaced ones.
     if (next_operators[index] == nullptr) own.republish(name, nullptr);
     if (winner.map == nullptr) continue;

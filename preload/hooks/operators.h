@@ -1,8 +1,15 @@
 #pragma once
 
+#include <span>
+
+#include "system/linker.h"
+
 namespace heapscope::preload {
 
 // Decides what operator new and delete do in this process. `malloc_is_replaced` if calls of malloc pass the hooks by.
 void find_next_operators(bool malloc_is_replaced);
+
+// For a library that is loaded late. None if the operators are left to reach malloc by themselves.
+std::span<const Redirection> operator_redirections();
 
 }  // namespace heapscope::preload

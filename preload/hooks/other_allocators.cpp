@@ -100,7 +100,10 @@ uintptr_t call(void* function, const Arguments& with) {
   } else if (entry.shape == "t") {
     const Hook hook(caller.ip);
     auto* text = static_cast<char*>(run());
-    if (hook && text != nullptr) record_allocation(*hook, caller, text, std::strlen(text) + 1, Contents::kFilled);
+    if (hook && text != nullptr) {
+      const size_t length = std::strlen(text) + 1;
+      record_in_mode(*hook, caller, text, length, Contents::kFilled, choose_block(caller.ip, length));
+    }
   } else {
     traced_realloc(caller, old_block, size, size == 0 || entry.shape.ends_with('f'), run);
   }

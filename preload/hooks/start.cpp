@@ -1,5 +1,7 @@
 #include <cstring>
+#include <utility>
 
+#include "attach/late_binding.h"
 #include "hooks/exit.h"
 #include "hooks/fork.h"
 #include "hooks/operators.h"
@@ -21,6 +23,7 @@ void republish_allocator(const Image& libc) {
 
 // The image whose malloc is found before this library's, if any.
 const link_map* rival_allocator() {
+  if (is_loaded_late()) return nullptr;
   for (const link_map *map = Image::first(), *own = Image::own(); map != own; map = map->l_next) {
     if (map != modules.allocator && Image(map).symbol("malloc") != nullptr) return map;
   }
@@ -30,9 +33,9 @@ const link_map* rival_allocator() {
 // Registration takes locks that the first hook's caller may hold, so it waits until here.
 [[gnu::constructor]] void register_handlers() {
   ensure_started();
+  if (is_loaded_late()) bind_hooks_late(TracerLock());
   if (!recorder_link.is_up()) return;
-  register_fork_handlers();
-  register_exit_handlers();
+  register_process_handlers();
   start_runtimes();
 }
 
@@ -40,8 +43,15 @@ const link_map* rival_allocator() {
 
 constinit NextFunctions next;
 
+void register_process_handlers() {
+  static bool are_registered;
+  if (std::exchange(are_registered, true)) return;
+  register_fork_handlers();
+  register_exit_handlers();
+}
+
 void find_next_functions() {
-  const link_map* start = Image::own()->l_next;
+  const link_map* start = first_hooked_image();
 #define HEAPSCOPE_FIND(name) next.name = reinterpret_cast<decltype(next.name)>(find_definition(#name, start).address);
   HEAPSCOPE_HOOKS(HEAPSCOPE_FIND)
 #undef HEAPSCOPE_FIND

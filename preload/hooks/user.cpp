@@ -1,5 +1,6 @@
 #include <string_view>
 
+#include "modes/sampler.h"
 #include "session/session.h"
 #include "session/snapshot.h"
 
@@ -11,11 +12,14 @@ constexpr auto kHooks = protocol::Runtime::kHooks;
 
 protocol::Word word(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
+// A pool's first block may start where the pool's own block does.
+uintptr_t pool_key(const void* block) { return word(block) | uintptr_t{1} << 63; }
+
 std::string_view text(const char* maybe_null) { return maybe_null != nullptr ? maybe_null : ""; }
 
 [[gnu::noinline]] void record_count(const Caller& caller, const void* object, const void* owner, int32_t change) {
   const Hook hook;
-  if (hook && object != nullptr) {
+  if (hook && object != nullptr && mode != Mode::kSampled) {
     hook->write_with_stack(protocol::Count{word(object), 0, word(owner), kHooks, change, 0}, caller);
   }
 }
@@ -40,10 +44,14 @@ HEAPSCOPE_EXPORT void heapscope_release(const void* object, const void* owner) {
 
 HEAPSCOPE_EXPORT void heapscope_pool_allocate(const void* block, size_t size) {
   const Hook hook;
-  if (hook && block != nullptr) hook->write_with_stack(protocol::PoolAllocate{word(block), size}, this_caller());
+  if (!hook || block == nullptr || (mode == Mode::kSampled && !Sampler::chooses(size))) return;
+  if (mode == Mode::kSampled) sampler.add(pool_key(block));
+  hook->write_with_stack(protocol::PoolAllocate{word(block), size}, this_caller());
 }
 
-HEAPSCOPE_EXPORT void heapscope_pool_free(const void* block) { emit(protocol::PoolFree{word(block)}); }
+HEAPSCOPE_EXPORT void heapscope_pool_free(const void* block) {
+  if (mode != Mode::kSampled || sampler.remove(pool_key(block))) emit(protocol::PoolFree{word(block)});
+}
 
 // Waiting gives the mark its true time, and puts it after what other processes of the tree did before it.
 HEAPSCOPE_EXPORT void heapscope_mark(const char* name) {
@@ -54,7 +62,7 @@ HEAPSCOPE_EXPORT void heapscope_mark(const char* name) {
 }
 
 extern "C" void heapscope_snapshot_here(const char* name, uintptr_t /*unused*/, uintptr_t stack_pointer) {
-  request_snapshot(text(name), false, stack_pointer);
+  request_snapshot(text(name), protocol::SnapshotCause::kRequest, stack_pointer);
 }
 HEAPSCOPE_HOOK_WITH_CONTEXT(heapscope_snapshot, heapscope_snapshot_here);
 

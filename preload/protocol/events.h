@@ -234,10 +234,12 @@ struct ThreadContext {
   Word registers[48];
 };
 
+enum class SnapshotCause : Word { kRequest, kExit, kPeak };
+
 // Text: the snapshot's name.
 struct Snapshot {
   static constexpr Kind kKind = Kind::kSnapshot;
-  Word at_exit;
+  SnapshotCause cause;
   ThreadContext context;
 };
 

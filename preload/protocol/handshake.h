@@ -41,7 +41,7 @@ struct Connection {
   }
 };
 
-enum class Origin : uint32_t { kExec, kFork };
+enum class Origin : uint32_t { kExec, kFork, kAttach };
 
 struct Hello {
   uint32_t version;

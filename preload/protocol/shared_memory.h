@@ -26,7 +26,9 @@ struct TreeHeader {
 
 // The options of a recording that the library needs.
 struct Options {
-  char refcounts[256];  // a pattern of type names; empty for none
+  char refcounts[256];    // a pattern of type names; empty for none
+  uint64_t sample_bytes;  // 0 to record every block
+  bool snapshot_at_peak;
 };
 
 enum class Fault : uint32_t {

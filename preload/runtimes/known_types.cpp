@@ -1,5 +1,7 @@
 #include "runtimes/known_types.h"
 
+#include <utility>
+
 #include "protocol/glob.h"
 #include "system/own_memory.h"
 #include "transport/recorder_link.h"
@@ -30,6 +32,7 @@ bool KnownTypes::make_room(const TracerLock& lock) {
   const uintptr_t shift = old_table != 0 ? (old_table & kShiftMask) - 2 : kFirstShift;
   void* slots = map_own(capacity_of(shift) * sizeof(Slot), lock);
   if (slots == nullptr) return false;
+  if (old_table == 0) next_in_use_ = std::exchange(first_in_use_, this);
   const uintptr_t table = reinterpret_cast<uintptr_t>(slots) | shift;
   for (uintptr_t index = 0; index < old_capacity; ++index) {
     if (const uintptr_t entry = slots_of(old_table)[index]) probe(table, entry >> kStateBits).slot->store(entry);
@@ -49,6 +52,10 @@ TypeState KnownTypes::announce(RingWriter& ring, uintptr_t handle, std::string_v
     found.slot->store(handle << kStateBits | static_cast<uintptr_t>(state), std::memory_order_release);
   }
   return state;
+}
+
+void KnownTypes::forget_all_tables(const TracerLock& lock) {
+  for (KnownTypes* types = first_in_use_; types != nullptr; types = types->next_in_use_) types->forget_all(lock);
 }
 
 void KnownTypes::forget_all(const TracerLock& /*lock*/) {

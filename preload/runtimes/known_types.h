@@ -38,6 +38,7 @@ class KnownTypes {
 
   // For a new recording of this process.
   void forget_all(const TracerLock& lock);
+  static void forget_all_tables(const TracerLock& lock);
 
  private:
   using Slot = std::atomic<uintptr_t>;  // a handle above its TypeState; 0 if empty
@@ -71,6 +72,8 @@ class KnownTypes {
   // another thread may still be reading it.
   std::atomic<uintptr_t> table_ = 0;
   uintptr_t count_ = 0;
+  KnownTypes* next_in_use_ = nullptr;
+  static inline KnownTypes* first_in_use_ = nullptr;
   protocol::Runtime runtime_;
 };
 

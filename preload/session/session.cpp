@@ -1,5 +1,7 @@
 #include "session/session.h"
 
+#include "attach/late_binding.h"
+#include "modes/mode.h"
 #include "stack/modules.h"
 #include "transport/recorder_link.h"
 
@@ -9,7 +11,6 @@ namespace {
 constexpr int kMaxNesting = 8;
 
 std::atomic<bool> has_started;
-AddressRange own_code;
 
 void start() {
   const TracerLock lock;
@@ -17,23 +18,27 @@ void start() {
   own_code = Image(Image::own()).range();
   modules.loader = Image(Image::holding(reinterpret_cast<const void*>(_r_debug.r_brk))).range();
   find_next_functions();
-  if (recorder_link.find_recorder() && recorder_link.connect({.origin = protocol::Origin::kExec})) {
-    if (Thread* thread = thread_pool.acquire(lock)) {
-      prepare_hooks(*thread, lock);
-      modules.catch_up(thread->ring, lock);
-      current_thread = thread;
-    }
-  }
+  if (!is_loaded_late() && recorder_link.find_recorder()) begin_recording({.origin = protocol::Origin::kExec}, lock);
+  choose_mode(recorder_link.options(), lock);
   has_started = true;
 }
 
 }  // namespace
 
-AddressRange allocator_code;
+AddressRange allocator_code, own_code;
 HEAPSCOPE_THREAD_LOCAL uint64_t fork_number;
 
 void ensure_started() {
   if (!has_started.load(std::memory_order_acquire) && !TracerLock::is_held_here()) start();
+}
+
+bool begin_recording(const protocol::Hello& hello, const TracerLock& lock) {
+  Thread* thread = recorder_link.connect(hello) ? thread_pool.acquire(lock) : nullptr;
+  if (thread == nullptr) return false;
+  prepare_hooks(*thread, lock);
+  modules.catch_up(thread->ring, lock);
+  current_thread = thread;
+  return true;
 }
 
 void rejoin_after_fork() {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "protocol/handshake.h"
 #include "session/thread.h"
 #include "system/linker.h"
 
@@ -15,6 +16,9 @@ void ensure_started();
 // Names the fork that this thread is in; 0 outside one, and in one that runs no handlers.
 extern HEAPSCOPE_THREAD_LOCAL uint64_t fork_number;
 
+// Joins a recording that knows nothing of this process.
+bool begin_recording(const protocol::Hello& hello, const TracerLock& lock);
+
 // Joins the recording as a new process.
 void rejoin_after_fork();
 
@@ -23,6 +27,7 @@ bool is_traced_process();
 
 // The code of an allocator other than glibc's, whose calls to its own entry points are no events.
 extern AddressRange allocator_code;
+extern AddressRange own_code;
 
 Thread* enter_slowly(uintptr_t return_address);
 
@@ -63,6 +68,7 @@ void emit(const Event& event, Text... text) {
 
 // What the hooks contribute to a session; defined in hooks/start.cpp.
 void find_next_functions();
+void register_process_handlers();  // once, however often it is called
 void prepare_hooks(Thread& thread, const TracerLock& lock);
 
 }  // namespace heapscope::preload

@@ -9,12 +9,12 @@ namespace {
 // One at a time: a thread that waits for the recorder is inside a hook, where no other snapshot could stop it.
 std::atomic<uint32_t> snapshot_in_progress;
 
-bool try_snapshot(std::string_view name, bool at_exit, uintptr_t stack_pointer) {
+bool try_snapshot(std::string_view name, protocol::SnapshotCause cause, uintptr_t stack_pointer) {
   const SignalsBlocked handlers_must_not_change_the_heap;
   const Hook hook;
   if (!hook) return true;
   if (snapshot_in_progress.exchange(1) != 0) return false;
-  hook->ring.write(protocol::Snapshot{at_exit, {stack_pointer, thread_pointer()}}, name);
+  hook->ring.write(protocol::Snapshot{cause, {stack_pointer, thread_pointer()}}, name);
   for (protocol::Errand errand; (errand = hook->ring.await_reply()) != protocol::Errand::kNone;) run_errand(errand);
   release_stopped_threads();
   snapshot_in_progress = 0;
@@ -24,8 +24,8 @@ bool try_snapshot(std::string_view name, bool at_exit, uintptr_t stack_pointer) 
 
 }  // namespace
 
-void request_snapshot(std::string_view name, bool at_exit, uintptr_t stack_pointer) {
-  while (!try_snapshot(name, at_exit, stack_pointer)) futex_wait(snapshot_in_progress, 1, microseconds(100'000));
+void request_snapshot(std::string_view name, protocol::SnapshotCause cause, uintptr_t stack_pointer) {
+  while (!try_snapshot(name, cause, stack_pointer)) futex_wait(snapshot_in_progress, 1, microseconds(100'000));
 }
 
 void forget_snapshot_in_progress() { snapshot_in_progress = 0; }

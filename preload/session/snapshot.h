@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <string_view>
 
+#include "protocol/events.h"
+
 namespace heapscope::preload {
 
 // Has the recorder take a snapshot, and returns when it is done. `stack_pointer` is where the program's own frames
 // begin; the registers that they rely on must have been saved above it.
-void request_snapshot(std::string_view name, bool at_exit, uintptr_t stack_pointer);
+void request_snapshot(std::string_view name, protocol::SnapshotCause cause, uintptr_t stack_pointer);
 
 // A forked child has no thread that could finish a snapshot.
 void forget_snapshot_in_progress();

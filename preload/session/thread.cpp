@@ -87,6 +87,7 @@ Thread* ThreadPool::acquire(const TracerLock& lock) {
   }
   thread.tid = owning_tid();
   thread.inner = nullptr;
+  thread.owners_pointer = &current_thread;
   thread.stack.forget();
   char name[17] = {};
   system_call(SYS_prctl, PR_GET_NAME, name);
@@ -95,6 +96,23 @@ Thread* ThreadPool::acquire(const TracerLock& lock) {
                     name);
   thread.ready = true;
   return &thread;
+}
+
+bool ThreadPool::is_any_busy() const {
+  for (uint32_t index = 0; index < opened_; ++index) {
+    const Thread& thread = at(index);
+    if (!thread.ready && system_call(SYS_tgkill, recorder_link.pid(), thread.tid, 0) == 0) return true;
+  }
+  return false;
+}
+
+void ThreadPool::take_back_all(const TracerLock& lock) {
+  for (uint32_t index = 0; index < opened_; ++index) {
+    Thread** const pointer = at(index).owners_pointer;  // its thread may have ended
+    if (is_readable(reinterpret_cast<uintptr_t>(pointer)) && *pointer == &at(index)) *pointer = nullptr;
+  }
+  current_thread = nullptr;
+  clear(lock);
 }
 
 void ThreadPool::clear(const TracerLock& lock) {

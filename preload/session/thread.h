@@ -15,6 +15,7 @@ struct alignas(64) Thread {
   Thread* inner;  // for a signal handler that interrupts a hook
   RingWriter ring;
   StackWalker stack;
+  Thread** owners_pointer;  // the address of its owner's current_thread
 
   template <typename Event>
   [[gnu::always_inline]] void write_with_stack(const Event& event, const Caller& caller) {
@@ -31,6 +32,10 @@ class ThreadPool {
   // Whether this process is a fork of the one that filled the pool, also one that ran no fork handlers.
   bool is_inherited() const { return segment_count_ != 0 && !segments_[0].header->is_original; }
   void clear(const TracerLock& lock);
+
+  // For a new recording of this process, while the other threads stand still.
+  bool is_any_busy() const;
+  void take_back_all(const TracerLock& lock);
 
  private:
   struct alignas(Thread) SegmentHeader {

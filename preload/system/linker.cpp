@@ -204,7 +204,10 @@ void redirect(const Image& image, std::span<const Redirection> redirections) {
     *each.original = function;
     found_any |= image.republish(each.name, each.hook);
   }
-  if (!found_any) return;
+  if (found_any) rebind_everywhere(redirections);
+}
+
+void rebind_everywhere(std::span<const Redirection> redirections) {
   const link_map* own = Image::own();
   for (const link_map* map = Image::first(); map != nullptr; map = map->l_next) {
     // An image that is still loading will find the hooks by itself, and one that is unloading may be unmapped.

@@ -71,4 +71,7 @@ Definition find_definition(const char* name, const link_map* start);
 // exporting the hooks, it adds no symbol that the program could detect. Call it under the TracerLock.
 void redirect(const Image& image, std::span<const Redirection> redirections);
 
+// Its second half: Image::rebind for every image but this library.
+void rebind_everywhere(std::span<const Redirection> redirections);
+
 }  // namespace heapscope::preload

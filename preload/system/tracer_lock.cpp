@@ -48,6 +48,8 @@ TracerLock::~TracerLock() {
 
 bool TracerLock::is_held_here() { return holds_lock; }
 
+bool TracerLock::is_free() { return lock_state == kUnlocked && forks_in_progress == 0; }
+
 void TracerLock::before_fork() {
   is_forking = true;
   ++forks_in_progress;

@@ -62,6 +62,7 @@ bool RecorderLink::find_recorder() {
 
 bool RecorderLink::connect(protocol::Hello hello) {
   up_ = false;
+  mapped_count_ = 0;
   pid_ = static_cast<int>(system_call(SYS_getpid));
   hello.version = protocol::kVersion;
   hello.pid = pid_;
@@ -92,6 +93,8 @@ bool RecorderLink::map_shared_memory(int tree, int process) {
   tree_ = reinterpret_cast<protocol::TreeHeader*>(map_shared(tree, kPageSize));
   header_ = reinterpret_cast<protocol::ProcessHeader*>(map_shared(process, kFirstBytes));
   if (tree_ == nullptr || header_ == nullptr) return false;
+  mapped_[mapped_count_++] = {reinterpret_cast<uintptr_t>(tree_), kPageSize};
+  mapped_[mapped_count_++] = {reinterpret_cast<uintptr_t>(header_), kFirstBytes};
   last_shared_page_ = reinterpret_cast<uintptr_t>(header_) + kFirstBytes - kPageSize;
   process_id_ = header_->process_id;
   options_ = header_->options;
@@ -109,8 +112,17 @@ protocol::RingHeader* RecorderLink::map_rings(uint32_t first, uint32_t end, cons
   const size_t size = protocol::ring_offset(end) - protocol::ring_offset(first);
   const long address = system_call(SYS_mremap, last_shared_page_, 0, kPageSize + size, MREMAP_MAYMOVE);
   if (address < 0) return nullptr;
+  mapped_[mapped_count_++] = {static_cast<uintptr_t>(address), kPageSize + size};
   last_shared_page_ = address + size;
   return reinterpret_cast<protocol::RingHeader*>(address + kPageSize);
+}
+
+void RecorderLink::unmap_shared_memory(const TracerLock& /*lock*/) {
+  up_ = false;
+  if (pid_ != system_call(SYS_getpid)) mapped_count_ = 0;  // a fork inherits none of it
+  for (; mapped_count_ != 0; --mapped_count_) {
+    system_call(SYS_munmap, mapped_[mapped_count_ - 1].address, mapped_[mapped_count_ - 1].size);
+  }
 }
 
 bool RecorderLink::check_up() {

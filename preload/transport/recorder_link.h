@@ -22,6 +22,9 @@ class RecorderLink {
   // Maps the rings from `first`, which is the next, to `end`. Returns the first one's header, or null.
   protocol::RingHeader* map_rings(uint32_t first, uint32_t end, const TracerLock& lock);
 
+  // What a recording that is over left behind. No thread may be using it.
+  void unmap_shared_memory(const TracerLock& lock);
+
   protocol::ProcessHeader& header() const { return *header_; }
   uint32_t process_id() const { return process_id_; }
   int pid() const { return pid_; }
@@ -42,6 +45,8 @@ class RecorderLink {
   protocol::TreeHeader* tree_ = nullptr;
   protocol::ProcessHeader* header_ = nullptr;
   uintptr_t last_shared_page_ = 0;
+  protocol::OwnRegions::Range mapped_[16] = {};  // the tree's page, the header, and each doubling of the rings
+  uint32_t mapped_count_ = 0;
   uint32_t process_id_ = 0;
   int pid_ = 0;
   protocol::Options options_ = {};

@@ -30,8 +30,11 @@ std::vector<Option> with_recording_options(std::vector<Option> own) {
                           .implicit = "*"},
                          {.name = "--snapshot",
                           .value = "WHEN",
-                          .help = "Also save the memory graph at an interval, such as 10s",
-                          .repeatable = true}});
+                          .help = "Also save the memory graph near the peak (peak), or at an interval (10s)",
+                          .repeatable = true},
+                         {.name = "--sample",
+                          .value = "BYTES",
+                          .help = "Record about one block in every BYTES allocated, such as 512KiB"}});
   return own;
 }
 
@@ -40,7 +43,19 @@ record::Options recording_options(const Arguments& arguments) {
                              .force = arguments.has("--force"),
                              .refcounts = arguments.text("--refcounts")};
   for (const std::string& when : arguments.all("--snapshot")) {
-    options.snapshot_interval = snapshot_interval(when);
+    if (when == "peak") {
+      options.snapshot_at_peak = true;
+    } else {
+      options.snapshot_interval = snapshot_interval(when);
+    }
+  }
+  if (const std::optional<uint64_t> bytes = arguments.size("--sample")) {
+    constexpr uint64_t kLargestSample = uint64_t{1} << 40;
+    if (*bytes == 0 || *bytes > kLargestSample) throw Error("--sample takes a size from 1 byte to 1TiB");
+    for (const char* other : {"--snapshot", "--refcounts"}) {
+      if (arguments.has(other)) throw Error("{} needs every block, so it cannot be used with --sample", other);
+    }
+    options.sample_bytes = *bytes;
   }
   return options;
 }

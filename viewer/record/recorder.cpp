@@ -28,7 +28,7 @@ constexpr trace::Time kNamingInterval = 5000 * kMillisecond;
 constexpr trace::Time kSilentWait = 300 * kMillisecond;
 
 protocol::Options library_options(const Options& options) {
-  protocol::Options passed = {};
+  protocol::Options passed = {.sample_bytes = options.sample_bytes, .snapshot_at_peak = options.snapshot_at_peak};
   if (options.refcounts.size() >= sizeof passed.refcounts) {
     throw Error("the pattern of --refcounts is longer than {} bytes", sizeof passed.refcounts - 1);
   }
@@ -40,10 +40,11 @@ protocol::Options library_options(const Options& options) {
 
 Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
     : trace_lock_(fcntl(trace.get(), F_DUPFD_CLOEXEC, 0)),
-      recording_(std::move(trace), {.refcounts = options.refcounts}),
+      recording_(std::move(trace), {.sample_bytes = options.sample_bytes, .refcounts = options.refcounts}),
       listener_(std::move(entrance), library_options(options)),
       tree_(recording_, listener_),
       requests_(recording_, tree_, trace_lock_, options.snapshot_interval),
+      snapshot_at_detach_(options.snapshot_at_detach),
       next_flush_(kFlushInterval),
       next_naming_(kNamingInterval) {
   struct flock while_recording = {.l_type = F_WRLCK};  // see Reader::is_live
@@ -80,6 +81,7 @@ void Recorder::run(int first_pid, const std::function<void(const std::vector<int
       listener_.sleep(rings, idle_looks < kLooksBeforeIdle ? kBusyLookInterval : kIdleLookInterval);
     }
   }
+  if (snapshot_at_detach_ && recording_.writer.failure().empty()) requests_.take_last_snapshots();
   listener_.close();
   for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
   tree_.detach_all();
@@ -107,20 +109,20 @@ size_t Recorder::drain_all() {
 void Recorder::serve_snapshot(TracedProcess& process, const SnapshotRequest& request) {
   process.refresh_thread_names();
   // A child that has made no event yet is unknown so far, and may outlive this process.
-  if (request.at_exit) std::ranges::for_each(children_of(process.pid()), [&](int child) { listener_.watch(child); });
+  if (request.at_exit()) std::ranges::for_each(children_of(process.pid()), [&](int child) { listener_.watch(child); });
   // The terminal is the program's while any of its processes runs.
   std::optional<Waiting> waiting;
-  if (request.at_exit && listener_.watched().size() == 1) {
+  if (request.at_exit() && listener_.watched().size() == 1) {
     waiting.emplace("Taking the snapshot at exit");
     flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
   }
   try {
-    take_snapshot(recording_, process, request.name,
-                  request.at_exit ? trace::SnapshotCause::kExit : trace::SnapshotCause::kRequest, &request);
+    if (recording_.catalog.settings.sample_bytes == 0)
+      take_snapshot(recording_, process, request.name, request.cause, &request);
   } catch (const Error& error) {
     recording_.catalog.add_note(process.id(), fmt::format("no snapshot \"{}\": {}", request.name, error.what()));
   }
-  if (!request.at_exit) process.add_mark(request.name);
+  if (request.cause == trace::SnapshotCause::kRequest) process.add_mark(request.name);
   waiting.reset();
   process.rings().reply(request.ring);
 }
@@ -137,6 +139,7 @@ void Recorder::do_chores(trace::Time now) {
   }
   if (now >= next_flush_) {
     for (const auto& process : tree_.running()) process->refresh_thread_names();
+    for (const auto& process : tree_.running()) process->peaks().write_settled(now);
     recording_.writer.flush();
     next_flush_ = now + kFlushInterval;
     if (const std::string failure = recording_.writer.failure(); !failure.empty()) {

@@ -45,6 +45,7 @@ class Recorder {
   Listener listener_;
   ProcessTree tree_;
   OutsideRequests requests_;
+  const bool snapshot_at_detach_;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> first_has_ended_ = false;
   trace::Time last_look_ = 0;

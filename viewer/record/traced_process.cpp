@@ -30,6 +30,11 @@ std::string describe_fault(protocol::Fault fault) {
   }
 }
 
+trace::SnapshotCause cause_of(protocol::SnapshotCause told) {
+  if (told == protocol::SnapshotCause::kExit) return trace::SnapshotCause::kExit;
+  return told == protocol::SnapshotCause::kPeak ? trace::SnapshotCause::kPeak : trace::SnapshotCause::kRequest;
+}
+
 }  // namespace
 
 TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid, Arrival arrival,
@@ -49,7 +54,9 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
       {pid, parent, std::move(arrival.program), std::move(arrival.arguments), recording.now()});
   recording.catalog.threads.push_back({id_, pid});
   memory_->begin(first_thread_, arrival.hello.first_place);
-  if (arrival.hello.origin == protocol::Origin::kFork && !inheritance) memory_->admit_unknown_blocks();
+  if (arrival.hello.origin != protocol::Origin::kExec && !inheritance) memory_->admit_unknown_blocks();
+  recording.catalog.processes[id_].attached = arrival.hello.origin == protocol::Origin::kAttach ||
+                                              (inheritance && recording.catalog.processes[parent].attached);
   if (!inheritance) return;
   untraced_reason_ = std::move(inheritance->untraced_reason);
 }
@@ -112,7 +119,7 @@ void TracedProcess::apply_own(const Event& event) {
       return rings_.reply(event.ring);
     case Kind::kSnapshot: {
       const auto request = event.as<protocol::Snapshot>();
-      snapshot_request_ = {event.ring, std::string(event.text<protocol::Snapshot>()), request.at_exit != 0,
+      snapshot_request_ = {event.ring, std::string(event.text<protocol::Snapshot>()), cause_of(request.cause),
                            request.context};
       return;
     }
@@ -164,9 +171,7 @@ void TracedProcess::start_thread(const Event& event) {
   memory_->set_thread(event.ring, last->second);
 }
 
-Inheritance TracedProcess::inheritance_at(uint32_t place) const {
-  return {memory_->fork(place), untraced_reason_};
-}
+Inheritance TracedProcess::inheritance_at(uint32_t place) const { return {memory_->fork(place), untraced_reason_}; }
 
 Inheritance TracedProcess::inheritance_now() const {
   Inheritance inheritance = inheritance_at(rings_.next_place());
@@ -243,7 +248,9 @@ void TracedProcess::finish() {
   } else if (!untraced_reason_.empty()) {
     recording_.catalog.add_note(id_, untraced_reason_ + "; only the calls that it passes on are seen");
   }
+  peaks_.write_all();
   recording_.writer.end_process(id_);
+  if (is_stopped_) rings_.give_memory_back();
 }
 
 }  // namespace heapscope::record

@@ -10,6 +10,7 @@
 
 #include "record/events/address_space.h"
 #include "record/events/ring_merger.h"
+#include "record/held_peaks.h"
 #include "record/listener.h"
 #include "record/loaded_modules.h"
 #include "record/recording.h"
@@ -26,8 +27,10 @@ struct Inheritance {
 struct SnapshotRequest {
   uint32_t ring;
   std::string name;
-  bool at_exit;
+  trace::SnapshotCause cause;
   protocol::ThreadContext context;
+
+  bool at_exit() const { return cause == trace::SnapshotCause::kExit; }
 };
 
 // One program image that is being recorded.
@@ -52,6 +55,7 @@ class TracedProcess {
   int pid() const { return pid_; }
   uint32_t serial() const { return serial_; }
   RingMerger& rings() { return rings_; }
+  HeldPeaks& peaks() { return peaks_; }
 
   // Records the events that the last `rings().look()` saw, as far as their order is known.
   void apply_events();
@@ -107,6 +111,7 @@ class TracedProcess {
   RingMerger rings_;
   std::unique_ptr<AddressSpace> memory_;
   LoadedModules modules_;
+  HeldPeaks peaks_{recording_};
   std::vector<RingOwner> ring_owners_;
   absl::flat_hash_map<uint64_t, trace::ThreadId> last_thread_at_;  // by thread pointer
   std::optional<SnapshotRequest> snapshot_request_;

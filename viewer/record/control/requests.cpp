@@ -17,8 +17,7 @@ constexpr trace::Time kRequestLookInterval = 5'000'000;
 constexpr trace::Time kLongestWaitForNames = 3'000'000'000;
 constexpr trace::Time kNever = UINT64_MAX;
 
-}  // namespace
-
+// A failure is noted in the trace, and returned.
 std::string snapshot_and_mark(Recording& recording, TracedProcess& process, const std::string& name,
                               trace::SnapshotCause cause) {
   try {
@@ -31,6 +30,8 @@ std::string snapshot_and_mark(Recording& recording, TracedProcess& process, cons
   process.add_mark(name);
   return "";
 }
+
+}  // namespace
 
 void OutsideRequests::begin(int first_pid) {
   first_pid_ = first_pid;
@@ -95,6 +96,13 @@ void OutsideRequests::take_timed_snapshots(trace::Time now) {
   }
 }
 
+void OutsideRequests::take_last_snapshots() {
+  for (const auto& process : tree_.running()) {
+    process->drain();
+    if (!process->exit_status()) snapshot_and_mark(recording_, *process, "detach", trace::SnapshotCause::kRequest);
+  }
+}
+
 std::string OutsideRequests::numbered_name(const TracedProcess& process, std::string_view kind) {
   return fmt::format("{} {}", kind, ++names_given_[{process.id(), kind}]);
 }
@@ -102,6 +110,7 @@ std::string OutsideRequests::numbered_name(const TracedProcess& process, std::st
 void OutsideRequests::send_answers() {
   if (granted_.empty()) return;
   recording_.settle_names();
+  for (const auto& process : tree_.running()) process->peaks().write_all();
   recording_.writer.flush_and_wait();
   const std::string failure = recording_.writer.failure();
   std::error_code unnamed;

@@ -24,6 +24,7 @@ class OutsideRequests {
 
   void serve(trace::Time now);
   void send_answers();
+  void take_last_snapshots();  // of the processes that will run on untraced
 
  private:
   void grant(ControlRequest& request);
@@ -42,9 +43,5 @@ class OutsideRequests {
   absl::flat_hash_map<int, trace::Time> next_timed_;  // by pid
   absl::flat_hash_map<std::pair<trace::ProcessId, std::string_view>, int> names_given_;
 };
-
-// Takes a snapshot that also ends a generation. A failure is noted in the trace, and returned.
-std::string snapshot_and_mark(Recording& recording, TracedProcess& process, const std::string& name,
-                              trace::SnapshotCause cause);
 
 }  // namespace heapscope::record

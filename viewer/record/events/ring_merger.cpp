@@ -1,5 +1,7 @@
 #include "record/events/ring_merger.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -162,6 +164,14 @@ void RingMerger::skip_gap() {
   next_place_ += gap;
   skipped_places_ += gap;
   if (skipped_places_ > protocol::kMaxRings) give_up();  // a thread leaves one gap at most
+}
+
+void RingMerger::give_memory_back() {
+  for (uint32_t ring = 0; ring < rings_.size(); ++ring) {
+    futex_wake(ring_header(ring).tail);
+    futex_wake(ring_header(ring).replies);
+  }
+  madvise(&ring_header(0), memory_.size() - protocol::ring_offset(0), MADV_REMOVE);
 }
 
 void RingMerger::reply(uint32_t ring, protocol::Errand errand) {

@@ -42,6 +42,9 @@ class RingMerger {
 
   void reply(uint32_t ring, protocol::Errand errand = protocol::Errand::kNone);
 
+  // For a process that runs on untraced: frees the rings' pages, and wakes the threads that wait for room.
+  void give_memory_back();
+
   uint32_t next_place() const { return next_place_; }
   bool is_overwritten() const { return is_overwritten_; }
 

@@ -22,15 +22,6 @@ namespace {
 
 constexpr int kCannotExecute = 126, kNotFound = 127;
 
-// Each module and each process takes a descriptor.
-void prepare_recorder_process() {
-  block_ending_signals();
-  rlimit limit = {};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 // Or the program's readers would see no end of file, and its writers no broken pipe, until the recorder ends.
 void let_go_of(std::initializer_list<int> streams) {
   const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
@@ -42,17 +33,6 @@ void reserve_streams() {
   int spare = 0;
   while ((spare = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && spare <= STDERR_FILENO) continue;
   close(spare);
-}
-
-void say_what_is_awaited(const std::vector<int>& pids) {
-  constexpr size_t kMostNamed = 5;
-  std::vector<std::string> names;
-  for (const int pid : std::span(pids).first(std::min(pids.size(), kMostNamed))) {
-    names.push_back(fmt::format("{} (pid {})", printable(task_name(pid, pid)), pid));
-  }
-  if (pids.size() > kMostNamed) names.push_back(fmt::format("{} more", pids.size() - kMostNamed));
-  spdlog::info("the program has ended; waiting for {}. Ctrl-C ends the wait and keeps the trace.",
-               fmt::join(names, ", "));
 }
 
 void relay_signal(const siginfo_t& info, const Child& child, Recorder& recorder) {
@@ -71,6 +51,26 @@ void relay_signal(const siginfo_t& info, const Child& child, Recorder& recorder)
 }
 
 }  // namespace
+
+// Each module and each process takes a descriptor.
+void prepare_recorder_process() {
+  block_ending_signals();
+  rlimit limit = {};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void say_what_is_awaited(const std::vector<int>& pids) {
+  constexpr size_t kMostNamed = 5;
+  std::vector<std::string> names;
+  for (const int pid : std::span(pids).first(std::min(pids.size(), kMostNamed))) {
+    names.push_back(fmt::format("{} (pid {})", printable(task_name(pid, pid)), pid));
+  }
+  if (pids.size() > kMostNamed) names.push_back(fmt::format("{} more", pids.size() - kMostNamed));
+  spdlog::info("the program has ended; waiting for {}. Ctrl-C ends the wait and keeps the trace.",
+               fmt::join(names, ", "));
+}
 
 Outcome record_program(const std::vector<std::string>& command, const Options& options) {
   if (const auto reason = why_untraceable(command[0])) throw Error("cannot trace {}: {}", command[0], *reason);

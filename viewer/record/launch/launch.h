@@ -13,6 +13,12 @@ struct Outcome {
   std::string failure;  // why the trace is missing or cut short
 };
 
+// Comes before the recorder starts any thread.
+void prepare_recorder_process();
+
+// For Recorder::run.
+void say_what_is_awaited(const std::vector<int>& pids);
+
 // Runs a program and records it, with its descendants. Throws Error, before it runs, if it could not be recorded.
 Outcome record_program(const std::vector<std::string>& command, const Options& options);
 

@@ -125,7 +125,7 @@ class Capture {
 
   // The program could see a signal's EINTR, so this is for the exit alone.
   std::vector<objects::StoppedThread> stop_by_signal() {
-    if (request_ == nullptr || !request_->at_exit) refuse();
+    if (request_ == nullptr || !request_->at_exit()) refuse();
     const auto contexts = handed_over_->stop_other_threads();
     if (!contexts) throw Error("ptrace is not allowed, and a thread did not answer the signal to stop");
     std::vector<objects::StoppedThread> threads;
@@ -157,6 +157,8 @@ class Capture {
 
 void take_snapshot(Recording& recording, TracedProcess& process, std::string name, trace::SnapshotCause cause,
                    const SnapshotRequest* request) {
+  if (recording.catalog.settings.sample_bytes != 0)
+    throw Error("a snapshot needs every block; record without --sample");
   if (request == nullptr) recording.settle_names();  // most of that work need not hold the program up
   trace::Snapshot snapshot;
   const trace::Time start = recording.now();
@@ -170,6 +172,8 @@ void take_snapshot(Recording& recording, TracedProcess& process, std::string nam
   }
   snapshot.info = {process.id(),           std::move(name), cause, start, recording.writer.event_count(),
                    recording.now() - start};
+  if (cause == trace::SnapshotCause::kPeak) return process.peaks().hold(std::move(snapshot));
+  process.peaks().write_all();
   recording.writer.add_snapshot(std::move(snapshot));
 }
 

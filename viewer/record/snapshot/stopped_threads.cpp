@@ -19,8 +19,8 @@ constexpr uint64_t kRedZone = 128;
 
 }  // namespace
 
-StoppedThreads::StoppedThreads(int pid, std::function<void()> while_waiting)
-    : pid_(pid), while_waiting_(std::move(while_waiting)) {}
+StoppedThreads::StoppedThreads(int pid, std::function<void()> while_waiting, int spared)
+    : pid_(pid), spared_(spared), while_waiting_(std::move(while_waiting)) {}
 
 StoppedThreads::~StoppedThreads() {
   while_waiting_ = [] {};
@@ -71,7 +71,7 @@ bool StoppedThreads::stop_all() {
     if (!await_stops()) return false;
     found_more = false;
     for (const int tid : threads_of(pid_)) {
-      if (threads_.contains(tid)) continue;
+      if (threads_.contains(tid) || tid == spared_) continue;
       if (ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) == 0) {
         threads_[tid] = {};
         found_more = true;
@@ -87,6 +87,14 @@ void StoppedThreads::let_run(int tid) {
   Held& thread = threads_.at(tid);
   ptrace(PTRACE_CONT, tid, nullptr, thread.signal);
   thread = {};
+}
+
+std::vector<int> StoppedThreads::executing(objects::Range code) const {
+  std::vector<int> tids;
+  for (const auto& [tid, thread] : threads_) {
+    if (code.contains(thread.registers.rip)) tids.push_back(tid);
+  }
+  return tids;
 }
 
 std::vector<objects::StoppedThread> StoppedThreads::describe() const {

@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "objects/range_set.h"
 #include "objects/stopped_process.h"
 
 namespace heapscope::record {
@@ -15,7 +16,8 @@ namespace heapscope::record {
 class StoppedThreads {
  public:
   // `while_waiting` is called whenever a thread is slow to stop, as it may be waiting for the recorder.
-  StoppedThreads(int pid, std::function<void()> while_waiting);
+  // `spared` is a thread to leave alone.
+  StoppedThreads(int pid, std::function<void()> while_waiting, int spared = 0);
   ~StoppedThreads();
   StoppedThreads(const StoppedThreads&) = delete;
 
@@ -23,6 +25,7 @@ class StoppedThreads {
   bool stop_all();
 
   void let_run(int tid);
+  std::vector<int> executing(objects::Range code) const;
 
   std::vector<objects::StoppedThread> describe() const;
 
@@ -38,7 +41,7 @@ class StoppedThreads {
   bool await_stops();
   Outcome collect(int tid, Held& thread) const;
 
-  int pid_;
+  int pid_, spared_;
   std::function<void()> while_waiting_;
   std::map<int, Held> threads_;
 };

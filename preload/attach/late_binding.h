@@ -1,0 +1,22 @@
+#pragma once
+
+#include <link.h>
+
+#include "system/tracer_lock.h"
+
+// A library that comes by dlopen is last in the loader's order, so no call reaches its hooks until it redirects them.
+// They then stay for good: without a recorder, a hook costs a few instructions.
+namespace heapscope::preload {
+
+bool is_loaded_late();
+
+// The image from which on the functions behind the hooks are looked for.
+const link_map* first_hooked_image();
+
+// From the library's constructor, where the loader's lock keeps other threads from loading and relocating.
+void bind_hooks_late(const TracerLock& lock);
+
+// For a thread that was in the middle of binding a function lazily. The list of images must not change meanwhile.
+void rebind_hooks(const TracerLock& lock);
+
+}  // namespace heapscope::preload

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "protocol/shared_memory.h"
+#include "system/tracer_lock.h"
+
+namespace heapscope::preload {
+
+// What the allocator's hooks do beyond recording every block. Testing it is all that the default mode pays for the
+// others.
+enum class Mode : uint8_t { kEveryBlock, kSampled, kWatchingPeak, kNotStarted };
+extern Mode mode;
+
+// At the start of a recording, while no other thread is inside a hook.
+void choose_mode(const protocol::Options& options, const TracerLock& lock);
+
+}  // namespace heapscope::preload

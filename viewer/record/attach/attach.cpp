@@ -1,0 +1,106 @@
+#include "record/attach/attach.h"
+
+#include <spdlog/spdlog.h>
+
+#include <condition_variable>
+#include <mutex>
+
+#include "record/attach/injection.h"
+#include "record/launch/signal_thread.h"
+#include "record/launch/trace_file.h"
+#include "record/namespaces.h"
+#include "record/proc_files.h"
+#include "record/recorder.h"
+#include "support/error.h"
+#include "support/text.h"
+#include "support/units.h"
+
+namespace heapscope::record {
+namespace {
+
+// Is set once, from any thread.
+class StopFlag {
+ public:
+  void set() {
+    const std::lock_guard lock(mutex_);
+    is_set_ = true;
+    changed_.notify_all();
+  }
+  void wait(std::chrono::nanoseconds longest) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, longest, [&] { return is_set_.load(); });
+  }
+  const std::atomic<bool>& is_set() const { return is_set_; }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<bool> is_set_ = false;
+};
+
+void require_process(int pid) {
+  const std::vector<int64_t> process = status_numbers(pid, "Tgid");
+  if (process.empty() || !is_running(pid)) throw Error("there is no running process {}", pid);
+  if (process[0] != pid) throw Error("{} is a thread; its process is {}", pid, process[0]);
+}
+
+// The stops of a thread that ptrace holds are waited for by this signal.
+void block_child_signal() {
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  sigaddset(&child, SIGTSTP);  // suspending the recorder would suspend the process with it
+  std::signal(SIGCHLD, SIG_DFL);
+  pthread_sigmask(SIG_BLOCK, &child, nullptr);
+}
+
+}  // namespace
+
+Outcome record_running(int pid, const Options& options, std::optional<std::chrono::nanoseconds> duration) {
+  constexpr std::chrono::nanoseconds kForGood = std::chrono::years(100);
+  require_process(pid);
+  prepare_recorder_process();
+  block_child_signal();
+  Entrance entrance;
+  in_network_of(pid, [&] { entrance = Entrance::open(); });
+  const protocol::Connection connection = entrance.connection;
+  const std::string name = task_name(pid, pid);
+  std::string file_name = name;  // a process may call itself anything
+  std::replace_if(
+      file_name.begin(), file_name.end(), [](unsigned char letter) { return letter <= ' ' || letter == '/'; }, '_');
+  TraceFile file(options.output, file_name, pid, options.force ? IfExists::kReplace : IfExists::kRefuse);
+  Recorder recorder(file.take(), std::move(entrance), options);
+
+  StopFlag stop;
+  const SignalThread signals([&](const siginfo_t& info) {
+    if (info.si_signo == SIGINT || info.si_signo == SIGTERM || info.si_signo == SIGHUP || info.si_signo == SIGQUIT) {
+      stop.set();
+    }
+  });
+  std::string failure;
+  std::thread control([&] {
+    try {
+      inject_library(pid, connection, stop.is_set());
+      file.keep();
+      spdlog::info("tracing {} (pid {}) {}", printable(name), pid,
+                   duration ? "for " + format_duration(duration->count()) : "until Ctrl-C");
+      stop.wait(std::min(duration.value_or(kForGood), kForGood));
+    } catch (const Error& error) {
+      failure = error.what();
+    }
+    recorder.request_stop();
+  });
+  try {
+    recorder.run(pid, say_what_is_awaited);
+  } catch (...) {
+    stop.set();
+    control.join();
+    throw;
+  }
+  stop.set();
+  control.join();
+  if (!failure.empty()) throw Error("cannot attach to {} (pid {}): {}", name, pid, failure);
+  return {file.path(), 0, recorder.finish()};
+}
+
+}  // namespace heapscope::record

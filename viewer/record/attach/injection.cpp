@@ -1,0 +1,140 @@
+#include "record/attach/injection.h"
+
+#include <dlfcn.h>
+
+#include <chrono>
+#include <optional>
+#include <thread>
+
+#include "protocol/attach.h"
+#include "record/attach/process_code.h"
+#include "record/attach/safe_point.h"
+#include "record/launch/child.h"
+#include "record/proc_files.h"
+#include "record/ptrace_permission.h"
+#include "record/snapshot/stopped_threads.h"
+#include "support/error.h"
+
+namespace heapscope::record {
+namespace {
+
+constexpr auto kAttachPatience = std::chrono::seconds(10);
+
+// Puts errno back, which the interrupted code may be about to read.
+class KeptErrno {
+ public:
+  KeptErrno(BorrowedThread& thread, const ProcessCode& code)
+      : thread_(thread),
+        address_(thread.call(code.address_of(ProcessCode::Owner::kLibc, "__errno_location"))),
+        value_(thread.read(address_, sizeof(int))) {}
+  ~KeptErrno() {
+    try {
+      thread_.write(address_, value_.data(), value_.size());
+    } catch (const Error&) {
+      // The process has ended.
+    }
+  }
+
+ private:
+  BorrowedThread& thread_;
+  uint64_t address_;
+  std::string value_;
+};
+
+class Injection {
+ public:
+  Injection(int pid, const std::atomic<bool>& is_cancelled) : pid_(pid), is_cancelled_(is_cancelled) {}
+
+  void run(const protocol::Connection& connection) {
+    code_ = std::make_unique<ProcessCode>(pid_);
+    if (code_->executable_has_malloc()) throw Error("its executable has a malloc of its own, which cannot be hooked");
+    if (read_proc_file(pid_, "status").find("x86_Thread_features:\tshstk") != std::string::npos) {
+      throw Error("it has a shadow stack, which allows no call from outside; start it with 'heapscope record'");
+    }
+    borrow_safe_thread();
+    thread_->take_over(code_->find_gadgets(*thread_));
+    const KeptErrno kept(*thread_, *code_);
+    if (!code_->has(Owner::kTracer)) load_library();
+    entry_ = code_->address_of(Owner::kTracer, protocol::kAttachFunction);
+    connection_ = thread_->place(&connection, sizeof connection);
+
+    if (take_step(protocol::AttachStep::kPrepare) == Result::kAlreadyTraced) throw Error("it is being traced already");
+    Result result = Result::kBusy;
+    while ((result = try_to_join()) == Result::kBusy) pause("its threads never all left the loader and the hooks");
+    if (result != Result::kDone)
+      throw Error("it cannot reach the recorder: it may be out of descriptors, or in a sandbox");
+    take_step(protocol::AttachStep::kFinish);
+  }
+
+ private:
+  using Owner = ProcessCode::Owner;
+  using Result = protocol::AttachResult;
+
+  bool is_overdue() const { return is_cancelled_ || std::chrono::steady_clock::now() > deadline_; }
+
+  void pause(std::string_view otherwise) const {
+    if (is_cancelled_) throw Error("it was interrupted");
+    if (!is_running(pid_)) throw Error("it has ended");
+    if (is_overdue()) throw Error("within {} s, {}", kAttachPatience.count(), otherwise);
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+
+  void borrow_safe_thread() {
+    for (;; pause("no thread was outside the allocator, the loader and signal handlers")) {
+      for (const int tid : threads_of(pid_)) {
+        thread_ = BorrowedThread::stop(pid_, tid, [this] { return is_overdue(); });
+        if (thread_ && !thread_->is_taking_signal() && is_safe_point(code_->stack_of(*thread_), thread_->registers())) {
+          deadline_ = std::chrono::steady_clock::now() + kAttachPatience;
+          return;
+        }
+        thread_.reset();
+      }
+    }
+  }
+
+  void load_library() {
+    const std::string path = library_path();
+    const uint64_t placed = thread_->place(path.c_str(), path.size() + 1);
+    if (thread_->call(code_->address_of(Owner::kLibc, "dlopen"), {placed, RTLD_NOW}) == 0) {
+      constexpr size_t kLongestReason = 1024;
+      const std::string reason =
+          thread_->read(thread_->call(code_->address_of(Owner::kLibc, "dlerror")), kLongestReason);
+      throw Error("it cannot load {}; install heapscope where its user, and its container, can read it",
+                  reason.c_str());
+    }
+    code_ = std::make_unique<ProcessCode>(pid_);
+  }
+
+  Result take_step(protocol::AttachStep step) {
+    return static_cast<Result>(thread_->call(entry_, {static_cast<uint64_t>(step), connection_}));
+  }
+
+  // A thread that is in the library's code may be about to use what an earlier recording left.
+  Result try_to_join() {
+    StoppedThreads others(
+        pid_, [] {}, thread_->tid());
+    for (;; pause("its threads never all left the hooks")) {
+      if (!others.stop_all()) {
+        throw Error("{}", errno == ETIMEDOUT ? "one of its threads would not stop" : why_ptrace_is_refused(pid_));
+      }
+      const std::vector<int> inside = others.executing(code_->range_of(Owner::kTracer));
+      if (inside.empty()) return take_step(protocol::AttachStep::kJoin);
+      for (const int tid : inside) others.let_run(tid);
+    }
+  }
+
+  const int pid_;
+  const std::atomic<bool>& is_cancelled_;
+  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + kAttachPatience;
+  std::unique_ptr<ProcessCode> code_;
+  std::unique_ptr<BorrowedThread> thread_;
+  uint64_t entry_ = 0, connection_ = 0;
+};
+
+}  // namespace
+
+void inject_library(int pid, const protocol::Connection& connection, const std::atomic<bool>& is_cancelled) {
+  Injection(pid, is_cancelled).run(connection);
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,51 @@
+#include "record/attach/safe_point.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "record/snapshot/interrupted_call.h"
+
+namespace heapscope::record {
+namespace {
+
+bool contains_any(std::string_view name, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(), [&](auto part) { return name.find(part) != std::string_view::npos; });
+}
+
+// By parts of names, since each of these has several aliases and variants.
+bool may_hold_needed_lock(std::string_view libc_function) {
+  return contains_any(libc_function, {"alloc", "free", "memalign", "mall", "fork", "exit", "dl_iterate", "dlopen",
+                                      "dlmopen", "dlclose", "dlsym", "dlvsym", "dladdr", "_dl_", "finalize"});
+}
+
+// Most of the C library has no symbols, so a thread inside it is trusted only while it sleeps in a system call. The
+// allocator and the loader sleep only on plain futexes, as the library's other locks do.
+bool sleeps_harmlessly(std::span<const ProcessCode::Frame> stack, const user_regs_struct& registers) {
+  if (!will_repeat_call(registers)) return false;
+  const auto call = static_cast<int>(registers.orig_rax);
+  if (call == SYS_clone || call == SYS_clone3 || call == SYS_mmap || call == SYS_brk) return false;
+  if (call != SYS_futex || (registers.rsi & FUTEX_CMD_MASK) != FUTEX_WAIT) return true;
+  const auto caller = std::find_if(stack.begin(), stack.end(),
+                                   [](const auto& frame) { return frame.owner != ProcessCode::Owner::kLibc; });
+  return contains_any(caller[-1].function, {"pthread_mutex_lock", "syscall"});
+}
+
+}  // namespace
+
+bool is_safe_point(std::span<const ProcessCode::Frame> stack, const user_regs_struct& registers) {
+  using Owner = ProcessCode::Owner;
+  if (stack.size() < 2) return false;  // nothing says what called it
+  const auto call = static_cast<int>(registers.orig_rax);
+  const bool awaits_child = will_repeat_call(registers) && (call == SYS_wait4 || call == SYS_waitid);
+  for (const ProcessCode::Frame& frame : stack) {
+    if (frame.is_interrupted || frame.owner == Owner::kLoader || frame.owner == Owner::kAllocator ||
+        (frame.owner == Owner::kTracer && !awaits_child) || may_hold_needed_lock(frame.function)) {
+      return false;
+    }
+  }
+  return stack.front().owner != Owner::kLibc || sleeps_harmlessly(stack, registers);
+}
+
+}  // namespace heapscope::record

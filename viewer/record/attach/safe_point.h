@@ -1,0 +1,15 @@
+#pragma once
+
+#include <sys/user.h>
+
+#include <span>
+
+#include "record/attach/process_code.h"
+
+namespace heapscope::record {
+
+// Whether a thread that stands here could call dlopen: it is in the middle of nothing that dlopen or malloc uses. The
+// other threads run meanwhile, so whatever they hold is released in time.
+bool is_safe_point(std::span<const ProcessCode::Frame> stack, const user_regs_struct& registers);
+
+}  // namespace heapscope::record
