@@ -12,13 +12,20 @@
 //            |  place   |  kept  | length | kind |
 //
 // `place` is the event's position in the order of its process, modulo 2^32, and `length` counts all its words.
-// The tail is text, padded with at least one zero byte, or a stack: the ring's previous stack is cut to its `kept`
-// outermost frames, and the tail's frames are added, outermost first.
+// The tail is text, padded with at least one zero byte, or a stack in one of three forms:
+//
+//   kept < kKeptOfRecent, tail = index, frames...   The ring's last stack of this form is cut to its `kept` outermost
+//                                                   frames and these are added, outermost first. The result becomes
+//                                                   the ring's recent stack of that index.
+//   kept = kKeptOfRecent + index, no tail           That recent stack.
+//   kept = 0, no tail                               The empty stack.
 namespace heapscope::protocol {
 
 using Word = uint64_t;
 
 inline constexpr uint32_t kMaxStackDepth = 2048;
+inline constexpr uint32_t kKeptOfRecent = kMaxStackDepth;
+inline constexpr uint32_t kRecentStacks = 512;
 inline constexpr uint32_t kMaxEventWords = 4095;
 inline constexpr size_t kMaxTextBytes = 8191;
 

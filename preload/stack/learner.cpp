@@ -108,34 +108,32 @@ std::optional<Term> express(const Lesson& lesson, unw_word_t value, unw_word_t c
 Rule condense(const Recipe& recipe) {
   constexpr Term kUsualIp = {Term::Base::kCallerSp, true, -8};
   constexpr Term kUnchangedBp = {Term::Base::kBp};
-  Rule rule = {static_cast<uint32_t>(recipe.sp.offset),
-               recipe.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp};
-  if (recipe.bp != kUnchangedBp) rule.bp_offset = static_cast<int8_t>(recipe.bp.offset);
-  const Term saved_bp = {Term::Base::kCallerSp, true, rule.bp_offset};
-  const bool saves_bp_in_frame = recipe.bp == saved_bp && rule.bp_offset < -8 && -rule.bp_offset <= recipe.sp.offset;
+  const auto bp_offset = static_cast<int8_t>(recipe.bp.offset);
+  const bool saves_bp_in_frame =
+      recipe.bp == Term{Term::Base::kCallerSp, true, bp_offset} && bp_offset < -8 && -bp_offset <= recipe.sp.offset;
   if (!recipe.is_signal_frame && !recipe.sp.loads && recipe.sp.offset >= 8 && recipe.ip == kUsualIp &&
       (recipe.bp == kUnchangedBp || saves_bp_in_frame)) {
-    return rule;
+    return Rule(recipe.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp, recipe.sp.offset, bp_offset);
   }
   const auto index = static_cast<uint32_t>(std::find(recipes, recipes + recipe_count, recipe) - recipes);
-  if (index == std::size(recipes)) return {.kind = RuleKind::kDeadEnd};
+  if (index == std::size(recipes)) return Rule(RuleKind::kDeadEnd);
   if (index == recipe_count) recipes[recipe_count++] = recipe;
-  return {index, RuleKind::kUnusual};
+  return Rule(RuleKind::kUnusual, index);
 }
 
 Rule take_step(Lesson& lesson) {
   unw_cursor_t cursor;
   if (address_space() == nullptr || unw_init_remote(&cursor, address_space(), &lesson) < 0)
-    return {.kind = RuleKind::kDeadEnd};
+    return Rule(RuleKind::kDeadEnd);
   const int stepped = unw_step(&cursor);
-  if (stepped == 0) return {.kind = RuleKind::kOutermost};
+  if (stepped == 0) return Rule(RuleKind::kOutermost);
   unw_word_t sp = 0, ip = 0, bp = 0;
   if (stepped < 0 || unw_get_reg(&cursor, UNW_X86_64_RSP, &sp) < 0 || unw_get_reg(&cursor, UNW_X86_64_RIP, &ip) < 0 ||
       unw_get_reg(&cursor, UNW_X86_64_RBP, &bp) < 0) {
-    return {.kind = RuleKind::kDeadEnd};
+    return Rule(RuleKind::kDeadEnd);
   }
   const auto sp_term = express(lesson, sp, 0), ip_term = express(lesson, ip, sp), bp_term = express(lesson, bp, sp);
-  if (!sp_term || !ip_term || !bp_term) return {.kind = RuleKind::kDeadEnd};
+  if (!sp_term || !ip_term || !bp_term) return Rule(RuleKind::kDeadEnd);
   return condense({*sp_term, *ip_term, *bp_term, unw_is_signal_frame(&cursor) > 0});
 }
 
@@ -153,6 +151,6 @@ Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& /
   return lesson.rule;
 }
 
-const Recipe& recipe_of(Rule unusual) { return recipes[unusual.frame_size]; }
+const Recipe& recipe_of(Rule unusual) { return recipes[unusual.frame_size()]; }
 
 }  // namespace heapscope::preload

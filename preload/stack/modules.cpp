@@ -78,19 +78,19 @@ void Modules::forget_all(const TracerLock& lock) {
 Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
   const TracerLock lock;
   Rule rule = rule_cache.view().find(return_address);
-  if (rule.kind != RuleKind::kMissing) return rule;
+  if (rule.kind() != RuleKind::kMissing) return rule;
 
   tell_observer();
-  rule = {.kind = RuleKind::kDeadEnd};
+  rule = Rule(RuleKind::kDeadEnd);
   dl_find_object found;
   if (_dl_find_object(reinterpret_cast<void*>(return_address - 1), &found) == 0) {
     if (found.dlfo_eh_frame != nullptr) rule = learn_rule(return_address, found.dlfo_eh_frame, lock);
     // The loader's entry point, which runs the constructors, has no unwind information.
-    if (rule.kind == RuleKind::kDeadEnd && loader.holds(return_address)) rule.kind = RuleKind::kOutermost;
+    if (rule.kind() == RuleKind::kDeadEnd && loader.holds(return_address)) rule = Rule(RuleKind::kOutermost);
     if (index_of(found.dlfo_link_map) == 0) catch_up(ring, lock);
-    rule.module_index = index_of(found.dlfo_link_map);
+    rule = rule.in_module(index_of(found.dlfo_link_map));
   }
-  if (rule.module_index == 0) has_rules_for_generated_code_ = true;
+  if (rule.module_index() == 0) has_rules_for_generated_code_ = true;
   rule_cache.add(return_address, rule, lock);
   return rule;
 }

@@ -30,7 +30,7 @@ class Modules {
   Rule rule_for(uintptr_t return_address, RingWriter& ring);
 
   protocol::Word frame_of(uintptr_t return_address, Rule rule) const {
-    return return_address + frame_bases_[rule.module_index];
+    return return_address + frame_bases_[rule.module_index()];
   }
 
   enum class Stage : uint8_t { kAnnounced, kListed, kRelocated };

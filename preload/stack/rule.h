@@ -16,13 +16,24 @@ enum class RuleKind : uint8_t {
   kDeadEnd,    // code without usable unwind information
 };
 
-struct Rule {
-  uint32_t frame_size;
-  RuleKind kind;
-  int8_t bp_offset;
-  uint16_t module_index;
+// One word, which the compiler keeps in one register where it would take a struct apart and put it together again.
+class Rule {
+ public:
+  Rule() = default;
+  explicit constexpr Rule(RuleKind kind, uint32_t frame_size = 0, int8_t bp_offset = 0, uint16_t module_index = 0)
+      : bits_(static_cast<uint64_t>(kind) | uint64_t{static_cast<uint8_t>(bp_offset)} << 8 |
+              uint64_t{module_index} << 16 | uint64_t{frame_size} << 32) {}
+
+  RuleKind kind() const { return static_cast<RuleKind>(bits_ & 0xff); }
+  intptr_t bp_offset() const { return static_cast<int8_t>(bits_ >> 8); }
+  uint32_t module_index() const { return static_cast<uint32_t>(bits_) >> 16; }
+  uintptr_t frame_size() const { return bits_ >> 32; }
+
+  Rule in_module(uint16_t index) const { return Rule(kind(), frame_size(), bp_offset(), index); }
+
+ private:
+  uint64_t bits_;
 };
-static_assert(sizeof(Rule) == 8);
 
 // base + offset, or *(base + offset) + addend.
 struct Term {

@@ -45,7 +45,7 @@ void RuleCache::add(uintptr_t return_address, Rule rule, const TracerLock& lock)
 
 void RuleCache::forget_module(uint16_t module_index, const TracerLock& /*lock*/) {
   for (Entry *entry = entries_, *end = entry + mask_ + 1; entry != end; ++entry) {
-    if (entry->key != kEmpty && std::bit_cast<Rule>(entry->rule.load()).module_index == module_index) {
+    if (entry->key != kEmpty && std::bit_cast<Rule>(entry->rule.load()).module_index() == module_index) {
       entry->key = kForgotten;
     }
   }

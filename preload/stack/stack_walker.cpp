@@ -38,8 +38,8 @@ bool StackWalker::follow_recipe(const Recipe& recipe, Caller& at) {
 }
 
 StackWalker::Change StackWalker::end_walk(Step* last) {
-  const RuleKind kind = last->rule.kind;
-  if (kind < RuleKind::kOutermost) last->rule.kind = RuleKind::kUnusual;
+  const RuleKind kind = last->rule.kind();
+  if (kind < RuleKind::kOutermost) last->rule = Rule(RuleKind::kUnusual).in_module(last->rule.module_index());
   if (kind != RuleKind::kOutermost) *++last = {.ip = protocol::kCutFrame};
   last[1].ip = UINTPTR_MAX;
   return {0, static_cast<uint32_t>(last + 1 - steps_), 0};
@@ -47,7 +47,7 @@ StackWalker::Change StackWalker::end_walk(Step* last) {
 
 Caller StackWalker::step_out(Caller frame, RingWriter& ring) {
   const Rule rule = modules.rule_for(frame.ip, ring);
-  return rule.kind <= RuleKind::kFromBp && follow_usual(rule, frame) ? frame : Caller{};
+  return rule.kind() <= RuleKind::kFromBp && follow_usual(rule, frame) ? frame : Caller{};
 }
 
 }  // namespace heapscope::preload

@@ -7,6 +7,7 @@
 #include "protocol/events.h"
 #include "stack/learner.h"
 #include "stack/modules.h"
+#include "stack/recent_stacks.h"
 #include "stack/rule_cache.h"
 #include "system/processor.h"
 #include "transport/ring_writer.h"
@@ -23,20 +24,18 @@ class StackWalker {
   template <typename Event>
   [[gnu::always_inline]] void write(RingWriter& ring, const Event& event, const Caller& caller) {
     static_assert(Event::kKind >= protocol::Kind::kFirstWithStack);
-    const Change change = walk(caller, ring);
-    const uint32_t words = 1 + protocol::kWordsOf<Event> + change.added;
-    protocol::Word* out = ring.reserve(words) + 1;
-    std::memcpy(out, &event, sizeof event);
-    remember(change, out + protocol::kWordsOf<Event>);
-    ring.commit(Event::kKind, words, change.kept);
+    uint32_t guess = recent_.guess(caller);
+    for (int tried = 1; !is_recent(recent_[guess], caller); ++tried, guess ^= 1) {
+      // Either of the pair gives way, so two stacks that take turns soon have one each.
+      if (tried == 2) return walk_and_write(ring, event, caller, guess ^ __builtin_parity(stamp_));
+    }
+    write_without_walk(ring, event, protocol::kKeptOfRecent + guess);
   }
 
   // For an event whose stack is not wanted.
   template <typename Event>
   void write_without_stack(RingWriter& ring, const Event& event) {
-    std::memcpy(ring.reserve(1 + protocol::kWordsOf<Event>) + 1, &event, sizeof event);
-    ring.commit(Event::kKind, 1 + protocol::kWordsOf<Event>, 0);
-    forget();
+    write_without_walk(ring, event, 0);
   }
 
   void forget() { innermost_ = 0; }
@@ -53,15 +52,9 @@ class StackWalker {
     uint32_t last_kept_check;
   };
 
-  // A word that had this value when the stack was walked: a frame's return address, or a saved bp that the frames
-  // outside it depend on.
-  struct Check {
-    uintptr_t slot, value;
-    bool holds() const { return *reinterpret_cast<const uintptr_t*>(slot) == value; }
-  };
-
   // What else is known where a Check is a frame's return address.
   struct Frame {
+    uint32_t stamp;  // differs from that of every earlier walk
     uint16_t depth;  // 0 for any other Check
     bool needs_bp;   // whether the frames outside depend on this one's bp
   };
@@ -72,6 +65,28 @@ class StackWalker {
     Rule rule;
   };
 
+  template <typename Event>
+  [[gnu::always_inline]] static void write_without_walk(RingWriter& ring, const Event& event, uint32_t kept) {
+    std::memcpy(ring.reserve(1 + protocol::kWordsOf<Event>) + 1, &event, sizeof event);
+    ring.commit(Event::kKind, 1 + protocol::kWordsOf<Event>, kept);
+  }
+
+  template <typename Event>
+  [[gnu::always_inline]] void walk_and_write(RingWriter& ring, const Event& event, const Caller& caller,
+                                             uint32_t guess) {
+    const Change change = walk(caller, ring);
+    const uint32_t words = 2 + protocol::kWordsOf<Event> + change.added;
+    protocol::Word* out = ring.reserve(words) + 1;
+    std::memcpy(out, &event, sizeof event);
+    out += protocol::kWordsOf<Event>;
+    *out++ = guess;
+    remember(change, out);
+    ring.commit(Event::kKind, words, change.kept);
+    make_recent(recent_[guess], caller);
+  }
+
+  bool is_recent(const RecentStacks::Entry& entry, const Caller& at);
+  void make_recent(RecentStacks::Entry& entry, const Caller& at);
   Change walk(Caller at, RingWriter& ring);
   void remember(Change change, protocol::Word* out);
   const Check* first_failing(const Check* inner) const;
@@ -83,8 +98,10 @@ class StackWalker {
 
   uint32_t innermost_;  // the index of the previous stack's last Check
   uint32_t generation_;
+  uint32_t stamp_;
   // Wrong unwind information must not make a walk fault, so it stays within pages that were found readable.
   uintptr_t readable_begin_, readable_size_;
+  RecentStacks recent_;
   Check checks_[kMaxChecks];  // outermost first, after one that no frame lies beyond
   Frame frames_[kMaxChecks];
   uintptr_t bps_[kMaxChecks];  // where `needs_bp`
@@ -92,7 +109,7 @@ class StackWalker {
 };
 
 // Of the checks outside `inner`. Returns checks_ itself if all hold.
-[[gnu::always_inline]] inline const StackWalker::Check* StackWalker::first_failing(const Check* inner) const {
+[[gnu::always_inline]] inline const Check* StackWalker::first_failing(const Check* inner) const {
   for (; inner > checks_ + 4; inner -= 4) {
     if (!inner[-1].holds() || !inner[-2].holds() || !inner[-3].holds() || !inner[-4].holds()) [[unlikely]]
       break;
@@ -102,19 +119,37 @@ class StackWalker {
   return inner;
 }
 
+[[gnu::always_inline]] inline bool StackWalker::is_recent(const RecentStacks::Entry& entry, const Caller& at) {
+  if (!entry.holds(at, rule_cache.generation())) return false;
+  if (entry.outer_check != 0 &&
+      (entry.outer_check > innermost_ || frames_[entry.outer_check].stamp != entry.outer_stamp ||
+       first_failing(checks_ + entry.outer_check + 1) != checks_)) {
+    return false;
+  }
+  recent_.follow(entry);
+  return true;
+}
+
+[[gnu::always_inline]] inline void StackWalker::make_recent(RecentStacks::Entry& entry, const Caller& at) {
+  const uint32_t outer = innermost_ - std::min(innermost_, RecentStacks::kChecks);
+  recent_.fill(entry, at, frames_[innermost_].needs_bp, generation_, {checks_ + outer + 1, checks_ + innermost_ + 1});
+  entry.outer_check = outer;
+  entry.outer_stamp = frames_[outer].stamp;
+}
+
 [[gnu::always_inline]] inline bool StackWalker::follow_usual(Rule rule, Caller& at) {
-  uintptr_t sp = at.sp + rule.frame_size;
-  if (rule.kind == RuleKind::kFromBp) {
-    sp = at.bp + rule.frame_size;
-    if (sp <= at.sp || !can_read(sp + rule.bp_offset - (rule.bp_offset == 0 ? 8 : 0))) [[unlikely]]
+  uintptr_t sp = at.sp + rule.frame_size();
+  if (rule.kind() == RuleKind::kFromBp) {
+    sp = at.bp + rule.frame_size();
+    if (sp <= at.sp || !can_read(sp + rule.bp_offset() - (rule.bp_offset() == 0 ? 8 : 0))) [[unlikely]]
       return false;
   }
   if (!can_read(sp - 8)) [[unlikely]]
     return false;
   // Whether a frame saves bp is too irregular for a branch.
-  const uintptr_t saved_bp = *reinterpret_cast<const uintptr_t*>(sp + std::min<intptr_t>(rule.bp_offset, -8));
+  const uintptr_t saved_bp = *reinterpret_cast<const uintptr_t*>(sp + std::min<intptr_t>(rule.bp_offset(), -8));
   at = {*reinterpret_cast<const uintptr_t*>(sp - 8), sp,
-        __builtin_expect_with_probability(rule.bp_offset != 0, 1, 0.5) ? saved_bp : at.bp};
+        __builtin_expect_with_probability(rule.bp_offset() != 0, 1, 0.5) ? saved_bp : at.bp};
   return true;
 }
 
@@ -143,19 +178,19 @@ class StackWalker {
       }
     }
     Rule rule = rules.find(at.ip);
-    if (rule.kind == RuleKind::kMissing) [[unlikely]] {
+    if (rule.kind() == RuleKind::kMissing) [[unlikely]] {
       rule = at.ip != 0 ? modules.rule_for(at.ip, ring) : Rule{};
       if (at.ip == 0) return {0, static_cast<uint32_t>(step - steps_), 0};  // how coroutines end their stacks
     }
     step->rule = rule;
     if (step == steps_ + kMaxDepth - 2) [[unlikely]]
       return end_walk(step);
-    if (rule.kind <= RuleKind::kFromBp) [[likely]] {
+    if (rule.kind() <= RuleKind::kFromBp) [[likely]] {
       if (!follow_usual(rule, at)) [[unlikely]]
         return end_walk(step);
     } else {
       Caller next = at;
-      if (rule.kind != RuleKind::kUnusual || !follow_recipe(recipe_of(rule), next)) return end_walk(step);
+      if (rule.kind() != RuleKind::kUnusual || !follow_recipe(recipe_of(rule), next)) return end_walk(step);
       at = next;
     }
   }
@@ -165,28 +200,29 @@ class StackWalker {
   size_t index = change.last_kept_check;
   uint16_t depth = change.kept;
   bool needs_bp = frames_[index].needs_bp;
-  const auto add = [&](Check check, Frame frame) {
+  const uint32_t stamp = ++stamp_;
+  const auto add = [&](Check check, uint16_t frame_depth = 0) {
     checks_[++index] = check;
-    frames_[index] = frame;
+    frames_[index] = {stamp, frame_depth, needs_bp};
   };
   const Step* step = steps_ + change.added;
   if (index == 0 && step->ip == 0) [[unlikely]]
-    add({step->slot, 0}, {});
+    add({step->slot, 0});
   while (step-- != steps_) {
     const Rule rule = step->rule;
     *out++ = modules.frame_of(step->ip, rule);
     ++depth;
-    if (needs_bp || rule.kind != RuleKind::kFromSp) {
-      if (rule.kind == RuleKind::kMissing) continue;                          // the mark of a cut stack
-      if (rule.kind == RuleKind::kUnusual) add({step->slot, ~step->ip}, {});  // fails whenever it is reached
-      if (rule.kind <= RuleKind::kFromBp && needs_bp && rule.bp_offset != 0) {
-        add({step[1].slot + 8 + rule.bp_offset, step[1].bp}, {});
+    if (needs_bp || rule.kind() != RuleKind::kFromSp) {
+      if (rule.kind() == RuleKind::kMissing) continue;                      // the mark of a cut stack
+      if (rule.kind() == RuleKind::kUnusual) add({step->slot, ~step->ip});  // fails whenever it is reached
+      if (rule.kind() <= RuleKind::kFromBp && needs_bp && rule.bp_offset() != 0) {
+        add({step[1].slot + 8 + rule.bp_offset(), step[1].bp});
         needs_bp = false;
       }
-      needs_bp |= rule.kind == RuleKind::kFromBp;
+      needs_bp |= rule.kind() == RuleKind::kFromBp;
       bps_[index + 1] = step->bp;
     }
-    add({step->slot, step->ip}, {depth, needs_bp});
+    add({step->slot, step->ip}, depth);
   }
   innermost_ = index;
 }

@@ -22,13 +22,13 @@ struct Rings {
   // The caller reads often enough for there to be room.
   void allocate(uint32_t index, uint32_t place, uint32_t kept, const std::vector<Word>& added) {
     protocol::RingHeader& ring = merger.ring_header(index);
-    const uint32_t length = 3 + added.size();
+    const uint32_t length = 4 + added.size();
     if (ring.head + length >= protocol::ring_capacity(index)) {
       ring.data()[ring.head.exchange(0)] = protocol::make_header(protocol::Kind::kWrap, 1, 0, 0);
     }
     Word* event = ring.data() + ring.head;
     event[0] = protocol::make_header(protocol::Kind::kAllocate, length, kept, place);
-    std::copy(added.begin(), added.end(), event + 3);
+    std::copy(added.begin(), added.end(), event + 4);
     ring.head += length;
   }
 

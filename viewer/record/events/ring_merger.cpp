@@ -116,9 +116,14 @@ bool RingMerger::read_ring(uint32_t index, const LiveBlocks& blocks) {
         for (uint32_t i = 1; i < field_words; ++i) event.words[i] = read_once(words + 1 + i);
       }
       if (kind >= Kind::kFirstWithStack) {
-        const uint32_t kept = protocol::kept_of(header), added = length - 1 - field_words;
-        if (kept > ring.path.depth() || kept + added > protocol::kMaxStackDepth) return false;
-        event.stack = stacks_.intern(ring.path, kept, {words + 1 + field_words, added});
+        const uint32_t kept = protocol::kept_of(header), tail_words = length - 1 - field_words;
+        if (tail_words == 0) {
+          event.stack = kept >= protocol::kKeptOfRecent ? ring.recent_stacks[kept % protocol::kRecentStacks] : 0;
+        } else {
+          if (kept > ring.path.depth() || kept + tail_words - 1 > protocol::kMaxStackDepth) return false;
+          event.stack = stacks_.intern(ring.path, kept, {words + 2 + field_words, tail_words - 1});
+          ring.recent_stacks[read_once(words + 1 + field_words) % protocol::kRecentStacks] = event.stack;
+        }
       }
     }
     blocks.prefetch(event.words[0] & protocol::kAddressMask);

@@ -58,6 +58,7 @@ class RingMerger {
     uint32_t blocked_at = 0;  // the place of the event at the tail, if that lies beyond the window
     uint32_t replies = 0;
     StackTree::Path path;
+    std::array<trace::StackId, protocol::kRecentStacks> recent_stacks = {};
   };
 
   bool read_ring(uint32_t index, const LiveBlocks& blocks);

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "protocol/events.h"
+#include "system/processor.h"
+
+namespace heapscope::preload {
+
+// A word of the stack that had this value when the stack was walked: a frame's return address, or a saved bp that the
+// frames outside it depend on.
+struct Check {
+  uintptr_t slot, value;
+  bool holds() const { return *reinterpret_cast<const uintptr_t*>(slot) == value; }
+};
+
+// Programs repeat themselves: from a given place, after a given stack, mostly comes the stack that came last time.
+// This keeps the innermost checks of that guess in two cache lines, so that a right guess needs no walk at all, and its
+// event names the stack by its index here. All zeros is its initial state.
+class RecentStacks {
+ public:
+  static constexpr uint32_t kChecks = 13;
+
+  class alignas(64) Entry {
+   public:
+    // `epoch` tells entries that rest on forgotten rules. The loads go from the inside out, as a walk's would.
+    [[gnu::always_inline]] bool holds(const Caller& at, uint32_t epoch) const {
+      if (key_ != key_of(at, epoch) || (bp_ != 0 && bp_ != at.bp)) return false;
+      const auto* words = reinterpret_cast<const uintptr_t*>(at.sp) - 1;
+#pragma GCC unroll 16
+      for (const uint64_t check : checks_) {
+        if (words[static_cast<uint16_t>(check)] != check >> 16) return false;
+      }
+      return true;
+    }
+
+    // The walker's own checks confirm the rest, up to this index, if that one was not written since.
+    uint16_t outer_check;
+    uint16_t signature;
+    uint32_t outer_stamp;
+
+   private:
+    friend RecentStacks;
+    static uint64_t key_of(const Caller& at, uint32_t epoch) { return at.sp + (uint64_t{epoch} << 47); }
+
+    uint64_t key_;
+    uintptr_t bp_;              // 0 if the stack does not depend on it
+    uint64_t checks_[kChecks];  // innermost first: the value, above the slot's distance from sp in words
+  };
+  static_assert(sizeof(Entry) == 128);
+
+  uint32_t guess(const Caller& at) const {
+    return (at.sp + (at.ip << 20) + (uint64_t{previous_} << 44)) * 0x9e3779b97f4a7c15 >> 32 &
+           (protocol::kRecentStacks - 1);
+  }
+  Entry& operator[](uint32_t index) { return entries_[index]; }
+  void follow(const Entry& entry) { previous_ = entry.signature; }
+
+  // `inner` is outermost first, and not empty. Checks that do not fit leave the entry as one that never holds.
+  [[gnu::always_inline]] void fill(Entry& entry, const Caller& at, bool needs_bp, uint32_t epoch,
+                                   std::span<const Check> inner) {
+    const Check* check = &inner.back();
+    uint64_t misfits = needs_bp && at.bp == 0, signature = 0;
+#pragma GCC unroll 16
+    for (uint64_t& packed : entry.checks_) {
+      const uint64_t distance = (check->slot - (at.sp - 8)) / 8;
+      packed = check->value << 16 | distance;
+      misfits |= distance >> 16 | check->value >> 48;
+      signature = 2 * signature + check->value;
+      check -= check != inner.data();  // a short stack repeats its outermost
+    }
+    entry.key_ = misfits == 0 ? Entry::key_of(at, epoch) : 0;
+    entry.bp_ = needs_bp ? at.bp : 0;
+    previous_ = entry.signature = signature;
+  }
+
+ private:
+  Entry entries_[protocol::kRecentStacks];
+  uint16_t previous_;
+};
+
+}  // namespace heapscope::preload

@@ -1,0 +1,65 @@
+#!/usr/bin/env python3
+"""Times real programs untraced, under heapscope and under heaptrack, all on default settings. Prints a table."""
+
+import argparse
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from measuring import among_workloads, asked, best_of, recorded
+
+
+class Workload(NamedTuple):
+    command: str
+    build: str = ""
+    client: str = ""
+
+
+REDIS_CLIENT = ("until redis-cli -s socket ping; do sleep 0.01; done;"
+                "redis-benchmark -s socket -P 64 -n 300000 -r 100000 -t set,hset,lpush;"
+                "redis-cli -s socket shutdown nosave")
+
+WORKLOADS = {
+    "python": Workload("/usr/bin/python3 parse_stdlib.py"),
+    "sqlite": Workload("sqlite3 :memory: '.read group.sql'"),
+    "lua": Workload("lua5.4 trees.lua"),
+    "jq": Workload("jq -n -f group.jq"),
+    "clang": Workload("/usr/bin/clang++ -std=c++17 -fsyntax-only headers.cpp"),
+    "threads": Workload("./threads", "g++ -O2 -g -pthread threads.cpp -o threads"),
+    "perl": Workload("perl words.pl"),
+    "cmake": Workload("cmake --help-full"),
+    "swift": Workload("./orders", "swiftc -O -g orders.swift"),
+    "redis": Workload("redis-server --port 0 --unixsocket socket", client=REDIS_CLIENT),
+}
+
+
+def measure(workload: Workload, runs: int) -> list[tuple[float, float]]:
+    """Each figure as (heapscope's, heaptrack's)."""
+    subprocess.run(workload.build, shell=True, check=True)
+    command = workload.command
+    plain, ours, theirs = best_of(runs, [command, recorded(command), f"heaptrack -o theirs {command}"], workload.client)
+    their_trace = next(Path().glob("theirs.*"))
+    our_analysis, their_analysis = best_of(runs, [asked("allocations trace"), f"heaptrack_print {their_trace}"])
+    return [(ours.wall - plain.wall, theirs.wall - plain.wall),
+            (ours.processor - plain.processor, theirs.processor - plain.processor),
+            (Path("trace").stat().st_size / 1e6, their_trace.stat().st_size / 1e6),
+            (our_analysis.wall, their_analysis.wall)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(WORKLOADS), help=", ".join(WORKLOADS))
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    print("| Program | Wall time added, s | Processor time added, s | Trace, MB | Analysis, s |\n" + "|---" * 5 + "|")
+    rows = []
+    with among_workloads():
+        for name in options.names:
+            rows.append(measure(WORKLOADS[name], options.runs))
+            print(f"| {name} |", *(f"{ours:.2f} / {theirs:.2f} |" for ours, theirs in rows[-1]), flush=True)
+    ratios = (sum(ours for ours, _ in column) / sum(theirs for _, theirs in column) for column in zip(*rows))
+    print("| ratio of the sums |", *(f"{ratio:.2f} |" for ratio in ratios))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+#!/usr/bin/env python3
+"""Times heapscope at its extremes: no work, many processes, many threads, a huge heap, a huge trace. Prints a table."""
+
+import argparse
+import subprocess
+
+from measuring import Cost, among_workloads, asked, best_of, cost_of, recorded
+
+
+def show(what: str, figure: str) -> None:
+    print(f"| {what} | {figure} |", flush=True)
+
+
+def added(line: str, runs: int = 3) -> Cost:
+    plain, traced = best_of(runs, [line, recorded(line)])
+    return Cost(traced.wall - plain.wall, traced.processor - plain.processor, traced.megabytes)
+
+
+def show_commands(subject: str, *commands: str) -> None:
+    for command in commands:
+        cost = cost_of(asked(command))
+        show(f"`{command.split()[0]}` of {subject}", f"{cost.wall:.2f} s, {cost.megabytes:.0f} MB")
+
+
+def starting() -> None:
+    show("A program that does nothing", f"{added('true', 10).wall * 1e3:.0f} ms added")
+    loop = "sh -c 'for i in $(seq 1000); do /bin/true; done'"
+    show("Each of 1,000 short children", f"{added(loop).wall:.1f} ms added")
+
+
+def threads() -> None:
+    for count in (2, 64):
+        cost = added(f"./churn {count} 20000000 0")
+        show(f"{count} threads", f"{cost.processor / 40e6 * 1e9:.0f} ns of processor time an event")
+
+
+def heap() -> None:
+    line = "./churn 1 0 10000000"
+    plain, scanned = best_of(2, [f"env LD_PRELOAD=liblsan.so.0 LSAN_OPTIONS=detect_leaks={on} {line}" for on in "01"])
+    show("LeakSanitizer's scan of 10 million blocks", f"{scanned.wall - plain.wall:.2f} s")
+    show("`record` of them, with the snapshot", f"{added(line, 2).wall:.2f} s added")
+    show_commands("10 million blocks", "leaks trace", "report trace -o report.html")
+
+
+def events() -> None:
+    cost = cost_of(recorded("./churn 1 500000000 0"))
+    show("`record` of 1 billion events", f"{cost.wall:.0f} s, {cost.megabytes:.0f} MB")
+    show_commands("1 billion events", "summary trace", "allocations trace", "report trace -o report.html")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (starting, threads, heap, events)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(parts), help=", ".join(parts))
+    names = parser.parse_args().names
+    print("| Path | Cost |\n|---|---|")
+    with among_workloads():
+        subprocess.run("cc -O2 -g -pthread churn.c -o churn", shell=True, check=True)
+        for name in names:
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()
