@@ -120,7 +120,7 @@ uint64_t group_key(const Calls& calls, GroupBy by, const trace::Event& event) {
     case GroupBy::kModule:
       return calls.responsible(event.stack).module;
     case GroupBy::kCategory:
-      return event.type ? event.type : kFunctionCategory + calls.responsible(event.stack).function;
+      return category_key(calls, event.type, event.stack);
     case GroupBy::kStackAndType:
       return uint64_t{event.type} << 32 | event.stack;
   }

@@ -25,6 +25,10 @@ enum class GroupBy : uint8_t {
 inline constexpr uint64_t kFunctionCategory = uint64_t{1} << 32;
 inline constexpr char kUnknownTypeName[] = "(unknown type)";
 
+inline uint64_t category_key(const Calls& calls, trace::TypeId type, trace::StackId stack) {
+  return type != 0 ? type : kFunctionCategory + calls.responsible(stack).function;
+}
+
 uint64_t group_key(const Calls& calls, GroupBy by, const trace::Event& event);
 std::string group_name(const Calls& calls, GroupBy by, uint64_t key);  // whole, and not yet printable
 

@@ -1,14 +1,8 @@
 #include "analysis/histograms.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace heapscope::analysis {
-namespace {
-
-size_t bin_of(uint64_t value) { return value <= 1 ? 0 : std::bit_width(value - 1); }
-
-}  // namespace
 
 BlockSizes::BlockSizes(const trace::Catalog& catalog) {
   for (const auto& [requested, usable] : catalog.block_sizes)

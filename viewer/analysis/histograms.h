@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "analysis/sampling.h"
@@ -21,6 +22,8 @@ class BlockSizes {
 };
 
 // Bin 0 holds the values 0 and 1; bin n those above 2^(n-1), up to and including 2^n.
+inline size_t bin_of(uint64_t value) { return value <= 1 ? 0 : std::bit_width(value - 1); }
+
 struct Histograms {
   static constexpr size_t kBins = 65;
   std::array<Amount, kBins> by_size{};

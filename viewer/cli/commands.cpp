@@ -10,6 +10,7 @@
   /* reading snapshots */ \
   NAME(leaks) NAME(why) NAME(layout) NAME(growth) \
   /* the page */ \
+  NAME(report) NAME(view) \
   /* comparing and exporting */ \
   NAME(diff) NAME(check) NAME(export) \
   /* tools */ \

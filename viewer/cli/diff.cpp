@@ -1,6 +1,8 @@
 #include "output/diff.h"
 
 #include "cli/trace_options.h"
+#include "support/output_file.h"
+#include "web/report.h"
 
 namespace heapscope::cli {
 namespace {
@@ -9,6 +11,12 @@ int run_diff(const Arguments& arguments) {
   const size_t limit = row_limit(arguments, 8);
   const trace::Reader before = open_trace(arguments.text("OLD"));
   const trace::Reader after = open_trace(arguments.text("NEW"));
+  if (arguments.has("--output")) {
+    OutputFile page(arguments.text("--output"), {before.path(), after.path()});
+    page.write(web::comparison_page(before, after));
+    page.commit();
+    return kSuccess;
+  }
   const analysis::Diff diff = analysis::diff(before, after, analysis::DiffTree::kWithout);
   const bool estimated = before.catalog().settings.sample_bytes != 0 || after.catalog().settings.sample_bytes != 0;
   if (arguments.has("--json")) {
@@ -28,9 +36,14 @@ int run_diff(const Arguments& arguments) {
 Command diff_command() {
   return {.name = "diff",
           .summary = "Show what changed between two runs, by function and by type",
-          .example = "heapscope diff before.heapscope after.heapscope",
+          .example =
+              "heapscope diff before.heapscope after.heapscope\nheapscope diff before.heapscope after.heapscope -o "
+              "diff.html",
           .options = {{.name = "OLD", .help = "The trace to compare with", .required = true},
                       {.name = "NEW", .help = "The later trace; it may be of another build", .required = true},
+                      {.name = "-o,--output",
+                       .value = "OUT.html",
+                       .help = "Write a page with a differential flame graph instead"},
                       json_option(),
                       top_option()},
           .run = run_diff};

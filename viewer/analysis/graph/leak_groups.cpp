@@ -82,6 +82,15 @@ void sort_by_bytes(std::vector<Group>& groups) {
 
 }  // namespace
 
+CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle) {
+  CycleGroup group{.likely = cycle.likely, .links = describe_path(graph, cycle.ring)};
+  group.length = links_around(group.links);
+  group.weaken = link_to_weaken(graph, group.links);
+  group.advice = advice_on(graph.type(group.links[group.weaken].from_node), group.links[group.weaken].field);
+  group.stack = graph.block(group.links.front().from_node).stack;
+  return group;
+}
+
 void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
   Judged judged{graph, verdicts, snapshot};
   const auto place_of_cycle = add_cycles(judged);
@@ -134,17 +143,11 @@ std::vector<std::pair<uint32_t, uint32_t>> LeakGroups::add_cycles(const Judged& 
 }
 
 uint32_t LeakGroups::cycle_group(const Judged& judged, const Cycle& cycle) {
-  std::vector<Link> links = describe_path(judged.graph, cycle.ring);
-  const auto [entry, is_new] = cycle_by_shape_.try_emplace(ring_shape(links, cycle.likely), leaks_.cycles.size());
+  CycleGroup group = describe_cycle(judged.graph, cycle);
+  const auto [entry, is_new] = cycle_by_shape_.try_emplace(ring_shape(group.links, cycle.likely), leaks_.cycles.size());
   if (is_new) {
-    CycleGroup& group = leaks_.cycles.emplace_back();
-    group.likely = cycle.likely;
-    group.length = links_around(links);
-    group.weaken = link_to_weaken(judged.graph, links);
-    group.advice = advice_on(judged.graph.type(links[group.weaken].from_node), links[group.weaken].field);
-    group.stack = judged.graph.block(links.front().from_node).stack;
-    group.example = judged.example(links.front().from_node);
-    group.links = std::move(links);
+    group.example = judged.example(group.links.front().from_node);
+    leaks_.cycles.push_back(std::move(group));
   }
   return entry->second;
 }

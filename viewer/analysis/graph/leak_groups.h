@@ -10,6 +10,9 @@
 
 namespace heapscope::analysis {
 
+// One cycle as a group that has yet to be counted, and has no example.
+CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle);
+
 // Gathers the leaks of any number of snapshots into groups.
 class LeakGroups {
  public:

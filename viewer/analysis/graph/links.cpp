@@ -10,13 +10,6 @@ namespace {
 
 using trace::Strength;
 
-std::string field_or_offset(const MemoryGraph& graph, NodeId from, const trace::Edge& edge) {
-  if (edge.field != 0) return graph.catalog().text(edge.field);
-  if (edge.offset == 0 && (graph.is_root(from) || edge.strength != Strength::kUnknown)) return "";
-  constexpr uint32_t kLargestDecimalOffset = 4096;
-  return edge.offset <= kLargestDecimalOffset ? fmt::format("+{}", edge.offset) : fmt::format("+{:#x}", edge.offset);
-}
-
 // A link without its texts, which a ring of a million objects needs only a few of.
 struct Stretch {
   uint32_t first;  // positions in the path
@@ -101,6 +94,13 @@ class PathDescriber {
 };
 
 }  // namespace
+
+std::string field_or_offset(const MemoryGraph& graph, NodeId from, const trace::Edge& edge) {
+  if (edge.field != 0) return graph.catalog().text(edge.field);
+  if (edge.offset == 0 && (graph.is_root(from) || edge.strength != Strength::kUnknown)) return "";
+  constexpr uint32_t kLargestDecimalOffset = 4096;
+  return edge.offset <= kLargestDecimalOffset ? fmt::format("+{}", edge.offset) : fmt::format("+{:#x}", edge.offset);
+}
 
 std::string Link::shape() const {
   // Without a type, neither a block's size nor an offset in it is a sign of another kind of link.

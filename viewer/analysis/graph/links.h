@@ -31,6 +31,9 @@ struct Link {
 // or itself a plain container or array.
 bool is_folded(const MemoryGraph& graph, NodeId node, const trace::Edge& next);
 
+// The edge's field, else its offset; empty where that would say nothing.
+std::string field_or_offset(const MemoryGraph& graph, NodeId from, const trace::Edge& edge);
+
 // `edges` follow each other. A run of links that repeats many times is kept once, with `repeats`.
 std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId> edges);
 

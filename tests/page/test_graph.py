@@ -1,0 +1,59 @@
+from harness import HERE, ROOT, SHOP, PageTest, ask, need_tool, record, report, view
+
+CYCLES = ROOT / 'tests/cases/cpp/cycles.cpp'
+
+
+class Graph(PageTest):
+    def assert_two_clicks_lead_to(self, trace, field, line):
+        with view(trace) as served:
+            for url in [report(trace, '--source'), served]:
+                self.open(url)
+                self.click('.finding a', 'Weaken')
+                self.find('.canvas .edge.weaken text', field)
+                self.click('.remedy .source-link')
+                self.find('.source [aria-current]', line)
+
+    def test_cpp_field(self):
+        self.assert_two_clicks_lead_to(record(CYCLES, 'cycle'), 'orchard', 'std::shared_ptr<Orchard> orchard;')
+
+    def test_cpp_capture(self):
+        self.assert_two_clicks_lead_to(record(CYCLES, 'closure'), 'self', 'on_frost = [self, step]')
+
+    def test_swift_capture(self):
+        need_tool(self, 'swiftc')
+        self.assert_two_clicks_lead_to(record(HERE / 'programs/kettle.swift'), '', 'onBoil = { self.heat += step }')
+
+    def test_inspector_equals_the_json(self):
+        trace = record(CYCLES, 'containers')
+        self.open(report(trace), 'view=graph')
+        self.click('.box', 'Keeper')
+        layout = ask('layout', trace, 'Keeper')
+        size = self.find('.facts div', 'Instance size').find_element('tag name', 'data').get_attribute('value')
+        self.assertEqual(int(size), layout['size'])
+        for field in layout['fields']:
+            self.assertTrue(self.find('.layout tbody tr', field['name']).text.startswith(str(field['offset'])))
+        self.click('button', 'References')
+        self.assertNotEqual(self.find('.canvas g.edge.weak path').value_of_css_property('stroke-dasharray'),
+                            self.find('.canvas g.edge.strong path').value_of_css_property('stroke-dasharray'))
+
+    def test_a_long_list_leads_back_to_its_root(self):
+        with view(record(SHOP)) as served:
+            for url in [report(record(SHOP)), served]:
+                self.open(url, 'view=retained')
+                rows = self.rows('Dominator tree')
+                self.assertEqual(rows[0]['retained'], 3_000_000)
+                self.assertIn(('orders', 25_600), [(row['name'], row['retained']) for row in rows])
+                self.click('nav a', 'Memory Graph')
+                self.click('.kinds .row', 'order')
+                self.find('.kinds [aria-level="2"]')
+                self.all('.kinds [aria-level="2"]')[15].click()
+                self.find('.box.root', 'orders')
+                self.find('.box.note', 'on the way')
+                boxes = len(self.all('.box'))
+                self.all('.box[aria-pressed=false]')[-1].click()
+                self.wait(lambda: len(self.all('.box')) > boxes)
+
+    def test_a_snapshot_can_be_chosen(self):
+        self.open(report(record(SHOP)), 'view=graph')
+        self.click('[aria-label=Snapshot] option', 'morning')
+        self.wait(lambda: ('order', 100) in [(row['name'], row['count']) for row in self.rows('Types and their instances')])

@@ -1,0 +1,177 @@
+#include "analysis/graph/explorer.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "analysis/allocations.h"
+
+namespace heapscope::analysis {
+namespace {
+
+constexpr uint64_t kAncestrySpacing = 1024;
+
+// Keeps `best` sorted and no longer than `limit`.
+template <typename Item, typename Precedes>
+void keep_among_best(std::vector<Item>& best, const Item& item, size_t limit, Precedes precedes) {
+  if (best.size() == limit) {
+    if (!precedes(item, best.back())) return;
+    best.pop_back();
+  }
+  best.insert(std::upper_bound(best.begin(), best.end(), item, precedes), item);
+}
+
+}  // namespace
+
+class Explorer::Bundler {
+ public:
+  Bundler(Explorer& explorer, NodeId node, size_t examples) : explorer_(explorer), node_(node), examples_(examples) {}
+
+  void add(const Reference& reference) {
+    const trace::Edge& edge = explorer_.graph_.edge(reference.edge);
+    const NodeId far = far_end(reference);
+    const uint32_t field = explorer_.field_class(edge.field);
+    const Key key(explorer_.kind_of(far), field, edge.strength);
+    if (bundles_.empty() || key != latest_key_) {
+      const auto [known, is_new] = index_.try_emplace(key, bundles_.size());
+      if (is_new) bundles_.push_back({explorer_.class_name(field), edge.strength});
+      latest_key_ = key;
+      latest_ = known->second;
+    }
+    Bundle& bundle = bundles_[latest_];
+    const Dominators& dominators = explorer_.dominators_;
+    const uint64_t size = explorer_.graph_.is_root(far) ? 0 : explorer_.graph_.block(far).size;
+    bundle.total += {1, dominators.parent[far] == node_ ? dominators.retained_bytes[far] : size};
+    const auto standing = [&](const Reference& of) {
+      return std::pair(of.edge == explorer_.paths_.edge_to(node_), dominators.retained_bytes[far_end(of)]);
+    };
+    keep_among_best(bundle.examples, reference, examples_, [&](auto& a, auto& b) { return standing(a) > standing(b); });
+  }
+
+  std::vector<Bundle> take() {
+    const auto standing = [&](const Bundle& bundle) {
+      const auto [from, edge] = bundle.examples[0];
+      return std::tuple(edge == explorer_.paths_.edge_to(node_),
+                        explorer_.graph_.keeps_alive(from, explorer_.graph_.edge(edge)),
+                        bundle.strength != trace::Strength::kUnknown, bundle.total.bytes);
+    };
+    std::stable_sort(bundles_.begin(), bundles_.end(), [&](auto& a, auto& b) { return standing(a) > standing(b); });
+    return std::move(bundles_);
+  }
+
+ private:
+  using Key = std::tuple<KindId, uint32_t, trace::Strength>;
+
+  NodeId far_end(const Reference& reference) const {
+    return reference.from == node_ ? explorer_.graph_.edge(reference.edge).to : reference.from;
+  }
+
+  Explorer& explorer_;
+  NodeId node_;
+  size_t examples_;
+  absl::flat_hash_map<Key, size_t> index_;
+  Key latest_key_;
+  size_t latest_ = 0;
+  std::vector<Bundle> bundles_;
+};
+
+Explorer::Explorer(const trace::Reader& reader, const Calls& calls, size_t snapshot)
+    : graph_(reader.catalog(), reader.load_snapshot(snapshot)),
+      verdicts_(judge(graph_, count_history(reader, snapshot))),
+      dominators_(find_dominators(graph_, verdicts_)),
+      paths_(graph_),
+      kind_of_block_(graph_.block_count()),
+      class_of_string_(reader.catalog().strings.size()) {
+  absl::flat_hash_map<uint64_t, KindId> known;
+  for (NodeId node = 0; node < graph_.block_count(); ++node) {
+    const trace::Block& block = graph_.block(node);
+    const auto [entry, is_new] = known.try_emplace(category_key(calls, block.type, block.stack), kinds_.size());
+    if (is_new) kinds_.push_back({.category = entry->first});
+    kind_of_block_[node] = entry->second;
+    kinds_[entry->second].total += {1, block.size};
+    kinds_[entry->second].leaked += is_leak(verdicts_.of[node]);
+  }
+  index_holders();
+}
+
+void Explorer::index_holders() {
+  first_holder_.resize(graph_.node_count() + 1);
+  for (const trace::Edge& edge : graph_.snapshot().edges) ++first_holder_[edge.to];
+  std::partial_sum(first_holder_.begin(), first_holder_.end(), first_holder_.begin());
+  holders_.resize(graph_.snapshot().edges.size());
+  for (NodeId from = graph_.node_count(); from-- > 0;) {
+    for (const trace::Edge& edge : graph_.edges_of(from))
+      holders_[--first_holder_[edge.to]] = {from, graph_.id_of(edge)};
+  }
+}
+
+std::vector<std::vector<NodeId>> Explorer::instances(size_t limit, bool leaked, std::optional<KindId> only) const {
+  std::vector<std::vector<NodeId>> lists(kinds_.size());
+  const auto retains_more = [&](NodeId a, NodeId b) {
+    return dominators_.retained_bytes[a] > dominators_.retained_bytes[b];
+  };
+  for (NodeId node = 0; node < graph_.block_count(); ++node) {
+    const KindId kind = kind_of_block_[node];
+    if (only.value_or(kind) != kind || (leaked && !is_leak(verdicts_.of[node]))) continue;
+    keep_among_best(lists[kind], node, limit, retains_more);
+  }
+  return lists;
+}
+
+std::vector<Bundle> Explorer::holders(NodeId node, size_t examples) {
+  Bundler bundler(*this, node, examples);
+  for (uint32_t at = first_holder_[node]; at < first_holder_[node + 1]; ++at) {
+    if (holders_[at].from != node) bundler.add(holders_[at]);
+  }
+  return bundler.take();
+}
+
+std::vector<Bundle> Explorer::held(NodeId node, size_t examples) {
+  Bundler bundler(*this, node, examples);
+  for (const trace::Edge& edge : graph_.edges_of(node)) {
+    // A word that points into its own block is nearly always a short string or an empty list.
+    if (edge.to != node || edge.strength == trace::Strength::kStrong) bundler.add({node, graph_.id_of(edge)});
+  }
+  return bundler.take();
+}
+
+Explorer::Ancestry Explorer::ancestry(NodeId node) {
+  std::vector<NodeId> milestones;
+  Ancestry found;
+  for (; paths_.holder(node) != kNoNode; node = paths_.holder(node)) {
+    if (const auto known = ancestries_.find(node); known != ancestries_.end()) {
+      found = {known->second.first, found.length + known->second.length};
+      break;
+    }
+    if (found.length % kAncestrySpacing == 0) milestones.push_back(node);
+    found = {{paths_.holder(node), paths_.edge_to(node)}, found.length + 1};
+  }
+  for (size_t index = 1; index < milestones.size(); ++index) {
+    ancestries_[milestones[index]] = {found.first, found.length - index * kAncestrySpacing};
+  }
+  return found;
+}
+
+ShortPath Explorer::path_to(NodeId node, size_t steps) {
+  const auto [first, length] = ancestry(node);
+  ShortPath path{.skipped = length - std::min<uint64_t>(length, steps)};
+  for (; path.steps.size() < length - path.skipped; node = paths_.holder(node)) {
+    path.steps.push_back({paths_.holder(node), paths_.edge_to(node)});
+  }
+  std::reverse(path.steps.begin(), path.steps.end());
+  if (length > 0) path.steps[0] = first;
+  return path;
+}
+
+uint32_t Explorer::field_class(trace::StringId field) {
+  if (field != 0 && class_of_string_[field] == 0) {
+    const auto [known, is_new] =
+        classes_.try_emplace(without_indexes(graph_.catalog().text(field)), class_names_.size());
+    if (is_new) class_names_.push_back(known->first);
+    class_of_string_[field] = known->second;
+  }
+  return class_of_string_[field];
+}
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/calls.h"
+#include "analysis/graph/dominators.h"
+#include "analysis/graph/leaks.h"
+#include "analysis/graph/root_paths.h"
+
+namespace heapscope::analysis {
+
+// The blocks of one category: a type, or else a responsible function.
+struct Kind {
+  uint64_t category = 0;  // a key of GroupBy::kCategory
+  Amount total;
+  uint64_t leaked = 0;
+};
+using KindId = uint32_t;
+
+// An edge with its source.
+struct Reference {
+  NodeId from = kNoNode;
+  EdgeId edge = kNoEdge;
+};
+
+// References at one node that have the same kind at their other end, the same field but for indexes, and one strength.
+struct Bundle {
+  std::string field;
+  trace::Strength strength = trace::Strength::kUnknown;
+  Amount total;                     // references, and the bytes at their other ends with what only those keep
+  std::vector<Reference> examples;  // the one on the path from a root, then those that keep the most
+};
+
+// The ends of a path from a root.
+struct ShortPath {
+  std::vector<Reference> steps;
+  uint64_t skipped = 0;  // after the first step
+};
+
+// A snapshot with the indexes that make a question about one of its objects quick.
+class Explorer {
+ public:
+  Explorer(const trace::Reader& reader, const Calls& calls, size_t snapshot);
+
+  const MemoryGraph& graph() const { return graph_; }
+  const Verdicts& verdicts() const { return verdicts_; }
+  const Dominators& dominators() const { return dominators_; }
+  const RootPaths& paths() const { return paths_; }
+
+  const std::vector<Kind>& kinds() const { return kinds_; }  // in no order
+  // Each root is a kind of its own, beyond those of `kinds`.
+  KindId kind_of(NodeId node) const {
+    return graph_.is_root(node) ? kinds_.size() + (node - graph_.block_count()) : kind_of_block_[node];
+  }
+
+  // For each kind, its `limit` blocks that retain the most; `only` leaves the other kinds' lists empty.
+  std::vector<std::vector<NodeId>> instances(size_t limit, bool leaked,
+                                             std::optional<KindId> only = std::nullopt) const;
+
+  // Those that own first, then the largest.
+  std::vector<Bundle> holders(NodeId node, size_t examples);
+  std::vector<Bundle> held(NodeId node, size_t examples);
+
+  ShortPath path_to(NodeId node, size_t steps);
+
+  // Fields that differ only in their indexes have the same class; 0 is that of edges which have only an offset.
+  uint32_t field_class(trace::StringId field);
+  const std::string& class_name(uint32_t field_class) const { return class_names_[field_class]; }
+
+ private:
+  struct Ancestry {
+    Reference first;
+    uint64_t length = 0;
+  };
+  class Bundler;
+
+  void index_holders();
+  Ancestry ancestry(NodeId node);
+
+  MemoryGraph graph_;
+  Verdicts verdicts_;
+  Dominators dominators_;
+  RootPaths paths_;
+  std::vector<Kind> kinds_;
+  std::vector<KindId> kind_of_block_;
+  std::vector<uint32_t> first_holder_;  // for each node, and one past the last
+  std::vector<Reference> holders_;
+  absl::flat_hash_map<NodeId, Ancestry> ancestries_;  // of a few nodes along each long path that was walked
+  std::vector<uint32_t> class_of_string_;             // 0 while it is not known
+  absl::flat_hash_map<std::string, uint32_t> classes_;
+  std::vector<std::string> class_names_{""};
+};
+
+}  // namespace heapscope::analysis

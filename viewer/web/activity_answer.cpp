@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "analysis/activity/resident_curve.h"
+#include "analysis/allocations.h"
+#include "support/units.h"
+#include "web/answer.h"
+#include "web/event_answers.h"
+
+namespace heapscope::web {
+namespace {
+
+constexpr size_t kResidentColumns = 400;
+
+int64_t id_or_merged(uint32_t id) { return id == analysis::kMergedId ? -1 : int64_t{id}; }
+
+// Numbers the categories that an answer mentions.
+class CategoryList {
+ public:
+  uint32_t add(uint64_t category) {
+    const auto [known, is_new] = index_.try_emplace(category, keys_.size());
+    if (is_new) keys_.push_back(category);
+    return known->second;
+  }
+  bool has(uint64_t category) const { return index_.contains(category); }
+  void write(Answer& answer) const {
+    answer.objects("categories", keys_, [&](uint64_t key) { answer.category_keys(key); });
+  }
+
+ private:
+  absl::flat_hash_map<uint64_t, uint32_t> index_;
+  std::vector<uint64_t> keys_;
+};
+
+void write_bins(Answer& answer, std::string_view name, const std::vector<analysis::BinCell>& bins) {
+  answer.key(name).begin_object();
+  answer.column("lane", bins, [](auto& bin) { return bin.lane; });
+  answer.column("slice", bins, [](auto& bin) { return bin.slice; });
+  answer.column("bin", bins, [](auto& bin) { return bin.bin; });
+  answer.column("count", bins, [](auto& bin) { return bin.amount.count; });
+  answer.column("bytes", bins, [](auto& bin) { return bin.amount.bytes; });
+  answer.column("slack", bins, [](auto& bin) { return bin.block_bytes - std::min(bin.block_bytes, bin.amount.bytes); });
+  answer.end_object();
+}
+
+void write_cells(Answer& answer, const std::vector<analysis::Cell>& cells) {
+  answer.key("cells").begin_object();
+  answer.column("site", cells, [](auto& cell) { return cell.site; });
+  answer.column("born", cells, [](auto& cell) { return cell.born; });
+  answer.column("span", cells, [](auto& cell) { return cell.until - cell.born; });
+  answer.column("freed", cells, [](auto& cell) { return int{cell.freed}; });
+  answer.column("count", cells, [](auto& cell) { return cell.amount.count; });
+  answer.column("bytes", cells, [](auto& cell) { return cell.amount.bytes; });
+  answer.end_object();
+}
+
+void write_resident_curves(Answer& answer, const analysis::Activity& activity, const analysis::Scope& scope) {
+  std::set<uint32_t> processes;
+  if (scope.processes.empty()) processes.insert(analysis::kMergedId);
+  for (const analysis::Lane& lane : activity.lanes) processes.insert(lane.process);
+  answer.objects("resident", processes, [&](uint32_t process) {
+    const auto curve = analysis::resident_curve(
+        answer.calls.catalog(), process == analysis::kMergedId ? std::nullopt : std::optional(process),
+        activity.moments.front().time, activity.moments.back().time, kResidentColumns);
+    answer.field("process", id_or_merged(process));
+    answer.column("times", curve, [](auto& sample) { return sample.time; });
+    answer.column("bytes", curve, [](auto& sample) { return sample.bytes; });
+  });
+}
+
+std::vector<std::string> what_was_merged(const analysis::Activity& activity, const CategoryList& categories) {
+  std::vector<std::string> lines;
+  if (activity.merged_stacks > 0) {
+    uint64_t bytes = 0;
+    for (const analysis::Cell& cell : activity.cells) bytes += cell.born >= 0 ? cell.amount.bytes : 0;
+    lines.push_back(
+        fmt::format("{}, with {} of the bytes, are merged: each keeps its outer calls and its responsible call.",
+                    counted(activity.merged_stacks, "light stack"), format_percent(activity.merged.bytes, bytes)));
+    lines.emplace_back(categories.has(analysis::kMergedCategory) ? "The lightest categories are one row."
+                                                                 : "The figures of categories are exact.");
+  }
+  if (std::any_of(activity.lanes.begin(), activity.lanes.end(),
+                  [](auto& lane) { return lane.thread == analysis::kMergedId; })) {
+    lines.emplace_back("The lesser threads and processes are counted together.");
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string activity_answer(const analysis::Calls& calls, const analysis::Activity& activity,
+                            const analysis::Scope& scope) {
+  Answer answer(calls);
+  CategoryList categories;
+  answer.column("moments", activity.moments, [](auto& moment) { return moment.time; });
+  answer.column("events", activity.moments, [](auto& moment) { return moment.event_index; });
+  answer.objects("lanes", activity.lanes, [&](const analysis::Lane& lane) {
+    answer.field("process", id_or_merged(lane.process)).field("thread", id_or_merged(lane.thread));
+  });
+  answer.key("sites").begin_object();
+  answer.column("lane", activity.sites, [](auto& site) { return site.lane; });
+  answer.column("category", activity.sites, [&](auto& site) { return categories.add(site.category); });
+  answer.column("stack", activity.sites, [&](const analysis::Site& site) {
+    return site.merged ? answer.stacks.add_merged(site.stack, site.responsible) : answer.stacks.add(site.stack);
+  });
+  answer.end_object();
+  categories.write(answer);
+  write_cells(answer, activity.cells);
+  write_bins(answer, "sizes", activity.sizes);
+  write_bins(answer, "lifetimes", activity.lifetimes);
+  write_resident_curves(answer, activity, scope);
+  answer.lines("merged", what_was_merged(activity, categories));
+  return answer.close();
+}
+
+std::string blocks_answer(const analysis::Calls& calls, const std::vector<analysis::ListedBlock>& blocks,
+                          const analysis::Activity* activity) {
+  Answer answer(calls);
+  CategoryList categories;
+  answer.objects("blocks", blocks, [&](const analysis::ListedBlock& block) {
+    answer.field("category", categories.add(category_key(calls, block.type, block.stack)));
+    answer.field("thread", block.thread).field("size", block.size).field("time", block.born);
+    answer.stack(block.stack);
+    if (block.lifetime != UINT64_MAX) answer.field("lifetime", block.lifetime);
+    if (activity == nullptr) return;
+    const auto& [moments, next_blocks] = std::tie(activity->moments, activity->next_blocks);
+    const auto before_free = [&](const analysis::Moment& moment) { return moment.event_index <= block.freed_index; };
+    answer.key("slices").begin_array();
+    answer.value(std::upper_bound(next_blocks.begin(), next_blocks.end(), block.number) - next_blocks.begin() - 1);
+    answer.value(std::partition_point(moments.begin(), moments.end(), before_free) - moments.begin() - 1).end_array();
+  });
+  categories.write(answer);
+  return answer.close();
+}
+
+}  // namespace heapscope::web

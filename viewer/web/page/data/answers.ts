@@ -1,0 +1,129 @@
+// The answers that viewer/web/*_answer.cpp write. Times are nanoseconds since the recording began; sizes are bytes.
+// Long lists are tables of columns: entry i is made of item i of every array.
+
+export type Name = readonly [whole: string, short?: string];
+
+export type FrameRole = 'program' | 'installed' | 'runtime' | 'merged' | 'thread';
+
+export interface StackTable {
+  functions: { name: Name; module: string }[];
+  files: string[];
+  locations: [symbol: number, file: number, line: number, role: FrameRole][];
+  // Node 0 is the empty stack. The caller of node i is node i - up[i].
+  nodes: { up: number[]; location: number[] };
+}
+
+export interface Process {
+  pid: number;
+  name: string;
+  command: string;
+  running: boolean;
+  allocations: number;
+}
+
+export interface Flag {
+  name: string;
+  process: number;
+  time: number;
+}
+
+export interface TraceAnswer {
+  file: string;
+  revision: number;
+  growing: boolean;
+  duration: number;
+  allocations: number;
+  sampleBytes: number;
+  hasRefcounts: boolean;
+  mainProcess: number;
+  coverage: string;
+  unseen: string[];
+  processes: Process[];
+  threads: { process: number; tid: number; name: string }[];
+  marks: Flag[];
+  snapshots: Flag[];
+}
+
+// A process or thread of -1 stands for all that were too small to be kept apart.
+export interface Lane {
+  process: number;
+  thread: number;
+}
+
+export interface Category {
+  name: Name;
+  kind: 'type' | 'function' | 'other';
+}
+
+// Bin 0 holds 0 and 1; bin n holds what is above 2^(n-1), up to 2^n.
+export interface Bins {
+  lane: number[];
+  slice: number[];
+  bin: number[];
+  count: number[];
+  bytes: number[];
+  // What the allocator added to `bytes`.
+  slack: number[];
+}
+
+// Slice i lies between moments i and i + 1. See analysis/activity/activity.h.
+export interface ActivityAnswer {
+  moments: number[];
+  // How many events precede each moment.
+  events: number[];
+  lanes: Lane[];
+  categories: Category[];
+  stacks: StackTable;
+  sites: { lane: number[]; category: number[]; stack: number[] };
+  // A cell's blocks are live until the slice born + span.
+  cells: { site: number[]; born: number[]; span: number[]; freed: number[]; count: number[]; bytes: number[] };
+  sizes: Bins;
+  lifetimes: Bins;
+  resident: { process: number; times: number[]; bytes: number[] }[];
+  merged: string[];
+}
+
+export interface Block {
+  category: number;
+  thread: number;
+  stack: number;
+  size: number;
+  time: number;
+  // Absent if it was never freed.
+  lifetime?: number;
+  // Only in a file: a server lists just the blocks of the range.
+  slices?: [born: number, until: number];
+}
+
+export interface BlocksAnswer {
+  stacks: StackTable;
+  categories: Category[];
+  blocks: Block[];
+}
+
+export interface SourceFile {
+  path: string;
+  // Why there are no lines, if there are none.
+  problem: string;
+  runs: { first: number; lines: string[] }[];
+}
+
+export interface SourcesAnswer {
+  files: SourceFile[];
+}
+
+export type RunFigures = Record<'all' | 'persistent' | 'peak', { count: number; bytes: number }>;
+
+export interface Compared {
+  runs: [before: RunFigures, after: RunFigures];
+}
+
+export interface DiffAnswer extends Compared {
+  files: [string, string];
+  types: (Compared & { name: Name })[];
+  functions: (Compared & { name: Name })[];
+  // Node 0 is the root, and each node's figures include those of its callees.
+  tree: (Compared & { parent: number; name: number })[];
+  names: string[];
+  notes: string[];
+}

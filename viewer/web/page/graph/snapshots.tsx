@@ -1,0 +1,49 @@
+import { go, usePlace, wholeNumber } from '../data/location';
+import { instant } from '../model/format';
+import { processName, useScope } from '../model/scope';
+import { Empty } from '../parts/controls';
+
+// The chosen snapshot, else the last of the chosen process, else the last of all.
+export function useSnapshot(): number | undefined {
+  const {
+    trace: { snapshots },
+    process,
+  } = useScope();
+  const chosen = wholeNumber(usePlace().snapshot);
+  if (chosen !== undefined && chosen < snapshots.length) return chosen;
+  return [...snapshots.keys()]
+    .reverse()
+    .find((index) => (process ?? snapshots[index].process) === snapshots[index].process);
+}
+
+// With `none`, the user may also choose no snapshot in particular.
+export function SnapshotPicker({ value, none }: { value?: number; none?: string }): JSX.Element {
+  const { trace } = useScope();
+  return (
+    <select
+      aria-label="Snapshot"
+      value={value ?? ''}
+      onChange={(event) =>
+        go({ snapshot: event.target.value, object: undefined, open: undefined, node: undefined, finding: undefined })
+      }
+    >
+      {none && <option value="">{none}</option>}
+      {trace.snapshots.map(({ name, time, process }, index) => (
+        <option key={index} value={index}>
+          Snapshot “{name}” at {instant(time, trace.duration / 100)}
+          {trace.processes.length > 1 && `, ${processName(trace, process)}`}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function NoSnapshot(): JSX.Element {
+  const { trace, process } = useScope();
+  const why =
+    trace.sampleBytes > 0
+      ? 'A memory graph needs every block, and this trace is sampled. Record again without `--sample`.'
+      : `${process === undefined ? 'This trace has' : 'This process has'} none. A snapshot is taken when a program exits, but not ` +
+        'when a signal kills it; `heapscope snapshot PID` and `record --snapshot peak` take one while it runs.';
+  return <Empty title="No snapshot" why={why} />;
+}

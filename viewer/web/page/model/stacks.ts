@@ -1,0 +1,65 @@
+import type { FrameRole, Name, StackTable } from '../data/answers';
+import { matches } from './format';
+
+export interface Frame {
+  name: Name;
+  module: string;
+  file: string;
+  line: number;
+  role: FrameRole;
+  // The same for all frames of one function.
+  symbol: number;
+}
+
+const framesByTable = new WeakMap<StackTable, Frame[]>();
+
+// Indexed like `table.locations`.
+export function framesOf(table: StackTable): Frame[] {
+  let frames = framesByTable.get(table);
+  if (!frames) {
+    frames = table.locations.map(([symbol, file, line, role]) => ({
+      ...table.functions[symbol],
+      file: table.files[file],
+      line,
+      role,
+      symbol,
+    }));
+    framesByTable.set(table, frames);
+  }
+  return frames;
+}
+
+// Innermost first.
+export function stackOf(table: StackTable, node: number): Frame[] {
+  const frames = framesOf(table);
+  const stack: Frame[] = [];
+  for (let at = node; at !== 0; at -= table.nodes.up[at]) stack.push(frames[table.nodes.location[at]]);
+  return stack;
+}
+
+// Where a stack has none of the user's own code, an installed program takes its place; where it has neither, all is shown.
+export function systemTest(stack: Frame[]): (frame: Frame) => boolean {
+  if (stack.some(({ role }) => role === 'program')) return ({ role }) => role === 'runtime' || role === 'installed';
+  if (stack.some(({ role }) => role === 'installed')) return ({ role }) => role === 'runtime';
+  return () => false;
+}
+
+// Others go by their module and offset.
+export function isNamed(frame: Frame): boolean {
+  return !/\+0x[\da-f]+$/.test(frame.name[0]);
+}
+
+export function responsibleFrame(stack: Frame[]): Frame | undefined {
+  const isSystem = systemTest(stack);
+  const own = stack.filter((frame) => !isSystem(frame) && frame.role !== 'merged');
+  return own.find(isNamed) ?? own[0] ?? stack[0];
+}
+
+export function frameMatcher(search: string | undefined): (frame: Frame | undefined) => boolean {
+  const known = new Map<number, boolean>();
+  return (frame) => {
+    if (!frame || !search) return false;
+    if (!known.has(frame.symbol)) known.set(frame.symbol, matches(frame.name, search));
+    return known.get(frame.symbol) as boolean;
+  };
+}

@@ -1,0 +1,207 @@
+import { useMemo } from 'react';
+import type { ReactNode } from 'react';
+
+import { useAnswer } from '../data/ask';
+import { adjust, go, usePlace, wholeNumber } from '../data/location';
+import type { Change } from '../data/location';
+import type { Example, LeaksAnswer, Total } from '../data/snapshot_answers';
+import { Advice, Chain, Culprit, fieldName } from '../graph/cycle';
+import { SnapshotPicker } from '../graph/snapshots';
+import { counted, size } from '../model/format';
+import { useScope } from '../model/scope';
+import { stackOf } from '../model/stacks';
+import { Bytes, CategoryName, Count, Empty, Footnote, Link, Missing, Symbol } from '../parts/controls';
+import { Excerpt } from '../parts/source';
+import { Responsible, SourceLink, Stack } from '../parts/stack';
+import { Table, useSorted } from '../parts/table';
+import type { Column } from '../parts/table';
+
+interface Row {
+  verdict: string;
+  leak: boolean;
+  object: ReactNode;
+  where: ReactNode;
+  instances: number;
+  held: Total;
+  example: Example;
+  details: () => ReactNode;
+}
+
+const inGraph = ({ snapshot, node }: Example): Change => ({ view: 'graph', snapshot, object: node });
+
+function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
+  const allocation = (stack: number): ReactNode => (
+    <>
+      <h3>Allocation stack</h3>
+      <Stack stack={stackOf(stacks, stack)} />
+    </>
+  );
+  return [
+    ...cycles.map(
+      (cycle): Row => ({
+        ...cycle,
+        verdict: cycle.likely ? 'Likely cycle' : 'Retain cycle',
+        leak: true,
+        instances: cycle.count,
+        object: <span className="symbol">{cycle.links.map(fieldName).join(' → ')}</span>,
+        where: <Responsible stack={stackOf(stacks, cycle.stack)} />,
+        details: () => (
+          <>
+            <Chain links={cycle.links} weaken={cycle.weaken} />
+            <p>
+              Weaken <Culprit cycle={cycle} />
+              <Advice cycle={cycle} /> <SourceLink at={cycle.declared} />
+            </p>
+            {cycle.declared.file && <Excerpt at={cycle.declared} />}
+            {allocation(cycle.stack)}
+          </>
+        ),
+      }),
+    ),
+    ...lost.map(
+      (group): Row => ({
+        ...group,
+        verdict: 'Lost',
+        leak: true,
+        instances: group.structures,
+        object: <CategoryName category={group.category} />,
+        where: <Responsible stack={stackOf(stacks, group.stack)} />,
+        details: () => (
+          <>
+            <p>
+              {group.unreleased > 0
+                ? `No owner explains ${group.unreleased} of its reference count: a release is missing.`
+                : 'No pointer leads here from a root, so it can never be freed.'}
+            </p>
+            {allocation(group.stack)}
+            {group.unpairedRetains.map((stack) => (
+              <div key={stack}>
+                <h3>Retained and never released</h3>
+                <Stack stack={stackOf(stacks, stack)} />
+              </div>
+            ))}
+            {group.parts.length > 1 && <h3>Lost with it</h3>}
+            <ul className="stack">
+              {group.parts.slice(1).map((part, index) => (
+                <li key={index}>
+                  <span className="weight">{size(part.blocks.bytes)}</span>
+                  <CategoryName category={part.category} />
+                  <Responsible stack={stackOf(stacks, part.stack)} nameless />
+                </li>
+              ))}
+            </ul>
+          </>
+        ),
+      }),
+    ),
+    ...weaklyHeld.map(
+      (group): Row => ({
+        ...group,
+        verdict: 'Weakly held',
+        leak: false,
+        instances: group.held.count,
+        object: <Symbol name={group.name} />,
+        where: <span className="symbol">{fieldName(group.holder)}</span>,
+        details: () => (
+          <>
+            <Chain links={[group.holder]} />
+            <p>This is no leak: the object is gone, but a weak or unowned reference keeps its memory.</p>
+          </>
+        ),
+      }),
+    ),
+  ];
+}
+
+const COLUMNS: Column<Row>[] = [
+  {
+    key: 'verdict',
+    title: 'Verdict',
+    width: 116,
+    order: (row) => row.verdict,
+    cell: (row) => <span className={`badge ${row.leak ? 'danger' : ''}`}>{row.verdict}</span>,
+  },
+  { key: 'object', title: 'Leaked Object', cell: (row) => <Link to={inGraph(row.example)}>{row.object}</Link> },
+  {
+    key: 'instances',
+    title: '#',
+    width: 76,
+    numeric: true,
+    order: (row) => row.instances,
+    cell: (row) => <Count value={row.instances} />,
+  },
+  {
+    key: 'blocks',
+    title: 'Blocks',
+    width: 90,
+    numeric: true,
+    order: (row) => row.held.count,
+    cell: (row) => <Count value={row.held.count} />,
+  },
+  {
+    key: 'bytes',
+    title: 'Size',
+    width: 84,
+    numeric: true,
+    order: (row) => row.held.bytes,
+    cell: (row) => <Bytes value={row.held.bytes} />,
+  },
+  { key: 'where', title: 'Responsible Frame', cell: (row) => row.where },
+];
+
+function Findings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
+  const all = useMemo(() => rowsOf(leaks), [leaks]);
+  const [rows, sorting] = useSorted(all, COLUMNS, '');
+  const selected = all[wholeNumber(usePlace().finding) ?? -1] ?? rows[0];
+  if (leaks.refusal) return <Empty title="No verdict on leaks" why={`Leaks could not be judged: ${leaks.refusal}.`} />;
+  if (!selected)
+    return (
+      <Empty
+        title="No leaks"
+        why="There is no retain cycle and no lost block: whatever was not freed is still reachable."
+      />
+    );
+  return (
+    <div className="split">
+      <Table
+        label="Leaks"
+        columns={COLUMNS}
+        {...{ rows, sorting, selected }}
+        onSelect={(row) => adjust({ finding: all.indexOf(row) })}
+        onOpen={(row) => go(inGraph(row.example))}
+      />
+      <aside key={all.indexOf(selected)}>
+        <h3>{selected.verdict}</h3>
+        {selected.details()}
+        <p>
+          <Link to={inGraph(selected.example)}>Show in the memory graph</Link>
+        </p>
+      </aside>
+    </div>
+  );
+}
+
+export function Leaks(): JSX.Element {
+  const { trace } = useScope();
+  const snapshot = wholeNumber(usePlace().snapshot);
+  const reply = useAnswer('leaks', snapshot === undefined ? {} : { snapshot });
+  const leaks = reply.waiting && !trace.growing ? undefined : reply.value;
+  return (
+    <>
+      <div className="toolbar">
+        {trace.snapshots.length > 1 && <SnapshotPicker value={snapshot} none="The last snapshot of each process" />}
+        {leaks && !leaks.refusal && (
+          <span className="verdict">
+            <strong>
+              <Bytes value={leaks.leaked.bytes} /> leaked
+            </strong>{' '}
+            in {counted(leaks.leaked.count, 'block')}; {size(leaks.reachable.bytes)} in{' '}
+            {counted(leaks.reachable.count, 'block')} still reachable
+          </span>
+        )}
+      </div>
+      {leaks ? <Findings leaks={leaks} /> : <Missing reply={reply} />}
+      <Footnote lines={leaks?.notes ?? []} />
+    </>
+  );
+}

@@ -1,0 +1,147 @@
+#include "web/report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "analysis/totals.h"
+#include "web/answer.h"
+#include "web/document.h"
+#include "web/event_answers.h"
+#include "web/snapshot_answers.h"
+
+namespace heapscope::web {
+namespace {
+
+using trace::NodeId;
+
+// These budgets keep a file under 10 MB, whatever the trace.
+constexpr size_t kListedBlocks = 10'000;
+constexpr size_t kListedBlocksOfOneFate = 1000;
+constexpr size_t kEmbeddedSnapshots = 12;
+constexpr size_t kEmbeddedNodes = 16'000;
+constexpr size_t kFewestEmbeddedNodes = 1000;
+constexpr size_t kEmbeddedCountEvents = 20'000;
+constexpr size_t kInstancesOfOneKind = 200;
+
+// Each further snapshot costs as much time as the first, so they end at this many blocks.
+constexpr uint64_t kExploredBlocks = 12'000'000;
+
+std::string embedded_events(const trace::Reader& reader, const analysis::Calls& calls) {
+  analysis::Survivors survivors;
+  const uint64_t peak_index = analysis::totals(reader).peak.event_index;
+  analysis::BlockSample blocks(calls, survivors, {.peak_index = peak_index, .limit = kListedBlocksOfOneFate});
+  const analysis::Activity activity =
+      summarise_activity(reader, calls,
+                         {.on_first_pass = [&](const analysis::Batch& batch) { survivors.add(batch); },
+                          .on_second_pass = [&](const analysis::Batch& batch) { blocks.add(batch); }});
+  return embedded_answer("activity", activity_answer(calls, activity, {})) +
+         embedded_answer("blocks", blocks_answer(calls, blocks.take(kListedBlocks), &activity));
+}
+
+// Those that the largest leaks are in, then the latest, with those at a peak before the rest.
+std::vector<size_t> snapshots_to_embed(const trace::Reader& reader, const analysis::Leaks& leaks) {
+  std::vector<size_t> chosen;
+  const auto choose = [&](size_t snapshot) {
+    if (chosen.size() < kEmbeddedSnapshots && std::count(chosen.begin(), chosen.end(), snapshot) == 0)
+      chosen.push_back(snapshot);
+  };
+  const std::vector<trace::SnapshotInfo>& snapshots = reader.snapshots();
+  if (!snapshots.empty()) choose(snapshots.size() - 1);
+  for (const analysis::CycleGroup& group : leaks.cycles) choose(group.example.snapshot);
+  for (const analysis::LostGroup& group : leaks.lost) choose(group.example.snapshot);
+  for (size_t index = snapshots.size(); index-- > 0;) {
+    if (snapshots[index].cause == trace::SnapshotCause::kPeak) choose(index);
+  }
+  for (size_t index = snapshots.size(); index-- > 0;) choose(index);
+  return chosen;
+}
+
+// What the page's lists and findings link to. The lists take turns, so that each has its most important objects in.
+std::vector<NodeId> objects_to_embed(const analysis::Explorer& explorer, const analysis::Leaks& leaks,
+                                     const std::vector<analysis::DominatorGroup>& dominators,
+                                     const std::vector<std::vector<NodeId>>& instances, size_t limit) {
+  std::vector<NodeId> wanted;
+  if (explorer.graph().block_count() > 0) wanted.push_back(first_object(explorer));
+  std::vector<size_t> kinds;
+  for (size_t kind = 0; kind < instances.size(); ++kind) kinds.push_back(kind);
+  std::stable_sort(kinds.begin(), kinds.end(), [&](size_t a, size_t b) {
+    return explorer.kinds()[a].total.bytes > explorer.kinds()[b].total.bytes;
+  });
+  std::vector<std::vector<NodeId>> lists(4);
+  for (const analysis::CycleGroup& group : leaks.cycles) {
+    for (const analysis::Link& link : group.links) lists[0].push_back(link.from_node);
+  }
+  for (const analysis::WeaklyHeldGroup& group : leaks.weakly_held) lists[0].push_back(group.example.node);
+  for (const analysis::LostGroup& group : leaks.lost) lists[1].push_back(group.example.node);
+  for (const analysis::DominatorGroup& group : dominators) lists[2].push_back(group.example);
+  for (size_t rank = 0; rank < kInstancesOfOneKind && lists[3].size() < limit; ++rank) {
+    for (const size_t kind : kinds) {
+      if (rank < instances[kind].size()) lists[3].push_back(instances[kind][rank]);
+    }
+  }
+  for (size_t turn = 0; turn < limit && wanted.size() < limit; ++turn) {
+    for (const std::vector<NodeId>& list : lists) {
+      if (turn < list.size()) wanted.push_back(list[turn]);
+    }
+  }
+  return wanted;
+}
+
+std::string embedded_snapshot(const trace::Reader& reader, const analysis::Calls& calls, analysis::Explorer& explorer,
+                              size_t snapshot, size_t node_limit) {
+  const auto embed = [&](std::string_view question, std::string_view json) {
+    return embedded_answer(fmt::format("{}-{}", question, snapshot), json);
+  };
+  const analysis::TraceLeaks leaks{group_leaks(explorer.graph(), explorer.verdicts(), snapshot)};
+  const std::vector<analysis::DominatorGroup> dominators = dominators_for_page(explorer);
+  const auto instances = explorer.instances(kInstancesOfOneKind, false);
+  Described described = objects_answer(
+      calls, explorer, objects_to_embed(explorer, leaks, dominators, instances, node_limit / 4), node_limit);
+
+  std::string page = embed("kinds", kinds_answer(calls, explorer, dominators)) + embed("objects", described.answer);
+  if (reader.snapshots().size() > 1) page += embed("leaks", leaks_answer(calls, leaks, ""));
+  if (reader.totals().count_events > 0) {
+    const size_t event_limit = kEmbeddedCountEvents * node_limit / kEmbeddedNodes;
+    page += embed("histories", histories_answer(reader, calls, explorer, described.objects, event_limit));
+  }
+  std::erase_if(described.objects, [&](NodeId node) { return explorer.graph().is_root(node); });
+  const std::vector<uint64_t>& retained = explorer.dominators().retained_bytes;
+  std::sort(described.objects.begin(), described.objects.end(),
+            [&](NodeId a, NodeId b) { return std::tie(retained[b], a) < std::tie(retained[a], b); });
+  return page + embed("instances", instances_answer(calls, explorer, described.objects));
+}
+
+std::string embedded_snapshots(const trace::Reader& reader, const analysis::Calls& calls) {
+  const analysis::TraceLeaks leaks = analysis::find_leaks(reader);
+  std::string page = embedded_answer("leaks", leaks_answer(calls, leaks, analysis::why_no_verdict(reader)));
+  const std::vector<size_t> chosen = snapshots_to_embed(reader, leaks);
+  uint64_t explored = 0;
+  for (size_t rank = 0; rank < chosen.size() && explored < kExploredBlocks; ++rank) {
+    analysis::Explorer explorer(reader, calls, chosen[rank]);
+    explored += explorer.graph().block_count();
+    const size_t node_limit =
+        rank == 0 ? kEmbeddedNodes : std::max(kEmbeddedNodes / chosen.size(), kFewestEmbeddedNodes);
+    page += embedded_snapshot(reader, calls, explorer, chosen[rank], node_limit);
+  }
+  return page;
+}
+
+}  // namespace
+
+std::string report_page(const trace::Reader& reader, std::string_view sources) {
+  const analysis::Calls calls(reader.catalog());
+  std::string answers = embedded_answer("trace", trace_answer(reader, calls));
+  answers += embedded_events(reader, calls);
+  answers += embedded_snapshots(reader, calls);
+  answers += embedded_answer("growth", growth_answer(reader, calls, std::nullopt));
+  answers += embedded_answer("sources", sources.empty() ? R"({"files":[]})" : sources);
+  return document("file", answers);
+}
+
+std::string comparison_page(const trace::Reader& before, const trace::Reader& after) {
+  return document("comparison", embedded_answer("diff", diff_answer(before, after)));
+}
+
+}  // namespace heapscope::web

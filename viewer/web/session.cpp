@@ -1,0 +1,185 @@
+#include "web/session.h"
+
+#include <absl/strings/numbers.h>
+
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include "support/error.h"
+#include "web/answer.h"
+#include "web/event_answers.h"
+#include "web/snapshot_answers.h"
+#include "web/sources.h"
+
+namespace heapscope::web {
+namespace {
+
+constexpr size_t kServedBlocks = 2000;
+constexpr size_t kServedInstances = 20'000;
+constexpr size_t kServedCountEvents = 4000;
+
+std::string text_in(const Details& details, const std::string& key) {
+  const auto found = details.find(key);
+  return found == details.end() ? "" : found->second;
+}
+
+std::optional<uint64_t> number_in(const Details& details, const std::string& key, uint64_t end = UINT64_MAX) {
+  if (!details.contains(key)) return std::nullopt;
+  uint64_t number = 0;
+  if (!absl::SimpleAtoi(text_in(details, key), &number) || number >= end)
+    throw Error("This trace has no such {}.", key);
+  return number;
+}
+
+uint64_t required_in(const Details& details, const std::string& key, uint64_t end = UINT64_MAX) {
+  if (const auto number = number_in(details, key, end)) return *number;
+  throw Error("The question names no {}.", key);
+}
+
+}  // namespace
+
+// The trace as far as it had been written at one time, and what has been worked out from it.
+class Session::Reading {
+ public:
+  Reading(const std::string& path, const std::string& source_folder, uint64_t revision)
+      : reader(path), revision_(revision), calls_(reader.catalog()), sources_(reader.catalog(), source_folder) {}
+
+  std::string answer(std::string_view question, const Details& details) {
+    if (question == "trace") return trace_answer(reader, calls_, revision_);
+    if (question == "activity") return activity(details);
+    if (question == "blocks") return blocks(details);
+    if (question == "sources") return sources_.file_answer(text_in(details, "file"));
+    if (question == "growth") return growth_answer(reader, calls_, pid_in(details));
+    if (question == "leaks") return leaks(details);
+    if (question == "kinds") return kinds_answer(calls_, explorer(details), dominators_for_page(explorer(details)));
+    if (question == "instances") return instances(details);
+    if (question == "objects") return objects_answer(calls_, explorer(details), object_in(details), 0).answer;
+    if (question == "histories")
+      return histories_answer(reader, calls_, explorer(details), object_in(details), kServedCountEvents);
+    throw Error("There is no such question.");
+  }
+
+  const trace::Reader reader;
+
+ private:
+  std::optional<int> pid_in(const Details& details) const {
+    const auto process = number_in(details, "process", reader.catalog().processes.size());
+    return process ? std::optional(reader.catalog().processes[*process].pid) : std::nullopt;
+  }
+
+  analysis::Scope scope_in(const Details& details) const {
+    analysis::Scope scope{.thread = number_in(details, "thread", reader.catalog().threads.size())};
+    if (const auto process = number_in(details, "process", reader.catalog().processes.size())) {
+      scope.processes.resize(reader.catalog().processes.size());
+      scope.processes[*process] = true;
+    }
+    return scope;
+  }
+
+  std::vector<trace::NodeId> object_in(const Details& details) {
+    return {static_cast<trace::NodeId>(required_in(details, "object", explorer(details).graph().node_count()))};
+  }
+
+  // Only one is kept, as it can take a gigabyte.
+  analysis::Explorer& explorer(const Details& details) {
+    const size_t snapshot = required_in(details, "snapshot", reader.snapshots().size());
+    if (!explorer_ || explored_ != snapshot) explorer_.emplace(reader, calls_, snapshot);
+    explored_ = snapshot;
+    return *explorer_;
+  }
+
+  std::string activity(const Details& details) {
+    analysis::ActivityQuery query{.scope = scope_in(details)};
+    if (const auto start = number_in(details, "start"))
+      query.scope.from = {.time = std::min(*start, reader.duration())};
+    if (const auto end = number_in(details, "end"); end && *end < reader.duration()) query.scope.to = {.time = *end};
+    if (query.scope.to.time <= query.scope.from.time) throw Error("The range ends before it starts.");
+    for (const char* key : {"from", "to"}) {
+      if (const auto time = number_in(details, key)) query.pinned.push_back(*time);
+    }
+    return activity_answer(calls_, summarise_activity(reader, calls_, query), query.scope);
+  }
+
+  std::string blocks(const Details& details) {
+    if (!survivors_) {
+      analysis::Survivors found;
+      analysis::replay(reader, {}, [&](const analysis::Batch& batch) { found.add(batch); });
+      survivors_ = std::move(found);
+    }
+    const std::string category = text_in(details, "category");
+    const std::string show = text_in(details, "show");
+    analysis::BlockQuery query{.scope = scope_in(details),
+                               .peak_index = required_in(details, "peak"),
+                               .filter = show == "persistent"  ? analysis::BlockFilter::kPersistent
+                                         : show == "transient" ? analysis::BlockFilter::kTransient
+                                         : show == "peak"      ? analysis::BlockFilter::kAtPeak
+                                                               : analysis::BlockFilter::kAll,
+                               .wants = [&](uint64_t key) { return category_name(calls_, key) == category; },
+                               .limit = kServedBlocks};
+    query.scope.from = {.event_index = required_in(details, "from")};
+    query.scope.to = {.event_index = required_in(details, "to")};
+    analysis::BlockSample sample(calls_, *survivors_, query);
+    analysis::replay(reader, {}, [&](const analysis::Batch& batch) { sample.add(batch); });
+    return blocks_answer(calls_, sample.take(kServedBlocks));
+  }
+
+  std::string leaks(const Details& details) {
+    const auto snapshot = number_in(details, "snapshot", reader.snapshots().size());
+    if (snapshot) return leaks_answer(calls_, analysis::find_leaks_in(reader, {*snapshot}), "");
+    return leaks_answer(calls_, analysis::find_leaks(reader), analysis::why_no_verdict(reader));
+  }
+
+  std::string instances(const Details& details) {
+    const analysis::Explorer& graph = explorer(details);
+    std::vector<trace::NodeId> nodes;
+    if (uint64_t address = 0; absl::SimpleHexAtoi(text_in(details, "address"), &address)) {
+      if (const trace::NodeId node = graph.graph().block_at(address); node != trace::kNoNode) nodes.push_back(node);
+      return instances_answer(calls_, graph, nodes);
+    }
+    const size_t limit = std::clamp<size_t>(required_in(details, "limit"), 1, kServedInstances);
+    const std::string name = text_in(details, "kind");
+    for (analysis::KindId kind = 0; kind < graph.kinds().size() && nodes.empty(); ++kind) {
+      if (category_name(calls_, graph.kinds()[kind].category) != name) continue;
+      nodes = graph.instances(limit, details.contains("leaked"), kind)[kind];
+    }
+    return instances_answer(calls_, graph, nodes);
+  }
+
+  uint64_t revision_;
+  analysis::Calls calls_;
+  Sources sources_;
+  std::optional<analysis::Survivors> survivors_;
+  std::optional<analysis::Explorer> explorer_;
+  size_t explored_ = 0;
+};
+
+Session::Session(std::string path, std::string source_folder)
+    : path_(std::move(path)), source_folder_(std::move(source_folder)) {
+  refresh();
+}
+
+Session::~Session() = default;
+
+std::string Session::answer(std::string_view question, const Details& details) {
+  return reading_->answer(question, details);
+}
+
+uint64_t Session::refresh() {
+  std::error_code reported_by_the_reader;
+  const uint64_t size = std::filesystem::file_size(path_, reported_by_the_reader);
+  if (!reading_ || (size != file_size_ && reading_->reader.is_live())) {
+    reading_ = std::make_unique<Reading>(path_, source_folder_, size);
+    file_size_ = size;
+  }
+  return file_size_;
+}
+
+int Session::running_pid(const Details& details) const {
+  const auto& processes = reading_->reader.catalog().processes;
+  const trace::Process& process = processes[required_in(details, "process", processes.size())];
+  if (process.ending != trace::Ending::kRunning) throw Error("The process has ended.");
+  return process.pid;
+}
+
+}  // namespace heapscope::web

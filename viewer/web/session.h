@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace heapscope::web {
+
+using Details = std::multimap<std::string, std::string>;
+
+// Answers the page's questions about one trace, exactly and as they come. For one thread at a time.
+// A question that has no answer throws Error.
+class Session {
+ public:
+  Session(std::string path, std::string source_folder);
+  ~Session();
+
+  std::string answer(std::string_view question, const Details& details);
+
+  // Reads the trace again if it has grown. Returns a number that changes whenever it has.
+  uint64_t refresh();
+
+  // Of the process that the details name, which must be running.
+  int running_pid(const Details& details) const;
+
+ private:
+  class Reading;
+
+  std::string path_;
+  std::string source_folder_;
+  uint64_t file_size_ = 0;
+  std::unique_ptr<Reading> reading_;
+};
+
+}  // namespace heapscope::web

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/graph/dominator_groups.h"
+#include "analysis/graph/explorer.h"
+#include "trace/reader.h"
+
+namespace heapscope::web {
+
+class Answer;
+
+// `refusal` says why the trace supports no verdict. Leaks that were found all the same are shown, with that warning.
+std::string leaks_answer(const analysis::Calls& calls, const analysis::TraceLeaks& leaks, const std::string& refusal);
+
+// The keys of a ring and of its field to weaken.
+void write_cycle_keys(Answer& answer, const analysis::CycleGroup& cycle);
+
+std::string growth_answer(const trace::Reader& reader, const analysis::Calls& calls, std::optional<int> pid);
+
+// The object to show first: a leak if there is one, else what retains the most. kNoNode for an empty heap.
+trace::NodeId first_object(const analysis::Explorer& explorer);
+
+std::vector<analysis::DominatorGroup> dominators_for_page(analysis::Explorer& explorer);
+std::string kinds_answer(const analysis::Calls& calls, const analysis::Explorer& explorer,
+                         const std::vector<analysis::DominatorGroup>& dominators);
+
+std::string instances_answer(const analysis::Calls& calls, const analysis::Explorer& explorer,
+                             std::span<const trace::NodeId> nodes);
+
+struct Described {
+  std::string answer;
+  std::vector<trace::NodeId> objects;
+};
+
+// Describes `wanted` in order, then their neighbours and theirs, until the answer mentions `node_limit` nodes.
+// The first is always described.
+Described objects_answer(const analysis::Calls& calls, analysis::Explorer& explorer,
+                         std::span<const trace::NodeId> wanted, size_t node_limit);
+
+// Of those nodes that have a reference count. `event_limit` is for all of them together.
+std::string histories_answer(const trace::Reader& reader, const analysis::Calls& calls,
+                             const analysis::Explorer& explorer, std::span<const trace::NodeId> nodes,
+                             size_t event_limit);
+
+}  // namespace heapscope::web

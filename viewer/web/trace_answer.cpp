@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "output/processes.h"
+#include "support/text.h"
+#include "support/units.h"
+#include "web/answer.h"
+#include "web/event_answers.h"
+
+namespace heapscope::web {
+namespace {
+
+constexpr size_t kMostUnseen = 6;
+
+// A shell or an interpreter's wrapper that only went on to exec is not what the user wanted to trace.
+trace::ProcessId main_process(const trace::Catalog& catalog) {
+  for (trace::ProcessId id = 0; id < catalog.processes.size(); ++id) {
+    const trace::Process& process = catalog.processes[id];
+    if (process.pid == catalog.processes[0].pid && process.ending != trace::Ending::kReplacedByExec) return id;
+  }
+  return 0;
+}
+
+std::string coverage_of(const trace::Reader& reader) {
+  const trace::Catalog& catalog = reader.catalog();
+  const trace::Process& process = catalog.processes[main_process(catalog)];
+  const size_t others = catalog.processes.size() - 1;
+  const uint64_t sample_bytes = catalog.settings.sample_bytes;
+  return fmt::format("Traced {} (pid {}){} for {}: {} on {}{}; {}.", base_name(process.program), process.pid,
+                     others > 0 ? " and " + counted(others, "other process", "other processes") : "",
+                     format_duration(reader.duration()),
+                     sample_bytes > 0 ? fmt::format("one sample in about {} allocated", format_size(sample_bytes))
+                                      : counted(reader.totals().allocations, "allocation"),
+                     counted(catalog.threads.size(), "thread"),
+                     process.allocator.empty() ? "" : ", with " + process.allocator, output::ending_phrase(process));
+}
+
+}  // namespace
+
+std::string trace_answer(const trace::Reader& reader, const analysis::Calls& calls, uint64_t revision) {
+  const trace::Catalog& catalog = reader.catalog();
+  Answer answer(calls);
+  answer.text("file", base_name(reader.path()));
+  answer.field("revision", revision).field("growing", revision > 0 && reader.is_live());
+  answer.field("duration", reader.duration()).field("allocations", reader.totals().allocations);
+  answer.field("sampleBytes", catalog.settings.sample_bytes).field("hasRefcounts", reader.totals().count_events > 0);
+  answer.field("mainProcess", main_process(catalog));
+  answer.text("coverage", coverage_of(reader));
+  std::vector<std::string> unseen = output::blind_spots(reader, {});
+  if (unseen.size() > kMostUnseen) {
+    unseen[kMostUnseen - 1] =
+        fmt::format("and {} more, which `heapscope summary` lists", unseen.size() - kMostUnseen + 1);
+    unseen.resize(kMostUnseen);
+  }
+  answer.lines("unseen", unseen);
+  trace::ProcessId id = 0;
+  answer.objects("processes", catalog.processes, [&](const trace::Process& process) {
+    answer.field("pid", process.pid).field("running", process.ending == trace::Ending::kRunning);
+    answer.text("name", base_name(process.program));
+    answer.text("command", output::process_command(process));
+    answer.field("allocations", reader.totals(id++).allocations);
+  });
+  answer.objects("threads", catalog.threads, [&](const trace::Thread& thread) {
+    answer.field("process", thread.process).field("tid", thread.tid);
+    answer.text("name", thread.name);
+  });
+  const auto write_flag = [&](const auto& flag) {
+    answer.field("process", flag.process).field("time", flag.time);
+    answer.text("name", flag.name);
+  };
+  answer.objects("marks", catalog.marks, write_flag);
+  answer.objects("snapshots", reader.snapshots(), write_flag);
+  return answer.close();
+}
+
+}  // namespace heapscope::web
