@@ -56,7 +56,8 @@ TraceLeaks unsuppressed_leaks(const trace::Reader& reader, const Calls& calls, s
         "{} holds only a sample of the blocks, which shows no leaks; record without --sample, or add --ignore leaks",
         reader.path());
   }
-  if (const std::string reason = why_no_verdict(reader, pid); !reason.empty()) throw Error("{}", reason);
+  if (const std::string reason = why_no_verdict(reader, pid); !reason.empty())
+    throw Error("{}: {}", reader.path(), reason);
   TraceLeaks leaks = find_leaks(reader, pid);
   suppressions.apply(calls, leaks);
   return leaks;

@@ -122,7 +122,7 @@ void write_group_key(JsonWriter& json, const AllocationReport& report, const ana
 
 std::string allocations_text(const AllocationReport& report, size_t stack_depth) {
   const analysis::AllocationAnswer& answer = report.answer;
-  const std::string heading = allocations_heading(report) + estimate_notice(report.reader);
+  std::string heading = allocations_heading(report) + estimate_notice(report.reader);
   if (answer.groups.empty()) return heading;
 
   const bool shows_all = report.query.lifespan == Lifespan::kAll;

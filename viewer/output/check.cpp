@@ -58,7 +58,8 @@ std::string failing_leaks_text(const CheckReport& report, size_t limit) {
     const std::string was =
         leak.baseline ? fmt::format(" (was {})", format_blocks(leak.baseline->bytes, leak.baseline->count)) : "";
     text += fmt::format("      {}{}, {}\n", format_blocks(leak.held.bytes, leak.held.count), was,
-                        leak.cycle ? cycle_phrase(*leak.cycle) : lost_phrase(report.calls, leak.stack, leak.type));
+                        leak.cycle ? cycle_phrase(report.reader.catalog(), *leak.cycle)
+                                   : lost_phrase(report.calls, leak.stack, leak.type));
   }
   return failing > limit ? text + "      " + more_rows(failing - limit) + "\n" : text;
 }

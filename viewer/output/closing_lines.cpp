@@ -35,7 +35,7 @@ std::string closing_lines(const std::string& path) {
       const size_t unjudged = leaks.found->unjudged.size();
       say((has_leaks ? "leaked " + leaks_phrase(*leaks.found) : "no leaks") +
           (unjudged ? fmt::format("; {} not searched", counted(unjudged, "process", "processes")) : ""));
-    } else if (!is_sampled) {
+    } else if (!is_sampled && reader.incomplete_reason().empty()) {
       say(leaks.no_verdict.empty() ? "the heap is large, so it has not been searched for leaks yet"
                                    : printable(leaks.no_verdict));
     }

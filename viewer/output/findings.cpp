@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "output/links.h"
 #include "output/stacks.h"
 #include "support/names.h"
 #include "support/text.h"
@@ -23,12 +24,10 @@ std::string leaks_phrase(const analysis::Leaks& leaks) {
   return fmt::format("{} in {}", format_size(leaks.leaked().bytes), fmt::join(parts, " and "));
 }
 
-std::string cycle_phrase(const analysis::CycleGroup& cycle) {
-  const std::string kind = cycle.likely ? "likely retain cycle" : "retain cycle";
-  if (cycle.links.empty()) return kind;
-  const analysis::Link& weak = cycle.links[cycle.weaken];
-  return printable(fmt::format("{}: weaken '{}' of {}, which holds {}", kind, weak.field, short_type(weak.from),
-                               short_type(weak.to)));
+std::string cycle_phrase(const trace::Catalog& catalog, const analysis::CycleGroup& cycle) {
+  const analysis::Link& link = cycle.links[cycle.weaken];
+  return fmt::format("{}retain cycle: weaken {} -> {}", cycle.likely ? "likely " : "", field_text(catalog, link),
+                     type_text(link.to));
 }
 
 std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type) {

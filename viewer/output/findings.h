@@ -9,7 +9,7 @@ namespace heapscope::output {
 
 // One printable line each.
 std::string leaks_phrase(const analysis::Leaks& leaks);  // "1.00 MB in 30 blocks: 10 retain cycles"
-std::string cycle_phrase(const analysis::CycleGroup& cycle);
+std::string cycle_phrase(const trace::Catalog& catalog, const analysis::CycleGroup& cycle);
 std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type);
 
 }  // namespace heapscope::output

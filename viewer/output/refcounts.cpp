@@ -81,6 +81,16 @@ std::string unpaired_text(const CountReport& report, const analysis::History& hi
   return "Unpaired (pairs are a guess, from how alike the stacks are):\n" + table.text();
 }
 
+// With its caller, because a program that counts for itself does all its retains in one function.
+std::string step_site(const analysis::Calls& calls, trace::StackId stack) {
+  const std::vector<const analysis::Call*> all = calls.of_stack(stack);
+  const analysis::Call& site = calls.responsible(stack);
+  auto caller = std::find(all.begin(), all.end(), &site);
+  if (caller != all.end()) ++caller;
+  const bool shows_caller = caller != all.end() && (*caller)->origin >= site.origin;
+  return site_text(calls, site) + (shows_caller ? " < " + site_text(calls, **caller) : "");
+}
+
 std::string steps_text(const CountReport& report, const analysis::History& history) {
   const std::vector<HistoryEntry>& entries = history.entries;
   Table table({{"#"}, {"Time"}, {"Event", Table::kLeft}, {"Change"}, {"Count"}, {"Pair"}, {"Where", Table::kLeft}});
@@ -100,7 +110,7 @@ std::string steps_text(const CountReport& report, const analysis::History& histo
     const std::string pair = entry.unpaired ? "none" : entry.partner ? std::to_string(*entry.partner + 1) : "";
     table.add_row({std::to_string(index + 1), format_duration(entry.time), step_name(entry.step),
                    entry.change ? format_count_change(entry.change) : "", std::to_string(entry.count), pair,
-                   entry.step == Step::kFree ? "" : call_text(report.calls, report.calls.responsible(entry.stack))});
+                   entry.step == Step::kFree ? "" : step_site(report.calls, entry.stack)});
   }
   return table.text();
 }

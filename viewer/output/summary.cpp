@@ -59,7 +59,8 @@ std::string findings_text(const SummaryReport& report) {
   }
   if (const auto& leaks = summary.leaks.found) {
     for (const analysis::CycleGroup& cycle : first_rows(leaks->cycles, report.limit)) {
-      leaked.add_row({format_size(cycle.held.bytes), counted(cycle.held.count, "block"), cycle_phrase(cycle)});
+      leaked.add_row({format_size(cycle.held.bytes), counted(cycle.held.count, "block"),
+                      cycle_phrase(report.reader.catalog(), cycle)});
     }
     for (const analysis::LostGroup& lost : first_rows(leaks->lost, report.limit)) {
       leaked.add_row({format_size(lost.held.bytes), counted(lost.held.count, "block"),
