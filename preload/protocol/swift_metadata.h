@@ -47,6 +47,7 @@ enum class MetadataKind : uint64_t {
   kExistential = 0x303,
   kMetatype = 0x304,
   kExistentialMetatype = 0x306,
+  kConstrainedExistential = 0x307,
   kContext = 0x400,  // a closure's captures, or a box whose type the compiler knew
   kGenericBox = 0x500,
   kErrorBox = 0x501,

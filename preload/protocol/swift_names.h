@@ -128,6 +128,8 @@ class TypeNamer {
         return write_function(metadata);
       case MetadataKind::kExistential:
         return write_existential(metadata);
+      case MetadataKind::kConstrainedExistential:
+        return write("any _");
       case MetadataKind::kMetatype:
       case MetadataKind::kExistentialMetatype:
         write_type(metadata_.word(metadata + 8));

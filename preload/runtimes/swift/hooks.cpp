@@ -97,12 +97,20 @@ Word allocate_object(Word metadata, size_t size, size_t alignment_mask) {
 }
 
 // The caller goes on to use the result, with the flags or text that it had in its spare bits.
-Word retain(Word reference) {
-  if (const Word object = abi::object_in(reference)) {
-    notice(object, 1);
-    call(original_retain, object);
-  }
+[[gnu::noinline]] Word retain_slowly(Word reference) {
+  const Word object = abi::object_in(reference);
+  notice(object, 1);
+  call(original_retain, object);
   return reference;
+}
+
+// This and `change_count` need no frame for an object that --refcounts rejects. Their tail calls leave the slow half
+// with the program as its caller.
+Word retain(Word reference) {
+  const Word object = abi::object_in(reference);
+  if (object == 0) return reference;
+  if (object != reference || is_counted(object)) return retain_slowly(reference);
+  return reinterpret_cast<Word (*)(Word)>(original_retain)(object);
 }
 
 enum class Effect : uint8_t { kRetain, kRelease, kRetainMany, kReleaseMany, kRetainResult };
@@ -143,7 +151,7 @@ void* original_counters[std::size(kCounters)];
 
 // A release is recorded first, since it may free the object.
 template <size_t kIndex>
-Word change_count(Word reference, Word second, Word third, Word fourth) {
+[[gnu::noinline]] Word change_count_slowly(Word reference, Word second, Word third, Word fourth) {
   constexpr Effect kEffect = kCounters[kIndex].effect;
   if constexpr (kEffect == Effect::kRetainResult) {
     const Word object = call(original_counters[kIndex], reference);
@@ -155,6 +163,14 @@ Word change_count(Word reference, Word second, Word third, Word fourth) {
     if (amount != 0) notice(abi::object_in(reference), is_retain ? amount : -amount);
     return call(original_counters[kIndex], reference, second, third, fourth);
   }
+}
+
+template <size_t kIndex>
+Word change_count(Word reference, Word second, Word third, Word fourth) {
+  if (kCounters[kIndex].effect == Effect::kRetainResult || is_counted(abi::object_in(reference))) {
+    return change_count_slowly<kIndex>(reference, second, third, fourth);
+  }
+  return call(original_counters[kIndex], reference, second, third, fourth);
 }
 
 template <size_t... kIndexes>

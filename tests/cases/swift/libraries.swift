@@ -28,6 +28,8 @@ func useFoundation() throws -> Order {
     _ = try NSRegularExpression(pattern: "a+b").numberOfMatches(in: "aab", range: NSRange(location: 0, length: 3))
     _ = try Regex("a+b").firstMatch(in: "aab")
     _ = try FileManager.default.contentsOfDirectory(atPath: "/")
+    _ = NSMutableAttributedString(string: "text")
+    Timer(timeInterval: 1, repeats: false) { _ in }.invalidate()
     _ = Mirror(reflecting: copy).children.map { "\($0.value)" }
     _ = copy[keyPath: \Order.items.count]
     return copy

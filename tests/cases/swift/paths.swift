@@ -8,6 +8,7 @@
 // case: boxed cycle count=3 through=Holder,anything,last
 // case: delegate cycle count=3 through=Holder,delegate
 // case: error cycle count=3 through=Holder,failure,culprit
+// case: constrained cycle count=3 through=Holder,sequence
 // case: set cycle count=3 through=Holder,members
 // case: key cycle count=3 through=Holder,scores,key
 // case: handlers cycle count=3 through=Holder,handlers
@@ -44,6 +45,7 @@ final class Holder: Delegate, Hashable, @unchecked Sendable {
     var anything: Any?
     var delegate: (any Delegate)?
     var failure: (any Error)?
+    var sequence: (any Collection<Holder>)?
     var members: Set<Holder> = []
     var scores: [Holder: Int] = [:]
     var handlers: [() -> Void] = []
@@ -101,6 +103,7 @@ nonisolated(unsafe) var kept: [AnyObject] = []
     case "boxed": holder.anything = Wide(last: holder)
     case "delegate": holder.delegate = holder
     case "error": holder.failure = Failure(culprit: holder)
+    case "constrained": holder.sequence = [holder]
     case "set": holder.members.insert(holder)
     case "key": holder.scores[holder] = 1
     case "handlers": holder.handlers.append { holder.mixed = .nothing }

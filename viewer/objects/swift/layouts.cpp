@@ -209,8 +209,10 @@ void Layouts::lay_out_enum(const Type& type, Layout& layout) {
     }
   }
   const Stated* stated = payload_cases > 1 ? stated_for(type) : nullptr;
-  place_tag(layout, empty_cases, stated != nullptr ? stated->spare_bits : std::vector<uint32_t>());
+  place_tag(layout, empty_cases, {});
   if (stated == nullptr) return;
+  // An enum that a later version of its library may change leaves its spare bits unused, and so has the larger size.
+  if (stated->size != layout.size) place_tag(layout, empty_cases, stated->spare_bits);
   if (stated->size != layout.size) return lay_out_stated(type, layout);
   layout.alignment = stated->alignment;
   layout.spare.count = stated->spare_values;

@@ -11,6 +11,9 @@
 namespace heapscope::objects::swift {
 namespace {
 
+// References to the shape of a constrained existential, which like those to descriptors are followed by an offset.
+constexpr char kUniqueShape = 0x0a, kSharedShape = 0x0b;
+
 // The mangling is postfix: each operator takes its operands from a stack and leaves its result there.
 class TypeParser {
  public:
@@ -24,7 +27,7 @@ class TypeParser {
 
  private:
   using Kind = Type::Kind;
-  enum class Tag : uint8_t { kType, kIdentifier, kEmptyList, kFirstElement, kEffect, kRequirement };
+  enum class Tag : uint8_t { kType, kIdentifier, kEmptyList, kFirstElement, kEffect, kRequirement, kShape };
   struct Item {
     Tag tag;
     const Type* type = nullptr;
@@ -75,6 +78,9 @@ class TypeParser {
         push(types_.nominal(metadata_.referenced(address_ + text_.position() - 1)));
         text_.skip(sizeof(int32_t));
         return remember();
+      case kUniqueShape:
+      case kSharedShape:
+        return read_shape(letter == kSharedShape);
       case 'A':
         return read_substitutions();
       case 'S':
@@ -137,6 +143,13 @@ class TypeParser {
       default:
         throw UnknownMangling();
     }
+  }
+
+  // A shape that several modules may define has a cache before it.
+  void read_shape(bool has_cache) {
+    const uint64_t shape = metadata_.relative(address_ + text_.position()) + (has_cache ? sizeof(int32_t) : 0);
+    stack_.push_back({Tag::kShape, types_.of_shape(shape)});
+    text_.skip(sizeof(int32_t));
   }
 
   void read_substitutions() {
@@ -305,6 +318,9 @@ class TypeParser {
         return make_existential(true, pop_type()->name);
       case 'P':
         return pop_list([&] { pop(Tag::kRequirement); });
+      case 'j':  // a shape and its arguments
+        while (pop_if(Tag::kType)) continue;
+        return push(pop(Tag::kShape).type);
       case 'D':  // Self
         return;
       case 'A':

@@ -19,7 +19,7 @@ using trace::Strength;
 
 class ObjectGraph {
  public:
-  explicit ObjectGraph(Heap& heap) : heap_(heap), facts_(heap.blocks().size()) {}
+  explicit ObjectGraph(Heap& heap) : heap_(heap), facts_(heap.blocks().size()), strong_edges_(heap.blocks().size()) {}
 
   void add() {
     describe_allocated_types();
@@ -180,6 +180,7 @@ class ObjectGraph {
     } else {
       facts_[to] |= kIsBox;
     }
+    if (strength == Strength::kStrong) strong_edges_[to]++;
     heap_.add_edge(holder_ != kNoNode ? holder_ : heap_.global_at(reference.slot), reference.slot, to, reference.field,
                    strength);
   }
@@ -219,6 +220,9 @@ class ObjectGraph {
       heap_.add_edge(side, 0, block, 0, Strength::kWeak);
       add_side_table(side);
     }
+    // Foundation counts some of its objects by hand, for its C half, and never gives up a Timer, for one.
+    const std::string& type = heap_.catalog().types[heap_.blocks()[block].type].name;
+    if (counts.strong > strong_edges_[block] && type.starts_with("Foundation.")) heap_.set_runtime_owned(block);
     counts.has_side_table = header_of(object).side_table() != 0;
     counts.weak = std::max(table.weak, 1U) - 1;
     heap_.set_counts(counts);
@@ -260,8 +264,9 @@ class ObjectGraph {
   ReferenceFinder references_{heap_, layouts_, [this](const Reference& reference) { add_reference(reference); }};
 
   bool is_hooked_ = false;
-  NodeId holder_ = kNoNode;     // of the references that are being found; none for a variable
-  std::vector<uint8_t> facts_;  // by block
+  NodeId holder_ = kNoNode;             // of the references that are being found; none for a variable
+  std::vector<uint8_t> facts_;          // by block
+  std::vector<uint32_t> strong_edges_;  // to each block
   std::vector<std::pair<NodeId, const Instance*>> contexts_;
   absl::flat_hash_map<NodeId, uint32_t> unowned_edges_;
   absl::flat_hash_map<const Instance*, trace::TypeId> type_by_instance_;

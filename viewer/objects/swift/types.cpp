@@ -102,6 +102,10 @@ const Type* Types::read_metadata(uint64_t address) {
       type.number = flags.is_error() ? 0 : flags.witness_tables();
       break;
     }
+    case abi::MetadataKind::kConstrainedExistential:
+      type = *of_shape(metadata.word(address + 8));
+      if (type.kind == Type::Kind::kUnknown) type.number = address;
+      return make(std::move(type));
     case abi::MetadataKind::kMetatype:
       type.kind = Type::Kind::kMetatype;
       break;
@@ -120,6 +124,8 @@ const Type* Types::of_mangled(uint64_t address, const Bindings& bindings) {
   const Descent descent(depth_);
   return address == 0 || descent.is_too_deep() ? unknown() : demangle_type_at(*this, address, bindings);
 }
+
+const Type* Types::of_shape(uint64_t shape) { return of_mangled(images_.metadata().relative(shape + 4)); }
 
 // A record names a conforming type and a protocol, and lists pairs of a name and a mangled type.
 void Types::index_associated_types() {

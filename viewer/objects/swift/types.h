@@ -65,6 +65,7 @@ class Types {
 
   const Type* of_metadata(uint64_t metadata);
   const Type* of_mangled(uint64_t address, const Bindings& bindings = {});
+  const Type* of_shape(uint64_t shape);  // a constrained existential, such as `any Collection<Int>`
   const Type* associated(const Type& base, std::string_view name);
 
   Bindings bindings_of(const Type& nominal) const;

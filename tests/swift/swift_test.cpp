@@ -1,0 +1,146 @@
+#include <absl/strings/match.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "support/cases.h"
+#include "support/catch.h"
+#include "support/recording.h"
+#include "support/tools.h"
+
+namespace heapscope::test {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string compile_swift(const Scratch& scratch, const std::string& source, const std::string& options) {
+  return compile(scratch, source_path(source), "swiftc -module-name app $SRC -o $OUT " + options);
+}
+
+Json row_of(const Json& rows, const std::string& key, const std::string& value) {
+  const auto row = std::find_if(rows.begin(), rows.end(), [&](const Json& one) { return one.at(key) == value; });
+  INFO(rows.dump());
+  REQUIRE(row != rows.end());
+  return *row;
+}
+
+Json only_cycle(const Recording& recording) {
+  const Json leaks = recording.ask("leaks");
+  INFO(leaks.dump());
+  REQUIRE(leaks.at("cycles").size() == 1);
+  CHECK(leaks.at("lost").empty());
+  return leaks["cycles"][0];
+}
+
+bool says(const Recording& recording, const std::string& text) {
+  return absl::StrContains(recording.show("summary").output, text);
+}
+
+// Every object that was freed had one release more than it had retains.
+void check_balance(const Recording& recording, const std::string& type) {
+  int64_t balance = 0;
+  const Json refcounts = recording.ask("refcounts");
+  for (const Json& row : refcounts.at("rows")) {
+    if (row.at("type") == type) balance += row.at("releases").get<int64_t>() - row.at("retains").get<int64_t>();
+  }
+  const Json allocated = row_of(recording.ask("allocations", {"--by", "type"}).at("rows"), "type", type);
+  CHECK(allocated.at("persistent_count") == 0);
+  CHECK(allocated.at("count") == balance);
+}
+
+}  // namespace
+
+TEST_CASE("Swift programs with known answers") { check_cases("swift"); }
+
+TEST_CASE("Swift's three counts, and memory that outlives its object") {
+  if (!have_tool("swiftc")) return;
+  const Scratch scratch;
+  const std::string program = compile_swift(scratch, "tests/swift/programs/counts.swift", "-g");
+  const Recording recording = record(scratch, {program}, {"--refcounts=Token"});
+
+  const Json anchor = recording.ask("why", {"Anchor"}).at("objects").at(0);
+  CHECK(anchor.at("strong") == 3);
+  CHECK(anchor.at("unowned") == 1);
+  CHECK(anchor.at("weak") == 1);
+  CHECK(anchor.at("side_table") == true);
+  CHECK(anchor.at("path").at(0).at("from") == "watcher");
+  CHECK(anchor.at("path").at(0).at("strength") == "strong");
+  CHECK(recording.ask("why", {"Lantern"}).at("objects").at(0).at("state") == "deinitialised");
+
+  const Outcome leaks = recording.show("leaks");
+  CHECK(leaks.status == 0);
+  CHECK(absl::StrContains(leaks.output, "app.Watcher.lantern (unowned)"));
+  CHECK(absl::StrContains(leaks.output, "app.Watcher.moth (weak)"));
+
+  // No value of it is ever made.
+  const Json padded = recording.ask("layout", {"Padded"});
+  CHECK(padded.at("size") == 32);
+  CHECK(padded.at("retains_per_copy") == 2);
+  CHECK(row_of(padded.at("fields"), "name", "anchor").at("offset") == 8);
+
+  check_balance(recording, "app.Token");
+  const Json refcounts = recording.ask("refcounts");
+  for (const Json& row : refcounts.at("rows")) {
+    CHECK(row.at("type") == "app.Token");
+    CHECK_FALSE(absl::StrContains(row.at("stack").dump(), "libheapscope"));
+  }
+}
+
+TEST_CASE("a Swift closure is named by its place, and has its fix") {
+  if (!have_tool("swiftc")) return;
+  const Scratch scratch;
+  const Recording recording = record(scratch, {compile_swift(scratch, "samples/swift/kettle.swift", "-g")});
+  const Json cycle = only_cycle(recording);
+  CHECK(cycle.at("weaken").at("from") == "closure in arm(_:) at kettle.swift:8");
+  CHECK(absl::StrContains(cycle.at("advice").get<std::string>(), "[weak self]"));
+  CHECK(absl::StrContains(recording.ask("allocations", {"--by", "stack"}).dump(), "\"Kettle.arm(_:)\""));
+}
+
+TEST_CASE("a static Swift runtime, with and without symbols") {
+  if (!have_tool("swiftc")) return;
+  const Scratch scratch;
+  const std::string program = compile_swift(scratch, "samples/swift/harbor.swift", "-static-stdlib");
+  const Recording whole = record(scratch, {program}, {"--refcounts"});
+  CHECK(only_cycle(whole).at("weaken").at("field") == "harbor");
+  CHECK(row_of(whole.ask("allocations", {"--by", "type"}).at("rows"), "type", "app.Ferry").at("count") == 3);
+  CHECK(row_of(whole.ask("refcounts").at("rows"), "type", "app.Harbor").at("stack").size() > 1);
+
+  output_of({"strip", program});
+  const Recording stripped = record(scratch, {program}, {"--refcounts"});
+  CHECK(only_cycle(stripped).at("count") == 3);
+  CHECK(says(stripped, "linked statically and stripped"));
+}
+
+TEST_CASE("without reflection metadata, a Swift cycle is a guess") {
+  if (!have_tool("swiftc")) return;
+  const Scratch scratch;
+  const std::string options = "-Xfrontend -disable-reflection-metadata";
+  const Recording recording = record(scratch, {compile_swift(scratch, "samples/swift/harbor.swift", options)});
+  CHECK(only_cycle(recording).at("likely") == true);
+  CHECK(says(recording, "without reflection metadata"));
+}
+
+TEST_CASE("a Swift runtime that is loaded late") {
+  if (!have_tool("swiftc")) return;
+  const Scratch scratch;
+  const std::string plugin = compile_swift(scratch, "tests/swift/programs/plugin.swift", "-emit-library");
+  const Recording recording =
+      record(scratch, {compile(scratch, source_path("tests/swift/programs/plugin_host.c")), plugin});
+  CHECK(only_cycle(recording).at("weaken").at("field") == "other");
+  CHECK(row_of(recording.ask("allocations", {"--by", "type"}).at("rows"), "type", "app.Pair").at("count") == 2);
+}
+
+TEST_CASE("swift-format runs unchanged") {
+  if (!have_tool("swift-format")) return;
+  const Scratch scratch;
+  const Arguments command{"swift-format", source_path("tests/cases/swift/paths.swift")};
+  const std::string expected = output_of(command);
+  const Recording plain = record(scratch, command);
+  CHECK(plain.outcome.output == expected);
+  CHECK(plain.ask("leaks").at("leaked_count") == 0);
+  const Recording counted = record(scratch, command, {"--refcounts"});
+  CHECK(counted.outcome.output == expected);
+  check_balance(counted, "SwiftSyntax.BumpPtrAllocator");
+}
+
+}  // namespace heapscope::test
