@@ -39,9 +39,9 @@ bool says(const Recording& recording, const std::string& text) {
 // Every object that was freed had one release more than it had retains.
 void check_balance(const Recording& recording, const std::string& type) {
   int64_t balance = 0;
-  const Json refcounts = recording.ask("refcounts");
+  const Json refcounts = recording.ask("refcounts", {type});
   for (const Json& row : refcounts.at("rows")) {
-    if (row.at("type") == type) balance += row.at("releases").get<int64_t>() - row.at("retains").get<int64_t>();
+    balance += row.at("releases").get<int64_t>() - row.at("retains").get<int64_t>();
   }
   const Json allocated = row_of(recording.ask("allocations", {"--by", "type"}).at("rows"), "type", type);
   CHECK(allocated.at("persistent_count") == 0);
@@ -133,14 +133,14 @@ TEST_CASE("a Swift runtime that is loaded late") {
 TEST_CASE("swift-format runs unchanged") {
   if (!have_tool("swift-format")) return;
   const Scratch scratch;
-  const Arguments command{"swift-format", source_path("tests/cases/swift/paths.swift")};
+  const Arguments command{"swift-format", source_path("samples/swift/harbor.swift")};
   const std::string expected = output_of(command);
   const Recording plain = record(scratch, command);
   CHECK(plain.outcome.output == expected);
   CHECK(plain.ask("leaks").at("leaked_count") == 0);
   const Recording counted = record(scratch, command, {"--refcounts"});
   CHECK(counted.outcome.output == expected);
-  check_balance(counted, "SwiftSyntax.BumpPtrAllocator");
+  check_balance(counted, "SwiftFormat.RuleMask");
 }
 
 }  // namespace heapscope::test

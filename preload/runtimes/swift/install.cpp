@@ -77,7 +77,6 @@ void install(const Image& image) {
     __atomic_store_n(called_retain, const_cast<void*>(kRetainPointer.hook), __ATOMIC_RELEASE);
   }
   hooked_runtime = image.map();
-  known_types.forget_all(TracerLock());
 
   if (wants_counts()) {
     for (const Redirection& each : other_count_pointers()) replace(pointer_at(symbols.find(each.name).begin), each);
