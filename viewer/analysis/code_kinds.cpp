@@ -23,11 +23,6 @@ bool contains_any(std::string_view text, Words words) {
 
 bool is_any(std::string_view text, Words words) { return std::find(words.begin(), words.end(), text) != words.end(); }
 
-// heapscope.h's functions are inlined into the program.
-bool is_hook(std::string_view name) {
-  return is_any(name, {"heapscope_retain", "heapscope_release", "heapscope_pool_allocate"});
-}
-
 }  // namespace
 
 Origin origin_of_module(std::string_view path) {
@@ -54,13 +49,8 @@ Origin origin_of_source(std::string_view path) {
 }
 
 Origin origin_of_function(std::string_view short_name) {
-<<<<<<< HEAD
   const bool runtime = is_any(short_name, {"_start", "_dl_start_user"}) ||
                        starts_with_any(short_name, {"std::", "__gnu_cxx::", "__cxa_", "__libc_", "heapscope_",
-=======
-  const bool runtime = is_hook(short_name) || is_any(short_name, {"_start", "_dl_start_user"}) ||
-                       starts_with_any(short_name, {"std::", "__gnu_cxx::", "__cxa_", "__libc_",
->>>>>>> 07be399 (Test the commands and each export with its reader, and document them)
                                                     "alloc::", "core::", "hashbrown::", "__rust_", "__rdl_",
                                                     "__rustc::", "Swift.", "static Swift.", "swift_", "__swift_"}) ||
                        contains_any(short_name, {" of Swift.", " of static Swift."});
@@ -68,11 +58,7 @@ Origin origin_of_function(std::string_view short_name) {
 }
 
 bool is_allocator_wrapper(std::string_view short_name) {
-<<<<<<< HEAD
   if (contains_any(short_name, {"operator new", "__allocating_init"})) return true;
-=======
-  if (is_hook(short_name) || contains_any(short_name, {"operator new"})) return true;
->>>>>>> 07be399 (Test the commands and each export with its reader, and document them)
   std::string name = absl::AsciiStrToLower(std::string(short_name));
   if (!contains_any(name, {"alloc", "dup", "memalign"})) return false;
   const size_t last_part = name.find_last_of(":.") + 1;
