@@ -11,8 +11,6 @@
 
 namespace heapscope::objects::swift {
 
-inline constexpr std::string_view kLanguage = "Swift";
-
 // Puts Swift's types into the trace's catalog, in Swift's words. A type that has its layout there is left as it is.
 class Descriptions {
  public:

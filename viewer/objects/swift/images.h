@@ -14,6 +14,8 @@ namespace heapscope::objects::swift {
 
 namespace abi = protocol::swift;
 
+inline constexpr std::string_view kLanguage = "Swift";
+
 // Nothing that is read through it can be trusted, so every loop over what it gives needs a limit.
 class HeapMemory {
  public:
@@ -32,6 +34,8 @@ class HeapMemory {
 using Metadata = abi::Metadata<HeapMemory>;
 
 bool has_swift_code(const symbols::ModuleFile* file);
+
+std::vector<uint64_t> stack_words(Heap& heap, const StoppedThread& thread);
 
 // Whether a module comes with the toolchain, by its name in Swift.
 bool is_toolchain_module(std::string_view name);

@@ -101,17 +101,12 @@ class ObjectGraph {
   }
 
   void find_objects_in_use() {
-    constexpr uint64_t kLongestStack = 8 << 20;
     const auto mark = [&](uint64_t word) {
       if (const NodeId block = heap_.block_at(abi::object_in(word)); block != kNoNode) facts_[block] |= kInUse;
     };
     for (const StoppedThread& thread : heap_.process().threads) {
       std::for_each(thread.registers.begin(), thread.registers.end(), mark);
-      const Mapping* stack = heap_.address_space().mapping_at(thread.stack_pointer);
-      const uint64_t end = stack != nullptr ? std::min(stack->range.end, thread.stack_pointer + kLongestStack) : 0;
-      for (uint64_t slot = round_up(thread.stack_pointer, kWordSize); slot < end; slot += kWordSize) {
-        mark(metadata_.word(slot));
-      }
+      for (const uint64_t word : stack_words(heap_, thread)) mark(word);
     }
   }
 

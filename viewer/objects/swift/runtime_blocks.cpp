@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "objects/swift/descriptions.h"
+#include "objects/swift/images.h"
 #include "support/text.h"
 
 namespace heapscope::objects::swift {

@@ -2,19 +2,31 @@
 
 #include <algorithm>
 
+#include "objects/swift/dropped_locals.h"
 #include "objects/swift/images.h"
 #include "objects/swift/object_graph.h"
 #include "objects/swift/runtime_blocks.h"
 #include "symbols/swift_demangler.h"
 
 namespace heapscope::objects {
+namespace {
 
-void SwiftReader::read(Heap& heap) {
+bool runs_swift(const Heap& heap) {
   const std::vector<LoadedModule>& modules = heap.process().modules;
   const auto is_swift = [](const LoadedModule& module) { return swift::has_swift_code(module.file); };
-  if (std::none_of(modules.begin(), modules.end(), is_swift)) return;
+  return std::any_of(modules.begin(), modules.end(), is_swift);
+}
+
+}  // namespace
+
+void SwiftReader::read(Heap& heap) {
+  if (!runs_swift(heap)) return;
   if (!symbols::can_demangle_swift()) heap.note("Swift functions keep their mangled names, since no swiftc is on PATH");
   swift::add_objects(heap);
+}
+
+void SwiftReader::review(Heap& heap, ScannedEdges& scanned) {
+  if (runs_swift(heap)) swift::keep_dropped_locals(heap, scanned);
 }
 
 void SwiftReader::type_stacks(trace::Catalog& catalog, std::span<const trace::StackId> stacks,

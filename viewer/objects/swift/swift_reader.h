@@ -8,6 +8,7 @@ namespace heapscope::objects {
 class SwiftReader final : public ObjectReader {
  public:
   void read(Heap& heap) override;
+  void review(Heap& heap, ScannedEdges& scanned) override;
   void type_stacks(trace::Catalog& catalog, std::span<const trace::StackId> stacks,
                    std::span<symbols::ModuleFile* const> modules) override;
 };
