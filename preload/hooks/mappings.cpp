@@ -33,10 +33,26 @@ void record_unmap(const Caller& caller, void* address, size_t size) {
   });
 }
 
+void record_call(const Caller& caller, protocol::MemoryFunction function, size_t size) {
+  with_thread(caller, [&](Thread& thread) {
+    const protocol::MemoryCall call = {function, size};
+    if (!allocator_code.holds(caller.ip)) return thread.write_with_stack(call, caller);
+    thread.stack.write_without_stack(thread.ring, call);
+  });
+}
+
+void record_break(const Caller& caller, char* old_end, intptr_t change) {
+  if (change > 0) record_map(caller, old_end, change);
+  if (change < 0) record_unmap(caller, old_end + change, -change);
+  if (change != 0) record_call(caller, protocol::MemoryFunction::kBrk, std::abs(change));
+}
+
 [[gnu::always_inline]] inline void* map(void* hint, size_t size, int protection, int flags, int file, off_t offset) {
   ensure_started();
   void* address = next.mmap(hint, size, protection, flags, file, offset);
-  if (address != MAP_FAILED) record_map(this_caller(), address, page_end(size));
+  if (address == MAP_FAILED) return address;
+  record_map(this_caller(), address, page_end(size));
+  record_call(this_caller(), protocol::MemoryFunction::kMmap, page_end(size));
   return address;
 }
 
@@ -54,7 +70,9 @@ HEAPSCOPE_EXPORT void* mmap64(void* hint, size_t size, int protection, int flags
 HEAPSCOPE_EXPORT int munmap(void* address, size_t size) noexcept {
   ensure_started();
   if (reinterpret_cast<uintptr_t>(address) % kPageSize == 0) record_unmap(this_caller(), address, page_end(size));
-  return next.munmap(address, size);
+  const int result = next.munmap(address, size);
+  if (result == 0) record_call(this_caller(), protocol::MemoryFunction::kMunmap, page_end(size));
+  return result;
 }
 
 HEAPSCOPE_EXPORT void* mremap(void* old_address, size_t old_size, size_t size, int flags, ...) noexcept {
@@ -68,6 +86,7 @@ HEAPSCOPE_EXPORT void* mremap(void* old_address, size_t old_size, size_t size, i
   void* address = next.mremap(old_address, old_size, size, flags, wanted);
   if (address != MAP_FAILED) {
     record_map(this_caller(), address, page_end(size));
+    record_call(this_caller(), protocol::MemoryFunction::kMremap, page_end(size));
   } else if (unmaps && errno != EFAULT) {
     record_map(this_caller(), old_address, page_end(old_size));
   }
@@ -77,10 +96,25 @@ HEAPSCOPE_EXPORT void* mremap(void* old_address, size_t old_size, size_t size, i
 HEAPSCOPE_EXPORT void* sbrk(intptr_t change) noexcept {
   ensure_started();
   auto* old_end = static_cast<char*>(next.sbrk(change));
-  if (old_end == MAP_FAILED) return old_end;
-  if (change > 0) record_map(this_caller(), old_end, change);
-  if (change < 0) record_unmap(this_caller(), old_end + change, -change);
+  if (old_end != MAP_FAILED) record_break(this_caller(), old_end, change);
   return old_end;
+}
+
+HEAPSCOPE_EXPORT int brk(void* end) noexcept {
+  ensure_started();
+  auto* old_end = static_cast<char*>(next.sbrk(0));
+  const int result = next.brk(end);
+  if (result == 0) record_break(this_caller(), old_end, static_cast<char*>(next.sbrk(0)) - old_end);
+  return result;
+}
+
+HEAPSCOPE_EXPORT int madvise(void* address, size_t size, int advice) noexcept {
+  ensure_started();
+  const int result = next.madvise(address, size, advice);
+  const bool gives_back =
+      advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE || advice == MADV_PAGEOUT;
+  if (result == 0 && gives_back) record_call(this_caller(), protocol::MemoryFunction::kMadvise, page_end(size));
+  return result;
 }
 
 }  // namespace heapscope::preload

@@ -122,7 +122,10 @@ void* visit_heap;
 void destroy_heap(void* heap) {
   using Visitor = bool(const void* heap, const void* area, void* block, size_t size, void* argument);
   Visitor* const record_free = [](const void*, const void*, void* block, size_t, void* thread) {
-    if (block != nullptr) static_cast<Thread*>(thread)->ring.write(protocol::Free{reinterpret_cast<uintptr_t>(block)});
+    const auto address = reinterpret_cast<uintptr_t>(block);
+    if (address != 0 && (mode != Mode::kSampled || sampler.remove(address))) {
+      static_cast<Thread*>(thread)->ring.write(protocol::Free{address});
+    }
     return true;
   };
   const Hook hook(this_caller().ip);

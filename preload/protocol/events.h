@@ -62,6 +62,7 @@ enum class Kind : uint8_t {
   kPoolAllocate,
   kMap,
   kCount,
+  kMemoryCall,
 
   kEnd
 };
@@ -141,6 +142,15 @@ struct Map {
 struct Unmap {
   static constexpr Kind kKind = Kind::kUnmap;
   Word address, size;
+};
+
+enum class MemoryFunction : Word { kMmap, kMunmap, kMremap, kBrk, kMadvise };
+
+// Who maps memory and gives it back. Map and Unmap say what became of the addresses.
+struct MemoryCall {
+  static constexpr Kind kKind = Kind::kMemoryCall;
+  MemoryFunction function;
+  Word size;
 };
 
 // Text: the name of the type that the runtime knows by this handle. Comes before the handle's first Object.

@@ -127,7 +127,10 @@ void ProcessTree::reaped(int pid, int wait_status) {
 }
 
 void ProcessTree::detach_all() {
-  for (const auto& process : running_) process->stop_tracing();
+  for (const auto& process : running_) {
+    process->rings().close();
+    process->stop_tracing();
+  }
   while (!running_.empty()) retire(*running_.back(), trace::Ending::kDetached);
 }
 

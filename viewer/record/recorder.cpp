@@ -82,6 +82,10 @@ void Recorder::run(int first_pid, const std::function<void(const std::vector<int
     }
   }
   if (snapshot_at_detach_ && recording_.writer.failure().empty()) requests_.take_last_snapshots();
+  for (const auto& process : tree_.running()) {
+    process->drain();
+    process->rings().close();
+  }
   listener_.close();
   for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
   tree_.detach_all();
@@ -117,8 +121,11 @@ void Recorder::serve_snapshot(TracedProcess& process, const SnapshotRequest& req
     flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
   }
   try {
-    if (recording_.catalog.settings.sample_bytes == 0)
+    if (recording_.catalog.settings.sample_bytes == 0) {
       take_snapshot(recording_, process, request.name, request.cause, &request);
+    } else if (process.pid() == recording_.catalog.processes.front().pid || !request.at_exit()) {
+      process.resident().account_now(request.name);
+    }
   } catch (const Error& error) {
     recording_.catalog.add_note(process.id(), fmt::format("no snapshot \"{}\": {}", request.name, error.what()));
   }
@@ -129,7 +136,10 @@ void Recorder::serve_snapshot(TracedProcess& process, const SnapshotRequest& req
 
 void Recorder::do_chores(trace::Time now) {
   if (now >= next_resident_sample_) {
-    for (const auto& process : tree_.running()) process->sample_resident_size();
+    for (const auto& process : tree_.running()) {
+      process->sample_resident_size();
+      process->resident().account_if_grown(now);
+    }
     // Ever more seldom, so that the samples of a long run stay few.
     next_resident_sample_ = now + std::max(10 * kMillisecond, now / 1000) + tree_.running().size() * kMillisecond;
   }

@@ -115,6 +115,8 @@ void TracedProcess::apply_own(const Event& event) {
     case Kind::kExit:
       exit_status_ = event.as<protocol::Exit>().status & 0xff;
       return sample_resident_size();
+    case Kind::kMemoryCall:
+      return resident_.count_call(event.as<protocol::MemoryCall>(), event.stack);
     case Kind::kSync:
       return rings_.reply(event.ring);
     case Kind::kSnapshot: {
@@ -201,8 +203,24 @@ objects::StoppedProcess TracedProcess::describe() {
   return process;
 }
 
+objects::StoppedProcess TracedProcess::outline() const {
+  objects::StoppedProcess process = {.id = id_};
+  modules_.describe(process);
+  memory_->outline(process);
+  return process;
+}
+
+std::vector<uint64_t> TracedProcess::other_thread_pointers() const {
+  std::vector<uint64_t> pointers;
+  for (const auto& [pointer, thread] : last_thread_at_) {
+    if (thread != first_thread_) pointers.push_back(pointer);
+  }
+  return pointers;
+}
+
 void TracedProcess::sample_resident_size() {
   const uint64_t size = resident_bytes_of(pid_);
+  resident_.note_size(size);
   if (size == 0 || size == std::exchange(last_resident_size_, size)) return;
   recording_.catalog.resident.push_back({id_, recording_.now(), size});
 }

@@ -14,6 +14,7 @@
 #include "record/listener.h"
 #include "record/loaded_modules.h"
 #include "record/recording.h"
+#include "record/resident/resident_watch.h"
 
 namespace heapscope::record {
 
@@ -56,6 +57,7 @@ class TracedProcess {
   uint32_t serial() const { return serial_; }
   RingMerger& rings() { return rings_; }
   HeldPeaks& peaks() { return peaks_; }
+  ResidentWatch& resident() { return resident_; }
 
   // Records the events that the last `rings().look()` saw, as far as their order is known.
   void apply_events();
@@ -77,6 +79,11 @@ class TracedProcess {
 
   // All but the threads and the memory itself.
   objects::StoppedProcess describe();
+
+  // Only the modules, the regions and whether blocks are unknown.
+  objects::StoppedProcess outline() const;
+  const BlockTable& live_blocks() { return memory_->all_blocks(); }
+  std::vector<uint64_t> other_thread_pointers() const;  // than the first thread's
 
   void sample_resident_size();
   void refresh_thread_names();
@@ -112,6 +119,7 @@ class TracedProcess {
   std::unique_ptr<AddressSpace> memory_;
   LoadedModules modules_;
   HeldPeaks peaks_{recording_};
+  ResidentWatch resident_{recording_, *this};
   std::vector<RingOwner> ring_owners_;
   absl::flat_hash_map<uint64_t, trace::ThreadId> last_thread_at_;  // by thread pointer
   std::optional<SnapshotRequest> snapshot_request_;

@@ -58,12 +58,18 @@ void* original_retain;
 Word allocate_object(Word metadata, size_t size, size_t alignment_mask) {
   {
     const Caller caller = this_caller();
+    const bool is_chosen = mode == Mode::kEveryBlock || choose_block(caller.ip, size);
     const Hook hook(caller.ip);
     if (auto* header = static_cast<Word*>(hook ? allocate_block(size, alignment_mask) : nullptr)) [[likely]] {
       const auto object = reinterpret_cast<Word>(header);
-      record_allocation(*hook, caller, header, size, Contents::kStale);
+      if (mode == Mode::kEveryBlock) [[likely]] {
+        record_allocation(*hook, caller, header, size, Contents::kStale);
+      } else {
+        record_in_mode(*hook, caller, header, size, Contents::kStale, is_chosen);
+      }
       header[0] = metadata;
       header[1] = abi::kFreshCounts;
+      if (!is_chosen) return object;
       if (known_types.find(metadata) == TypeState::kUnknown) [[unlikely]]
         announce_type(*hook, metadata);
       hook->ring.write(protocol::Object{object, object, kSwift, metadata});

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstring>
 
@@ -59,6 +60,8 @@ std::unique_ptr<BorrowedThread> BorrowedThread::stop(int pid, int tid, std::func
 }
 
 BorrowedThread::Stop BorrowedThread::await_stop(bool can_give_up) {
+  // Only a thread that is stuck is given up, so that Ctrl-C cannot cut a step short.
+  const auto stuck_from = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
   for (;; await_child_signal()) {
     int status = 0;
     const int changed = waitpid(tid_, &status, WNOHANG | __WALL);
@@ -69,7 +72,7 @@ BorrowedThread::Stop BorrowedThread::await_stop(bool can_give_up) {
       return last_signal_ == (SIGTRAP | 0x80) ? Stop::kSystemCall : Stop::kSignal;
     }
     if (tid_ == pid_ && has_ended(tid_)) return Stop::kGone;  // the first thread's end is told only with the last's
-    if (can_give_up && gives_up_()) return Stop::kTimeout;
+    if (can_give_up && std::chrono::steady_clock::now() > stuck_from && gives_up_()) return Stop::kTimeout;
   }
 }
 

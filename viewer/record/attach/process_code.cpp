@@ -91,8 +91,10 @@ Gadgets ProcessCode::find_gadgets(const BorrowedThread& thread) const {
   };
   // glibc's return from a signal handler lies just before the function that installs one.
   constexpr size_t kNear = 4096;
-  return {find("\x0f\x05\xc3"sv, address_of(Owner::kLibc, "getpid"), 32),
-          find("\x0f\x00\x00\x00\x0f\x05"sv, address_of(Owner::kLibc, "__libc_sigaction") - kNear, 2 * kNear) - 1};
+  constexpr auto kSystemCall = "\x0f\x05\xc3"sv;                            // syscall; ret
+  constexpr auto kSignalReturn = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv;  // mov $15, %rax; syscall
+  return {find(kSystemCall, address_of(Owner::kLibc, "getpid"), 32),
+          find(kSignalReturn, address_of(Owner::kLibc, "__libc_sigaction") - kNear, 2 * kNear)};
 }
 
 ProcessCode::Frame ProcessCode::describe(uint64_t address, bool is_interrupted) {

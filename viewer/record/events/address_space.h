@@ -32,10 +32,15 @@ class AddressSpace {
   size_t apply(std::span<const Event> events);
 
   const LiveBlocks& blocks() const { return *blocks_; }
+  const BlockTable& all_blocks() { return blocks_->all(); }  // with the inherited ones
   bool has_allocated() const { return has_allocated_; }
 
   // Fills in the blocks, regions and objects.
   void describe(objects::StoppedProcess& process);
+  void outline(objects::StoppedProcess& process) const {
+    process.regions = regions_.by_address();
+    process.has_unknown_blocks = has_unknown_blocks_;
+  }
 
  private:
   struct RingState {

@@ -26,7 +26,8 @@ constexpr auto kFieldWords = [] {
   using namespace protocol;
   return make_field_words<Free, ReallocBegin, ReallocFailed, ReallocToNothing, PoolFree, Unmap, Object, Fact,
                           ModuleUnload, ForkBegin, ForkEnd, ChildEnd, ExecFailed, Exit, Sync, ThreadStart, ModuleLoad,
-                          TypeName, Mark, Note, Exec, Snapshot, Allocate, Realloc, PoolAllocate, Map, Count>();
+                          TypeName, Mark, Note, Exec, Snapshot, Allocate, Realloc, PoolAllocate, Map, Count,
+                          MemoryCall>();
 }();
 
 // The program may be writing, so each word that decides anything is read exactly once.
@@ -39,12 +40,17 @@ RingMerger::RingMerger(Mapping memory, uint32_t first_place, StackTree& stacks)
 
 void RingMerger::give_up() {
   is_overwritten_ = true;
+  close();
+}
+
+void RingMerger::close() {
+  is_closed_ = true;
   unread_.clear();
   waiting_ = 0;
 }
 
 size_t RingMerger::look() {
-  if (is_overwritten_) return 0;
+  if (is_closed_) return 0;
   const uint32_t count = header().ring_count.load(std::memory_order_acquire);
   if (count > protocol::kMaxRings || count < rings_.size()) return give_up(), 0;
   if (protocol::ring_offset(count) > memory_.size()) memory_.extend(protocol::ring_offset(std::bit_ceil(count)));

@@ -42,6 +42,9 @@ class RingMerger {
 
   void reply(uint32_t ring, protocol::Errand errand = protocol::Errand::kNone);
 
+  // Reads no more. Comes before the process is told to stop, after which it writes over events that are unread.
+  void close();
+
   // For a process that runs on untraced: frees the rings' pages, and wakes the threads that wait for room.
   void give_memory_back();
 
@@ -78,6 +81,7 @@ class RingMerger {
   uint32_t waiting_ = 0;  // events in the window
   uint64_t skipped_places_ = 0;
   bool is_overwritten_ = false;
+  bool is_closed_ = false;
 };
 
 }  // namespace heapscope::record

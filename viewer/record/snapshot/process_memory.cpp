@@ -71,4 +71,12 @@ std::optional<std::vector<protocol::ThreadContext>> HandedOverMemory::stop_other
   return std::vector(contexts, contexts + count);
 }
 
+void add_own_regions(objects::Memory& memory, const protocol::ProcessHeader& header, Regions& regions) {
+  protocol::OwnRegions own = {};
+  memory.read(header.own_regions, std::as_writable_bytes(std::span(&own, 1)));
+  for (const auto& range : std::span(own.ranges).first(std::min(own.count, std::size(own.ranges)))) {
+    regions.add({range.address, range.address + range.size, objects::RegionOwner::kTracer});
+  }
+}
+
 }  // namespace heapscope::record

@@ -39,4 +39,7 @@ class HandedOverMemory : public objects::Memory {
   uint32_t ring_;
 };
 
+// Adds the memory that the library has mapped for itself.
+void add_own_regions(objects::Memory& memory, const protocol::ProcessHeader& header, Regions& regions);
+
 }  // namespace heapscope::record

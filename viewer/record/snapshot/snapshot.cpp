@@ -134,13 +134,9 @@ class Capture {
   }
 
   void add_tracers_regions(objects::StoppedProcess& stopped) {
-    protocol::OwnRegions own = {};
-    read_value(*memory_, process_.rings().header().own_regions, own);
     Regions regions;
     for (const objects::Region& region : stopped.regions) regions.add(region);
-    for (const auto& range : std::span(own.ranges).first(std::min(own.count, std::size(own.ranges)))) {
-      regions.add({range.address, range.address + range.size, objects::RegionOwner::kTracer});
-    }
+    add_own_regions(*memory_, process_.rings().header(), regions);
     stopped.regions = regions.by_address();
   }
 
@@ -161,10 +157,12 @@ void take_snapshot(Recording& recording, TracedProcess& process, std::string nam
     throw Error("a snapshot needs every block; record without --sample");
   if (request == nullptr) recording.settle_names();  // most of that work need not hold the program up
   trace::Snapshot snapshot;
+  std::optional<ResidentPages> pages;
   const trace::Time start = recording.now();
   {
     Capture capture(process, request);
     objects::StoppedProcess stopped = capture.stop();
+    pages = process.resident().read_pages(cause);
     recording.writer.tick(recording.now());
     recording.settle_names();
     snapshot = recording.inspector.inspect(std::move(stopped));
@@ -174,6 +172,7 @@ void take_snapshot(Recording& recording, TracedProcess& process, std::string nam
                    recording.now() - start};
   if (cause == trace::SnapshotCause::kPeak) return process.peaks().hold(std::move(snapshot));
   process.peaks().write_all();
+  if (pages) process.resident().account_for(snapshot, *pages);
   recording.writer.add_snapshot(std::move(snapshot));
 }
 

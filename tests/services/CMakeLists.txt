@@ -1,0 +1,1 @@
+heapscope_test(services system heapscope_record)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "analysis/calls.h"
+#include "output/json_writer.h"
+#include "trace/reader.h"
+
+namespace heapscope::output {
+
+// `limit` bounds each list, but never the account's rows.
+std::string resident_text(const trace::Reader& reader, const analysis::Calls& calls,
+                          const trace::ResidentAccount& account, size_t limit);
+
+// The accounts that could be shown instead; empty if there is no other.
+std::string other_accounts_text(const trace::Reader& reader, const std::vector<const trace::ResidentAccount*>& accounts,
+                                size_t limit);
+
+// Within an open object.
+void write_resident(JsonWriter& json, const trace::Reader& reader, const analysis::Calls& calls,
+                    const trace::ResidentAccount& account, size_t limit);
+
+}  // namespace heapscope::output
