@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "objects/epoll.h"
 #include "objects/glibc.h"
 
 namespace heapscope::objects {
@@ -17,11 +18,6 @@ std::string thread_label(const StoppedProcess& process, const StoppedThread& thr
   if (thread.tid == process.pid) return "the main thread";
   return thread.name.empty() ? fmt::format("thread {}", thread.tid)
                              : fmt::format("thread {} ({})", thread.tid, thread.name);
-}
-
-bool is_tracer(const LoadedModule& module) {
-  const std::string_view name = file_name(module);
-  return name.starts_with("libheapscope") || name.starts_with("libunwind");
 }
 
 std::vector<Range> writable_data(const LoadedModule& module) {
@@ -94,14 +90,14 @@ class RootFinder {
 
   void assign_module(const LoadedModule& module) {
     const bool is_libc = glibc::is_libc(module);
-    const bool is_allocator = module.id == process_.allocator_module && !is_libc && &module != &process_.modules[0];
+    // A separate allocator's lists and the unwinder's saved registers point at blocks that are not theirs.
+    const bool has_stale_pointers =
+        (module.id == process_.allocator_module && !is_libc && &module != &process_.modules[0]) ||
+        file_name(module).starts_with("libunwind");
     for (const Range data : writable_data(module)) {
-      if (is_tracer(module)) {
-        unassigned_.take(data);
-        continue;
-      }
+      if (file_name(module).starts_with("libheapscope")) unassigned_.take(data);
       if (const auto arena = is_libc ? glibc::find_main_arena(heap_, data) : std::nullopt) unassigned_.take(*arena);
-      assign(data, RootKind::kGlobal, "", is_allocator ? module.id : 0);
+      assign(data, RootKind::kGlobal, "", has_stale_pointers ? module.id : 0);
     }
     for (const symbols::Segment& segment : module.file->segments()) {
       unassigned_.take({module.bias + round_down(segment.begin, kPageSize), module.bias + segment.end});
@@ -156,14 +152,10 @@ class RootFinder {
   std::vector<RootRange> roots_;
 };
 
-void add_register_roots(Heap& heap, const StoppedThread& thread) {
-  std::vector<uint64_t> values = thread.registers;
-  values.insert(values.end(), {thread.stack_pointer, thread.thread_pointer});  // a stack may be a block
-  for (const uint64_t value : values) {
-    const NodeId block = heap.block_at(value & BlockIndex::kAddressMask);
-    if (block == trace::kNoNode) continue;
-    const NodeId root = heap.add_root(RootKind::kRegisters, "registers of " + thread_label(heap.process(), thread));
-    heap.add_edge(root, 0, block, 0, trace::Strength::kUnknown);
+void add_root_of_words(Heap& heap, RootKind kind, const std::string& name, const std::vector<uint64_t>& words) {
+  for (const uint64_t word : words) {
+    const NodeId block = heap.block_at(word & BlockIndex::kAddressMask);
+    if (block != trace::kNoNode) heap.add_edge(heap.add_root(kind, name), 0, block, 0, trace::Strength::kUnknown);
   }
 }
 
@@ -177,7 +169,12 @@ trace::ModuleId allocating_module(const trace::Catalog& catalog, const trace::Bl
 
 void add_other_roots(Heap& heap) {
   const StoppedProcess& process = heap.process();
-  for (const StoppedThread& thread : process.threads) add_register_roots(heap, thread);
+  for (const StoppedThread& thread : process.threads) {
+    std::vector<uint64_t> words = thread.registers;
+    words.insert(words.end(), {thread.stack_pointer, thread.thread_pointer});  // a stack may be a block
+    add_root_of_words(heap, RootKind::kRegisters, "registers of " + thread_label(process, thread), words);
+  }
+  add_root_of_words(heap, RootKind::kRuntime, "an epoll set", epoll_words(process.pid));
 
   const auto loader = std::find_if(process.modules.begin(), process.modules.end(), glibc::is_loader);
   if (loader == process.modules.end()) return;

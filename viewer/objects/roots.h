@@ -18,7 +18,8 @@ struct RootRange {
 // No two of them overlap.
 std::vector<RootRange> find_root_ranges(Heap& heap);
 
-// Adds the roots that are no memory: registers, and the loader, which keeps its blocks in ways that no scan can follow.
+// Adds the roots that are no memory: registers, epoll sets, and the loader, which keeps its blocks in ways that no scan
+// can follow.
 void add_other_roots(Heap& heap);
 
 // The module of the code that called the allocator for this block.
