@@ -110,8 +110,10 @@ std::string Link::shape() const {
 }
 
 bool is_folded(const MemoryGraph& graph, NodeId node, const trace::Edge& next) {
-  return graph.has_role(node, trace::TypeRole::kStorage) || graph.has_role(node, trace::TypeRole::kSideTable) ||
-         (!graph.is_root(node) && graph.counts(node) == nullptr && graph.catalog().text(next.field).starts_with('['));
+  if (graph.has_role(node, trace::TypeRole::kStorage) || graph.has_role(node, trace::TypeRole::kSideTable)) return true;
+  if (graph.is_root(node) || graph.counts(node) != nullptr || graph.type_id(node) == 0) return false;
+  return next.field == 0 ? graph.has_role(next.to, trace::TypeRole::kStorage) && next.strength != Strength::kUnknown
+                         : graph.catalog().text(next.field).starts_with('[');
 }
 
 std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId> edges) {
