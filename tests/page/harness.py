@@ -88,7 +88,8 @@ def view(trace, *options):
 @functools.cache
 def chromium():
     options = webdriver.ChromeOptions()
-    for flag in ['--headless=new', '--no-sandbox', '--disable-gpu', '--disable-dev-shm-usage', '--window-size=1440,1040',
+    for flag in ['--headless=new', '--no-sandbox', '--disable-gpu', '--disable-dev-shm-usage',
+                 '--window-size=1440,1040',
                  '--disable-background-networking', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1']:
         options.add_argument(flag)
     options.set_capability('goog:loggingPrefs', {'browser': 'ALL', 'performance': 'ALL'})
@@ -142,7 +143,8 @@ class PageTest(unittest.TestCase):
 
     def rows(self, table):
         """By column: the exact figure of a cell that has one, else its text."""
+        table = self.find(f'[aria-label="{table}"].table')
         return self.driver.execute_script('''
             return [...arguments[0].querySelectorAll('.row')].map(row => Object.fromEntries([...row.children].map(
                 cell => [cell.dataset.column, cell.querySelector('data') ? Number(cell.querySelector('data').value)
-                    : (cell.querySelector('.symbol') ?? cell).textContent])))''', self.find(f'[aria-label="{table}"].table'))
+                    : (cell.querySelector('.symbol') ?? cell).textContent])))''', table)

@@ -45,7 +45,8 @@ class Graph(PageTest):
                 self.assertIn(('orders', 25_600), [(row['name'], row['retained']) for row in rows])
                 self.click('nav a', 'Memory Graph')
                 self.click('.kinds .row', 'order')
-                self.find('.kinds [aria-level="2"]')
+                self.click('.kinds .row', 'more')
+                self.wait(lambda: len(self.all('.kinds [aria-level="2"]')) > 15)
                 self.all('.kinds [aria-level="2"]')[15].click()
                 self.find('.box.root', 'orders')
                 self.find('.box.note', 'on the way')
@@ -56,4 +57,5 @@ class Graph(PageTest):
     def test_a_snapshot_can_be_chosen(self):
         self.open(report(record(SHOP)), 'view=graph')
         self.click('[aria-label=Snapshot] option', 'morning')
-        self.wait(lambda: ('order', 100) in [(row['name'], row['count']) for row in self.rows('Types and their instances')])
+        self.wait(lambda: ('order', 100) in [(row['name'], row['count'])
+                                             for row in self.rows('Types and their instances')])

@@ -23,7 +23,8 @@ class Page(PageTest):
 
     def test_a_mistyped_address_breaks_nothing(self):
         for name in VIEWS + ['nonsense']:
-            self.open(report(record(SHOP)), f'view={name}&from=9e9&to=1&object=99999&node=zz&snapshot=77&open=1.x&sort=-')
+            place = f'view={name}&from=9e9&to=1&object=99999&node=zz&snapshot=77&open=1.x&sort=-'
+            self.open(report(record(SHOP)), place)
             self.assertNotEqual(self.find('main').text, '')
 
     def test_a_live_trace_is_followed_and_marked(self):

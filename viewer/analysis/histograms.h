@@ -15,10 +15,15 @@ namespace heapscope::analysis {
 class BlockSizes {
  public:
   explicit BlockSizes(const trace::Catalog& catalog);
-  uint64_t of(uint64_t requested) const;  // the request itself where the trace does not say
+
+  // The request itself where the trace does not say.
+  uint64_t of(uint64_t requested) const { return requested < small_.size() ? small_[requested] : look_up(requested); }
 
  private:
+  uint64_t look_up(uint64_t requested) const;
+
   absl::flat_hash_map<uint64_t, uint64_t> usable_;
+  std::array<uint64_t, 2048> small_{};
 };
 
 // Bin 0 holds the values 0 and 1; bin n those above 2^(n-1), up to and including 2^n.

@@ -104,6 +104,9 @@ std::string activity_answer(const analysis::Calls& calls, const analysis::Activi
   answer.key("sites").begin_object();
   answer.column("lane", activity.sites, [](auto& site) { return site.lane; });
   answer.column("category", activity.sites, [&](auto& site) { return categories.add(site.category); });
+  answer.column("caller", activity.sites, [&](const analysis::Site& site) {
+    return site.responsible != nullptr ? int64_t{answer.stacks.location_of(*site.responsible)} : -1;
+  });
   answer.column("stack", activity.sites, [&](const analysis::Site& site) {
     return site.merged ? answer.stacks.add_merged(site.stack, site.responsible) : answer.stacks.add(site.stack);
   });

@@ -32,6 +32,8 @@ class StackTable {
   // `stack`, then a stand-in for the calls that were merged, then `responsible` unless `stack` has it.
   uint32_t add_merged(trace::StackId stack, const analysis::Call* responsible);
 
+  uint32_t location_of(const analysis::Call& call);
+
   void write(output::JsonWriter& json) const;
 
  private:
@@ -47,7 +49,6 @@ class StackTable {
   };
 
   uint32_t node(uint32_t caller, uint32_t location);
-  uint32_t location_of(const analysis::Call& call);
   uint32_t stand_in(std::string_view name);
 
   const analysis::Calls& calls_;

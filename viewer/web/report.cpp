@@ -20,7 +20,7 @@ using trace::NodeId;
 constexpr size_t kListedBlocks = 10'000;
 constexpr size_t kListedBlocksOfOneFate = 1000;
 constexpr size_t kEmbeddedSnapshots = 12;
-constexpr size_t kEmbeddedNodes = 16'000;
+constexpr size_t kEmbeddedNodes = 10'000;
 constexpr size_t kFewestEmbeddedNodes = 1000;
 constexpr size_t kEmbeddedCountEvents = 20'000;
 constexpr size_t kInstancesOfOneKind = 200;
@@ -133,8 +133,8 @@ std::string embedded_snapshots(const trace::Reader& reader, const analysis::Call
 std::string report_page(const trace::Reader& reader, std::string_view sources) {
   const analysis::Calls calls(reader.catalog());
   std::string answers = embedded_answer("trace", trace_answer(reader, calls));
-  answers += embedded_events(reader, calls);
   answers += embedded_snapshots(reader, calls);
+  answers += embedded_events(reader, calls);
   answers += embedded_answer("growth", growth_answer(reader, calls, std::nullopt));
   answers += embedded_answer("sources", sources.empty() ? R"({"files":[]})" : sources);
   return document("file", answers);

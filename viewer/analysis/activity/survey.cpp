@@ -42,12 +42,21 @@ std::vector<Moment> known_moments(const trace::Reader& reader, const Scope& scop
   return known;
 }
 
+// The time that the last snapshot itself took is no part of the program's life.
+trace::Time end_of_timeline(const trace::Reader& reader) {
+  if (reader.snapshots().empty()) return reader.duration();
+  const trace::SnapshotInfo& last = reader.snapshots().back();
+  const bool ends_trace = last.cause == trace::SnapshotCause::kExit && last.event_index + 1 >= reader.totals().events;
+  return ends_trace ? last.time : reader.duration();
+}
+
 // Gives each column of the timeline one moment: its highest point, or its end if the heap never rose within it.
 class MomentFinder {
  public:
   MomentFinder(const trace::Reader& reader, const ActivityQuery& query)
       : start_(std::min(query.scope.from.time, reader.duration())),
-        end_(std::max(std::min(query.scope.to.time, reader.duration()), start_ + 1)),
+        end_(std::max(std::min(query.scope.to.time, end_of_timeline(reader)), start_ + 1)),
+        latest_(query.scope.to.time),
         columns_(query.columns),
         column_end_(end_of(0)),
         pinned_(query.pinned) {
@@ -83,7 +92,7 @@ class MomentFinder {
     if (peak_ < found_.size()) found_[peak_].rank = MomentRank::kEssential;
     std::erase_if(found_, [&](const RankedMoment& found) {
       const auto [time, index] = found.moment;
-      return time < start_ || time > end_ + 1 || index < first_index_ || index > next_index_;
+      return time < start_ || time > latest_ || index < first_index_ || index > next_index_;
     });
     // The picture would otherwise end in a drop to zero that says nothing.
     const bool ends_with_process =
@@ -131,6 +140,7 @@ class MomentFinder {
 
   trace::Time start_;
   trace::Time end_;
+  trace::Time latest_;
   size_t columns_;
   size_t column_ = 0;
   trace::Time column_end_;

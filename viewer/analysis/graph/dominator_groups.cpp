@@ -51,8 +51,8 @@ std::vector<DominatorGroup> group_dominators(Explorer& explorer, size_t limit) {
       group_of[node] = kTooDeep;
       continue;
     }
-    const bool held_by_parent = parent != kNoNode && explorer.paths().holder(node) == parent;
-    const uint32_t field = held_by_parent ? explorer.field_class(graph.edge(explorer.paths().edge_to(node)).field) : 0;
+    const EdgeId edge = explorer.edge_between(parent, node);
+    const uint32_t field = edge != kNoEdge ? explorer.field_class(graph.edge(edge).field) : 0;
     // At the top there is no field, and leaks are kept apart from what several roots share.
     const uint32_t place = parent == kNoNode ? static_cast<uint32_t>(explorer.verdicts().of[node]) : field;
     const auto [entry, is_new] = known.try_emplace(std::tuple(above, explorer.kind_of(node), place), groups.size());

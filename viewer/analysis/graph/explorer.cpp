@@ -136,6 +136,13 @@ std::vector<Bundle> Explorer::held(NodeId node, size_t examples) {
   return bundler.take();
 }
 
+EdgeId Explorer::edge_between(NodeId from, NodeId to) const {
+  for (uint32_t at = first_holder_[to]; at < first_holder_[to + 1]; ++at) {
+    if (holders_[at].from == from && graph_.keeps_alive(from, graph_.edge(holders_[at].edge))) return holders_[at].edge;
+  }
+  return kNoEdge;
+}
+
 Explorer::Ancestry Explorer::ancestry(NodeId node) {
   std::vector<NodeId> milestones;
   Ancestry found;

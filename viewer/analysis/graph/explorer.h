@@ -67,6 +67,7 @@ class Explorer {
   std::vector<Bundle> holders(NodeId node, size_t examples);
   std::vector<Bundle> held(NodeId node, size_t examples);
 
+  EdgeId edge_between(NodeId from, NodeId to) const;  // one that keeps `to` alive, or kNoEdge
   ShortPath path_to(NodeId node, size_t steps);
 
   // Fields that differ only in their indexes have the same class; 0 is that of edges which have only an offset.

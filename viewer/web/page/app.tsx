@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'react';
 
 import type { ActivityAnswer, TraceAnswer } from './data/answers';
-import { Revision, served, useAnswer } from './data/ask';
+import { prepare, Revision, served, useAnswer } from './data/ask';
 import type { Reply } from './data/ask';
 import { oneOf, usePlace, wholeNumber } from './data/location';
 import { MemoryGraph } from './graph/memory_graph';
@@ -56,6 +56,8 @@ function Workspace({
 }): JSX.Element {
   const place = usePlace();
   const scope = useScopeOf(trace, activity);
+  const snapshots = trace.snapshots.length;
+  useEffect(() => prepare(snapshots > 0 ? snapshots - 1 : undefined), [snapshots]);
   const view = oneOf(place.view, VIEWS);
   const View = (VIEWS.find(([key]) => key === view) ?? VIEWS[0])[2];
   return (
@@ -90,9 +92,7 @@ function Report({ onGrown }: { onGrown: (revision: number) => void }): JSX.Eleme
   return (
     <>
       <Header title={trace.value.processes[trace.value.mainProcess].command}>
-        {served && trace.value.growing && (
-          <LiveControls trace={trace.value} busy={activity.waiting} onGrown={onGrown} />
-        )}
+        {served && trace.value.growing && <LiveControls trace={trace.value} onGrown={onGrown} />}
         <LanePickers trace={trace.value} activity={activity.value} />
       </Header>
       {activity.value ? (

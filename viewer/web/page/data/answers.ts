@@ -74,7 +74,8 @@ export interface ActivityAnswer {
   lanes: Lane[];
   categories: Category[];
   stacks: StackTable;
-  sites: { lane: number[]; category: number[]; stack: number[] };
+  // `caller` is the responsible call, among the locations of `stacks`; -1 if it was merged away.
+  sites: { lane: number[]; category: number[]; caller: number[]; stack: number[] };
   // A cell's blocks are live until the slice born + span.
   cells: { site: number[]; born: number[]; span: number[]; freed: number[]; count: number[]; bytes: number[] };
   sizes: Bins;

@@ -60,12 +60,20 @@ async function unpack(key: string): Promise<unknown> {
   return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream('deflate'))).json();
 }
 
+let unanswered = 0;
+export const isAsking = (): boolean => unanswered > 0;
+
 export async function request(question: string, details: Details = {}, method = 'GET'): Promise<unknown> {
-  const response = await fetch(address(question, details), { method }).catch(() => {
-    throw new Error('`heapscope view` no longer answers.');
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  unanswered++;
+  try {
+    const response = await fetch(address(question, details), { method }).catch(() => {
+      throw new Error('`heapscope view` no longer answers.');
+    });
+    if (!response.ok) throw new Error(await response.text());
+    return await response.json();
+  } finally {
+    unanswered--;
+  }
 }
 
 function ask(question: Question, details: Details, key: string): Promise<unknown> {
@@ -80,6 +88,16 @@ function ask(question: Question, details: Details, key: string): Promise<unknown
     () => replies.delete(key),
   );
   return reply.promise;
+}
+
+// Unpacks a file's larger answers while the user reads the first screen.
+export function prepare(snapshot: number | undefined): void {
+  if (served) return;
+  const unpackLater = (question: Question, details: Details): void =>
+    void setTimeout(() => ask(question, details, `0 ${address(question, details)}`).catch(() => undefined), 300);
+  unpackLater('blocks', {});
+  if (snapshot === undefined) return;
+  for (const question of ['kinds', 'instances', 'objects'] as const) unpackLater(question, { snapshot });
 }
 
 // One answer for each entry of `list`, once all of them have come.

@@ -13,7 +13,8 @@ export function Culprit({ cycle }: { cycle: Cycle }): JSX.Element {
   const holder = cycle.links[(cycle.weaken + cycle.links.length - 1) % cycle.links.length];
   return (
     <>
-      the capture of <code>{link.field}</code> in <code title={whole(holder.from)}>{fieldName(holder)}</code>
+      the capture of <code>{/^[#+]|^$/.test(link.field) ? short(link.to) : link.field}</code> in{' '}
+      <code title={whole(holder.from)}>{fieldName(holder)}</code>
     </>
   );
 }

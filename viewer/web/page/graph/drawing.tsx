@@ -13,7 +13,7 @@ export interface Point {
 
 export const BOX_HEIGHT = 42;
 export const LETTER_WIDTH = 6.7;
-const LONGEST_TITLE = 28;
+const LONGEST_TITLE = 32;
 const LONGEST_LABEL = 22;
 const SMALLEST_FIT = 0.72;
 const STRENGTHS: Strength[] = ['strong', 'weak', 'unowned', 'raw', 'unknown'];
@@ -42,6 +42,9 @@ export function boxWidth({ title, subtitle }: Caption): number {
 }
 
 export const edgeLabel = (field: string): string => ellipsize(field, LONGEST_LABEL);
+
+// Of the tag on the edge to weaken.
+export const tagWidth = (field: string): number => Math.max(edgeLabel(field).length * 7.3, 80) + 16;
 
 // `at` is its centre.
 export function Box({
@@ -118,14 +121,17 @@ export function Arrow({
     <g className={`edge ${strength} ${weaken ? 'weaken' : ''}`}>
       <title>{`${field} (${strength})`}</title>
       <path d={path} markerEnd={`url(#head-${weaken ? 'weaken' : strength})`} />
-      <text x={at.x} y={at.y} dy="0.32em">
-        {edgeLabel(field)}
-      </text>
-      {weaken && (
-        <text className="verdict" x={at.x} y={at.y + 16} dy="0.32em">
-          ✂ weaken this
+      <g transform={`translate(${at.x},${at.y})`}>
+        {weaken && <rect x={-tagWidth(field) / 2} y={-18} width={tagWidth(field)} height={36} rx={6} />}
+        <text y={weaken ? -7 : 0} dy="0.32em">
+          {edgeLabel(field)}
         </text>
-      )}
+        {weaken && (
+          <text className="verdict" y={8} dy="0.32em">
+            ✂ weaken this
+          </text>
+        )}
+      </g>
     </g>
   );
 }

@@ -9,13 +9,15 @@ import { Table } from '../parts/table';
 import type { Column } from '../parts/table';
 import { isLeak } from './objects';
 
-const INSTANCES_AT_ONCE = 100;
+const INSTANCES_AT_FIRST = 6;
 
 // A kind, one of its instances, or the number of instances that are not listed.
-type Row =
-  | { kind: Kind; node?: undefined; more?: undefined }
-  | { node: GraphNode; kind?: undefined; more?: undefined }
-  | { more: number; kind?: undefined; node?: undefined };
+interface Row {
+  kind?: Kind;
+  node?: GraphNode;
+  more?: number;
+  listable?: boolean;
+}
 
 const leakSign = (title: string): JSX.Element => (
   <span className="leak-sign" title={title} role="img" aria-label={title}>
@@ -27,7 +29,7 @@ const COLUMNS: Column<Row>[] = [
   {
     key: 'name',
     title: 'Type',
-    cell: ({ kind, node, more }) =>
+    cell: ({ kind, node, more, listable }) =>
       kind ? (
         <>
           {kind.leaked > 0 && leakSign(`${count(kind.leaked)} leaked`)}
@@ -40,7 +42,7 @@ const COLUMNS: Column<Row>[] = [
         </>
       ) : (
         <span className="muted">
-          {count(more)} more{served ? '…' : ' in view'}
+          {count(more ?? 0)} more{listable ? '…' : ', not in this file'}
         </span>
       ),
   },
@@ -65,7 +67,7 @@ export function Kinds({
   focus?: GraphNode;
 }): JSX.Element {
   const { search, leaked, kind: chosen } = usePlace();
-  const [limit, setLimit] = useState(INSTANCES_AT_ONCE);
+  const [limit, setLimit] = useState(INSTANCES_AT_FIRST);
   const [cursor, setCursor] = useState<{ row: Kind | 'more'; focus?: number }>();
   const address = /^0x[\da-f]+$/i.test(search ?? '') ? search?.toLowerCase() : undefined;
   const open = chosen ?? (focus && whole(focus.category.name));
@@ -81,17 +83,25 @@ export function Kinds({
         if (leaked && kind.leaked === 0) return [];
         if (!address && !matches(kind.name, search)) return [];
         if (!address && name !== open) return [{ kind }];
-        const nodes = (instances?.nodes ?? []).filter(
+        const known = (instances?.nodes ?? []).filter(
           (node) =>
             whole(node.category.name) === name &&
             (!leaked || isLeak(node.status)) &&
             (!address || served || node.address.startsWith(address)),
         );
+        const nodes = known.slice(0, limit);
+        const listsFocus =
+          !address && focus && whole(focus.category.name) === name && (!leaked || isLeak(focus.status));
+        if (listsFocus && !nodes.some(({ id }) => id === focus.id)) nodes.push(focus);
         if (address && nodes.length === 0) return [];
         const more = address ? 0 : (leaked ? kind.leaked : kind.count) - nodes.length;
-        return [{ kind }, ...nodes.map((node) => ({ node })), ...(more > 0 && instances ? [{ more }] : [])];
+        return [
+          { kind },
+          ...nodes.map((node) => ({ node })),
+          ...(more > 0 && instances ? [{ more, listable: served || known.length > limit }] : []),
+        ];
       }),
-    [answer, instances, search, address, leaked, open],
+    [answer, instances, search, address, leaked, open, limit, focus],
   );
 
   const isOpen = (row: Row): boolean | undefined => row.kind && (!!address || whole(row.kind.name) === open);
@@ -105,7 +115,7 @@ export function Kinds({
   function select(row: Row): void {
     setCursor(row.node ? undefined : { row: row.kind ?? 'more', focus: focus?.id });
     if (row.node) go({ object: row.node.id, node: undefined, open: undefined, cycle: undefined });
-    if (row.more) setLimit(limit * 4);
+    if (row.more) setLimit(limit * 10);
   }
 
   return (

@@ -4,7 +4,7 @@ import { useMemo } from 'react';
 
 import type { Bundle, GraphNode, Strength } from '../data/snapshot_answers';
 import { count, counted, size } from '../model/format';
-import { Arrow, Box, BOX_HEIGHT, boxWidth, Canvas, captionOf, edgeLabel, LETTER_WIDTH } from './drawing';
+import { Arrow, Box, BOX_HEIGHT, boxWidth, Canvas, captionOf, edgeLabel, LETTER_WIDTH, tagWidth } from './drawing';
 import type { Caption, Point } from './drawing';
 import type { HeapObject, Objects } from './objects';
 
@@ -87,7 +87,7 @@ function place({ boxes, arrows }: Drawing): graphlib.Graph {
   graph.setGraph({ rankdir: 'LR', nodesep: 14, edgesep: 10, ranksep: 34, marginx: 18, marginy: 18 });
   for (const [key, { caption }] of boxes) graph.setNode(key, { width: boxWidth(caption), height: BOX_HEIGHT });
   for (const [key, { from, to, field, weaken }] of arrows) {
-    const width = Math.max(edgeLabel(field).length * LETTER_WIDTH, weaken ? 96 : 8);
+    const width = weaken ? tagWidth(field) : Math.max(edgeLabel(field).length * LETTER_WIDTH, 8);
     graph.setEdge(from, to, { width, height: weaken ? 44 : 14, labelpos: 'c' }, key);
   }
   layout(graph);

@@ -24,7 +24,7 @@ export function Ring({
     const node = objects.node(fromNode);
     return node ? captionOf(node) : { title: short(from), subtitle: '', hint: whole(from), className: 'leaked' };
   });
-  const radius = { x: Math.max(150, 62 * links.length), y: Math.max(88, 30 * links.length) };
+  const radius = { x: Math.max(160, 68 * links.length), y: Math.max(88, 34 * links.length) };
   const centre = { x: radius.x + Math.max(...captions.map(boxWidth)) / 2 + 20, y: radius.y + 40 };
   // Position 0 is at the left; positions go round clockwise, one for each link.
   const pointAt = (position: number): Point => {

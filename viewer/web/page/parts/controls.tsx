@@ -128,10 +128,13 @@ export function CategoryName({ category }: { category: Category }): JSX.Element 
   );
 }
 
+function toneOf(value: number, change?: boolean): string | undefined {
+  return value === 0 ? 'zero' : !change ? undefined : value > 0 ? 'more' : 'less';
+}
+
 export function Bytes({ value, change }: { value: number; change?: boolean }): JSX.Element {
-  const tone = value === 0 ? 'zero' : !change ? undefined : value > 0 ? 'more' : 'less';
   return (
-    <data value={value} className={tone} title={`${count(value)} bytes`}>
+    <data value={value} className={toneOf(value, change)} title={`${count(value)} bytes`}>
       {change ? signed(value, size) : size(value)}
     </data>
   );
@@ -139,7 +142,7 @@ export function Bytes({ value, change }: { value: number; change?: boolean }): J
 
 export function Count({ value, change }: { value: number; change?: boolean }): JSX.Element {
   return (
-    <data value={value} className={value === 0 ? 'zero' : undefined}>
+    <data value={value} className={toneOf(value, change)}>
       {change ? signed(value, count) : count(value)}
     </data>
   );

@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'react';
 
 import type { TraceAnswer } from '../data/answers';
-import { request } from '../data/ask';
+import { isAsking, request } from '../data/ask';
 import { usePlace, wholeNumber } from '../data/location';
 
 const POLL_MILLISECONDS = 1000;
@@ -9,11 +9,9 @@ const POLL_MILLISECONDS = 1000;
 // For a trace that is still being written. It stands still while a range is chosen, which would otherwise be lost.
 export function LiveControls({
   trace,
-  busy,
   onGrown,
 }: {
   trace: TraceAnswer;
-  busy: boolean;
   onGrown: (revision: number) => void;
 }): JSX.Element {
   const place = usePlace();
@@ -25,8 +23,9 @@ export function LiveControls({
   const running = trace.processes[chosen]?.running;
 
   useEffect(() => {
-    if (!following || held || busy) return undefined;
+    if (!following || held) return undefined;
     const timer = setInterval(() => {
+      if (isAsking()) return;
       request('refresh', {}, 'POST').then(
         (revision) => onGrown(revision as number),
         (error: Error) => {
@@ -36,7 +35,7 @@ export function LiveControls({
       );
     }, POLL_MILLISECONDS);
     return () => clearInterval(timer);
-  }, [following, held, busy, onGrown]);
+  }, [following, held, onGrown]);
 
   function ask(action: string): void {
     setAsking(true);

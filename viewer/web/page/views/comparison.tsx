@@ -31,6 +31,10 @@ type Row = Compared & { name: Name };
 
 const changeIn = ({ runs }: Compared, figure: Figure): number => figure(runs[1]) - figure(runs[0]);
 
+function Amount({ unit, ...amount }: { unit: 'bytes' | 'count'; value: number; change?: boolean }): JSX.Element {
+  return unit === 'bytes' ? <Bytes {...amount} /> : <Count {...amount} />;
+}
+
 function relativeChange(before: number, after: number): string {
   if (before === after) return '';
   return before === 0 ? 'new' : after === 0 ? 'gone' : signed(after - before, (change) => percent(change, before));
@@ -80,7 +84,7 @@ function DifferenceFlame({ diff, figure }: { diff: DiffAnswer; figure: Figure })
 
 function Changes({ rows, figure, title }: { rows: Row[]; figure: Figure; title: string }): JSX.Element {
   const { search } = usePlace();
-  const Amount = useUnit() === 'bytes' ? Bytes : Count;
+  const unit = useUnit();
   const changed = useMemo(
     () => rows.filter((row) => changeIn(row, figure) !== 0 && matches(row.name, search)),
     [rows, figure, search],
@@ -95,7 +99,7 @@ function Changes({ rows, figure, title }: { rows: Row[]; figure: Figure; title: 
           width: 120,
           numeric: true,
           order: ({ runs }) => figure(runs[run]),
-          cell: ({ runs }) => <Amount value={figure(runs[run])} />,
+          cell: ({ runs }) => <Amount unit={unit} value={figure(runs[run])} />,
         }),
       ),
       {
@@ -104,7 +108,7 @@ function Changes({ rows, figure, title }: { rows: Row[]; figure: Figure; title: 
         width: 120,
         numeric: true,
         order: (row) => Math.abs(changeIn(row, figure)),
-        cell: (row) => <Amount change value={changeIn(row, figure)} />,
+        cell: (row) => <Amount unit={unit} change value={changeIn(row, figure)} />,
       },
       {
         key: 'relative',
@@ -114,7 +118,7 @@ function Changes({ rows, figure, title }: { rows: Row[]; figure: Figure; title: 
         cell: ({ runs }) => relativeChange(figure(runs[0]), figure(runs[1])),
       },
     ],
-    [title, figure, Amount],
+    [title, figure, unit],
   );
   const [sorted, sorting] = useSorted(changed, columns, 'change');
   if (sorted.length === 0)
@@ -138,12 +142,12 @@ function Totals({ diff }: { diff: DiffAnswer }): JSX.Element {
     <dl className="totals">
       {totals.map(([title, figure, format]) => {
         const [before, after] = diff.runs.map(figure);
-        const Amount = format === size ? Bytes : Count;
         return (
           <div key={title}>
             <dt>{title}</dt>
             <dd>
-              <Amount change value={after - before} /> <small>{relativeChange(before, after)}</small>
+              <Amount unit={format === size ? 'bytes' : 'count'} change value={after - before} />{' '}
+              <small>{relativeChange(before, after)}</small>
             </dd>
             <dd className="muted">
               {format(before)} → {format(after)}

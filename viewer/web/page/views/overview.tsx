@@ -4,17 +4,18 @@ import type { ReactNode } from 'react';
 import { useAnswer } from '../data/ask';
 import type { CycleGroup, GrowthAnswer, LeaksAnswer, LostGroup } from '../data/snapshot_answers';
 import { Advice, Chain, Culprit } from '../graph/cycle';
+import { sumCallers } from '../model/callers';
 import { count, counted, instant, percent, size, whole } from '../model/format';
 import { bandColour, useScope } from '../model/scope';
 import { stackOf } from '../model/stacks';
 import type { Frame } from '../model/stacks';
-import { sumAll, sumGroups } from '../model/sums';
+import { sumAll } from '../model/sums';
 import type { Measure } from '../model/sums';
 import { Bar, Bytes, CategoryName, Count, Link, Prose, Swatch } from '../parts/controls';
 import { Responsible, SourceLink } from '../parts/stack';
 
 const LEAKS_SHOWN = 5;
-const CATEGORIES_SHOWN = 5;
+const LEADERS_SHOWN = 5;
 
 function Finding({ tone, label, children }: { tone: string; label: string; children: ReactNode }): JSX.Element {
   return (
@@ -135,34 +136,19 @@ function GrowthFindings({ growth }: { growth: GrowthAnswer }): JSX.Element {
   );
 }
 
-// The heaviest categories by one figure, each with its heaviest call site.
+// The heaviest lines by one figure, with what they allocate.
 function Leaders({ measure, unit }: { measure: Measure; unit: 'bytes' | 'count' }): JSX.Element {
   const scope = useScope();
-  const {
-    activity: { sites, categories, stacks },
-    sums,
-  } = scope;
+  const { activity, sums } = scope;
+  const { categories } = activity;
   const weights = sums[measure][unit];
   const total = weights.reduce((sum, weight) => sum + weight, 0);
-  const leaders = useMemo(
-    () =>
-      [...sumGroups(sums, (site) => sites.category[site])]
-        .map(([id, figures]) => ({ id, weight: figures[measure][unit] }))
-        .filter(({ weight }) => weight > 0)
-        .sort((a, b) => b.weight - a.weight)
-        .slice(0, CATEGORIES_SHOWN),
-    [sums, sites, measure, unit],
-  );
-  const heaviestSite = (id: number): number =>
-    sites.category.reduce(
-      (best, category, site) => (category === id && !(weights[best] >= weights[site]) ? site : best),
-      -1,
-    );
+  const leaders = useMemo(() => sumCallers(activity, weights).slice(0, LEADERS_SHOWN), [activity, weights]);
   return (
     <table className="plain leaders">
       <tbody>
-        {leaders.map(({ id, weight }) => (
-          <tr key={id}>
+        {leaders.map(({ category: id, frame, weight }, index) => (
+          <tr key={index}>
             <td>{unit === 'bytes' ? <Bytes value={weight} /> : <Count value={weight} />}</td>
             <td className="gauge">
               <Bar share={weight / total} />
@@ -174,10 +160,7 @@ function Leaders({ measure, unit }: { measure: Measure; unit: 'bytes' | 'count' 
                 <CategoryName category={categories[id]} />
               </Link>
               {categories[id].kind === 'type' && <span className="muted">from</span>}
-              <Responsible
-                stack={stackOf(stacks, sites.stack[heaviestSite(id)])}
-                nameless={categories[id].kind === 'function'}
-              />
+              {frame && <Responsible stack={[frame]} nameless={categories[id].kind === 'function'} />}
             </td>
           </tr>
         ))}

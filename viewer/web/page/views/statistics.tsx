@@ -2,7 +2,9 @@ import { useMemo } from 'react';
 
 import type { Category } from '../data/answers';
 import { adjust, go, usePlace } from '../data/location';
-import { matches, short, whole } from '../model/format';
+import { sumCallers } from '../model/callers';
+import type { Caller } from '../model/callers';
+import { counted, matches, short, whole } from '../model/format';
 import { bandColour, useMeasure, useScope } from '../model/scope';
 import { MEASURES, sumAll, sumGroups } from '../model/sums';
 import type { Figures, Measure } from '../model/sums';
@@ -14,6 +16,8 @@ import { Blocks } from './blocks';
 interface Row extends Figures {
   category: Category;
   colour?: string;
+  // For a type: who allocates it, heaviest first.
+  callers?: Caller[];
   // The row that sums all others.
   total?: boolean;
 }
@@ -70,7 +74,7 @@ function columnsFor(mostBytes: number): Column<Row>[] {
       title: 'Category',
       hint: 'The type, else the responsible function',
       order: (row) => short(row.category.name),
-      cell: ({ category, colour, total }) => (
+      cell: ({ category, colour, total, callers = [] }) => (
         <>
           <Swatch colour={colour} />
           {total ? (
@@ -79,6 +83,12 @@ function columnsFor(mostBytes: number): Column<Row>[] {
             <Link to={{ category: whole(category.name), sort: undefined }}>
               <CategoryName category={category} />
             </Link>
+          )}
+          {callers[0]?.frame && (
+            <span className="module">
+              from {short(callers[0].frame.name)}
+              {callers.length > 1 && ` and ${counted(callers.length - 1, 'other line')}`}
+            </span>
           )}
         </>
       ),
@@ -104,13 +114,20 @@ function Categories(): JSX.Element {
   const { activity, sums } = scope;
   const { search, node } = usePlace();
   const measure = useMeasure();
-  const all = useMemo(
-    () =>
-      [...sumGroups(sums, (site) => activity.sites.category[site])].map(
-        ([id, figures]): Row => ({ ...figures, category: activity.categories[id], colour: bandColour(scope, id) }),
-      ),
-    [scope, activity, sums],
-  );
+  const all = useMemo(() => {
+    const callers = activity.categories.map((): Caller[] => []);
+    for (const caller of sumCallers(activity, sums[measure].bytes)) {
+      if (activity.categories[caller.category].kind === 'type') callers[caller.category].push(caller);
+    }
+    return [...sumGroups(sums, (site) => activity.sites.category[site])].map(
+      ([id, figures]): Row => ({
+        ...figures,
+        category: activity.categories[id],
+        colour: bandColour(scope, id),
+        callers: callers[id],
+      }),
+    );
+  }, [scope, activity, sums, measure]);
   const wanted = useMemo(
     () => all.filter((row) => row[measure].count > 0 && matches(row.category.name, search)),
     [all, measure, search],
