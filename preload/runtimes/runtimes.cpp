@@ -1,16 +1,26 @@
 #include "runtimes/runtimes.h"
 
-#include "runtimes/swift/install.h"
+#include "runtimes/blocks/hooks.h"
+#include "runtimes/gobject/hooks.h"
+#include "runtimes/hook_support.h"
 #include "runtimes/known_types.h"
+#include "runtimes/objc/hooks.h"
+#include "runtimes/swift/install.h"
 
 namespace heapscope::preload {
 
 void hook_runtimes(const Image& image, Modules::Stage stage) {
-  if (stage == Modules::Stage::kRelocated) swift::install(image);
+  if (stage == Modules::Stage::kRelocated) return swift::install(image);
+  objc::hook(image);
+  blocks::hook(image);
+  gobject::hook(image);
 }
 
 void forget_runtime_types(const TracerLock& lock) { KnownTypes::forget_all_tables(lock); }
 
-void start_runtimes() {}
+void start_runtimes() {
+  send_early_remarks();
+  objc::start();
+}
 
 }  // namespace heapscope::preload

@@ -28,10 +28,10 @@ bool is_any(std::string_view text, Words words) { return std::find(words.begin()
 Origin origin_of_module(std::string_view path) {
   if (starts_with_any(
           base_name(path),
-          {"libc.so",     "libm.so",          "ld-linux",    "libpthread",      "libdl.so",  "linux-vdso",
-           "libgcc_s",    "libstdc++",        "libc++",      "libstd-",         "libswift",  "libFoundation",
-           "libdispatch", "libBlocksRuntime", "libobjc",     "libgnustep-base", "libglib-2", "libgobject-2",
-           "libjemalloc", "libmimalloc",      "libtcmalloc", "libheapscope"})) {
+          {"libc.so",      "libm.so",          "ld-linux",    "libpthread",  "libdl.so",        "linux-vdso",
+           "libgcc_s",     "libstdc++",        "libc++",      "libstd-",     "libswift",        "libFoundation",
+           "libdispatch",  "libBlocksRuntime", "libobjc",     "libobjfw",    "libgnustep-base", "libglib-2",
+           "libgobject-2", "libjemalloc",      "libmimalloc", "libtcmalloc", "libheapscope"})) {
     return Origin::kRuntime;
   }
   const bool installed =

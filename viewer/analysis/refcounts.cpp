@@ -99,7 +99,11 @@ class Pairing {
       --other;
       if (score(*other) > score(*best)) best = other;
     }
-    return is_last && open_.front() == 0 && score(0) >= score(*best) ? open_.begin() : best;
+    if (!is_last || open_.front() != 0) return best;
+    // A function that has an object made for it, and stores a second reference, then releases the first.
+    const auto caller = [&](const HistoryEntry& entry) { return calls_.responsible(entry.stack).function; };
+    const bool is_handed_over = score(0).first >= score(*best).first && caller(entries[*best]) == caller(release);
+    return is_handed_over || score(0) >= score(*best) ? open_.begin() : best;
   }
 
   const Calls& calls_;

@@ -8,7 +8,7 @@
   /* reading events */ \
   NAME(summary) NAME(allocations) NAME(refcounts) \
   /* reading snapshots */ \
-  NAME(leaks) NAME(why) NAME(layout) NAME(growth) NAME(resident) \
+  NAME(leaks) NAME(why) NAME(objects) NAME(layout) NAME(growth) NAME(resident) \
   /* the page */ \
   NAME(report) NAME(view) \
   /* comparing and exporting */ \

@@ -2,9 +2,12 @@
 
 #include <utility>
 
+#include "objects/blocks/blocks_reader.h"
+#include "objects/gobject/gobject_reader.h"
 #include "objects/heap.h"
 #include "objects/hooks_reader.h"
 #include "objects/native/native_reader.h"
+#include "objects/objc/objc_reader.h"
 #include "objects/roots.h"
 #include "objects/swift/swift_reader.h"
 #include "objects/word_scan.h"
@@ -17,6 +20,9 @@ Inspector::Inspector(trace::Catalog& catalog) : catalog_(catalog) {
   auto native = std::make_unique<NativeReader>(catalog);
   readers_.push_back(std::make_unique<HooksReader>());
   readers_.push_back(std::make_unique<SwiftReader>());
+  readers_.push_back(std::make_unique<ObjcReader>());
+  readers_.push_back(std::make_unique<BlocksReader>());
+  readers_.push_back(std::make_unique<GObjectReader>(*native));
   readers_.push_back(std::move(native));
 }
 

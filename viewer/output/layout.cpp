@@ -27,14 +27,23 @@ std::string drawing(uint64_t offset, uint64_t size, char mark) {
   return '|' + cells.insert(8, "|") + '|';
 }
 
+// Private data comes first, at negative offsets.
+std::vector<trace::Field> all_fields(const trace::Type& type) {
+  std::vector<trace::Field> fields = type.header_fields;
+  for (trace::Field& field : fields) field.offset -= type.header_size;
+  fields.insert(fields.end(), type.fields.begin(), type.fields.end());
+  return fields;
+}
+
 std::string fields_text(const trace::Type& type, const analysis::Layout& layout, size_t limit) {
-  std::vector<std::pair<uint64_t, std::vector<std::string>>> rows;
+  std::vector<std::pair<uint64_t, std::vector<std::string>>> rows;  // by offset in the block
   const auto add = [&](uint64_t offset, uint64_t size, char mark, std::string name, std::string kind) {
-    rows.push_back(
-        {offset,
-         {format_count(offset), format_count(size), drawing(offset, size, mark), std::move(name), std::move(kind)}});
+    const bool is_private = static_cast<int64_t>(offset) < 0;
+    rows.push_back({offset + type.header_size,
+                    {is_private ? "-" + format_count(-offset) : format_count(offset), format_count(size),
+                     drawing(offset, size, mark), std::move(name), std::move(kind)}});
   };
-  for (const trace::Field& field : type.fields) {
+  for (const trace::Field& field : all_fields(type)) {
     std::string kind = type_text(field.type);
     if (field.strength != trace::Strength::kNone)
       kind += fmt::format("  ({})", analysis::strength_name(field.strength));
@@ -56,7 +65,9 @@ std::string fields_text(const trace::Type& type, const analysis::Layout& layout,
 std::string block_remark(const trace::Type& type, const analysis::Layout& layout) {
   if (!layout.was_allocated) return "none had a block of its own";
   std::string remark = fmt::format("what the allocator gave for a request of {}", exact_bytes(layout.requested_size));
-  if (type.header_size > 0) remark += fmt::format(", of which {} are a header", exact_bytes(type.header_size));
+  if (type.header_size > 0)
+    remark += fmt::format(", of which {} are {}", exact_bytes(type.header_size),
+                          type.header_fields.empty() ? "a header" : "private data");
   return remark;
 }
 
@@ -98,8 +109,12 @@ void write_layout(JsonWriter& json, const trace::Reader& reader, const analysis:
       .field("block_size", layout.block_size);
   json.field("live_count", layout.live_count).field("retained_bytes", layout.retained_bytes);
   json.field("retains_per_copy", type.retains_per_copy).key("fields").begin_array();
-  for (const trace::Field& field : std::span(type.fields).first(std::min(limit, type.fields.size()))) {
-    json.begin_object().field("name", field.name).field("type", field.type).field("offset", field.offset);
+  const std::vector<trace::Field> fields = all_fields(type);
+  for (const trace::Field& field : first_rows(fields, limit)) {
+    json.begin_object()
+        .field("name", field.name)
+        .field("type", field.type)
+        .field("offset", static_cast<int64_t>(field.offset));
     json.field("size", field.size).field("strength", analysis::strength_name(field.strength));
     json.field("declared_in", field.declared_in).end_object();
   }

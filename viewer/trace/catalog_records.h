@@ -46,6 +46,7 @@ void fields(Is<Type> auto& type, auto&& field) {
   field(12, type.header_size);
   field(13, type.retains_per_copy);
   field(14, type.fields);
+  field(20, type.header_fields);
 }
 
 void fields(Is<Process> auto& process, auto&& field) {

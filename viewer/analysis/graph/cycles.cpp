@@ -68,7 +68,7 @@ class CycleFinder {
   bool owns(NodeId from, const trace::Edge& edge) const {
     if (verdicts_.of[edge.to] != Verdict::kLost || !graph_.keeps_alive(from, edge)) return false;
     if (!is_guess(edge)) return true;
-    if (edge.to == from) return false;
+    if (edge.to == from || !graph_.may_own(from, edge)) return false;
     if (const trace::Counts* counts = graph_.counts(edge.to)) return counts->manual && leftover(edge.to) > 0;
     // Where counting is automatic, a declared plain pointer to an object is most often the way back to its owner.
     return edge.strength != trace::Strength::kRaw || any_manual_ || is_control_block(from) ||

@@ -61,9 +61,17 @@ class MemoryGraph {
            ((facts_[from] | facts_[edge.to]) & kDeinitialised) == 0;
   }
 
-  // A raw or unknown pointer keeps its target alive only while the target is not explained.
+  // Where counting is manual, a pointer that takes no reference may yet be the program's only way to give one back.
+  // So it is part of no cycle, but what it leads to is not lost.
+  bool is_borrowed(NodeId from, const trace::Edge& edge) const {
+    return edge.strength == trace::Strength::kUnowned && !is_deinitialised(from) &&
+           (counts(edge.to) != nullptr ? counts(edge.to)->manual : !has_role(edge.to, trace::TypeRole::kSideTable));
+  }
+
+  // A raw, unknown or borrowed pointer keeps its target alive only while the target is not explained.
   bool keeps_alive(NodeId from, const trace::Edge& edge) const {
-    return may_own(from, edge) && (edge.strength == trace::Strength::kStrong || !is_explained(edge.to));
+    return (may_own(from, edge) || is_borrowed(from, edge)) &&
+           (edge.strength == trace::Strength::kStrong || !is_explained(edge.to));
   }
 
   // Whether the edge keeps its target's memory allocated, alive or not.

@@ -22,6 +22,10 @@ void set_traced_environment(const std::filesystem::path& library, const protocol
   const bool must_be_searched_for = library.native().find(' ') != std::string::npos;
   if (must_be_searched_for) prepend_variable("LD_LIBRARY_PATH", library.parent_path());
   prepend_variable("LD_PRELOAD", must_be_searched_for ? library.filename() : library);
+  // GLib before 2.76 would cut its objects from larger blocks. It reads this before any library could set it.
+  const char* slice_options = std::getenv("G_SLICE");
+  if (slice_options == nullptr || std::string_view(slice_options) != "all")
+    prepend_variable("G_SLICE", "always-malloc");
   setenv(protocol::kConnectionVariable,
          std::string(reinterpret_cast<const char*>(&connection), sizeof connection).c_str(), 1);
 }

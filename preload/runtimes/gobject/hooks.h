@@ -1,0 +1,10 @@
+#pragma once
+
+#include "system/linker.h"
+
+namespace heapscope::preload::gobject {
+
+// For each image that the loader has just listed.
+void hook(const Image& image);
+
+}  // namespace heapscope::preload::gobject

@@ -1,0 +1,86 @@
+#include <nlohmann/json.hpp>
+
+#include "support/cases.h"
+#include "support/catch.h"
+#include "support/recording.h"
+
+namespace heapscope::test {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* kBuild = "gcc -g -O1 $SRC -o $OUT $(pkg-config --cflags --libs gio-2.0)";
+
+bool has_text(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+
+TEST_CASE("GObject") { check_cases("gobject"); }
+
+TEST_CASE("private data is in the layout, before the instance") {
+  const Scratch scratch;
+  const std::string program = compile(scratch, source_path("tests/cases/gobject/cycles.c"), kBuild);
+  const Json layout = record(scratch, {program, "cycle"}).ask("layout", {"Beacon"});
+  CHECK(layout["size"] == 32);
+  CHECK(layout["requested_size"] == 48);
+  CHECK(layout["fields"][0]["name"] == "partner");
+  CHECK(layout["fields"][0]["offset"] == -16);
+}
+
+TEST_CASE("a key that the program made stays out of the trace") {
+  const Scratch scratch;
+  const std::string source = scratch.write("keys.c", R"(
+    #include <glib-object.h>
+    int main(void) {
+      GObject* object = g_object_new(G_TYPE_OBJECT, NULL);
+      g_object_set_data_full(object, g_getenv("KEY"), object, g_object_unref);
+    })");
+  const Json leaks = record(scratch, {compile(scratch, source, kBuild)}, {}, {"KEY=hunter2"}).ask("leaks");
+  REQUIRE(leaks["cycles"].size() == 1);
+  CHECK(has_text(leaks["cycles"][0]["weaken"]["field"], "quark"));
+  CHECK(!has_text(leaks.dump(), "hunter2"));
+}
+
+TEST_CASE("libgobject is patched when a program with threads loads it") {
+  const Scratch scratch;
+  const std::string plugin = compile(scratch, source_path("tests/cases/gobject/references.c"),
+                                     std::string(kBuild) + " -shared -fPIC -Dmain=run");
+  const std::string host = compile(scratch, scratch.write("host.c", R"(
+    #include <dlfcn.h>
+    #include <pthread.h>
+    #include <unistd.h>
+    static void* idle(void* unused) { pause(); return unused; }
+    int main(int argc, char** argv) {
+      pthread_t thread;
+      pthread_create(&thread, 0, idle, 0);
+      return ((int (*)(int, char**))dlsym(dlopen(argv[1], RTLD_NOW), "run"))(argc - 1, argv + 1);
+    })"));
+  const Json counts = record(scratch, {host, plugin, "values"}, {"--refcounts=Lamp"}).ask("refcounts");
+  int retains = 0;
+  for (const Json& row : counts["rows"]) retains += row["retains"].get<int>();
+  CHECK(retains == 2);
+}
+
+TEST_CASE("where slices hide the objects, the trace names the variable to set") {
+  const Scratch scratch;
+  const std::string program = compile(scratch, source_path("samples/signal_cycle.c"), kBuild);
+  const Recording recording = record(scratch, {"env", "-u", "G_SLICE", program});
+  const bool has_slices = run({"pkg-config", "--atleast-version=2.76", "glib-2.0"}).status != 0;
+  CHECK(has_text(recording.ask("summary").dump(), "G_SLICE=always-malloc") == has_slices);
+  CHECK(recording.ask("leaks")["cycles"].size() == (has_slices ? 0 : 1));
+}
+
+TEST_CASE("real programs run unchanged and have no cycle") {
+  const Arguments command =
+      GENERATE(Arguments{"gio", "list", "-l", source_path("samples")},
+               Arguments{"gst-launch-1.0", "-q", "videotestsrc", "num-buffers=20", "!", "queue", "!", "fakesink"});
+  const Scratch scratch;
+  const Arguments environment{"GST_REGISTRY=" + scratch / "registry"};
+  const Outcome plain = run(command, {.environment = environment});
+  const Recording recording = record(scratch, command, {"--refcounts"}, environment);
+  CHECK(recording.outcome.status == 0);
+  CHECK(recording.outcome.output == plain.output);
+  CHECK(recording.ask("leaks")["cycles"].empty());
+  CHECK(!recording.ask("refcounts")["rows"].empty());
+}
+
+}  // namespace
+}  // namespace heapscope::test

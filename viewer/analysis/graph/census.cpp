@@ -1,0 +1,69 @@
+#include "analysis/graph/census.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/graph/layout.h"
+#include "analysis/graph/links.h"
+
+namespace heapscope::analysis {
+namespace {
+
+void add_holders(const MemoryGraph& graph, std::vector<Population>& by_type) {
+  const trace::Catalog& catalog = graph.catalog();
+  // Each field stands for the first that differs from it in indexes alone.
+  std::vector<trace::StringId> general(catalog.strings.size());
+  absl::flat_hash_map<std::string, trace::StringId> first_with_name;
+
+  // A holder is a type, or a root behind all types.
+  absl::flat_hash_map<std::tuple<trace::TypeId, uint64_t, trace::StringId>, uint64_t> references;
+  for (NodeId from = 0; from < graph.node_count(); from++) {
+    const uint64_t holder = graph.is_root(from) ? catalog.types.size() + from : graph.type_id(from);
+    for (const trace::Edge& edge : graph.edges_of(from)) {
+      if (!graph.may_own(from, edge) || !graph.keeps_alive(from, edge)) continue;
+      trace::StringId& field = general[edge.field];
+      if (field == 0 && edge.field != 0) {
+        field = first_with_name.try_emplace(without_indexes(catalog.text(edge.field)), edge.field).first->second;
+      }
+      references[{graph.type_id(edge.to), holder, field}]++;
+    }
+  }
+  for (const auto& [key, count] : references) {
+    const auto [type, holder, field] = key;
+    const std::string name = holder >= catalog.types.size() ? graph.name(holder - catalog.types.size())
+                             : holder != 0                  ? catalog.types[holder].name
+                                                            : "blocks without a type";
+    by_type[type].holders.push_back({join_fields(name, without_indexes(catalog.text(field))), count});
+  }
+}
+
+}  // namespace
+
+std::vector<Population> take_census(const MemoryGraph& graph) {
+  std::vector<Population> populations(graph.catalog().types.size());
+  for (const trace::Block& block : graph.snapshot().blocks) {
+    Population& population = populations[block.type];
+    population.type = block.type;
+    population.count++;
+    population.bytes += block.size;
+    population.block_bytes += block.size + block.slack;
+  }
+  add_holders(graph, populations);
+
+  std::erase_if(populations, [](const Population& population) { return population.count == 0; });
+  for (Population& population : populations) {
+    for (const Gap& gap : gaps_of(graph.catalog().types[population.type])) {
+      population.padding += gap.is_header ? 0 : gap.size;
+    }
+    std::sort(population.holders.begin(), population.holders.end(), [](const Holder& a, const Holder& b) {
+      return std::tie(b.references, a.name) < std::tie(a.references, b.name);
+    });
+  }
+  std::stable_sort(populations.begin(), populations.end(),
+                   [](const Population& a, const Population& b) { return a.bytes > b.bytes; });
+  return populations;
+}
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analysis/graph/memory_graph.h"
+
+namespace heapscope::analysis {
+
+// The references that one field, or all elements of one kind of container, hold to the blocks of a type.
+struct Holder {
+  std::string name;  // "Record.title", "GPtrArray storage[*]", or a root's name
+  uint64_t references = 0;
+};
+
+// The blocks of one type in a snapshot.
+struct Population {
+  trace::TypeId type = 0;
+  uint64_t count = 0;
+  uint64_t bytes = 0;        // requested
+  uint64_t block_bytes = 0;  // that the allocator gave
+  uint64_t padding = 0;      // in one instance
+  uint64_t spare_bytes = 0;
+  std::vector<Holder> holders;  // most references first
+};
+
+// Largest first.
+std::vector<Population> take_census(const MemoryGraph& graph);
+
+}  // namespace heapscope::analysis

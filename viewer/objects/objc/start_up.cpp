@@ -1,0 +1,50 @@
+#include "objects/objc/start_up.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "objects/reading.h"
+
+namespace heapscope::objects::objc {
+namespace {
+
+// Entry points of the runtime that allocate for their caller, or send a message for it.
+bool works_for_its_caller(std::string_view function) {
+  constexpr std::string_view kParts[] = {"copy",    "createInstance", "Property",       "Associated", "retain",
+                                         "release", "storeStrong",    "structInstance", "exception"};
+  return std::any_of(std::begin(kParts), std::end(kParts),
+                     [&](std::string_view part) { return function.find(part) != function.npos; });
+}
+
+// Whether the runtime, and not the program, is what set the libraries going.
+bool is_start_up(const trace::Catalog& catalog, trace::StackId stack, trace::ModuleId runtime,
+                 const std::vector<bool>& is_library) {
+  for (; stack != 0; stack = catalog.stacks[stack].caller) {
+    const trace::FrameId frame = catalog.stacks[stack].frame;
+    const trace::ModuleId module = catalog.frames[frame].module;
+    if (!is_library[module]) return false;
+    const bool is_entry = catalog.frames[catalog.stacks[catalog.stacks[stack].caller].frame].module != module;
+    if (module == runtime && is_entry && !works_for_its_caller(function_of(catalog, frame))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void set_start_up_blocks_apart(Heap& heap, const LoadedModule& runtime) {
+  std::vector<bool> is_library(heap.catalog().modules.size());
+  for (const LoadedModule& module : std::span(heap.process().modules).subspan(1)) {
+    const std::string_view name = file_name(module);
+    is_library[module.id] = module.file->is_system_library() || name.starts_with("libgnustep-base") ||
+                            name.starts_with("libobj") || name.starts_with("libheapscope");
+  }
+  absl::flat_hash_map<trace::StackId, bool> known;
+  for (NodeId node = 0; node < heap.blocks().size(); node++) {
+    const auto [entry, is_new] = known.try_emplace(heap.blocks()[node].stack);
+    if (is_new) entry->second = is_start_up(heap.catalog(), entry->first, runtime.id, is_library);
+    if (entry->second) heap.set_runtime_owned(node);
+  }
+}
+
+}  // namespace heapscope::objects::objc

@@ -1,0 +1,67 @@
+#include "output/census.h"
+
+#include <fmt/core.h>
+
+#include "analysis/allocations.h"
+#include "output/links.h"
+#include "output/table.h"
+#include "support/units.h"
+
+namespace heapscope::output {
+namespace {
+
+std::string_view population_name(const trace::Catalog& catalog, const analysis::Population& population) {
+  return population.type != 0 ? std::string_view(catalog.types[population.type].name) : analysis::kUnknownTypeName;
+}
+
+}  // namespace
+
+std::string census_text(const trace::Reader& reader, size_t snapshot, const std::vector<analysis::Population>& census,
+                        size_t limit) {
+  constexpr size_t kHoldersShown = 2;
+  uint64_t count = 0, bytes = 0;
+  for (const analysis::Population& population : census) {
+    count += population.count;
+    bytes += population.bytes;
+  }
+  const auto size_or_dash = [](uint64_t size) { return size != 0 ? format_size(size) : "-"; };
+  Table table({{"Alive"},
+               {"Bytes"},
+               {"Instance"},
+               {"Padding"},
+               {"Block"},
+               {"Spare"},
+               {"Type, and what holds it", Table::kLeft}});
+  for (const analysis::Population& population : first_rows(census, limit)) {
+    table.add_row({format_count(population.count), format_size(population.bytes),
+                   size_or_dash(reader.catalog().types[population.type].size), size_or_dash(population.padding),
+                   format_size(population.block_bytes / population.count), size_or_dash(population.spare_bytes),
+                   type_text(population_name(reader.catalog(), population))});
+    for (const analysis::Holder& holder : first_rows(population.holders, kHoldersShown)) {
+      // One that holds a few of many explains nothing.
+      if (holder.references * 10 < population.count) break;
+      table.add_detail(fmt::format("  {} from {}", counted(holder.references, "reference"), type_text(holder.name)));
+    }
+  }
+  return fmt::format("{} {}; the peak is {}.\n\n{}{}", format_blocks(bytes, count), snapshot_text(reader, snapshot),
+                     format_size(reader.totals(reader.snapshots()[snapshot].process).peak_bytes), table.text(),
+                     census.size() > limit ? more_rows(census.size() - limit) + "\n" : "");
+}
+
+void write_census(JsonWriter& json, const trace::Reader& reader, size_t snapshot,
+                  const std::vector<analysis::Population>& census, size_t limit) {
+  json.field("snapshot", reader.snapshots()[snapshot].name).key("rows").begin_array();
+  for (const analysis::Population& population : first_rows(census, limit)) {
+    json.begin_object().field("type", population_name(reader.catalog(), population)).field("count", population.count);
+    json.field("bytes", population.bytes).field("block_bytes", population.block_bytes);
+    json.field("instance_size", reader.catalog().types[population.type].size).field("padding", population.padding);
+    json.field("spare_bytes", population.spare_bytes).key("holders").begin_array();
+    for (const analysis::Holder& holder : population.holders) {
+      json.begin_object().field("name", holder.name).field("references", holder.references).end_object();
+    }
+    json.end_array().end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace heapscope::output
