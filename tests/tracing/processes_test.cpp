@@ -79,6 +79,21 @@ TEST_CASE("a signal to record reaches the program") {
   CHECK(outcome.output == "ready\nheard\n");
 }
 
+TEST_CASE("record stops with its program, and both go on") {
+  const Scratch scratch;
+  // A job of a shell, since the kernel stops no process group that has no parent to continue it.
+  const std::string script = "set -m; heapscope record -- $0 say:ready wait:go burst quit >said & "
+                             "until grep -q ready said; do sleep 0.01; done; kill -TSTP %1; wait $!; echo $?; "
+                             "touch go; bg >&2; wait -f $!; echo $?";
+  CHECK(run({"bash", "-c", script, stages()}, {.folder = scratch.path()}).output == std::to_string(128 + SIGSTOP) + "\n7\n");
+}
+
+TEST_CASE("a descriptor that the program closes is closed for its reader") {
+  const Scratch scratch;
+  const std::string script = "heapscope record -- sh -c 'exec 5>&- >&-; exec $0 wait:go quit' $0 5>&1 | { cat; touch go; }; exit $PIPESTATUS";
+  CHECK(run({"bash", "-c", script, stages()}, {.folder = scratch.path(), .timeout = std::chrono::seconds(30)}).status == 7);
+}
+
 TEST_CASE("the program has the terminal, and hears Ctrl-C once") {
   const Scratch scratch;
   const Outcome outcome = run({"/usr/bin/python3", source_path("tests/tracing/programs/on_terminal.py"), "heapscope", "record", "--"},

@@ -18,6 +18,16 @@ Number number_in(absl::string_view text) {
   return absl::SimpleAtoi(text, &number) ? number : 0;
 }
 
+std::vector<int> numbers_in_folder(int pid, std::string_view name) {
+  std::vector<int> numbers;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/{}", pid, name), gone), end; entry != end;
+       entry.increment(gone)) {
+    numbers.push_back(number_in(entry->path().filename().string()));
+  }
+  return numbers;
+}
+
 }  // namespace
 
 std::string read_proc_file(int pid, const std::string& name) {
@@ -35,7 +45,7 @@ std::optional<TaskStatus> task_status(int tid) {
   // Fields 3, 4, 52 and 22 of proc(5).
   const std::vector<absl::string_view> fields = absl::StrSplit(absl::string_view(text).substr(name_end + 2), ' ');
   if (fields.size() < 50) return std::nullopt;
-  return TaskStatus{fields[0] == "Z" || fields[0] == "X", number_in(fields[1]), number_in(fields[49]),
+  return TaskStatus{fields[0] == "Z" || fields[0] == "X", number_in(fields[1]), number_in(fields[49]), fields[0] == "T",
                     number_in<uint64_t>(fields[19])};
 }
 
@@ -60,15 +70,9 @@ std::string task_name(int pid, int tid) {
   return name;
 }
 
-std::vector<int> threads_of(int pid) {
-  std::vector<int> threads;
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/task", pid), gone), end; entry != end;
-       entry.increment(gone)) {
-    threads.push_back(number_in(entry->path().filename().string()));
-  }
-  return threads;
-}
+std::vector<int> threads_of(int pid) { return numbers_in_folder(pid, "task"); }
+
+std::vector<int> descriptors_of(int pid) { return numbers_in_folder(pid, "fd"); }
 
 std::vector<int> children_of(int pid) {
   std::vector<int> children;

@@ -14,6 +14,7 @@ struct TaskStatus {
   bool has_ended = false;
   int parent = 0;
   int wait_status = 0;       // once it has ended
+  bool is_stopped = false;  // by a signal
   uint64_t start_ticks = 0;  // since the boot
 };
 std::optional<TaskStatus> task_status(int tid);
@@ -26,6 +27,7 @@ bool is_running(int pid);  // whether any of its threads is
 
 std::string task_name(int pid, int tid);
 std::vector<int> threads_of(int pid);
+std::vector<int> descriptors_of(int pid);
 std::vector<int> children_of(int pid);
 std::vector<std::string> arguments_of(int pid);
 std::string executable_of(int pid);

@@ -73,6 +73,7 @@ Outcome record_running(int pid, const Options& options, std::optional<std::chron
 
   StopFlag stop;
   const SignalThread signals([&](const siginfo_t& info) {
+    if (info.si_signo == SIGTSTP) std::raise(SIGSTOP);
     if (info.si_signo == SIGINT || info.si_signo == SIGTERM || info.si_signo == SIGHUP || info.si_signo == SIGQUIT) {
       stop.set();
     }

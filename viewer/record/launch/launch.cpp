@@ -10,7 +10,7 @@
 
 #include "record/launch/child.h"
 #include "record/launch/executable.h"
-#include "record/launch/signal_thread.h"
+#include "record/launch/signal_relay.h"
 #include "record/launch/trace_file.h"
 #include "record/proc_files.h"
 #include "record/recorder.h"
@@ -28,26 +28,18 @@ void let_go_of(std::initializer_list<int> streams) {
   for (const int stream : streams) dup2(nothing.get(), stream);
 }
 
+// Likewise for whatever else the program was given. The recorder's own descriptors all close on exec.
+void close_inherited_descriptors() {
+  for (const int descriptor : descriptors_of(getpid())) {
+    if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0) close(descriptor);
+  }
+}
+
 // So that none of the recorder's descriptors takes the place of a closed stream. The program still finds it closed.
 void reserve_streams() {
   int spare = 0;
   while ((spare = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && spare <= STDERR_FILENO) continue;
   close(spare);
-}
-
-void relay_signal(const siginfo_t& info, const Child& child, Recorder& recorder) {
-  if (recorder.first_process_has_ended()) {
-    if (info.si_signo == SIGINT || info.si_signo == SIGTERM || info.si_signo == SIGQUIT) recorder.request_stop();
-    return;
-  }
-  // The terminal signals the whole group by itself, except that only the session's leader hears of a hang-up.
-  const bool is_from_terminal = info.si_code == SI_KERNEL && !(info.si_signo == SIGHUP && getsid(0) == getpid());
-  if (is_from_terminal || info.si_pid == child.pid()) return;
-  if (info.si_code == SI_QUEUE) {
-    sigqueue(child.pid(), info.si_signo, info.si_value);
-  } else {
-    kill(child.pid(), info.si_signo);
-  }
 }
 
 }  // namespace
@@ -80,13 +72,14 @@ Outcome record_program(const std::vector<std::string>& command, const Options& o
   prepare_recorder_process();
   TraceFile file(options.output, command[0], child.pid(), options.force ? IfExists::kReplace : IfExists::kRefuse);
   Recorder recorder(file.take(), std::move(entrance), options);
-  const SignalThread relay([&](const siginfo_t& info) { relay_signal(info, child, recorder); });
+  const SignalRelay relay(child.pid(), recorder);
   if (const int error = child.start()) {
     return {"", W_EXITCODE(error == ENOENT ? kNotFound : kCannotExecute, 0),
             fmt::format("cannot run {}: {}", command[0], std::strerror(error))};
   }
   file.keep();
   let_go_of({STDIN_FILENO, STDOUT_FILENO});
+  close_inherited_descriptors();
   recorder.run(child.pid(), say_what_is_awaited);
   const int wait_status = child.wait();
   recorder.set_wait_status(child.pid(), wait_status);

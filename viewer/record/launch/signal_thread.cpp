@@ -10,7 +10,7 @@ namespace {
 sigset_t signals_from_users() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH})
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP, SIGTTOU, SIGCHLD})
     sigaddset(&signals, signal);
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&signals, signal);
   return signals;
@@ -20,8 +20,7 @@ sigset_t signals_from_users() {
 
 void block_ending_signals() {
   sigset_t signals = signals_from_users();
-  // These become failed writes; and a recorder in the background may still write to its terminal.
-  for (const int signal : {SIGPIPE, SIGXFSZ, SIGTTOU}) sigaddset(&signals, signal);
+  for (const int signal : {SIGPIPE, SIGXFSZ}) sigaddset(&signals, signal);  // these become failed writes
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 

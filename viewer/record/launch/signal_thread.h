@@ -7,7 +7,7 @@
 
 namespace heapscope::record {
 
-// Keeps the signals that would end the recorder from this thread and those that it starts later.
+// Keeps the signals that would end or stop the recorder from this thread and those that it starts later.
 void block_ending_signals();
 
 // Hands each of those signals to a function, on a thread of its own.
