@@ -27,7 +27,7 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(preload)
 add_subdirectory(viewer)
-add_subdirectory(packaging)
+add_subdirectory(viewer/packaging)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

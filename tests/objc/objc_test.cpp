@@ -21,7 +21,7 @@ std::string gnustep_build(const std::string& flags) {
       flags);
 }
 
-// scripts/get-objfw unpacks ObjFW in the build folder where it cannot install it.
+// .setup/get-objfw unpacks ObjFW in the build folder where it cannot install it.
 void find_objfw() {
   const std::string flags = fmt::format(
       "-isystem {0}/include -L{0}/lib/x86_64-linux-gnu -Wl,--disable-new-dtags,-rpath,{0}/lib/x86_64-linux-gnu",
