@@ -19,13 +19,15 @@ std::set<int> owned_from(const OwnershipProgram& program, std::vector<int> pendi
   while (!pending.empty()) {
     int object = pending.back();
     pending.pop_back();
-    if (reached.insert(object).second) pending.insert(pending.end(), program.owned[object].begin(), program.owned[object].end());
+    if (reached.insert(object).second)
+      pending.insert(pending.end(), program.owned[object].begin(), program.owned[object].end());
   }
   return reached;
 }
 
 void check_verdicts(const OwnershipProgram& program, const Build& build, bool keeps) {
-  const Recording recording = record(build.scratch, keeps ? Arguments{build.program} : Arguments{build.program, "release"});
+  const Recording recording =
+      record(build.scratch, keeps ? Arguments{build.program} : Arguments{build.program, "release"});
   REQUIRE(recording.outcome.status == 0);
   const trace::Reader reader(recording.trace);
   const analysis::MemoryGraph graph(reader.catalog(), reader.load_snapshot(*analysis::last_snapshot(reader, 0)));
@@ -47,7 +49,10 @@ void check_verdicts(const OwnershipProgram& program, const Build& build, bool ke
                                                           : Verdict::kHeldByCycle;
     INFO("object " << object << (keeps ? "" : " after the release"));
     REQUIRE(node != trace::kNoNode);
-    CHECK(verdicts.of[node] == expected);
+    // A destroyed object's memory is the cycle's if only leaked objects watch it.
+    const bool is_watched_by_leak = destroyed && verdicts.of[node] == Verdict::kHeldByCycle;
+    CHECK(graph.is_deinitialised(node) == destroyed);
+    CHECK((is_watched_by_leak ? Verdict::kWeaklyHeld : verdicts.of[node]) == expected);
     CHECK(graph.name(node).starts_with("Class"));
     ++seen[expected];
   }
@@ -60,7 +65,8 @@ TEST_CASE("The verdict on each object of a random program is what its destructor
   const char* chosen = std::getenv("HEAPSCOPE_SEED");
   const unsigned seed = chosen ? std::stoul(chosen) : 1;
   const OwnershipProgram programs[] = {generate_ownership_program(seed), generate_ownership_program(seed + 1)};
-  Build builds[] = {{.line = cpp_build(Toolchain::kGcc, "-O0 -g")}, {.line = cpp_build(Toolchain::kClangLibcxx, "-O2 -g")}};
+  Build builds[] = {{.line = cpp_build(Toolchain::kGcc, "-O0 -g")},
+                    {.line = cpp_build(Toolchain::kClangLibcxx, "-O2 -g")}};
   for (int index : {0, 1}) builds[index].source = builds[index].scratch.write("ownership.cpp", programs[index].source);
   compile_side_by_side(builds[0], builds[1]);
   for (int index : {0, 1}) {

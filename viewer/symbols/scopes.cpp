@@ -35,7 +35,7 @@ std::string Scopes::qualified_name(const Die& die) {
     std::string_view own = part.name();
     if (own.empty() && part.tag() == DW_TAG_namespace) own = "(anonymous namespace)";
     if (own.empty() && part.is_record()) own = name.starts_with("operator()") ? "{lambda}" : "{unnamed}";
-    if (!own.empty()) name = name.empty() ? std::string(own) : std::string(own) + "::" + name;
+    if (!own.empty()) name.insert(0, name.empty() ? "" : "::").insert(0, own);
     part = parent(part);
   }
   return name;

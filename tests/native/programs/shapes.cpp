@@ -21,16 +21,16 @@
 using std::make_shared;
 using std::shared_ptr;
 
-#define LEAK(Type, ...)                          \
-  struct Type;                                   \
-  struct Type {                                  \
-    using Self = shared_ptr<Type>;               \
-    std::string label = std::string(40, 'x');    \
-    __VA_ARGS__                                  \
-  };                                             \
-  const int leak_##Type = add([] {               \
-    auto self = make_shared<Type>();             \
-    self->wire(self);                            \
+#define LEAK(Type, ...)                       \
+  struct Type;                                \
+  struct Type {                               \
+    using Self = shared_ptr<Type>;            \
+    std::string label = std::string(40, 'x'); \
+    __VA_ARGS__                               \
+  };                                          \
+  const int leak_##Type = add([] {            \
+    auto self = make_shared<Type>();          \
+    self->wire(self);                         \
   })
 
 void (*scenes[100])();
@@ -94,10 +94,10 @@ LEAK(SharedArray, shared_ptr<Self[]> held; void wire(Self self) { held.reset(new
 LEAK(Aligned, alignas(64) Self held; void wire(Self self) { held = self; });
 // clang-format on
 
-// cycle: Bound.held std::_Bind.arguments.0
+// cycle: Bound.held.arguments.0
 LEAK(
-    Bound, std::function<void()> held; void run(std::string) {}
-    void wire(Self self) { held = std::bind(&Bound::run, self, label); });
+    Bound, std::function<void()> held;
+    void run(std::string) {} void wire(Self self) { held = std::bind(&Bound::run, self, label); });
 
 struct Left {
   virtual ~Left() = default;

@@ -72,7 +72,7 @@ class CycleFinder {
     if (const trace::Counts* counts = graph_.counts(edge.to)) return counts->manual && leftover(edge.to) > 0;
     // Where counting is automatic, a declared plain pointer to an object is most often the way back to its owner.
     return edge.strength != trace::Strength::kRaw || any_manual_ || is_control_block(from) ||
-           !graph_.has_role(edge.to, trace::TypeRole::kObject);
+           graph_.type_id(edge.to) == 0 || !graph_.has_role(edge.to, trace::TypeRole::kObject);
   }
 
   // It holds the counts of an object that is a block of its own.

@@ -124,7 +124,7 @@ void ControlBlocks::adopt_separate_object(Class& control, Counted& counted) {
   }
   heap.set_type(control_node,
                 walk_.types().id_without_layout(Language::kCpp, "std::shared_ptr deleter", trace::TypeRole::kStorage));
-  if (object) walk_.ledger().own_if_unshared(control_node, slot, object.block, 0);
+  if (object) walk_.ledger().own_if_unshared({control_node, slot}, 0, object.block, counted.control);
   walk_.adopt(object, Trust::kLikely);
   if (layout.type) walk_.read_later({control_node, counted.control}, *layout.type);  // what the deleter holds
 }

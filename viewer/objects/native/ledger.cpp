@@ -4,9 +4,21 @@
 #include <tuple>
 
 namespace heapscope::objects::native {
+namespace {
+
+// Calls `visit(from, edge, slot)`.
+void for_each_scanned(const Heap& heap, auto& scanned, const auto& visit) {
+  auto edge = scanned.edges.begin();
+  for (NodeId from = 0; from < heap.blocks().size(); ++from) {
+    for (auto end = edge + scanned.count[from]; edge != end; ++edge)
+      visit(from, *edge, heap.blocks()[from].address + edge->offset);
+  }
+}
+
+}  // namespace
 
 void Ledger::add(const Counted& counted) {
-  index_.resize(heap_.blocks().size(), trace::kNoNode);
+  index_.resize(heap_.blocks().size(), kNoNode);
   index_[counted.node] = index_[heap_.block_at(counted.control)] = static_cast<uint32_t>(counted_.size());
   counted_.push_back(counted);
   if (counted.strong > 0) heap_.set_counts({.node = counted.node, .strong = counted.strong, .weak = counted.weak});
@@ -14,7 +26,7 @@ void Ledger::add(const Counted& counted) {
 
 const Counted* Ledger::find(uint64_t control) const {
   uint32_t index = index_of(heap_.block_at(control));
-  return index != trace::kNoNode && counted_[index].control == control ? &counted_[index] : nullptr;
+  return index != kNoNode && counted_[index].control == control ? &counted_[index] : nullptr;
 }
 
 void Ledger::refer(const Place& place, trace::StringId field, const Counted& counted, Strength strength) {
@@ -30,20 +42,32 @@ void Ledger::refer(const Place& place, trace::StringId field, const Counted& cou
   heap_.explain(place.address, kWordSize);
 }
 
-void Ledger::own_if_unshared(NodeId from, uint64_t slot, NodeId to, trace::StringId field) {
-  custom_owners_.push_back({from, {to, field}, slot});
-  heap_.explain(slot, kWordSize);
+void Ledger::own_if_unshared(const Place& place, trace::StringId field, NodeId block, uint64_t control) {
+  auto [entry, is_new] = custom_owners_.try_emplace(block, CustomOwner{place, field, control});
+  entry->second.is_alone = is_new && !heap_.counts(block);
+  is_new ? heap_.explain(place.address, kWordSize)
+         : heap_.add_edge(place.owner, place.address, block, field, Strength::kUnknown);
 }
 
 void Ledger::settle_custom_owners(const ScannedEdges& scanned) {
   if (custom_owners_.empty()) return;
-  std::vector<uint32_t> pointers(heap_.blocks().size());
-  for (const trace::Edge& edge : scanned.edges) ++pointers[edge.to];
-  for (const Heap::AddedEdge& added : heap_.added_edges()) ++pointers[added.edge.to];
-  for (const Heap::AddedEdge& owner : custom_owners_) ++pointers[owner.edge.to];
-  for (const Heap::AddedEdge& owner : custom_owners_) {
-    bool owns = pointers[owner.edge.to] == 1 && !heap_.counts(owner.edge.to);
-    heap_.add_edge(owner.from, owner.slot, owner.edge.to, owner.edge.field, owns ? Strength::kStrong : Strength::kUnknown);
+  auto count_pointer = [&](NodeId to, uint64_t slot) {
+    auto found = custom_owners_.find(to);
+    if (found == custom_owners_.end()) return;
+    // One that the control block's address follows is a shared_ptr or weak_ptr, and the counts speak for it.
+    CustomOwner& owner = found->second;
+    owner.is_alone &= owner.control != 0 && heap_.read<uint64_t>(slot + kWordSize) == owner.control;
+  };
+  for_each_scanned(heap_, scanned,
+                   [&](NodeId, const trace::Edge& edge, uint64_t slot) { count_pointer(edge.to, slot); });
+  for (const Heap::AddedEdge& added : heap_.added_edges()) count_pointer(added.edge.to, added.slot);
+  for (const auto& [block, owner] : custom_owners_) {
+    // With a count that its one owner explains, a stale shared_ptr does not keep the object.
+    if (owner.is_alone && owner.control != 0) heap_.set_counts({.node = block, .strong = 1});
+    // Analysis takes a raw pointer for an owner only where a control block has it.
+    Strength unsure = owner.control != 0 ? Strength::kRaw : Strength::kUnknown;
+    heap_.add_edge(owner.place.owner, owner.place.address, block, owner.field,
+                   owner.is_alone ? Strength::kStrong : unsure);
   }
 }
 
@@ -53,7 +77,7 @@ std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
   std::vector<bool> has_other_holders(counted_.size());
   for (const Heap::AddedEdge& added : heap_.added_edges()) {
     uint32_t index = index_of(added.edge.to);
-    if (index == trace::kNoNode) continue;
+    if (index == kNoNode) continue;
     const Counted& counted = counted_[index];
     bool may_own = false;
     if (counted.is_rust) {
@@ -67,18 +91,15 @@ std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
     }
     if (may_own) has_other_holders[index] = true;
   }
-  trace::Edge* edge = scanned.edges.data();
-  for (NodeId from = 0; from < heap_.blocks().size(); ++from) {
-    for (trace::Edge* end = edge + scanned.count[from]; edge != end; ++edge) {
-      uint32_t index = index_of(edge->to);
-      if (index == trace::kNoNode) continue;
-      if (counted_[index].is_rust) {
-        if (from != edge->to) has_other_holders[index] = true;
-      } else if (heap_.read<uint64_t>(heap_.blocks()[from].address + edge->offset) == counted_[index].control) {
-        references_.push_back({.counted = index, .claim = Claim::kDoubtful, .from = from, .scanned = edge});
-      }
+  for_each_scanned(heap_, scanned, [&](NodeId from, trace::Edge& edge, uint64_t slot) {
+    uint32_t index = index_of(edge.to);
+    if (index == kNoNode) return;
+    if (counted_[index].is_rust) {
+      if (from != edge.to) has_other_holders[index] = true;
+    } else if (heap_.read<uint64_t>(slot) == counted_[index].control) {
+      references_.push_back({.counted = index, .claim = Claim::kDoubtful, .from = from, .scanned = &edge});
     }
-  }
+  });
   return has_other_holders;
 }
 
@@ -153,7 +174,7 @@ void Ledger::settle_one(const Counted& counted, std::span<const Reference> refer
 
 void Ledger::settle(ScannedEdges& scanned) {
   settle_custom_owners(scanned);
-if (counted_.empty()) return;
+  if (counted_.empty()) return;
   std::vector<bool> has_other_holders = collect_scanned_words(scanned);
   std::sort(references_.begin(), references_.end(), [](const Reference& a, const Reference& b) {
     return std::tie(a.counted, a.claim, a.slot, a.scanned) < std::tie(b.counted, b.claim, b.slot, b.scanned);

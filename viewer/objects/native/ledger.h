@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -32,8 +34,9 @@ class Ledger {
   // The pointer at `place` refers to the object.
   void refer(const Place& place, trace::StringId field, const Counted& counted, Strength strength);
 
-  // For a pointer with a custom deleter, which may leave its object alone: it owns the block if nothing else points there.
-  void own_if_unshared(NodeId from, uint64_t slot, NodeId to, trace::StringId field);
+  // For a pointer with a custom deleter, which may leave its object alone: it owns the block if nothing else points
+  // there.
+  void own_if_unshared(const Place& place, trace::StringId field, NodeId block, uint64_t control = 0);
 
   // Adds the edges. Scanned words that must be owners, because nothing else could explain a count, become strong.
   void settle(ScannedEdges& scanned);
@@ -51,9 +54,16 @@ class Ledger {
     trace::Edge* scanned = nullptr;  // set for a word that the scan found
   };
 
+  struct CustomOwner {
+    Place place;
+    trace::StringId field;
+    uint64_t control;  // 0 for a unique_ptr
+    bool is_alone = true;
+  };
+
   uint32_t index_of(NodeId block) const { return block < index_.size() ? index_[block] : trace::kNoNode; }
   void settle_custom_owners(const ScannedEdges& scanned);
-std::vector<bool> collect_scanned_words(ScannedEdges& scanned);
+  std::vector<bool> collect_scanned_words(ScannedEdges& scanned);
   void settle_one(const Counted& counted, std::span<const Reference> references, bool has_other_holders);
   void add_edge(const Counted& counted, const Reference& reference, Strength strength);
 
@@ -62,8 +72,8 @@ std::vector<bool> collect_scanned_words(ScannedEdges& scanned);
   std::vector<Counted> counted_;
   std::vector<uint32_t> index_;  // by block, for an object's and its control block's
   std::vector<Reference> references_;
-  std::vector<Heap::AddedEdge> custom_owners_;
-bool has_ambiguous_counts_ = false;
+  absl::flat_hash_map<NodeId, CustomOwner> custom_owners_;  // by the block that they may own
+  bool has_ambiguous_counts_ = false;
 };
 
 }  // namespace heapscope::objects::native

@@ -95,9 +95,11 @@ void NativeReader::read(Heap& heap) {
   using native::Trust;
   const std::vector<LoadedModule>& modules = heap.process().modules;
   bool has_vtables = std::any_of(modules.begin(), modules.end(), native::may_have_vtables);
+  bool has_types = std::any_of(modules.begin(), modules.end(),
+                               [](const LoadedModule& module) { return native::is_described(*module.file); });
+  if (!has_vtables && !has_types) return;
   native::Walk& walk = state_->walk.emplace(heap, state_->types, state_->paths, state_->stacks);
   auto for_each_unclaimed = [&](auto visit) {
-    if (!has_vtables && !state_->stacks.has_any()) return;
     for (NodeId node = 0; node < heap.blocks().size(); ++node) {
       if (!heap.is_claimed(node)) visit(node);
     }
@@ -112,14 +114,21 @@ void NativeReader::read(Heap& heap) {
   }
   walk.run(Trust::kCertain);
   for_each_unclaimed([&](NodeId node) { native::adopt_unowned(walk, node, has_vtables); });
+  walk.run(Trust::kLikely);
+  for_each_unclaimed([&](NodeId node) {
+    const trace::Block& block = heap.blocks()[node];
+    native::NativeType* made = has_types ? state_->stacks.made_on_line(block.stack, block.size) : nullptr;
+    if (made) walk.adopt(walk.object_at(block.address, made), Trust::kLikely);
+  });
   walk.run(Trust::kGuess);
   for_each_unclaimed([&](NodeId node) {
     if (heap.blocks()[node].type == 0) heap.set_type(node, walk.stack_type(node).id);
   });
+  if (has_types) state_->stacks.learn_from(heap.blocks());
 }
 
 void NativeReader::review(Heap& /*heap*/, ScannedEdges& scanned) {
-  state_->walk->ledger().settle(scanned);
+  if (state_->walk) state_->walk->ledger().settle(scanned);
   state_->walk.reset();
 }
 

@@ -52,12 +52,11 @@ StackTypes::Role StackTypes::role_of(std::string_view function) {
   return is_cpp_container(std::string_view(bare).substr(0, bare.rfind("::"))) ? Role::kContainer : Role::kPlumbing;
 }
 
-std::vector<StackTypes::Call>& StackTypes::calls_of(trace::FrameId frame,
-                                                    std::span<symbols::ModuleFile* const> modules) {
+std::vector<StackTypes::Call>& StackTypes::calls_of(trace::FrameId frame) {
   auto [entry, is_new] = calls_.try_emplace(frame);
   if (!is_new) return entry->second;
   const trace::Frame& source = catalog_.frames[frame];
-  symbols::ModuleFile* module = source.module < modules.size() ? modules[source.module] : nullptr;
+  symbols::ModuleFile* module = source.module < modules_.size() ? modules_[source.module] : nullptr;
   for (uint32_t depth = 0; depth < source.locations.size(); ++depth) {
     trace::StringId function = source.locations[depth].function;
     auto [role, is_new_function] = roles_.try_emplace(function);
@@ -106,7 +105,8 @@ StackType StackTypes::read_rust_call(Role role, const Die& function) {
   Die argument = type_argument(function, "T");
   if (!argument) {
     // With debuginfo=1 the function's name is all that there is.
-    bool is_inner = argument_name.starts_with("alloc::rc::Rc") || argument_name.starts_with("alloc::sync::ArcInner");
+    bool is_inner = argument_name.starts_with("alloc::rc::RcInner") || argument_name.starts_with("alloc::rc::RcBox") ||
+                    argument_name.starts_with("alloc::sync::ArcInner");
     if (role != Role::kBox || !function.name().starts_with("new<")) return {};
     std::string name = tidy_rust_name(is_inner ? first_argument(argument_name) : argument_name);
     return {Kind::kObject, nullptr, types_.id_without_layout(Language::kRust, name)};
@@ -118,6 +118,10 @@ StackType StackTypes::read_rust_call(Role role, const Die& function) {
     return {Kind::kStorage, nullptr,
             types_.id_without_layout(Language::kRust, tidy_rust_name(argument_name), trace::TypeRole::kStorage)};
   }
+  // The T of these is a slice's element.
+  std::string name = without_arguments(types_.scopes().qualified_name(function));
+  if (name.find("slice") != std::string::npos || name.find("from_iter") != std::string::npos)
+    return {Kind::kStorage, nullptr, types_.array_id(*type)};
   if (type->library_name.ends_with("::MaybeUninit")) type = &types_.of(first_type_argument(type->die));
   if (trace::TypeId node = rust_node_id(types_, *type)) return {Kind::kStorage, nullptr, node};
   if (role == Role::kBox && !is_rust_counted_block(*type)) return {Kind::kObject, type, types_.id(*type)};
@@ -126,22 +130,25 @@ StackType StackTypes::read_rust_call(Role role, const Die& function) {
   return {Kind::kRustCounted, type, types_.id(*type)};
 }
 
+Die StackTypes::function_of(const Call& call) {
+  symbols::DebugInfo* info = call.module && !call.module->is_system_library() ? call.module->debug_info() : nullptr;
+  std::vector<Die> functions = info ? info->calls_at(catalog_.frames[call.frame].offset - 1) : std::vector<Die>();
+  return call.depth < functions.size() ? functions[call.depth] : Die();
+}
+
 const StackType& StackTypes::type_of(Call& call) {
   if (call.type) return *call.type;
   if (call.role == Role::kString)
     return call.type.emplace(StackType{Kind::kStorage, nullptr, types_.storage_id(Language::kCpp, "std::string")});
-  symbols::DebugInfo* info = call.module && !call.module->is_system_library() ? call.module->debug_info() : nullptr;
-  std::vector<Die> functions = info ? info->calls_at(catalog_.frames[call.frame].offset - 1) : std::vector<Die>();
-  if (call.depth >= functions.size()) return call.type.emplace();
-  types_.add_module(*call.module);
-  const Die& function = functions[call.depth];
+  Die function = function_of(call);
+  if (!function) return call.type.emplace();
   return call.type.emplace(call.role >= Role::kBox ? read_rust_call(call.role, function)
                                                    : read_cpp_call(call.role, function));
 }
 
 // The innermost template that knows a type decides, except that an allocator's elements are named after the container
 // further out. The search ends at the program's own code, whose callers say nothing about this block.
-StackType StackTypes::find(trace::StackId stack, std::span<symbols::ModuleFile* const> modules) {
+StackType StackTypes::find(trace::StackId stack) {
   constexpr int kDeepestLibrary = 32;
   NativeType* element = nullptr;
   bool is_buffer = false;
@@ -155,7 +162,7 @@ StackType StackTypes::find(trace::StackId stack, std::span<symbols::ModuleFile* 
   };
 
   for (int depth = 0; stack != 0 && depth < kDeepestLibrary; ++depth, stack = catalog_.stacks[stack].caller) {
-    for (Call& call : calls_of(catalog_.stacks[stack].frame, modules)) {
+    for (Call& call : calls_of(catalog_.stacks[stack].frame)) {
       switch (call.role) {
         case Role::kProgram:
           return unclaimed();
@@ -185,15 +192,68 @@ StackType StackTypes::find(trace::StackId stack, std::span<symbols::ModuleFile* 
   return unclaimed();
 }
 
+const std::vector<Die>& StackTypes::types_on_line(const Call& call) {
+  auto [entry, is_new] = types_on_lines_.try_emplace(&call);
+  Die function = is_new ? function_of(call) : Die();
+  if (!function) return entry->second;
+  uint32_t line = catalog_.frames[call.frame].locations[call.depth].line;
+  for (std::vector<Die> scopes = {function}; !scopes.empty();) {
+    Die scope = scopes.back();
+    scopes.pop_back();
+    for (const Die& child : scope.children()) {
+      if (child.tag() == DW_TAG_lexical_block) scopes.push_back(child);
+      if (child.tag() == DW_TAG_variable && child.number(DW_AT_decl_line) == line) {
+        entry->second.push_back(pointee_of(child.type()));
+      } else if (child.tag() == DW_TAG_inlined_subroutine && child.number(DW_AT_call_line) == line) {
+        // Other objects on the line are mostly the library's: arguments, and the smart pointer that takes the new one.
+        NativeType* owner = types_.class_of(child);
+        bool is_constructor = owner && without_arguments(owner->die.name()) == without_arguments(child.name());
+        if (is_constructor && owner->library_name.empty()) entry->second.push_back(owner->die);
+      }
+    }
+  }
+  return entry->second;
+}
+
+NativeType* StackTypes::made_on_line(trace::StackId stack, uint64_t size) {
+  if (stack == 0) return nullptr;
+  const std::vector<Call>& calls = calls_of(catalog_.stacks[stack].frame);
+  if (calls.empty() || calls.front().depth != 0 || calls.front().role != Role::kProgram) return nullptr;
+  NativeType* made = nullptr;
+  for (const Die& candidate : types_on_line(calls.front())) {
+    NativeType& type = types_.of(candidate);
+    if (!type.die.is_record() || type.size != size || size == 0) continue;
+    if (made && made != &type) return nullptr;
+    made = &type;
+  }
+  return made;
+}
+
+void StackTypes::remember(trace::StackId stack, const StackType& type) {
+  if (type.id == 0) return;
+  auto [entry, is_new] = index_of_found_.try_emplace(std::tuple(type.kind, type.type, type.id), found_.size());
+  if (is_new) found_.push_back(type);
+  if (stack >= index_of_stack_.size()) index_of_stack_.resize(catalog_.stacks.size());
+  index_of_stack_[stack] = entry->second;
+  catalog_.stack_types.push_back({stack, type.id});
+}
+
 void StackTypes::add(std::span<const trace::StackId> stacks, std::span<symbols::ModuleFile* const> modules) {
-  for (trace::StackId stack : stacks) {
-    StackType type = find(stack, modules);
-    if (type.id == 0) continue;
-    auto [entry, is_new] = index_of_found_.try_emplace(std::tuple(type.kind, type.type, type.id), found_.size());
-    if (is_new) found_.push_back(type);
-    if (stack >= index_of_stack_.size()) index_of_stack_.resize(catalog_.stacks.size());
-    index_of_stack_[stack] = entry->second;
-    catalog_.stack_types.push_back({stack, type.id});
+  modules_.assign(modules.begin(), modules.end());
+  for (trace::StackId stack : stacks) remember(stack, find(stack));
+}
+
+void StackTypes::learn_from(std::span<const trace::Block> blocks) {
+  absl::flat_hash_map<trace::StackId, trace::TypeId> common_types;  // 0 where a stack's blocks differ
+  for (const trace::Block& block : blocks) {
+    if (block.stack == 0 || of(block.stack).id != 0) continue;
+    trace::TypeId& common = common_types.try_emplace(block.stack, block.type).first->second;
+    if (common != block.type) common = 0;
+  }
+  for (auto [stack, id] : common_types) {
+    const trace::Type& type = catalog_.types[id];
+    if (type.language == "C++" && type.has_layout && (type.kind == "class" || type.kind == "struct"))
+      remember(stack, {.id = id});
   }
 }
 

@@ -32,10 +32,15 @@ class StackTypes {
   StackTypes(trace::Catalog& catalog, TypeTable& types) : catalog_(catalog), types_(types) {}
 
   void add(std::span<const trace::StackId> stacks, std::span<symbols::ModuleFile* const> modules);
+  // A C++ `new` always makes the same type, so what a snapshot found out also names the blocks that were freed.
+  void learn_from(std::span<const trace::Block> blocks);
+
   const StackType& of(trace::StackId stack) const {
     return found_[stack < index_of_stack_.size() ? index_of_stack_[stack] : 0];
   }
-  bool has_any() const { return found_.size() > 1; }
+  // For a block of `new` or malloc, to which no template gives a type: the one of this size that the line constructs,
+  // or at which a variable that the line declares points. Null if there is none.
+  NativeType* made_on_line(trace::StackId stack, uint64_t size);
 
  private:
   using Kind = StackType::Kind;
@@ -67,16 +72,21 @@ class StackTypes {
   };
 
   static Role role_of(std::string_view function);
-  std::vector<Call>& calls_of(trace::FrameId frame, std::span<symbols::ModuleFile* const> modules);
+  std::vector<Call>& calls_of(trace::FrameId frame);
+  Die function_of(const Call& call);
   const StackType& type_of(Call& call);
   StackType read_cpp_call(Role role, const Die& function);
   StackType read_rust_call(Role role, const Die& function);
-  StackType find(trace::StackId stack, std::span<symbols::ModuleFile* const> modules);
+  StackType find(trace::StackId stack);
+  void remember(trace::StackId stack, const StackType& type);
+  const std::vector<Die>& types_on_line(const Call& call);
 
   trace::Catalog& catalog_;
   TypeTable& types_;
   absl::flat_hash_map<trace::StringId, Role> roles_;
   absl::flat_hash_map<trace::FrameId, std::vector<Call>> calls_;
+  std::vector<symbols::ModuleFile*> modules_;
+  absl::flat_hash_map<const Call*, std::vector<Die>> types_on_lines_;
   std::vector<StackType> found_ = {StackType{}};
   absl::flat_hash_map<std::tuple<StackType::Kind, NativeType*, trace::TypeId>, uint32_t> index_of_found_;
   std::vector<uint32_t> index_of_stack_;

@@ -141,7 +141,7 @@ std::string TypeTable::spell(const Die& type) {
     } else if (without_aliases(inner).key() == inner.key()) {
       break;
     } else if (inner.has_own(DW_AT_signature)) {
-      return before + spell(without_aliases(inner)) + after;
+      return before.append(spell(without_aliases(inner))).append(after);
     }
   }
   return before + (inner ? record_name(inner) : "void") + after;

@@ -141,7 +141,7 @@ void Walk::link_counted(const Place& place, const Counted& counted, Strength str
 
 void Walk::link_with_deleter(const Place& place, const Contents& contents) {
   if (place.trust == Trust::kGuess) return link_raw(place);
-  ledger_.own_if_unshared(place.owner, place.address, contents.block, paths_.field(place.path));
+  ledger_.own_if_unshared(place, paths_.field(place.path), contents.block);
   adopt(contents, Trust::kLikely);
 }
 

@@ -1,0 +1,105 @@
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+#include <sstream>
+
+#include "native/builds.h"
+#include "support/cases.h"
+#include "support/catch.h"
+#include "support/recording.h"
+#include "support/tools.h"
+
+namespace heapscope::test {
+namespace {
+
+using Cycles = std::multiset<std::string>;
+
+Cycles stated_cycles(const std::string& source) {
+  constexpr std::string_view kMark = "// cycle: ";
+  Cycles cycles;
+  std::istringstream lines(read_file(source));
+  for (std::string line; std::getline(lines, line);) {
+    if (size_t mark = line.find(kMark); mark != std::string::npos) cycles.insert(line.substr(mark + kMark.size()));
+  }
+  return cycles;
+}
+
+// Leaves out what differs between the libraries: the names of their own types, and whether a value has a block.
+std::string spell_step(const nlohmann::json& edge) {
+  std::string from = absl::StrReplaceAll(edge["from"].get<std::string>(), {{"shapes::", ""}});
+  const std::string field = edge["field"];
+  if (from.starts_with("std::")) return field.empty() ? "" : "." + field;
+  return " " + from.substr(0, from.find(" at ")) + "." + absl::StrReplaceAll(field, {{" captures ", " lambda."}});
+}
+
+void check_stated_cycles(const Build& build, const Recording& recording) {
+  INFO(build.line);
+  const nlohmann::json leaks = recording.ask("leaks");
+  Cycles reported;
+  for (const nlohmann::json& cycle : leaks["cycles"]) {
+    std::string ring;
+    for (const nlohmann::json& edge : cycle["edges"]) {
+      CHECK(edge["strength"] == "strong");
+      ring += spell_step(edge);
+    }
+    reported.insert(ring.substr(1));
+  }
+  CHECK(absl::StrJoin(reported, "\n") == absl::StrJoin(stated_cycles(build.source), "\n"));
+  CHECK(leaks["lost"].empty());
+}
+
+std::set<std::string> types_in_leaks(const nlohmann::json& leaks) {
+  std::set<std::string> types;
+  for (const nlohmann::json& cycle : leaks["cycles"]) {
+    for (const nlohmann::json& edge : cycle["edges"]) types.insert(edge["from"].get<std::string>());
+  }
+  for (const nlohmann::json& lost : leaks["lost"]) types.insert("lost " + lost["type"].dump());
+  return types;
+}
+
+TEST_CASE("C++ cases") { check_cases("cpp"); }
+TEST_CASE("Rust cases") { check_cases("rust"); }
+
+TEST_CASE("A cycle is named through every standard way to hold a shared_ptr") {
+  const std::string source = source_path("tests/native/programs/shapes.cpp");
+  Build gcc{source, cpp_build(Toolchain::kGcc, "-O2 -g")};
+  Build libcxx{source, cpp_build(Toolchain::kClangLibcxx, "-O0 -g")};
+  compile_side_by_side(gcc, libcxx);
+  for (const Build* build : {&gcc, &libcxx}) {
+    const Recording recording = record(build->scratch, {build->program});
+    check_stated_cycles(*build, recording);
+    CHECK(recording.show("leaks").output.find("destroyed Expired") != std::string::npos);
+
+    const nlohmann::json layout = recording.ask("layout", {"Diamond"});
+    CHECK(layout["size"] == 104);
+    CHECK(layout["fields"].back()["name"] == "top");
+    CHECK(layout["fields"].back()["offset"] == 88);
+
+    // Run-time type information and the counts still show cycles, and still no living object.
+    output_of({"strip", build->program});
+    const std::set<std::string> leaked = types_in_leaks(record(build->scratch, {build->program}).ask("leaks"));
+    INFO(absl::StrJoin(leaked, ", "));
+    for (const char* type : {"Vector", "Multiset", "Optional", "Capture", "Separate::Part"})
+      CHECK(leaked.contains(type));
+    CHECK(!leaked.contains("Alive"));
+    CHECK(!leaked.contains("lost \"Alive\""));
+  }
+}
+
+TEST_CASE("A cycle is named through every standard way to hold an Rc") {
+  if (!have_tool("rustc")) return;
+  const std::string source = source_path("tests/native/programs/shapes.rs");
+  Build plain{source, "rustc -g --edition 2021 $SRC -o $OUT"};
+  Build optimised{source, "rustc -g -C opt-level=3 -C symbol-mangling-version=v0 --edition 2021 $SRC -o $OUT"};
+  compile_side_by_side(plain, optimised);
+  for (const Build* build : {&plain, &optimised}) {
+    const Recording recording = record(build->scratch, {build->program});
+    check_stated_cycles(*build, recording);
+    CHECK(recording.ask("why", {"Setting"})["objects"][0]["path"][0]["from"] == "shapes::SETTINGS");
+  }
+}
+
+}  // namespace
+}  // namespace heapscope::test

@@ -1,0 +1,1 @@
+heapscope_test(symbols unit heapscope_symbols)
