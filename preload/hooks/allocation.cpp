@@ -68,8 +68,8 @@ void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size,
 bool choose_block(uintptr_t return_address, size_t size) {
   ensure_started();
   if (mode != Mode::kSampled) return true;
-  // An allocator that calls itself must not give a block a second chance.
-  return !allocator_code.holds(return_address) && !own_code.holds(return_address) && Sampler::chooses(size);
+  // An allocator that calls itself must not give a block a second chance, nor leave its sample for the next call.
+  return Sampler::chooses(size) && !allocator_code.holds(return_address) && !own_code.holds(return_address);
 }
 
 void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents, bool is_chosen) {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <thread>
@@ -18,7 +19,7 @@
 namespace heapscope::record {
 namespace {
 
-constexpr auto kAttachPatience = std::chrono::seconds(10);
+constexpr auto kAttachPatience = std::chrono::seconds(30);
 
 // Puts errno back, which the interrupted code may be about to read.
 class KeptErrno {
@@ -72,11 +73,12 @@ class Injection {
 
   bool is_overdue() const { return is_cancelled_ || std::chrono::steady_clock::now() > deadline_; }
 
-  void pause(std::string_view otherwise) const {
+  // Ever longer, since on a loaded machine a thread that is stopped again at once has not run at all.
+  void pause(std::string_view otherwise) {
     if (is_cancelled_) throw Error("it was interrupted");
     if (!is_running(pid_)) throw Error("it has ended");
     if (is_overdue()) throw Error("within {} s, {}", kAttachPatience.count(), otherwise);
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    std::this_thread::sleep_for(std::chrono::microseconds(100 << std::min(++pauses_, 6)));
   }
 
   void borrow_safe_thread() {
@@ -113,7 +115,8 @@ class Injection {
   Result try_to_join() {
     StoppedThreads others(
         pid_, [] {}, thread_->tid());
-    for (;; pause("its threads never all left the hooks")) {
+    constexpr int kRounds = 8;  // then all run again, as one may be waiting for another
+    for (int round = 0; round < kRounds; ++round, pause("its threads never all left the hooks")) {
       if (!others.stop_all()) {
         throw Error("{}", errno == ETIMEDOUT ? "one of its threads would not stop" : why_ptrace_is_refused(pid_));
       }
@@ -121,6 +124,7 @@ class Injection {
       if (inside.empty()) return take_step(protocol::AttachStep::kJoin);
       for (const int tid : inside) others.let_run(tid);
     }
+    return Result::kBusy;
   }
 
   const int pid_;
@@ -128,6 +132,7 @@ class Injection {
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + kAttachPatience;
   std::unique_ptr<ProcessCode> code_;
   std::unique_ptr<BorrowedThread> thread_;
+  int pauses_ = 0;
   uint64_t entry_ = 0, connection_ = 0;
 };
 

@@ -115,7 +115,8 @@ class Capture {
           held_->let_run(thread.tid);
         }
       }
-      std::this_thread::sleep_for(std::chrono::microseconds(20));
+      // On a loaded machine, a thread that is stopped again at once has not run at all.
+      std::this_thread::sleep_for(std::chrono::microseconds(20 << std::min(round / 4, 6)));
     }
     const int error = errno;
     held_.reset();
