@@ -92,6 +92,7 @@ TEST_CASE("one screen explains the import's peak") {
   const Json records = row_of(census, "Record");
   const int alive = records["count"];
   CHECK(alive > 80000);
+  CHECK(records["count_at_peak"] == 100000);
   CHECK(records["instance_size"] == 32);
   CHECK(records["padding"] == 7);
   CHECK(records["block_bytes"] == alive * 56);

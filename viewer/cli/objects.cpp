@@ -20,8 +20,7 @@ int run_objects(const Arguments& arguments) {
   });
   const size_t snapshot = peak != snapshots.end() ? *peak : snapshots.front();
 
-  const std::vector<analysis::Population> census =
-      analysis::take_census(analysis::MemoryGraph(reader.catalog(), reader.load_snapshot(snapshot)));
+  const std::vector<analysis::Population> census = analysis::take_census(reader, snapshot);
   const size_t limit = row_limit(arguments, 10);
   if (arguments.has("--json")) {
     output::JsonWriter json(stdout);

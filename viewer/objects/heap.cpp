@@ -153,6 +153,7 @@ trace::Snapshot Heap::finish(ScannedEdges scanned) && {
   trace::Snapshot snapshot;
   snapshot.blocks = std::move(process_.blocks);
   snapshot.roots = std::move(roots_);
+  for (const auto& [type, bytes] : spare_) snapshot.spare.push_back({type, bytes});
   snapshot.counts.reserve(counts_.size());
   for (const uint32_t index : count_index_) {
     if (index != kNoNode) snapshot.counts.push_back(counts_[index]);

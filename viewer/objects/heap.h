@@ -64,6 +64,9 @@ class Heap {
   void set_counts(const trace::Counts& counts);
   const trace::Counts* counts(NodeId block) const;  // null if it has none; valid until the next set_counts
   void set_runtime_owned(NodeId block);
+  void add_spare(NodeId block, uint64_t bytes) {
+    spare_[process_.blocks[block].type] += bytes;
+  }  // once it has its type
 
   // The root of the variable at this address in a module's data; made on first use, and named by its symbol.
   NodeId global_at(uint64_t address, trace::TypeId type = 0);
@@ -109,6 +112,7 @@ class Heap {
 
   std::vector<bool> claimed_;
   WordSet explained_;
+  absl::flat_hash_map<trace::TypeId, uint64_t> spare_;
   std::vector<trace::Counts> counts_;
   std::vector<uint32_t> count_index_;  // by block; empty until a block has counts
   std::vector<AddedEdge> edges_;

@@ -25,7 +25,8 @@ std::string census_text(const trace::Reader& reader, size_t snapshot, const std:
     bytes += population.bytes;
   }
   const auto size_or_dash = [](uint64_t size) { return size != 0 ? format_size(size) : "-"; };
-  Table table({{"Alive"},
+  Table table({{"At peak"},
+               {"Here"},
                {"Bytes"},
                {"Instance"},
                {"Padding"},
@@ -33,10 +34,10 @@ std::string census_text(const trace::Reader& reader, size_t snapshot, const std:
                {"Spare"},
                {"Type, and what holds it", Table::kLeft}});
   for (const analysis::Population& population : first_rows(census, limit)) {
-    table.add_row({format_count(population.count), format_size(population.bytes),
-                   size_or_dash(reader.catalog().types[population.type].size), size_or_dash(population.padding),
-                   format_size(population.block_bytes / population.count), size_or_dash(population.spare_bytes),
-                   type_text(population_name(reader.catalog(), population))});
+    table.add_row({format_count(population.count_at_peak), format_count(population.count),
+                   format_size(population.bytes), size_or_dash(reader.catalog().types[population.type].size),
+                   size_or_dash(population.padding), format_size(population.block_bytes / population.count),
+                   size_or_dash(population.spare_bytes), type_text(population_name(reader.catalog(), population))});
     for (const analysis::Holder& holder : first_rows(population.holders, kHoldersShown)) {
       // One that holds a few of many explains nothing.
       if (holder.references * 10 < population.count) break;
@@ -53,7 +54,9 @@ void write_census(JsonWriter& json, const trace::Reader& reader, size_t snapshot
   json.field("snapshot", reader.snapshots()[snapshot].name).key("rows").begin_array();
   for (const analysis::Population& population : first_rows(census, limit)) {
     json.begin_object().field("type", population_name(reader.catalog(), population)).field("count", population.count);
-    json.field("bytes", population.bytes).field("block_bytes", population.block_bytes);
+    json.field("count_at_peak", population.count_at_peak)
+        .field("bytes", population.bytes)
+        .field("block_bytes", population.block_bytes);
     json.field("instance_size", reader.catalog().types[population.type].size).field("padding", population.padding);
     json.field("spare_bytes", population.spare_bytes).key("holders").begin_array();
     for (const analysis::Holder& holder : population.holders) {

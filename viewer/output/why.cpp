@@ -114,6 +114,7 @@ class WhyText {
     std::string text = fmt::format(", strong count {}", format_count(counts->strong));
     if (counts->unowned > 0) text += fmt::format(", unowned {}", format_count(counts->unowned));
     if (counts->weak > 0) text += fmt::format(", weak {}", format_count(counts->weak));
+    if (counts->floating) text += ", floating";
     if (counts->has_side_table) text += ", with a side table";
     if (counts->state != trace::ObjectState::kLive) text += fmt::format(", {}", state_name(counts->state));
     return text;
@@ -186,6 +187,7 @@ void write_why(JsonWriter& json, const trace::Reader& reader, const analysis::Su
     json.field("verdict", analysis::verdict_name(retention.verdicts.of[node]));
     if (const trace::Counts* counts = graph.counts(node)) {
       json.field("strong", counts->strong).field("unowned", counts->unowned).field("weak", counts->weak);
+      json.field("floating", counts->floating);
       json.field("side_table", counts->has_side_table).field("state", state_name(counts->state));
     }
     write_links(json.key("path"), retention.paths.links_to(node));

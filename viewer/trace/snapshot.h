@@ -46,7 +46,8 @@ struct Counts {
   uint32_t weak = 0;
   ObjectState state = ObjectState::kLive;
   bool has_side_table = false;
-  bool manual = false;  // a raw or unknown pointer may stand for a unit of `strong`, as in Objective-C and GObject
+  bool manual = false;    // a raw or unknown pointer may stand for a unit of `strong`, as in Objective-C and GObject
+  bool floating = false;  // its first reference is still waiting for an owner to take it over
 };
 
 enum class RootKind : uint8_t { kGlobal, kStack, kRegisters, kThreadLocal, kLoader, kMapping, kRuntime, kUntracedHeap };
@@ -63,6 +64,12 @@ struct Edge {
   StringId field = 0;   // "keeper", "crew[0]", "[7]"; 0 where only the offset is known
   uint32_t offset = 0;  // of the pointer in its block or root
   Strength strength = Strength::kUnknown;
+};
+
+// The capacity that containers of one type have not used.
+struct Spare {
+  TypeId type = 0;
+  uint64_t bytes = 0;
 };
 
 enum class SnapshotCause : uint8_t { kExit, kRequest, kTimer, kPeak };
@@ -85,6 +92,7 @@ struct Snapshot {
   std::vector<Counts> counts;        // of the blocks that have any, by node
   std::vector<uint64_t> first_edge;  // for each node, and one past the last
   std::vector<Edge> edges;
+  std::vector<Spare> spare;  // where a reader knows it
 
   NodeId node_count() const { return static_cast<NodeId>(blocks.size() + roots.size()); }
   bool is_root(NodeId node) const { return node >= blocks.size(); }

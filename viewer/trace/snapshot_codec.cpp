@@ -28,7 +28,8 @@ enum EdgeColumn { kEdgeCount, kEdgeTarget, kEdgeField, kEdgeOffset, kEdgeStrengt
 
 constexpr uint64_t kSideTableBit = 1;
 constexpr uint64_t kManualBit = 2;
-constexpr int kStateShift = 2;
+constexpr uint64_t kFloatingBit = 4;
+constexpr int kStateShift = 3;
 
 template <size_t Count>
 Chunk snapshot_part(ChunkKind kind, Column (&columns)[Count]) {
@@ -63,7 +64,8 @@ Chunk encode_counts(std::span<const Counts> all) {
     columns[kCountsUnowned].put(counts.unowned);
     columns[kCountsWeak].put(counts.weak);
     columns[kCountsState].put(static_cast<uint64_t>(counts.state) << kStateShift |
-                              (counts.has_side_table ? kSideTableBit : 0) | (counts.manual ? kManualBit : 0));
+                              (counts.has_side_table ? kSideTableBit : 0) | (counts.manual ? kManualBit : 0) |
+                              (counts.floating ? kFloatingBit : 0));
   }
   return snapshot_part(ChunkKind::kSnapshotCounts, columns);
 }
@@ -134,6 +136,7 @@ void SnapshotDecoder::add_head(const Chunk& chunk) {
   for (const Root& root : snapshot_.roots) {
     require(root.name < catalog_.strings.size() && root.type < catalog_.types.size(), "a root with an unknown name");
   }
+  for (const Spare& spare : snapshot_.spare) require(spare.type < catalog_.types.size(), "capacity of an unknown type");
 
   // Each row takes a byte of every column at least.
   const uint64_t most_bytes = stored_bytes_ * kMostExpansion;
@@ -181,6 +184,7 @@ void SnapshotDecoder::add_counts(const Chunk& chunk) {
         .state = checked_enum<ObjectState>(state >> kStateShift),
         .has_side_table = (state & kSideTableBit) != 0,
         .manual = (state & kManualBit) != 0,
+        .floating = (state & kFloatingBit) != 0,
     });
   }
 }

@@ -36,7 +36,15 @@ void fields(Is<Root> auto& root, auto&& field) {
   field(3, root.type);
 }
 
+void fields(Is<Spare> auto& spare, auto&& field) {
+  field(1, spare.type);
+  field(2, spare.bytes);
+}
+
 // The one column of a kSnapshot chunk: the members of a Snapshot that are too small to need parts.
-void fields(Is<Snapshot> auto& snapshot, auto&& field) { field(1, snapshot.roots); }
+void fields(Is<Snapshot> auto& snapshot, auto&& field) {
+  field(1, snapshot.roots);
+  field(2, snapshot.spare);
+}
 
 }  // namespace heapscope::trace

@@ -75,6 +75,7 @@ static void use_foundation(Crate* crate) {
   [[NSNotificationCenter defaultCenter] removeObserver:crate];
   [NSTimer scheduledTimerWithTimeInterval:0.001 target:crate selector:@selector(work:) userInfo:nil repeats:NO];
   [[NSRunLoop currentRunLoop] runUntilDate:[NSDate dateWithTimeIntervalSinceNow:0.02]];
+  NSLog(@"%@", [[NSBundle mainBundle] bundlePath]);
   @try {
     [[NSArray array] objectAtIndex:1];
   } @catch (NSException* exception) {

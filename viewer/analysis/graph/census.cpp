@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/allocations.h"
 #include "analysis/graph/layout.h"
 #include "analysis/graph/links.h"
+#include "analysis/totals.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -22,7 +24,7 @@ void add_holders(const MemoryGraph& graph, std::vector<Population>& by_type) {
   for (NodeId from = 0; from < graph.node_count(); from++) {
     const uint64_t holder = graph.is_root(from) ? catalog.types.size() + from : graph.type_id(from);
     for (const trace::Edge& edge : graph.edges_of(from)) {
-      if (!graph.may_own(from, edge) || !graph.keeps_alive(from, edge)) continue;
+      if (edge.to == from || !graph.may_own(from, edge) || !graph.keeps_alive(from, edge)) continue;
       trace::StringId& field = general[edge.field];
       if (field == 0 && edge.field != 0) {
         field = first_with_name.try_emplace(without_indexes(catalog.text(edge.field)), edge.field).first->second;
@@ -41,7 +43,8 @@ void add_holders(const MemoryGraph& graph, std::vector<Population>& by_type) {
 
 }  // namespace
 
-std::vector<Population> take_census(const MemoryGraph& graph) {
+std::vector<Population> take_census(const trace::Reader& reader, size_t snapshot) {
+  const MemoryGraph graph(reader.catalog(), reader.load_snapshot(snapshot));
   std::vector<Population> populations(graph.catalog().types.size());
   for (const trace::Block& block : graph.snapshot().blocks) {
     Population& population = populations[block.type];
@@ -50,7 +53,15 @@ std::vector<Population> take_census(const MemoryGraph& graph) {
     population.bytes += block.size;
     population.block_bytes += block.size + block.slack;
   }
+  for (const trace::Spare& spare : graph.snapshot().spare) populations[spare.type].spare_bytes += spare.bytes;
   add_holders(graph, populations);
+
+  Scope until_peak{.processes = std::vector<bool>(reader.catalog().processes.size())};
+  until_peak.processes[graph.snapshot().info.process] = true;
+  until_peak.to = totals(reader, until_peak).peak;
+  for (const Group& group : group_allocations(reader, Calls(reader.catalog()), until_peak, GroupBy::kType)) {
+    populations[group.key].count_at_peak = group.live.count;
+  }
 
   std::erase_if(populations, [](const Population& population) { return population.count == 0; });
   for (Population& population : populations) {

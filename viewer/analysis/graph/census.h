@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/graph/memory_graph.h"
+#include "trace/reader.h"
 
 namespace heapscope::analysis {
 
@@ -18,14 +19,15 @@ struct Holder {
 struct Population {
   trace::TypeId type = 0;
   uint64_t count = 0;
-  uint64_t bytes = 0;        // requested
-  uint64_t block_bytes = 0;  // that the allocator gave
-  uint64_t padding = 0;      // in one instance
+  uint64_t count_at_peak = 0;  // of its process, which a snapshot only comes near
+  uint64_t bytes = 0;          // requested
+  uint64_t block_bytes = 0;    // that the allocator gave
+  uint64_t padding = 0;        // in one instance
   uint64_t spare_bytes = 0;
   std::vector<Holder> holders;  // most references first
 };
 
 // Largest first.
-std::vector<Population> take_census(const MemoryGraph& graph);
+std::vector<Population> take_census(const trace::Reader& reader, size_t snapshot);
 
 }  // namespace heapscope::analysis

@@ -97,6 +97,7 @@ void Containers::read_pointer_array(NodeId node) {
     add_element(buffer, {word_at(heap_, slot), slot}, elements_[index], array->destroy);
   }
   heap_.explain(array->elements, size);
+  heap_.add_spare(buffer, size - array->count * kWordSize);
 }
 
 void Containers::read_unclaimed() {

@@ -44,8 +44,10 @@ ObjectData::Key ObjectData::key_of(uint32_t quark) {
 void ObjectData::read(const Instance& object) {
   if (storage_ == 0) storage_ = storage_type(heap_.catalog(), kLanguage, "GObject data");
   const uint64_t pointer = word_at(heap_, object.address + kDataOffset), list = pointer & ~kFlagBits;
-  trace::Counts counts{
-      .node = object.node, .strong = half_word_at(heap_, object.address + kRefCountOffset), .manual = true};
+  trace::Counts counts{.node = object.node,
+                       .strong = half_word_at(heap_, object.address + kRefCountOffset),
+                       .manual = true,
+                       .floating = (pointer & kIsFloating) != 0};
   if (counts.strong == 0) counts.state = trace::ObjectState::kDeinitialising;
 
   const uint64_t count = half_word_at(heap_, list), first = list + kWordSize, end = first + count * sizeof(Datum);

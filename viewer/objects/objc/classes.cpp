@@ -30,6 +30,18 @@ struct MethodRecord {
 
 constexpr uint32_t kMostMembers = 1 << 16;
 
+// A class has a list of methods for each category, and then its own.
+std::vector<std::vector<MethodRecord>> method_lists(Heap& heap, uint64_t type) {
+  constexpr size_t kMostLists = 1024;
+  std::vector<std::vector<MethodRecord>> lists;
+  for (uint64_t list = word_at(heap, type + offsetof(ClassRecord, methods)); list != 0 && lists.size() < kMostLists;
+       list = word_at(heap, list)) {
+    auto& methods = lists.emplace_back(std::min(half_word_at(heap, list + kWordSize), kMostMembers));
+    if (!heap.read(list + 2 * kWordSize, std::as_writable_bytes(std::span(methods)))) methods.clear();
+  }
+  return lists;
+}
+
 // What the libraries' sources say about variables through which cycles often run.
 struct KnownIvar {
   std::string_view owner, name;
@@ -94,7 +106,7 @@ const Class* Classes::at(uint64_t address, int depth) {
   const std::optional<ClassRecord> record = heap_.read<ClassRecord>(address);
   if (!record || (record->info & ClassRecord::kIsClass) == 0 || depth == kDeepest) return nullptr;
 
-  Class type{.name = heap_.read_string(record->name), .instance_size = record->instance_size};
+  Class type{.name = heap_.read_string(record->name), .address = address, .instance_size = record->instance_size};
   if (type.name.empty()) return nullptr;
   type.is_objfw = type.name == "OFObject";
   if (record->superclass != 0) {
@@ -158,13 +170,10 @@ void Classes::learn_from_arc(Class& type, uint64_t address, std::span<Ivar> own)
 }
 
 void Classes::learn_from_setters(uint64_t address, std::span<Ivar> own) {
-  constexpr int kMostLists = 1024;  // one for each category
-  uint64_t list = word_at(heap_, address + offsetof(ClassRecord, methods));
-  for (int lists = 0; list != 0 && lists < kMostLists; list = word_at(heap_, list), lists++) {
-    for (uint32_t index = 0; index < std::min(half_word_at(heap_, list + kWordSize), kMostMembers); index++) {
-      const auto method = heap_.read<MethodRecord>(list + 2 * kWordSize + index * sizeof(MethodRecord));
-      if (!method || !heap_.read_string(method->encoding).starts_with("v24@0:8@")) continue;
-      const std::optional<Setter> setter = recognise_setter(heap_, method->implementation);
+  for (const std::vector<MethodRecord>& methods : method_lists(heap_, address)) {
+    for (const MethodRecord& method : methods) {
+      if (!heap_.read_string(method.encoding).starts_with("v24@0:8@")) continue;
+      const std::optional<Setter> setter = recognise_setter(heap_, method.implementation);
       for (Ivar& ivar : own) {
         if (setter && setter->offset == ivar.offset && ivar.type.kind == Kind::kObject &&
             ivar.strength != Strength::kStrong) {
@@ -173,6 +182,18 @@ void Classes::learn_from_setters(uint64_t address, std::span<Ivar> own) {
       }
     }
   }
+}
+
+Range Classes::code_of(const Class& type) {
+  Range code{UINT64_MAX, 0};
+  for (const uint64_t address : {type.address, word_at(heap_, type.address)}) {
+    const std::vector<std::vector<MethodRecord>> lists = method_lists(heap_, address);
+    if (lists.empty()) continue;
+    for (const MethodRecord& method : lists.back()) {
+      code = {std::min(code.begin, method.implementation), std::max(code.end, method.implementation)};
+    }
+  }
+  return code;
 }
 
 const Class* Classes::of_block(NodeId block) {

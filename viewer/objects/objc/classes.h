@@ -27,6 +27,7 @@ struct Ivar {
 
 struct Class {
   std::string name;
+  uint64_t address = 0;
   const Class* superclass = nullptr;
   uint64_t instance_size = 0;
   std::vector<Ivar> ivars;  // inherited ones first
@@ -51,6 +52,9 @@ class Classes {
 
   // The strength of an edge from a slot that would own any ordinary object.
   trace::Strength owning(uint64_t value);
+
+  // From the first to the last method that the class itself defines, for instances or for the class.
+  Range code_of(const Class& type);
 
   void describe(const Class& type, uint64_t header_size, trace::TypeId id);
 

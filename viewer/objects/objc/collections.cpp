@@ -75,6 +75,7 @@ void Collections::read_buffer(const Instance& owner, uint64_t slot, uint64_t cou
   for (uint64_t index = 0; index < count; index++) add_element(buffer, begin + index * kWordSize, elements_[index]);
   heap_.explain(slot, kWordSize);
   heap_.explain(begin, room);
+  heap_.add_spare(buffer, room - count * kWordSize);
 }
 
 void Collections::read_array(const Instance& array) {
@@ -157,6 +158,7 @@ void Collections::read_pool(const Instance& pool) {
     own_storage(heap_, pool.node, slot, node, storage_of(pool));
     for (uint64_t i = 0; i < count; i++) add_element(node, page + kObjectsOffset + i * kWordSize, elements_[index++]);
     heap_.explain(page + used, heap_.blocks()[node].size - used);
+    heap_.add_spare(node, heap_.blocks()[node].size - used);
   }
 }
 
@@ -167,6 +169,7 @@ void Collections::read_string(const Instance& string) {
   const NodeId buffer = block_starting_at(heap_, word_at(heap_, string.slot("_contents")), used);
   if (buffer == kNoNode || (flags & kOwnsContents) == 0 || !heap_.claim(buffer)) return;
   heap_.set_type(buffer, storage_of(string));
+  heap_.add_spare(buffer, heap_.blocks()[buffer].size - used);
 }
 
 void Collections::read_invocation(const Instance& invocation) {

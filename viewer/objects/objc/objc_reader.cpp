@@ -59,7 +59,7 @@ void ObjcReader::read(Heap& heap) {
   for (const objc::Instance& instance : instances) collections.read(instance);
   for (const objc::Instance& instance : instances) objc::read_ivars(heap, classes, instance);
   if (objfw != nullptr) objc::read_objfw_tables(heap, classes, *objfw);
-  objc::set_start_up_blocks_apart(heap, *runtime);
+  objc::set_start_up_blocks_apart(heap, classes, *runtime);
 }
 
 }  // namespace heapscope::objects

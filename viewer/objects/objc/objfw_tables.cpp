@@ -118,6 +118,7 @@ class ObjfwTables {
       heap_.add_edge(node, slot, heap_.block_at(word_at(heap_, slot)), elements_[index], Strength::kRaw);
     }
     heap_.explain(pool.address, pool.size);
+    heap_.add_spare(node, pool.size - *count * kWordSize);
   }
 
   Heap& heap_;
