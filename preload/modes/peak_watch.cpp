@@ -11,6 +11,7 @@ namespace {
 
 // Threads race for these, which can only make a snapshot come a little early or late.
 std::atomic<int64_t> live_bytes, highest_bytes, saved_bytes;
+std::atomic<bool> was_saved_while_rising;  // so that snapshot stands for no peak, however near the next one is
 
 [[gnu::noinline]] void request_peak_snapshot() {
   request_snapshot("peak", protocol::SnapshotCause::kPeak, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
@@ -35,11 +36,13 @@ void watch_for_peak(const void* block, int64_t released) {
   constexpr int64_t kSmallestRise = 32 << 10, kSmallestUnbrokenRise = 4 << 20;
   const int64_t highest = highest_bytes.load(std::memory_order_relaxed);
   int64_t saved = saved_bytes.load(std::memory_order_relaxed);
-  if (highest - saved < std::max(saved / 10, kSmallestRise)) return;
+  if (highest - saved < std::max(was_saved_while_rising ? 0 : saved / 10, kSmallestRise)) return;
   const bool falls = live_bytes.load(std::memory_order_relaxed) - released < highest - highest / 50;
   // A process that grows until it is killed never falls.
   const bool has_risen_far = highest - saved > std::max(saved / 2, kSmallestUnbrokenRise);
-  if ((falls || has_risen_far) && saved_bytes.compare_exchange_strong(saved, highest)) take_peak_snapshot(block);
+  if (!(falls || has_risen_far) || !saved_bytes.compare_exchange_strong(saved, highest)) return;
+  was_saved_while_rising = !falls;
+  take_peak_snapshot(block);
 }
 
 void watch_for_peak_at_exit() {

@@ -1,1 +1,1 @@
-heapscope_test(objc system)
+heapscope_test(objc system heapscope_objects)

@@ -34,7 +34,10 @@ std::string census_text(const trace::Reader& reader, size_t snapshot, const std:
                {"Spare"},
                {"Type, and what holds it", Table::kLeft}});
   for (const analysis::Population& population : first_rows(census, limit)) {
-    table.add_row({format_count(population.count_at_peak), format_count(population.count),
+    // A container's storage has its type only where a snapshot found it.
+    const bool is_known_at_peak =
+        population.type != 0 && reader.catalog().types[population.type].role != trace::TypeRole::kStorage;
+    table.add_row({is_known_at_peak ? format_count(population.count_at_peak) : "-", format_count(population.count),
                    format_size(population.bytes), size_or_dash(reader.catalog().types[population.type].size),
                    size_or_dash(population.padding), format_size(population.block_bytes / population.count),
                    size_or_dash(population.spare_bytes), type_text(population_name(reader.catalog(), population))});

@@ -28,6 +28,19 @@ std::string_view without_clone_suffix(std::string_view symbol) {
   return symbol;
 }
 
+// "_i_Kettle__pour_into_" is -[Kettle pour:into:]. A category's name would stand between the first two underscores.
+std::optional<std::string> demangle_objc(std::string_view symbol) {
+  const size_t end_of_class = symbol.find("__", 4);
+  if ((!symbol.starts_with("_i_") && !symbol.starts_with("_c_")) || end_of_class == symbol.npos) return std::nullopt;
+  std::string selector(symbol.substr(end_of_class + 2));
+  const size_t first_letter = selector.find_first_not_of('_');
+  if (first_letter == selector.npos) return std::nullopt;
+  for (size_t at = first_letter; symbol.ends_with('_') && at < selector.size(); at++) {
+    if (selector[at] == '_') selector[at] = ':';
+  }
+  return (symbol[1] == 'i' ? "-[" : "+[") + std::string(symbol.substr(3, end_of_class - 3)) + ' ' + selector + ']';
+}
+
 }  // namespace
 
 std::string demangle(std::string_view symbol) {
@@ -39,7 +52,7 @@ std::string demangle(std::string_view symbol) {
   }
   std::string plain(without_clone_suffix(symbol));
   if (plain.starts_with("_Z") && run_demangler(cplus_demangle_v3_callback, plain, DMGL_ANSI, result)) return result;
-  return plain;
+  return demangle_objc(plain).value_or(plain);
 }
 
 std::string demangle_type(std::string_view mangled) {

@@ -28,8 +28,8 @@ enum EdgeColumn { kEdgeCount, kEdgeTarget, kEdgeField, kEdgeOffset, kEdgeStrengt
 
 constexpr uint64_t kSideTableBit = 1;
 constexpr uint64_t kManualBit = 2;
-constexpr uint64_t kFloatingBit = 4;
-constexpr int kStateShift = 3;
+constexpr int kStateShift = 2;
+constexpr uint64_t kFloatingBit = 64;  // above the state
 
 template <size_t Count>
 Chunk snapshot_part(ChunkKind kind, Column (&columns)[Count]) {
@@ -181,7 +181,7 @@ void SnapshotDecoder::add_counts(const Chunk& chunk) {
         .strong = static_cast<uint32_t>(columns[kCountsStrong].get()),
         .unowned = static_cast<uint32_t>(columns[kCountsUnowned].get()),
         .weak = static_cast<uint32_t>(columns[kCountsWeak].get()),
-        .state = checked_enum<ObjectState>(state >> kStateShift),
+        .state = checked_enum<ObjectState>((state & ~kFloatingBit) >> kStateShift),
         .has_side_table = (state & kSideTableBit) != 0,
         .manual = (state & kManualBit) != 0,
         .floating = (state & kFloatingBit) != 0,
