@@ -119,6 +119,13 @@ class Allocations(PageTest):
         self.assertIn('orders', owner['owner'])
         self.assertEqual(owner['net'], 12_800)
 
+    def test_the_resident_account_equals_the_json(self):
+        self.open(report(record(SHOP)), 'view=resident')
+        self.click('[aria-label=Account] option', 'evening')
+        rows = [(row['use'], row['bytes']) for row in self.rows('Resident memory')]
+        for row in ask('resident', record(SHOP), '--at', 'evening')['rows'][:4]:
+            self.assertIn((row['label'], row['bytes']), rows)
+
     def test_a_sampled_trace_is_labelled_in_every_view(self):
         trace = record(SHOP, options=('--sample', '64KiB'))
         for name in VIEWS:

@@ -40,7 +40,7 @@ std::string embedded_events(const trace::Reader& reader, const analysis::Calls& 
          embedded_answer("blocks", blocks_answer(calls, blocks.take(kListedBlocks), &activity));
 }
 
-// Those that the largest leaks are in, then the latest, with those at a peak before the rest.
+// The main one, those that the largest leaks are in, then the latest, with those at a peak before the rest.
 std::vector<size_t> snapshots_to_embed(const trace::Reader& reader, const analysis::Leaks& leaks) {
   std::vector<size_t> chosen;
   const auto choose = [&](size_t snapshot) {
@@ -48,7 +48,7 @@ std::vector<size_t> snapshots_to_embed(const trace::Reader& reader, const analys
       chosen.push_back(snapshot);
   };
   const std::vector<trace::SnapshotInfo>& snapshots = reader.snapshots();
-  if (!snapshots.empty()) choose(snapshots.size() - 1);
+  if (!snapshots.empty()) choose(main_snapshot(reader));
   for (const analysis::CycleGroup& group : leaks.cycles) choose(group.example.snapshot);
   for (const analysis::LostGroup& group : leaks.lost) choose(group.example.snapshot);
   for (size_t index = snapshots.size(); index-- > 0;) {
@@ -136,6 +136,7 @@ std::string report_page(const trace::Reader& reader, std::string_view sources) {
   answers += embedded_snapshots(reader, calls);
   answers += embedded_events(reader, calls);
   answers += embedded_answer("growth", growth_answer(reader, calls, std::nullopt));
+  answers += embedded_answer("resident", resident_answer(reader, calls, {}));
   answers += embedded_answer("sources", sources.empty() ? R"({"files":[]})" : sources);
   return document("file", answers);
 }

@@ -51,6 +51,7 @@ class Session::Reading {
     if (question == "blocks") return blocks(details);
     if (question == "sources") return sources_.file_answer(text_in(details, "file"));
     if (question == "growth") return growth_answer(reader, calls_, pid_in(details));
+    if (question == "resident") return resident_answer(reader, calls_, scope_in(details).processes);
     if (question == "leaks") return leaks(details);
     if (question == "kinds") return kinds_answer(calls_, explorer(details), dominators_for_page(explorer(details)));
     if (question == "instances") return instances(details);

@@ -22,6 +22,10 @@ void write_cycle_keys(Answer& answer, const analysis::CycleGroup& cycle);
 
 std::string growth_answer(const trace::Reader& reader, const analysis::Calls& calls, std::optional<int> pid);
 
+// `processes` is indexed by ProcessId, and empty for all.
+std::string resident_answer(const trace::Reader& reader, const analysis::Calls& calls,
+                            const std::vector<bool>& processes);
+
 // The object to show first: a leak if there is one, else what retains the most. kNoNode for an empty heap.
 trace::NodeId first_object(const analysis::Explorer& explorer);
 

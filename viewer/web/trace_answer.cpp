@@ -38,6 +38,15 @@ std::string coverage_of(const trace::Reader& reader) {
 
 }  // namespace
 
+size_t main_snapshot(const trace::Reader& reader) {
+  const auto peak_of = [&](size_t snapshot) { return reader.totals(reader.snapshots()[snapshot].process).peak_bytes; };
+  size_t best = 0;
+  for (size_t index = 1; index < reader.snapshots().size(); ++index) {
+    if (peak_of(index) >= peak_of(best)) best = index;
+  }
+  return best;
+}
+
 std::string trace_answer(const trace::Reader& reader, const analysis::Calls& calls, uint64_t revision) {
   const trace::Catalog& catalog = reader.catalog();
   Answer answer(calls);
@@ -45,7 +54,7 @@ std::string trace_answer(const trace::Reader& reader, const analysis::Calls& cal
   answer.field("revision", revision).field("growing", revision > 0 && reader.is_live());
   answer.field("duration", reader.duration()).field("allocations", reader.totals().allocations);
   answer.field("sampleBytes", catalog.settings.sample_bytes).field("hasRefcounts", reader.totals().count_events > 0);
-  answer.field("mainProcess", main_process(catalog));
+  answer.field("mainProcess", main_process(catalog)).field("mainSnapshot", main_snapshot(reader));
   answer.text("coverage", coverage_of(reader));
   std::vector<std::string> unseen = output::blind_spots(reader, {});
   if (unseen.size() > kMostUnseen) {

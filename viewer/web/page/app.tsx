@@ -56,8 +56,7 @@ function Workspace({
 }): JSX.Element {
   const place = usePlace();
   const scope = useScopeOf(trace, activity);
-  const snapshots = trace.snapshots.length;
-  useEffect(() => prepare(snapshots > 0 ? snapshots - 1 : undefined), [snapshots]);
+  useEffect(() => prepare(trace.snapshots.length > 0 ? trace.mainSnapshot : undefined), [trace]);
   const view = oneOf(place.view, VIEWS);
   const View = (VIEWS.find(([key]) => key === view) ?? VIEWS[0])[2];
   return (

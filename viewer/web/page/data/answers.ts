@@ -36,6 +36,7 @@ export interface TraceAnswer {
   sampleBytes: number;
   hasRefcounts: boolean;
   mainProcess: number;
+  mainSnapshot: number;
   coverage: string;
   unseen: string[];
   processes: Process[];

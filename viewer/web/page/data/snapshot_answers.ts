@@ -232,6 +232,26 @@ export interface GrowthAnswer {
   notes: string[];
 }
 
+// As `heapscope resident --json` has it, and its stacks once more in the page's form, in the order of their lists.
+export interface Account {
+  process: number;
+  name: string;
+  time: number;
+  largest: boolean;
+  resident_bytes: number;
+  swapped_bytes: number;
+  lazily_freed_bytes: number;
+  cause: string;
+  rows: { use: string; label: string; bytes: number; parts: (Total & { name: string; mapped_bytes?: number })[] }[];
+  survivors: (Total & { site: string; pinned_bytes: number })[];
+  calls: (Total & { call: string; site: string })[];
+  mappingStacks?: number[];
+  survivorStacks: number[];
+  callStacks: number[];
+}
+
 export interface ResidentAnswer {
-  refusal: string;
+  stacks: StackTable;
+  accounts: Account[];
+  omitted: number;
 }

@@ -3,17 +3,14 @@ import { instant } from '../model/format';
 import { processName, useScope } from '../model/scope';
 import { Empty } from '../parts/controls';
 
-// The chosen snapshot, else the last of the chosen process, else the last of all.
+// The chosen snapshot, else the last of the chosen process, else the main one.
 export function useSnapshot(): number | undefined {
-  const {
-    trace: { snapshots },
-    process,
-  } = useScope();
+  const { trace, process } = useScope();
+  const { snapshots } = trace;
   const chosen = wholeNumber(usePlace().snapshot);
   if (chosen !== undefined && chosen < snapshots.length) return chosen;
-  return [...snapshots.keys()]
-    .reverse()
-    .find((index) => (process ?? snapshots[index].process) === snapshots[index].process);
+  const owner = process ?? snapshots[trace.mainSnapshot]?.process;
+  return [...snapshots.keys()].reverse().find((index) => snapshots[index].process === owner);
 }
 
 // With `none`, the user may also choose no snapshot in particular.

@@ -110,10 +110,19 @@ export function Missing({ reply }: { reply: Reply<unknown> }): JSX.Element {
   );
 }
 
+// Where room is short, the namespace and class give way before the last part of the name does.
 export function Symbol({ name }: { name: Name }): JSX.Element {
+  const [, scope, last] = /^(.+)(::[\w~]+(?:<…>)?)$/.exec(short(name)) ?? [];
   return (
-    <span className="symbol" title={whole(name)}>
-      {short(name)}
+    <span className={scope ? 'symbol scoped' : 'symbol'} title={whole(name)}>
+      {scope ? (
+        <>
+          <span>{scope}</span>
+          <span>{last}</span>
+        </>
+      ) : (
+        short(name)
+      )}
     </span>
   );
 }

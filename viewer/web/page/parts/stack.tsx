@@ -73,7 +73,7 @@ export function Stack({
         <li key={at} className={isSystem(frame) ? 'system' : frame.role} aria-current={at === current || undefined}>
           {prefix?.(at)}
           <Symbol name={frame.name} />
-          <Whereabouts frame={frame} />
+          {(frame.file || frame.module !== stack[at - 1]?.module) && <Whereabouts frame={frame} />}
         </li>,
       );
     }

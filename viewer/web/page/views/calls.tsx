@@ -171,10 +171,10 @@ export function CallTree(): JSX.Element {
   );
 }
 
-// The program's functions are orange, installed code is yellow and runtimes are blue, each with a shade of its own.
+// The program's functions are orange, installed code is amber and runtimes are blue, each with a shade of its own.
 function colourOf({ frame }: CallNode): string {
   if (!frame || frame.role === 'merged' || frame.role === 'thread') return 'var(--flame-neutral)';
-  const hue = { program: 12, installed: 40, runtime: 200 }[frame.role] + (hash(frame.name[0]) % 24);
+  const hue = { program: 8, installed: 26, runtime: 200 }[frame.role] + (hash(frame.name[0]) % 20);
   return `hsl(${hue} var(--flame-${frame.role === 'runtime' ? 'system' : 'program'}))`;
 }
 
