@@ -47,6 +47,11 @@ void record_allocation(Thread& thread, const Caller& caller, void* block, size_t
 
 void record_loader_free(Thread& thread, void* block) { modules.notice_free(block, thread.ring, TracerLock()); }
 
+// A forked child of an untraced process may have inherited the lock while it was held.
+void notice_untraced_loader_free(void* block) {
+  if (is_traced_process()) modules.forget(block, TracerLock());
+}
+
 size_t begin_realloc(Thread& thread, void* old_block) {
   thread.ring.write(protocol::ReallocBegin{reinterpret_cast<uintptr_t>(old_block)});
   // Where the old size cannot be known, no part of the new block may be cleared.

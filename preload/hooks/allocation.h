@@ -13,6 +13,7 @@ enum class Contents : bool { kStale, kFilled };
 
 void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents);
 void record_loader_free(Thread& thread, void* block);
+void notice_untraced_loader_free(void* block);
 
 // `begin_realloc` returns the old block's usable size, for `end_realloc`.
 size_t begin_realloc(Thread& thread, void* old_block);
@@ -67,6 +68,8 @@ template <typename Free>
     if (modules.loader.holds(return_address)) [[unlikely]]
       record_loader_free(*hook, block);
     hook->ring.write(protocol::Free{reinterpret_cast<uintptr_t>(block)});
+  } else if (modules.loader.holds(return_address)) {
+    notice_untraced_loader_free(block);
   }
   free();
 }

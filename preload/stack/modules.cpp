@@ -28,9 +28,9 @@ void Modules::announce(uint16_t index, RingWriter& ring) const {
              map->l_name);
 }
 
-void Modules::catch_up(RingWriter& ring, const TracerLock& lock) {
+void Modules::catch_up(RingWriter& ring, const TracerLock& lock, const link_map* running) {
   const link_map* map = last_announced_ != nullptr ? last_announced_->l_next : Image::first();
-  if (map == nullptr) return tell_observer();
+  if (map == nullptr) return tell_observer(running);
   for (; map != nullptr; map = map->l_next) {
     last_announced_ = map;
     if (index_of(map) != 0) continue;
@@ -49,19 +49,25 @@ void Modules::catch_up(RingWriter& ring, const TracerLock& lock) {
     entry.id = recorder_link.header().module_ids[index];
     frame_bases_[index] = entry.id != 0 ? protocol::make_frame(entry.id, 0) - entry.map->l_addr : 0;
   }
+  if (first_modules_ == 0) first_modules_ = highest_index_;
   has_unobserved_ = true;
-  tell_observer();
+  tell_observer(running);
   // The new module may lie where generated code was.
   if (std::exchange(has_rules_for_generated_code_, false)) rule_cache.forget_module(0, lock);
 }
 
 void Modules::notice_free(const void* block, RingWriter& ring, const TracerLock& lock) {
+  if (const uint16_t index = forget(block, lock)) ring.write(protocol::ModuleUnload{index});
+}
+
+uint16_t Modules::forget(const void* block, const TracerLock& lock) {
   const uint16_t index = index_of(static_cast<const link_map*>(block));
-  if (index == 0) return;
+  if (index == 0) return 0;
+  first_modules_ = std::min<uint16_t>(first_modules_, index - 1);
   if (block == last_announced_) last_announced_ = last_announced_->l_prev;
   entries_[index] = {};
   rule_cache.forget_module(index, lock);
-  ring.write(protocol::ModuleUnload{index});
+  return index;
 }
 
 void Modules::announce_again(RingWriter& ring, const TracerLock& /*lock*/) {
@@ -73,6 +79,7 @@ void Modules::announce_again(RingWriter& ring, const TracerLock& /*lock*/) {
 void Modules::forget_all(const TracerLock& lock) {
   for (; highest_index_ != 0; --highest_index_) rule_cache.forget_module(highest_index_, lock);
   last_announced_ = nullptr;
+  first_modules_ = 0;
 }
 
 Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
@@ -80,14 +87,14 @@ Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
   Rule rule = rule_cache.view().find(return_address);
   if (rule.kind() != RuleKind::kMissing) return rule;
 
-  tell_observer();
   rule = Rule(RuleKind::kDeadEnd);
   dl_find_object found;
   if (_dl_find_object(reinterpret_cast<void*>(return_address - 1), &found) == 0) {
+    tell_observer(found.dlfo_link_map);
     if (found.dlfo_eh_frame != nullptr) rule = learn_rule(return_address, found.dlfo_eh_frame, lock);
     // The loader's entry point, which runs the constructors, has no unwind information.
     if (rule.kind() == RuleKind::kDeadEnd && loader.holds(return_address)) rule = Rule(RuleKind::kOutermost);
-    if (index_of(found.dlfo_link_map) == 0) catch_up(ring, lock);
+    if (index_of(found.dlfo_link_map) == 0) catch_up(ring, lock, found.dlfo_link_map);
     rule = rule.in_module(index_of(found.dlfo_link_map));
   }
   if (rule.module_index() == 0) has_rules_for_generated_code_ = true;
@@ -95,11 +102,17 @@ Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
   return rule;
 }
 
-void Modules::tell_observer() {
+// dlclose unmaps a module before it frees anything, so one that came by dlopen is read only by the loader's own thread,
+// or by a thread that is running its code.
+void Modules::tell_observer(const link_map* running) {
   if (!std::exchange(has_unobserved_, false)) return;
   for (uint16_t index = 1; index <= highest_index_; ++index) {
     Entry& entry = entries_[index];
     if (entry.map == nullptr || entry.stage == Stage::kRelocated) continue;
+    if (running != nullptr && entry.map != running && index > first_modules_) {
+      has_unobserved_ = true;
+      continue;
+    }
     if (entry.stage == Stage::kAnnounced) observer(Image(entry.map), entry.stage = Stage::kListed);
     if (Image::holding(entry.map->l_ld) == entry.map) {
       observer(Image(entry.map), entry.stage = Stage::kRelocated);

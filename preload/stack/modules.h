@@ -18,8 +18,12 @@ namespace heapscope::preload {
 class Modules {
  public:
   // Tells the recorder of new modules, and waits until it has opened their files, which may soon be deleted.
-  void catch_up(RingWriter& ring, const TracerLock& lock);
+  // `running` is for a thread that is not inside the loader: the module of the code that it came from.
+  void catch_up(RingWriter& ring, const TracerLock& lock, const link_map* running = nullptr);
   void notice_free(const void* block, RingWriter& ring, const TracerLock& lock);
+
+  // The same without a recorder, since another thread may still be in a hook that reads the list.
+  uint16_t forget(const void* block, const TracerLock& lock);
 
   // For a forked child, whose recorder knows the files already.
   void announce_again(RingWriter& ring, const TracerLock& lock);
@@ -50,12 +54,13 @@ class Modules {
 
   uint16_t index_of(const link_map* map) const;
   void announce(uint16_t index, RingWriter& ring) const;
-  void tell_observer();
+  void tell_observer(const link_map* running);
 
   // Index 0 stands for generated code.
   protocol::Word frame_bases_[protocol::kMaxLoadedModules] = {};
   Entry entries_[protocol::kMaxLoadedModules] = {};
   uint16_t highest_index_ = 0;
+  uint16_t first_modules_ = 0;  // how many there were when the recording began
   bool has_rules_for_generated_code_ = false;
   bool has_unobserved_ = false;
   const link_map* last_announced_ = nullptr;
