@@ -9,13 +9,14 @@
 #include "objects/native/dwarf_types.h"
 #include "support/text.h"
 #include "symbols/debug_info.h"
+#include "symbols/demangle.h"
 
 namespace heapscope::objects::blocks {
 namespace {
 
 using symbols::Die;
 
-// clang calls a block's function __scenario_block_invoke_2, or __12-[Kettle arm]_block_invoke in a method.
+// clang calls a block's function __scenario_block_invoke_2, or ___i_Kettle__arm_block_invoke in a method.
 std::string_view enclosing_function(std::string_view name) {
   constexpr std::string_view kDemangled = "invocation function for block in ";
   if (name.starts_with(kDemangled)) return name.substr(kDemangled.size());
@@ -42,7 +43,7 @@ void name_block(symbols::ModuleFile& module, uint64_t function, trace::Type& typ
     type.name = fmt::format("block at {}+{:#x}", base_name(module.path()), function);
     return;
   }
-  type.name = fmt::format("block in {}", enclosing_function(calls.back().function));
+  type.name = fmt::format("block in {}", symbols::demangle(enclosing_function(calls.back().function)));
   type.file = calls.back().file;
   type.line = calls.back().line;
   if (type.line != 0) type.name += fmt::format(" at {}:{}", base_name(type.file), type.line);
