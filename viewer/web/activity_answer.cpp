@@ -85,7 +85,7 @@ std::vector<std::string> what_was_merged(const analysis::Activity& activity, con
   }
   if (std::any_of(activity.lanes.begin(), activity.lanes.end(),
                   [](auto& lane) { return lane.thread == analysis::kMergedId; })) {
-    lines.emplace_back("The lesser threads and processes are counted together.");
+    lines.emplace_back("Some threads or processes are counted together; `heapscope view` can choose any one.");
   }
   return lines;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "analysis/activity/survey.h"
@@ -12,9 +13,10 @@ namespace heapscope::analysis {
 namespace {
 
 constexpr size_t kMostThreadLanes = 64;
+constexpr size_t kFewThreadLanes = 4;  // where stacks must be merged, more lanes would cost too many of them
 constexpr size_t kMostProcessLanes = 32;
 
-// Too many cells cost stacks first, then the timeline's resolution, and only then categories.
+// Too many cells cost stacks first, then threads, then the timeline's resolution, and only then categories.
 constexpr size_t kSitesBeforeSlices = 4000;
 constexpr size_t kFewestSlices = 80;
 constexpr size_t kFewestSites = 16;
@@ -29,14 +31,16 @@ std::vector<bool> heaviest(const std::vector<double>& weights, size_t limit) {
 }
 
 // Fills `lanes`, and returns the lane of each thread.
-std::vector<uint32_t> choose_lanes(const trace::Catalog& catalog, const Survey& survey, std::vector<Lane>& lanes) {
+std::vector<uint32_t> choose_lanes(const trace::Catalog& catalog, const Survey& survey, size_t site_limit,
+                                   std::vector<Lane>& lanes) {
   std::vector<double> of_thread(catalog.threads.size()), of_process(catalog.processes.size());
   for (size_t origin = 0; origin < survey.weights.size(); ++origin) {
     const trace::ThreadId thread = survey.origins.entries()[origin].thread;
     of_thread[thread] += survey.weights[origin];
     of_process[catalog.threads[thread].process] += survey.weights[origin];
   }
-  const std::vector<bool> threads = heaviest(of_thread, kMostThreadLanes);
+  const std::vector<bool> threads =
+      heaviest(of_thread, survey.weights.size() > site_limit ? kFewThreadLanes : kMostThreadLanes);
   const std::vector<bool> processes = heaviest(of_process, kMostProcessLanes);
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> known;
   std::vector<uint32_t> lane_of_thread(catalog.threads.size());
@@ -99,7 +103,7 @@ class CellCounter {
       : catalog_(reader.catalog()),
         query_(query),
         survey_(std::move(survey)),
-        lane_of_thread_(choose_lanes(catalog_, survey_, activity_.lanes)),
+        lane_of_thread_(choose_lanes(catalog_, survey_, query.site_limit, activity_.lanes)),
         block_sizes_(catalog_),
         sizes_(activity_.lanes.size(), survey_.moments.size() + 1),
         lifetimes_(activity_.lanes.size(), survey_.moments.size() + 1),
@@ -246,18 +250,48 @@ class CellCounter {
     return true;
   }
 
+  // Joins the sites that differ only in their thread. Does nothing the second time.
+  bool drop_threads() {
+    if (std::exchange(threads_dropped_, true)) return false;
+    std::vector<Lane>& lanes = activity_.lanes;
+    absl::flat_hash_map<trace::ProcessId, uint32_t> lane_of_process;
+    for (uint32_t lane = 0; lane < lanes.size(); ++lane) {
+      const auto [first, is_new] = lane_of_process.try_emplace(lanes[lane].process, lane);
+      if (!is_new) lanes[lane].thread = lanes[first->second].thread = kMergedId;
+    }
+    absl::flat_hash_map<std::tuple<uint32_t, trace::StackId, uint64_t, bool, const Call*>, uint32_t> known;
+    std::vector<uint32_t> new_index;
+    for (Site site : std::exchange(activity_.sites, {})) {
+      site.lane = lane_of_process[lanes[site.lane].process];
+      const auto [entry, is_new] = known.try_emplace(
+          std::tuple(site.lane, site.stack, site.category, site.merged, site.responsible), known.size());
+      if (is_new) {
+        activity_.sites.push_back(site);
+      } else {
+        activity_.sites[entry->second].weight += site.weight;
+      }
+      new_index.push_back(entry->second);
+    }
+    renumber(new_index);
+    return true;
+  }
+
+  void renumber(const std::vector<uint32_t>& new_index) {
+    for (uint32_t& site : site_of_origin_) site = new_index[site];
+    for (const auto& [packed, amount] : std::exchange(cells_, {})) {
+      Key key = unpack(packed);
+      key.site = new_index[key.site];
+      cells_[pack(key)] += amount;
+    }
+  }
+
   void shrink_to(size_t limit) {
     absl::erase_if(cells_, [](const auto& cell) { return cell.second.count == 0 || unpack(cell.first).until == 0; });
     while (cells_.size() > limit && site_limit_ > kFewestSites) {
       const size_t sites = std::min(site_limit_, activity_.sites.size());
+      if (sites <= kSitesBeforeSlices && drop_threads()) continue;
       if (sites > kSitesBeforeSlices || !drop_moments()) site_limit_ = std::max(sites / 2, kFewestSites);
-      const std::vector<uint32_t> new_index = merge_sites(catalog_, activity_.sites, site_limit_);
-      for (uint32_t& site : site_of_origin_) site = new_index[site];
-      for (const auto& [packed, amount] : std::exchange(cells_, {})) {
-        Key key = unpack(packed);
-        key.site = new_index[key.site];
-        cells_[pack(key)] += amount;
-      }
+      renumber(merge_sites(catalog_, activity_.sites, site_limit_));
     }
   }
 
@@ -270,6 +304,7 @@ class CellCounter {
   BinCounter sizes_;
   BinCounter lifetimes_;
   size_t site_limit_;
+  bool threads_dropped_ = false;
   std::vector<uint32_t> site_of_origin_;
   std::vector<uint32_t> joined_;                    // by period: the first of those that it is joined with
   std::vector<uint32_t> last_period_;               // by process
