@@ -41,7 +41,7 @@ const link_map* rival_allocator() {
 
 }  // namespace
 
-constinit NextFunctions next;
+constinit NextFunctions next = {};
 
 void register_process_handlers() {
   static bool are_registered;

@@ -10,17 +10,19 @@
 #include <cstdlib>
 
 // The C functions that the library exports hooks for, whether it is preloaded or attached.
+// clang-format off
 #define HEAPSCOPE_ALLOCATOR_HOOKS(X) \
-  X(malloc)                          \
-  X(free) X(calloc) X(realloc) X(reallocarray) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)
+  X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) \
+  X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)
 
-#define HEAPSCOPE_HOOKS(X)                                                                                       \
-  HEAPSCOPE_ALLOCATOR_HOOKS(X)                                                                                   \
-  X(mmap)                                                                                                        \
-  X(mmap64)                                                                                                      \
-  X(munmap) X(mremap) X(sbrk) X(brk) X(madvise) X(fork) X(daemon) X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
-      X(execve) X(execv) X(execvp) X(execvpe) X(execl) X(execlp) X(execle) X(fexecve) X(execveat) X(posix_spawn) \
-          X(posix_spawnp) X(system) X(popen) X(exit) X(_exit) X(_Exit) X(quick_exit) X(pipe2)
+#define HEAPSCOPE_HOOKS(X) \
+  HEAPSCOPE_ALLOCATOR_HOOKS(X) \
+  X(mmap) X(mmap64) X(munmap) X(mremap) X(sbrk) X(brk) X(madvise) \
+  X(fork) X(daemon) X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
+  X(execve) X(execv) X(execvp) X(execvpe) X(execl) X(execlp) X(execle) X(fexecve) X(execveat) \
+  X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
+  X(exit) X(_exit) X(_Exit) X(quick_exit) X(pipe2)
+// clang-format on
 
 namespace heapscope::preload {
 

@@ -20,7 +20,7 @@ inline constexpr uint32_t kMaxLoadedModules = 8192;
 // One page for the whole process tree.
 struct TreeHeader {
   pthread_mutex_t recorder_life;               // robust, and held for good: the kernel marks it when the recorder dies
-  alignas(64) std::atomic<uint32_t> doorbell;  // a futex: raised to wake the recorder
+  std::atomic<uint32_t> doorbell;  // a futex: raised to wake the recorder
   std::atomic<uint32_t> recorder_asleep;
 };
 
@@ -44,12 +44,16 @@ enum class Fault : uint32_t {
 // Where the recorder may not read the process, the thread that asked for a snapshot runs these errands for it.
 enum class Errand : uint32_t { kNone, kStopThreads, kReadMaps, kReadMemory };
 
+inline constexpr size_t kHandoverBytes = 1 << 20;
+
 struct Handover {
   std::atomic<uint32_t> errands_done;  // a futex; released after `length` and `data`
   uint64_t address;
   uint64_t length;  // asked for, then delivered; for kStopThreads, ThreadContexts, or UINT64_MAX on failure
-  alignas(64) std::byte data[1 << 20];
+  alignas(64) std::byte data[kHandoverBytes];
 };
+
+inline constexpr size_t kMaxHandedOverThreads = kHandoverBytes / sizeof(ThreadContext);
 
 struct OwnRegions {
   struct Range {

@@ -24,12 +24,10 @@ struct KernelSignalAction {
   uint64_t mask;
 };
 
-constexpr size_t kMaxStopped = sizeof(protocol::Handover::data) / (sizeof(protocol::ThreadContext));
-
 std::atomic<uint32_t> is_stopping;
 std::atomic<uint32_t> stopped_count;
 std::atomic<int> wanted_tid;  // threads are stopped one after another
-int stopped_tids[kMaxStopped];
+int stopped_tids[protocol::kMaxHandedOverThreads];
 KernelSignalAction previous_action;
 
 void park(int /*signal*/, siginfo_t* /*info*/, void* context) {
@@ -62,7 +60,7 @@ bool first_thread_has_ended() {
 bool stop_thread(int tid) {
   const uint32_t count = stopped_count;
   if (tid == system_call(SYS_gettid) || std::count(stopped_tids, stopped_tids + count, tid) != 0) return true;
-  if (count == kMaxStopped) return false;
+  if (count == protocol::kMaxHandedOverThreads) return false;
   wanted_tid = tid;
   for (int waited = 0; stopped_count == count; waited += kRetryMicroseconds) {
     if (tid == recorder_link.pid() && first_thread_has_ended()) break;

@@ -59,7 +59,7 @@ struct Fact {
   uint32_t kind = 0;
   uint64_t subject = 0;
   uint64_t value = 0;
-  auto operator<=>(const Fact&) const = default;
+  auto operator<=>(const Fact&) const = default;  // NOLINT(modernize-use-nullptr): it sees a 0 that is not here
 };
 
 // An object that was counted through heapscope_retain and heapscope_release.

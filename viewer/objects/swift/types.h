@@ -43,7 +43,7 @@ struct Type {
   std::string name;
   std::vector<std::string> labels;  // of a tuple's elements
 
-  auto operator<=>(const Type&) const = default;
+  auto operator<=>(const Type&) const = default;  // NOLINT(modernize-use-nullptr): it sees a 0 that is not here
 };
 
 // The arguments for the generic parameters in a mangled name, by depth and index.

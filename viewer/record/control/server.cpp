@@ -64,8 +64,10 @@ std::vector<ControlRequest> ControlServer::take_requests() {
   for (ControlRequest& request : std::exchange(silent_, {})) {
     char message[1 + kLongestMarkName];
     const ssize_t size = recv(request.caller.get(), message, sizeof message, 0);
-    if (size < 0 && errno == EAGAIN) silent_.push_back(std::move(request));
-    if (size <= 0) continue;
+    if (size <= 0) {
+      if (size < 0 && errno == EAGAIN) silent_.push_back(std::move(request));
+      continue;
+    }
     request.wish = static_cast<Wish>(message[0]);
     request.name.assign(message + 1, size - 1);
     if (request.wish == Wish::kMark || request.wish == Wish::kSnapshot) heard.push_back(std::move(request));

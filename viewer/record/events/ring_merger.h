@@ -68,13 +68,13 @@ class RingMerger {
   void publish_tail(uint32_t index);
   void give_up();
 
+  // The event of place p is at p % kWindow; the last slot is for one that comes late.
+  std::array<Event, kWindow + 1> window_;
   Mapping memory_;
   StackTree& stacks_;
   std::vector<Ring> rings_;
   std::vector<uint32_t> unread_;  // the rings that have unread events
 
-  // The event of place p is at p % kWindow; the last slot is for one that comes late.
-  std::array<Event, kWindow + 1> window_;
   std::array<std::string, kWindow + 1> bodies_;
   std::span<Event> handed_out_;
   uint32_t next_place_;

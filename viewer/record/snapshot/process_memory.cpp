@@ -10,11 +10,8 @@
 #include "support/error.h"
 
 namespace heapscope::record {
-namespace {
 
-constexpr size_t kHandoverBytes = sizeof(protocol::Handover::data);
-
-}  // namespace
+using protocol::kHandoverBytes;
 
 size_t DirectMemory::read(uint64_t address, std::span<std::byte> into) {
   size_t done = 0;
@@ -66,7 +63,7 @@ std::string HandedOverMemory::maps() {
 
 std::optional<std::vector<protocol::ThreadContext>> HandedOverMemory::stop_other_threads() {
   const uint64_t count = run(protocol::Errand::kStopThreads);
-  if (count > kHandoverBytes / sizeof(protocol::ThreadContext)) return std::nullopt;
+  if (count > protocol::kMaxHandedOverThreads) return std::nullopt;
   const auto* contexts = reinterpret_cast<const protocol::ThreadContext*>(handover().data);
   return std::vector(contexts, contexts + count);
 }
