@@ -19,7 +19,7 @@ inline constexpr uint32_t kMaxLoadedModules = 8192;
 
 // One page for the whole process tree.
 struct TreeHeader {
-  pthread_mutex_t recorder_life;               // robust, and held for good: the kernel marks it when the recorder dies
+  pthread_mutex_t recorder_life;   // robust, and held for good: the kernel marks it when the recorder dies
   std::atomic<uint32_t> doorbell;  // a futex: raised to wake the recorder
   std::atomic<uint32_t> recorder_asleep;
 };

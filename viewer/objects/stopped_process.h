@@ -74,14 +74,14 @@ struct StoppedProcess {
   trace::ProcessId id = 0;
   int pid = 0;
   Memory* memory = nullptr;
-  std::string maps;  // as in /proc/PID/maps
+  std::string maps;                   // as in /proc/PID/maps
   std::vector<LoadedModule> modules;  // the executable first
   std::vector<StoppedThread> threads;
-  std::vector<Region> regions;                 // by address
-  trace::ModuleId allocator_module = 0;        // the one whose malloc is in use
-  bool has_unknown_blocks = false;             // after an attach, or a fork that ran no handlers
+  std::vector<Region> regions;           // by address
+  trace::ModuleId allocator_module = 0;  // the one whose malloc is in use
+  bool has_unknown_blocks = false;       // after an attach, or a fork that ran no handlers
 
-  std::vector<trace::Block> blocks;  // by address, each with the type that a hook gave it
+  std::vector<trace::Block> blocks;    // by address, each with the type that a hook gave it
   std::vector<uint32_t> tag_of_block;  // an index into `tags` for each block
   std::span<const ObjectTag> tags;     // the first is empty
   std::vector<Fact> facts;

@@ -50,7 +50,8 @@ void ObjectRegistry::describe(objects::StoppedProcess& process) const {
   process.tags = tags_;
   process.facts.assign(facts_.begin(), facts_.end());
   for (const auto& [address, object] : hooked_) {
-    objects::HookedObject& described = process.hooked_objects.emplace_back(objects::HookedObject{address, object.count});
+    objects::HookedObject& described =
+        process.hooked_objects.emplace_back(objects::HookedObject{address, object.count});
     for (const auto& [owner, retains] : object.retains_by_owner) {
       described.owners.insert(described.owners.end(), retains, owner);
     }

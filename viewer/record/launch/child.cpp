@@ -47,9 +47,8 @@ void set_traced_environment(const std::filesystem::path& library, const protocol
 }  // namespace
 
 std::string library_path() {
-  std::string path =
-      (std::filesystem::read_symlink("/proc/self/exe").parent_path() / HEAPSCOPE_LIBRARY_FROM_PROGRAM)
-          .lexically_normal();
+  std::string path = (std::filesystem::read_symlink("/proc/self/exe").parent_path() / HEAPSCOPE_LIBRARY_FROM_PROGRAM)
+                         .lexically_normal();
   if (access(path.c_str(), R_OK) != 0) throw Error("cannot read {}: {}", path, errno_text());
   if (path.find(':') != std::string::npos) throw Error("the loader cannot preload {}: its path has a colon", path);
   return path;
