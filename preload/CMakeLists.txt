@@ -21,7 +21,8 @@ set_target_properties(heapscope_preload PROPERTIES
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")  # no C++ runtime
 
 # libunwind's own dependency exports _Unwind_* and backtrace. Naming libgcc_s and libc here puts them ahead of it.
-target_link_options(heapscope_preload PRIVATE LINKER:-z,defs,-z,now,-z,nodelete,-Bsymbolic,--no-as-needed)
+target_link_options(heapscope_preload PRIVATE LINKER:-z,defs,-z,now,-z,nodelete,-Bsymbolic,--no-as-needed
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(heapscope_preload PRIVATE heapscope_protocol c gcc_s ${LIBUNWIND_ACCESSORS})
 
 install(TARGETS heapscope_preload LIBRARY DESTINATION ${HEAPSCOPE_LIBRARY_DIR})

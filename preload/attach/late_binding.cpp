@@ -57,7 +57,11 @@ void replace_copies_in(const Image& image) {
 
 }  // namespace
 
-bool is_loaded_late() { return find_definition("gnu_get_libc_version", Image::own()->l_next).map == nullptr; }
+// First asked while this library is being loaded. Later, another thread could be unloading an image that it reads.
+bool is_loaded_late() {
+  static const bool is_late = find_definition("gnu_get_libc_version", Image::own()->l_next).map == nullptr;
+  return is_late;
+}
 
 const link_map* first_hooked_image() { return is_loaded_late() ? Image::first() : Image::own()->l_next; }
 

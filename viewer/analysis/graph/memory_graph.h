@@ -64,7 +64,7 @@ class MemoryGraph {
   // Where counting is manual, a pointer that takes no reference may yet be the program's only way to give one back.
   // So it is part of no cycle, but what it leads to is not lost.
   bool is_borrowed(NodeId from, const trace::Edge& edge) const {
-    return edge.strength == trace::Strength::kUnowned && !is_deinitialised(from) &&
+    return edge.strength == trace::Strength::kUnowned && !is_deinitialised(from) && !is_deinitialised(edge.to) &&
            (counts(edge.to) != nullptr ? counts(edge.to)->manual : !has_role(edge.to, trace::TypeRole::kSideTable));
   }
 

@@ -94,7 +94,8 @@ user_regs_struct BorrowedThread::run_to_system_call(bool can_give_up) {
     if (last_signal_ == SIGSTOP) {
       must_stop_later_ = true;
     } else if (info.si_code > 0) {
-      throw Error("loading the library raised SIG{}, which was kept from the program", sigabbrev_np(last_signal_));
+      throw Error("loading the library raised SIG{} at {:#x}, which was kept from the program",
+                  sigabbrev_np(last_signal_), now.rip);
     } else {
       signal = last_signal_;  // someone sent it
     }
