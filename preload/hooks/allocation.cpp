@@ -12,7 +12,7 @@ namespace {
 
 struct Usable {
   size_t size;
-  bool is_own_mapping;  // and so fresh
+  bool is_clean;  // a fresh mapping of its own, or filled by glibc
 };
 
 [[gnu::always_inline]] inline Usable usable_part(void* block, size_t requested) {
@@ -20,7 +20,7 @@ struct Usable {
     constexpr size_t kFlags = 7, kMapped = 2;
     const size_t header = static_cast<const size_t*>(block)[-1];
     const bool is_mapped = (header & kMapped) != 0;
-    return {(header & ~kFlags) - (is_mapped ? 16 : 8), is_mapped};
+    return {(header & ~kFlags) - (is_mapped ? 16 : 8), is_mapped || next.fills_blocks};
   }
   return {next.usable_size != nullptr ? std::max(next.usable_size(block), requested) : requested, false};
 }
@@ -36,7 +36,7 @@ bool is_watching_peak() {
 
 void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents) {
   const Usable usable = usable_part(block, size);
-  if (contents == Contents::kStale && !usable.is_own_mapping) {
+  if (contents == Contents::kStale && !usable.is_clean) {
     clear_stale_pointers(static_cast<char*>(block), usable.size);
   }
   if (modules.loader.holds(caller.ip)) [[unlikely]]
@@ -63,7 +63,7 @@ void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size,
     return null_frees ? thread.ring.write(protocol::ReallocToNothing{}) : thread.ring.write(protocol::ReallocFailed{});
   }
   const Usable usable = usable_part(block, size);
-  if (usable.size > old_usable && !usable.is_own_mapping) {
+  if (usable.size > old_usable && !usable.is_clean) {
     clear_stale_pointers(static_cast<char*>(block) + old_usable, usable.size - old_usable);
   }
   const auto extent = protocol::make_extent(reinterpret_cast<uintptr_t>(block), size, usable.size);

@@ -10,7 +10,8 @@ namespace heapscope::preload {
 // must.
 class ChildEnvironment {
  public:
-  explicit ChildEnvironment(char* const* given);
+  // A program that does not tolerate the library gets an environment without it.
+  ChildEnvironment(char* const* given, bool tolerates_library);
 
   size_t bytes_needed() const;  // 0 if the given one will do
   char* const* build(void* room) const;
@@ -20,13 +21,14 @@ class ChildEnvironment {
   const char* preloaded_ = nullptr;
   const char* library_path_ = nullptr;
   size_t count_ = 0;
+  bool drops_library_ = false;
   bool needs_library_ = false;
   bool needs_connection_ = false;
 };
 
 template <typename Start>
-auto with_traced_environment(char* const* given, Start start) {
-  const ChildEnvironment environment(given);
+auto with_traced_environment(char* const* given, bool tolerates_library, Start start) {
+  const ChildEnvironment environment(given, tolerates_library);
   const size_t size = environment.bytes_needed();
   return start(size == 0 ? given : environment.build(alloca(size)));
 }

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "hooks/child_environment.h"
+#include "hooks/exec_target.h"
 #include "hooks/table.h"
 #include "session/session.h"
 
@@ -10,20 +11,21 @@ namespace heapscope::preload {
 namespace {
 
 template <typename Exec>
-int traced_exec(const char* path, char* const* environment, Exec exec) {
+int traced_exec(const char* path, Search search, char* const* environment, Exec exec) {
   const auto pid = static_cast<protocol::Word>(system_call(SYS_getpid));
   emit(protocol::Exec{pid}, path);
-  const int result = with_traced_environment(environment, exec);
+  const int result = with_traced_environment(environment, tolerates_library(path, search), exec);
   emit(protocol::ExecFailed{pid});
   return result;
 }
 
 template <typename Spawn>
-int traced_spawn(pid_t* result, const char* path, char* const* environment, Spawn spawn) {
+int traced_spawn(pid_t* result, const char* path, Search search, char* const* environment, Spawn spawn) {
   ensure_started();
   pid_t own_result = 0;
   pid_t* child = result != nullptr ? result : &own_result;
-  const int error = with_traced_environment(environment, [&](char* const* traced) { return spawn(child, traced); });
+  const int error = with_traced_environment(environment, tolerates_library(path, search),
+                                            [&](char* const* traced) { return spawn(child, traced); });
   if (error == 0) emit(protocol::Exec{static_cast<protocol::Word>(*child)}, path);
   return error;
 }
@@ -33,7 +35,7 @@ template <typename Start>
 auto with_traced_environ(Start start) {
   ensure_started();
   if (!__libc_single_threaded) return start();
-  return with_traced_environment(environ, [&](char* const* traced) {
+  return with_traced_environment(environ, true, [&](char* const* traced) {
     char** const own = std::exchange(environ, const_cast<char**>(traced));
     const auto result = start();
     environ = own;
@@ -58,20 +60,23 @@ int with_listed_arguments(const char* first, std::va_list list, Exec exec) {
 }  // namespace
 
 HEAPSCOPE_EXPORT int execve(const char* path, char* const* arguments, char* const* environment) noexcept {
-  return traced_exec(path, environment, [&](char* const* traced) { return next.execve(path, arguments, traced); });
+  return traced_exec(path, Search::kNo, environment,
+                     [&](char* const* traced) { return next.execve(path, arguments, traced); });
 }
 
 HEAPSCOPE_EXPORT int execvpe(const char* name, char* const* arguments, char* const* environment) noexcept {
-  return traced_exec(name, environment, [&](char* const* traced) { return next.execvpe(name, arguments, traced); });
+  return traced_exec(name, Search::kInPath, environment,
+                     [&](char* const* traced) { return next.execvpe(name, arguments, traced); });
 }
 
 HEAPSCOPE_EXPORT int fexecve(int file, char* const* arguments, char* const* environment) noexcept {
-  return traced_exec("", environment, [&](char* const* traced) { return next.fexecve(file, arguments, traced); });
+  return traced_exec("", Search::kNo, environment,
+                     [&](char* const* traced) { return next.fexecve(file, arguments, traced); });
 }
 
 HEAPSCOPE_EXPORT int execveat(int folder, const char* path, char* const* arguments, char* const* environment,
                               int flags) noexcept {
-  return traced_exec(path, environment,
+  return traced_exec(path, Search::kNo, environment,
                      [&](char* const* traced) { return next.execveat(folder, path, arguments, traced, flags); });
 }
 
@@ -101,7 +106,7 @@ HEAPSCOPE_LISTED_EXEC(execle, execve(path, arguments, va_arg(rest, char* const*)
 HEAPSCOPE_EXPORT int posix_spawn(pid_t* result, const char* path, const posix_spawn_file_actions_t* actions,
                                  const posix_spawnattr_t* attributes, char* const* arguments,
                                  char* const* environment) {
-  return traced_spawn(result, path, environment, [&](pid_t* child, char* const* traced) {
+  return traced_spawn(result, path, Search::kNo, environment, [&](pid_t* child, char* const* traced) {
     return next.posix_spawn(child, path, actions, attributes, arguments, traced);
   });
 }
@@ -109,7 +114,7 @@ HEAPSCOPE_EXPORT int posix_spawn(pid_t* result, const char* path, const posix_sp
 HEAPSCOPE_EXPORT int posix_spawnp(pid_t* result, const char* name, const posix_spawn_file_actions_t* actions,
                                   const posix_spawnattr_t* attributes, char* const* arguments,
                                   char* const* environment) {
-  return traced_spawn(result, name, environment, [&](pid_t* child, char* const* traced) {
+  return traced_spawn(result, name, Search::kInPath, environment, [&](pid_t* child, char* const* traced) {
     return next.posix_spawnp(child, name, actions, attributes, arguments, traced);
   });
 }

@@ -33,6 +33,16 @@ HEAPSCOPE_EXPORT void free(void* block) noexcept {
   traced_free(reinterpret_cast<uintptr_t>(__builtin_return_address(0)), block, [&] { next.free(block); });
 }
 
+HEAPSCOPE_EXPORT void __libc_free(void* block) noexcept {
+  traced_free(reinterpret_cast<uintptr_t>(__builtin_return_address(0)), block, [&] { next.__libc_free(block); });
+}
+
+HEAPSCOPE_EXPORT int mallopt(int parameter, int value) noexcept {
+  ensure_started();
+  if (parameter == M_PERTURB) next.fills_blocks = next.is_glibc && value != 0;
+  return next.mallopt(parameter, value);
+}
+
 HEAPSCOPE_EXPORT void* calloc(size_t count, size_t size) noexcept {
   return traced_allocate(this_caller(), count * size, Contents::kFilled, [&] {
     return TracerLock::is_held_here() ? allocate_for_libunwind(count * size) : next.calloc(count, size);

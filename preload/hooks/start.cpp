@@ -9,6 +9,7 @@
 #include "hooks/table.h"
 #include "runtimes/runtimes.h"
 #include "session/session.h"
+#include "system/environment.h"
 #include "transport/recorder_link.h"
 
 namespace heapscope::preload {
@@ -59,6 +60,8 @@ void find_next_functions() {
   modules.allocator = find_definition("malloc", start).map;
   const Image allocator(modules.allocator);
   next.is_glibc = allocator.symbol("gnu_get_libc_version") != nullptr;
+  const char* pattern = variable_value(current_environment(), "MALLOC_PERTURB_");
+  next.fills_blocks = next.is_glibc && pattern != nullptr && pattern[std::strspn(pattern, "0")] != '\0';
   if (!next.is_glibc) {
     allocator_code = allocator.range();
     next.usable_size = reinterpret_cast<size_t (*)(void*)>(allocator.address_of("malloc_usable_size"));

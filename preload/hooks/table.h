@@ -9,6 +9,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+extern "C" void __libc_free(void* block) noexcept;
+
 // The C functions that the library exports hooks for, whether it is preloaded or attached.
 // clang-format off
 #define HEAPSCOPE_ALLOCATOR_HOOKS(X) \
@@ -17,6 +19,7 @@
 
 #define HEAPSCOPE_HOOKS(X) \
   HEAPSCOPE_ALLOCATOR_HOOKS(X) \
+  X(__libc_free) X(mallopt) \
   X(mmap) X(mmap64) X(munmap) X(mremap) X(sbrk) X(brk) X(madvise) \
   X(fork) X(daemon) X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
   X(execve) X(execv) X(execvp) X(execvpe) X(execl) X(execlp) X(execle) X(fexecve) X(execveat) \
@@ -33,6 +36,7 @@ struct NextFunctions {
 #undef HEAPSCOPE_DECLARE
   size_t (*usable_size)(void*);  // null for glibc, whose block headers are read directly
   bool is_glibc;
+  bool fills_blocks;  // the program has asked glibc for a pattern in new blocks, which must stay
 };
 
 extern NextFunctions next;

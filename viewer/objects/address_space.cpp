@@ -22,6 +22,9 @@ constexpr uint64_t kPageOfFile = 1ULL << 61;
 // A page of a shared mapping can hold data although this process has no entry for it, so only a huge one is thinned.
 constexpr uint64_t kLargestWholeSharedMapping = 64 << 20;
 
+// A program may keep data where it has taken its own access away. A larger such mapping is only a reservation.
+constexpr uint64_t kLargestLockedMapping = 16 << 20;
+
 constexpr uint64_t kReadAheadPages = 16;
 
 bool is_device(std::string_view name) {
@@ -29,28 +32,6 @@ bool is_device(std::string_view name) {
           !name.starts_with("/dev/hugepages/")) ||
          name.starts_with("/sys/") || name.starts_with("anon_inode:") || name.starts_with("/dmabuf") ||
          name.starts_with("[vvar");
-}
-
-std::vector<Mapping> parse_mappings(const std::string& maps) {
-  std::vector<Mapping> mappings;
-  for (const auto& view : absl::StrSplit(maps, '\n')) {
-    const std::string line(view);
-    Mapping mapping;
-    std::array<char, 5> access{};
-    uint64_t inode = 0;
-    int name_at = 0;
-    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %*s %*s %" SCNu64 " %n", &mapping.range.begin,
-                    &mapping.range.end, access.data(), &inode, &name_at) != 4) {
-      continue;
-    }
-    mapping.name = line.substr(name_at);
-    mapping.readable = access[0] == 'r' && !is_device(mapping.name);
-    mapping.writable = access[1] == 'w';
-    mapping.shared = access[3] == 's';
-    mapping.anonymous = inode == 0;
-    mappings.push_back(std::move(mapping));
-  }
-  return mappings;
 }
 
 // By way of a thread, because the files of the process are empty once its main thread has ended. The page of that
@@ -78,8 +59,34 @@ void append_range(std::vector<Range>& ranges, Range range) {
 
 }  // namespace
 
+std::vector<Mapping> parse_mappings(const std::string& maps) {
+  std::vector<Mapping> mappings;
+  for (const auto& view : absl::StrSplit(maps, '\n')) {
+    const std::string line(view);
+    Mapping mapping;
+    std::array<char, 5> access{};
+    uint64_t inode = 0;
+    int name_at = 0;
+    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %*s %*s %" SCNu64 " %n", &mapping.range.begin,
+                    &mapping.range.end, access.data(), &inode, &name_at) != 4) {
+      continue;
+    }
+    mapping.name = line.substr(name_at);
+    const bool is_locked_away = inode == 0 && mapping.range.end - mapping.range.begin <= kLargestLockedMapping;
+    mapping.readable = (access[0] == 'r' || is_locked_away) && !is_device(mapping.name);
+    mapping.writable = access[1] == 'w';
+    mapping.shared = access[3] == 's';
+    mapping.anonymous = inode == 0;
+    mappings.push_back(std::move(mapping));
+  }
+  return mappings;
+}
+
 AddressSpace::AddressSpace(const StoppedProcess& process)
-    : memory_(process.memory), mappings_(parse_mappings(process.maps)), page_map_(open_page_map(process)), cached_pages_(std::bit_ceil(std::clamp<size_t>(process.blocks.size() / 8, 256, 16384))) {}
+    : memory_(process.memory),
+      mappings_(parse_mappings(process.maps)),
+      page_map_(open_page_map(process)),
+      cached_pages_(std::bit_ceil(std::clamp<size_t>(process.blocks.size() / 8, 256, 16384))) {}
 
 std::vector<Mapping>::const_iterator AddressSpace::first_mapping_past(uint64_t address) const {
   return std::partition_point(mappings_.begin(), mappings_.end(),

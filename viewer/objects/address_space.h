@@ -23,6 +23,8 @@ struct Mapping {
   std::string name;
 };
 
+std::vector<Mapping> parse_mappings(const std::string& maps);
+
 // The mappings of a stopped process, and careful ways to read them.
 class AddressSpace {
  public:
@@ -46,7 +48,7 @@ class AddressSpace {
   std::vector<Mapping> mappings_;
   Descriptor page_map_;
 
-  size_t cached_pages_;  // a power of two; few for a small process
+  size_t cached_pages_;                 // a power of two; few for a small process
   std::unique_ptr<std::byte[]> cache_;  // page number N is in line N modulo `cached_pages_`
   std::vector<uint64_t> page_in_line_;
   uint64_t page_after_last_miss_ = 0;

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
+#include "objects/address_space.h"
 #include "record/proc_files.h"
 
 namespace heapscope::record {
@@ -21,11 +23,20 @@ std::string path_from_outside(int tid, const std::string& path) {
   return fmt::format("/proc/{}/{}/{}", tid, path.starts_with('/') ? "root" : "cwd", path);
 }
 
+// For a program that was started as the loader's argument, the kernel takes the loader for the executable.
+std::string program_path(int pid, uint64_t dynamic_section) {
+  if (!std::filesystem::path(executable_of(pid)).filename().native().starts_with("ld-")) return "/proc/self/exe";
+  const std::vector<objects::Mapping> mappings = objects::parse_mappings(read_proc_file(pid, "maps"));
+  const auto holder = std::find_if(mappings.begin(), mappings.end(),
+                                   [&](const auto& each) { return each.range.contains(dynamic_section); });
+  return holder != mappings.end() ? holder->name : "";
+}
+
 }  // namespace
 
 trace::ModuleId LoadedModules::open_module(const protocol::ModuleLoad& event, std::string path) {
   const bool is_program = event.role == protocol::ModuleRole::kProgram;
-  if (is_program) path = "/proc/self/exe";
+  if (is_program) path = program_path(pid_, event.dynamic_section);
   if (path.find('/') == std::string::npos && path.starts_with("linux-vdso")) return symbolizer_.add_module({}, path);
 
   Descriptor file = open_for_reading(path_from_outside(pid_, path));

@@ -125,7 +125,7 @@ TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid) {
   std::vector<trace::ProcessId> unjudged;
   for (trace::ProcessId id = 0; id < processes.size(); id++) {
     if (pid && processes[id].pid != *pid) continue;
-    if (last[id]) {
+    if (last[id] && processes[id].untraced_reason.empty()) {
       snapshots.push_back(*last[id]);
     } else if (processes[id].ending != trace::Ending::kReplacedByExec) {
       unjudged.push_back(id);
@@ -140,7 +140,8 @@ std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) 
   const trace::Catalog& catalog = reader.catalog();
   if (catalog.settings.sample_bytes != 0)
     return "finding leaks needs every block, and this trace was recorded with --sample";
-  if (!reader.incomplete_reason().empty() && !reader.is_live()) return "the trace is incomplete: " + reader.incomplete_reason();
+  if (!reader.incomplete_reason().empty() && !reader.is_live())
+    return "the trace is incomplete: " + reader.incomplete_reason();
   const int wanted = pid.value_or(catalog.processes.front().pid);
   for (trace::ProcessId id = 0; id < catalog.processes.size(); id++) {
     const trace::Process& process = catalog.processes[id];

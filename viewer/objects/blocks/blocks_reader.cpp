@@ -155,6 +155,11 @@ void describe_block(trace::Type& type, protocol::Word frame, std::span<symbols::
   if (id >= modules.size() || modules[id] == nullptr) return;
   const uint64_t function = protocol::offset_of(frame) - 1;
   name_block(*modules[id], function, type);
+  // Swift hands a closure to Dispatch inside a block, whose function is a thunk.
+  if (const auto symbol = modules[id]->symbol_at(function); symbol && symbol->name.starts_with("$s")) {
+    type.name = "closure passed to Dispatch";
+    type.weaken_advice = "capture it with [weak ...]";
+  }
   type.fields = declared_captures(*modules[id], function);
   for (const trace::Field& field : type.fields) set_size(type, std::max(type.size, field.offset + field.size));
 }

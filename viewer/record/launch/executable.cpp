@@ -1,7 +1,6 @@
 #include "record/launch/executable.h"
 
 #include <absl/strings/str_split.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -11,29 +10,11 @@
 #include <cstring>
 #include <vector>
 
+#include "protocol/executable.h"
 #include "support/descriptor.h"
 
 namespace heapscope::record {
 namespace {
-
-template <typename T>
-bool read_at(const Descriptor& file, uint64_t offset, T& value) {
-  return pread(file.get(), &value, sizeof value, static_cast<off_t>(offset)) == sizeof value;
-}
-
-// Of the programs without an interpreter, only the loader itself has a library's name.
-bool is_static(const Descriptor& file, const Elf64_Ehdr& header) {
-  Elf64_Phdr segment, dynamic = {};
-  for (int i = 0; i < header.e_phnum && read_at(file, header.e_phoff + i * sizeof segment, segment); ++i) {
-    if (segment.p_type == PT_INTERP) return false;
-    if (segment.p_type == PT_DYNAMIC) dynamic = segment;
-  }
-  Elf64_Dyn entry;
-  for (uint64_t at = 0; at < dynamic.p_filesz && read_at(file, dynamic.p_offset + at, entry); at += sizeof entry) {
-    if (entry.d_tag == DT_SONAME) return false;
-  }
-  return true;
-}
 
 std::optional<std::string> why_privileged(const std::string& path) {
   struct stat status = {};
@@ -57,12 +38,13 @@ std::optional<std::string> why_not_this_file(const std::string& path, const std:
   if (const auto privilege = why_privileged(path)) {
     return fmt::format("{} {}, so the loader ignores LD_PRELOAD", subject, *privilege);
   }
-  Elf64_Ehdr header;
-  if (!read_at(file, 0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-    return subject + " is not an x86-64 program";
-  if (is_static(file, header)) return subject + " is statically linked, so it loads no library";
-  return std::nullopt;
+  const protocol::Obstacle obstacle = protocol::find_obstacle([&](uint64_t offset, void* bytes, size_t size) {
+    return pread(file.get(), bytes, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
+  });
+  if (obstacle == protocol::Obstacle::kNone) return std::nullopt;
+  if (obstacle == protocol::Obstacle::kStatic) return subject + " is statically linked, so it loads no library";
+  if (obstacle == protocol::Obstacle::kOtherProcessor) return subject + " is not an x86-64 program";
+  return subject + " is built with a sanitizer, which allows no other tool to hook malloc";
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "record/snapshot/process_memory.h"
 
+#include <fcntl.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -18,7 +19,11 @@ size_t DirectMemory::read(uint64_t address, std::span<std::byte> into) {
   while (done < into.size()) {  // one call moves 2 GB at most
     const iovec local = {into.data() + done, into.size() - done};
     const iovec remote = {reinterpret_cast<void*>(address + done), local.iov_len};
-    const ssize_t size = process_vm_readv(tid_, &local, 1, &remote, 1, 0);
+    ssize_t size = process_vm_readv(tid_, &local, 1, &remote, 1, 0);
+    if (size < 0 && errno == EFAULT) {  // the slower way also reads what the program has protected from itself
+      if (!file_) file_ = Descriptor(open(fmt::format("/proc/{}/mem", tid_).c_str(), O_RDONLY | O_CLOEXEC));
+      size = pread(file_.get(), local.iov_base, local.iov_len, static_cast<off_t>(address + done));
+    }
     if (size <= 0) break;
     done += size;
   }

@@ -18,6 +18,7 @@ class DirectMemory : public objects::Memory {
 
  private:
   int tid_;
+  Descriptor file_;
 };
 
 // Handed over by the thread that waits for the snapshot. Throws Error if that thread is gone.
