@@ -4,6 +4,7 @@
 import argparse
 import subprocess
 
+from beside_heaptrack import WORKLOADS
 from measuring import Cost, among_workloads, asked, best_of, cost_of, recorded
 
 
@@ -34,12 +35,28 @@ def threads() -> None:
         show(f"{count} threads", f"{cost.processor / 40e6 * 1e9:.0f} ns of processor time an event")
 
 
+def refcounts() -> None:
+    subprocess.run("swiftc -O copies.swift", shell=True, check=True)
+    plain, *traced = best_of(2, ["./copies", *(recorded("./copies", f"--refcounts={name}") for name in ("Oar", "No"))])
+    for verb, cost in zip(("records", "rejects"), traced):
+        show(f"A retain or release that `--refcounts` {verb}", f"{(cost.wall - plain.wall) / 40e6 * 1e9:.0f} ns added")
+
+
+def sampling() -> None:
+    plain = sampled = 0.0
+    for workload in list(WORKLOADS.values())[:6]:
+        subprocess.run(workload.build, shell=True, check=True)
+        costs = best_of(3, [workload.command, recorded(workload.command, "--sample 512KiB")])
+        plain, sampled = plain + costs[0].wall, sampled + costs[1].wall
+    show("`--sample 512KiB` on the first six programs", f"{sampled / plain - 1:.1%} added")
+
+
 def heap() -> None:
     line = "./churn 1 0 10000000"
     plain, scanned = best_of(2, [f"env LD_PRELOAD=liblsan.so.0 LSAN_OPTIONS=detect_leaks={on} {line}" for on in "01"])
     show("LeakSanitizer's scan of 10 million blocks", f"{scanned.wall - plain.wall:.2f} s")
     show("`record` of them, with the snapshot", f"{added(line, 2).wall:.2f} s added")
-    show_commands("10 million blocks", "leaks trace", "report trace -o report.html")
+    show_commands("10 million blocks", "leaks trace", "why trace", "report trace -o report.html")
 
 
 def events() -> None:
@@ -49,7 +66,7 @@ def events() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (starting, threads, heap, events)}
+    parts = {part.__name__: part for part in (starting, threads, refcounts, sampling, heap, events)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(parts), help=", ".join(parts))
     names = parser.parse_args().names

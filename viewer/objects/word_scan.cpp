@@ -32,20 +32,26 @@ class WordScanner {
         slot = round_down(slot, kPageSize) + kPageSize;
         continue;
       }
+      size_t pending = pending_;
       const uint64_t* word = &words_[(slot - window_.begin) / kWordSize];
       for (const uint64_t stop = std::min(end, window_.end); slot < stop; slot += kWordSize, word++) {
         const uint64_t address = *word & BlockIndex::kAddressMask;
-        if (!index.may_hold(address)) continue;
-        index.prefetch_bucket(address);
-        candidates_[pending_++] = {slot, address, from};
-        if (pending_ == candidates_.size()) flush();
+        // Pointers and numbers alternate too irregularly for a branch.
+        candidates_[pending] = {slot, address, from};
+        pending += index.may_hold(address);
+        if (pending == candidates_.size()) {
+          pending_ = std::exchange(pending, 0);
+          flush();
+        }
       }
+      pending_ = pending;
     }
   }
 
   // Looking up many words together lets their cache misses overlap.
   void flush() {
     const std::span candidates(candidates_.data(), std::exchange(pending_, 0));
+    for (const Candidate& candidate : candidates) heap_.index().prefetch_bucket(candidate.address);
     for (const Candidate& candidate : candidates) heap_.index().prefetch_extent(candidate.address);
     for (const Candidate& candidate : candidates) {
       const NodeId to = heap_.index().find(candidate.address);

@@ -112,7 +112,7 @@ void Listener::admit(const Descriptor& caller) {
   }
   // Under the lock, so that the recorder cannot find itself idle, or see the process's end, before its arrival.
   std::unique_lock lock(mutex_);
-  Notice& notice = notices_.emplace_back(peer.pid);
+  Notice& notice = notices_.emplace_back(Notice{peer.pid});
   try {
     notice.arrival = welcome(caller, hello, peer.pid);
   } catch (const Error& error) {

@@ -245,7 +245,9 @@ void StackTypes::add(std::span<const trace::StackId> stacks, std::span<symbols::
 
 void StackTypes::learn_from(std::span<const trace::Block> blocks) {
   absl::flat_hash_map<trace::StackId, trace::TypeId> common_types;  // 0 where a stack's blocks differ
+  std::pair<trace::StackId, trace::TypeId> previous;                // neighbours are mostly alike
   for (const trace::Block& block : blocks) {
+    if (std::exchange(previous, {block.stack, block.type}) == std::pair(block.stack, block.type)) continue;
     if (block.stack == 0 || of(block.stack).id != 0) continue;
     trace::TypeId& common = common_types.try_emplace(block.stack, block.type).first->second;
     if (common != block.type) common = 0;

@@ -39,6 +39,14 @@ class BlockTable {
 
   void prefetch(uint64_t address) const { __builtin_prefetch(&buckets_[key_of(address) >> shift_], 1); }
 
+  // The second step, once the bucket has arrived. In a small table it is not worth its cost.
+  bool is_large() const { return size_ > 1 << 13; }
+  void prefetch_block(uint64_t address) const {
+    const uint32_t key = key_of(address);
+    const Bucket& bucket = buckets_[key >> shift_];
+    __builtin_prefetch(pool_ + bucket.indexes[std::countr_zero(bucket.lanes_with(key) | 1U << (kLanes - 1))], 1);
+  }
+
   // Valid until the next `put`.
   LiveBlock* find(uint64_t address) {
     const Place place = search(address, key_of(address));
@@ -55,6 +63,7 @@ class BlockTable {
       extend_pool();
     const uint32_t index = first_free_;
     first_free_ = index + 1 + pool_[index].size;
+    __builtin_prefetch(pool_ + first_free_, 1);
     pool_[index] = block;
     insert(key, index);
     if (++size_ > limit_) [[unlikely]]

@@ -24,7 +24,7 @@ class LiveBlocks {
   // The child knows the exact place. Returns false if it comes too late, so that the inherited blocks are not exact.
   bool set_place_of_fork(uint32_t place);
 
-  void prefetch(uint64_t address) const { table_.prefetch(address); }
+  const BlockTable& own() const { return table_; }
 
   // Returns the block that had this address, whose free was not seen.
   [[gnu::always_inline]] LiveBlock add(const LiveBlock& block, uint32_t place) {

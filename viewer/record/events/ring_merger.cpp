@@ -132,7 +132,7 @@ bool RingMerger::read_ring(uint32_t index, const LiveBlocks& blocks) {
         }
       }
     }
-    blocks.prefetch(event.words[0] & protocol::kAddressMask);
+    blocks.own().prefetch(event.words[0] & protocol::kAddressMask);
     tail += length;
     ++read;
   }
@@ -166,6 +166,11 @@ std::span<const Event> RingMerger::next_events(const LiveBlocks& blocks) {
     next_place_ += handed_out_.size();
   }
   waiting_ -= handed_out_.size();
+  if (blocks.own().is_large()) {
+    for (const Event& event : handed_out_) {
+      if (event.kind == Kind::kFree) blocks.own().prefetch_block(event.words[0]);
+    }
+  }
   return handed_out_;
 }
 
