@@ -11,9 +11,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(heapscope_preload SHARED ${sources})
 file(RELATIVE_PATH program_from_library /${HEAPSCOPE_LIBRARY_DIR} /${HEAPSCOPE_PROGRAM_DIR}/heapscope)
 target_compile_definitions(heapscope_preload PRIVATE HEAPSCOPE_PROGRAM_FROM_LIBRARY="${program_from_library}")
-# The hooks depend on inlining and tail calls, so they are optimised in every build type.
+# The hooks depend on inlining and tail calls, so they are optimised in every build type. Vector loads of words
+# that were just stored one by one would stall.
 target_compile_options(heapscope_preload PRIVATE
-  -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt -fno-semantic-interposition -fasynchronous-unwind-tables
+  -O2 -fno-tree-vectorize -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt -fno-semantic-interposition -fasynchronous-unwind-tables
   -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
 set_target_properties(heapscope_preload PROPERTIES
   OUTPUT_NAME heapscope LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${HEAPSCOPE_LIBRARY_DIR}

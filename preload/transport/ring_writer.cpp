@@ -18,7 +18,17 @@ HEAPSCOPE_THREAD_LOCAL Thread* current_thread;
 void RingWriter::open(protocol::RingHeader* ring, uint32_t capacity) {
   ring_ = ring;
   capacity_ = capacity;
-  cursor_ = limit_ = ring->data();
+  cursor_ = limit_ = room_end_ = ring->data();
+}
+
+// The recorder's core read the ring's lines last. Taking a place waits for every line that is on its way, so they are
+// fetched many at a time, and well ahead.
+void RingWriter::advance_limit(uint32_t words) {
+  constexpr uint32_t kStretchWords = 128, kLineWords = 8;
+  if (cursor_ + words > room_end_) make_room(words);
+  limit_ = std::min(room_end_, cursor_ + std::max(words, kStretchWords));
+  for (uint32_t ahead = 0; ahead < kStretchWords + kLineWords; ahead += kLineWords)
+    prefetch_for_writing(limit_ + ahead);
 }
 
 void RingWriter::make_room(uint32_t words) {
@@ -32,7 +42,7 @@ void RingWriter::make_room(uint32_t words) {
       // Coming back after a quarter of the ring lets the recorder be woken before the ring is full.
       const uint32_t unread = tail > head ? capacity_ - tail + head : head - tail;
       if (unread >= capacity_ / 4) recorder_link.wake_recorder();
-      limit_ = cursor_ + std::min(room, std::max(words, capacity_ / 4));
+      room_end_ = cursor_ + std::min(room, std::max(words, capacity_ / 4));
       return;
     }
     if (tail <= head && tail != 0) {
@@ -47,7 +57,7 @@ void RingWriter::make_room(uint32_t words) {
   }
   current_thread = nullptr;
   cursor_ = data;
-  limit_ = data + words;
+  room_end_ = data + words;
 }
 
 void RingWriter::write_with_text(protocol::Kind kind, const void* fields, uint32_t field_words, std::string_view text) {

@@ -30,7 +30,7 @@ class RingWriter {
   // Room for an event, header included.
   [[gnu::always_inline]] protocol::Word* reserve(uint32_t words) {
     if (cursor_ + words > limit_) [[unlikely]]
-      make_room(words);
+      advance_limit(words);
     return cursor_;
   }
 
@@ -39,7 +39,6 @@ class RingWriter {
     protocol::Word* event = cursor_;
     protocol::RingHeader* ring = ring_;
     cursor_ = event + words;
-    prefetch_for_writing(event + kPrefetchWords);
     const auto head = static_cast<uint32_t>(event + words - ring->data());
     const uint32_t place = __libc_single_threaded ? increment_unshared(order.next_place)
                                                   : __atomic_fetch_add(&order.next_place, 1, __ATOMIC_ACQ_REL);
@@ -68,14 +67,13 @@ class RingWriter {
   void sync();
 
  private:
-  // The recorder's core read these lines last, and a store that has to wait for one holds up all later stores.
-  static constexpr uint32_t kPrefetchWords = 64;
-
+  void advance_limit(uint32_t words);
   void make_room(uint32_t words);
   void write_with_text(protocol::Kind kind, const void* fields, uint32_t field_words, std::string_view text);
 
   protocol::Word* cursor_;
   protocol::Word* limit_;
+  protocol::Word* room_end_;
   protocol::RingHeader* ring_;
   uint32_t capacity_;
   uint32_t replies_seen_;

@@ -61,6 +61,7 @@ class Writer {
       next_batch();
     // The buffer was last read by the writing thread, and taking a line back from another core is slow.
     asm volatile("prefetchw 2048(%0)" : : "r"(next_));
+    __builtin_prefetch(next_ + 32, 1);  // the writing thread's core read this buffer last
     *next_++ = event;
   }
   void next_batch();
