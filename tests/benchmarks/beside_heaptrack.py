@@ -27,7 +27,7 @@ WORKLOADS = {
     "clang": Workload("/usr/bin/clang++ -std=c++17 -fsyntax-only headers.cpp"),
     "threads": Workload("./threads", "g++ -O2 -g -pthread threads.cpp -o threads"),
     "perl": Workload("perl words.pl"),
-    "cmake": Workload("cmake --help-full"),
+    "cmake": Workload("cmake -P lists.cmake"),
     "swift": Workload("./orders", "swiftc -O -g orders.swift"),
     "redis": Workload("redis-server --port 0 --unixsocket socket", client=REDIS_CLIENT),
 }

@@ -77,7 +77,7 @@ class BlockTable {
     if (place.bucket == nullptr) [[unlikely]]
       return {};
     for (Bucket* passed = &buckets_[key >> shift_]; passed != place.bucket; passed = after(passed)) --passed->overflow;
-    place.bucket->flip_key(place.lane, key);
+    place.bucket->keys[place.lane] = 0;
     --size_;
     const uint32_t index = place.bucket->indexes[place.lane];
     const LiveBlock taken = pool_[index];
@@ -103,17 +103,6 @@ class BlockTable {
     uint32_t keys[kLanes];  // 0 for an empty lane
     uint32_t overflow;      // how many blocks found it full, and lie in later buckets
     uint32_t indexes[kLanes];
-
-    // Puts the key into an empty lane, or takes it out. An address is often reused at once, and a wide load of what
-    // was just stored narrowly would stall.
-    void flip_key(int lane, uint32_t key) {
-      auto* halves = reinterpret_cast<__m128i*>(this);
-      const auto in_lane = [&](__m128i lanes) {
-        return _mm_cmpeq_epi32(lanes, _mm_set1_epi32(lane)) & _mm_set1_epi32(key);
-      };
-      halves[0] ^= in_lane(_mm_setr_epi32(0, 1, 2, 3));
-      halves[1] ^= in_lane(_mm_setr_epi32(4, 5, 6, 7));
-    }
 
     // A bit for each lane that has this key.
     unsigned lanes_with(uint32_t key) const {
@@ -153,7 +142,7 @@ class BlockTable {
     Bucket* bucket = &buckets_[key >> shift_];
     for (; bucket->lanes_with(0) == 0; bucket = after(bucket)) ++bucket->overflow;
     const int lane = std::countr_zero(bucket->lanes_with(0));
-    bucket->flip_key(lane, key);
+    bucket->keys[lane] = key;
     bucket->indexes[lane] = index;
   }
 

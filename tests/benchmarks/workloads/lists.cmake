@@ -1,0 +1,5 @@
+foreach(number RANGE 100000)
+  math(EXPR slot "${number} % 500")
+  string(TOUPPER "item number ${number}" item)
+  list(APPEND list_${slot} "${item}")
+endforeach()
