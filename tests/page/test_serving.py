@@ -43,6 +43,7 @@ class Page(PageTest):
                     self.find('[aria-label=Generations] .row', name)
                 shop.stdin.close()
                 self.wait(lambda: not self.all('header .toggle'))
+                self.driver.get('about:blank')  # or a last question may find the server gone
         self.assertEqual(len(ask('growth', trace)['generations']), 5)
 
 

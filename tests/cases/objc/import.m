@@ -1,5 +1,5 @@
 // clang-format off
-// build: gcc -g -O1 -std=gnu11 -fobjc-exceptions -fconstant-string-class=NSConstantString -I/usr/include/GNUstep $SRC -o $OUT -lgnustep-base -lobjc
+// build: gcc -g -O1 -std=gnu11 -fobjc-exceptions -fconstant-string-class=NSConstantString -I/usr/include/GNUstep -I/usr/include/x86_64-linux-gnu/GNUstep $SRC -o $OUT -lgnustep-base -lobjc
 // case: all type name=LedgerEntry count=100000 peak_count=100000 persistent_count=0
 // case: batched type name=LedgerEntry count=100000 peak_count=1000 persistent_count=0
 // case: batched layout name=LedgerEntry size=32 requested_size=48 block_size=56 offsets=identifier:8,settled:16,title:24

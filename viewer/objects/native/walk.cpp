@@ -156,6 +156,23 @@ void Walk::mark_unused(Trust trust, Range range) {
   if (trust == Trust::kCertain && begin < end && !threads_.point_into(range)) heap_.explain(begin, end - begin);
 }
 
+void Walk::read_elements(const Job& job) {
+  const Shape& shape = *types_.shape(*job.type);
+  const uint64_t begin = job.place.address, size = job.type->size;
+  uint64_t index = 0;
+  const auto read_part = [&](Range part) {
+    for (index = std::max(index, (part.begin - begin) / size); begin + index * size < part.end; ++index) {
+      read_element(inside(job.place, index * size), shape, job.first + index);
+    }
+  };
+  // A huge array is often mostly untouched.
+  constexpr uint64_t kHugeArray = 1 << 20;
+  const Range whole = {begin, begin + job.count * size};
+  if (whole.size() == 0) return;
+  if (whole.size() < kHugeArray) return read_part(whole);
+  for (const Range part : heap_.address_space().written_parts(whole)) read_part(part);
+}
+
 void Walk::run(Trust least) {
   for (;;) {
     auto last = jobs_.begin() + static_cast<size_t>(least) + 1;
@@ -170,10 +187,7 @@ void Walk::run(Trust least) {
     } else if (job.kind == Job::Kind::kObject) {
       types_.shape(*job.type)->read(*this, job.place);
     } else {
-      const Shape& shape = *types_.shape(*job.type);
-      for (uint64_t index = 0; index < job.count; ++index) {
-        read_element(inside(job.place, index * job.type->size), shape, job.first + index);
-      }
+      read_elements(job);
     }
   }
 }

@@ -67,7 +67,7 @@ class Walk {
   void link_raw(const Place& place, const Die& pointee = {});
   void link_counted(const Place& place, const Counted& counted, Strength strength);
   void link_with_deleter(const Place& place, const Contents& contents);
-void own_storage(const Place& container, uint64_t slot, NodeId storage, trace::TypeId id);
+  void own_storage(const Place& container, uint64_t slot, NodeId storage, trace::TypeId id);
 
   // These bytes are no part of a living value.
   void mark_unused(Trust trust, Range range);
@@ -86,6 +86,7 @@ void own_storage(const Place& container, uint64_t slot, NodeId storage, trace::T
   };
 
   void schedule(const Job& job) { jobs_[static_cast<size_t>(job.place.trust)].push_back(job); }
+  void read_elements(const Job& job);
   void adopt_pointee(const Job& job);
   void adopt_pointee_array(const Job& job);
   bool is_plausible(const Contents& contents);
