@@ -40,7 +40,8 @@ def cost_of(line: str, beside: str = "") -> Cost:
 def best_of(runs: int, lines: list[str], beside: str = "") -> list[Cost]:
     """The commands take turns, so that a slow spell of the machine hits them all."""
     rounds = [[cost_of(line, beside) for line in lines] for _ in range(runs)]
-    return [Cost(*map(min, zip(*((c.wall, c.processor, c.megabytes) for c in costs)))) for costs in zip(*rounds)]
+    return [Cost(min(c.wall for c in costs), min(c.processor for c in costs), min(c.megabytes for c in costs))
+            for costs in zip(*rounds)]
 
 
 def recorded(line: str, options: str = "") -> str:

@@ -22,7 +22,8 @@ test::GraphBuilder random_graph(trace::Catalog& catalog, unsigned seed, bool cou
   for (NodeId node = 0; node < blocks; node++) builder.block(std::string(random() % 3, 'T'), 1 + random() % 100);
   std::vector<uint32_t> owners(blocks);
   const auto connect = [&](NodeId from) {
-    constexpr Strength kStrengths[] = {Strength::kStrong, Strength::kStrong, Strength::kStrong, Strength::kWeak, Strength::kUnknown};
+    constexpr Strength kStrengths[] = {Strength::kStrong, Strength::kStrong, Strength::kStrong, Strength::kWeak,
+                                       Strength::kUnknown};
     const Strength strength = counted ? kStrengths[random() % std::size(kStrengths)] : Strength::kUnknown;
     const NodeId to = random() % blocks;
     owners[to] += strength == Strength::kStrong;
@@ -56,7 +57,8 @@ std::vector<bool> reach_from_roots(const MemoryGraph& graph, NodeId without = kN
   for (NodeId root = graph.block_count(); root < graph.node_count(); root++) {
     if (root != without) roots.push_back(root);
   }
-  return naive_reach(graph, roots, [&](const trace::Edge& edge) { return edge.to != without && edge.strength != Strength::kWeak; });
+  return naive_reach(graph, roots,
+                     [&](const trace::Edge& edge) { return edge.to != without && edge.strength != Strength::kWeak; });
 }
 
 }  // namespace
@@ -75,7 +77,8 @@ TEST_CASE("without counts, a block is lost exactly if no root reaches it, and it
       if (verdicts.of[node] == Verdict::kHeldByLost) REQUIRE(from(verdicts.cause[node])[node]);
       if (verdicts.of[node] != Verdict::kLost) continue;
       for (NodeId other = 0; other < graph.block_count(); other++) {
-        if (other != node && from(other)[node]) REQUIRE((from(node)[other] && verdicts.of[other] == Verdict::kHeldByLost));
+        if (other != node && from(other)[node])
+          REQUIRE((from(node)[other] && verdicts.of[other] == Verdict::kHeldByLost));
       }
     }
   }
@@ -143,7 +146,8 @@ TEST_CASE("a path leads from a root, and through a weak edge only if there is no
     const std::vector<bool> reachable = reach_from_roots(graph);
     for (NodeId node = 0; node < graph.block_count(); node++) {
       const std::vector<EdgeId> path = paths.path_to(node);
-      const bool is_weak = std::any_of(path.begin(), path.end(), [&](EdgeId id) { return graph.edge(id).strength == Strength::kWeak; });
+      const bool is_weak =
+          std::any_of(path.begin(), path.end(), [&](EdgeId id) { return graph.edge(id).strength == Strength::kWeak; });
       REQUIRE(reachable[node] == (!path.empty() && !is_weak));
       if (path.empty()) continue;
       REQUIRE(graph.is_root(graph.source_of(path.front())));

@@ -21,7 +21,8 @@ void check_says(const Outcome& outcome, int status, const Arguments& texts) {
 
 TEST_CASE("lost blocks are grouped under the head of their structure") {
   const Scratch scratch;
-  const Recording recording = record(scratch, {compile(scratch, source_path("samples/leak.c"), "cc -g -O1 $SRC -o $OUT")});
+  const Recording recording =
+      record(scratch, {compile(scratch, source_path("samples/leak.c"), "cc -g -O1 $SRC -o $OUT")});
   const nlohmann::json leaks = recording.ask("leaks");
   REQUIRE(leaks["lost"].size() == 1);
   const nlohmann::json& lost = leaks["lost"][0];

@@ -15,7 +15,8 @@ uint64_t memcheck_bytes(const std::string& summary, const std::string& heading) 
   if (at == std::string::npos) return 0;
   const size_t start = at + heading.size();
   uint64_t bytes = 0;
-  REQUIRE(absl::SimpleAtoi(absl::StrReplaceAll(summary.substr(start, summary.find(" bytes", start) - start), {{",", ""}}), &bytes));
+  REQUIRE(absl::SimpleAtoi(
+      absl::StrReplaceAll(summary.substr(start, summary.find(" bytes", start) - start), {{",", ""}}), &bytes));
   return bytes;
 }
 
@@ -24,12 +25,13 @@ uint64_t memcheck_bytes(const std::string& summary, const std::string& heading) 
 TEST_CASE("real programs leak what Valgrind's memcheck says they do") {
   const Scratch scratch;
   const Arguments command = GENERATE(
-      
+
       Arguments{"/usr/bin/python3", "-S", "-c", "import threading; t = threading.Thread(); t.start(); t.join()"},
       Arguments{"sqlite3", ":memory:", "create table t(a); insert into t values (1); select * from t"},
       Arguments{"bash", "-c", "words=(a b c); say() { echo $1; }; for word in ${words[@]}; do say $word; done"},
       Arguments{"perl", "-e", "my %seen = map { $_ => 1 } 1..1000"},
-      Arguments{"tar", "-cf", "/dev/null", "-C", source_path(""), "samples"}, Arguments{"sort", source_path("samples/leak.c")});
+      Arguments{"tar", "-cf", "/dev/null", "-C", source_path(""), "samples"},
+      Arguments{"sort", source_path("samples/leak.c")});
   INFO(command.front());
   Arguments memcheck{"valgrind", "--undef-value-errors=no", "--leak-check=summary"};
   memcheck.insert(memcheck.end(), command.begin(), command.end());

@@ -178,7 +178,8 @@ OwnershipProgram generate_ownership_program(unsigned seed) {
     std::shuffle(holders_of[index].begin(), holders_of[index].end(), random);
     classes += class_source(index, holders_of[index], random);
     for (int way = 0; way < kWays; ++way) {
-      cases += fmt::format("    case {}: return {};\n", index * kWays + way, with(kCreations[way], fmt::format("Class{}", index)));
+      cases += fmt::format("    case {}: return {};\n", index * kWays + way,
+                           with(kCreations[way], fmt::format("Class{}", index)));
     }
   }
 
@@ -203,7 +204,8 @@ OwnershipProgram generate_ownership_program(unsigned seed) {
     }
   }
   program.source = absl::StrReplaceAll(
-      kProgram, {{"$CREATIONS", creations}, {"$LINKS", links}, {"$KEPT", kept}, {"$CLASSES", classes}, {"$CASES", cases}});
+      kProgram,
+      {{"$CREATIONS", creations}, {"$LINKS", links}, {"$KEPT", kept}, {"$CLASSES", classes}, {"$CASES", cases}});
   return program;
 }
 

@@ -31,7 +31,8 @@ TEST_CASE("random histories on several threads equal the program's own account")
         for (const auto& row : rows) total += row["stack"][0]["function"] == site ? row[key].get<uint64_t>() : 0;
         return total;
       };
-      account += fmt::format("{} {} {} {}\n", sum("count"), sum("bytes"), sum("persistent_count"), sum("persistent_bytes"));
+      account +=
+          fmt::format("{} {} {} {}\n", sum("count"), sum("bytes"), sum("persistent_count"), sum("persistent_bytes"));
     }
     CHECK(account == recording.outcome.output);
     CHECK(recording.ask("leaks")["leaked_count"] == 0);
@@ -50,7 +51,8 @@ TEST_CASE("real programs allocate as often as memcheck says, and leak only where
     CHECK(recording.outcome.output == memcheck.output);
     const double allocations = recording.ask("summary")["allocations"];
     CHECK(std::abs(allocations / number_after(memcheck.error, "total heap usage:") - 1) < 0.005);
-    CHECK(recording.ask("leaks")["leaked_bytes"] <= number_after(memcheck.error, "definitely lost:") + number_after(memcheck.error, "indirectly lost:"));
+    CHECK(recording.ask("leaks")["leaked_bytes"] <=
+          number_after(memcheck.error, "definitely lost:") + number_after(memcheck.error, "indirectly lost:"));
   }
 }
 

@@ -15,7 +15,8 @@ namespace {
 
 // Records a program that waits, after its first burst, until `go_on` is called.
 struct HalfwayRecording {
-  explicit HalfwayRecording(const Arguments& later_steps) : recorder(command_with(later_steps), {.folder = scratch.path()}) {
+  explicit HalfwayRecording(const Arguments& later_steps)
+      : recorder(command_with(later_steps), {.folder = scratch.path()}) {
     recorder.wait_for_text("halfway");
   }
 
@@ -27,7 +28,9 @@ struct HalfwayRecording {
 
   void await_first_burst() const {
     for (int tries = 0; tries < 3000; ++tries, std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-      if (contains(heapscope({"summary", trace, "--json"}).output, "allocations") && ask("summary", trace)["allocations"] >= 300000) return;
+      if (contains(heapscope({"summary", trace, "--json"}).output, "allocations") &&
+          ask("summary", trace)["allocations"] >= 300000)
+        return;
     }
     FAIL("the first burst was never written");
   }
@@ -79,7 +82,8 @@ TEST_CASE("when the trace can grow no more, the user is told, the program runs o
 }
 
 TEST_CASE("on a full disk the program and its later children run on") {
-  const Outcome outcome = heapscope({"record", "-o", "/dev/full", "--", "sh", "-c", "sleep 0.8; $0 burst say:finished", stages()});
+  const Outcome outcome =
+      heapscope({"record", "-o", "/dev/full", "--", "sh", "-c", "sleep 0.8; $0 burst say:finished", stages()});
   CHECK(outcome.status == 2);
   CHECK(outcome.output == "finished\n");
   CHECK(contains(outcome.error, "No space left on device"));
@@ -97,8 +101,10 @@ TEST_CASE("a program that scribbles over its rings crashes nothing, and its trac
 
 TEST_CASE("the trace is its owner's alone, and the rings have no name in any file system") {
   HalfwayRecording recording({});
-  CHECK(std::filesystem::status(recording.trace).permissions() == (std::filesystem::perms::owner_read | std::filesystem::perms::owner_write));
-  const std::string shared = output_of({"grep", " rw-s ", "/proc/" + std::to_string(recording.recorder.pid()) + "/maps"});
+  CHECK(std::filesystem::status(recording.trace).permissions() ==
+        (std::filesystem::perms::owner_read | std::filesystem::perms::owner_write));
+  const std::string shared =
+      output_of({"grep", " rw-s ", "/proc/" + std::to_string(recording.recorder.pid()) + "/maps"});
   CHECK(run({"grep", "-v", "/memfd:heapscope (deleted)$"}, {.input = shared}).output.empty());
   recording.go_on();
   CHECK(recording.recorder.wait().status == 0);
@@ -106,7 +112,8 @@ TEST_CASE("the trace is its owner's alone, and the rings have no name in any fil
 
 TEST_CASE("a process without the secret gets no ring") {
   const Scratch scratch;
-  const std::string forge = R"(HEAPSCOPE_CONNECTION=$(echo $HEAPSCOPE_CONNECTION | sed -E 's/(.{24}).{24}/\1aaaaaaaaaaaaaaaaaaaaaaaa/'))";
+  const std::string forge =
+      R"(HEAPSCOPE_CONNECTION=$(echo $HEAPSCOPE_CONNECTION | sed -E 's/(.{24}).{24}/\1aaaaaaaaaaaaaaaaaaaaaaaa/'))";
   const Recording recording = record(scratch, {"sh", "-c", forge + " cat /proc/self/maps; true"});
   CHECK(contains(recording.outcome.output, "libheapscope.so"));
   CHECK_FALSE(contains(recording.outcome.output, "memfd:heapscope"));
@@ -117,7 +124,8 @@ TEST_CASE("the exit snapshot of busy and blocked threads is right, also where pt
   const std::string forbid = compile(scratch, source_path("tests/tracing/programs/forbid_ptrace.c"));
   for (const std::string& launcher : {std::string("env"), forbid}) {
     for (int round = 0; round < 5; ++round) {
-      const Outcome outcome = run({launcher, "heapscope", "record", "--force", "-o", scratch / "trace", "--", stages(), "threads", "hold", "leak"});
+      const Outcome outcome = run({launcher, "heapscope", "record", "--force", "-o", scratch / "trace", "--", stages(),
+                                   "threads", "hold", "leak"});
       INFO(launcher << outcome.error);
       CHECK(outcome.status == 0);
       CHECK(ask("leaks", scratch / "trace")["leaked_bytes"] == 1234);

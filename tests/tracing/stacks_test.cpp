@@ -54,7 +54,8 @@ TEST_CASE("every stack equals plain libunwind's") {
     INFO(command[0]);
     const std::string log = scratch / "reference-stacks";
     std::remove(log.c_str());
-    command.insert(command.begin(), {"env", "-i", "PATH=" + build_path("test-tools") + ":/usr/bin", "LD_PRELOAD=" + reference, "REFERENCE_STACKS=" + log});
+    command.insert(command.begin(), {"env", "-i", "PATH=" + build_path("test-tools") + ":/usr/bin",
+                                     "LD_PRELOAD=" + reference, "REFERENCE_STACKS=" + log});
     const Recording recording = record(scratch, command);
     REQUIRE(recording.outcome.status == 0);
     const auto expected = reference_stacks(log);
@@ -72,7 +73,9 @@ TEST_CASE("a stack is whole up to the stated depth, and marked as cut beyond it"
   const std::string program = compile(scratch, source_path("tests/tracing/programs/odd_frames.c"));
   const auto deepest = [&](const std::string& depth) {
     const auto stacks = recorded_stacks(record(scratch, {program, depth}).trace);
-    return std::max_element(stacks.begin(), stacks.end(), [](const auto& a, const auto& b) { return a.first.size() < b.first.size(); })->first;
+    return std::max_element(stacks.begin(), stacks.end(),
+                            [](const auto& a, const auto& b) { return a.first.size() < b.first.size(); })
+        ->first;
   };
   const Offsets whole = deepest("2000"), cut = deepest("5000");
   CHECK(whole.size() > 2000);

@@ -28,7 +28,8 @@ TEST_CASE("a program that cannot be traced gets one line, and no trace") {
   };
   check("no-such-program", 127, "No such file");
   check(scratch.write("text", ""), 126, "Permission denied");
-  const std::string lone = compile(scratch, scratch.write("lone.c", "int main(void) {}"), "cc -static-pie $SRC -o $OUT");
+  const std::string lone =
+      compile(scratch, scratch.write("lone.c", "int main(void) {}"), "cc -static-pie $SRC -o $OUT");
   check(lone, 2, "statically linked");
   check(scratch.write("script", "#!" + lone + "\n"), 2, "its interpreter");
 
@@ -55,7 +56,8 @@ TEST_CASE("an output that cannot be written, or exists, is refused before the pr
 
 TEST_CASE("record names the trace after the program, and ends with the peak, the leaks and the next command") {
   const Scratch scratch;
-  const Outcome outcome = heapscope({"record", "--", "sh", "-c", "echo -n $$; exec $0 leak", stages()}, {.folder = scratch.path()});
+  const Outcome outcome =
+      heapscope({"record", "--", "sh", "-c", "echo -n $$; exec $0 leak", stages()}, {.folder = scratch.path()});
   const std::string name = "sh." + outcome.output + ".heapscope";
   CHECK(file_exists(scratch / name));
   CHECK(contains(outcome.error, "eak"));
@@ -65,8 +67,9 @@ TEST_CASE("record names the trace after the program, and ends with the peak, the
 TEST_CASE("plain preload records a process tree, and numbers the traces of a restarted service") {
   const Scratch scratch;
   const auto preloaded = [&](const std::string& output, const std::string& options) {
-    return run({"setsid", "-w", "env", "LD_PRELOAD=" + build_path("lib/libheapscope.so"), "HEAPSCOPE_OUTPUT=" + output, "HEAPSCOPE_OPTIONS=" + options,
-                "sh", "-c", "$0 leak; $0 leak say:$$; true", stages()}, {.folder = scratch.path()});
+    return run({"setsid", "-w", "env", "LD_PRELOAD=" + build_path("lib/libheapscope.so"), "HEAPSCOPE_OUTPUT=" + output,
+                "HEAPSCOPE_OPTIONS=" + options, "sh", "-c", "$0 leak; $0 leak say:$$; true", stages()},
+               {.folder = scratch.path()});
   };
   for (const std::string name : {"app.heapscope", "app.1.heapscope"}) {
     CHECK(preloaded("app.heapscope", "").error.empty());
@@ -94,9 +97,10 @@ TEST_CASE("an installation works from any folder, also for a child with a cleane
 TEST_CASE("the library needs no C++ runtime, and exports only hooks") {
   const std::string library = build_path("lib/libheapscope.so");
   CHECK_FALSE(contains(output_of({"ldd", library}), "libstdc++"));
-  const Outcome strays = run_shell(
-      "nm -Dj --defined-only '" + library + "' | grep -vE '^(heapscope_|_Z[nd][wal])' | while read name; do "
-      "nm -Dj --defined-only $(cc -print-file-name=libc.so.6) | grep -q \"^$name@\" || echo $name; done");
+  const Outcome strays =
+      run_shell("nm -Dj --defined-only '" + library +
+                "' | grep -vE '^(heapscope_|_Z[nd][wal])' | while read name; do "
+                "nm -Dj --defined-only $(cc -print-file-name=libc.so.6) | grep -q \"^$name@\" || echo $name; done");
   CHECK(strays.output.empty());
 }
 
@@ -104,7 +108,8 @@ TEST_CASE("heapscope.h builds without the library, and reaches it also without P
   const Scratch scratch;
   const std::string source = source_path("tests/tracing/programs/with_header.c");
   for (const std::string compiler : {"cc -std=c99 -no-pie -fno-pie", "clang++ -x c++"}) {
-    const std::string program = compile(scratch, source, compiler + " -O2 -g -Wall -Wextra -pedantic -Werror $SRC -o $OUT");
+    const std::string program =
+        compile(scratch, source, compiler + " -O2 -g -Wall -Wextra -pedantic -Werror $SRC -o $OUT");
     CHECK(run({program}).status == 0);
     const Recording recording = record(scratch, {program});
     const nlohmann::json leaks = recording.ask("leaks");

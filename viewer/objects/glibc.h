@@ -20,7 +20,7 @@ std::vector<Range> find_arena_heaps(Heap& heap, Range mapping);
 
 struct ThreadDescriptor {
   Range range;
-  Range stack;             // with the thread-local storage and the descriptor; empty for the main thread
+  Range stack;  // with the thread-local storage and the descriptor; empty for the main thread
   bool finished = false;
   bool collected = false;  // joined or detached, so that nobody can ask for its result
 };

@@ -14,7 +14,7 @@ struct TaskStatus {
   bool has_ended = false;
   int parent = 0;
   int wait_status = 0;       // once it has ended
-  bool is_stopped = false;  // by a signal
+  bool is_stopped = false;   // by a signal
   uint64_t start_ticks = 0;  // since the boot
 };
 std::optional<TaskStatus> task_status(int tid);

@@ -12,18 +12,18 @@
 
 enum { kPage = 4096, kPrivate = MAP_PRIVATE | MAP_ANONYMOUS, kWritable = PROT_READ | PROT_WRITE };
 static const size_t kHuge = (size_t)64 << 30, kLarge = (size_t)1 << 30;
-static void *volatile *volatile large;
+static void* volatile* volatile large;
 
-__attribute__((noinline)) void site_held(void *volatile *slot) { *slot = malloc(64); }
+__attribute__((noinline)) void site_held(void* volatile* slot) { *slot = malloc(64); }
 
-int main(int argc, char **argv) {
-  void **own = mmap(NULL, kPage, kWritable, kPrivate, -1, 0);
-  void **unhooked = (void **)syscall(SYS_mmap, NULL, kPage, kWritable, kPrivate, -1, 0);
-  void **shared = mmap(NULL, kPage, kWritable, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  void **sealed = mmap(NULL, kPage, kWritable, kPrivate, -1, 0);
-  void **huge = mmap(NULL, kHuge, kWritable, kPrivate | MAP_NORESERVE, -1, 0);
+int main(int argc, char** argv) {
+  void** own = mmap(NULL, kPage, kWritable, kPrivate, -1, 0);
+  void** unhooked = (void**)syscall(SYS_mmap, NULL, kPage, kWritable, kPrivate, -1, 0);
+  void** shared = mmap(NULL, kPage, kWritable, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  void** sealed = mmap(NULL, kPage, kWritable, kPrivate, -1, 0);
+  void** huge = mmap(NULL, kHuge, kWritable, kPrivate | MAP_NORESERVE, -1, 0);
   large = malloc(kLarge);
-  void **grown = (void **)(((uintptr_t)sbrk(2 * kPage) + kPage) & ~(uintptr_t)7);
+  void** grown = (void**)(((uintptr_t)sbrk(2 * kPage) + kPage) & ~(uintptr_t)7);
   if (huge == MAP_FAILED || !large) return 99;
 
   site_held(own + 3);
@@ -42,7 +42,7 @@ int main(int argc, char **argv) {
     munmap(sealed, kPage);
     munmap(huge, kHuge);
     large[kLarge / 16] = NULL;
-    *(void *volatile *)grown = NULL;
+    *(void* volatile*)grown = NULL;
   }
   return 0;
 }

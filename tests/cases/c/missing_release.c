@@ -14,17 +14,17 @@
 #include <string.h>
 
 struct object {
-  struct object *volatile other;
+  struct object* volatile other;
 };
-struct object *volatile watched, *volatile owned;
+struct object* volatile watched, * volatile owned;
 
-__attribute__((noinline)) struct object *site_create(const char *type) {
-  struct object *self = calloc(1, sizeof *self);
+__attribute__((noinline)) struct object* site_create(const char* type) {
+  struct object* self = calloc(1, sizeof *self);
   heapscope_name(self, type);
   return self;
 }
 
-__attribute__((noinline)) static void own(struct object *owner, struct object *other, int names_owner) {
+__attribute__((noinline)) static void own(struct object* owner, struct object* other, int names_owner) {
   owner->other = other;
   heapscope_retain(other, names_owner ? owner : NULL);
 }
@@ -50,13 +50,13 @@ __attribute__((noinline)) static void make_pair(int names_owner, int is_cycle) {
   }
 }
 
-int main(int argc, char **argv) {
-  const char *mode = argc > 1 ? argv[1] : "owners";
+int main(int argc, char** argv) {
+  const char* mode = argc > 1 ? argv[1] : "owners";
   if (!strcmp(mode, "ring")) {
     make_ring();
   } else if (!strcmp(mode, "global")) {
     owned = site_create("Album");
-    heapscope_retain(owned, (const void *)&owned);
+    heapscope_retain(owned, (const void*)&owned);
     heapscope_release(owned, NULL);
   } else {
     make_pair(!strcmp(mode, "owners"), !strcmp(mode, "anonymous-cycle"));

@@ -8,16 +8,16 @@
 
 enum { kObjectSize = 48 };
 static _Alignas(16) char static_pool[1024];
-void **volatile objects[4];
+void** volatile objects[4];
 
-__attribute__((noinline)) void site_take(int index, char *place) {
+__attribute__((noinline)) void site_take(int index, char* place) {
   memset(place, 0, kObjectSize);
   heapscope_pool_allocate(place, kObjectSize);
-  objects[index] = (void **)place;
+  objects[index] = (void**)place;
 }
 
 __attribute__((noinline)) static void fill(int with_extras) {
-  char *chunk = calloc(1, 4096);
+  char* chunk = calloc(1, 4096);
   site_take(0, chunk);
   site_take(1, chunk + kObjectSize);
   site_take(2, static_pool);
@@ -25,15 +25,15 @@ __attribute__((noinline)) static void fill(int with_extras) {
   if (with_extras) {
     objects[1][2] = malloc(10);
     objects[3][2] = malloc(20);
-    *(void *volatile *)(chunk + 2048) = malloc(30);
+    *(void* volatile*)(chunk + 2048) = malloc(30);
   }
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   const int drop = argc > 1 && !strcmp(argv[1], "dropped");
   fill(!drop);
   if (drop) {
-    site_take(0, (char *)objects[0] + 2 * kObjectSize);
+    site_take(0, (char*)objects[0] + 2 * kObjectSize);
     objects[1] = objects[2] = objects[3] = NULL;
   }
   return 0;

@@ -16,36 +16,36 @@
 #include <string.h>
 #include <unistd.h>
 
-void *volatile global, *volatile reused;
-char *volatile interior;
-__thread void *volatile per_thread;
+void* volatile global, * volatile reused;
+char* volatile interior;
+__thread void* volatile per_thread;
 static sem_t parked;
 
-static void *park(void *unused) {
+static void* park(void* unused) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, NULL);
-  void *volatile on_stack = malloc(300);
+  void* volatile on_stack = malloc(300);
   per_thread = malloc(310);
   sem_post(&parked);
   while (on_stack) pause();
   return unused;
 }
 
-__attribute__((noinline)) void site_dropped(int nodes, void *volatile *last) {
+__attribute__((noinline)) void site_dropped(int nodes, void* volatile* last) {
   for (*last = NULL; nodes--;) {
-    void **node = malloc(48);
+    void** node = malloc(48);
     *node = *last;
     *last = node;
   }
 }
 
-int main(int argc, char **argv) {
-  const char *mode = argc > 1 ? argv[1] : "held";
+int main(int argc, char** argv) {
+  const char* mode = argc > 1 ? argv[1] : "held";
   pthread_key_t key;
   pthread_t thread;
   global = malloc(100);
-  interior = (char *)malloc(200) + 72;
+  interior = (char*)malloc(200) + 72;
   per_thread = malloc(210);
   pthread_key_create(&key, NULL);
   pthread_setspecific(key, calloc(1, 220));
@@ -56,9 +56,9 @@ int main(int argc, char **argv) {
     site_dropped(30, &reused);
     reused = NULL;
   } else if (!strcmp(mode, "stale")) {
-    void *volatile *box = malloc(128);
+    void* volatile* box = malloc(128);
     site_dropped(1, box + 5);
-    free((void *)box);
+    free((void*)box);
     reused = malloc(128);
   }
   return 0;

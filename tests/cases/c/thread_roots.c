@@ -22,15 +22,15 @@
 
 static pthread_t thread;
 
-__attribute__((noinline)) void *site_dropped(void) {
-  void *volatile block = calloc(1, 72);
+__attribute__((noinline)) void* site_dropped(void) {
+  void* volatile block = calloc(1, 72);
   return block;
 }
 
-static void *ignore(void *argument) { return argument ? NULL : &thread; }
+static void* ignore(void* argument) { return argument ? NULL : &thread; }
 
-static void *work(void *leaks) {
-  void *volatile on_stack = leaks ? site_dropped() : NULL;
+static void* work(void* leaks) {
+  void* volatile on_stack = leaks ? site_dropped() : NULL;
   (void)on_stack;
   return site_dropped();
 }
@@ -40,19 +40,21 @@ static void wait_until_alone(void) {
   while (stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 3) usleep(1000);
 }
 
-static void *outlive(void *main_thread) {
-  void *volatile on_stack = malloc(90);
+static void* outlive(void* main_thread) {
+  void* volatile on_stack = malloc(90);
   pthread_join((pthread_t)main_thread, NULL);
   exit(on_stack == NULL);
 }
 
 static void leave(int status) { _exit(status == -1); }
 
-__attribute__((noinline)) static void start(int leaks) { pthread_create(&thread, NULL, work, leaks ? site_dropped() : NULL); }
+__attribute__((noinline)) static void start(int leaks) {
+  pthread_create(&thread, NULL, work, leaks ? site_dropped() : NULL);
+}
 
-int main(int argc, char **argv) {
-  const char *mode = argc > 1 ? argv[1] : "unjoined";
-  void *volatile in_frame = NULL;
+int main(int argc, char** argv) {
+  const char* mode = argc > 1 ? argv[1] : "unjoined";
+  void* volatile in_frame = NULL;
   if (!strcmp(mode, "signal")) {
     in_frame = malloc(80);
     sigaltstack(&(stack_t){.ss_sp = malloc(65536), .ss_size = 65536}, NULL);
@@ -69,7 +71,7 @@ int main(int argc, char **argv) {
     pthread_create(&thread, NULL, ignore, site_dropped());
     pthread_join(thread, NULL);
   } else if (!strcmp(mode, "main-ends")) {
-    pthread_create(&thread, NULL, outlive, (void *)pthread_self());
+    pthread_create(&thread, NULL, outlive, (void*)pthread_self());
     pthread_exit(NULL);
   } else {
     start(strcmp(mode, "unjoined") != 0);

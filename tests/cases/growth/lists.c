@@ -6,16 +6,16 @@
 #include <stdlib.h>
 
 struct entry {
-  struct entry *next;
-  char *text;
+  struct entry* next;
+  char* text;
 };
 struct list {
   struct entry *first, *last;
 };
 struct list journal, window;
 
-static void append(struct list *list, size_t size) {
-  struct entry *entry = calloc(1, sizeof *entry);
+static void append(struct list* list, size_t size) {
+  struct entry* entry = calloc(1, sizeof *entry);
   entry->text = calloc(1, size);
   *(list->last ? &list->last->next : &list->first) = entry;
   list->last = entry;
@@ -25,7 +25,7 @@ static void serve(int requests) {
   while (requests--) {
     append(&journal, 512);
     append(&window, 8000);
-    struct entry *oldest = window.first;
+    struct entry* oldest = window.first;
     window.first = oldest->next;
     free(oldest->text);
     free(oldest);

@@ -18,32 +18,32 @@ SITE(site_valloc, valloc(500))
 SITE(site_pvalloc, pvalloc(8192))
 SITE(site_aligned_new, operator new(1024, std::align_val_t(512)))
 
-NOINLINE int site_posix_memalign(void **out, size_t alignment) {
-    int error = posix_memalign(out, alignment, 100);
-    KEEP(error);
-    return error;
+NOINLINE int site_posix_memalign(void** out, size_t alignment) {
+  int error = posix_memalign(out, alignment, 100);
+  KEEP(error);
+  return error;
 }
 
-static void use(void *p, size_t alignment, bool keep) {
-    CHECK(p && (uintptr_t)p % alignment == 0);
-    memset(p, 0xee, malloc_usable_size(p));
-    KEEP(p);
-    if (!keep) free(p);
+static void use(void* p, size_t alignment, bool keep) {
+  CHECK(p && (uintptr_t)p % alignment == 0);
+  memset(p, 0xee, malloc_usable_size(p));
+  KEEP(p);
+  if (!keep) free(p);
 }
 
 int main() {
-    for (int i = 0; i < 4; i++) {
-        void *p = &i;
-        CHECK(site_posix_memalign(&p, 24) == EINVAL && p == &i);
-        CHECK(site_posix_memalign(&p, 64) == 0);
-        use(p, 64, i == 0);
-        use(site_aligned_alloc(), 256, i == 0);
-        use(site_memalign(), 128, i == 0);
-        use(site_valloc(), 4096, i == 0);
-        use(site_pvalloc(), 4096, i == 0);
-        p = site_aligned_new();
-        CHECK((uintptr_t)p % 512 == 0);
-        if (i) operator delete(p, std::align_val_t(512));
-    }
-    return 0;
+  for (int i = 0; i < 4; i++) {
+    void* p = &i;
+    CHECK(site_posix_memalign(&p, 24) == EINVAL && p == &i);
+    CHECK(site_posix_memalign(&p, 64) == 0);
+    use(p, 64, i == 0);
+    use(site_aligned_alloc(), 256, i == 0);
+    use(site_memalign(), 128, i == 0);
+    use(site_valloc(), 4096, i == 0);
+    use(site_pvalloc(), 4096, i == 0);
+    p = site_aligned_new();
+    CHECK((uintptr_t)p % 512 == 0);
+    if (i) operator delete(p, std::align_val_t(512));
+  }
+  return 0;
 }

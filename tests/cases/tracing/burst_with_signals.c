@@ -12,19 +12,19 @@ SITE(site_burst, malloc(24))
 static void on_tick(int sig) { (void)sig; }
 
 int main(void) {
-    struct sigaction action = {.sa_handler = on_tick}; /* no SA_RESTART */
-    struct itimerval on = {{0, 500}, {0, 500}}, off = {{0, 0}, {0, 0}};
-    CHECK(sigaction(SIGALRM, &action, NULL) == 0 && setitimer(ITIMER_REAL, &on, NULL) == 0);
-    int changed = 0;
-    for (int i = 0; i < 500000; i++) {
-        void *p = site_burst();
-        CHECK(p);
-        errno = EDOM;
-        KEEP(p);
-        if (i % 10000) free(p);
-        KEEP(p);
-        changed += errno != EDOM;
-    }
-    CHECK(setitimer(ITIMER_REAL, &off, NULL) == 0 && changed == 0);
-    return 0;
+  struct sigaction action = {.sa_handler = on_tick}; /* no SA_RESTART */
+  struct itimerval on = {{0, 500}, {0, 500}}, off = {{0, 0}, {0, 0}};
+  CHECK(sigaction(SIGALRM, &action, NULL) == 0 && setitimer(ITIMER_REAL, &on, NULL) == 0);
+  int changed = 0;
+  for (int i = 0; i < 500000; i++) {
+    void* p = site_burst();
+    CHECK(p);
+    errno = EDOM;
+    KEEP(p);
+    if (i % 10000) free(p);
+    KEEP(p);
+    changed += errno != EDOM;
+  }
+  CHECK(setitimer(ITIMER_REAL, &off, NULL) == 0 && changed == 0);
+  return 0;
 }

@@ -8,12 +8,12 @@
 SITE(site_before_cancel, malloc(24))
 SITE(site_cleanup, malloc(50))
 
-static void clean_up(void *unused) {
+static void clean_up(void* unused) {
   (void)unused;
   free(site_cleanup());
 }
 
-static void *run(void *unused) {
+static void* run(void* unused) {
   pthread_cleanup_push(clean_up, NULL);
   CHECK(pthread_cancel(pthread_self()) == 0);
   BATCH(site_before_cancel, 100000, 1);
@@ -26,7 +26,7 @@ int main(void) {
   pthread_t threads[4];
   for (int i = 0; i < 4; i++) CHECK(pthread_create(&threads[i], NULL, run, NULL) == 0);
   for (int i = 0; i < 4; i++) {
-    void *result;
+    void* result;
     CHECK(pthread_join(threads[i], &result) == 0 && result == PTHREAD_CANCELED);
   }
   return 0;

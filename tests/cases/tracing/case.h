@@ -32,8 +32,8 @@
 
 // Defines a function that returns the block that the expression allocates.
 #define SITE(name, expression) \
-  NOINLINE void *name(void) {  \
-    void *block = expression;  \
+  NOINLINE void* name(void) {  \
+    void* block = expression;  \
     KEEP(block);               \
     return block;              \
   }
@@ -41,7 +41,7 @@
 // Calls make() n times, keeps the first `keep` blocks and frees the others.
 #define BATCH(make, n, keep)         \
   for (int i_ = 0; i_ < (n); i_++) { \
-    void *p_ = make();               \
+    void* p_ = make();               \
     CHECK(p_);                       \
     if (i_ >= (keep)) free(p_);      \
   }
@@ -53,7 +53,7 @@ static inline int status_of(pid_t pid) {
 }
 
 // This program's own path plus a suffix, in a static buffer.
-static inline char *beside_self(const char *suffix) {
+static inline char* beside_self(const char* suffix) {
   static char path[4200];
   ssize_t length = readlink("/proc/self/exe", path, 4096);
   CHECK(length > 0);
@@ -62,15 +62,15 @@ static inline char *beside_self(const char *suffix) {
 }
 
 // Writable memory with an unreadable page on each side.
-static inline char *guarded(size_t size) {
-  char *pages = (char *)mmap(NO_ADDRESS, size + 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+static inline char* guarded(size_t size) {
+  char* pages = (char*)mmap(NO_ADDRESS, size + 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   CHECK(pages != MAP_FAILED && mprotect(pages + 4096, size, PROT_READ | PROT_WRITE) == 0);
   return pages + 4096;
 }
 
 // Background traffic; how often it runs varies, so it is not a site.
 static inline void noise(void) {
-  void *block = malloc(200);
+  void* block = malloc(200);
   KEEP(block);
   free(block);
 }

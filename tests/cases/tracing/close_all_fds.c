@@ -10,15 +10,15 @@ SITE(site_before, malloc(32))
 SITE(site_after, malloc(48))
 
 int main(void) {
-    BATCH(site_before, 100, 1);
-    closefrom(3);
-    int fds[32];
-    for (int i = 0; i < 32; i++) CHECK((fds[i] = memfd_create("own", 0)) >= 0);
-    BATCH(site_after, 5000, 5);
-    usleep(50000);
-    for (int i = 0; i < 32; i++) {
-        struct stat st;
-        CHECK(fstat(fds[i], &st) == 0 && st.st_size == 0);
-    }
-    return 0;
+  BATCH(site_before, 100, 1);
+  closefrom(3);
+  int fds[32];
+  for (int i = 0; i < 32; i++) CHECK((fds[i] = memfd_create("own", 0)) >= 0);
+  BATCH(site_after, 5000, 5);
+  usleep(50000);
+  for (int i = 0; i < 32; i++) {
+    struct stat st;
+    CHECK(fstat(fds[i], &st) == 0 && st.st_size == 0);
+  }
+  return 0;
 }

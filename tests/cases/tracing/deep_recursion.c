@@ -8,20 +8,20 @@
 SITE(site_deep, malloc(44))
 SITE(site_very_deep, malloc(68))
 
-NOINLINE int descend(int left, void *(*make)(void), int keep) {
-    if (left == 0) {
-        BATCH(make, 10, keep);
-        return 0;
-    }
-    int depth = descend(left - 1, make, keep);
-    KEEP(depth);
-    return depth + 1;
+NOINLINE int descend(int left, void* (*make)(void), int keep) {
+  if (left == 0) {
+    BATCH(make, 10, keep);
+    return 0;
+  }
+  int depth = descend(left - 1, make, keep);
+  KEEP(depth);
+  return depth + 1;
 }
 
 NOINLINE void outermost(void) { CHECK(descend(200, site_deep, 1) == 200); }
 
 int main(void) {
-    outermost();
-    CHECK(descend(20000, site_very_deep, 2) == 20000);
-    return 0;
+  outermost();
+  CHECK(descend(20000, site_very_deep, 2) == 20000);
+  return 0;
 }

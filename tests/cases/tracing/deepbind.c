@@ -11,9 +11,9 @@
 SITE(site_plugin, malloc(200))
 
 NOINLINE int whose(void) { return 2; }
-int release(void *p) {
-    free(p);
-    return whose();
+int release(void* p) {
+  free(p);
+  return whose();
 }
 #else
 
@@ -22,13 +22,13 @@ SITE(site_host, malloc(300))
 NOINLINE int whose(void) { return 1; }
 
 int main(void) {
-    void *handle = dlopen(beside_self(".plugin.so"), RTLD_NOW | RTLD_DEEPBIND);
-    CHECK(handle);
-    void *(*make)(void) = (void *(*)(void))dlsym(handle, "site_plugin");
-    int (*release)(void *) = (int (*)(void *))dlsym(handle, "release");
-    CHECK(make && release);
-    BATCH(make, 20, 2);
-    for (int i = 0; i < 10; i++) CHECK(release(site_host()) == 2);
-    return 0;
+  void* handle = dlopen(beside_self(".plugin.so"), RTLD_NOW | RTLD_DEEPBIND);
+  CHECK(handle);
+  void* (*make)(void) = (void* (*)(void))dlsym(handle, "site_plugin");
+  int (*release)(void*) = (int (*)(void*))dlsym(handle, "release");
+  CHECK(make && release);
+  BATCH(make, 20, 2);
+  for (int i = 0; i < 10; i++) CHECK(release(site_host()) == 2);
+  return 0;
 }
 #endif

@@ -12,27 +12,27 @@
 #include <dlfcn.h>
 
 #ifdef NAME
-NOINLINE void *NAME(void) {
-    char pad[PAD], *frame = pad;
-    KEEP(frame);
-    void *p = malloc(SIZE);
-    KEEP(p);
-    return p;
+NOINLINE void* NAME(void) {
+  char pad[PAD], *frame = pad;
+  KEEP(frame);
+  void* p = malloc(SIZE);
+  KEEP(p);
+  return p;
 }
 #else
 
-NOINLINE void use_plugin(const char *suffix, const char *name) {
-    void *handle = dlopen(beside_self(suffix), RTLD_NOW);
-    CHECK(handle);
-    void *(*make)(void) = (void *(*)(void))dlsym(handle, name);
-    CHECK(make);
-    BATCH(make, 10, 1);
-    CHECK(dlclose(handle) == 0);
-    CHECK(!dlopen(beside_self(suffix), RTLD_NOW | RTLD_NOLOAD));
+NOINLINE void use_plugin(const char* suffix, const char* name) {
+  void* handle = dlopen(beside_self(suffix), RTLD_NOW);
+  CHECK(handle);
+  void* (*make)(void) = (void* (*)(void))dlsym(handle, name);
+  CHECK(make);
+  BATCH(make, 10, 1);
+  CHECK(dlclose(handle) == 0);
+  CHECK(!dlopen(beside_self(suffix), RTLD_NOW | RTLD_NOLOAD));
 }
 
 int main(void) {
-    for (volatile int i = 0; i < 6; i++) use_plugin(i & 1 ? ".b.so" : ".a.so", i & 1 ? "site_omega" : "site_alpha");
-    return 0;
+  for (volatile int i = 0; i < 6; i++) use_plugin(i & 1 ? ".b.so" : ".a.so", i & 1 ? "site_omega" : "site_alpha");
+  return 0;
 }
 #endif

@@ -13,11 +13,11 @@ SITE(site_plugin, malloc(150))
 #else
 
 int main(void) {
-    void *handle = dlopen(strrchr(beside_self(".plugin.so"), '/') + 1, RTLD_NOW);
-    CHECK(handle);
-    void *(*make)(void) = (void *(*)(void))dlsym(handle, "site_plugin");
-    CHECK(make);
-    BATCH(make, 12, 2);
-    return 0;
+  void* handle = dlopen(strrchr(beside_self(".plugin.so"), '/') + 1, RTLD_NOW);
+  CHECK(handle);
+  void* (*make)(void) = (void* (*)(void))dlsym(handle, "site_plugin");
+  CHECK(make);
+  BATCH(make, 12, 2);
+  return 0;
 }
 #endif

@@ -7,6 +7,6 @@
 SITE(site_last, malloc(56))
 
 int main(void) {
-    BATCH(site_last, 1000, 7);
-    _exit(3);
+  BATCH(site_last, 1000, 7);
+  _exit(3);
 }

@@ -11,8 +11,8 @@ SITE(site_steady, malloc(88))
 SITE(site_culprit, malloc(50000000))
 
 int main(void) {
-    BATCH(site_steady, 1000, 9);
-    CHECK(site_culprit());
-    raise(SIGKILL);
-    return 99;
+  BATCH(site_steady, 1000, 9);
+  CHECK(site_culprit());
+  raise(SIGKILL);
+  return 99;
 }

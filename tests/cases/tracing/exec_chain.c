@@ -11,18 +11,18 @@ SITE(site_first, malloc(64))
 SITE(site_second, malloc(64))
 SITE(site_third, malloc(64))
 
-int main(int argc, char **argv) {
-    (void)argv;
-    char *self = beside_self("");
-    if (argc == 1) {
-        BATCH(site_first, 10, 1);
-        execl(self, self, "2", (char *)NULL);
-    } else if (argc == 2) {
-        BATCH(site_second, 20, 2);
-        execl(self, self, "2", "3", (char *)NULL);
-    } else {
-        BATCH(site_third, 30, 3);
-        return 5;
-    }
-    return 99;
+int main(int argc, char** argv) {
+  (void)argv;
+  char* self = beside_self("");
+  if (argc == 1) {
+    BATCH(site_first, 10, 1);
+    execl(self, self, "2", (char*)NULL);
+  } else if (argc == 2) {
+    BATCH(site_second, 20, 2);
+    execl(self, self, "2", "3", (char*)NULL);
+  } else {
+    BATCH(site_third, 30, 3);
+    return 5;
+  }
+  return 99;
 }

@@ -14,10 +14,10 @@ SITE(site_constructor, calloc(1, 4096))
 
 static int ok;
 __attribute__((constructor)) static void setup(void) {
-    CHECK(!dlsym(RTLD_DEFAULT, "nobody_defines_this"));
-    BATCH(site_constructor, 100, 4);
-    const char *text = dlerror();
-    ok = text && strstr(text, "nobody_defines_this");
+  CHECK(!dlsym(RTLD_DEFAULT, "nobody_defines_this"));
+  BATCH(site_constructor, 100, 4);
+  const char* text = dlerror();
+  ok = text && strstr(text, "nobody_defines_this");
 }
 int error_text_survived(void) { return ok; }
 #else
@@ -26,8 +26,8 @@ SITE(site_main, malloc(16))
 int error_text_survived(void);
 
 int main(void) {
-    BATCH(site_main, 10, 1);
-    CHECK(error_text_survived());
-    return 0;
+  BATCH(site_main, 10, 1);
+  CHECK(error_text_survived());
+  return 0;
 }
 #endif

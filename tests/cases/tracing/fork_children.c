@@ -10,24 +10,24 @@ SITE(site_parent, malloc(100))
 SITE(site_child, malloc(64))
 SITE(site_after, malloc(48))
 
-static void *held[10];
+static void* held[10];
 
 NOINLINE void child_work(void) {
-    for (int i = 0; i < 10; i++) free(held[i]);
-    BATCH(site_child, 50, 5);
+  for (int i = 0; i < 10; i++) free(held[i]);
+  BATCH(site_child, 50, 5);
 }
 
 int main(void) {
-    for (int i = 0; i < 10; i++) CHECK(held[i] = site_parent());
-    pid_t pids[3];
-    for (int i = 0; i < 3; i++) {
-        CHECK((pids[i] = fork()) >= 0);
-        if (pids[i] == 0) {
-            child_work();
-            exit(0);
-        }
+  for (int i = 0; i < 10; i++) CHECK(held[i] = site_parent());
+  pid_t pids[3];
+  for (int i = 0; i < 3; i++) {
+    CHECK((pids[i] = fork()) >= 0);
+    if (pids[i] == 0) {
+      child_work();
+      exit(0);
     }
-    for (int i = 0; i < 3; i++) CHECK(status_of(pids[i]) == 0);
-    BATCH(site_after, 20, 2);
-    return 0;
+  }
+  for (int i = 0; i < 3; i++) CHECK(status_of(pids[i]) == 0);
+  BATCH(site_after, 20, 2);
+  return 0;
 }

@@ -13,27 +13,27 @@ SITE(site_child, malloc(80))
 
 static atomic_int ready, stop;
 
-static void *worker(void *arg) {
-    BATCH(site_worker, 1000, 0);
-    ready++;
-    while (!stop) noise();
-    return arg;
+static void* worker(void* arg) {
+  BATCH(site_worker, 1000, 0);
+  ready++;
+  while (!stop) noise();
+  return arg;
 }
 
 int main(void) {
-    pthread_t t[2];
-    for (int i = 0; i < 2; i++) CHECK(pthread_create(&t[i], NULL, worker, NULL) == 0);
-    while (ready < 2) sched_yield();
-    pid_t pids[30];
-    for (int i = 0; i < 30; i++) {
-        CHECK((pids[i] = fork()) >= 0);
-        if (pids[i] == 0) {
-            BATCH(site_child, 10, 1);
-            _exit(0);
-        }
+  pthread_t t[2];
+  for (int i = 0; i < 2; i++) CHECK(pthread_create(&t[i], NULL, worker, NULL) == 0);
+  while (ready < 2) sched_yield();
+  pid_t pids[30];
+  for (int i = 0; i < 30; i++) {
+    CHECK((pids[i] = fork()) >= 0);
+    if (pids[i] == 0) {
+      BATCH(site_child, 10, 1);
+      _exit(0);
     }
-    stop = 1;
-    for (int i = 0; i < 2; i++) CHECK(pthread_join(t[i], NULL) == 0);
-    for (int i = 0; i < 30; i++) CHECK(status_of(pids[i]) == 0);
-    return 0;
+  }
+  stop = 1;
+  for (int i = 0; i < 2; i++) CHECK(pthread_join(t[i], NULL) == 0);
+  for (int i = 0; i < 30; i++) CHECK(status_of(pids[i]) == 0);
+  return 0;
 }

@@ -6,8 +6,8 @@
 #include <signal.h>
 #include <sys/time.h>
 
-__attribute__((weak)) void heapscope_pool_allocate(const void *block, size_t size);
-__attribute__((weak)) void heapscope_pool_free(const void *block);
+__attribute__((weak)) void heapscope_pool_allocate(const void* block, size_t size);
+__attribute__((weak)) void heapscope_pool_free(const void* block);
 
 static volatile sig_atomic_t handled;
 

@@ -8,13 +8,13 @@ SITE(site_over_2g, calloc(1, (1UL << 31) + 1))
 SITE(site_over_4g, malloc((1UL << 32) + 17))
 
 int main(void) {
-    BATCH(site_over_2g, 3, 0);
-    for (int i = 0; i < 2; i++) {
-        char *p = site_over_4g();
-        CHECK(p);
-        p[(1UL << 32) + 16] = 1;
-        KEEP(p);
-        if (i == 0) free(p);
-    }
-    return 0;
+  BATCH(site_over_2g, 3, 0);
+  for (int i = 0; i < 2; i++) {
+    char* p = site_over_4g();
+    CHECK(p);
+    p[(1UL << 32) + 16] = 1;
+    KEEP(p);
+    if (i == 0) free(p);
+  }
+  return 0;
 }

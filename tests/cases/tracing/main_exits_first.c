@@ -17,22 +17,22 @@ SITE(site_worker, malloc(64))
 
 static pthread_t first;
 
-NOINLINE void *worker(void *path) {
-    CHECK(pthread_join(first, NULL) == 0);
-    usleep(20000);
-    BATCH(site_worker, 100, 3);
-    void *handle = dlopen(path, RTLD_NOW);
-    CHECK(handle);
-    void *(*make)(void) = (void *(*)(void))dlsym(handle, "site_plugin");
-    CHECK(make);
-    BATCH(make, 10, 1);
-    return NULL;
+NOINLINE void* worker(void* path) {
+  CHECK(pthread_join(first, NULL) == 0);
+  usleep(20000);
+  BATCH(site_worker, 100, 3);
+  void* handle = dlopen(path, RTLD_NOW);
+  CHECK(handle);
+  void* (*make)(void) = (void* (*)(void))dlsym(handle, "site_plugin");
+  CHECK(make);
+  BATCH(make, 10, 1);
+  return NULL;
 }
 
 int main(void) {
-    pthread_t t;
-    first = pthread_self();
-    CHECK(pthread_create(&t, NULL, worker, beside_self(".plugin.so")) == 0);
-    pthread_exit(NULL);
+  pthread_t t;
+  first = pthread_self();
+  CHECK(pthread_create(&t, NULL, worker, beside_self(".plugin.so")) == 0);
+  pthread_exit(NULL);
 }
 #endif

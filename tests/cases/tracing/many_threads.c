@@ -10,7 +10,7 @@ SITE(site_thread, malloc(32))
 
 static pthread_barrier_t all_started;
 
-static void *run(void *unused) {
+static void* run(void* unused) {
   BATCH(site_thread, 3, 1);
   pthread_barrier_wait(&all_started);
   return unused;

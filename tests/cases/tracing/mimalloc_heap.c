@@ -6,7 +6,7 @@
 
 #include <mimalloc.h>
 
-static mi_heap_t *heap;
+static mi_heap_t* heap;
 
 SITE(site_in_heap, mi_heap_calloc(heap, 8, 8))
 SITE(site_copy, mi_strdup("apple"))

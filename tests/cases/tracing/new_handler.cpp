@@ -13,35 +13,35 @@ SITE(site_in_handler, malloc(66))
 SITE(site_after, new char[120])
 
 struct GaveUp : std::bad_alloc {};
-static void *reserve;
+static void* reserve;
 static int calls;
 static volatile size_t too_much = SIZE_MAX / 4;
 
 static void handler() {
-    CHECK(site_in_handler());
-    free(reserve);
-    reserve = nullptr;
-    if (++calls == 3) throw GaveUp();
+  CHECK(site_in_handler());
+  free(reserve);
+  reserve = nullptr;
+  if (++calls == 3) throw GaveUp();
 }
 
 int main() {
-    reserve = site_reserve();
-    std::set_new_handler(handler);
-    bool caught = false;
-    try {
-        void *p = operator new(too_much);
-        KEEP(p);
-    } catch (const GaveUp &) {
-        caught = true;
-    }
-    CHECK(caught && calls == 3);
-    std::set_new_handler(nullptr);
-    void *none = operator new(too_much, std::nothrow);
-    KEEP(none);
-    CHECK(!none);
-    for (int i = 0; i < 10; i++) {
-        char *p = static_cast<char *>(site_after());
-        if (i) delete[] p;
-    }
-    return 0;
+  reserve = site_reserve();
+  std::set_new_handler(handler);
+  bool caught = false;
+  try {
+    void* p = operator new(too_much);
+    KEEP(p);
+  } catch (const GaveUp&) {
+    caught = true;
+  }
+  CHECK(caught && calls == 3);
+  std::set_new_handler(nullptr);
+  void* none = operator new(too_much, std::nothrow);
+  KEEP(none);
+  CHECK(!none);
+  for (int i = 0; i < 10; i++) {
+    char* p = static_cast<char*>(site_after());
+    if (i) delete[] p;
+  }
+  return 0;
 }

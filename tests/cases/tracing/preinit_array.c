@@ -7,16 +7,16 @@
 SITE(site_preinit, malloc(512))
 SITE(site_main, malloc(16))
 
-static void *early;
+static void* early;
 static void preinit(void) {
-    BATCH(site_preinit, 7, 2);
-    early = site_preinit();
+  BATCH(site_preinit, 7, 2);
+  early = site_preinit();
 }
 __attribute__((section(".preinit_array"), used)) static void (*const entry)(void) = preinit;
 
 int main(void) {
-    CHECK(early);
-    free(early);
-    BATCH(site_main, 10, 1);
-    return 0;
+  CHECK(early);
+  free(early);
+  BATCH(site_main, 10, 1);
+  return 0;
 }

@@ -13,14 +13,14 @@ SITE(site_child, malloc(64))
 SITE(site_parent, malloc(64))
 
 int main(void) {
-    BATCH(site_before, 10, 0);
-    pid_t pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L);
-    CHECK(pid >= 0);
-    if (pid == 0) {
-        BATCH(site_child, 2000, 7);
-        _exit(0);
-    }
-    BATCH(site_parent, 2000, 3);
-    CHECK(status_of(pid) == 0);
-    return 0;
+  BATCH(site_before, 10, 0);
+  pid_t pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L);
+  CHECK(pid >= 0);
+  if (pid == 0) {
+    BATCH(site_child, 2000, 7);
+    _exit(0);
+  }
+  BATCH(site_parent, 2000, 3);
+  CHECK(status_of(pid) == 0);
+  return 0;
 }

@@ -11,27 +11,27 @@
 SITE(site_small, malloc(1200))
 SITE(site_kept, malloc(1200))
 
-NOINLINE void *site_grown(void *old) {
-    void *p = realloc(old, 5000);
-    KEEP(p);
-    return p;
+NOINLINE void* site_grown(void* old) {
+  void* p = realloc(old, 5000);
+  KEEP(p);
+  return p;
 }
 
-static void *run(void *arg) {
-    for (int i = 0; i < 5000; i++) {
-        int *p = site_small();
-        CHECK(p && site_kept());
-        *p = i;
-        CHECK((p = site_grown(p)) && *p == i);
-        free(p);
-    }
-    return arg;
+static void* run(void* arg) {
+  for (int i = 0; i < 5000; i++) {
+    int* p = site_small();
+    CHECK(p && site_kept());
+    *p = i;
+    CHECK((p = site_grown(p)) && *p == i);
+    free(p);
+  }
+  return arg;
 }
 
 int main(void) {
-    mallopt(M_ARENA_MAX, 1);
-    pthread_t t[4];
-    for (int i = 0; i < 4; i++) CHECK(pthread_create(&t[i], NULL, run, NULL) == 0);
-    for (int i = 0; i < 4; i++) CHECK(pthread_join(t[i], NULL) == 0);
-    return 0;
+  mallopt(M_ARENA_MAX, 1);
+  pthread_t t[4];
+  for (int i = 0; i < 4; i++) CHECK(pthread_create(&t[i], NULL, run, NULL) == 0);
+  for (int i = 0; i < 4; i++) CHECK(pthread_join(t[i], NULL) == 0);
+  return 0;
 }

@@ -12,11 +12,11 @@
 #ifdef NAME
 SITE(NAME, malloc(100))
 #else
-static void use(const char *suffix, const char *name) {
+static void use(const char* suffix, const char* name) {
   CHECK(link(beside_self(suffix), "plugin.so") == 0);
-  void *plugin = dlopen("./plugin.so", RTLD_NOW);
+  void* plugin = dlopen("./plugin.so", RTLD_NOW);
   CHECK(plugin && unlink("plugin.so") == 0);
-  void *(*make)(void) = (void *(*)(void))dlsym(plugin, name);
+  void* (*make)(void) = (void* (*)(void))dlsym(plugin, name);
   BATCH(make, 5, 1);
   CHECK(dlclose(plugin) == 0);
 }

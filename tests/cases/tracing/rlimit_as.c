@@ -15,27 +15,27 @@ SITE(site_refused, malloc(256 << 20))
 
 static pthread_barrier_t limited;
 
-NOINLINE void *run(void *arg) {
-    pthread_barrier_wait(&limited);
-    BATCH(site_limited, 20000, 20);
-    CHECK(!site_refused() && errno == ENOMEM);
-    return arg;
+NOINLINE void* run(void* arg) {
+  pthread_barrier_wait(&limited);
+  BATCH(site_limited, 20000, 20);
+  CHECK(!site_refused() && errno == ENOMEM);
+  return arg;
 }
 
 int main(void) {
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_THRESHOLD, 8 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
-    void *room = malloc(4 << 20);
-    KEEP(room);
-    free(room);
-    pthread_t t;
-    struct rlimit limit;
-    CHECK(pthread_barrier_init(&limited, NULL, 2) == 0 && pthread_create(&t, NULL, run, NULL) == 0);
-    CHECK(getrlimit(RLIMIT_AS, &limit) == 0);
-    limit.rlim_cur = 1 << 20;
-    CHECK(setrlimit(RLIMIT_AS, &limit) == 0);
-    pthread_barrier_wait(&limited);
-    CHECK(pthread_join(t, NULL) == 0);
-    return 0;
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  void* room = malloc(4 << 20);
+  KEEP(room);
+  free(room);
+  pthread_t t;
+  struct rlimit limit;
+  CHECK(pthread_barrier_init(&limited, NULL, 2) == 0 && pthread_create(&t, NULL, run, NULL) == 0);
+  CHECK(getrlimit(RLIMIT_AS, &limit) == 0);
+  limit.rlim_cur = 1 << 20;
+  CHECK(setrlimit(RLIMIT_AS, &limit) == 0);
+  pthread_barrier_wait(&limited);
+  CHECK(pthread_join(t, NULL) == 0);
+  return 0;
 }

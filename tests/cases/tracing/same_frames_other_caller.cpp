@@ -11,7 +11,7 @@
 static std::jmp_buf landing;
 
 NOINLINE void shared_leaf(size_t size) {
-  void *block = malloc(size);
+  void* block = malloc(size);
   KEEP(block);
   free(block);
 }

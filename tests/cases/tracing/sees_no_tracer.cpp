@@ -12,7 +12,7 @@
 SITE(site_empty, operator new(0))
 SITE(site_aligned, operator new[](100, std::align_val_t{64}, std::nothrow))
 
-static bool comes_from(const char *symbol, const char *library) {
+static bool comes_from(const char* symbol, const char* library) {
   Dl_info info;
   return dladdr(dlsym(RTLD_DEFAULT, symbol), &info) != 0 && strstr(info.dli_fname, library) != nullptr;
 }
@@ -20,7 +20,7 @@ static bool comes_from(const char *symbol, const char *library) {
 int main() {
   operator delete(site_empty());
   operator delete[](site_aligned(), std::align_val_t{64});
-  for (const char *name : {"mallocx", "sdallocx", "tc_malloc", "mi_malloc", "swift_retain", "objc_retain"}) {
+  for (const char* name : {"mallocx", "sdallocx", "tc_malloc", "mi_malloc", "swift_retain", "objc_retain"}) {
     CHECK(dlsym(RTLD_DEFAULT, name) == nullptr);
   }
   CHECK(comes_from("_Unwind_RaiseException", "libgcc_s") && comes_from("backtrace", "libc.so"));

@@ -8,17 +8,17 @@
 SITE(site_parent, malloc(40))
 SITE(site_spawned, malloc(96))
 
-int main(int argc, char **argv) {
-    (void)argv;
-    if (argc > 1) {
-        BATCH(site_spawned, 100, 3);
-        return 7;
-    }
-    BATCH(site_parent, 10, 1);
-    char *args[] = {beside_self(""), "copy", NULL};
-    pid_t pids[4];
-    for (int i = 0; i < 4; i++) CHECK(posix_spawn(&pids[i], args[0], NULL, NULL, args, environ) == 0);
-    for (int i = 0; i < 4; i++) CHECK(status_of(pids[i]) == 7);
-    BATCH(site_parent, 10, 1);
-    return 0;
+int main(int argc, char** argv) {
+  (void)argv;
+  if (argc > 1) {
+    BATCH(site_spawned, 100, 3);
+    return 7;
+  }
+  BATCH(site_parent, 10, 1);
+  char* args[] = {beside_self(""), "copy", NULL};
+  pid_t pids[4];
+  for (int i = 0; i < 4; i++) CHECK(posix_spawn(&pids[i], args[0], NULL, NULL, args, environ) == 0);
+  for (int i = 0; i < 4; i++) CHECK(status_of(pids[i]) == 7);
+  BATCH(site_parent, 10, 1);
+  return 0;
 }

@@ -9,13 +9,13 @@
 SITE(site_block, malloc(64))
 
 int main(void) {
-    BATCH(site_block, 100, 1);
-    DIR *dir = opendir("/proc/self/task");
-    CHECK(dir);
-    int threads = 0;
-    for (struct dirent *e; (e = readdir(dir));) threads += e->d_name[0] != '.';
-    closedir(dir);
-    CHECK(threads == 1);
-    CHECK(waitpid(-1, NULL, WNOHANG) == -1 && errno == ECHILD);
-    return 0;
+  BATCH(site_block, 100, 1);
+  DIR* dir = opendir("/proc/self/task");
+  CHECK(dir);
+  int threads = 0;
+  for (struct dirent* e; (e = readdir(dir));) threads += e->d_name[0] != '.';
+  closedir(dir);
+  CHECK(threads == 1);
+  CHECK(waitpid(-1, NULL, WNOHANG) == -1 && errno == ECHILD);
+  return 0;
 }

@@ -4,14 +4,14 @@
 
 SITE(site_launched, malloc(60))
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   (void)argv;
   if (argc > 1) {
     BATCH(site_launched, 10, 2);
     return 0;
   }
   CHECK(clearenv() == 0 && system(beside_self(" launched")) == 0 && environ == NULL);
-  FILE *pipe = popen(beside_self(" launched"), "r");
+  FILE* pipe = popen(beside_self(" launched"), "r");
   CHECK(pipe && pclose(pipe) == 0);
   return 0;
 }

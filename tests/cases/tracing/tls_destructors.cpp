@@ -15,32 +15,32 @@ static pthread_key_t key;
 static std::atomic<int> rounds;
 
 struct Guard {
-    bool armed = false;
-    ~Guard() {
-        if (!armed) return;
-        BATCH(site_thread_local, 2, 1);
-    }
+  bool armed = false;
+  ~Guard() {
+    if (!armed) return;
+    BATCH(site_thread_local, 2, 1);
+  }
 };
 static thread_local Guard guard;
 
-static void on_key(void *value) {
-    free(site_key_round());
-    rounds++;
-    if ((intptr_t)value > 1) pthread_setspecific(key, (void *)((intptr_t)value - 1));
+static void on_key(void* value) {
+  free(site_key_round());
+  rounds++;
+  if ((intptr_t)value > 1) pthread_setspecific(key, (void*)((intptr_t)value - 1));
 }
 
-static void *run(void *) {
-    guard.armed = true;
-    pthread_setspecific(key, (void *)4);
-    return nullptr;
+static void* run(void*) {
+  guard.armed = true;
+  pthread_setspecific(key, (void*)4);
+  return nullptr;
 }
 
 int main() {
-    CHECK(pthread_key_create(&key, on_key) == 0);
-    for (int i = 0; i < 20; i++) {
-        pthread_t t;
-        CHECK(pthread_create(&t, nullptr, run, nullptr) == 0 && pthread_join(t, nullptr) == 0);
-    }
-    CHECK(rounds == 80);
-    return 0;
+  CHECK(pthread_key_create(&key, on_key) == 0);
+  for (int i = 0; i < 20; i++) {
+    pthread_t t;
+    CHECK(pthread_create(&t, nullptr, run, nullptr) == 0 && pthread_join(t, nullptr) == 0);
+  }
+  CHECK(rounds == 80);
+  return 0;
 }

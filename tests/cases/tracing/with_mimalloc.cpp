@@ -7,21 +7,21 @@
 
 #include <new>
 
-extern "C" void *mi_malloc(size_t);
-extern "C" void mi_free(void *);
-extern "C" bool mi_is_in_heap_region(const void *);
+extern "C" void* mi_malloc(size_t);
+extern "C" void mi_free(void*);
+extern "C" bool mi_is_in_heap_region(const void*);
 
 SITE(site_malloc, malloc(100))
 SITE(site_new, operator new(200))
 SITE(site_mi_malloc, mi_malloc(300))
 
 int main() {
-    for (int i = 0; i < 20; i++) {
-        void *a = site_malloc(), *b = site_new(), *c = site_mi_malloc();
-        CHECK(mi_is_in_heap_region(a) && mi_is_in_heap_region(b) && mi_is_in_heap_region(c));
-        if (i >= 1) mi_free(a);
-        if (i >= 2) operator delete(b);
-        if (i >= 3) free(c);
-    }
-    return 0;
+  for (int i = 0; i < 20; i++) {
+    void *a = site_malloc(), *b = site_new(), *c = site_mi_malloc();
+    CHECK(mi_is_in_heap_region(a) && mi_is_in_heap_region(b) && mi_is_in_heap_region(c));
+    if (i >= 1) mi_free(a);
+    if (i >= 2) operator delete(b);
+    if (i >= 3) free(c);
+  }
+  return 0;
 }

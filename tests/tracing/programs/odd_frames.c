@@ -5,16 +5,16 @@
 #include <alloca.h>
 #include <pthread.h>
 
-static void descend(unsigned *seed, int depth);
+static void descend(unsigned* seed, int depth);
 
-NOINLINE void varying(unsigned *seed, int depth) {
-  char *room = alloca(16 * (size_t)(rand_r(seed) % 4 + 1));
+NOINLINE void varying(unsigned* seed, int depth) {
+  char* room = alloca(16 * (size_t)(rand_r(seed) % 4 + 1));
   KEEP(room);
   descend(seed, depth);
   KEEP(room);
 }
 
-NOINLINE void realigned(unsigned *seed, int depth) {
+NOINLINE void realigned(unsigned* seed, int depth) {
   _Alignas(64) char line[64];
   char *start = line, *room = alloca((size_t)depth + 1);
   KEEP(start);
@@ -23,18 +23,18 @@ NOINLINE void realigned(unsigned *seed, int depth) {
   KEEP(start);
 }
 
-NOINLINE void plain(unsigned *seed, int depth) {
+NOINLINE void plain(unsigned* seed, int depth) {
   descend(seed, depth);
   KEEP(depth);
 }
 
-static void descend(unsigned *seed, int depth) {
-  static void (*const kWays[])(unsigned *, int) = {plain, plain, plain, varying, varying, varying, varying, realigned};
+static void descend(unsigned* seed, int depth) {
+  static void (*const kWays[])(unsigned*, int) = {plain, plain, plain, varying, varying, varying, varying, realigned};
   if (rand_r(seed) % 2) noise();
   for (int calls = rand_r(seed) % 3 + 1; depth > 0 && calls > 0; calls--) kWays[rand_r(seed) % 8](seed, depth - 1);
 }
 
-static void *run(void *seed) {
+static void* run(void* seed) {
   for (int i = 0; i < 40; i++) descend(seed, 8);
   return NULL;
 }
@@ -44,7 +44,7 @@ NOINLINE void at_depth(long depth) {
   KEEP(depth);
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   unsigned seeds[] = {1, 2};
   pthread_t thread;
   if (argc > 1) {

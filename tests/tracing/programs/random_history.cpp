@@ -8,33 +8,33 @@
 #include <random>
 #include <thread>
 
-NOINLINE void *site_0(void * /*old*/, size_t size) {
-  void *block = malloc(size);
+NOINLINE void* site_0(void* /*old*/, size_t size) {
+  void* block = malloc(size);
   KEEP(block);
   return block;
 }
 
-NOINLINE void *site_1(void * /*old*/, size_t size) {
-  void *block = calloc(1, size);
+NOINLINE void* site_1(void* /*old*/, size_t size) {
+  void* block = calloc(1, size);
   KEEP(block);
   return block;
 }
 
-NOINLINE void *site_2(void * /*old*/, size_t size) {
-  void *block = aligned_alloc(64, size);
+NOINLINE void* site_2(void* /*old*/, size_t size) {
+  void* block = aligned_alloc(64, size);
   KEEP(block);
   return block;
 }
 
-NOINLINE void *site_3(void *old, size_t size) {
-  void *block = realloc(old, size);
+NOINLINE void* site_3(void* old, size_t size) {
+  void* block = realloc(old, size);
   KEEP(block);
   return block;
 }
 
 struct Slot {
   std::mutex lock;
-  void *block = nullptr;
+  void* block = nullptr;
   size_t size = 0, site = 0;
 };
 
@@ -42,10 +42,10 @@ static std::array<Slot, 2000> slots;
 static std::atomic<size_t> allocations[4], bytes[4];
 
 static void run(unsigned seed) {
-  constexpr void *(*kSites[])(void *, size_t) = {site_0, site_1, site_2, site_3};
+  constexpr void* (*kSites[])(void*, size_t) = {site_0, site_1, site_2, site_3};
   std::mt19937 random(seed);
   for (int step = 0; step < 30000; step++) {
-    Slot &slot = slots[random() % slots.size()];
+    Slot& slot = slots[random() % slots.size()];
     const std::lock_guard guard(slot.lock);
     const size_t site = random() % 6, size = 1 + random() % (random() % 100 == 0 ? 300000 : 200);
     if (site == 5) {
@@ -62,7 +62,7 @@ static void run(unsigned seed) {
   }
 }
 
-int main(int /*argc*/, char **argv) {
+int main(int /*argc*/, char** argv) {
   const auto seed = static_cast<unsigned>(strtoul(argv[1], nullptr, 10));
   std::array<std::thread, 24> threads;
   const size_t count = 2 + seed * 7 % (threads.size() - 1);
@@ -70,7 +70,7 @@ int main(int /*argc*/, char **argv) {
   for (size_t i = 0; i < count; i++) threads[i].join();
   for (size_t site = 0; site < 4; site++) {
     size_t live = 0, live_bytes = 0;
-    for (const Slot &slot : slots) {
+    for (const Slot& slot : slots) {
       if (slot.block != nullptr && slot.site == site) live++, live_bytes += slot.size;
     }
     printf("%zu %zu %zu %zu\n", allocations[site].load(), bytes[site].load(), live, live_bytes);

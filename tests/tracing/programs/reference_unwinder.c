@@ -11,20 +11,21 @@
 #include <string.h>
 #include <unistd.h>
 
-void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t), *__libc_memalign(size_t, size_t);
+void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void*, size_t),
+    *__libc_memalign(size_t, size_t);
 
 enum { kMaxFrames = 2048 };
 
-static void *log_stack(void *block) {
+static void* log_stack(void* block) {
   static int file = -1;
   if (block == NULL) return NULL;
   if (file < 0) file = open(getenv("REFERENCE_STACKS"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-  void *frames[kMaxFrames];
+  void* frames[kMaxFrames];
   uint64_t record[1 + kMaxFrames] = {0};
   for (int i = 0, count = unw_backtrace(frames, kMaxFrames); i < count; i++) {
     struct dl_find_object found;
-    if (_dl_find_object((char *)frames[i] - 1, &found) != 0) continue;
-    const struct link_map *module = found.dlfo_link_map;
+    if (_dl_find_object((char*)frames[i] - 1, &found) != 0) continue;
+    const struct link_map* module = found.dlfo_link_map;
     if (strstr(module->l_name, "libheapscope.so") || strstr(module->l_name, "reference_unwinder")) continue;
     record[++record[0]] = (uintptr_t)frames[i] - module->l_addr;
   }
@@ -32,13 +33,13 @@ static void *log_stack(void *block) {
   return block;
 }
 
-void *malloc(size_t size) { return log_stack(__libc_malloc(size)); }
-void *calloc(size_t count, size_t size) { return log_stack(__libc_calloc(count, size)); }
-void *realloc(void *block, size_t size) { return log_stack(__libc_realloc(block, size)); }
-void *memalign(size_t alignment, size_t size) { return log_stack(__libc_memalign(alignment, size)); }
-void *aligned_alloc(size_t alignment, size_t size) { return memalign(alignment, size); }
+void* malloc(size_t size) { return log_stack(__libc_malloc(size)); }
+void* calloc(size_t count, size_t size) { return log_stack(__libc_calloc(count, size)); }
+void* realloc(void* block, size_t size) { return log_stack(__libc_realloc(block, size)); }
+void* memalign(size_t alignment, size_t size) { return log_stack(__libc_memalign(alignment, size)); }
+void* aligned_alloc(size_t alignment, size_t size) { return memalign(alignment, size); }
 
-int posix_memalign(void **block, size_t alignment, size_t size) {
+int posix_memalign(void** block, size_t alignment, size_t size) {
   *block = memalign(alignment, size);
   return 0;
 }

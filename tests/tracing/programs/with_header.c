@@ -2,10 +2,10 @@
 #include <heapscope.h>
 #include <stdlib.h>
 
-static void *volatile sink;
+static void* volatile sink;
 
 int main(void) {
-  char *pool = (char *)(sink = malloc(1024));
+  char* pool = (char*)(sink = malloc(1024));
   for (int i = 0; i < 4; i++) {
     heapscope_pool_allocate(pool + 64 * i, 48);
     heapscope_name(pool + 64 * i, "Bead");
@@ -15,7 +15,7 @@ int main(void) {
   heapscope_snapshot("before the knot");
   free(pool);
 
-  void *knot = sink = malloc(32);
+  void* knot = sink = malloc(32);
   heapscope_name(knot, "Knot");
   heapscope_retain(knot, knot);
   heapscope_release(knot, NULL);

@@ -40,11 +40,11 @@ class UniquePointerShape : public Shape {
     Place slot = inside(place, offset_);
     uint64_t address = walk.word(slot.address);
     if (walk.heap().block_at(address) == kNoNode) return;
-    
+
     NativeType& pointee = walk.types().of(pointee_);
     Contents contents = is_array_ ? walk.array_at(address, pointee) : walk.object_at(address, &pointee);
     if (!contents) return walk.link_raw(slot, pointee_);  // a block that it does not fill may be a pool
- if (!deletes_) return walk.link_with_deleter(slot, contents);
+    if (!deletes_) return walk.link_with_deleter(slot, contents);
     walk.link(place, slot.address, contents.block, Strength::kStrong);
     walk.adopt(contents, place.trust);
   }

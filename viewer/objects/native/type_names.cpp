@@ -37,7 +37,9 @@ void drop_default_arguments(std::string& name, std::initializer_list<std::string
 }
 
 std::string without_inline_namespaces(std::string_view name) {
-  return absl::StrReplaceAll(std::string(name), {{"::__cxx11::", "::"}, {"::__1::", "::"}, {"::__cxx1998::", "::"}, {"(anonymous namespace)::", ""}});
+  return absl::StrReplaceAll(
+      std::string(name),
+      {{"::__cxx11::", "::"}, {"::__1::", "::"}, {"::__cxx1998::", "::"}, {"(anonymous namespace)::", ""}});
 }
 
 }  // namespace
