@@ -119,7 +119,10 @@ void ProcessTree::add_untraced(int pid, trace::ProcessId parent, std::string pro
 }
 
 void ProcessTree::reaped(int pid, int wait_status) {
-  if (find(pid) != nullptr || execs_.contains(pid)) {
+  // A short-lived child may be reaped before its arrival is handled.
+  const bool is_arriving =
+      std::any_of(forks_.begin(), forks_.end(), [&](const auto& each) { return each.second.child == pid; });
+  if (find(pid) != nullptr || execs_.contains(pid) || is_arriving) {
     early_wait_statuses_[pid] = wait_status;
   } else if (const trace::ProcessId id = latest_with(pid); id != trace::kNoProcess) {
     set_ending(recording_.catalog.edit_process(id), wait_status);
