@@ -1,0 +1,25 @@
+#include "support/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+#include <vector>
+
+namespace heapscope {
+
+void for_each_in_parallel(size_t count, const std::function<void(size_t)>& work) {
+  constexpr size_t kMostThreads = 8;  // beyond this, memory sets the pace
+  std::atomic<size_t> next = 0;
+  const auto take_parts = [&] {
+    for (size_t part = next++; part < count; part = next++) work(part);
+  };
+  std::vector<std::future<void>> helpers;
+  const size_t threads = std::min({count, kMostThreads, size_t{std::thread::hardware_concurrency()}});
+  // With both policies, a thread that cannot be started leaves its parts to the others.
+  while (helpers.size() + 1 < threads) helpers.push_back(std::async(take_parts));
+  take_parts();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+}  // namespace heapscope
