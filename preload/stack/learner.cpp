@@ -6,6 +6,8 @@
 #include <iterator>
 #include <optional>
 
+#include "system/kernel.h"
+
 // libunwind exports this for its own ptrace and core file libraries, and declares it in no header.
 extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
                                                   void*);
@@ -137,6 +139,20 @@ Rule take_step(Lesson& lesson) {
   return condense({*sp_term, *ip_term, *bp_term, unw_is_signal_frame(&cursor) > 0});
 }
 
+// GCC's start files have no unwind information. Their `__do_global_dtors_aux` is on the stack of every static
+// destructor of a library, so its one call is known by its code: `mov %rsp,%rbp; je; mov __dso_handle,%rdi; call`.
+bool is_call_of_finalizer(uintptr_t return_address) {
+  for (const uint8_t call_size : {5, 6}) {
+    const uint8_t code[] = {0x48, 0x89, 0xe5, 0x74, static_cast<uint8_t>(7 + call_size), 0x48, 0x8b, 0x3d};
+    const uintptr_t start = return_address - call_size - sizeof(int32_t) - sizeof code;
+    if (is_readable(start) && is_readable(start + sizeof code - 1) &&
+        std::equal(std::begin(code), std::end(code), reinterpret_cast<const uint8_t*>(start))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& /*lock*/) {
@@ -148,6 +164,9 @@ Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& /
   };
   heapscope_call_on_stack(&lesson, learn, std::end(stack));
   errno = saved_errno;
+  if (lesson.rule.kind() == RuleKind::kDeadEnd && is_call_of_finalizer(return_address)) {
+    return Rule(RuleKind::kFromBp, 16, -16);
+  }
   return lesson.rule;
 }
 

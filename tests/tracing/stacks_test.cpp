@@ -50,6 +50,11 @@ TEST_CASE("every stack equals plain libunwind's") {
                                         "cc -O2 -shared -fPIC $SRC -o $OUT -lunwind");
   std::vector<Arguments> programs = kRealPrograms;
   programs.push_back({compile(scratch, source_path("tests/tracing/programs/odd_frames.c"))});
+  // The destructor of a library's static object runs below start files that have no unwind information.
+  const std::string source =
+      scratch.write("finalized.cpp", "struct Last { ~Last() { int* volatile block = new int; delete block; } } last;");
+  const std::string finalized = compile(scratch, source, "g++ -shared -fPIC $SRC -o $OUT");
+  programs.push_back({"/usr/bin/python3", "-S", "-c", "import ctypes; ctypes.CDLL('" + finalized + "')"});
   for (Arguments command : programs) {
     INFO(command[0]);
     const std::string log = scratch / "reference-stacks";
