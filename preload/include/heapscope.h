@@ -14,7 +14,8 @@
 #define HEAPSCOPE_NULL NULL
 #endif
 
-/* A weak declaration would stay null in a program linked with -no-pie, so each hook is looked up, once. */
+/* A weak declaration would stay null in a program linked with -no-pie, so each hook is looked up, once.
+ * The empty statement prevents a tail call, which would take the caller's frame off the stack. */
 #define HEAPSCOPE_FORWARD(name, arguments)                                 \
   static int looked_up;                                                    \
   static __typeof__(&(name)) hook;                                         \
@@ -26,7 +27,8 @@
     __atomic_store_n(&looked_up, 1, __ATOMIC_RELEASE);                     \
   }                                                                        \
   found = __atomic_load_n(&hook, __ATOMIC_RELAXED);                        \
-  if (found) found arguments
+  if (found) found arguments;                                              \
+  __asm__ __volatile__("")
 
 /* Gives a type name to the object in a heap block. */
 static __inline__ void heapscope_name(const void* object, const char* type) {

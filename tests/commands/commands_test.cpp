@@ -88,6 +88,7 @@ TEST_CASE("refcounts ranks the sites and follows one object") {
   const Recording& shop = leaky_shop();
   const nlohmann::json carts = shop.ask("refcounts", {"Cart"});
   CHECK(carts["rows"].size() == 2);
+  for (const nlohmann::json& row : carts["rows"]) check_says(row["stack"].dump(), "tie_cart");
   CHECK(carts["objects"].size() == 3);
   const nlohmann::json& events = carts["history"]["events"];
   REQUIRE(events.size() == 3);
@@ -97,6 +98,22 @@ TEST_CASE("refcounts ranks the sites and follows one object") {
   CHECK(shop.ask("refcounts", {address.get<std::string>()})["history"]["type"] == "Cart");
   check_says(shop.show("refcounts", {"Cart"}).output, "Unpaired");
   check_refused(shop.show("refcounts", {"--block", "999"}), "no block 999");
+}
+
+TEST_CASE("the copies of a call in an unrolled loop are one site") {
+  const Scratch scratch;
+  const std::string source = scratch.write("unrolled.c", R"(#include <heapscope.h>
+    #include <stdlib.h>
+    int main(void) {
+      #pragma GCC unroll 3
+      for (int left = 3; left > 0; --left) heapscope_retain(malloc(40), NULL);
+      return 0;
+    })");
+  const Recording unrolled = record(scratch, {compile(scratch, source)}, {"--refcounts"});
+  CHECK(unrolled.ask("leaks")["lost"].size() == 1);
+  const nlohmann::json sites = unrolled.ask("refcounts")["rows"];
+  REQUIRE(sites.size() == 1);
+  CHECK(sites[0]["retains"] == 3);
 }
 
 TEST_CASE("diff names the function that changed") {

@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/alike_stacks.h"
+
 namespace heapscope::analysis {
 namespace {
 
@@ -116,6 +118,7 @@ class Pairing {
 CountRanking rank_counts(const trace::Reader& reader, const Scope& scope, const std::vector<bool>& types) {
   absl::flat_hash_map<std::pair<trace::TypeId, trace::StackId>, CountSite> sites;
   absl::flat_hash_map<trace::BlockNumber, Survivor> alive;
+  AlikeStacks stacks(reader.catalog());
   CountRanking ranking;
   replay(reader, scope, [&](const Batch& batch) {
     for (const trace::Event& event : batch.events) {
@@ -126,8 +129,8 @@ CountRanking rank_counts(const trace::Reader& reader, const Scope& scope, const 
       Survivor& object = alive[event.block];
       object = {event.block, event.type, count_before(event, object.count) + event.change};
       if (!batch.in_range) continue;
-      CountSite& site =
-          sites.try_emplace(std::pair(event.type, event.stack), CountSite{event.type, event.stack}).first->second;
+      const trace::StackId stack = stacks.first_like(event.stack);
+      CountSite& site = sites.try_emplace(std::pair(event.type, stack), CountSite{event.type, stack}).first->second;
       (event.change > 0 ? site.retains : site.releases) += std::abs(int64_t{event.change});
       site.autoreleases += event.change == 0;
     }

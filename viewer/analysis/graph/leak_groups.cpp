@@ -15,11 +15,12 @@ struct LeakGroups::Judged {
   const MemoryGraph& graph;
   const Verdicts& verdicts;
   size_t snapshot;
+  AlikeStacks& stacks;
   std::optional<RootPaths> paths;  // found only if something is weakly held
   absl::flat_hash_map<std::pair<NodeId, trace::TypeId>, uint32_t> group_by_holder;
 
   Amount amount(NodeId node) const { return {1, graph.block(node).size}; }
-  Site site(NodeId node) const { return {graph.block(node).stack, graph.block(node).type}; }
+  Site site(NodeId node) const { return {stacks.first_like(graph.block(node).stack), graph.block(node).type}; }
   Example example(NodeId node) const {
     return {snapshot, graph.snapshot().info.process, node, graph.block(node).address, graph.block(node).number};
   }
@@ -92,7 +93,7 @@ CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle) {
 }
 
 void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
-  Judged judged{graph, verdicts, snapshot};
+  Judged judged{graph, verdicts, snapshot, stacks_};
   const auto place_of_cycle = add_cycles(judged);
   for (NodeId node = 0; node < graph.block_count(); node++) {
     switch (verdicts.of[node]) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/alike_stacks.h"
 #include "analysis/graph/leaks.h"
 
 namespace heapscope::analysis {
@@ -16,6 +17,8 @@ CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle);
 // Gathers the leaks of any number of snapshots into groups.
 class LeakGroups {
  public:
+  explicit LeakGroups(const trace::Catalog& catalog) : stacks_(catalog) {}
+
   void add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot);
   Leaks take();
 
@@ -29,6 +32,7 @@ class LeakGroups {
   void add_lost(const Judged& judged, NodeId node);
   void add_weakly_held(Judged& judged, NodeId node);
 
+  AlikeStacks stacks_;
   Leaks leaks_;
   absl::flat_hash_map<std::string, uint32_t> cycle_by_shape_;
   absl::flat_hash_map<std::pair<uint32_t, std::vector<Site>>, uint32_t> origin_by_sites_;

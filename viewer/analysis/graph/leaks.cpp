@@ -82,7 +82,7 @@ Amount Leaks::leaked() const {
 }
 
 Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
-  LeakGroups groups;
+  LeakGroups groups(graph.catalog());
   groups.add(graph, verdicts, snapshot);
   return groups.take();
 }
@@ -107,7 +107,7 @@ std::optional<size_t> last_snapshot(const trace::Reader& reader, trace::ProcessI
 }
 
 TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots) {
-  LeakGroups groups;
+  LeakGroups groups(reader.catalog());
   for (const size_t snapshot : snapshots) {
     const MemoryGraph graph(reader.catalog(), reader.load_snapshot(snapshot));
     groups.add(graph, judge(graph, count_history(reader, snapshot)), snapshot);
