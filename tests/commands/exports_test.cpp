@@ -1,4 +1,7 @@
 // Each export is opened by the tool that it is for.
+#include <map>
+#include <protozero/pbf_reader.hpp>
+
 #include "commands/shop.h"
 
 namespace heapscope::test {
@@ -28,6 +31,23 @@ TEST_CASE("pprof reads all four sample types, and merges profiles") {
   check_says(pprof({"-sample_index=inuse_space", "-unit=B", "-lines", profile}), "shop.c:14");
   check_says(pprof({"-sample_index=inuse_space", "-unit=B", profile, exported("pprof", {"--at", "peak"})}),
              "of 1002024B total");
+}
+
+TEST_CASE("a profile's ids count from 1 without gaps, as Parca demands") {
+  constexpr uint32_t kMapping = 3, kFunction = 5, kId = 1;
+  const std::string bytes = output_of({"gzip", "-dc", exported("pprof")});
+  std::map<uint32_t, uint64_t> entries;
+  for (protozero::pbf_reader profile(bytes); profile.next();) {
+    const uint32_t table = profile.tag();
+    if (table < kMapping || table > kFunction) {
+      profile.skip();
+      continue;
+    }
+    protozero::pbf_reader entry = profile.get_message();
+    REQUIRE(entry.next(kId));
+    CHECK(entry.get_uint64() == ++entries[table]);
+  }
+  CHECK(entries.size() == 3);
 }
 
 TEST_CASE("flamegraph.pl reads folded stacks") {

@@ -1,7 +1,6 @@
 #include <libdeflate.h>
 
 #include <array>
-#include <map>
 #include <memory>
 #include <protozero/pbf_writer.hpp>
 
@@ -51,11 +50,11 @@ namespace function {
 enum : uint32_t { kId = 1, kName, kSystemName, kFile };
 }
 
-// Ids count from 1: a location is its FrameId + 1, and a mapping its ModuleId.
+// Parca refuses a profile unless the ids in each table are 1, 2, 3 and so on. A mapping's is its ModuleId.
 class PprofEncoder {
  public:
   explicit PprofEncoder(const AllocationReport& report)
-      : report_(report), catalog_(report.reader.catalog()), used_frames_(catalog_.frames.size()) {
+      : report_(report), catalog_(report.reader.catalog()), location_ids_(catalog_.frames.size()) {
     string_id("");
   }
 
@@ -63,15 +62,29 @@ class PprofEncoder {
     add_header();
     for (const analysis::Group& group : report_.answer.groups) add_sample(group);
     for (trace::ModuleId module = 1; module < catalog_.modules.size(); ++module) add_mapping(module);
-    for (trace::FrameId frame = 0; frame < used_frames_.size(); ++frame) {
-      if (used_frames_[frame]) add_location(frame);
-    }
-    for (const auto& [function, id] : functions_) add_function(id, function.first, function.second);
+    for (const trace::FrameId frame : locations_) add_location(frame);
+    for (const Function& called : functions_) add_function(called);
     for (const std::string& text : strings_) profile_.add_string(profile::kString, text);
     return std::move(bytes_);
   }
 
  private:
+  using Function = std::pair<analysis::FunctionId, trace::StringId>;  // with its file
+
+  uint64_t location_id(trace::FrameId frame) {
+    if (location_ids_[frame] == 0) {
+      locations_.push_back(frame);
+      location_ids_[frame] = locations_.size();
+    }
+    return location_ids_[frame];
+  }
+
+  uint64_t function_id(const Function& called) {
+    const auto [known, is_new] = function_ids_.try_emplace(called, functions_.size() + 1);
+    if (is_new) functions_.push_back(called);
+    return known->second;
+  }
+
   uint64_t string_id(const std::string& text) {
     const auto [known, is_new] = string_ids_.try_emplace(text, strings_.size());
     if (is_new) strings_.push_back(printable(text));
@@ -104,8 +117,7 @@ class PprofEncoder {
     {
       protozero::packed_field_uint64 locations(message, sample::kLocations);
       for (trace::StackId stack = group.stack; stack != 0; stack = catalog_.stacks[stack].caller) {
-        used_frames_[catalog_.stacks[stack].frame] = true;
-        locations.add_element(catalog_.stacks[stack].frame + 1);
+        locations.add_element(location_id(catalog_.stacks[stack].frame));
       }
     }
     const std::array values{group.allocated.count, group.allocated.bytes, group.persistent.count,
@@ -130,21 +142,21 @@ class PprofEncoder {
 
   void add_location(trace::FrameId frame) {
     protozero::pbf_writer message(profile_, profile::kLocation);
-    message.add_uint64(location::kId, frame + 1);
+    message.add_uint64(location::kId, location_id(frame));
     message.add_uint64(location::kMapping, catalog_.frames[frame].module);
     message.add_uint64(location::kAddress, catalog_.frames[frame].offset);
     for (const analysis::Call& call : report_.calls.of_frame(frame)) {
       protozero::pbf_writer line(message, location::kLine);
-      line.add_uint64(source_line::kFunction,
-                      functions_.try_emplace({call.function, call.location.file}, functions_.size() + 1).first->second);
+      line.add_uint64(source_line::kFunction, function_id({call.function, call.location.file}));
       line.add_uint64(source_line::kNumber, call.location.line);
     }
   }
 
-  void add_function(uint64_t id, analysis::FunctionId named, trace::StringId file) {
+  void add_function(const Function& called) {
+    const auto [named, file] = called;
     const std::string name = report_.calls.function_name(named);
     protozero::pbf_writer message(profile_, profile::kFunction);
-    message.add_uint64(function::kId, id);
+    message.add_uint64(function::kId, function_id(called));
     message.add_uint64(function::kName, string_id(short_function(name)));
     message.add_uint64(function::kSystemName, string_id(name));
     message.add_uint64(function::kFile, string_id(catalog_.text(file)));
@@ -154,8 +166,10 @@ class PprofEncoder {
   const trace::Catalog& catalog_;
   std::string bytes_;
   protozero::pbf_writer profile_{bytes_};
-  std::vector<bool> used_frames_;
-  std::map<std::pair<analysis::FunctionId, trace::StringId>, uint64_t> functions_;
+  std::vector<trace::FrameId> locations_;
+  std::vector<uint32_t> location_ids_;  // for each frame; 0 while no sample has it
+  std::vector<Function> functions_;
+  absl::flat_hash_map<Function, uint64_t> function_ids_;
   std::vector<std::string> strings_;
   absl::flat_hash_map<std::string, uint64_t> string_ids_;
 };
