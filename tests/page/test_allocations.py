@@ -1,6 +1,7 @@
 import urllib.parse
 
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
 
 from harness import HEAPSCOPE, SHOP, VIEWS, PageTest, ask, new_path, record, report, run, view
 
@@ -17,12 +18,11 @@ class Allocations(PageTest):
         self.assertEqual(total['all-bytes'], sum(row['bytes'] for row in rows))
 
     def drag_around_peak(self):
-        peak_time = ask('summary', record(SHOP))['peak_time_ns'] / ask('summary', record(SHOP))['duration_ns']
-        plot = self.find('.plot svg')
-        width = plot.size['width'] - 124
-        start = round(width * (peak_time - 0.5))
-        ActionChains(self.driver, duration=0).move_to_element_with_offset(plot, start - 25, 0).click_and_hold() \
-            .move_by_offset(40, 0).move_by_offset(100, 0).release().perform()
+        """From just before the morning to the evening: the peak lies between them, however long each step took."""
+        morning, evening = (self.find('.flags > g', name).find_element(By.TAG_NAME, 'path')
+                            for name in ['morning', 'evening'])
+        ActionChains(self.driver, duration=0).move_to_element_with_offset(morning, -3, 40).click_and_hold() \
+            .move_to_element_with_offset(evening, 0, 40).release().perform()
         self.settle()
 
     def test_figures_equal_the_json(self):

@@ -146,6 +146,14 @@ export function Timeline(): JSX.Element {
     setDrag({ anchor: near(from) ? to : near(to) ? from : head, head });
   }
 
+  function onPointerUp(event: PointerEvent): void {
+    if (!drag) return;
+    // The last move may not have been rendered yet, so `drag.head` can be behind.
+    const [first, end] = [drag.anchor, momentAt(event)].sort((a, b) => a - b);
+    if (first < end || place.from || place.to) go(first < end ? span(first, end) : span(0, last));
+    setDrag(undefined);
+  }
+
   function onKeyDown(event: KeyboardEvent): void {
     if (event.altKey || (event.key !== 'ArrowLeft' && event.key !== 'ArrowRight')) return;
     const move = event.key === 'ArrowLeft' ? -1 : 1;
@@ -222,10 +230,7 @@ export function Timeline(): JSX.Element {
               setHover(momentAt(event));
               if (drag) setDrag({ anchor: drag.anchor, head: momentAt(event) });
             }}
-            onPointerUp={() => {
-              if (drag && (from < to || place.from || place.to)) go(from < to ? span(from, to) : span(0, last));
-              setDrag(undefined);
-            }}
+            onPointerUp={onPointerUp}
           >
             <TimelineChart {...{ width, x, moments, curves, rates, resident, flags }} />
             {selected && from < to && (
