@@ -3,7 +3,7 @@
 namespace heapscope::test {
 namespace {
 
-const nlohmann::json& row_for(const nlohmann::json& account, const std::string& use) {
+const nlohmann::json& row_for(const nlohmann::json& account, const char* use) {
   static const nlohmann::json none = {{"bytes", 0}};
   const auto row =
       std::find_if(account["rows"].begin(), account["rows"].end(), [&](const auto& it) { return it["use"] == use; });

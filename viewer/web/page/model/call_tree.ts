@@ -101,7 +101,7 @@ export class CallNode {
 
   // As far as the address leads.
   find(address: string): CallNode {
-    const steps = address.match(/.{4}/g) ?? [];
+    const steps: string[] = address.match(/.{4}/g) ?? [];
     return steps.reduce(
       (node: CallNode, step, depth) =>
         (node.depth === depth && node.children.find((child) => child.step === step)) || node,
