@@ -26,27 +26,29 @@ std::string valgrind_entry(const std::string& frames, const std::string& error =
 
 TEST_CASE("LeakSanitizer's patterns match functions, files and modules") {
   for (const char* line : {"leak:serve", "leak:^net::Cache", "leak:net::*::add", "leak:cache.cpp$", "leak:libnet.so",
-                           "type:Session", "type:net::S*"}) {
+                           "leak:serve(char const*)", "type:Session", "type:net::S*"}) {
     CAPTURE(line);
     CHECK(list_covers_session(line));
   }
-  for (const char* line : {"leak:^Cache", "leak:libnet.so$", "leak:server", "type:Sess", "# leak:serve", ""}) {
+  for (const char* line : {"leak:^Cache", "leak:libnet.so$", "leak:server", "leak:serv()", "leak:*(long)", "type:Sess",
+                           "# leak:serve", ""}) {
     CAPTURE(line);
     CHECK_FALSE(list_covers_session(line));
   }
 }
 
 TEST_CASE("Valgrind's entries match from the allocator outward") {
-  for (const char* frames :
-       {"fun:malloc, fun:strdup, fun:_ZN3net5Cache3addEi, fun:serve", "fun:*alloc, ..., fun:main",
-        "..., obj:*/libnet.so*", "match-leak-kinds: definite,possible, fun:calloc, obj:*, src:cache.cpp:14",
-        "..., fun:_ZN3net5Cache3add*", "..., fun:_ZN3net5Ca*, ..., fun:serve"}) {
+  for (const char* frames : {"fun:malloc, fun:strdup, fun:_ZN3net5Cache3addEi, fun:serve", "fun:*alloc, ..., fun:main",
+                             "..., obj:*/libnet.so*", "..., obj:/opt/libnet.so.2.0.13", "..., obj:/usr/lib/libc.so.*",
+                             "match-leak-kinds: definite,possible, fun:calloc, obj:*, src:cache.cpp:14",
+                             "..., fun:_ZN3net5Cache3add*", "..., fun:_ZN3net5Ca*, ..., fun:serve"}) {
     CAPTURE(frames);
     CHECK(list_covers_session(valgrind_entry(frames)));
   }
-  for (const char* frames : {"fun:malloc, fun:serve", "..., fun:main, fun:serve", "..., fun:_ZN3net5Cache3addEl",
-                             "..., fun:_ZN3net4Cach3add*", "..., src:cache.cpp:15",
-                             "match-leak-kinds: reachable, fun:malloc, ...", "fun:*, fun:*, fun:serve"}) {
+  for (const char* frames :
+       {"fun:malloc, fun:serve", "..., fun:main, fun:serve", "..., fun:_ZN3net5Cache3addEl",
+        "..., fun:_ZN3net4Cach3add*", "..., src:cache.cpp:15", "..., obj:/opt/libnet.so.3.0", "..., fun:add",
+        "match-leak-kinds: reachable, fun:malloc, ...", "fun:*, fun:*, fun:serve"}) {
     CAPTURE(frames);
     CHECK_FALSE(list_covers_session(valgrind_entry(frames)));
   }

@@ -54,6 +54,33 @@ TEST_CASE("suppressions of all three kinds hide leaks from check and leaks") {
   check_refused(leaky_shop().show("check", {"--suppressions", "missing"}), "cannot read missing");
 }
 
+TEST_CASE("moving a closure to another line changes nothing for check or diff") {
+  const Scratch scratch;
+  const auto record_screens = [&](const std::string& first_lines) {
+    const std::string source =
+        scratch.write("screens.cpp", first_lines + read_file(source_path("samples/screens.cpp")));
+    return record(scratch, {compile(scratch, source)});
+  };
+  const Recording before = record_screens(""), after = record_screens("\n\n\n");
+  CHECK(after.show("check", {"--baseline", before.trace}).status == 0);
+  CHECK(before.ask("diff", {after.trace})["types"].empty());
+}
+
+TEST_CASE("the entries that Valgrind writes for a C++ program hide its leaks") {
+  const Scratch scratch;
+  const std::string compiler = GENERATE("g++ -O0", "g++ -O2", "clang++ -O2");
+  CAPTURE(compiler);
+  const std::string program =
+      compile(scratch, source_path("samples/screens.cpp"), compiler + " -std=c++20 -gdwarf-4 $SRC -o $OUT");
+  const std::string entries =
+      run_shell("valgrind -q --leak-check=full --gen-suppressions=all " + program + " 2>&1 | sed -n '/^{/,/^}/p'")
+          .output;
+  CAPTURE(entries);
+  const Recording screens = record(scratch, {program});
+  CHECK(screens.show("check").status == 1);
+  CHECK(screens.show("check", {"--suppressions", scratch.write("screens.supp", entries)}).status == 0);
+}
+
 TEST_CASE("JUnit has the verdict, or the reason why there is none") {
   const std::string xml = shop_folder() / "verdict.xml";
   CHECK(leaky_shop().show("check", {"--max-peak", "1G", "--junit", xml}).status == 1);

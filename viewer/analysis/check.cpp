@@ -1,6 +1,5 @@
 #include "analysis/check.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,15 +13,6 @@
 
 namespace heapscope::analysis {
 namespace {
-
-// A closure's name says where it was written, and that moves with every edit.
-std::string without_line_numbers(std::string_view name) {
-  std::string plain;
-  for (const char letter : name) {
-    if (!absl::ascii_isdigit(letter) || !plain.ends_with(':')) plain += letter;
-  }
-  return plain;
-}
 
 std::string cycle_key(const CycleGroup& cycle) {
   std::set<std::string> fields;  // sorted, because a ring may start anywhere

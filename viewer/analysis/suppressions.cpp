@@ -24,10 +24,22 @@ std::string sanitizer_glob(std::string_view pattern) {
   return fmt::format("{}{}{}", at_start ? "" : "*", pattern, at_end ? "" : "*");
 }
 
+// LeakSanitizer sees a function's parameters, and a name from debug information has none: "add(int)" matches "add".
+std::string glob_without_parameters(std::string_view pattern) {
+  size_t open = pattern.find('(');
+  while (open != pattern.npos &&
+         (pattern.substr(open).starts_with("(anon") || pattern.substr(open).starts_with("()("))) {
+    open = pattern.find('(', open + 1);
+  }
+  const bool has_name = open != pattern.npos && pattern.substr(0, open).find_first_not_of("^*") != pattern.npos;
+  return sanitizer_glob(has_name ? fmt::format("{}$", pattern.substr(0, open)) : std::string(pattern));
+}
+
 bool matches_any_frame(const trace::Catalog& catalog, std::string_view pattern, const std::vector<const Call*>& stack) {
-  const std::string glob = sanitizer_glob(pattern);
+  const std::string glob = sanitizer_glob(pattern), bare_glob = glob_without_parameters(pattern);
   return std::any_of(stack.begin(), stack.end(), [&](const Call* call) {
     return glob_matches(glob, catalog.text(call->location.function)) ||
+           glob_matches(bare_glob, catalog.text(call->location.function)) ||
            glob_matches(glob, catalog.text(call->location.file)) ||
            glob_matches(glob, catalog.modules[call->module].path);
   });
@@ -61,13 +73,26 @@ bool has_mangled_identifiers(std::string_view pattern, std::string_view function
   return from > 0;
 }
 
-// Valgrind's patterns are of mangled names, and a trace holds demangled ones.
-bool matches_symbol(std::string_view pattern, std::string_view function) {
+// Brackets also occur in "(anonymous namespace)::f", "f<(Policy)2>" and "operator()".
+bool has_parameters(std::string_view function) {
+  const size_t last = function.find_last_of(")>:");
+  return last != function.npos && function[last] == ')' && !function.ends_with("operator()");
+}
+
+// Valgrind's patterns are of mangled names, and a trace holds demangled ones. Of an inlined function, Valgrind knows
+// only the last part of the name.
+bool matches_symbol(std::string_view pattern, std::string_view function, bool is_inlined) {
   pattern = pattern.substr(0, pattern.find('@'));
   if (function.empty()) return glob_matches(pattern, "???");
   if (glob_matches(pattern, function)) return true;
+  if (pattern == "clone" && function.ends_with("clone3")) return true;  // under Valgrind, glibc uses the older call
   if (pattern == "(below main)") return function.starts_with("__libc_start");
-  if (function.starts_with("__")) {  // glibc's inner names: __GI___strdup for strdup
+  if (is_inlined && !pattern.starts_with("_Z") &&
+      glob_matches("*::" + short_function(pattern), "::" + short_function(function))) {
+    return true;
+  }
+  if (function.starts_with("__") &&
+      function.find("::") == function.npos) {  // glibc's inner names: __GI___strdup for strdup
     const std::string_view alias = function.substr(function.starts_with("__GI_") ? 5 : 0);
     return glob_matches(pattern, alias) ||
            glob_matches(pattern, alias.substr(std::min(alias.find_first_not_of('_'), alias.size())));
@@ -81,14 +106,26 @@ bool matches_symbol(std::string_view pattern, std::string_view function) {
   const std::unique_ptr<char, void (*)(void*)> demangled(
       abi::__cxa_demangle(std::string(pattern).c_str(), nullptr, nullptr, nullptr), std::free);
   if (!demangled) return false;
-  const bool has_parameters = function.find('(') != function.npos;
-  return has_parameters ? function == demangled.get() : short_function(function) == short_function(demangled.get());
+  return has_parameters(function) ? function == demangled.get()
+                                  : short_function(function) == short_function(demangled.get());
 }
 
-bool matches_frame(const trace::Catalog& catalog, std::string_view pattern, const Call& call) {
+// Valgrind names a library's real file, /usr/lib/libz.so.1.2.13, and a trace the link that was loaded, /lib/libz.so.1.
+bool matches_object(std::string_view pattern, const std::string& path) {
+  while (!glob_matches(pattern, path) && !glob_matches(pattern, "/usr" + path)) {
+    const size_t dot = pattern.find_last_not_of("0123456789*");
+    if (dot == pattern.npos || pattern[dot] != '.' || pattern.substr(0, dot).find(".so") == pattern.npos) return false;
+    pattern = pattern.substr(0, dot);
+  }
+  return true;
+}
+
+bool matches_frame(const Calls& calls, std::string_view pattern, const Call& call) {
+  const trace::Catalog& catalog = calls.catalog();
+  const bool is_inlined = &call != &calls.of_frame(call.frame).back();
   const std::string_view value = pattern.substr(4);
-  if (pattern.starts_with("fun:")) return matches_symbol(value, catalog.text(call.location.function));
-  if (pattern.starts_with("obj:")) return glob_matches(value, catalog.modules[call.module].path);
+  if (pattern.starts_with("fun:")) return matches_symbol(value, catalog.text(call.location.function), is_inlined);
+  if (pattern.starts_with("obj:")) return matches_object(value, catalog.modules[call.module].path);
   const std::string_view file = base_name(catalog.text(call.location.file));
   return glob_matches(value, file) || glob_matches(value, fmt::format("{}:{}", file, call.location.line));
 }
@@ -106,9 +143,8 @@ bool matches_allocator(std::string_view pattern) {
 }
 
 // The patterns must match the innermost frames; "..." stands for any number of them.
-bool matches_stack(const trace::Catalog& catalog, const std::vector<std::string>& patterns,
-                   std::span<const Call* const> stack) {
-  while (!stack.empty() && catalog.text(stack[0]->location.function).starts_with("operator new("))
+bool matches_stack(const Calls& calls, const std::vector<std::string>& patterns, std::span<const Call* const> stack) {
+  while (!stack.empty() && calls.catalog().text(stack[0]->location.function).starts_with("operator new("))
     stack = stack.subspan(1);
   // reached[n]: the patterns so far can end after n frames. Allocators match no frame of ours.
   std::vector<bool> reached(stack.size() + 1);
@@ -120,7 +156,7 @@ bool matches_stack(const trace::Catalog& catalog, const std::vector<std::string>
       if (pattern == "...") {
         next[used] = reached[used] || (used > 0 && next[used - 1]);
       } else if (used > 0) {
-        next[used] = index > 0 && reached[used - 1] && matches_frame(catalog, pattern, *stack[used - 1]);
+        next[used] = index > 0 && reached[used - 1] && matches_frame(calls, pattern, *stack[used - 1]);
       } else {
         // It may take two frames, as when realloc calls malloc.
         const bool may_be_allocator = index == 0 || patterns[index - 1] == "..." || !pattern.ends_with(":*");
@@ -161,7 +197,7 @@ Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace
     if (entry.kind == Suppression::Kind::kType)
       return type != 0 && names_type(entry.patterns[0], catalog.types[type].name);
     if (entry.kind == Suppression::Kind::kAnyFrame) return matches_any_frame(catalog, entry.patterns[0], frames);
-    return matches_stack(catalog, entry.patterns, frames);
+    return matches_stack(calls, entry.patterns, frames);
   });
   return known->second = entry == entries_.end() ? nullptr : &*entry;
 }

@@ -122,6 +122,16 @@ std::string short_type(std::string_view name, size_t width) {
   return text;
 }
 
+std::string without_line_numbers(std::string_view name) {
+  std::string plain;
+  for (size_t at = 0; at < name.size();) {
+    const size_t end = name[at] == ':' ? std::min(name.find_first_not_of("0123456789", at + 1), name.size()) : at + 1;
+    if (end == at + 1) plain += name[at];
+    at = end;
+  }
+  return plain;
+}
+
 bool names_type(std::string_view typed, std::string_view name) {
   const auto names = [&](std::string_view spelling) {
     const size_t arguments = spelling.find('<');

@@ -12,6 +12,9 @@ std::string short_function(std::string_view name);
 // A type as people write it ("std::string"), with inner template arguments dropped until it fits `width`.
 std::string short_type(std::string_view name, size_t width = 60);
 
+// A closure's name says where it was written, and that moves with every edit: "lambda at app.cpp".
+std::string without_line_numbers(std::string_view name);
+
 // Whether `typed` is the type's name, with or without its namespace or module, or a pattern for it with `*`.
 bool names_type(std::string_view typed, std::string_view name);
 
