@@ -3,7 +3,7 @@
 namespace heapscope::test {
 namespace {
 
-const nlohmann::json& row_for(const nlohmann::json& account, const char* use) {
+const nlohmann::json& row_for(const nlohmann::json& account, const std::string& use) {
   static const nlohmann::json none = {{"bytes", 0}};
   const auto row =
       std::find_if(account["rows"].begin(), account["rows"].end(), [&](const auto& it) { return it["use"] == use; });
@@ -38,7 +38,7 @@ TEST_CASE("the account names survivors and mappings, and counts each byte once")
   CHECK(account["survivors"][0]["count"] == 6250);
   CHECK(account["survivors"][0]["pinned_bytes"] > 19'000'000);
 
-  const nlohmann::json& mapped = row_for(account, "mapped")["parts"];
+  const nlohmann::json mapped = row_for(account, "mapped")["parts"];
   CHECK(sum_at(mapped, "site_map", "bytes") == 8 << 20);
   CHECK(sum_at(mapped, "site_map", "mapped_bytes") == 16 << 20);
   CHECK(sum_at(account["calls"], "site_map", "bytes") == (16 + 4) << 20);
