@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "support/catch.h"
+#include "support/checks.h"
 #include "support/recording.h"
 
 namespace heapscope::test {
@@ -21,18 +21,6 @@ inline Recording record_shop(int lost, int rings, int buffer, const Arguments& o
 inline const Recording& leaky_shop() {
   static const Recording recording = record_shop(5, 3, 1'000'000, {"--refcounts"});
   return recording;
-}
-
-inline void check_says(const std::string& text, const std::string& part) {
-  CAPTURE(text, part);
-  CHECK(text.find(part) != std::string::npos);
-}
-
-inline void check_refused(const Outcome& outcome, const std::string& cause) {
-  CHECK(outcome.status == 2);
-  CHECK(outcome.output.empty());
-  CHECK(outcome.error.find('\n') + 1 == outcome.error.size());
-  check_says(outcome.error, cause);
 }
 
 }  // namespace heapscope::test

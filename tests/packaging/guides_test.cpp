@@ -1,9 +1,7 @@
-#include <absl/strings/match.h>
-
 #include <filesystem>
 #include <set>
 
-#include "support/catch.h"
+#include "support/checks.h"
 #include "support/command.h"
 #include "support/scratch.h"
 #include "support/tools.h"
@@ -29,7 +27,7 @@ std::string shell_blocks_of(const std::string& page) {
 }
 
 bool has_tools_for(const std::string& script) {
-  const auto lacks = [&](const char* tool) { return absl::StrContains(script, tool) && !have_tool(tool); };
+  const auto lacks = [&](const char* tool) { return contains(script, tool) && !have_tool(tool); };
   return !lacks("swiftc") && !lacks("rustc");
 }
 

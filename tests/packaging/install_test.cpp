@@ -1,13 +1,10 @@
-#include <absl/strings/match.h>
 #include <nlohmann/json.hpp>
 
-#include "support/catch.h"
+#include "support/checks.h"
 #include "support/recording.h"
 
 namespace heapscope::test {
 namespace {
-
-using absl::StrContains;
 
 // Installed in one place and then moved, since it has to work wherever it is.
 struct Installation {
@@ -32,8 +29,8 @@ TEST_CASE("an installation traces a program, and has a manual page and a pkg-con
   const Outcome page =
       run({"groff", "-man", "-ww", "-Tascii", "-P-cbou", installed.prefix + "/share/man/man1/heapscope.1"});
   CHECK(page.error.empty());
-  CHECK(StrContains(page.output, "heapscope symbolize FILE [OPTIONS]"));
-  CHECK(StrContains(page.output, "--refcounts[=GLOB]"));
+  CHECK(contains(page.output, "heapscope symbolize FILE [OPTIONS]"));
+  CHECK(contains(page.output, "--refcounts[=GLOB]"));
 
   installed.scratch.write("marks.c", "#include <heapscope.h>\nint main(void) { heapscope_mark(\"start\"); }\n");
   CHECK(run_shell("eval cc $(pkg-config --cflags heapscope) marks.c && ./a.out",
@@ -76,11 +73,11 @@ heapscope_leak_test(hungry CHECK --max-peak 1k)
 
   const std::string all = run({"ctest", "--test-dir", "build"}, there).output;
   INFO(all);
-  CHECK(StrContains(all, "2 tests failed out of 7"));
-  CHECK(StrContains(all, "leaky.leaks (Failed)"));
-  CHECK(StrContains(all, "hungry.leaks (Failed)"));
+  CHECK(contains(all, "2 tests failed out of 7"));
+  CHECK(contains(all, "leaky.leaks (Failed)"));
+  CHECK(contains(all, "hungry.leaks (Failed)"));
   CHECK(!file_exists(installed.scratch / "build/untouched.heapscope"));
-  CHECK(StrContains(output_of({"ctest", "--test-dir", "build", "-R", "tidy.leaks"}, there), "0 tests failed out of 2"));
+  CHECK(contains(output_of({"ctest", "--test-dir", "build", "-R", "tidy.leaks"}, there), "0 tests failed out of 2"));
 }
 
 TEST_CASE("cpack makes a .deb with its dependencies, and a tarball") {
@@ -89,13 +86,13 @@ TEST_CASE("cpack makes a .deb with its dependencies, and a tarball") {
   const auto shell = [&](const std::string& line) { return output_of({"sh", "-c", line}, {scratch.path()}); };
 
   const std::string dependencies = shell("dpkg-deb --field *.deb Depends");
-  for (const char* package : {"libc6", "libdw1", "libunwind8", "libzstd1"}) CHECK(StrContains(dependencies, package));
+  for (const char* package : {"libc6", "libdw1", "libunwind8", "libzstd1"}) CHECK(contains(dependencies, package));
   for (const std::string& files : {shell("dpkg-deb --contents *.deb"), shell("tar -tf *.tar.gz")}) {
     for (const char* file : {"/bin/heapscope", "/lib/libheapscope.so", "/include/heapscope.h", "/man1/heapscope.1",
                              "/heapscope-config.cmake", "/heapscope.pc", "/heapscope.bash", "/notices/libcli11-dev",
                              "/notices/node-react"}) {
       CAPTURE(file);
-      CHECK(StrContains(files, file));
+      CHECK(contains(files, file));
     }
   }
 }

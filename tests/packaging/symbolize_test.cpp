@@ -1,7 +1,6 @@
-#include <absl/strings/match.h>
 #include <nlohmann/json.hpp>
 
-#include "support/catch.h"
+#include "support/checks.h"
 #include "support/error.h"
 #include "support/recording.h"
 
@@ -46,8 +45,7 @@ TEST_CASE("a stripped program's trace gets its names later") {
   const std::string before = read_file(run.trace);
   const nlohmann::json summary = ask("summary", run.trace);
 
-  CHECK(absl::StrContains(run.symbolize({"--debug", "other-build"}).output,
-                          "no debug file for build id 0123456789abcdef"));
+  CHECK(contains(run.symbolize({"--debug", "other-build"}).output, "no debug file for build id 0123456789abcdef"));
   CHECK(run.symbolize({"--debug", "missing"}).status == 2);
   CHECK(run.symbolize({"--debug", "kept", "-o", "kept-too"}).status == 0);
   CHECK(names_load_cover(run.scratch / "kept-too"));
@@ -55,6 +53,7 @@ TEST_CASE("a stripped program's trace gets its names later") {
 
   CHECK(run.symbolize({"--debug", "kept/deep/any-name"}).status == 0);
   CHECK(names_load_cover(run.trace));
+  CHECK_FALSE(contains(run.symbolize({}).output, "0123456789abcdef"));
   for (const char* key : {"allocations", "bytes", "peak_bytes", "complete"})
     CHECK(ask("summary", run.trace)[key] == summary[key]);
 }

@@ -7,7 +7,7 @@
 #include <map>
 #include <string>
 
-#include "support/catch.h"
+#include "support/checks.h"
 #include "support/recording.h"
 
 namespace heapscope::test {
@@ -64,13 +64,6 @@ class Redis {
     return words;
   }
 };
-
-inline void check_refused(const Outcome& outcome, const std::string& text) {
-  INFO(outcome.error);
-  CHECK(outcome.status == 2);
-  CHECK(absl::StrContains(outcome.error, text));
-  CHECK(std::count(outcome.error.begin(), outcome.error.end(), '\n') == 1);
-}
 
 inline bool stack_has(const nlohmann::json& row, const std::string& function) {
   return std::any_of(row["stack"].begin(), row["stack"].end(), [&](const nlohmann::json& frame) {

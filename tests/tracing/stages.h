@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "support/checks.h"
 #include "support/recording.h"
 
 namespace heapscope::test {
@@ -12,7 +13,5 @@ inline const std::string& stages() {
   static const std::string program = compile(scratch, source_path("tests/tracing/programs/stages.c"));
   return program;
 }
-
-inline bool contains(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
 
 }  // namespace heapscope::test

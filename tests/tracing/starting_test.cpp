@@ -1,7 +1,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -11,19 +10,11 @@
 namespace heapscope::test {
 namespace {
 
-void check_refusal(const Outcome& outcome, int status, const std::string& cause) {
-  INFO(outcome.error);
-  CHECK(outcome.status == status);
-  CHECK(outcome.output.empty());
-  CHECK(contains(outcome.error, cause));
-  CHECK(std::count(outcome.error.begin(), outcome.error.end(), '\n') == 1);
-}
-
 TEST_CASE("a program that cannot be traced gets one line, and no trace") {
   const Scratch scratch;
   const auto check = [&](const std::string& program, int status, const std::string& cause) {
     const Recording recording = record(scratch, {program});
-    check_refusal(recording.outcome, status, cause);
+    check_refused(recording.outcome, cause, status);
     CHECK_FALSE(file_exists(recording.trace));
   };
   check("no-such-program", 127, "No such file");
@@ -44,11 +35,11 @@ TEST_CASE("a program that cannot be traced gets one line, and no trace") {
 
 TEST_CASE("an output that cannot be written, or exists, is refused before the program runs") {
   const Scratch scratch;
-  check_refusal(heapscope({"record", "-o", scratch / "no/folder", "--", "echo", "ran"}), 2, "No such file");
-  check_refusal(heapscope({"record", "-o", scratch.path(), "--", "echo", "ran"}), 2, "directory");
+  check_refused(heapscope({"record", "-o", scratch / "no/folder", "--", "echo", "ran"}), "No such file");
+  check_refused(heapscope({"record", "-o", scratch.path(), "--", "echo", "ran"}), "directory");
   const std::string old = scratch.write("old", "precious");
-  check_refusal(heapscope({"record", "-o", old, "--", "echo", "ran"}), 2, "--force");
-  check_refusal(heapscope({"record", "--force", "-o", old, "--", "no-such-program"}), 127, "No such file");
+  check_refused(heapscope({"record", "-o", old, "--", "echo", "ran"}), "--force");
+  check_refused(heapscope({"record", "--force", "-o", old, "--", "no-such-program"}), "No such file", 127);
   CHECK(read_file(old) == "precious");
   CHECK(heapscope({"record", "--force", "-o", old, "--", "echo", "ran"}).output == "ran\n");
   CHECK(ask("summary", old)["complete"] == true);

@@ -38,8 +38,14 @@ size_t name_frames(trace::Catalog& catalog, const std::vector<trace::FrameId>& f
 // Returns a line for each module that lacked names or lines.
 std::string name_modules(trace::Catalog& catalog, const symbols::DebugCollection& collection, size_t& gained) {
   std::vector<std::vector<trace::FrameId>> wanting(catalog.modules.size());
+  std::vector<bool> has_lines(catalog.modules.size());
   for (trace::FrameId id = 0; id < catalog.frames.size(); ++id) {
-    if (detail_of(catalog.frames[id].locations) != Detail::kLine) wanting[catalog.frames[id].module].push_back(id);
+    const trace::Frame& frame = catalog.frames[id];
+    if (detail_of(frame.locations) == Detail::kLine) {
+      has_lines[frame.module] = true;
+    } else {
+      wanting[frame.module].push_back(id);
+    }
   }
   std::string lines;
   for (trace::ModuleId id = 1; id < catalog.modules.size(); ++id) {
@@ -50,6 +56,8 @@ std::string name_modules(trace::Catalog& catalog, const symbols::DebugCollection
       const size_t count = name_frames(catalog, wanting[id], *file);
       gained += count;
       result = fmt::format("{} of {} frames gained a name or a line", count, wanting[id].size());
+    } else if (has_lines[id]) {
+      continue;  // its debug information was there, and says nothing of frames such as _start
     }
     lines += printable(fmt::format("{}: {}", module.path, result)) + '\n';
   }
