@@ -18,6 +18,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../wipe_stack.h"
+
 @interface Kiln : OFObject {
  @public
   id tray;
@@ -61,11 +63,6 @@ static __attribute__((noinline)) void scenario(const char* mode) {
     if (IS("bridged")) printf("%d\n", (__bridge_retained void*)kiln != NULL);
     if (IS("global")) kept = kiln;
   }
-}
-
-static __attribute__((noinline)) void wipe_stack(void) {
-  volatile char pad[65536];
-  for (unsigned i = 0; i < sizeof pad; i++) pad[i] = 0;
 }
 
 int main(int argc, char** argv) {

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../wipe_stack.h"
+
 struct track {
   struct track* next;
   double seconds;
@@ -33,11 +35,6 @@ struct {
 __attribute__((noinline)) void buy(void) {
   struct receipt* receipt = calloc(1, sizeof *receipt);
   __asm__ volatile("" : : "r"(receipt) : "memory");
-}
-
-__attribute__((noinline)) void wipe_stack(void) {
-  char bytes[4096] = {0};
-  __asm__ volatile("" : : "r"(bytes) : "memory");
 }
 
 int main(void) {

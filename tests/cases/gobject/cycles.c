@@ -18,6 +18,8 @@
 #include <glib-object.h>
 #include <stdio.h>
 
+#include "../wipe_stack.h"
+
 G_DECLARE_FINAL_TYPE(Beacon, beacon, COAST, BEACON, GObject)
 struct _Beacon {
   GObject parent;
@@ -66,11 +68,6 @@ static __attribute__((noinline)) void scenario(const char* mode) {
 }
 
 /* Overwrites dead stack slots so that the answer does not depend on them. */
-static __attribute__((noinline)) void wipe_stack(void) {
-  volatile char pad[65536];
-  for (unsigned i = 0; i < sizeof pad; i++) pad[i] = 0;
-}
-
 int main(int argc, char** argv) {
   scenario(argc > 1 ? argv[1] : "cycle");
   wipe_stack();

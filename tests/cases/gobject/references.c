@@ -20,6 +20,8 @@
 // clang-format on
 #include <gio/gio.h>
 
+#include "../wipe_stack.h"
+
 G_DECLARE_FINAL_TYPE(Lamp, lamp, HOME, LAMP, GInitiallyUnowned)
 struct _Lamp {
   GInitiallyUnowned parent;
@@ -104,11 +106,6 @@ static __attribute__((noinline)) void scenario(const char* mode) {
     g_object_add_toggle_ref(G_OBJECT(lamp), on_toggle, wrapper);
   }
   if (!IS("connected") && !IS("weakly-known") && !IS("parent")) g_object_unref(lamp);
-}
-
-static __attribute__((noinline)) void wipe_stack(void) {
-  volatile char pad[65536];
-  for (unsigned i = 0; i < sizeof pad; i++) pad[i] = 0;
 }
 
 int main(int argc, char** argv) {

@@ -14,6 +14,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../wipe_stack.h"
+
 static __attribute__((noinline)) int scenario(int fixed) {
   __block int (^countdown)(int);
   countdown = Block_copy(^(int n) {
@@ -25,11 +27,6 @@ static __attribute__((noinline)) int scenario(int fixed) {
 }
 
 /* Overwrites dead stack slots so that the answer does not depend on them. */
-static __attribute__((noinline)) void wipe_stack(void) {
-  volatile char pad[65536];
-  for (unsigned i = 0; i < sizeof pad; i++) pad[i] = 0;
-}
-
 int main(int argc, char** argv) {
   int steps = scenario(argc > 1 && !strcmp(argv[1], "fixed"));
   wipe_stack();

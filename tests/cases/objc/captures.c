@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../wipe_stack.h"
+
 static int (^volatile kept)(void);
 
 static __attribute__((noinline)) void scenario(const char* mode) {
@@ -30,11 +32,6 @@ static __attribute__((noinline)) void scenario(const char* mode) {
     Block_release(outer);
     free(ledger);
   }
-}
-
-static __attribute__((noinline)) void wipe_stack(void) {
-  volatile char pad[65536];
-  for (unsigned i = 0; i < sizeof pad; i++) pad[i] = 0;
 }
 
 int main(int argc, char** argv) {

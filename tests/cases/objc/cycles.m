@@ -20,6 +20,8 @@
  */
 #import <Foundation/Foundation.h>
 
+#include "../wipe_stack.h"
+
 static int destroyed;
 @class Ferry;
 
@@ -84,11 +86,6 @@ static __attribute__((noinline)) void scenario(const char* mode) {
 }
 
 /* Overwrites dead stack slots so that the answer does not depend on them. */
-static __attribute__((noinline)) void wipe_stack(void) {
-  volatile char pad[65536];
-  for (unsigned i = 0; i < sizeof pad; i++) pad[i] = 0;
-}
-
 int main(int argc, char** argv) {
   scenario(argc > 1 ? argv[1] : "cycle");
   wipe_stack();

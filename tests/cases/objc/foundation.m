@@ -21,6 +21,8 @@
 // clang-format on
 #import <Foundation/Foundation.h>
 
+#include "../wipe_stack.h"
+
 @interface Crate : NSObject {
  @public
   id contents, shelf, neighbour, label;
@@ -128,11 +130,6 @@ static __attribute__((noinline)) void scenario(const char* mode) {
   for (int i = 0; IS("counts") && i < 7; i++) [[crate retain] autorelease];
   if (!IS("by-hand-lost")) [crate release];
   if (!IS("undrained")) [pool drain];
-}
-
-static __attribute__((noinline)) void wipe_stack(void) {
-  volatile char pad[65536];
-  for (unsigned i = 0; i < sizeof pad; i++) pad[i] = 0;
 }
 
 int main(int argc, char** argv) {
