@@ -11,7 +11,7 @@ const nlohmann::json& row_for(const nlohmann::json& account, const std::string& 
 }
 
 double share_of(const nlohmann::json& account, const std::string& use) {
-  return row_for(account, use)["bytes"].get<double>() / account["resident_bytes"].get<double>();
+  return row_for(account, use.c_str())["bytes"].get<double>() / account["resident_bytes"].get<double>();
 }
 
 void check_adds_up(const nlohmann::json& account) {

@@ -96,6 +96,25 @@ TEST_CASE("a Swift closure is named by its place, and has its fix") {
   CHECK(absl::StrContains(recording.ask("allocations", {"--by", "stack"}).dump(), "\"Kettle.arm(_:)\""));
 }
 
+TEST_CASE("a cycle through a closure that Dispatch holds has Swift's fix") {
+  if (!have_tool("swiftc")) return;
+  const Scratch scratch;
+  const Json cycle =
+      only_cycle(record(scratch, {compile_swift(scratch, "tests/swift/programs/work_item.swift", "-g")}));
+  CHECK(absl::StrContains(cycle.at("edges").dump(), "closure passed to Dispatch"));
+  CHECK(absl::StrContains(cycle.at("advice").get<std::string>(), "[weak "));
+}
+
+TEST_CASE("what Swift drops before exit is no leak, and the guess is named") {
+  if (!have_tool("swiftc")) return;
+  const Scratch scratch;
+  const std::string program = compile_swift(scratch, "tests/swift/programs/exits.swift", "-g");
+  const Recording exited = record(scratch, {program, "exit"});
+  CHECK(exited.ask("leaks").at("leaked_count") == 0);
+  CHECK(says(exited, "return from main"));
+  CHECK(record(scratch, {program, "return"}).ask("leaks").at("leaked_count") == 1);
+}
+
 TEST_CASE("a static Swift runtime, with and without symbols") {
   if (!have_tool("swiftc")) return;
   const Scratch scratch;

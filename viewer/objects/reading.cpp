@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace heapscope::objects {
 
 NodeId block_starting_at(const Heap& heap, uint64_t address, uint64_t size) {
@@ -16,6 +18,11 @@ const LoadedModule* module_named(const Heap& heap, std::string_view file_name_pr
     if (file_name(module).starts_with(file_name_prefix)) return &module;
   }
   return nullptr;
+}
+
+std::string_view symbol_at(const Heap& heap, uint64_t address) {
+  const LoadedModule* module = heap.module_at(address);
+  return module != nullptr ? module->file->symbol_at(address - module->bias).value_or(symbols::Symbol()).name : "";
 }
 
 std::string_view function_at(const Heap& heap, uint64_t address) {
@@ -41,6 +48,13 @@ void own_storage(Heap& heap, NodeId owner, uint64_t slot, NodeId storage, trace:
   heap.add_edge(owner, slot, storage, field, trace::Strength::kStrong);
 }
 
+void own_whole_storage(Heap& heap, NodeId owner, uint64_t slot, NodeId storage, trace::TypeId type,
+                       trace::StringId field) {
+  if (storage == trace::kNoNode) return;
+  own_storage(heap, owner, slot, storage, type, field);
+  heap.explain(heap.blocks()[storage].address, heap.blocks()[storage].size);
+}
+
 void add_weak_slot(Heap& heap, uint64_t slot, NodeId target) {
   if (heap.is_explained(slot)) return;
   NodeId holder = heap.block_at(slot);
@@ -49,8 +63,11 @@ void add_weak_slot(Heap& heap, uint64_t slot, NodeId target) {
 }
 
 trace::StringId ElementNames::operator[](uint64_t index) {
+  constexpr uint64_t kFirstUnnumbered = 1000;
+  index = std::min(index, kFirstUnnumbered);
   if (index >= names_.size()) names_.resize(index + 1);
-  if (names_[index] == 0) names_[index] = catalog_.intern(fmt::format("[{}]", index));
+  if (names_[index] == 0)
+    names_[index] = catalog_.intern(index < kFirstUnnumbered ? fmt::format("[{}]", index) : "[*]");
   return names_[index];
 }
 

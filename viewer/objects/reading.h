@@ -7,7 +7,7 @@
 
 #include "objects/heap.h"
 
-// Small steps that the readers of Objective-C, blocks and GObject all take.
+// Small steps that the readers of the runtimes share.
 namespace heapscope::objects {
 
 // 0 if the address cannot be read.
@@ -18,6 +18,9 @@ inline uint32_t half_word_at(Heap& heap, uint64_t address) { return heap.read<ui
 NodeId block_starting_at(const Heap& heap, uint64_t address, uint64_t size = 0);
 
 const LoadedModule* module_named(const Heap& heap, std::string_view file_name_prefix);
+
+// The symbol that covers the address; empty if there is none.
+std::string_view symbol_at(const Heap& heap, uint64_t address);
 
 // The symbol of the function that starts at the address; empty if there is none.
 std::string_view function_at(const Heap& heap, uint64_t address);
@@ -31,10 +34,14 @@ trace::TypeId storage_type(trace::Catalog& catalog, std::string_view language, s
 void own_storage(Heap& heap, NodeId owner, uint64_t slot, NodeId storage, trace::TypeId type,
                  trace::StringId field = 0);
 
+// The same for a block whose references the caller adds one by one, so that stale ones in it count for nothing.
+void own_whole_storage(Heap& heap, NodeId owner, uint64_t slot, NodeId storage, trace::TypeId type,
+                       trace::StringId field = 0);
+
 // For a weak reference that a runtime has registered, wherever it lies. Leaves an explained slot alone.
 void add_weak_slot(Heap& heap, uint64_t slot, NodeId target);
 
-// "[0]", "[1]" and so on.
+// "[0]", "[1]" and so on. Later elements share "[*]", or a large container would add a string to the trace for each.
 class ElementNames {
  public:
   explicit ElementNames(trace::Catalog& catalog) : catalog_(catalog) {}

@@ -30,6 +30,10 @@ trace::ProcessId ProcessTree::latest_with(int pid) const {
   return found != latest_.end() ? found->second : trace::kNoProcess;
 }
 
+ProcessTree::PendingForks::iterator ProcessTree::pending_fork_of(int child) {
+  return std::find_if(forks_.begin(), forks_.end(), [&](const auto& each) { return each.second.child == child; });
+}
+
 void ProcessTree::handle(Notice notice) {
   if (notice.arrival) return arrive(notice.pid, std::move(*notice.arrival));
   if (notice.failure.empty()) return end(notice.pid, notice.wait_status);
@@ -94,9 +98,7 @@ void ProcessTree::end(int pid, std::optional<int> wait_status) {
     const std::string& program = exec.mapped().program;
     add_untraced(pid, exec.mapped().teller, program, why_untraceable(program).value_or(std::string(kUnreachable)));
   }
-  const auto fork =
-      std::find_if(forks_.begin(), forks_.end(), [&](const auto& each) { return each.second.child == pid; });
-  if (fork != forks_.end()) {
+  if (const auto fork = pending_fork_of(pid); fork != forks_.end()) {
     const trace::ProcessId parent = fork->second.parent;
     add_untraced(pid, parent, recording_.catalog.processes[parent].program,
                  "it ended at once, or could not reach the recorder");
@@ -120,9 +122,7 @@ void ProcessTree::add_untraced(int pid, trace::ProcessId parent, std::string pro
 
 void ProcessTree::reaped(int pid, int wait_status) {
   // A short-lived child may be reaped before its arrival is handled.
-  const bool is_arriving =
-      std::any_of(forks_.begin(), forks_.end(), [&](const auto& each) { return each.second.child == pid; });
-  if (find(pid) != nullptr || execs_.contains(pid) || is_arriving) {
+  if (find(pid) != nullptr || execs_.contains(pid) || pending_fork_of(pid) != forks_.end()) {
     early_wait_statuses_[pid] = wait_status;
   } else if (const trace::ProcessId id = latest_with(pid); id != trace::kNoProcess) {
     set_ending(recording_.catalog.edit_process(id), wait_status);

@@ -35,6 +35,8 @@ class ProcessTree : private TracedProcess::Relatives {
     trace::ProcessId parent;
     int child = 0;
   };
+  // By the parent's serial and its number for the fork.
+  using PendingForks = std::map<std::pair<uint32_t, uint64_t>, PendingFork>;
   struct PendingExec {
     std::string program;
     trace::ProcessId teller;
@@ -52,14 +54,15 @@ class ProcessTree : private TracedProcess::Relatives {
   void add_untraced(int pid, trace::ProcessId parent, std::string program, std::string reason);
   void catch_up_with(TracedProcess& parent, uint32_t place);
   trace::ProcessId latest_with(int pid) const;
+  PendingForks::iterator pending_fork_of(int child);
 
   Recording& recording_;
   Listener& listener_;
   std::vector<std::unique_ptr<TracedProcess>> running_;
-  absl::flat_hash_map<int, trace::ProcessId> latest_;           // by pid
-  std::map<std::pair<uint32_t, uint64_t>, PendingFork> forks_;  // by the parent's serial and its number for the fork
-  absl::flat_hash_map<int, PendingExec> execs_;                 // by pid
-  absl::flat_hash_map<int, int> early_wait_statuses_;           // of processes whose own end is not yet handled
+  absl::flat_hash_map<int, trace::ProcessId> latest_;  // by pid
+  PendingForks forks_;
+  absl::flat_hash_map<int, PendingExec> execs_;        // by pid
+  absl::flat_hash_map<int, int> early_wait_statuses_;  // of processes whose own end is not yet handled
 };
 
 }  // namespace heapscope::record

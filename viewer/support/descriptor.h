@@ -1,7 +1,9 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <string>
 #include <utility>
 
 namespace heapscope {
@@ -26,5 +28,10 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+// For a path that should be a plain file: a named pipe or a terminal in its place must not hold us up.
+inline Descriptor open_for_reading(const std::string& path) {
+  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+}
 
 }  // namespace heapscope

@@ -100,6 +100,10 @@ std::string shell_quote(std::string_view text) {
   return fmt::format("{}'{}'", needs_escapes ? "$" : "", printable(inner));
 }
 
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return text.find(part) != text.npos; });
+}
+
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool glob_matches(std::string_view pattern, std::string_view text) { return protocol::glob_matches(pattern, text); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +26,8 @@ std::string ellipsize(std::string_view text, size_t width);  // drops the middle
 std::string shell_quote(std::string_view text);
 
 std::string_view base_name(std::string_view path);
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 
 // `*` stands for any text and `?` for any one byte.
 bool glob_matches(std::string_view pattern, std::string_view text);

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
-#include <fcntl.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -50,8 +49,7 @@ DebugCollection::DebugCollection(const std::vector<std::string>& places) {
 }
 
 std::unique_ptr<ModuleFile> DebugCollection::open_module(const std::string& path) const {
-  return std::make_unique<ModuleFile>(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)), path,
-                                      directories_);
+  return std::make_unique<ModuleFile>(open_for_reading(path), path, directories_);
 }
 
 void DebugCollection::add_file(const std::string& path) { paths_[open_module(path)->build_id()].push_back(path); }

@@ -1,7 +1,6 @@
 #include "symbols/debug_search.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <libdeflate.h>
 
@@ -11,11 +10,6 @@
 
 namespace heapscope::symbols {
 namespace {
-
-// Without O_NONBLOCK a named pipe in a debug file's place would stop the recorder.
-Descriptor open_for_reading(const std::string& path) {
-  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-}
 
 std::unique_ptr<ElfFile> open_elf(const std::string& path) {
   return std::make_unique<ElfFile>(open_for_reading(path), path);

@@ -29,7 +29,6 @@ class ElfFile {
   ElfFile(Descriptor file, std::string path);
 
   Elf* elf() const { return elf_.get(); }
-  int descriptor() const { return file_.get(); }
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
   const std::vector<GElf_Phdr>& program_headers() const { return program_headers_; }

@@ -77,7 +77,7 @@ std::span<const Symbol> ModuleFile::variables() { return state_->symbol_table().
 
 bool ModuleFile::has_debug_info() { return state_->debug_file().has_dwarf(); }
 
-bool ModuleFile::has_symbol_table() const { return static_cast<bool>(state_->file.section(".symtab")); }
+bool ModuleFile::has_symbol_table() const { return has_section(".symtab"); }
 
 bool ModuleFile::is_system_library() const {
   return (path().starts_with("/usr/lib") || path().starts_with("/lib")) && path().find(".so") != std::string::npos;

@@ -82,8 +82,7 @@ NodeId ObjectData::own_record(const Instance& object, uint64_t slot, Key key, ui
   const NodeId node =
       block_starting_at(heap_, record, kRecordHeadSize + half_word_at(heap_, record + kWordSize) * entry_size);
   if (node == kNoNode || word_at(heap_, record) != object.address) return kNoNode;
-  own_storage(heap_, object.node, slot, node, storage_, key.field);
-  heap_.explain(record, heap_.blocks()[node].size);
+  own_whole_storage(heap_, object.node, slot, node, storage_, key.field);
   return node;
 }
 

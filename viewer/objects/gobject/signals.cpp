@@ -69,8 +69,7 @@ class SignalScan {
  private:
   void own_whole(NodeId owner, NodeId storage, trace::StringId field) {
     if (storage_ == 0) storage_ = storage_type(heap_.catalog(), kLanguage, "signal handlers");
-    own_storage(heap_, owner, 0, storage, storage_, field);
-    heap_.explain(heap_.blocks()[storage].address, heap_.blocks()[storage].size);
+    own_whole_storage(heap_, owner, 0, storage, storage_, field);
   }
 
   trace::StringId field_of(const Handler& handler) {

@@ -52,8 +52,9 @@ void Collections::read(const Instance& instance) {
 
 trace::TypeId Collections::storage_of(const Instance& owner) {
   trace::TypeId& id = storage_types_[owner.type];
+  if (id != 0) return id;
   const std::string& name = heap_.catalog().types[heap_.tag(owner.node).type].name;
-  if (id == 0) id = storage_type(heap_.catalog(), kLanguage, name + " storage");
+  id = storage_type(heap_.catalog(), kLanguage, name + " storage");
   return id;
 }
 
@@ -111,16 +112,13 @@ void Collections::read_map(const Instance& owner, uint64_t table, MapNodes nodes
   }
   if (used.size() != map->node_count) return;
 
-  const auto own_whole = [&](uint64_t slot, NodeId storage) {
-    if (storage == kNoNode) return;
-    own_storage(heap_, owner.node, slot, storage, storage_of(owner));
-    heap_.explain(heap_.blocks()[storage].address, heap_.blocks()[storage].size);
-  };
-  own_whole(table + offsetof(Table, buckets), buckets);
-  own_whole(chunks_slot, chunks);
+  const trace::TypeId storage = storage_of(owner);
+  own_whole_storage(heap_, owner.node, table + offsetof(Table, buckets), buckets, storage);
+  own_whole_storage(heap_, owner.node, chunks_slot, chunks, storage);
   heap_.explain(table + offsetof(Table, free_nodes), kWordSize);
   for (uint64_t index = 0; index < map->chunk_count; index++) {
-    own_whole(0, block_starting_at(heap_, word_at(heap_, map->chunks + index * kWordSize)));
+    const NodeId chunk = block_starting_at(heap_, word_at(heap_, map->chunks + index * kWordSize));
+    own_whole_storage(heap_, owner.node, 0, chunk, storage);
   }
   for (const uint64_t node : used) {
     add_element(owner.node, node + kWordSize, key_field_, nodes.owns_keys);
@@ -219,8 +217,7 @@ void Collections::read_objfw_table_owner(const Instance& owner) {
     if (node == kNoNode) continue;
     own_storage(heap_, buckets, slot, node, storage_of(owner));
     add_element(node, bucket, key_field_);
-    if (owner.type->name.ends_with("Set")) continue;
-    add_element(node, bucket + kWordSize, value_field_);
+    if (!owner.type->name.ends_with("Set")) add_element(node, bucket + kWordSize, value_field_);
   }
 }
 

@@ -19,7 +19,7 @@ class ObjfwTables {
   void read() {
     for (NodeId node = 0; node < heap_.blocks().size(); node++) {
       const trace::Block& block = heap_.blocks()[node];
-      if (allocating_module(heap_.catalog(), block) != runtime_.id) continue;
+      if (!is_runtimes(node)) continue;
       if (allocator_of(node) == "_objc_rootAutorelease") {
         read_pool(node);
       } else if (block.size == kBucketSize) {
@@ -32,7 +32,6 @@ class ObjfwTables {
   static constexpr uint64_t kBucketSize = 24;  // {key, value, hash}
 
   std::string_view allocator_of(NodeId node) const {
-    if (node == kNoNode) return "";
     return function_of(heap_.catalog(), heap_.catalog().stacks[heap_.blocks()[node].stack].frame);
   }
 

@@ -2,19 +2,16 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <algorithm>
-
 #include "objects/reading.h"
+#include "support/text.h"
 
 namespace heapscope::objects::objc {
 namespace {
 
 // Entry points of the runtime that allocate for their caller, or send a message for it.
 bool works_for_its_caller(std::string_view function) {
-  constexpr std::string_view kParts[] = {"copy",    "createInstance", "Property",       "Associated", "retain",
-                                         "release", "storeStrong",    "structInstance", "exception"};
-  return std::any_of(std::begin(kParts), std::end(kParts),
-                     [&](std::string_view part) { return function.find(part) != function.npos; });
+  return contains_any(function, {"copy", "createInstance", "Property", "Associated", "retain", "release", "storeStrong",
+                                 "structInstance", "exception"});
 }
 
 struct Code {

@@ -24,14 +24,14 @@ uint64_t imported_callee(const Metadata& memory, uint64_t return_address) {
 
 // The compiler's own call after an async main has no locals above it.
 bool is_in_call_of_exit(Heap& heap, const StoppedThread& thread) {
-  const Images images(heap);
+  const Metadata memory(heap);
   const std::vector<uint64_t> words = stack_words(heap, thread);
   return std::any_of(words.begin(), words.end(), [&](uint64_t word) {
     const LoadedModule* module = heap.module_at(word);
     if (module == nullptr || !has_swift_code(module->file)) return false;
-    const std::string_view callee = images.symbol_at(imported_callee(images.metadata(), word));
+    const std::string_view callee = symbol_at(heap, imported_callee(memory, word));
     return (callee == "exit" || callee == "_exit" || callee == "_Exit") &&
-           !images.symbol_at(word - 1).starts_with("async_Main");
+           !symbol_at(heap, word - 1).starts_with("async_Main");
   });
 }
 
@@ -48,12 +48,19 @@ void keep_dropped_locals(Heap& heap, const ScannedEdges& scanned) {
     const trace::Strength strength = added.edge.strength;
     if (strength == trace::Strength::kStrong || strength == trace::Strength::kUnknown) is_held[added.edge.to] = true;
   }
+  bool has_guessed = false;
   for (NodeId block = 0; block < is_held.size(); block++) {
     const trace::Counts* counts = heap.counts(block);
     if (is_held[block] || counts == nullptr || counts->state != trace::ObjectState::kLive) continue;
     if (heap.catalog().types[heap.blocks()[block].type].language != kLanguage) continue;
     heap.add_edge(heap.add_root(trace::RootKind::kStack, "locals of the callers of exit (a guess)"), 0, block, 0,
                   trace::Strength::kUnknown);
+    has_guessed = true;
+  }
+  if (has_guessed) {
+    heap.note(
+        "Swift objects that nothing points at count as reachable, since they may be locals of the code that called "
+        "exit; return from main to have them judged");
   }
 }
 

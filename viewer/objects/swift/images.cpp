@@ -89,11 +89,6 @@ std::string Images::module_of(uint64_t descriptor) const {
   return "";
 }
 
-std::string_view Images::symbol_at(uint64_t address) const {
-  const LoadedModule* module = heap_.module_at(address);
-  return module != nullptr ? module->file->symbol_at(address - module->bias).value_or(symbols::Symbol()).name : "";
-}
-
 bool Images::has_fields(uint64_t descriptor) const { return descriptor != 0 && metadata_.u32(descriptor + 16) != 0; }
 
 std::vector<DeclaredField> Images::fields_of(uint64_t descriptor) const {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "objects/heap.h"
+#include "objects/reading.h"
 #include "protocol/swift_names.h"
 
 namespace heapscope::objects::swift {
@@ -52,6 +52,7 @@ class Images {
  public:
   explicit Images(Heap& heap);
 
+  const Heap& heap() const { return heap_; }
   const Metadata& metadata() const { return metadata_; }
   std::vector<Range> sections(std::string_view name) const;
 
@@ -61,8 +62,6 @@ class Images {
 
   std::string qualified_name(uint64_t descriptor) const;  // "app.Shelf.Slot", "Array"
   std::string module_of(uint64_t descriptor) const;
-
-  std::string_view symbol_at(uint64_t address) const;  // empty if there is none
 
   bool has_fields(uint64_t descriptor) const;  // false after -disable-reflection-metadata
   std::vector<DeclaredField> fields_of(uint64_t descriptor) const;

@@ -9,6 +9,7 @@
 #include "objects/swift/mangling.h"
 #include "objects/swift/references.h"
 #include "objects/swift/runtime_blocks.h"
+#include "support/text.h"
 
 namespace heapscope::objects::swift {
 namespace {
@@ -47,10 +48,6 @@ class ObjectGraph {
 
   bool has(NodeId block, Fact fact) const { return (facts_[block] & fact) != 0; }
   uint64_t address_of(NodeId block) const { return heap_.blocks()[block].address; }
-  NodeId block_starting_at(uint64_t address) const {
-    const NodeId block = heap_.block_at(address);
-    return block != kNoNode && address_of(block) == address ? block : kNoNode;
-  }
   abi::CountWord header_of(uint64_t object) const { return {metadata_.word(object + abi::kCountsOffset)}; }
 
   // `layout` also knows the classes whose objects are all gone.
@@ -68,11 +65,11 @@ class ObjectGraph {
     bool found_any = false;
     for (NodeId block = 0; block < facts_.size(); block++) {
       const bool is_object = is_hooked_ ? heap_.tag(block).runtime == Runtime::kSwift : looks_like_object(block);
-      if (is_object && heap_.claim(block)) facts_[block] |= kObject, found_any = true;
+      if (!is_object || !heap_.claim(block)) continue;
+      facts_[block] |= kObject;
+      found_any = true;
     }
-    const bool is_static =
-        std::none_of(heap_.process().modules.begin(), heap_.process().modules.end(),
-                     [](const LoadedModule& module) { return file_name(module) == "libswiftCore.so"; });
+    const bool is_static = module_named(heap_, "libswiftCore.so") == nullptr;
     if (!is_hooked_ && found_any) {
       heap_.note(fmt::format("its Swift runtime {}, so objects have types only in snapshots, and no --refcounts",
                              is_static ? "is linked statically and stripped" : "is of an unknown version"));
@@ -146,11 +143,10 @@ class ObjectGraph {
     for (const LoadedModule& module : heap_.process().modules) {
       if (!has_swift_code(module.file)) continue;
       for (const symbols::Symbol& symbol : module.file->variables()) {
-        if (symbol.size < kWordSize || !is_variable(symbol.name)) continue;
-        const Layout& layout = layouts_.of(*type_of_variable(types_, symbol.name));
-        if (layout.size != symbol.size) continue;
+        const Type* type = symbol.size >= kWordSize ? type_of_variable(types_, symbol.name) : nullptr;
+        if (type == nullptr || layouts_.of(*type).size != symbol.size) continue;
         holder_ = kNoNode;
-        references_.in_variable(layout, module.bias + symbol.address);
+        references_.in_variable(layouts_.of(*type), module.bias + symbol.address);
       }
     }
   }
@@ -185,9 +181,8 @@ class ObjectGraph {
   bool is_wrapper(const Instance& context, uint64_t function) const {
     const std::vector<Member>& captures = context.fields.members;
     if (function == 0 || captures.size() != 1 || captures[0].layout->kind != Layout::Kind::kFunction) return false;
-    const std::string_view symbol = images_.symbol_at(function);
-    return symbol.empty() || symbol.find("_TR") != std::string_view::npos ||
-           symbol.find("TRTA") != std::string_view::npos;
+    const std::string_view symbol = symbol_at(heap_, function);
+    return symbol.empty() || contains_any(symbol, {"_TR", "TRTA"});
   }
 
   void add_counts(NodeId block) {
@@ -210,7 +205,7 @@ class ObjectGraph {
     }
     // C code, a block or a value without reflection data may own it, unless a pointer to it is known to own nothing.
     counts.manual = !has(block, kHasRawPointer) && unowned_edges == counts.unowned;
-    if (const NodeId side = block_starting_at(header_of(object).side_table()); side != kNoNode) {
+    if (const NodeId side = block_starting_at(heap_, header_of(object).side_table()); side != kNoNode) {
       heap_.add_edge(block, 0, side, 0, Strength::kRaw);
       heap_.add_edge(side, 0, block, 0, Strength::kWeak);
       add_side_table(side);

@@ -1,7 +1,5 @@
 #include "objects/swift/references.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -35,17 +33,6 @@ trace::StringId ReferenceFinder::joined(trace::StringId path, const std::string&
   const auto [entry, is_new] = paths_.try_emplace({path, &name});
   if (is_new) entry->second = heap_.catalog().intern(path == 0 ? name : heap_.catalog().text(path) + "." + name);
   return entry->second;
-}
-
-// Naming every element of a long array would fill the trace with names.
-trace::StringId ReferenceFinder::element_name(uint64_t index) {
-  constexpr uint64_t kNamedElements = 1000;
-  index = std::min(index, kNamedElements);
-  while (element_names_.size() <= index) {
-    const size_t next = element_names_.size();
-    element_names_.push_back(heap_.catalog().intern(next < kNamedElements ? fmt::format("[{}]", next) : "[*]"));
-  }
-  return element_names_[index];
 }
 
 void ReferenceFinder::in_variable(const Layout& layout, uint64_t address) {
@@ -126,10 +113,10 @@ void ReferenceFinder::walk_existential(Value value, trace::StringId path) {
 void ReferenceFinder::walk_array(const Instance& storage, Range block) {
   const Layout& element = *storage.element;
   const uint64_t first = std::min(block.begin + round_up(storage.fields.size, element.alignment), block.end);
-  const uint64_t count = heap_.read<uint64_t>(block.begin + abi::kHeaderSize).value_or(0);
+  const uint64_t count = word_at(heap_, block.begin + abi::kHeaderSize);
   if (count > (block.end - first) / element.stride()) return;
   for (uint64_t i = 0; i < count && element.holds_references(); i++) {
-    read_and_walk(element, first + i * element.stride(), element_name(i));
+    read_and_walk(element, first + i * element.stride(), elements_[i]);
   }
   const uint64_t end = std::min(round_up(first + count * element.stride(), kWordSize), block.end);
   unused(end, block.end - end);
@@ -147,12 +134,12 @@ void ReferenceFinder::walk_hash_table(const Instance& storage, Range block) {
     if (!layout.holds_references() || !block.contains(first) || buckets > (block.end - first) / layout.stride()) return;
     uint64_t in_use = 0, index = 0;
     for (uint64_t bucket = 0; bucket < buckets; bucket++) {
-      if (bucket % 64 == 0) in_use = heap_.read<uint64_t>(bitmap + bucket / 8).value_or(0);
+      if (bucket % 64 == 0) in_use = word_at(heap_, bitmap + bucket / 8);
       const uint64_t address = first + bucket * layout.stride();
       if ((in_use >> bucket % 64 & 1) == 0) {
         unused(address, layout.stride());
       } else {
-        const trace::StringId name = element_name(index++);
+        const trace::StringId name = elements_[index++];
         read_and_walk(layout, address, are_keys ? joined(name, kKey) : name);
       }
     }

@@ -49,7 +49,6 @@ class ReferenceFinder {
   void walk_hash_table(const Instance& storage, Range block);
   void unused(uint64_t address, uint64_t size);
   trace::StringId joined(trace::StringId path, const std::string& name);
-  trace::StringId element_name(uint64_t index);
 
   Heap& heap_;
   Layouts& layouts_;
@@ -57,7 +56,7 @@ class ReferenceFinder {
   bool in_use_ = false;
   int depth_ = 0;
   std::vector<uint8_t> copy_;
-  std::vector<trace::StringId> element_names_;
+  ElementNames elements_{heap_.catalog()};
   absl::flat_hash_map<std::pair<trace::StringId, const std::string*>, trace::StringId> paths_;
 };
 

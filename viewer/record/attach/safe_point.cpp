@@ -6,13 +6,10 @@
 #include <algorithm>
 
 #include "record/snapshot/interrupted_call.h"
+#include "support/text.h"
 
 namespace heapscope::record {
 namespace {
-
-bool contains_any(std::string_view name, std::initializer_list<std::string_view> parts) {
-  return std::any_of(parts.begin(), parts.end(), [&](auto part) { return name.find(part) != std::string_view::npos; });
-}
 
 // By parts of names, since each of these has several aliases and variants.
 bool may_hold_needed_lock(std::string_view libc_function) {

@@ -1,7 +1,6 @@
 #include "record/resident/resident_pages.h"
 
 #include <absl/strings/str_split.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <cinttypes>
@@ -12,7 +11,7 @@
 namespace heapscope::record {
 
 ResidentPages::ResidentPages(int tid) {
-  const Descriptor page_map(open(fmt::format("/proc/{}/pagemap", tid).c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor page_map = open_for_reading(fmt::format("/proc/{}/pagemap", tid));
   if (!page_map) return;
   parse_smaps(read_proc_file(tid, "smaps"));
   for (const KernelMapping& mapping : mappings_) {
