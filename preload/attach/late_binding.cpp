@@ -1,10 +1,9 @@
 #include "attach/late_binding.h"
 
-#include <algorithm>
-
 #include "hooks/operators.h"
 #include "hooks/other_allocators.h"
 #include "hooks/table.h"
+#include "session/session.h"
 #include "stack/modules.h"
 #include "system/linker.h"
 
@@ -20,40 +19,6 @@ void with_redirections(Use use) {
   use(std::span(functions));
   use(operator_redirections());
 }
-
-void replace_copy(const Image& image, const void** slot, const Redirection& with) {
-  const auto address = reinterpret_cast<uintptr_t>(slot);
-  const void* original = *with.original;
-  if (modules.loader.holds(address)) {
-    image.overwrite(slot, &with.hook, sizeof with.hook);
-  } else if (system_call(SYS_madvise, page_start(address), kPageSize, MADV_POPULATE_WRITE) == 0) {  // it is writable
-    __atomic_compare_exchange_n(slot, &original, with.hook, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
-  }
-}
-
-// The loader keeps pointers to the allocator that no relocation names, and so do libraries that can be given another.
-// A free that passed the hooks by would make its block seem lost.
-void replace_copies_in(const Image& image) {
-  constexpr uintptr_t kLongestSearch = 16 << 20;  // data beyond that is arrays
-  const Redirection functions[] = {HEAPSCOPE_ALLOCATOR_HOOKS(HEAPSCOPE_REDIRECTION)};
-  for (const auto& header : image.program_headers()) {
-    if (header.p_type != PT_LOAD || (header.p_flags & PF_W) == 0) continue;
-    const uintptr_t begin = image.map()->l_addr + header.p_vaddr,
-                    end = begin + std::min(header.p_memsz, kLongestSearch);
-    for (uintptr_t page = page_start(begin); page < end; page += kPageSize) {
-      if (!is_readable(page)) continue;
-      auto* const words = reinterpret_cast<const void**>(page);
-      for (const void** slot = words; slot != words + kPageSize / sizeof *slot; ++slot) {
-        if (*slot == nullptr) continue;
-        for (const Redirection& each : functions) {
-          if (*slot == *each.original) replace_copy(image, slot, each);
-        }
-      }
-    }
-  }
-}
-
-#undef HEAPSCOPE_REDIRECTION
 
 }  // namespace
 
@@ -74,11 +39,24 @@ void bind_hooks_late(const TracerLock& lock) {
   });
   rebind_hooks(lock);
   hook_own_entry_points(Image(modules.allocator));
-  for (const link_map *map = Image::first(), *own = Image::own(); map != own; map = map->l_next) {
-    if (map != modules.allocator) replace_copies_in(Image(map));
-  }
 }
 
 void rebind_hooks(const TracerLock& /*lock*/) { with_redirections(rebind_everywhere); }
+
+void describe_hooks(protocol::AttachExchange& exchange) {
+  exchange.library = {own_code.begin, own_code.size};
+  exchange.loader = {modules.loader.begin, modules.loader.size};
+  const Redirection functions[] = {HEAPSCOPE_ALLOCATOR_HOOKS(HEAPSCOPE_REDIRECTION)};
+  size_t count = 0;
+  for (const auto redirections : {std::span<const Redirection>(functions), operator_redirections()}) {
+    for (const Redirection& each : redirections) {
+      if (*each.original == nullptr || count == std::size(exchange.allocator)) continue;
+      exchange.allocator[count++] = {reinterpret_cast<uintptr_t>(*each.original),
+                                     reinterpret_cast<uintptr_t>(each.hook)};
+    }
+  }
+}
+
+#undef HEAPSCOPE_REDIRECTION
 
 }  // namespace heapscope::preload

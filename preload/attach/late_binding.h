@@ -2,6 +2,7 @@
 
 #include <link.h>
 
+#include "protocol/attach.h"
 #include "system/tracer_lock.h"
 
 // A library that comes by dlopen is last in the loader's order, so no call reaches its hooks until it redirects them.
@@ -18,5 +19,8 @@ void bind_hooks_late(const TracerLock& lock);
 
 // For a thread that was in the middle of binding a function lazily. The list of images must not change meanwhile.
 void rebind_hooks(const TracerLock& lock);
+
+// For the recorder, which redirects the pointers to the allocator that no relocation names.
+void describe_hooks(protocol::AttachExchange& exchange);
 
 }  // namespace heapscope::preload

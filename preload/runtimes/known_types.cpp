@@ -1,5 +1,6 @@
 #include "runtimes/known_types.h"
 
+#include <span>
 #include <utility>
 
 #include "protocol/glob.h"
@@ -54,14 +55,12 @@ TypeState KnownTypes::announce(RingWriter& ring, uintptr_t handle, std::string_v
   return state;
 }
 
-void KnownTypes::forget_all_tables(const TracerLock& lock) {
-  for (KnownTypes* types = first_in_use_; types != nullptr; types = types->next_in_use_) types->forget_all(lock);
-}
-
 void KnownTypes::forget_all(const TracerLock& /*lock*/) {
-  const uintptr_t table = table_.load(std::memory_order_relaxed);
-  for (uintptr_t index = 0; table != 0 && index < capacity_of(table); ++index) slots_of(table)[index] = 0;
-  count_ = 0;
+  for (KnownTypes* types = first_in_use_; types != nullptr; types = types->next_in_use_) {
+    const uintptr_t table = types->table_.load(std::memory_order_relaxed);
+    for (Slot& slot : std::span(slots_of(table), capacity_of(table))) slot = 0;
+    types->count_ = 0;
+  }
 }
 
 }  // namespace heapscope::preload

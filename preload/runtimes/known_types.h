@@ -36,9 +36,8 @@ class KnownTypes {
   // The pattern of --refcounts may leave out a module or namespace: "Oar" matches "app.Oar".
   TypeState announce(RingWriter& ring, uintptr_t handle, std::string_view name);
 
-  // For a new recording of this process.
-  void forget_all(const TracerLock& lock);
-  static void forget_all_tables(const TracerLock& lock);
+  // Empties every runtime's table, for a new recording of this process.
+  static void forget_all(const TracerLock& lock);
 
  private:
   using Slot = std::atomic<uintptr_t>;  // a handle above its TypeState; 0 if empty

@@ -3,7 +3,6 @@
 #include "runtimes/blocks/hooks.h"
 #include "runtimes/gobject/hooks.h"
 #include "runtimes/hook_support.h"
-#include "runtimes/known_types.h"
 #include "runtimes/objc/hooks.h"
 #include "runtimes/swift/install.h"
 
@@ -15,8 +14,6 @@ void hook_runtimes(const Image& image, Modules::Stage stage) {
   blocks::hook(image);
   gobject::hook(image);
 }
-
-void forget_runtime_types(const TracerLock& lock) { KnownTypes::forget_all_tables(lock); }
 
 void start_runtimes() {
   send_early_remarks();

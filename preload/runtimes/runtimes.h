@@ -13,7 +13,4 @@ void hook_runtimes(const Image& image, Modules::Stage stage);
 // From the library's constructor, without a lock. The constructors of the program's own libraries have run.
 void start_runtimes();
 
-// Before a new recording of this process, whose recorder knows no type yet.
-void forget_runtime_types(const TracerLock& lock);
-
 }  // namespace heapscope::preload

@@ -38,6 +38,22 @@ TEST_CASE("a busy program can be attached to again and again, and only its real 
   service.check_ends_well();
 }
 
+TEST_CASE("a free through an address that was taken before the attach is seen") {
+  const std::string allocator = GENERATE("", "libjemalloc.so.2");
+  INFO(allocator);
+  const Scratch scratch;
+  Service service({service_program("kept_free.c")}, {.environment = {"LD_PRELOAD=" + allocator}});
+  const std::string path = attach_briefly(scratch, service.pid);
+  const nlohmann::json rows = ask("allocations", path, {"--by", "stack"})["rows"];
+  for (const char* site : {"site_heap", "site_register", "site_key"}) {
+    INFO(site);
+    CHECK(sum_at(rows, site, "count") > 0);
+    CHECK(sum_at(rows, site, "persistent_count") <= 2);
+  }
+  CHECK(ask("leaks", path)["leaked_count"] == 0);
+  service.check_ends_well();
+}
+
 TEST_CASE("blocked calls notice no attach, and the library's memory does not pile up") {
   const Scratch scratch;
   Service service({service_program("waiting.c")});

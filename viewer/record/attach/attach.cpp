@@ -81,12 +81,14 @@ Outcome record_running(int pid, const Options& options, std::optional<std::chron
   std::string failure;
   std::thread control([&] {
     try {
-      inject_library(pid, connection, stop.is_set());
+      // Sampling gives no verdicts, and is for services that must not stand still while a large heap is searched.
+      const SearchDepth depth = options.sample_bytes == 0 ? SearchDepth::kAllMemory : SearchDepth::kSmallMappings;
+      inject_library(pid, connection, depth, stop.is_set());
       file.keep();
       spdlog::info("tracing {} (pid {}) {}", printable(name), pid,
                    duration ? "for " + format_duration(duration->count()) : "until Ctrl-C");
       stop.wait(std::min(duration.value_or(kForGood), kForGood));
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       failure = error.what();
     }
     recorder.request_stop();

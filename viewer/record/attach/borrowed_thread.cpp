@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "objects/range_set.h"
 #include "record/attach/signal_frame.h"
 #include "record/proc_files.h"
 #include "record/ptrace_permission.h"
@@ -163,7 +164,7 @@ uint64_t BorrowedThread::call(uint64_t function, std::initializer_list<uint64_t>
 
 uint64_t BorrowedThread::place(const void* bytes, size_t size) {
   write(placed_, bytes, size);
-  return std::exchange(placed_, placed_ + size);
+  return std::exchange(placed_, placed_ + objects::round_up(size, alignof(std::max_align_t)));
 }
 
 std::string BorrowedThread::read(uint64_t address, size_t size) const {

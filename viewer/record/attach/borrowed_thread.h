@@ -29,6 +29,7 @@ class BorrowedThread {
 
   int tid() const { return tid_; }
   const user_regs_struct& registers() const { return registers_; }  // as the program left them
+  user_regs_struct& registers() { return registers_; }              // and as it will get them back
   bool is_taking_signal() const { return signal_ != 0; }
 
   // Saves the thread's state and gives it a stack of ours, since its own may be small. Comes before all below.

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <optional>
+#include <cstring>
 #include <thread>
 
 #include "protocol/attach.h"
@@ -44,7 +44,8 @@ class KeptErrno {
 
 class Injection {
  public:
-  Injection(int pid, const std::atomic<bool>& is_cancelled) : pid_(pid), is_cancelled_(is_cancelled) {}
+  Injection(int pid, SearchDepth depth, const std::atomic<bool>& is_cancelled)
+      : pid_(pid), depth_(depth), is_cancelled_(is_cancelled) {}
 
   void run(const protocol::Connection& connection) {
     code_ = std::make_unique<ProcessCode>(pid_);
@@ -57,7 +58,8 @@ class Injection {
     const KeptErrno kept(*thread_, *code_);
     if (!code_->has(Owner::kTracer)) load_library();
     entry_ = code_->address_of(Owner::kTracer, protocol::kAttachFunction);
-    connection_ = thread_->place(&connection, sizeof connection);
+    const protocol::AttachExchange exchange = {connection};
+    exchange_ = thread_->place(&exchange, sizeof exchange);
 
     if (take_step(protocol::AttachStep::kPrepare) == Result::kAlreadyTraced) throw Error("it is being traced already");
     Result result = Result::kBusy;
@@ -108,7 +110,16 @@ class Injection {
   }
 
   Result take_step(protocol::AttachStep step) {
-    return static_cast<Result>(thread_->call(entry_, {static_cast<uint64_t>(step), connection_}));
+    return static_cast<Result>(thread_->call(entry_, {static_cast<uint64_t>(step), exchange_}));
+  }
+
+  Result join(const StoppedThreads& others) {
+    const Result result = take_step(protocol::AttachStep::kJoin);
+    if (result != Result::kDone) return result;
+    protocol::AttachExchange exchange;
+    std::memcpy(&exchange, thread_->read(exchange_, sizeof exchange).data(), sizeof exchange);
+    redirect_allocator_pointers(pid_, *thread_, others, exchange, depth_);
+    return result;
   }
 
   // A thread that is in the library's code may be about to use what an earlier recording left.
@@ -121,25 +132,27 @@ class Injection {
         throw Error("{}", errno == ETIMEDOUT ? "one of its threads would not stop" : why_ptrace_is_refused(pid_));
       }
       const std::vector<int> inside = others.executing(code_->range_of(Owner::kTracer));
-      if (inside.empty()) return take_step(protocol::AttachStep::kJoin);
+      if (inside.empty()) return join(others);
       for (const int tid : inside) others.let_run(tid);
     }
     return Result::kBusy;
   }
 
   const int pid_;
+  const SearchDepth depth_;
   const std::atomic<bool>& is_cancelled_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + kAttachPatience;
   std::unique_ptr<ProcessCode> code_;
   std::unique_ptr<BorrowedThread> thread_;
   int pauses_ = 0;
-  uint64_t entry_ = 0, connection_ = 0;
+  uint64_t entry_ = 0, exchange_ = 0;
 };
 
 }  // namespace
 
-void inject_library(int pid, const protocol::Connection& connection, const std::atomic<bool>& is_cancelled) {
-  Injection(pid, is_cancelled).run(connection);
+void inject_library(int pid, const protocol::Connection& connection, SearchDepth depth,
+                    const std::atomic<bool>& is_cancelled) {
+  Injection(pid, depth, is_cancelled).run(connection);
 }
 
 }  // namespace heapscope::record

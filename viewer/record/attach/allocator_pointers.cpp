@@ -1,0 +1,95 @@
+#include "record/attach/allocator_pointers.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <sys/ptrace.h>
+
+#include <algorithm>
+
+#include "objects/address_space.h"
+#include "record/proc_files.h"
+#include "record/snapshot/process_memory.h"
+
+namespace heapscope::record {
+namespace {
+
+class HookTable {
+ public:
+  explicit HookTable(const protocol::AttachExchange& hooks) {
+    for (const auto& [original, hook] : hooks.allocator) {
+      if (original == 0) break;
+      hook_of_.try_emplace(original, hook);  // of aliases, the first is the plainest
+      span_ = {std::min(span_.begin, original), std::max(span_.end, original + 1)};
+    }
+  }
+
+  bool is_empty() const { return hook_of_.empty(); }
+
+  // Returns whether it changed the word.
+  template <typename Word>
+  bool redirect(Word& word) const {
+    const auto found = span_.contains(word) ? hook_of_.find(word) : hook_of_.end();
+    if (found != hook_of_.end()) word = found->second;
+    return found != hook_of_.end();
+  }
+
+  bool redirect(user_regs_struct& r) const {
+    bool has_changed = false;
+    for (auto* word : {&r.rax, &r.rbx, &r.rcx, &r.rdx, &r.rsi, &r.rdi, &r.rbp, &r.r8, &r.r9, &r.r10, &r.r11, &r.r12,
+                       &r.r13, &r.r14, &r.r15}) {
+      has_changed |= redirect(*word);
+    }
+    return has_changed;
+  }
+
+ private:
+  absl::flat_hash_map<uint64_t, uint64_t> hook_of_;
+  objects::Range span_ = {UINT64_MAX, 0};
+};
+
+// Another process that shares a mapping has no hooks. The loader's pointers are read-only once it has started.
+objects::RangeSet searched_memory(const objects::AddressSpace& space, const protocol::AttachExchange& hooks,
+                                  SearchDepth depth) {
+  constexpr uint64_t kSmallMapping = 16 << 20;
+  objects::RangeSet searched;
+  for (const objects::Mapping& mapping : space.mappings()) {
+    if (mapping.shared || (depth == SearchDepth::kSmallMappings && mapping.range.size() > kSmallMapping)) continue;
+    if (mapping.writable || mapping.range.begin - hooks.loader.begin < hooks.loader.size) searched.add(mapping.range);
+  }
+  searched.take({objects::round_down(hooks.library.begin, objects::kPageSize),
+                 objects::round_up(hooks.library.begin + hooks.library.size, objects::kWordSize)});
+  return searched;
+}
+
+}  // namespace
+
+void redirect_allocator_pointers(int pid, BorrowedThread& thread, const StoppedThreads& others,
+                                 const protocol::AttachExchange& hooks, SearchDepth depth) {
+  const HookTable table(hooks);
+  if (table.is_empty()) return;
+  table.redirect(thread.registers());
+  for (const objects::StoppedThread& other : others.describe()) {
+    user_regs_struct registers = {};
+    ptrace(PTRACE_GETREGS, other.tid, nullptr, &registers);
+    if (table.redirect(registers)) ptrace(PTRACE_SETREGS, other.tid, nullptr, &registers);
+  }
+
+  DirectMemory memory(thread.tid());
+  const objects::AddressSpace space({.pid = pid,
+                                     .memory = &memory,
+                                     .maps = read_proc_file(thread.tid(), "maps"),
+                                     .threads = {{.tid = thread.tid(), .thread_pointer = thread.registers().fs_base}}});
+  std::vector<uint64_t> window(32768);
+  for (const objects::Range range : searched_memory(space, hooks, depth).take({0, UINT64_MAX})) {
+    for (const objects::Range part : space.written_parts(range)) {
+      for (uint64_t begin = part.begin; begin < part.end; begin += window.size() * objects::kWordSize) {
+        const std::span words(window.data(), std::min(window.size(), (part.end - begin) / objects::kWordSize));
+        const size_t count = memory.read(begin, std::as_writable_bytes(words)) / objects::kWordSize;
+        for (size_t i = 0; i < count; ++i) {
+          if (table.redirect(words[i])) ptrace(PTRACE_POKEDATA, thread.tid(), begin + i * objects::kWordSize, words[i]);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace heapscope::record
