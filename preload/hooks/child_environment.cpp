@@ -2,81 +2,88 @@
 
 #include <algorithm>
 #include <cstring>
-#include <string_view>
 
 #include "system/environment.h"
-#include "system/linker.h"
 #include "transport/recorder_link.h"
 
 namespace heapscope::preload {
 namespace {
 
-constexpr std::string_view kPreload = "LD_PRELOAD";
-constexpr std::string_view kLibraryPath = "LD_LIBRARY_PATH";
+constexpr std::string_view kPreloadSeparators = ": ";
+constexpr size_t kMostAddedEntries = 4;  // three variables and the null pointer
 
-std::string_view own_path() { return Image::own()->l_name; }
-
-// The loader splits LD_PRELOAD at spaces too, but not LD_LIBRARY_PATH.
-bool must_be_searched_for() { return own_path().find(' ') != std::string_view::npos; }
-
-bool is_named(const char* entry, std::string_view name) {
-  return std::strncmp(entry, name.data(), name.size()) == 0 && entry[name.size()] == '=';
+std::string_view list_in(char* const* environment, std::string_view name) {
+  const char* value = variable_value(environment, name);
+  return value != nullptr ? value : "";
 }
 
-// Writes "NAME=first:rest", and returns its end.
-char* prepend(char* out, std::string_view name, std::string_view first, const char* rest) {
-  out = std::copy(name.begin(), name.end(), out);
-  *out++ = '=';
-  out = std::copy(first.begin(), first.end(), out);
-  if (rest != nullptr && *rest != '\0') {
-    *out++ = ':';
-    out = stpcpy(out, rest);
+// Writes "NAME=one:two", with a terminator that `end` points at.
+struct ListWriter {
+  ListWriter(char* room, const char* name) : begin(room), end(stpcpy(stpcpy(room, name), "=")), value(end) {}
+
+  void add(std::string_view entry) {
+    if (entry.empty()) return;
+    if (end != value) *end++ = ':';
+    *(end = std::copy(entry.begin(), entry.end(), end)) = '\0';
   }
-  *out = '\0';
-  return out + 1;
-}
+
+  char *begin, *end, *value;
+};
 
 }  // namespace
 
-ChildEnvironment::ChildEnvironment(char* const* given, bool tolerates_library) : given_(given) {
+ChildEnvironment::ChildEnvironment(char* const* given, bool tolerates_library, const link_map* library)
+    : given_(given) {
   if (!recorder_link.is_up() && tolerates_library) return;
   while (given != nullptr && given[count_] != nullptr) ++count_;
-  preloaded_ = variable_value(given, kPreload);
-  library_path_ = variable_value(given, kLibraryPath);
-  // The library has to come first, or an allocator that a script preloads would hide it.
-  const std::string_view first(preloaded_, preloaded_ != nullptr ? std::strcspn(preloaded_, ": ") : 0);
-  const std::string_view file_name = Image(Image::own()).file_name();
+  file_name_ = Image(library).file_name();
+  preloaded_ = list_in(given, protocol::kPreloadVariable);
   if (!tolerates_library) {
-    drops_library_ = first.ends_with(file_name);
-    if (drops_library_) preloaded_ += first.size() + std::strspn(preloaded_ + first.size(), ": ");
+    changes_preloaded_ =
+        protocol::any_entry(preloaded_, kPreloadSeparators, [&](auto entry) { return is_library(entry); });
     return;
   }
-  needs_library_ = !first.ends_with(file_name) || (must_be_searched_for() && library_path_ == nullptr);
-  needs_connection_ = find_variable(given, protocol::kConnectionVariable) == nullptr;
+  added_ = protocol::preloading_of(library->l_name);
+  // The library has to come first, or an allocator that a script preloads would hide it.
+  changes_preloaded_ =
+      !is_library({preloaded_.data(), std::min(preloaded_.find_first_of(kPreloadSeparators), preloaded_.size())});
+  library_path_ = list_in(given, protocol::kLibraryPathVariable);
+  adds_folder_ = !added_.folder.empty() &&
+                 !protocol::any_entry(library_path_, ":;", [&](auto folder) { return folder == added_.folder; });
+  adds_connection_ = find_variable(given, protocol::kConnectionVariable) == nullptr;
 }
 
 size_t ChildEnvironment::bytes_needed() const {
-  if (!drops_library_ && !needs_library_ && !needs_connection_) return 0;
-  const auto length = [](const char* text) { return text != nullptr ? std::strlen(text) : 0; };
-  return (count_ + 4) * sizeof(char*) + kPreload.size() + kLibraryPath.size() + own_path().size() + length(preloaded_) +
-         length(library_path_) + 8;
+  if (!changes_preloaded_ && !adds_folder_ && !adds_connection_) return 0;
+  return (count_ + kMostAddedEntries) * sizeof(char*) + sizeof protocol::kPreloadVariable + added_.entry.size() +
+         preloaded_.size() + sizeof protocol::kLibraryPathVariable + added_.folder.size() + library_path_.size() +
+         2 * sizeof ":";
 }
 
 char* const* ChildEnvironment::build(void* room) const {
-  const bool changes_path = needs_library_ && must_be_searched_for();
   auto** const entries = static_cast<char**>(room);
   char** end = std::copy_if(given_, given_ + count_, entries, [&](const char* entry) {
-    return !((needs_library_ || drops_library_) && is_named(entry, kPreload)) &&
-           !(changes_path && is_named(entry, kLibraryPath));
+    return !(changes_preloaded_ && sets_variable(entry, protocol::kPreloadVariable)) &&
+           !(adds_folder_ && sets_variable(entry, protocol::kLibraryPathVariable));
   });
-  auto* text = reinterpret_cast<char*>(entries + count_ + 4);
-  const std::string_view path = own_path(), file_name = Image(Image::own()).file_name();
-  if (changes_path) {
-    text = prepend(*end++ = text, kLibraryPath, {path.data(), path.size() - file_name.size()}, library_path_);
+  auto* text = reinterpret_cast<char*>(entries + count_ + kMostAddedEntries);
+  if (adds_folder_) {
+    ListWriter folders(text, protocol::kLibraryPathVariable);
+    folders.add(added_.folder);
+    folders.add(library_path_);
+    *end++ = folders.begin;
+    text = folders.end + 1;
   }
-  if (needs_library_) prepend(*end++ = text, kPreload, changes_path ? file_name : path, preloaded_);
-  if (drops_library_ && *preloaded_ != '\0') prepend(*end++ = text, kPreload, preloaded_, nullptr);
-  if (needs_connection_) *end++ = recorder_link.connection_variable();
+  if (changes_preloaded_) {
+    ListWriter libraries(text, protocol::kPreloadVariable);
+    libraries.add(added_.entry);
+    protocol::any_entry(preloaded_, kPreloadSeparators, [&](std::string_view entry) {
+      if (!is_library(entry)) libraries.add(entry);
+      return false;
+    });
+    if (libraries.end != libraries.value) *end++ = libraries.begin;
+  }
+  if (adds_connection_) *end++ = recorder_link.connection_variable();
   *end = nullptr;
   return entries;
 }

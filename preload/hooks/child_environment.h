@@ -3,6 +3,10 @@
 #include <alloca.h>
 
 #include <cstddef>
+#include <string_view>
+
+#include "protocol/preloading.h"
+#include "system/linker.h"
 
 namespace heapscope::preload {
 
@@ -11,19 +15,21 @@ namespace heapscope::preload {
 class ChildEnvironment {
  public:
   // A program that does not tolerate the library gets an environment without it.
-  ChildEnvironment(char* const* given, bool tolerates_library);
+  ChildEnvironment(char* const* given, bool tolerates_library, const link_map* library = Image::own());
 
   size_t bytes_needed() const;  // 0 if the given one will do
   char* const* build(void* room) const;
 
  private:
+  bool is_library(std::string_view entry) const { return entry.ends_with(file_name_); }
+
   char* const* given_;
-  const char* preloaded_ = nullptr;
-  const char* library_path_ = nullptr;
   size_t count_ = 0;
-  bool drops_library_ = false;
-  bool needs_library_ = false;
-  bool needs_connection_ = false;
+  std::string_view file_name_, preloaded_, library_path_;
+  protocol::Preloading added_;  // empty for a program that does not tolerate the library
+  bool changes_preloaded_ = false;
+  bool adds_folder_ = false;
+  bool adds_connection_ = false;
 };
 
 template <typename Start>

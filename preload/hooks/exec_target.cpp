@@ -1,9 +1,8 @@
 #include "hooks/exec_target.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
-
-#include <algorithm>
 
 #include "protocol/executable.h"
 #include "system/environment.h"
@@ -12,25 +11,24 @@
 namespace heapscope::preload {
 namespace {
 
-long open_if_executable(const char* path) {
-  if (system_call(SYS_access, path, X_OK) != 0) return -1;
-  return system_call(SYS_open, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
-
+// Negative if there is no such file, or it cannot be read.
 long open_program(const char* program, Search search) {
-  if (search == Search::kNo || std::strchr(program, '/') != nullptr) return open_if_executable(program);
-  char path[512];
-  for (const char* folder = variable_value(current_environment(), "PATH"); folder != nullptr;) {
-    const size_t length = std::strcspn(folder, ":");
-    if (length + std::strlen(program) + 2 <= sizeof path) {
-      char* end = std::copy_n(folder, length, path);
-      if (length != 0) *end++ = '/';
-      stpcpy(end, program);
-      if (const long file = open_if_executable(path); file >= 0) return file;
+  long file = -1;
+  const auto open_if_executable = [&](const char* path) {
+    struct stat status;
+    if (system_call(SYS_stat, path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        system_call(SYS_access, path, X_OK) != 0) {
+      return false;
     }
-    folder = folder[length] == ':' ? folder + length + 1 : nullptr;
+    file = system_call(SYS_open, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return true;
+  };
+  if (search == Search::kNo) {
+    open_if_executable(program);
+  } else {
+    protocol::search_path(program, variable_value(current_environment(), "PATH"), open_if_executable);
   }
-  return -1;
+  return file;
 }
 
 }  // namespace
@@ -43,6 +41,15 @@ bool tolerates_library(const char* program, Search search) {
   });
   system_call(SYS_close, file);
   return obstacle <= protocol::Obstacle::kStatic;
+}
+
+bool is_script(const char* program) {
+  const long file = open_program(program, Search::kNo);
+  if (file < 0) return false;
+  char start[2] = {};
+  system_call(SYS_read, file, start, sizeof start);
+  system_call(SYS_close, file);
+  return start[0] == '#' && start[1] == '!';
 }
 
 }  // namespace heapscope::preload

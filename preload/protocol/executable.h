@@ -1,13 +1,42 @@
 #pragma once
 
+#include <alloca.h>
 #include <elf.h>
 
+#include <climits>
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
 #include <string_view>
 
+#include "protocol/preloading.h"
+
 namespace heapscope::protocol {
+
+// Calls `accept` with each path that execvp would try for this name, until it returns true. `folders` is the value of
+// PATH, or null. It takes no more of the stack than execvp does.
+template <typename Accept>
+bool search_path(const char* name, const char* folders, Accept accept) {
+  if (std::strchr(name, '/') != nullptr) return accept(name);
+  const std::string_view list = folders != nullptr ? folders : "/bin:/usr/bin";
+  const size_t name_size = std::strlen(name) + 1, room = std::min<size_t>(list.size() + 1 + name_size, PATH_MAX);
+  auto* path = static_cast<char*>(alloca(room));
+  return any_entry(list, ":", [&](std::string_view folder) {
+    if (folder.size() + 1 + name_size > room) return false;
+    char* end = std::copy(folder.begin(), folder.end(), path);
+    if (!folder.empty()) *end++ = '/';
+    std::memcpy(end, name, name_size);
+    return accept(path);
+  });
+}
+
+// These take over malloc, and fail when they start if another library has.
+inline bool is_sanitizer_runtime(std::string_view file_name) {
+  for (const char* runtime : {"libasan.", "libtsan.", "liblsan.", "libclang_rt.asan", "libclang_rt.tsan"}) {
+    if (file_name.starts_with(runtime)) return true;
+  }
+  return false;
+}
 
 // What keeps the library out of a program. With the last two it must not even be preloaded: the loader would complain
 // of the one, and the other would not start.
@@ -41,10 +70,7 @@ Obstacle find_obstacle(Read read) {
   // Compilers name a sanitizer's runtime first.
   char start[16] = {};
   read(names + first_needed, start, sizeof start);
-  for (const std::string_view runtime : {"libasan.", "libtsan.", "liblsan.", "libclang_rt.asan", "libclang_rt.tsan"}) {
-    if (std::memcmp(start, runtime.data(), runtime.size()) == 0) return Obstacle::kSanitizer;
-  }
-  return Obstacle::kNone;
+  return is_sanitizer_runtime({start, sizeof start}) ? Obstacle::kSanitizer : Obstacle::kNone;
 }
 
 }  // namespace heapscope::protocol

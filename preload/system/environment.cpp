@@ -8,18 +8,20 @@ extern "C" void* __libc_stack_end;
 
 namespace heapscope::preload {
 
+// The kernel leaves the count of arguments, the arguments and the environment at the start of the first stack.
+char** first_arguments() { return static_cast<char**>(__libc_stack_end) + 1; }
+
 char** current_environment() {
-  if (environ != nullptr) return environ;
-  // The kernel leaves the count of arguments, the arguments and the environment at the start of the first stack.
-  auto* start = static_cast<size_t*>(__libc_stack_end);
-  return reinterpret_cast<char**>(start + 1 + *start + 1);
+  return environ != nullptr ? environ : first_arguments() + *static_cast<size_t*>(__libc_stack_end) + 1;
+}
+
+bool sets_variable(const char* entry, std::string_view name) {
+  return std::strncmp(entry, name.data(), name.size()) == 0 && entry[name.size()] == '=';
 }
 
 char* const* find_variable(char* const* environment, std::string_view name) {
   for (; environment != nullptr && *environment != nullptr; ++environment) {
-    if (std::strncmp(*environment, name.data(), name.size()) == 0 && (*environment)[name.size()] == '=') {
-      return environment;
-    }
+    if (sets_variable(*environment, name)) return environment;
   }
   return nullptr;
 }

@@ -22,7 +22,9 @@ TEST_CASE("a program that cannot be traced gets one line, and no trace") {
   const std::string lone =
       compile(scratch, scratch.write("lone.c", "int main(void) {}"), "cc -static-pie $SRC -o $OUT");
   check(lone, 2, "statically linked");
-  check(scratch.write("script", "#!" + lone + "\n"), 2, "its interpreter");
+  const std::string script = scratch.write("script", "#!" + lone + "\n");
+  chmod(script.c_str(), 0700);
+  check(script, 2, "its interpreter");
 
   // To root, root's set-uid programs are ordinary ones.
   std::string privileged = "/bin/su";

@@ -7,21 +7,21 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "protocol/preloading.h"
 #include "support/error.h"
 
 namespace heapscope::record {
 namespace {
 
-void prepend_variable(const char* name, const std::string& first) {
+void prepend_variable(const char* name, std::string_view first) {
   const char* rest = std::getenv(name);
-  setenv(name, (rest != nullptr && *rest != '\0' ? first + ":" + rest : first).c_str(), 1);
+  setenv(name, (rest != nullptr && *rest != '\0' ? fmt::format("{}:{}", first, rest) : std::string(first)).c_str(), 1);
 }
 
-void set_traced_environment(const std::filesystem::path& library, const protocol::Connection& connection) {
-  // The loader splits LD_PRELOAD at spaces too, but not LD_LIBRARY_PATH.
-  const bool must_be_searched_for = library.native().find(' ') != std::string::npos;
-  if (must_be_searched_for) prepend_variable("LD_LIBRARY_PATH", library.parent_path());
-  prepend_variable("LD_PRELOAD", must_be_searched_for ? library.filename() : library);
+void set_traced_environment(const std::string& library, const protocol::Connection& connection) {
+  const auto [entry, folder] = protocol::preloading_of(library);
+  if (!folder.empty()) prepend_variable(protocol::kLibraryPathVariable, folder);
+  prepend_variable(protocol::kPreloadVariable, entry);
   // GLib before 2.76 would cut its objects from larger blocks. It reads this before any library could set it.
   const char* slice_options = std::getenv("G_SLICE");
   if (slice_options == nullptr || std::string_view(slice_options) != "all")

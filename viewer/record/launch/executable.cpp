@@ -1,7 +1,6 @@
 #include "record/launch/executable.h"
 
 #include <absl/strings/str_split.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -27,7 +26,7 @@ std::optional<std::string> why_privileged(const std::string& path) {
 }
 
 std::optional<std::string> why_not_this_file(const std::string& path, const std::string& subject, int scripts_left) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const Descriptor file = open_for_reading(path);
   char start[256] = {};
   const ssize_t length = pread(file.get(), start, sizeof start - 1, 0);
   if (length > 2 && std::memcmp(start, "#!", 2) == 0 && scripts_left > 0) {
@@ -49,22 +48,16 @@ std::optional<std::string> why_not_this_file(const std::string& path, const std:
 
 }  // namespace
 
-std::optional<std::string> find_executable(const std::string& name) {
-  if (name.find('/') != std::string::npos) return name;
-  const char* search_path = std::getenv("PATH");
-  const std::vector<std::string> folders = absl::StrSplit(search_path != nullptr ? search_path : "/bin:/usr/bin", ':');
-  for (const std::string& folder : folders) {
-    const std::string path = (folder.empty() ? "." : folder) + "/" + name;
-    struct stat status = {};
-    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0) return path;
-  }
-  return std::nullopt;
-}
-
 std::optional<std::string> why_untraceable(const std::string& name) {
   constexpr int kNestedScripts = 4;  // as the kernel allows
-  const auto path = find_executable(name);
-  return path ? why_not_this_file(*path, "it", kNestedScripts) : std::nullopt;
+  std::optional<std::string> reason;
+  protocol::search_path(name.c_str(), std::getenv("PATH"), [&](const char* path) {
+    struct stat status = {};
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0) return false;
+    reason = why_not_this_file(path, "it", kNestedScripts);
+    return true;
+  });
+  return reason;
 }
 
 }  // namespace heapscope::record
