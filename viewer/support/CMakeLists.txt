@@ -4,7 +4,6 @@ target_link_libraries(heapscope_support PRIVATE heapscope_protocol)
 target_compile_definitions(heapscope_support PUBLIC HEAPSCOPE_VERSION="${PROJECT_VERSION}")
 if(HEAPSCOPE_SANITIZE)
   target_compile_options(heapscope_support PUBLIC -fsanitize=${HEAPSCOPE_SANITIZE} -fno-sanitize-recover=all)
-  # Newer Abseil headers would lay out hash tables differently from Debian's uninstrumented library.
-  target_compile_definitions(heapscope_support PUBLIC NDEBUG_SANITIZER)
+  target_compile_options(heapscope_support PUBLIC -include${CMAKE_CURRENT_SOURCE_DIR}/uninstrumented_abseil.h)
   target_link_options(heapscope_support PUBLIC -fsanitize=${HEAPSCOPE_SANITIZE})
 endif()
