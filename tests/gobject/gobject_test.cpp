@@ -2,6 +2,7 @@
 
 #include "support/cases.h"
 #include "support/catch.h"
+#include "support/checks.h"
 #include "support/recording.h"
 
 namespace heapscope::test {
@@ -10,8 +11,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr const char* kBuild = "gcc -g -O1 $SRC -o $OUT $(pkg-config --cflags --libs gio-2.0)";
-
-bool has_text(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
 
 TEST_CASE("GObject") { check_cases("gobject"); }
 
@@ -35,8 +34,8 @@ TEST_CASE("a key that the program made stays out of the trace") {
     })");
   const Json leaks = record(scratch, {compile(scratch, source, kBuild)}, {}, {"KEY=hunter2"}).ask("leaks");
   REQUIRE(leaks["cycles"].size() == 1);
-  CHECK(has_text(leaks["cycles"][0]["weaken"]["field"], "quark"));
-  CHECK(!has_text(leaks.dump(), "hunter2"));
+  CHECK(contains(leaks["cycles"][0]["weaken"]["field"], "quark"));
+  CHECK(!contains(leaks.dump(), "hunter2"));
 }
 
 TEST_CASE("libgobject is patched when a program with threads loads it") {
@@ -64,7 +63,7 @@ TEST_CASE("where slices hide the objects, the trace names the variable to set") 
   const std::string program = compile(scratch, source_path("samples/signal_cycle.c"), kBuild);
   const Recording recording = record(scratch, {"env", "-u", "G_SLICE", program});
   const bool has_slices = run({"pkg-config", "--atleast-version=2.76", "glib-2.0"}).status != 0;
-  CHECK(has_text(recording.ask("summary").dump(), "G_SLICE=always-malloc") == has_slices);
+  CHECK(contains(recording.ask("summary").dump(), "G_SLICE=always-malloc") == has_slices);
   CHECK(recording.ask("leaks")["cycles"].size() == (has_slices ? 0 : 1));
 }
 

@@ -23,7 +23,7 @@ TEST_CASE("a preloaded program that links a sanitizer runs as it does untraced")
             {.environment = {"LD_PRELOAD=" + build_path("lib/libheapscope.so"), "HEAPSCOPE_OUTPUT=" + scratch / "t"}});
     CHECK(outcome.status == 5);
     CHECK(outcome.output == run({command, "one two"}).output);
-    CHECK(absl::StrContains(outcome.error, "runs untraced"));
+    CHECK(contains(outcome.error, "runs untraced"));
   }
 }
 
@@ -43,7 +43,7 @@ TEST_CASE("a descendant with a library path of its own finds a library whose fol
   const Outcome outcome = run({prefix + "/bin/heapscope", "record", "-o", scratch / "t", "--", "env",
                                "LD_LIBRARY_PATH=/own", "printenv", "LD_LIBRARY_PATH"});
   CHECK(outcome.output == prefix + "/lib:/own\n");
-  CHECK(!absl::StrContains(outcome.error, "cannot be preloaded"));
+  CHECK(!contains(outcome.error, "cannot be preloaded"));
 }
 
 }  // namespace heapscope::test

@@ -1,10 +1,9 @@
-#include <absl/strings/match.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "support/cases.h"
 #include "support/catch.h"
+#include "support/checks.h"
 #include "support/recording.h"
 #include "support/tools.h"
 
@@ -33,7 +32,7 @@ Json only_cycle(const Recording& recording) {
 }
 
 bool says(const Recording& recording, const std::string& text) {
-  return absl::StrContains(recording.show("summary").output, text);
+  return contains(recording.show("summary").output, text);
 }
 
 // Every object that was freed had one release more than it had retains.
@@ -69,8 +68,8 @@ TEST_CASE("Swift's three counts, and memory that outlives its object") {
 
   const Outcome leaks = recording.show("leaks");
   CHECK(leaks.status == 0);
-  CHECK(absl::StrContains(leaks.output, "app.Watcher.lantern (unowned)"));
-  CHECK(absl::StrContains(leaks.output, "app.Watcher.moth (weak)"));
+  CHECK(contains(leaks.output, "app.Watcher.lantern (unowned)"));
+  CHECK(contains(leaks.output, "app.Watcher.moth (weak)"));
 
   // No value of it is ever made.
   const Json padded = recording.ask("layout", {"Padded"});
@@ -82,7 +81,7 @@ TEST_CASE("Swift's three counts, and memory that outlives its object") {
   const Json refcounts = recording.ask("refcounts");
   for (const Json& row : refcounts.at("rows")) {
     CHECK(row.at("type") == "app.Token");
-    CHECK_FALSE(absl::StrContains(row.at("stack").dump(), "libheapscope"));
+    CHECK_FALSE(contains(row.at("stack").dump(), "libheapscope"));
   }
 }
 
@@ -92,8 +91,8 @@ TEST_CASE("a Swift closure is named by its place, and has its fix") {
   const Recording recording = record(scratch, {compile_swift(scratch, "samples/swift/kettle.swift", "-g")});
   const Json cycle = only_cycle(recording);
   CHECK(cycle.at("weaken").at("from") == "closure in arm(_:) at kettle.swift:8");
-  CHECK(absl::StrContains(cycle.at("advice").get<std::string>(), "[weak self]"));
-  CHECK(absl::StrContains(recording.ask("allocations", {"--by", "stack"}).dump(), "\"Kettle.arm(_:)\""));
+  CHECK(contains(cycle.at("advice").get<std::string>(), "[weak self]"));
+  CHECK(contains(recording.ask("allocations", {"--by", "stack"}).dump(), "\"Kettle.arm(_:)\""));
 }
 
 TEST_CASE("a cycle through a closure that Dispatch holds has Swift's fix") {
@@ -101,8 +100,8 @@ TEST_CASE("a cycle through a closure that Dispatch holds has Swift's fix") {
   const Scratch scratch;
   const Json cycle =
       only_cycle(record(scratch, {compile_swift(scratch, "tests/swift/programs/work_item.swift", "-g")}));
-  CHECK(absl::StrContains(cycle.at("edges").dump(), "closure passed to Dispatch"));
-  CHECK(absl::StrContains(cycle.at("advice").get<std::string>(), "[weak "));
+  CHECK(contains(cycle.at("edges").dump(), "closure passed to Dispatch"));
+  CHECK(contains(cycle.at("advice").get<std::string>(), "[weak "));
 }
 
 TEST_CASE("what Swift drops before exit is no leak, and the guess is named") {

@@ -1,5 +1,7 @@
 #include "symbols/module_file.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include "symbols/debug_info.h"
 #include "symbols/debug_search.h"
 #include "symbols/demangle.h"
@@ -27,6 +29,7 @@ struct ModuleFile::State {
   std::optional<std::unique_ptr<ElfFile>> separate;  // has a value once it was looked for
   std::optional<SymbolTable> symbols;
   std::optional<DebugInfo> debug_info;
+  absl::flat_hash_map<const void*, std::string> function_names;  // demangled, by the address of the mangled name
 };
 
 ModuleFile::ModuleFile(Descriptor file, std::string path, std::vector<std::string> debug_directories)
@@ -60,9 +63,11 @@ std::vector<SourceLocation> ModuleFile::locate(uint64_t return_address) {
   // The symbol is what callers link to, so a function has one name with and without debug information.
   if (std::optional<Symbol> symbol = symbol_at(call)) {
     if (locations.empty()) locations.emplace_back();
-    std::string name = demangle(symbol->name);
+    const auto [known, is_new] = state_->function_names.try_emplace(symbol->name.data());
+    if (is_new) known->second = demangle(symbol->name);
+    const std::string& name = known->second;
     bool stayed_mangled = name.starts_with("_Z") && !locations.back().function.empty();
-    if (!stayed_mangled) locations.back().function = std::move(name);
+    if (!stayed_mangled) locations.back().function = name;
   }
   return locations;
 }

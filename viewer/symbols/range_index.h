@@ -13,8 +13,9 @@ template <typename Value>
 class RangeIndex {
  public:
   void add(uint64_t begin, uint64_t end, Value value) {
-    entries_.push_back({begin, end, 0, std::move(value)});
-    sorted_ = false;
+    const Entry* last = entries_.empty() ? nullptr : &entries_.back();
+    sorted_ = sorted_ && (last == nullptr || last->begin <= begin);
+    entries_.push_back({begin, end, last != nullptr ? std::max(last->furthest_end, end) : end, std::move(value)});
   }
 
   const Value* find(uint64_t address) {

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace heapscope::symbols {
 namespace {
 
 bool is_definition(const Elf64_Sym& entry) { return entry.st_shndx != SHN_UNDEF && entry.st_shndx != SHN_ABS; }
-
-// Of several names for one address, the least is the one that a caller would write: strdup, not __GI___strdup.
-auto alias_rank(const Elf64_Sym& entry, std::string_view name) {
-  return std::tuple(ELF64_ST_BIND(entry.st_info) == STB_LOCAL, name.find_first_not_of('_'), name.size(), name);
-}
 
 }  // namespace
 
@@ -32,34 +28,45 @@ Symbol SymbolTable::symbol_of(const Elf64_Sym& entry) const {
   return {name.substr(0, name.find('@')), entry.st_value, entry.st_size};  // a version follows the '@'
 }
 
-std::vector<const Elf64_Sym*> SymbolTable::without_aliases(bool variables_only) const {
-  std::vector<const Elf64_Sym*> chosen;
+// Of several names for one address, the plainest is the one that a caller would write: strdup, not __GI___strdup.
+bool SymbolTable::is_plainer(const Elf64_Sym& one, const Elf64_Sym& other) const {
+  const auto rank = [this](const Elf64_Sym& entry) {
+    const std::string_view name = symbol_of(entry).name;
+    return std::tuple(ELF64_ST_BIND(entry.st_info) == STB_LOCAL, name.find_first_not_of('_'), name.size(), name);
+  };
+  return rank(one) < rank(other);
+}
+
+void SymbolTable::index() {
+  struct Placed {
+    uint64_t begin, end;
+    const Elf64_Sym* entry;
+  };
+  std::vector<Placed> placed;
   for (const Elf64_Sym& entry : entries_) {
-    int type = ELF64_ST_TYPE(entry.st_info);
-    bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
-    if (is_definition(entry) && entry.st_size > 0 && (type == STT_OBJECT || (is_code && !variables_only))) {
-      chosen.push_back(&entry);
+    const int type = ELF64_ST_TYPE(entry.st_info);
+    const bool has_address = type == STT_OBJECT || type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
+    if (has_address && is_definition(entry) && entry.st_size > 0) {
+      placed.push_back({entry.st_value, entry.st_value + entry.st_size, &entry});
     }
   }
-  std::sort(chosen.begin(), chosen.end(), [this](const Elf64_Sym* a, const Elf64_Sym* b) {
-    if (a->st_value != b->st_value) return a->st_value < b->st_value;
-    if (a->st_size != b->st_size) return a->st_size > b->st_size;
-    return alias_rank(*a, symbol_of(*a).name) < alias_rank(*b, symbol_of(*b).name);
+  // Of those that begin together the shortest comes last, and wins.
+  std::stable_sort(placed.begin(), placed.end(), [](const Placed& a, const Placed& b) {
+    return std::tie(a.begin, b.end) < std::tie(b.begin, a.end);
   });
-  auto same = [](const Elf64_Sym* a, const Elf64_Sym* b) {
-    return a->st_value == b->st_value && a->st_size == b->st_size;
-  };
-  chosen.erase(std::unique(chosen.begin(), chosen.end(), same), chosen.end());
-  return chosen;
+  by_address_.emplace();
+  for (auto alias = placed.begin(); alias != placed.end();) {
+    Placed best = *alias;
+    for (++alias; alias != placed.end() && alias->begin == best.begin && alias->end == best.end; ++alias) {
+      if (is_plainer(*alias->entry, *best.entry)) best = *alias;
+    }
+    by_address_->add(best.begin, best.end, best.entry);
+    if (ELF64_ST_TYPE(best.entry->st_info) == STT_OBJECT) variable_entries_.push_back(best.entry);
+  }
 }
 
 std::optional<Symbol> SymbolTable::covering(uint64_t address) {
-  if (!by_address_) {
-    by_address_.emplace();
-    for (const Elf64_Sym* entry : without_aliases(false)) {
-      by_address_->add(entry->st_value, entry->st_value + entry->st_size, entry);
-    }
-  }
+  if (!by_address_) index();
   const auto* found = by_address_->find(address);
   return found ? std::optional(symbol_of(**found)) : std::nullopt;
 }
@@ -75,11 +82,9 @@ std::optional<Symbol> SymbolTable::named(std::string_view name) const {
 }
 
 std::span<const Symbol> SymbolTable::variables() {
-  if (!variables_) {
-    variables_.emplace();
-    for (const Elf64_Sym* entry : without_aliases(true)) variables_->push_back(symbol_of(*entry));
-  }
-  return *variables_;
+  if (!by_address_) index();
+  for (const Elf64_Sym* entry : std::exchange(variable_entries_, {})) variables_.push_back(symbol_of(*entry));
+  return variables_;
 }
 
 }  // namespace heapscope::symbols

@@ -22,12 +22,14 @@ class SymbolTable {
 
  private:
   Symbol symbol_of(const Elf64_Sym& entry) const;
-  std::vector<const Elf64_Sym*> without_aliases(bool variables_only) const;
+  bool is_plainer(const Elf64_Sym& one, const Elf64_Sym& other) const;
+  void index();
 
   std::span<const Elf64_Sym> entries_;
   std::string_view names_;
   std::optional<RangeIndex<const Elf64_Sym*>> by_address_;
-  std::optional<std::vector<Symbol>> variables_;
+  std::vector<const Elf64_Sym*> variable_entries_;  // until their names are asked for
+  std::vector<Symbol> variables_;
 };
 
 }  // namespace heapscope::symbols

@@ -1,5 +1,7 @@
 #include "objects/objc/objfw_tables.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 
 #include "objects/reading.h"
@@ -17,18 +19,23 @@ class ObjfwTables {
       : heap_(heap), classes_(classes), runtime_(runtime) {}
 
   void read() {
+    std::vector<NodeId> pools;
     for (NodeId node = 0; node < heap_.blocks().size(); node++) {
       const trace::Block& block = heap_.blocks()[node];
       if (!is_runtimes(node)) continue;
       if (allocator_of(node) == "_objc_rootAutorelease") {
-        read_pool(node);
+        pools.push_back(node);
       } else if (block.size == kBucketSize) {
         read_bucket(block.address);
       }
     }
+    const PoolCounts counts = count_pools(pools);
+    for (const NodeId pool : pools) read_pool(pool, counts.at(heap_.blocks()[pool].address));
   }
 
  private:
+  using PoolCounts = absl::flat_hash_map<uint64_t, std::optional<uint64_t>>;  // by the address of the array
+
   static constexpr uint64_t kBucketSize = 24;  // {key, value, hash}
 
   std::string_view allocator_of(NodeId node) const {
@@ -87,27 +94,28 @@ class ObjfwTables {
 
   // A thread's pools share one array. Its thread-local variables are the array, its capacity and its count, in an order
   // that the compiler chose; where that leaves doubt, the larger count is taken.
-  std::optional<uint64_t> pool_count(const trace::Block& pool) {
+  PoolCounts count_pools(std::span<const NodeId> pools) {
     constexpr uint64_t kStaticTlsSearched = 1 << 16;
-    const uint64_t capacity = pool.size / kWordSize;
+    PoolCounts counts;
+    for (const NodeId pool : pools) counts.try_emplace(heap_.blocks()[pool].address);
     for (const StoppedThread& thread : heap_.process().threads) {
       for (uint64_t slot = thread.thread_pointer - kWordSize; slot > thread.thread_pointer - kStaticTlsSearched;
            slot -= kWordSize) {
-        if (word_at(heap_, slot) != pool.address) continue;
-        std::optional<uint64_t> count;
+        const auto found = counts.find(word_at(heap_, slot));
+        if (found == counts.end() || found->second) continue;
+        auto& [pool, count] = *found;
+        const uint64_t capacity = heap_.blocks()[heap_.block_at(pool)].size / kWordSize;
         for (const auto& [one, other] : {std::pair(-2, -1), std::pair(-1, 1), std::pair(1, 2)}) {
           const uint64_t a = word_at(heap_, slot + one * kWordSize), b = word_at(heap_, slot + other * kWordSize);
           if (std::max(a, b) == capacity) count = std::max(count.value_or(0), std::min(a, b));
         }
-        if (count) return count;
       }
     }
-    return std::nullopt;
+    return counts;
   }
 
-  void read_pool(NodeId node) {
+  void read_pool(NodeId node, std::optional<uint64_t> count) {
     const trace::Block& pool = heap_.blocks()[node];
-    const std::optional<uint64_t> count = pool_count(pool);
     if (!heap_.claim(node)) return;
     heap_.set_type(node, heap_.catalog().intern_type(kLanguage, "autorelease pool"));
     if (!count) return;

@@ -44,18 +44,6 @@ symbols::SourceLocation body_of_closure(Heap& heap, uint64_t function) {
   return locations.empty() ? symbols::SourceLocation() : locations.back();
 }
 
-// A context is made where its closure is written.
-symbols::SourceLocation closure_site(Heap& heap, trace::StackId stack, uint64_t function) {
-  const trace::Catalog& catalog = heap.catalog();
-  symbols::SourceLocation site;
-  for (const trace::Location& location : catalog.frames[catalog.stacks[stack].frame].locations) {
-    site = {catalog.text(location.function), catalog.text(location.file), location.line};
-    if (is_in_source(site)) return site;
-  }
-  if (symbols::SourceLocation body = body_of_closure(heap, function); !body.function.empty()) site = std::move(body);
-  return is_in_source(site) ? site : symbols::SourceLocation{site.function};
-}
-
 }  // namespace
 
 void Descriptions::fill(trace::Type& type, const Layout& layout, std::span<const std::string> declared_in) {
@@ -127,10 +115,23 @@ trace::TypeId Descriptions::of_box(const Instance& context) {
   return entry->second;
 }
 
+// A context is made where its closure is written.
+symbols::SourceLocation Descriptions::closure_site(trace::StackId stack, uint64_t function) {
+  symbols::SourceLocation site;
+  for (const trace::Location& location : catalog_.frames[catalog_.stacks[stack].frame].locations) {
+    site = {catalog_.text(location.function), catalog_.text(location.file), location.line};
+    if (is_in_source(site)) return site;
+  }
+  const auto [body, is_new] = bodies_.try_emplace(function);
+  if (is_new) body->second = body_of_closure(heap_, function);
+  if (!body->second.function.empty()) site = body->second;
+  return is_in_source(site) ? site : symbols::SourceLocation{site.function};
+}
+
 trace::TypeId Descriptions::of_closure(const Instance& context, trace::StackId allocated_by, uint64_t function) {
   const auto [entry, is_new] = closures_.try_emplace({&context, allocated_by});
   if (!is_new) return entry->second;
-  const symbols::SourceLocation site = closure_site(heap_, allocated_by, function);
+  const symbols::SourceLocation site = closure_site(allocated_by, function);
   std::string name = function != 0 || context.fields.members.size() > 1 ? "closure" : "box or closure";
   if (!site.function.empty()) name += fmt::format(" in {}", bare_function(site.function));
   if (site.line != 0) name += fmt::format(" at {}:{}", base_name(site.file), site.line);

@@ -31,6 +31,7 @@ class Descriptions {
 
  private:
   void fill(trace::Type& type, const Layout& layout, std::span<const std::string> declared_in = {});
+  symbols::SourceLocation closure_site(trace::StackId stack, uint64_t function);
 
   Heap& heap_;
   trace::Catalog& catalog_;
@@ -40,6 +41,7 @@ class Descriptions {
   absl::flat_hash_set<const Layout*> added_values_;
   absl::flat_hash_map<const Instance*, trace::TypeId> boxes_;
   absl::flat_hash_map<std::pair<const Instance*, trace::StackId>, trace::TypeId> closures_;
+  absl::flat_hash_map<uint64_t, symbols::SourceLocation> bodies_;  // by function; finding one searches all symbols
 };
 
 }  // namespace heapscope::objects::swift
