@@ -6,6 +6,7 @@
 
 #include "support/cases.h"
 #include "support/catch.h"
+#include "support/checks.h"
 #include "support/recording.h"
 
 namespace heapscope::test {
@@ -34,14 +35,6 @@ Strengths strengths_of(const Recording& recording, const std::string& type) {
   const Json layout = recording.ask("layout", {type});
   for (const Json& field : layout["fields"]) strengths[field["name"]] = field["strength"];
   return strengths;
-}
-
-Json row_of(const Json& answer, const std::string& type) {
-  for (const Json& row : answer["rows"]) {
-    if (row["type"] == type) return row;
-  }
-  FAIL("no row for " << type);
-  return {};
 }
 
 TEST_CASE("GNUstep Base and libBlocksRuntime") { check_cases("objc"); }
@@ -89,16 +82,16 @@ TEST_CASE("one screen explains the import's peak") {
   const std::string program = compile(scratch, source_path("samples/import.m"), gnustep_build("-O2"));
   const Recording whole = record(scratch, {program}, {"--snapshot", "peak"});
   const Json census = whole.ask("objects");
-  const Json records = row_of(census, "Record");
+  const Json records = row_of(census["rows"], "type", "Record");
   const int alive = records["count"];
   CHECK(alive > 80000);
   CHECK(records["count_at_peak"] == 100000);
   CHECK(records["instance_size"] == 32);
   CHECK(records["padding"] == 7);
   CHECK(records["block_bytes"] == alive * 56);
-  CHECK(row_of(census, "NSMutableArray storage")["spare_bytes"] > 0);
+  CHECK(row_of(census["rows"], "type", "NSMutableArray storage")["spare_bytes"] > 0);
   std::map<std::string, int> holders;
-  const Json strings = row_of(census, "NSString");
+  const Json strings = row_of(census["rows"], "type", "NSString");
   for (const Json& holder : strings["holders"]) holders[holder["name"]] = holder["references"];
   CHECK(holders["Record.title"] >= alive - 1);
   CHECK(holders["NSAutoreleasePool storage[*]"] >= alive - 1);
@@ -117,7 +110,7 @@ TEST_CASE("Foundation is hooked when it is loaded later") {
     })"));
   const Recording recording = record(scratch, {host, plugin, "inline"}, {"--refcounts=Crate"});
   CHECK(recording.ask("leaks")["cycles"].size() == 1);
-  CHECK(row_of(recording.ask("refcounts"), "Crate").is_object());
+  CHECK(row_of(recording.ask("refcounts")["rows"], "type", "Crate").is_object());
 }
 
 TEST_CASE("plparse runs unchanged and has no cycle") {

@@ -36,13 +36,13 @@ TEST_CASE("a descendant that preloads a sanitizer runs as it does untraced") {
 
 TEST_CASE("a descendant with a library path of its own finds a library whose folder has a space") {
   const Scratch scratch;
-  const std::string prefix = scratch / "with space";
+  const std::string prefix = scratch / "with space/";
   for (const std::string file : {"bin/heapscope", "lib/libheapscope.so"}) {
-    output_of({"install", "-D", build_path(file), prefix + "/" + file});
+    output_of({"install", "-D", build_path(file), prefix + file});
   }
-  const Outcome outcome = run({prefix + "/bin/heapscope", "record", "-o", scratch / "t", "--", "env",
+  const Outcome outcome = run({prefix + "bin/heapscope", "record", "-o", scratch / "t", "--", "env",
                                "LD_LIBRARY_PATH=/own", "printenv", "LD_LIBRARY_PATH"});
-  CHECK(outcome.output == prefix + "/lib:/own\n");
+  CHECK(outcome.output == prefix + "lib:/own\n");
   CHECK(!contains(outcome.error, "cannot be preloaded"));
 }
 

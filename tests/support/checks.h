@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
 #include <string>
 
 #include "support/catch.h"
@@ -12,6 +14,14 @@ inline bool contains(const std::string& text, const std::string& part) { return 
 inline void check_says(const std::string& text, const std::string& part) {
   CAPTURE(text, part);
   CHECK(contains(text, part));
+}
+
+// The first of a JSON answer's rows that has this value, of which there must be one.
+inline nlohmann::json row_of(const nlohmann::json& rows, const std::string& key, const std::string& value) {
+  const auto row = std::find_if(rows.begin(), rows.end(), [&](const auto& one) { return one.at(key) == value; });
+  CAPTURE(key, value);
+  REQUIRE(row != rows.end());
+  return *row;
 }
 
 // Nothing but one line that names the cause.

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "support/cases.h"
@@ -14,13 +13,6 @@ using Json = nlohmann::json;
 
 std::string compile_swift(const Scratch& scratch, const std::string& source, const std::string& options) {
   return compile(scratch, source_path(source), "swiftc -module-name app $SRC -o $OUT " + options);
-}
-
-Json row_of(const Json& rows, const std::string& key, const std::string& value) {
-  const auto row = std::find_if(rows.begin(), rows.end(), [&](const Json& one) { return one.at(key) == value; });
-  INFO(rows.dump());
-  REQUIRE(row != rows.end());
-  return *row;
 }
 
 Json only_cycle(const Recording& recording) {

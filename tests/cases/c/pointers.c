@@ -1,9 +1,9 @@
 // case: odd clean
 // case: bins lost site=site_dropped count=40
 // case: ring lost site=site_ring count=100000
-// odd   Blocks held only by a tagged pointer, a pointer to no bytes, an epoll set, and a word in the allocator's
-// rounding. bins  Lost blocks into whose last bytes the allocator points, for the free chunk or the top that follows
-// them. ring  A long doubly linked ring without counts is lost, and no retain cycle.
+// odd   Blocks held only by a tagged pointer, a pointer to no bytes, an epoll set, and a word in a block's rounding.
+// bins  Lost blocks into whose last bytes the allocator points, for the free chunk or the top that follows them.
+// ring  A long doubly linked ring without counts is lost, and no retain cycle.
 #include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>

@@ -67,7 +67,6 @@ static __attribute__((noinline)) void scenario(const char* mode) {
   g_object_unref(north);
 }
 
-/* Overwrites dead stack slots so that the answer does not depend on them. */
 int main(int argc, char** argv) {
   scenario(argc > 1 ? argv[1] : "cycle");
   wipe_stack();

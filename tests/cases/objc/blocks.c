@@ -26,7 +26,6 @@ static __attribute__((noinline)) int scenario(int fixed) {
   return steps;
 }
 
-/* Overwrites dead stack slots so that the answer does not depend on them. */
 int main(int argc, char** argv) {
   int steps = scenario(argc > 1 && !strcmp(argv[1], "fixed"));
   wipe_stack();
