@@ -20,7 +20,7 @@ std::string_view text(const char* maybe_null) { return maybe_null != nullptr ? m
 [[gnu::noinline]] void record_count(const Caller& caller, const void* object, const void* owner, int32_t change) {
   const Hook hook;
   if (hook && object != nullptr && mode != Mode::kSampled) {
-    hook->write_with_stack(protocol::Count{word(object), 0, word(owner), kHooks, change, 0}, caller);
+    hook->write_with_stack(protocol::DeclaredCount{word(object), word(owner), change}, caller);
   }
 }
 

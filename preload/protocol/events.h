@@ -62,6 +62,7 @@ enum class Kind : uint8_t {
   kPoolAllocate,
   kMap,
   kCount,
+  kDeclaredCount,
   kMemoryCall,
 
   kEnd
@@ -167,12 +168,19 @@ struct Object {
   Word handle;
 };
 // A retain (change > 0), release (< 0) or autorelease (0). `count` is the header's, before the call, or 0.
+// `block` is the start of the object's block; or, with kWithinBlock, the object.
+inline constexpr Word kWithinBlock = Word{1} << 63;
 struct Count {
   static constexpr Kind kKind = Kind::kCount;
-  Word object, block, owner;
-  Runtime runtime;
-  int32_t change;
-  uint32_t count;
+  Word block;
+  int64_t change;
+  Word count;
+};
+// The same through heapscope.h, where the recorder does the counting.
+struct DeclaredCount {
+  static constexpr Kind kKind = Kind::kDeclaredCount;
+  Word object, owner;
+  int64_t change;
 };
 // Something for the runtime's reader, which alone knows what it means.
 struct Fact {

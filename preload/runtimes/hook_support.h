@@ -69,8 +69,8 @@ class TypedEvents {
                                uint32_t count) const {
     if (block != 0 && sampler.omits(block)) return;
     if (const Hook hook{}) {
-      hook->write_with_stack(protocol::Count{reinterpret_cast<uintptr_t>(object), block, 0, runtime_, change, count},
-                             caller);
+      const uintptr_t address = block != 0 ? block : reinterpret_cast<uintptr_t>(object) | protocol::kWithinBlock;
+      hook->write_with_stack(protocol::Count{address, change, count}, caller);
     }
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 
 #include "protocol/events.h"
 #include "stack/learner.h"
@@ -67,7 +66,7 @@ class StackWalker {
 
   template <typename Event>
   [[gnu::always_inline]] static void write_without_walk(RingWriter& ring, const Event& event, uint32_t kept) {
-    std::memcpy(ring.reserve(1 + protocol::kWordsOf<Event>) + 1, &event, sizeof event);
+    put_fields(ring.reserve(1 + protocol::kWordsOf<Event>) + 1, event);
     ring.commit(Event::kKind, 1 + protocol::kWordsOf<Event>, kept);
   }
 
@@ -76,9 +75,7 @@ class StackWalker {
                                              uint32_t guess) {
     const Change change = walk(caller, ring);
     const uint32_t words = 2 + protocol::kWordsOf<Event> + change.added;
-    protocol::Word* out = ring.reserve(words) + 1;
-    std::memcpy(out, &event, sizeof event);
-    out += protocol::kWordsOf<Event>;
+    protocol::Word* out = put_fields(ring.reserve(words) + 1, event);
     *out++ = guess;
     remember(change, out);
     ring.commit(Event::kKind, words, change.kept);

@@ -43,8 +43,6 @@ template <typename... Arguments>
   return number;
 }
 
-inline void prefetch_for_writing(const void* address) { asm volatile("prefetchw (%0)" : : "r"(address)); }
-
 // Adds one in a single instruction, which a signal handler cannot split, but without locking the bus.
 inline uint32_t increment_unshared(uint32_t& counter) {
   uint32_t previous = 1;

@@ -21,14 +21,13 @@ void RingWriter::open(protocol::RingHeader* ring, uint32_t capacity) {
   cursor_ = limit_ = room_end_ = ring->data();
 }
 
-// The recorder's core read the ring's lines last. Taking a place waits for every line that is on its way, so they are
-// fetched many at a time, and well ahead.
+// The recorder's core read the ring's lines last. Taking them back one by one, as events reach them, would cost more
+// than the events do; a burst of stores takes many at once. A prefetch for writing does much less well.
 void RingWriter::advance_limit(uint32_t words) {
-  constexpr uint32_t kStretchWords = 128, kLineWords = 8;
+  constexpr uint32_t kStretchWords = 512, kLineWords = 8;
   if (cursor_ + words > room_end_) make_room(words);
   limit_ = std::min(room_end_, cursor_ + std::max(words, kStretchWords));
-  for (uint32_t ahead = 0; ahead < kStretchWords + kLineWords; ahead += kLineWords)
-    prefetch_for_writing(limit_ + ahead);
+  for (volatile protocol::Word* line = cursor_; line < limit_; line += kLineWords) *line = 0;
 }
 
 void RingWriter::make_room(uint32_t words) {

@@ -21,6 +21,19 @@ extern Order order;
 struct Thread;
 extern HEAPSCOPE_THREAD_LOCAL Thread* current_thread;
 
+// Word by word, from registers. A wider copy would read back fields that were just stored one by one, and so wait for
+// every store before them, some of which are waiting for the recorder's core.
+template <typename Event>
+[[gnu::always_inline]] inline protocol::Word* put_fields(protocol::Word* out, const Event& event) {
+#pragma GCC unroll 8
+  for (uint32_t index = 0; index < protocol::kWordsOf<Event>; ++index) {
+    protocol::Word word = 0;
+    std::memcpy(&word, reinterpret_cast<const char*>(&event) + index * sizeof word, sizeof word);
+    *out++ = word;
+  }
+  return out;
+}
+
 // The writing end of one ring, for one thread at a time. An event is visible to the recorder when `commit` returns.
 // Once the recorder is gone, events are written and dropped, so that no caller has to check.
 class RingWriter {
@@ -50,7 +63,7 @@ class RingWriter {
   [[gnu::always_inline]] void write(const Event& event) {
     static_assert(Event::kKind < protocol::Kind::kFirstWithText);
     constexpr uint32_t kWords = protocol::kWordsOf<Event>;
-    std::memcpy(reserve(1 + kWords) + 1, &event, kWords * sizeof(protocol::Word));
+    put_fields(reserve(1 + kWords) + 1, event);
     commit(Event::kKind, 1 + kWords);
   }
 

@@ -1,6 +1,7 @@
 #include <map>
 #include <random>
 
+#include "record/events/block_order.h"
 #include "record/events/live_blocks.h"
 #include "record/events/regions.h"
 #include "support/catch.h"
@@ -37,12 +38,35 @@ TEST_CASE("forked processes have the blocks that copying at each fork would give
       } else if (process.model.erase(address) != 0) {
         process.blocks->remove(address, process.place++);
       } else {
-        process.blocks->add({address, number}, process.place++);
+        process.blocks->add({address, number}, process.place++, [](const LiveBlock&) { FAIL("it was free"); });
         process.model[address] = number;
       }
     }
     for (Process& process : processes) CHECK((contents_of(*process.blocks) == process.model));
   }
+}
+
+TEST_CASE("a table lists its blocks by address, and names the one that a block displaces") {
+  std::mt19937_64 random(3);
+  BlockTable table;
+  Numbers model;
+  for (uint64_t number = 1; number < 60000; ++number) {
+    const uint64_t address = (random() % 4 << 38) + 0xfff00000 + 16 * (random() % 20000 << random() % 2 * 8);
+    uint64_t gone = 0;
+    if (random() % 4 == 0) {
+      gone = table.take(address).number;
+      REQUIRE(gone == model[address]);
+      model.erase(address);
+    } else {
+      table.put({address, number}, [&](const LiveBlock& displaced) { gone = displaced.number; });
+      REQUIRE(gone == std::exchange(model[address], number));
+    }
+  }
+  std::vector<std::pair<const uint64_t, uint64_t>> listed;
+  visit_by_address(table, [&](std::span<const LiveBlock> blocks) {
+    for (const LiveBlock& block : blocks) listed.emplace_back(block.address(), uint64_t{block.number});
+  });
+  CHECK(std::equal(listed.begin(), listed.end(), model.begin(), model.end()));
 }
 
 TEST_CASE("regions follow a model of each page") {

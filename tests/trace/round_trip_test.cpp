@@ -74,6 +74,19 @@ TEST_CASE("a large snapshot is split, also within one node's edges") {
   CHECK(test::read_file(builder.path).size() < 20'000);
 }
 
+TEST_CASE("a snapshot's parts may end among nodes without edges, or exactly between two nodes") {
+  const size_t edges_of_each = GENERATE(0, 2);
+  Snapshot snapshot{.blocks = std::vector<Block>(300'000), .first_edge = {0}};
+  for (NodeId node = 0; node < snapshot.blocks.size(); ++node) {
+    const size_t count = node + 1 == snapshot.blocks.size() ? 5 : edges_of_each;
+    for (uint32_t edge = 0; edge < count; ++edge) snapshot.edges.push_back({node * 7 % 1000 + edge, 0, 8 * edge});
+    snapshot.first_edge.push_back(snapshot.edges.size());
+  }
+  test::TraceBuilder builder;
+  builder.writer.add_snapshot(snapshot);
+  CHECK(test::same_snapshot(Reader(builder.finish()).load_snapshot(0), snapshot));
+}
+
 TEST_CASE("a replay stops when it is asked to") {
   const test::RandomTrace written(1, 5000);
   int batches = 0;

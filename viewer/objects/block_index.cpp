@@ -1,18 +1,24 @@
 #include "objects/block_index.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "support/parallel.h"
 
 namespace heapscope::objects {
 
 BlockIndex::BlockIndex(std::span<const trace::Block> blocks)
     : zones_((kAddressMask >> kZoneShift) + 1), chunks_(kChunks) {
   cut_into_extents(blocks);
-  constexpr uint64_t kChunkSize = 1ULL << kChunkShift;
+  const auto count = static_cast<uint32_t>(extents_.size());
+  extents_.push_back({kAddressMask + 1, 1, trace::kNoNode});
+  buckets_.push_back(count);
   uint64_t base = 0;
-  for (uint32_t first = 0; first < extents_.size();) {
+  for (uint32_t first = 0; first < count;) {
     base = std::max(base, round_down(extents_[first].begin, kChunkSize));
-    uint32_t last = first;
-    while (last < extents_.size() && extents_[last].begin < base + kChunkSize) last++;
+    const auto starts_inside = [&](const Extent& extent) { return extent.begin < base + kChunkSize; };
+    const uint32_t last =
+        std::partition_point(extents_.begin() + first, extents_.end() - 1, starts_inside) - extents_.begin();
     add_chunk(base, first, last);
     base += kChunkSize;
     first = extents_[last - 1].end() > base ? last - 1 : last;
@@ -30,18 +36,15 @@ void BlockIndex::cut_into_extents(std::span<const trace::Block> blocks) {
   const auto cut_up_to = [&](uint64_t address) {
     while (!open.empty()) {
       const uint64_t end = end_of(open.back());
-      while (done < std::min(end, address)) {
-        const auto size = static_cast<uint32_t>(std::min<uint64_t>(std::min(end, address) - done, 1ULL << 31));
-        extents_.push_back({done, size, open.back()});
-        done += size;
-      }
+      append_extents(extents_, {done, std::min(end, address)}, open.back());
+      done = std::max(done, std::min(end, address));
       if (end > address) break;
       open.pop_back();
     }
     done = std::max(done, address);
   };
 
-  extents_.reserve(blocks.size());
+  reserve_in_parallel(extents_, blocks.size() + blocks.size() / 64 + 1);
   for (trace::NodeId node = 0; node < blocks.size(); node++) {
     cut_up_to(blocks[node].address);
     auto place = open.end();
@@ -61,21 +64,19 @@ void BlockIndex::add_chunk(uint64_t base, uint32_t first, uint32_t last) {
     zones_[base >> kZoneShift] = static_cast<uint16_t>(chunks_.size() / kChunks);
     chunks_.resize(chunks_.size() + kChunks);
   }
-  Chunk& chunk = chunks_[chunk_number(base)];
-  chunk = {first, last};
-  constexpr uint32_t kMostExtentsWithoutBuckets = 32;
-  if (last - first <= kMostExtentsWithoutBuckets) return;
-  chunk.buckets = static_cast<uint32_t>(buckets_.size());
-  for (uint64_t bucket = 0; bucket < kBuckets; bucket++) {
-    while (first < last && extents_[first].end() <= base + (bucket << kBucketShift)) first++;
+  // With n * n buckets for n extents, at most about 50 blocks share one, however they crowd together.
+  const int shift = std::max<int>(kChunkShift - 2 * std::bit_width(last - first - 1), kFinestBucketShift);
+  chunks_[chunk_number(base)] = {static_cast<uint32_t>(buckets_.size()), static_cast<uint32_t>(shift)};
+  for (uint64_t start = base; start < base + kChunkSize; start += 1 << shift) {
+    while (extents_[first].end() <= start) first++;
     buckets_.push_back(first);
   }
 }
 
 std::span<const BlockIndex::Extent> BlockIndex::extents_from(uint64_t address) const {
-  return {std::partition_point(extents_.begin(), extents_.end(),
-                               [&](const Extent& extent) { return extent.end() <= address; }),
-          extents_.end()};
+  const std::span<const Extent> all = extents();
+  return {std::partition_point(all.begin(), all.end(), [&](const Extent& extent) { return extent.end() <= address; }),
+          all.end()};
 }
 
 }  // namespace heapscope::objects

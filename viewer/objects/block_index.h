@@ -16,7 +16,7 @@ namespace heapscope::objects {
 //  |    zone    |  chunk   | bucket  |        |
 //
 // A zone without blocks has no chunks, which refuses almost every word that is no pointer. A chunk with few extents
-// has no buckets, so that a huge block costs next to nothing.
+// has few buckets, so that a huge block costs next to nothing.
 class BlockIndex {
  public:
   static constexpr uint64_t kAddressMask = (1ULL << 47) - 1;
@@ -37,56 +37,59 @@ class BlockIndex {
 
   explicit BlockIndex(std::span<const trace::Block> blocks);
 
-  std::span<const Extent> extents() const { return extents_; }  // by address
+  // One extent for the range, none if it is empty, or several if it is huge.
+  static void append_extents(std::vector<Extent>& extents, Range range, trace::NodeId node) {
+    for (uint32_t size = 0; range.begin < range.end; range.begin += size) {
+      size = std::min<uint64_t>(range.size(), 1ULL << 31);
+      extents.push_back({range.begin, size, node});
+    }
+  }
+
+  std::span<const Extent> extents() const { return {extents_.data(), extents_.size() - 1}; }  // by address
   std::span<const Nesting> nestings() const { return nestings_; }
   std::span<const Extent> extents_from(uint64_t address) const;  // those that end after the address
 
-  // These take an address within kAddressMask. `find` needs what the two prefetches load, in their order.
+  // These take an address within kAddressMask. A search has three steps, so that many can fetch their memory together.
   bool may_hold(uint64_t address) const { return zones_[address >> kZoneShift] != 0; }
-  [[gnu::always_inline]] void prefetch_bucket(uint64_t address) const { __builtin_prefetch(&first_candidate(address)); }
-  [[gnu::always_inline]] void prefetch_extent(uint64_t address) const {
-    const Extent* extent = extents_.data() + first_candidate(address);
-    __builtin_prefetch(extent);
-    __builtin_prefetch(std::min(extent + 4, extents_.data() + extents_.size()));
+  const uint32_t& bucket_of(uint64_t address) const {
+    const Chunk& chunk = chunks_[chunk_number(address)];
+    return buckets_[chunk.first_bucket + (address % kChunkSize >> chunk.bucket_shift)];
   }
+  const Extent* first_candidate(uint32_t bucket) const { return extents_.data() + bucket; }
+  static const Extent* extent_at(uint64_t address, const Extent* candidate) {
+    candidate += candidate->end() <= address;
+    while (candidate->end() <= address) ++candidate;
+    return address >= candidate->begin ? candidate : nullptr;
+  }
+
   trace::NodeId find(uint64_t address) const {
-    const uint32_t last = chunks_[chunk_number(address)].last;
-    for (uint32_t i = first_candidate(address); i < last; i++) {
-      const Extent& extent = extents_[i];
-      if (address < extent.end()) return address >= extent.begin ? extent.node : trace::kNoNode;
-    }
-    return trace::kNoNode;
+    const Extent* extent = extent_at(address, first_candidate(bucket_of(address)));
+    return extent != nullptr ? extent->node : trace::kNoNode;
   }
 
  private:
   static constexpr int kZoneShift = 32;
   static constexpr int kChunkShift = 22;
-  static constexpr int kBucketShift = 9;
+  static constexpr int kFinestBucketShift = 9;
+  static constexpr uint64_t kChunkSize = 1 << kChunkShift;
   static constexpr uint32_t kChunks = 1 << (kZoneShift - kChunkShift);
-  static constexpr uint32_t kBuckets = 1 << (kChunkShift - kBucketShift);
-  static constexpr uint32_t kNoBuckets = UINT32_MAX;
 
   struct Chunk {
-    uint32_t first = 0;  // extents [first, last) reach into it
-    uint32_t last = 0;
-    uint32_t buckets = kNoBuckets;
+    uint32_t first_bucket = 0;
+    uint32_t bucket_shift = kChunkShift;
   };
 
   size_t chunk_number(uint64_t address) const {
     return size_t{zones_[address >> kZoneShift]} * kChunks + (address >> kChunkShift) % kChunks;
   }
-  const uint32_t& first_candidate(uint64_t address) const {
-    const Chunk& chunk = chunks_[chunk_number(address)];
-    return chunk.buckets == kNoBuckets ? chunk.first : buckets_[chunk.buckets + (address >> kBucketShift) % kBuckets];
-  }
   void cut_into_extents(std::span<const trace::Block> blocks);
   void add_chunk(uint64_t base, uint32_t first, uint32_t last);
 
-  std::vector<Extent> extents_;
+  std::vector<Extent> extents_;  // and then one that lies beyond every address
   std::vector<Nesting> nestings_;
   std::vector<uint16_t> zones_;  // zone 0 of `chunks_` is empty
   std::vector<Chunk> chunks_;
-  std::vector<uint32_t> buckets_;  // the first extent that ends after the bucket's start
+  std::vector<uint32_t> buckets_;  // the first extent that ends after the bucket's start; bucket 0 is empty
 };
 
 }  // namespace heapscope::objects

@@ -83,6 +83,7 @@ class Heap {
   // These bytes hold no reference besides the edges added for them: numbers, spare capacity, a destroyed payload.
   void explain(uint64_t address, uint64_t size) { explained_.add({address, address + size}); }
   bool is_explained(uint64_t slot) const { return explained_.contains(slot); }
+  const WordSet& explained() const { return explained_; }
 
   void note(std::string_view line);  // tells the user what could not be understood
 

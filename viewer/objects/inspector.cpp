@@ -32,13 +32,16 @@ void Inspector::type_stacks(std::span<const trace::StackId> stacks, std::span<sy
   for (const auto& reader : readers_) reader->type_stacks(catalog_, stacks, modules);
 }
 
-trace::Snapshot Inspector::inspect(StoppedProcess process) {
+trace::Snapshot Inspector::inspect(StoppedProcess process, const std::function<void()>& let_go) {
   Heap heap(std::move(process), catalog_);
-  if (heap.blocks().empty()) return std::move(heap).finish({});
-  for (const auto& reader : readers_) reader->read(heap);
-  add_other_roots(heap);
-  ScannedEdges scanned = scan_words(heap, find_root_ranges(heap));
-  for (const auto& reader : readers_) reader->review(heap, scanned);
+  ScannedEdges scanned;
+  if (!heap.blocks().empty()) {
+    for (const auto& reader : readers_) reader->read(heap);
+    add_other_roots(heap);
+    scanned = scan_words(heap, find_root_ranges(heap));
+    for (const auto& reader : readers_) reader->review(heap, scanned);
+  }
+  let_go();
   return std::move(heap).finish(std::move(scanned));
 }
 

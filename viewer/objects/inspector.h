@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -24,8 +25,8 @@ class Inspector {
   // and its first entry is null. Called before each snapshot, now and then in a long run, and at the end.
   void type_stacks(std::span<const trace::StackId> stacks, std::span<symbols::ModuleFile* const> modules);
 
-  // Builds the memory graph; the caller fills in `info`.
-  trace::Snapshot inspect(StoppedProcess process);
+  // Builds the memory graph; the caller fills in `info`. Calls `let_go` as soon as the process is no longer needed.
+  trace::Snapshot inspect(StoppedProcess process, const std::function<void()>& let_go);
 
  private:
   trace::Catalog& catalog_;

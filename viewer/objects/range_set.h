@@ -26,6 +26,7 @@ struct Range {
 class RangeSet {
  public:
   void add(Range range);
+  bool empty() const { return begin_by_end_.empty(); }
   bool contains(uint64_t address) const;
 
   // Removes the range, and returns those parts of it that were in the set.

@@ -11,7 +11,7 @@
 
 namespace heapscope::objects {
 
-// Another process's memory.
+// Another process's memory. Several threads may read it at once.
 class Memory {
  public:
   virtual ~Memory() = default;
@@ -82,7 +82,7 @@ struct StoppedProcess {
   bool has_unknown_blocks = false;       // after an attach, or a fork that ran no handlers
 
   std::vector<trace::Block> blocks;    // by address, each with the type that a hook gave it
-  std::vector<uint32_t> tag_of_block;  // an index into `tags` for each block
+  std::vector<uint32_t> tag_of_block;  // an index into `tags` for each block, unless none has a tag
   std::span<const ObjectTag> tags;     // the first is empty
   std::vector<Fact> facts;
   std::vector<HookedObject> hooked_objects;

@@ -36,7 +36,7 @@ std::string closing_lines(const std::string& path) {
       say((has_leaks ? "leaked " + leaks_phrase(*leaks.found) : "no leaks") +
           (unjudged ? fmt::format("; {} not searched", counted(unjudged, "process", "processes")) : ""));
     } else if (!is_sampled && reader.incomplete_reason().empty()) {
-      say(leaks.no_verdict.empty() ? "the heap is large, so it has not been searched for leaks yet"
+      say(leaks.no_verdict.empty() ? "the trace is large, so it has not been searched for leaks yet"
                                    : printable(leaks.no_verdict));
     }
     say("next: " + command_line(has_leaks || (!leaks.found && leaks.no_verdict.empty()) ? "leaks" : "summary", reader));

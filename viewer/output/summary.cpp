@@ -150,7 +150,9 @@ void write_summary(JsonWriter& json, const SummaryReport& report) {
   const auto write_moment = [&](const auto& moment) {
     if (!summary.scope.has(moment.process)) return;
     json.begin_object().field("name", moment.name).field("pid", catalog.processes[moment.process].pid);
-    json.field("time_ns", moment.time).end_object();
+    json.field("time_ns", moment.time);
+    if constexpr (requires { moment.pause; }) json.field("pause_ns", moment.pause);
+    json.end_object();
   };
   json.end_array().key("marks").begin_array();
   for (const trace::Mark& mark : catalog.marks) write_moment(mark);

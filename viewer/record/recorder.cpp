@@ -120,9 +120,14 @@ void Recorder::serve_snapshot(TracedProcess& process, const SnapshotRequest& req
     waiting.emplace("Taking the snapshot at exit");
     flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
   }
+  bool has_replied = false;
+  const auto reply = [&] {
+    waiting.reset();
+    if (!std::exchange(has_replied, true)) process.rings().reply(request.ring);
+  };
   try {
     if (recording_.catalog.settings.sample_bytes == 0) {
-      take_snapshot(recording_, process, request.name, request.cause, &request);
+      take_snapshot(recording_, process, request.name, request.cause, &request, reply);
     } else if (process.pid() == recording_.catalog.processes.front().pid || !request.at_exit()) {
       process.resident().account_now(request.name);
     }
@@ -130,8 +135,7 @@ void Recorder::serve_snapshot(TracedProcess& process, const SnapshotRequest& req
     recording_.catalog.add_note(process.id(), fmt::format("no snapshot \"{}\": {}", request.name, error.what()));
   }
   if (request.cause == trace::SnapshotCause::kRequest) process.add_mark(request.name);
-  waiting.reset();
-  process.rings().reply(request.ring);
+  reply();
 }
 
 void Recorder::do_chores(trace::Time now) {

@@ -1,8 +1,11 @@
 #include "support/parallel.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -20,6 +23,14 @@ void for_each_in_parallel(size_t count, const std::function<void(size_t)>& work)
   while (helpers.size() + 1 < threads) helpers.push_back(std::async(take_parts));
   take_parts();
   for (std::future<void>& helper : helpers) helper.get();
+}
+
+void fault_in_parallel(void* memory, size_t size) {
+  constexpr size_t kPart = 4 << 20;
+  if (std::align(kPart, kPart, memory, size) == nullptr) return;
+  for_each_in_parallel(size / kPart, [&](size_t part) {
+    madvise(static_cast<char*>(memory) + part * kPart, kPart, MADV_POPULATE_WRITE);
+  });
 }
 
 }  // namespace heapscope

@@ -43,7 +43,7 @@ inline unsigned EventEncoder::encode_allocation(Lane& lane, const RawEvent& even
   return code;
 }
 
-unsigned EventEncoder::encode_count(Lane& lane, const RawEvent& event) {
+inline unsigned EventEncoder::encode_count(Lane& lane, const RawEvent& event) {
   const unsigned code = token::kCount + encode_stack(lane, event.stack);
   LastTwo<uint64_t>& value = model_.habits_of(event.stack).size;
   const unsigned guess = event.size == value.latest    ? kLatestSize

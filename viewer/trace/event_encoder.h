@@ -13,7 +13,7 @@ namespace heapscope::trace {
 // Turns events into the columns of kEvents chunks. EventDecoder mirrors it step by step.
 class EventEncoder {
  public:
-  // `types` has an entry for each allocation among the events, or is empty if none is named.
+  // `types` has at least an entry for each allocation among the events, or is empty if none is named.
   void add(std::span<const RawEvent> events, std::span<const TypeId> types);
 
   // `ticks` reach from the end of the chunk before to the last event.

@@ -8,7 +8,7 @@ namespace heapscope::trace {
 
 enum class EventKind : uint8_t { kAllocate, kFree, kCount, kProcessEnd };
 
-// An event on its way from the Writer to the writing thread.
+// An event that waits to be encoded.
 struct RawEvent {
   uint64_t size;     // kCount: the change in the high half and the count in the low one
   uint64_t subject;  // the block; for kProcessEnd, the process

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "support/parallel.h"
 #include "trace/snapshot_records.h"
 
 namespace heapscope::trace {
 namespace {
 
-constexpr size_t kRowsInPart = 1 << 19;
+constexpr size_t kRowsInPart = 1 << 18;
 
 // Numbers are differences from the block before; a gap is what lies between that block's end and this address.
 enum BlockColumn {
@@ -70,45 +71,78 @@ Chunk encode_counts(std::span<const Counts> all) {
   return snapshot_part(ChunkKind::kSnapshotCounts, columns);
 }
 
-void encode_edges(const Snapshot& snapshot, const std::function<void(const Chunk&)>& emit) {
+// The nodes whose counts a part has, and its edges.
+struct EdgePart {
+  NodeId first_node, end_node;
+  uint64_t first_edge, end_edge;
+};
+
+std::vector<EdgePart> divide_edges(const Snapshot& snapshot) {
+  std::vector<EdgePart> parts;
+  const std::vector<uint64_t>& first_edge = snapshot.first_edge;
+  for (EdgePart part{}; part.end_node < snapshot.node_count() || part.end_edge < snapshot.edges.size();) {
+    part = {part.end_node, 0, part.end_edge, 0};
+    const NodeId most_nodes = std::min<uint64_t>(part.first_node + kRowsInPart, snapshot.node_count());
+    part.end_edge = std::min(part.first_edge + kRowsInPart, first_edge[most_nodes]);
+    const auto nodes = std::span(first_edge).subspan(part.first_node, most_nodes - part.first_node);
+    part.end_node = part.first_node + (std::upper_bound(nodes.begin(), nodes.end(), part.end_edge) - nodes.begin());
+    parts.push_back(part);
+  }
+  return parts;
+}
+
+Chunk encode_edges(const Snapshot& snapshot, const EdgePart& part) {
   Column columns[kEdgeColumns];
-  size_t rows = 0;
-  const auto count_row = [&] {
-    if (++rows % (2 * kRowsInPart) == 0) emit(snapshot_part(ChunkKind::kSnapshotEdges, columns));
-  };
-  for (NodeId node = 0; node < snapshot.node_count(); ++node) {
-    const std::span<const Edge> edges = snapshot.edges_of(node);
-    columns[kEdgeCount].put(edges.size());
-    count_row();
-    Edge last{.to = node};
-    for (const Edge& edge : edges) {
+  const auto encode = [&](Edge last, uint64_t begin, uint64_t end) {
+    for (uint64_t index = begin; index < std::min(end, part.end_edge); ++index) {
+      const Edge& edge = snapshot.edges[index];
       columns[kEdgeTarget].put_delta(edge.to, last.to);
       columns[kEdgeField].put_delta(edge.field, last.field);
       columns[kEdgeOffset].put_delta(edge.offset, last.offset);
-      columns[kEdgeStrength].put(static_cast<uint64_t>(edge.strength));
-      count_row();
+      columns[kEdgeStrength].put_byte(static_cast<uint64_t>(edge.strength));
     }
+  };
+  const std::vector<uint64_t>& first_edge = snapshot.first_edge;
+  if (part.first_edge < first_edge[part.first_node]) {  // the rest of the part before's last node
+    const NodeId node = part.first_node - 1;
+    encode(part.first_edge == first_edge[node] ? Edge{.to = node} : snapshot.edges[part.first_edge - 1],
+           part.first_edge, first_edge[part.first_node]);
   }
-  emit(snapshot_part(ChunkKind::kSnapshotEdges, columns));
+  for (NodeId node = part.first_node; node < part.end_node; ++node) {
+    columns[kEdgeCount].put(first_edge[node + 1] - first_edge[node]);
+    encode({.to = node}, first_edge[node], first_edge[node + 1]);
+  }
+  return snapshot_part(ChunkKind::kSnapshotEdges, columns);
 }
 
 template <typename Row>
-std::span<const Row> rows_of_part(const std::vector<Row>& rows, size_t first) {
-  return std::span(rows).subspan(first, std::min(kRowsInPart, rows.size() - first));
+void add_parts(std::vector<std::function<Chunk()>>& parts, std::span<const Row> rows,
+               Chunk (*encode)(std::span<const Row>)) {
+  for (size_t first = 0; first < rows.size(); first += kRowsInPart) {
+    parts.emplace_back([=] { return encode(rows.subspan(first, std::min(kRowsInPart, rows.size() - first))); });
+  }
 }
 
 }  // namespace
 
-void encode_snapshot(const Snapshot& snapshot, const std::function<void(const Chunk&)>& emit) {
-  for (size_t first = 0; first < snapshot.blocks.size(); first += kRowsInPart) {
-    emit(encode_blocks(rows_of_part(snapshot.blocks, first)));
+void write_snapshot(const Snapshot& snapshot, ChunkOutput& output) {
+  std::vector<std::function<Chunk()>> parts;
+  add_parts<Block>(parts, snapshot.blocks, encode_blocks);
+  add_parts<Counts>(parts, snapshot.counts, encode_counts);
+  if (!snapshot.edges.empty()) {
+    for (const EdgePart& part : divide_edges(snapshot)) {
+      parts.emplace_back([&snapshot, part] { return encode_edges(snapshot, part); });
+    }
   }
-  for (size_t first = 0; first < snapshot.counts.size(); first += kRowsInPart) {
-    emit(encode_counts(rows_of_part(snapshot.counts, first)));
-  }
-  if (!snapshot.edges.empty()) encode_edges(snapshot, emit);
+  produce_in_parallel(
+      parts.size(),
+      [&](size_t index) {
+        const Chunk chunk = parts[index]();
+        return std::pair(chunk.kind, pack_payload(chunk));
+      },
+      [&](const auto& packed) { output.append_payload(packed.first, packed.second); });
   const SnapshotHead head{snapshot.info, snapshot.blocks.size(), snapshot.edges.size()};
-  emit({ChunkKind::kSnapshot, write_record(head), {write_record(snapshot)}});
+  output.append({ChunkKind::kSnapshot, write_record(head), {write_record(snapshot)}});
 }
 
 SnapshotInfo decode_snapshot_info(std::string_view head) { return read_record<SnapshotHead>(head).info; }

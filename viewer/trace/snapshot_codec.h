@@ -4,13 +4,13 @@
 #include <functional>
 
 #include "trace/catalog.h"
-#include "trace/chunk.h"
+#include "trace/chunk_output.h"
 #include "trace/snapshot.h"
 
 namespace heapscope::trace {
 
-// Emits the parts, each of a bounded size, and then the kSnapshot chunk that makes them a snapshot.
-void encode_snapshot(const Snapshot& snapshot, const std::function<void(const Chunk&)>& emit);
+// Writes the parts, each of a bounded size, and then the kSnapshot chunk that makes them a snapshot.
+void write_snapshot(const Snapshot& snapshot, ChunkOutput& output);
 
 SnapshotInfo decode_snapshot_info(std::string_view head);
 

@@ -14,10 +14,6 @@ void date_peak(Totals& totals, std::span<const Tick> ticks) {
 
 }  // namespace
 
-void Tally::add_threads(std::span<const ProcessId> processes) {
-  process_of_thread_.insert(process_of_thread_.end(), processes.begin(), processes.end());
-}
-
 Tally::Account& Tally::account_of(ProcessId process) {
   if (process >= processes_.size()) processes_.resize(process + 1);
   if (!std::exchange(processes_[process].changed, true)) changed_.push_back(process);

@@ -13,7 +13,7 @@ namespace heapscope::trace {
 // Keeps the totals of the tree and of each process while a trace is written.
 class Tally {
  public:
-  void add_threads(std::span<const ProcessId> processes);  // of the next thread ids
+  void add_thread(ProcessId process) { process_of_thread_.push_back(process); }  // with the next id
   void add(std::span<const RawEvent> events);
 
   // Ends a chunk. `ticks` reach from the end of the chunk before to the last event.

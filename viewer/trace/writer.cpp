@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "trace/block_types.h"
 #include "trace/catalog_codec.h"
+#include "trace/event_encoder.h"
+#include "trace/stack_codec.h"
+#include "trace/tally.h"
 #include "trace/writing_thread.h"
 
 namespace heapscope::trace {
@@ -18,13 +22,20 @@ struct Writer::State {
   State(Descriptor file, Catalog& catalog) : catalog(catalog), thread(std::move(file)) {}
 
   uint64_t chunk_start() const { return ticks.front().events; }
+  void submit(WriteJob job) {
+    if (!finished) thread.submit(std::move(job));
+  }
 
   Catalog& catalog;
   CatalogEncoder catalog_encoder;
+  EventEncoder event_encoder;
+  Tally tally;
   size_t stacks_sent = 1;
-  size_t threads_sent = 0;
+  size_t threads_tallied = 0;
+  BlockNumber first_block_of_batch = 0;
+  std::vector<TypeId> types_of_batch;  // empty unless one of its blocks has a name
+  std::vector<BlockName> late_names;
   std::vector<Tick> ticks = {Tick()};  // from the end of the last chunk on
-  WriteJob job;                        // the one being filled
   bool finished = false;
   WritingThread thread;
 };
@@ -44,26 +55,38 @@ void Writer::tick(Time now) {
 }
 
 void Writer::name(BlockNumber block, TypeId type) {
-  state_->job.names.push_back({block, type});
-  if (state_->job.names.size() > 2 * kBatchEvents) send_batch();
+  State& state = *state_;
+  if (block < state.first_block_of_batch) return state.late_names.push_back({block, type});
+  state.types_of_batch.resize(batch_.size());
+  state.types_of_batch.at(block - state.first_block_of_batch) = type;
 }
 
 void Writer::end_process(ProcessId process) { push({0, process, 0, RawEvent::tag_of(EventKind::kProcessEnd, 0)}); }
 
 void Writer::add_snapshot(Snapshot snapshot) {
   snapshot.info.event_index = std::min(snapshot.info.event_index, event_count());
-  state_->job.snapshot = std::move(snapshot);
   flush();
+  state_->submit(std::move(snapshot));
 }
 
 void Writer::flush() {
   State& state = *state_;
+  encode_batch();
+  if (std::optional<Chunk> changes = state.catalog_encoder.encode_changes(state.catalog)) {
+    state.submit(std::move(*changes));
+  }
+  const std::span<const StackNode> stacks = state.catalog.stacks;
+  if (const size_t sent = std::exchange(state.stacks_sent, stacks.size()); sent < stacks.size()) {
+    state.submit(encode_stacks(sent, stacks.subspan(sent)));
+  }
+  if (!state.late_names.empty()) state.submit(encode_late_names(std::exchange(state.late_names, {})));
+
   if (state.ticks.back().events < event_count()) state.ticks.push_back({event_count(), state.ticks.back().time});
-  state.job.ticks = std::exchange(state.ticks, {state.ticks.back()});
-  state.job.catalog = state.catalog_encoder.encode_changes(state.catalog);
-  const std::vector<StackNode>& stacks = state.catalog.stacks;
-  state.job.stacks.assign(stacks.begin() + std::exchange(state.stacks_sent, stacks.size()), stacks.end());
-  send_batch();
+  const std::vector<Tick> ticks = std::exchange(state.ticks, {state.ticks.back()});
+  if (ticks.size() == 1) return;
+  Chunk events = state.event_encoder.finish_chunk(ticks);
+  events.head = write_record(state.tally.summarise(ticks));
+  state.submit(std::move(events));
 }
 
 void Writer::flush_and_wait() {
@@ -72,37 +95,27 @@ void Writer::flush_and_wait() {
 }
 
 void Writer::finish() {
-  state_->job.ends_trace = true;
   flush();
+  state_->submit(Chunk{ChunkKind::kEnd});
   state_->finished = true;
   state_->thread.wait_until_written();
 }
 
 std::string Writer::failure() const { return state_->thread.failure(); }
 
-void Writer::next_batch() {
-  if (event_count() - state_->chunk_start() >= kMostChunkEvents) {
-    flush();
-  } else if (next_ != nullptr) {
-    send_batch();
-  }
-  state_->job.events = state_->thread.spare_buffer();
-  next_ = state_->job.events.get();
-  end_ = next_ + kBatchEvents;
-  events_after_batch_ += kBatchEvents;
-}
+void Writer::make_room() { event_count() - state_->chunk_start() >= kMostChunkEvents ? flush() : encode_batch(); }
 
-void Writer::send_batch() {
+void Writer::encode_batch() {
   State& state = *state_;
-  WriteJob job = std::exchange(state.job, {.first_block = next_block_});
-  job.event_count = next_ - job.events.get();
-  job.end_block = next_block_;
-  for (; state.threads_sent < state.catalog.threads.size(); ++state.threads_sent) {
-    job.new_threads.push_back(state.catalog.threads[state.threads_sent].process);
+  for (; state.threads_tallied < state.catalog.threads.size(); ++state.threads_tallied) {
+    state.tally.add_thread(state.catalog.threads[state.threads_tallied].process);
   }
-  events_after_batch_ = event_count();
-  next_ = end_ = nullptr;
-  if (!state.finished) state.thread.submit(std::move(job));
+  const std::span<const RawEvent> events(batch_.data(), std::exchange(batch_size_, 0));
+  state.tally.add(events);
+  state.event_encoder.add(events, state.types_of_batch);
+  state.types_of_batch.clear();
+  state.first_block_of_batch = next_block_;
+  events_before_batch_ += events.size();
 }
 
 }  // namespace heapscope::trace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -13,7 +14,8 @@ namespace heapscope::trace {
 
 // Appends to a trace: one stream of events for the whole process tree, and what is new in the catalog.
 // Whatever a chunk refers to is written before it, so every prefix of the file is a trace.
-// For one thread; compression and writing happen on a thread of the Writer's own.
+// For one thread, which also encodes the events: handing them to another core costs more than that. Compression and
+// writing happen on a thread of the Writer's own.
 // After a failed write, such as on a full disk, it drops everything and `failure` says why.
 class Writer {
  public:
@@ -48,7 +50,7 @@ class Writer {
   void add_snapshot(Snapshot snapshot);
 
   BlockNumber next_block() const { return next_block_; }
-  uint64_t event_count() const { return events_after_batch_ - (end_ - next_); }
+  uint64_t event_count() const { return events_before_batch_ + batch_size_; }
 
   void flush();           // hands all that is buffered to the writing thread
   void flush_and_wait();  // and returns when it is in the file
@@ -57,20 +59,18 @@ class Writer {
 
  private:
   void push(const RawEvent& event) {
-    if (next_ == end_) [[unlikely]]
-      next_batch();
-    // The buffer was last read by the writing thread, and taking a line back from another core is slow.
-    asm volatile("prefetchw 2048(%0)" : : "r"(next_));
-    __builtin_prefetch(next_ + 32, 1);  // the writing thread's core read this buffer last
-    *next_++ = event;
+    if (batch_size_ == batch_.size()) [[unlikely]]
+      make_room();
+    batch_[batch_size_++] = event;
   }
-  void next_batch();
-  void send_batch();
+  void make_room();
+  void encode_batch();
 
-  RawEvent* next_ = nullptr;
-  RawEvent* end_ = nullptr;
+  // Events wait here, because a block's name comes a little after its allocation.
+  std::array<RawEvent, 2048> batch_;
+  size_t batch_size_ = 0;
+  uint64_t events_before_batch_ = 0;
   BlockNumber next_block_ = 0;
-  uint64_t events_after_batch_ = 0;  // the event count once the current batch is full
 
   struct State;
   std::unique_ptr<State> state_;

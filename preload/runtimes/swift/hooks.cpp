@@ -91,7 +91,7 @@ Word allocate_object(Word metadata, size_t size, size_t alignment_mask) {
   if (counts.side_table() != 0) counts.bits = kMetadata.word(counts.side_table() + offsetof(abi::SideTable, counts));
   if (counts.is_immortal()) return;
   if (const Hook hook{}) {
-    hook->write_with_stack(protocol::Count{object, object, 0, kSwift, change, counts.strong() - applied}, {ip, sp, bp});
+    hook->write_with_stack(protocol::Count{object, change, counts.strong() - applied}, {ip, sp, bp});
   }
 }
 

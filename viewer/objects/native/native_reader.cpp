@@ -45,24 +45,27 @@ void read_globals(Walk& walk, const LoadedModule& module) {
   }
 }
 
-void adopt_counted(Walk& walk, NodeId node, bool has_vtables) {
+// Returns false if the block is sure to have no vtable.
+bool adopt_counted(Walk& walk, NodeId node, bool has_vtables) {
   const StackType& allocated = walk.stack_type(node);
-  uint64_t address = walk.block(node).address;
+  const trace::Block& block = walk.block(node);
   if (allocated.kind == StackType::Kind::kRustCounted) {
     uint64_t offset = rust_value_offset(walk.types().alignment(*allocated.type));
-    adopt_rust_counted(walk, {node, allocated.id, allocated.type, address + offset}, allocated.type->size);
-  } else if (has_vtables && walk.block(node).size >= 2 * kWordSize) {
-    walk.control_blocks().find(address);
+    adopt_rust_counted(walk, {node, allocated.id, allocated.type, block.address + offset}, allocated.type->size);
+    return false;
   }
+  if (!has_vtables || block.size < kWordSize || !walk.vtables().of_object(block.address)) return false;
+  if (block.size >= 2 * kWordSize) walk.control_blocks().find(block.address);
+  return true;
 }
 
 // A block that nothing of a known type owns may still tell its own.
-void adopt_unowned(Walk& walk, NodeId node, bool has_vtables) {
+void adopt_unowned(Walk& walk, NodeId node, bool has_vtable) {
   const StackType& allocated = walk.stack_type(node);
   const trace::Block& block = walk.block(node);
   if (allocated.kind == StackType::Kind::kObject && allocated.type && allocated.type->size == block.size) {
     walk.adopt({node, allocated.id, allocated.type, block.address}, Trust::kLikely);
-  } else if (has_vtables && allocated.kind == StackType::Kind::kUnknown) {
+  } else if (has_vtable && allocated.kind == StackType::Kind::kUnknown) {
     walk.adopt(walk.object_at(block.address, nullptr), Trust::kLikely);
   }
 }
@@ -105,7 +108,11 @@ void NativeReader::read(Heap& heap) {
     }
   };
 
-  for_each_unclaimed([&](NodeId node) { native::adopt_counted(walk, node, has_vtables); });
+  // Each pass over a large heap takes its time, so those that can find nothing are left out.
+  const bool stacks_have_types = state_->stacks.has_any();
+  std::vector<bool> has_vtable(heap.blocks().size());
+  if (has_vtables || stacks_have_types)
+    for_each_unclaimed([&](NodeId node) { has_vtable[node] = native::adopt_counted(walk, node, has_vtables); });
   walk.run(Trust::kCertain);
   for (const LoadedModule& module : modules) {
     if (!native::is_described(*module.file)) continue;
@@ -113,18 +120,23 @@ void NativeReader::read(Heap& heap) {
     native::read_globals(walk, module);
   }
   walk.run(Trust::kCertain);
-  for_each_unclaimed([&](NodeId node) { native::adopt_unowned(walk, node, has_vtables); });
+  if (has_vtables || stacks_have_types)
+    for_each_unclaimed([&](NodeId node) { native::adopt_unowned(walk, node, has_vtable[node]); });
   walk.run(Trust::kLikely);
-  for_each_unclaimed([&](NodeId node) {
-    const trace::Block& block = heap.blocks()[node];
-    native::NativeType* made = has_types ? state_->stacks.made_on_line(block.stack, block.size) : nullptr;
-    if (made) walk.adopt(walk.object_at(block.address, made), Trust::kLikely);
-  });
+  if (has_types) {
+    for_each_unclaimed([&](NodeId node) {
+      const trace::Block& block = heap.blocks()[node];
+      if (native::NativeType* made = state_->stacks.made_on_line(block.stack, block.size))
+        walk.adopt(walk.object_at(block.address, made), Trust::kLikely);
+    });
+  }
   walk.run(Trust::kGuess);
-  for_each_unclaimed([&](NodeId node) {
-    if (heap.blocks()[node].type == 0) heap.set_type(node, walk.stack_type(node).id);
-  });
-  if (has_types) state_->stacks.learn_from(heap.blocks());
+  if (stacks_have_types) {
+    for_each_unclaimed([&](NodeId node) {
+      if (heap.blocks()[node].type == 0) heap.set_type(node, walk.stack_type(node).id);
+    });
+  }
+  if (has_types && has_vtables) state_->stacks.learn_from(heap.blocks());
 }
 
 void NativeReader::review(Heap& /*heap*/, ScannedEdges& scanned) {

@@ -215,7 +215,7 @@ const std::vector<Die>& StackTypes::types_on_line(const Call& call) {
   return entry->second;
 }
 
-NativeType* StackTypes::made_on_line(trace::StackId stack, uint64_t size) {
+NativeType* StackTypes::find_on_line(trace::StackId stack, uint64_t size) {
   if (stack == 0) return nullptr;
   const std::vector<Call>& calls = calls_of(catalog_.stacks[stack].frame);
   if (calls.empty() || calls.front().depth != 0 || calls.front().role != Role::kProgram) return nullptr;

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <span>
 #include <string_view>
 #include <tuple>
@@ -38,9 +39,15 @@ class StackTypes {
   const StackType& of(trace::StackId stack) const {
     return found_[stack < index_of_stack_.size() ? index_of_stack_[stack] : 0];
   }
+  bool has_any() const { return found_.size() > 1; }
+
   // For a block of `new` or malloc, to which no template gives a type: the one of this size that the line constructs,
   // or at which a variable that the line declares points. Null if there is none.
-  NativeType* made_on_line(trace::StackId stack, uint64_t size);
+  NativeType* made_on_line(trace::StackId stack, uint64_t size) {
+    Made& made = recently_made_[stack % recently_made_.size()];
+    if (made.stack != stack || made.size != size) made = {stack, size, find_on_line(stack, size)};
+    return made.type;
+  }
 
  private:
   using Kind = StackType::Kind;
@@ -71,6 +78,12 @@ class StackTypes {
     std::optional<StackType> type;
   };
 
+  struct Made {
+    trace::StackId stack = 0;
+    uint64_t size = 0;
+    NativeType* type = nullptr;
+  };
+
   static Role role_of(std::string_view function);
   std::vector<Call>& calls_of(trace::FrameId frame);
   Die function_of(const Call& call);
@@ -80,6 +93,7 @@ class StackTypes {
   StackType find(trace::StackId stack);
   void remember(trace::StackId stack, const StackType& type);
   const std::vector<Die>& types_on_line(const Call& call);
+  NativeType* find_on_line(trace::StackId stack, uint64_t size);
 
   trace::Catalog& catalog_;
   TypeTable& types_;
@@ -90,6 +104,7 @@ class StackTypes {
   std::vector<StackType> found_ = {StackType{}};
   absl::flat_hash_map<std::tuple<StackType::Kind, NativeType*, trace::TypeId>, uint32_t> index_of_found_;
   std::vector<uint32_t> index_of_stack_;
+  std::array<Made, 1024> recently_made_;
 };
 
 }  // namespace heapscope::objects::native

@@ -21,7 +21,7 @@ constexpr trace::Time kNever = UINT64_MAX;
 std::string snapshot_and_mark(Recording& recording, TracedProcess& process, const std::string& name,
                               trace::SnapshotCause cause) {
   try {
-    take_snapshot(recording, process, name, cause, nullptr);
+    take_snapshot(recording, process, name, cause);
   } catch (const Error& error) {
     std::string failure = fmt::format("no snapshot of process {}: {}", process.pid(), error.what());
     if (is_running(process.pid())) recording.catalog.add_note(process.id(), failure);

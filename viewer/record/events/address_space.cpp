@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "record/events/block_order.h"
+#include "support/parallel.h"
+
 namespace heapscope::record {
 
 using protocol::Kind;
@@ -45,10 +48,17 @@ inline AddressSpace::RingState& AddressSpace::ring_of(const Event& event) {
   const auto [extent, size] = event.as<protocol::Allocate>();
   if ((extent & protocol::kAddressMask) == 0 || size > protocol::kAddressMask) [[unlikely]]
     return;
-  const LiveBlock displaced = blocks_->add(recording_.allocate(thread, event.stack, extent, size), event.place);
-  if (displaced) [[unlikely]]
-    end_life(displaced, thread);
+  blocks_->add(recording_.allocate(thread, event.stack, extent, size), event.place,
+               [&](const LiveBlock& displaced) { end_life(displaced, thread); });
   has_allocated_ = true;
+}
+
+[[gnu::always_inline]] inline void AddressSpace::count(const Event& event, trace::ThreadId thread) {
+  const auto [address, change, before] = event.as<protocol::Count>();
+  const LiveBlock* block = (address & protocol::kWithinBlock) == 0 ? blocks_->find_own(address)
+                                                                   : block_around(address & protocol::kAddressMask);
+  if (block == nullptr || is_inherited(*block)) return;
+  recording_.writer.count(thread, event.stack, block->number, static_cast<int32_t>(change), before);
 }
 
 size_t AddressSpace::apply(std::span<const Event> events) {
@@ -62,6 +72,8 @@ size_t AddressSpace::apply(std::span<const Event> events) {
         free_pool_blocks(block.address(), block.address() + recording_.size_of(block), ring.thread);
       }
       end_life(block, ring.thread);
+    } else if (event.kind == Kind::kCount) {
+      count(event, ring.thread);
     } else if (!apply_seldom(event, ring)) {
       return &event - events.data();
     }
@@ -116,8 +128,8 @@ bool AddressSpace::apply_seldom(const Event& event, RingState& ring) {
     case Kind::kObject:
       name_object(event.as<protocol::Object>());
       return true;
-    case Kind::kCount:
-      count(event, ring.thread);
+    case Kind::kDeclaredCount:
+      count_declared(event, ring.thread);
       return true;
     case Kind::kFact:
       objects_.add_fact(event.as<protocol::Fact>());
@@ -137,8 +149,7 @@ void AddressSpace::free_pool_blocks(uint64_t begin, uint64_t end, trace::ThreadI
   }
 }
 
-LiveBlock* AddressSpace::block_of(uint64_t object, uint64_t known_block) {
-  if (known_block != 0) return blocks_->find_own(known_block);
+LiveBlock* AddressSpace::block_around(uint64_t object) {
   if (auto above = pool_blocks_.upper_bound(object); above != pool_blocks_.begin()) {
     LiveBlock& below = std::prev(above)->second;
     if (object - below.address() <= recording_.size_of(below)) return &below;
@@ -154,47 +165,52 @@ LiveBlock* AddressSpace::block_of(uint64_t object, uint64_t known_block) {
 }
 
 void AddressSpace::name_object(const protocol::Object& object) {
-  LiveBlock* block = block_of(object.object, object.block);
+  LiveBlock* block = object.block != 0 ? blocks_->find_own(object.block) : block_around(object.object);
   if (block == nullptr) return;
   block->tag = objects_.tag_for(object.runtime, object.handle, object.object - block->address());
   const trace::TypeId type = objects_.tag(block->tag).type;
   if (type != 0 && !is_inherited(*block)) recording_.writer.name(block->number, type);
 }
 
-void AddressSpace::count(const Event& event, trace::ThreadId thread) {
-  auto change = event.as<protocol::Count>();
-  LiveBlock* block = block_of(change.object, change.block);
+void AddressSpace::count_declared(const Event& event, trace::ThreadId thread) {
+  const auto [object, owner, wide_change] = event.as<protocol::DeclaredCount>();
+  const auto change = static_cast<int32_t>(wide_change);
+  LiveBlock* block = block_around(object);
   if (block == nullptr || is_inherited(*block)) return;
-  if (change.runtime == protocol::Runtime::kHooks) {
-    if (block->tag == 0) block->tag = objects_.tag_for(change.runtime, 0, change.object - block->address());
-    if (objects_.tag(block->tag).runtime != objects::Runtime::kHooks) return;
-    change.count = std::max<int64_t>(objects_.count(block->address(), change.owner, change.change), 0);
-  }
-  recording_.writer.count(thread, event.stack, block->number, change.change, change.count);
+  if (block->tag == 0) block->tag = objects_.tag_for(protocol::Runtime::kHooks, 0, object - block->address());
+  if (objects_.tag(block->tag).runtime != objects::Runtime::kHooks) return;
+  const int64_t before = objects_.count(block->address(), owner, change);
+  recording_.writer.count(thread, event.stack, block->number, change, std::max<int64_t>(before, 0));
+}
+
+void AddressSpace::list_blocks(objects::StoppedProcess& process) {
+  const BlockTable& table = blocks_->all();
+  const size_t count = table.size() + pool_blocks_.size();
+  reserve_in_parallel(process.blocks, count);
+  if (objects_.has_tags()) reserve_in_parallel(process.tag_of_block, count);
+  const auto list = [&](const LiveBlock& block, uint8_t flags) {
+    const uint64_t size = recording_.size_of(block);
+    process.blocks.push_back({block.address(), size, block.number,
+                              static_cast<uint32_t>(protocol::slack_of(block.extent, size)), block.stack,
+                              objects_.tag(block.tag).type,
+                              static_cast<uint8_t>(flags | (is_inherited(block) ? trace::kInherited : 0))});
+    if (objects_.has_tags()) process.tag_of_block.push_back(block.tag);
+  };
+  auto pooled = pool_blocks_.begin();
+  const auto list_pooled_below = [&](uint64_t address) {
+    for (; pooled != pool_blocks_.end() && pooled->first < address; ++pooled) list(pooled->second, trace::kPoolBlock);
+  };
+  visit_by_address(table, [&](std::span<const LiveBlock> blocks) {
+    for (const LiveBlock& block : blocks) {
+      list_pooled_below(block.address());
+      list(block, 0);
+    }
+  });
+  list_pooled_below(UINT64_MAX);
 }
 
 void AddressSpace::describe(objects::StoppedProcess& process) {
-  struct Listed {
-    uint64_t key;  // the address, and then whether it is a pool's block
-    const LiveBlock* block;
-  };
-  std::vector<Listed> listed;
-  listed.reserve(blocks_->all().size() + pool_blocks_.size());
-  blocks_->all().for_each([&](const LiveBlock& block) { listed.push_back({2 * block.address(), &block}); });
-  for (const auto& [address, block] : pool_blocks_) listed.push_back({2 * address + 1, &block});
-  std::sort(listed.begin(), listed.end(), [](const Listed& a, const Listed& b) { return a.key < b.key; });
-
-  process.blocks.reserve(listed.size());
-  process.tag_of_block.reserve(listed.size());
-  for (const auto& [key, block] : listed) {
-    const uint64_t size = recording_.size_of(*block);
-    const auto flags =
-        static_cast<uint8_t>((is_inherited(*block) ? trace::kInherited : 0) | (key % 2 != 0 ? trace::kPoolBlock : 0));
-    process.blocks.push_back({block->address(), size, block->number,
-                              static_cast<uint32_t>(protocol::slack_of(block->extent, size)), block->stack,
-                              objects_.tag(block->tag).type, flags});
-    process.tag_of_block.push_back(block->tag);
-  }
+  list_blocks(process);
   process.regions = regions_.by_address();
   // A thread that a signal handler took out of realloc leaves data that is in no known block.
   process.has_unknown_blocks =

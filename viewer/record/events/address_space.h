@@ -43,7 +43,7 @@ class AddressSpace {
   }
 
  private:
-  struct RingState {
+  struct alignas(64) RingState {
     trace::ThreadId thread = 0;
     uint64_t resized_address = 0;  // while the thread is inside realloc
     LiveBlock resized = {};
@@ -54,9 +54,11 @@ class AddressSpace {
   void allocate(const Event& event, trace::ThreadId thread);
   void end_life(const LiveBlock& block, trace::ThreadId thread);
   void free_pool_blocks(uint64_t begin, uint64_t end, trace::ThreadId thread);
-  LiveBlock* block_of(uint64_t object, uint64_t known_block);
+  LiveBlock* block_around(uint64_t object);
   void name_object(const protocol::Object& object);
   void count(const Event& event, trace::ThreadId thread);
+  void count_declared(const Event& event, trace::ThreadId thread);
+  void list_blocks(objects::StoppedProcess& process);
   bool is_inherited(const LiveBlock& block) const { return block.number < first_own_block_; }
 
   Recording& recording_;

@@ -7,10 +7,7 @@
 
 namespace heapscope::record {
 
-BlockTable::BlockTable() : pool_memory_(Mapping::zeroed(1024 * sizeof(LiveBlock))) {
-  make_buckets(8);
-  extend_pool();
-}
+BlockTable::BlockTable() : pool_memory_(Mapping::zeroed(sizeof(LiveBlock))) { make_buckets(8); }
 
 void BlockTable::make_buckets(int bits) {
   bucket_memory_ = Mapping::zeroed(sizeof(Bucket) << bits);
@@ -19,6 +16,9 @@ void BlockTable::make_buckets(int bits) {
   // A small table is kept sparse, so that no bucket overflows, and a large one dense for its memory.
   constexpr int kLargeBits = 16;
   limit_ = size_t{bits < kLargeBits ? 3U : 5U} << bits;
+  if (limit_ > UINT32_MAX) throw Error("a process has more than {} live blocks", size_);
+  pool_memory_.extend(limit_ * sizeof(LiveBlock));
+  pool_ = pool_memory_.as<LiveBlock>();
 }
 
 void BlockTable::grow() {
@@ -26,27 +26,20 @@ void BlockTable::grow() {
   make_buckets(32 - shift_ + 1);
   for (const Bucket& bucket : std::span(old.as<Bucket>(), old.size() / sizeof(Bucket))) {
     for (unsigned lane = 0; lane < kLanes; ++lane) {
-      if (bucket.keys[lane] != 0) insert(bucket.keys[lane], bucket.indexes[lane]);
+      const uint32_t key = bucket.keys[lane];
+      if (key == 0) continue;
+      Bucket* roomy = pass_full(&buckets_[key >> shift_]);
+      roomy->fill(std::countr_zero(roomy->lanes_with(0)), key, bucket.indexes[lane]);
     }
   }
-}
-
-void BlockTable::extend_pool() {
-  if (pool_end_ > INT32_MAX) throw Error("a process has more than {} live blocks", INT32_MAX);
-  pool_memory_.extend(2 * pool_memory_.size());
-  pool_ = pool_memory_.as<LiveBlock>();
-  pool_end_ = pool_memory_.size() / sizeof(LiveBlock);
 }
 
 BlockTable BlockTable::copy() const {
   BlockTable twin;
   twin.make_buckets(32 - shift_);
-  twin.pool_memory_ = Mapping::zeroed(pool_memory_.size());
-  twin.pool_ = twin.pool_memory_.as<LiveBlock>();
   std::copy_n(buckets_, bucket_memory_.size() / sizeof(Bucket), twin.buckets_);
-  std::copy_n(pool_, pool_end_, twin.pool_);
+  std::copy_n(pool_, limit_, twin.pool_);
   twin.first_free_ = first_free_;
-  twin.pool_end_ = pool_end_;
   twin.size_ = size_;
   return twin;
 }

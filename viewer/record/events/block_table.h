@@ -33,11 +33,19 @@ static_assert(sizeof(LiveBlock) == 24);
 // tombstones. The blocks themselves lie in a pool, where one that was just freed is reused first.
 // Address 0 cannot be stored.
 class BlockTable {
+  struct Bucket;
+
  public:
   BlockTable();
   BlockTable copy() const;
 
-  void prefetch(uint64_t address) const { __builtin_prefetch(&buckets_[key_of(address) >> shift_], 1); }
+  // For a loop that does not change the table.
+  struct Prefetcher {
+    const Bucket* buckets;
+    int shift;
+    void prefetch(uint64_t address) const { __builtin_prefetch(&buckets[key_of(address) >> shift], 1); }
+  };
+  Prefetcher prefetcher() const { return {buckets_, shift_}; }
 
   // The second step, once the bucket has arrived. In a small table it is not worth its cost.
   bool is_large() const { return size_ > 1 << 13; }
@@ -49,44 +57,59 @@ class BlockTable {
 
   // Valid until the next `put`.
   LiveBlock* find(uint64_t address) {
-    const Place place = search(address, key_of(address));
+    const Place place = search(address);
     return place.bucket != nullptr ? &block_at(place) : nullptr;
   }
 
-  // Returns the block that had this address, if any.
-  [[gnu::always_inline]] LiveBlock put(const LiveBlock& block) {
+  // `displace` is called with the block that had this address, if any.
+  template <typename Displace>
+  [[gnu::always_inline]] void put(const LiveBlock& block, Displace displace) {
     const uint32_t key = key_of(block.address());
-    if (const Place place = search(block.address(), key); place.bucket != nullptr) [[unlikely]] {
-      return std::exchange(block_at(place), block);
+    Bucket* bucket = &buckets_[key >> shift_];
+    unsigned empty_lanes = bucket->lanes_with(0);
+    if ((bucket->lanes_with(key) | bucket->overflow) != 0 || empty_lanes == 0) [[unlikely]] {
+      if (LiveBlock* same = find(block.address())) return displace(std::exchange(*same, block));
+      bucket = pass_full(bucket);
+      empty_lanes = bucket->lanes_with(0);
     }
-    if (first_free_ == pool_end_) [[unlikely]]
-      extend_pool();
     const uint32_t index = first_free_;
-    first_free_ = index + 1 + pool_[index].size;
+    LiveBlock& entry = pool_[index];
+    first_free_ = index + 1 + entry.size;
     __builtin_prefetch(pool_ + first_free_, 1);
-    pool_[index] = block;
-    insert(key, index);
-    if (++size_ > limit_) [[unlikely]]
+    entry = block;
+    bucket->fill(std::countr_zero(empty_lanes), key, index);
+    if (++size_ == limit_) [[unlikely]]
       grow();
-    return {};
+  }
+  void put(const LiveBlock& block) {
+    put(block, [](const LiveBlock& /*displaced*/) {});
   }
 
   [[gnu::always_inline]] LiveBlock take(uint64_t address) {
     const uint32_t key = key_of(address);
-    const Place place = search(address, key);
-    if (place.bucket == nullptr) [[unlikely]]
-      return {};
-    for (Bucket* passed = &buckets_[key >> shift_]; passed != place.bucket; passed = after(passed)) --passed->overflow;
-    place.bucket->keys[place.lane] = 0;
-    --size_;
+    Bucket* const home = &buckets_[key >> shift_];
+    const unsigned lanes = home->lanes_with(key);
+    Place place = {home, std::countr_zero(lanes)};
+    if (lanes == 0 || block_at(place).address() != address) [[unlikely]] {
+      place = search(address);
+      if (place.bucket == nullptr) return {};
+      for (Bucket* passed = home; passed != place.bucket; passed = after(passed)) --passed->overflow;
+    }
     const uint32_t index = place.bucket->indexes[place.lane];
-    const LiveBlock taken = pool_[index];
-    pool_[index].extent = 0;
-    pool_[index].size = std::exchange(first_free_, index) - index - 1;
+    LiveBlock& entry = pool_[index];
+    const LiveBlock taken = entry;
+    entry.extent = 0;
+    entry.size = std::exchange(first_free_, index) - index - 1;
+    place.bucket->toggle(place.lane, key);
+    --size_;
     return taken;
   }
 
   size_t size() const { return size_; }
+
+  // A block keeps its index for as long as it is in the table.
+  uint32_t index_of(const LiveBlock& block) const { return &block - pool_; }
+  const LiveBlock& operator[](uint32_t index) const { return pool_[index]; }
 
   template <typename Visit>
   void for_each(Visit visit) const {
@@ -112,6 +135,17 @@ class BlockTable {
       };
       return (half(0) | half(1) << 4) & ((1 << kLanes) - 1);
     }
+
+    // Sets an empty lane, or empties one that has this key. A block is often freed at once, and a load as wide as
+    // those above would have to wait for a narrower store.
+    void toggle(int lane, uint32_t key) {
+      const __m128i is_lane = _mm_cmpeq_epi32(_mm_set1_epi32(lane % 4), _mm_setr_epi32(0, 1, 2, 3));
+      reinterpret_cast<__m128i*>(this)[lane / 4] ^= is_lane & _mm_set1_epi32(key);
+    }
+    void fill(int lane, uint32_t key, uint32_t index) {
+      toggle(lane, key);
+      indexes[lane] = index;
+    }
   };
 
   struct Place {
@@ -125,7 +159,8 @@ class BlockTable {
   Bucket* after(Bucket* bucket) const { return buckets_ + ((bucket - buckets_ + 1) & (UINT32_MAX >> shift_)); }
   LiveBlock& block_at(Place place) const { return pool_[place.bucket->indexes[place.lane]]; }
 
-  [[gnu::always_inline]] Place search(uint64_t address, uint32_t key) const {
+  Place search(uint64_t address) const {
+    const uint32_t key = key_of(address);
     Bucket* const home = &buckets_[key >> shift_];
     Bucket* bucket = home;
     do {
@@ -138,27 +173,23 @@ class BlockTable {
     return {};
   }
 
-  [[gnu::always_inline]] void insert(uint32_t key, uint32_t index) {
-    Bucket* bucket = &buckets_[key >> shift_];
+  // The first bucket from this one on that has room, for a block that is about to be put there.
+  Bucket* pass_full(Bucket* bucket) {
     for (; bucket->lanes_with(0) == 0; bucket = after(bucket)) ++bucket->overflow;
-    const int lane = std::countr_zero(bucket->lanes_with(0));
-    bucket->keys[lane] = key;
-    bucket->indexes[lane] = index;
+    return bucket;
   }
 
   void make_buckets(int bits);
   void grow();
-  void extend_pool();
 
   Mapping bucket_memory_, pool_memory_;
   Bucket* buckets_ = nullptr;
   // In a free entry, `size` is how many entries lie between it and the next free one. So zeros are a free list.
   LiveBlock* pool_ = nullptr;
   uint32_t first_free_ = 0;
-  uint32_t pool_end_ = 0;
   int shift_ = 0;
   size_t size_ = 0;
-  size_t limit_ = 0;
+  size_t limit_ = 0;  // the pool has this many entries
 };
 
 }  // namespace heapscope::record

@@ -13,14 +13,16 @@ namespace heapscope::record {
 // An event copied out of its ring, where the program can no longer change it. Its length is right for its kind; its
 // fields may hold anything.
 struct alignas(64) Event {
-  static constexpr uint32_t kInlineWords = 5;
+  static constexpr uint32_t kInlineWords = 4;
 
   protocol::Kind kind = protocol::Kind::kWrap;  // kWrap stands for no event
   uint16_t ring = 0;
   trace::StackId stack = 0;
   uint32_t place = 0;
-  protocol::Word words[kInlineWords] = {};
-  const std::string* body = nullptr;  // of an event with text: its fields, then the padded text
+  union {
+    protocol::Word words[kInlineWords] = {};
+    const std::string* body;  // of an event with text: its fields, then the padded text
+  };
 
   template <typename Fields>
   Fields as() const {

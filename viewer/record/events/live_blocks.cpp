@@ -22,7 +22,7 @@ bool LiveBlocks::set_place_of_fork(uint32_t place) {
 
 void LiveBlocks::restore(uint64_t address, const LiveBlock& block, uint32_t place) {
   if (block) {
-    add(block, place);
+    add(block, place, [](const LiveBlock& /*displaced*/) {});
   } else {
     freed_inherited_.erase(address);
   }
@@ -33,8 +33,9 @@ const BlockTable& LiveBlocks::all() {
   return table_;
 }
 
-void LiveBlocks::write_journal(const Change& change) {
-  journal_.push_back(change);
+void LiveBlocks::note_change(uint64_t address, uint32_t place) {
+  const LiveBlock* before = table_.find(address);
+  journal_.push_back({address, before != nullptr ? *before : LiveBlock{}, place});
   // By now the copies cost no more than the journal did.
   constexpr size_t kShortJournal = 1 << 18;
   if (journal_.size() < kShortJournal + table_.size()) return;
@@ -46,7 +47,8 @@ void LiveBlocks::inherit() {
   BlockTable table = parent_->table_.copy();
   for (auto change = parent_->journal_.rbegin(); change != parent_->journal_.rend(); ++change) {
     if (static_cast<int32_t>(change->place - place_of_fork_) < 0) break;
-    change->before ? table.put(change->before) : table.take(change->address);
+    table.take(change->address);
+    if (change->before) table.put(change->before);
   }
   for (const uint64_t address : std::exchange(freed_inherited_, {})) table.take(address);
   table_.for_each([&](const LiveBlock& own) { table.put(own); });

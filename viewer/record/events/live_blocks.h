@@ -26,19 +26,19 @@ class LiveBlocks {
 
   const BlockTable& own() const { return table_; }
 
-  // Returns the block that had this address, whose free was not seen.
-  [[gnu::always_inline]] LiveBlock add(const LiveBlock& block, uint32_t place) {
-    const LiveBlock displaced = table_.put(block);
+  // `displace` is called with the block that had this address, whose free was not seen.
+  template <typename Displace>
+  [[gnu::always_inline]] void add(const LiveBlock& block, uint32_t place, Displace displace) {
     if (!heirs_.empty()) [[unlikely]]
-      write_journal({block.address(), displaced, place});
-    return displaced;
+      note_change(block.address(), place);
+    table_.put(block, displace);
   }
 
   // Gives no block for an unknown address, and may give none for an inherited one.
   [[gnu::always_inline]] LiveBlock remove(uint64_t address, uint32_t place) {
-    const LiveBlock block = table_.take(address);
     if (!heirs_.empty()) [[unlikely]]
-      write_journal({address, block, place});
+      note_change(address, place);
+    const LiveBlock block = table_.take(address);
     if (!block && parent_) [[unlikely]]
       freed_inherited_.insert(address);
     return block;
@@ -57,7 +57,7 @@ class LiveBlocks {
     uint32_t place;
   };
 
-  void write_journal(const Change& change);
+  void note_change(uint64_t address, uint32_t place);  // before it is made
   void inherit();
   void leave_parent();
 

@@ -24,6 +24,7 @@ class ObjectRegistry {
   // The index of the tag for such an object, at this offset in its block; 0 if there are too many.
   uint32_t tag_for(protocol::Runtime runtime, uint64_t handle, uint32_t offset);
   const objects::ObjectTag& tag(uint32_t index) const { return tags_[index]; }
+  bool has_tags() const { return tags_.size() > 1; }
 
   // For objects counted through heapscope.h. Returns the count before the change.
   int64_t count(uint64_t block_address, uint64_t owner, int32_t change);

@@ -27,11 +27,18 @@ constexpr auto kFieldWords = [] {
   return make_field_words<Free, ReallocBegin, ReallocFailed, ReallocToNothing, PoolFree, Unmap, Object, Fact,
                           ModuleUnload, ForkBegin, ForkEnd, ChildEnd, ExecFailed, Exit, Sync, ThreadStart, ModuleLoad,
                           TypeName, Mark, Note, Exec, Snapshot, Allocate, Realloc, PoolAllocate, Map, Count,
-                          MemoryCall>();
+                          DeclaredCount, MemoryCall>();
 }();
 
 // The program may be writing, so each word that decides anything is read exactly once.
 Word read_once(const Word* word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
+
+// Whether it is such an event without a tail.
+template <typename Fields>
+bool is_plain(Word header) {
+  constexpr Word kKindAndLength = protocol::make_header(static_cast<Kind>(0xff), protocol::kMaxEventWords, 0, 0);
+  return (header & kKindAndLength) == protocol::make_header(Fields::kKind, 1 + protocol::kWordsOf<Fields>, 0, 0);
+}
 
 }  // namespace
 
@@ -79,67 +86,86 @@ void RingMerger::publish_tail(uint32_t index) {
   }
 }
 
+// `kind` and `length` are the header's. They are passed apart so that, as constants, they leave little of this.
+[[gnu::always_inline]] inline RingMerger::Outcome RingMerger::read_event(Reading& at, Word header, Kind kind,
+                                                                         uint32_t length) {
+  if (kind >= Kind::kEnd) return Outcome::kNonsense;
+  const uint32_t field_words = kFieldWords[static_cast<size_t>(kind)], place = protocol::place_of(header);
+  if (length <= field_words || at.words + length > at.end) [[unlikely]]
+    return Outcome::kNonsense;
+
+  uint32_t slot = place % kWindow;
+  if (place - at.first_place >= kWindow) [[unlikely]] {
+    at.ring.blocked_at = place;
+    if (static_cast<int32_t>(place - at.first_place) > 0 || window_[kWindow].kind != Kind::kWrap)
+      return Outcome::kEarly;
+    if (skipped_places_-- == 0) return Outcome::kNonsense;
+    slot = kWindow;
+  }
+  Event& event = window_[slot];
+  if (event.kind != Kind::kWrap) [[unlikely]]
+    return Outcome::kNonsense;
+  event.kind = kind;
+  event.ring = at.index;
+  event.place = place;
+  // A ring's last word is never part of an event, so there is a second word whatever the length.
+  const Word* const fields = at.words + 1;
+  const Word address = event.words[0] = read_once(fields);
+  at.table.prefetch(address & protocol::kAddressMask);
+  if (kind >= Kind::kFirstWithText && kind < Kind::kFirstWithStack) [[unlikely]] {
+    event.body = &bodies_[slot].assign(reinterpret_cast<const char*>(fields), (length - 1) * sizeof(Word));
+  } else {
+    for (uint32_t i = 1; i < field_words; ++i) event.words[i] = read_once(fields + i);
+  }
+  if (kind >= Kind::kFirstWithStack) {
+    const uint32_t kept = protocol::kept_of(header), tail_words = length - 1 - field_words;
+    if (tail_words == 0) {
+      event.stack = kept >= protocol::kKeptOfRecent ? at.ring.recent_stacks[kept % protocol::kRecentStacks] : 0;
+    } else {
+      if (kept > at.ring.path.depth() || kept + tail_words - 1 > protocol::kMaxStackDepth) return Outcome::kNonsense;
+      event.stack = stacks_.intern(at.ring.path, kept, {fields + field_words + 1, tail_words - 1});
+      at.ring.recent_stacks[read_once(fields + field_words) % protocol::kRecentStacks] = event.stack;
+    }
+  }
+  at.words += length;
+  ++at.events;
+  return Outcome::kRead;
+}
+
 // Returns false for a ring that makes no sense.
 bool RingMerger::read_ring(uint32_t index, const LiveBlocks& blocks) {
   Ring& ring = rings_[index];
   const Word* const data = ring_header(index).data();
-  const uint32_t capacity = protocol::ring_capacity(index), head = ring.head, first_place = next_place_;
-  uint32_t tail = ring.tail, end = head >= tail ? head : capacity - 1, read = 0;
-  while (tail != head) {
-    const Word* words = data + tail;
-    __builtin_prefetch(words + 64);
-    const Word header = read_once(words);
-    const Kind kind = protocol::kind_of(header);
-    const uint32_t length = protocol::length_of(header), place = protocol::place_of(header);
-    if (kind == Kind::kWrap) [[unlikely]] {
-      if (length != 1 || head > tail) return false;
-      tail = 0;
-      end = head;
-      continue;
+  const Word* const head = data + ring.head;
+  const uint32_t capacity = protocol::ring_capacity(index);
+  Reading at = {ring,
+                index,
+                data + ring.tail,
+                ring.head >= ring.tail ? head : data + capacity - 1,
+                next_place_,
+                blocks.own().prefetcher()};
+  for (Outcome outcome = Outcome::kRead; at.words != head && outcome == Outcome::kRead;) {
+    __builtin_prefetch(at.words + 64);
+    const Word header = read_once(at.words);
+    if (is_plain<protocol::Free>(header)) {
+      outcome = read_event(at, header, Kind::kFree, 1 + protocol::kWordsOf<protocol::Free>);
+    } else if (is_plain<protocol::Allocate>(header)) {
+      outcome = read_event(at, header, Kind::kAllocate, 1 + protocol::kWordsOf<protocol::Allocate>);
+    } else if (is_plain<protocol::Count>(header)) {
+      outcome = read_event(at, header, Kind::kCount, 1 + protocol::kWordsOf<protocol::Count>);
+    } else if (protocol::kind_of(header) != Kind::kWrap) {
+      outcome = read_event(at, header, protocol::kind_of(header), protocol::length_of(header));
+    } else {
+      if (protocol::length_of(header) != 1 || head > at.words) return false;
+      at.words = data;
+      at.end = head;
     }
-    if (kind >= Kind::kEnd) return false;
-    const uint32_t field_words = kFieldWords[static_cast<size_t>(kind)];
-    if (length <= field_words || length > end - tail) return false;
-
-    uint32_t slot = place % kWindow;
-    if (place - first_place >= kWindow) [[unlikely]] {
-      ring.blocked_at = place;
-      if (static_cast<int32_t>(place - first_place) > 0 || window_[kWindow].kind != Kind::kWrap) break;
-      if (skipped_places_-- == 0) return false;
-      slot = kWindow;
-    }
-    Event& event = window_[slot];
-    if (event.kind != Kind::kWrap) return false;
-    event.kind = kind;
-    event.ring = index;
-    event.place = place;
-    // A ring's last word is never part of an event, so there is a second word whatever the length.
-    event.words[0] = read_once(words + 1);
-    if (kind != Kind::kFree) {
-      if (kind >= Kind::kFirstWithText && kind < Kind::kFirstWithStack) [[unlikely]] {
-        event.body = &bodies_[slot].assign(reinterpret_cast<const char*>(words + 1), (length - 1) * sizeof(Word));
-      } else {
-        for (uint32_t i = 1; i < field_words; ++i) event.words[i] = read_once(words + 1 + i);
-      }
-      if (kind >= Kind::kFirstWithStack) {
-        const uint32_t kept = protocol::kept_of(header), tail_words = length - 1 - field_words;
-        if (tail_words == 0) {
-          event.stack = kept >= protocol::kKeptOfRecent ? ring.recent_stacks[kept % protocol::kRecentStacks] : 0;
-        } else {
-          if (kept > ring.path.depth() || kept + tail_words - 1 > protocol::kMaxStackDepth) return false;
-          event.stack = stacks_.intern(ring.path, kept, {words + 2 + field_words, tail_words - 1});
-          ring.recent_stacks[read_once(words + 1 + field_words) % protocol::kRecentStacks] = event.stack;
-        }
-      }
-    }
-    blocks.own().prefetch(event.words[0] & protocol::kAddressMask);
-    tail += length;
-    ++read;
+    if (outcome == Outcome::kNonsense) return false;
   }
-  waiting_ += read;
-  ring.tail = tail;
+  waiting_ += at.events;
+  ring.tail = at.words - data;
   // The writer reads the tail's cache line, so it is written in large steps, and when there is no more to read.
-  if (tail == head || tail - ring.published_tail > capacity / 4) publish_tail(index);
+  if (ring.tail == ring.head || ring.tail - ring.published_tail > capacity / 4) publish_tail(index);
   return true;
 }
 

@@ -64,6 +64,19 @@ class RingMerger {
     std::array<trace::StackId, protocol::kRecentStacks> recent_stacks = {};
   };
 
+  // One visit to a ring.
+  struct Reading {
+    Ring& ring;
+    uint32_t index;
+    const protocol::Word* words;  // of the next event
+    const protocol::Word* end;    // that no event may pass
+    uint32_t first_place;
+    BlockTable::Prefetcher table;
+    uint32_t events = 0;
+  };
+  enum class Outcome : uint8_t { kRead, kEarly, kNonsense };
+
+  Outcome read_event(Reading& at, protocol::Word header, protocol::Kind kind, uint32_t length);
   bool read_ring(uint32_t index, const LiveBlocks& blocks);
   void publish_tail(uint32_t index);
   void give_up();

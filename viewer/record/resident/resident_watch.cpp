@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "record/proc_files.h"
-#include "record/resident/accountant.h"
 #include "record/snapshot/process_memory.h"
 #include "record/traced_process.h"
 
@@ -46,22 +45,15 @@ MemoryLayout ResidentWatch::layout() const {
           !outline.has_unknown_blocks && recording_.catalog.settings.sample_bytes == 0};
 }
 
-trace::ResidentAccount ResidentWatch::begin_account(const std::string& name, trace::Time time) const {
+std::optional<trace::ResidentAccount> ResidentWatch::account(const std::string& name, trace::Time time,
+                                                             ResidentPages& pages, const MemoryLayout& known) {
   constexpr size_t kMostCalls = 1024;
   trace::ResidentAccount account = {process_.id(), name, time};
   for (const auto& [key, calls] : calls_) account.calls.push_back(calls);
   std::stable_sort(account.calls.begin(), account.calls.end(),
                    [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
   account.calls.resize(std::min(account.calls.size(), kMostCalls));
-  return account;
-}
 
-// The pages come first, so that the blocks and mappings that touched them are among the events.
-std::optional<trace::ResidentAccount> ResidentWatch::account_while_running(const std::string& name) {
-  ResidentPages pages(running_thread_of(process_.pid()));
-  process_.drain();
-  trace::ResidentAccount account = begin_account(name, recording_.now());
-  const MemoryLayout known = layout();
   Accountant accountant(pages, known, recording_.catalog);
   if (recording_.catalog.settings.sample_bytes == 0) {
     const auto for_each_block = [&](auto visit) {
@@ -74,9 +66,16 @@ std::optional<trace::ResidentAccount> ResidentWatch::account_while_running(const
     for_each_block([&](auto... block) { accountant.weigh_block(block...); });
   }
   accountant.finish(account);
+  return adds_up(account) ? std::optional(account) : std::nullopt;
+}
+
+// The pages come first, so that the blocks and mappings that touched them are among the events.
+std::optional<trace::ResidentAccount> ResidentWatch::account_while_running(const std::string& name) {
+  ResidentPages pages(running_thread_of(process_.pid()));
+  process_.drain();
   // After an exec, the pages are another program's.
-  return adds_up(account) && has_mapped(pages, process_.rings().header().own_regions) ? std::optional(account)
-                                                                                      : std::nullopt;
+  if (!has_mapped(pages, process_.rings().header().own_regions)) return std::nullopt;
+  return account(name, recording_.now(), pages, layout());
 }
 
 void ResidentWatch::account_if_grown(trace::Time now) {
@@ -100,29 +99,21 @@ void ResidentWatch::account_now(const std::string& name) {
   if (auto account = account_while_running(name)) recording_.catalog.accounts.push_back(std::move(*account));
 }
 
-std::optional<ResidentPages> ResidentWatch::read_pages(trace::SnapshotCause cause) {
+std::optional<ResidentReading> ResidentWatch::read_while_stopped(trace::SnapshotCause cause) {
   const bool is_child = process_.pid() != recording_.catalog.processes.front().pid;
   if (cause == trace::SnapshotCause::kPeak ||
       (cause == trace::SnapshotCause::kExit && is_child && resident_bytes_ < kSmallProcessBytes)) {
     return std::nullopt;
   }
-  return ResidentPages(running_thread_of(process_.pid()));
+  return ResidentReading{std::async([tid = running_thread_of(process_.pid())] { return ResidentPages(tid); }),
+                         layout()};
 }
 
-// No event has been applied since the snapshot, so the regions are still those of its moment.
-void ResidentWatch::account_for(const trace::Snapshot& snapshot, ResidentPages& pages) {
-  trace::ResidentAccount account = begin_account(snapshot.info.name, snapshot.info.time);
-  const MemoryLayout known = layout();
-  Accountant accountant(pages, known, recording_.catalog);
-  for (const trace::Block& block : snapshot.blocks) {
-    if ((block.flags & trace::kPoolBlock) == 0) accountant.add_block(block.address, block.size, block.slack);
+void ResidentWatch::account_for(const trace::SnapshotInfo& snapshot, ResidentReading reading) {
+  ResidentPages pages = reading.pages.get();
+  if (auto made = account(snapshot.name, snapshot.time, pages, reading.layout)) {
+    recording_.catalog.accounts.push_back(std::move(*made));
   }
-  for (const trace::Block& block : snapshot.blocks) {
-    if ((block.flags & trace::kPoolBlock) == 0)
-      accountant.weigh_block(block.address, block.size, block.slack, block.stack);
-  }
-  accountant.finish(account);
-  if (adds_up(account)) recording_.catalog.accounts.push_back(std::move(account));
 }
 
 }  // namespace heapscope::record

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <map>
 #include <optional>
 #include <utility>
 
 #include "protocol/events.h"
-#include "record/resident/resident_pages.h"
+#include "record/resident/accountant.h"
 #include "trace/resident_account.h"
 #include "trace/snapshot.h"
 
@@ -14,7 +15,12 @@ namespace heapscope::record {
 
 class Recording;
 class TracedProcess;
-struct MemoryLayout;
+
+// What an account needs of the process itself.
+struct ResidentReading {
+  std::future<ResidentPages> pages;
+  MemoryLayout layout;
+};
 
 // Makes the accounts of one process's resident memory.
 class ResidentWatch {
@@ -28,17 +34,18 @@ class ResidentWatch {
   // accounted for as it runs, without a pause, and seldom enough to take little of the recorder's time.
   void account_if_grown(trace::Time now);
 
-  // While the process stands still. Gives nothing at the exit of a small child, of which there may be thousands.
-  std::optional<ResidentPages> read_pages(trace::SnapshotCause cause);
-  // Afterwards, with that moment's blocks.
-  void account_for(const trace::Snapshot& snapshot, ResidentPages& pages);
+  // Gives nothing at the exit of a small child, of which there may be thousands.
+  std::optional<ResidentReading> read_while_stopped(trace::SnapshotCause cause);
+  // Afterwards, before any further event is applied.
+  void account_for(const trace::SnapshotInfo& snapshot, ResidentReading reading);
 
   // For a sampled process, which has no snapshots.
   void account_now(const std::string& name);
 
  private:
   MemoryLayout layout() const;
-  trace::ResidentAccount begin_account(const std::string& name, trace::Time time) const;
+  std::optional<trace::ResidentAccount> account(const std::string& name, trace::Time time, ResidentPages& pages,
+                                                const MemoryLayout& known);
   std::optional<trace::ResidentAccount> account_while_running(const std::string& name);
 
   Recording& recording_;

@@ -21,7 +21,8 @@ size_t DirectMemory::read(uint64_t address, std::span<std::byte> into) {
     const iovec remote = {reinterpret_cast<void*>(address + done), local.iov_len};
     ssize_t size = process_vm_readv(tid_, &local, 1, &remote, 1, 0);
     if (size < 0 && errno == EFAULT) {  // the slower way also reads what the program has protected from itself
-      if (!file_) file_ = Descriptor(open(fmt::format("/proc/{}/mem", tid_).c_str(), O_RDONLY | O_CLOEXEC));
+      std::call_once(
+          opened_, [&] { file_ = Descriptor(open(fmt::format("/proc/{}/mem", tid_).c_str(), O_RDONLY | O_CLOEXEC)); });
       size = pread(file_.get(), local.iov_base, local.iov_len, static_cast<off_t>(address + done));
     }
     if (size <= 0) break;
@@ -47,6 +48,7 @@ uint64_t HandedOverMemory::run(protocol::Errand errand, uint64_t address, uint64
 }
 
 size_t HandedOverMemory::read(uint64_t address, std::span<std::byte> into) {
+  const std::lock_guard lock(reading_);
   size_t done = 0;
   while (done < into.size()) {
     const size_t asked = std::min(into.size() - done, kHandoverBytes);

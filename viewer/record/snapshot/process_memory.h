@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,7 @@ class DirectMemory : public objects::Memory {
 
  private:
   int tid_;
+  std::once_flag opened_;
   Descriptor file_;
 };
 
@@ -38,6 +40,7 @@ class HandedOverMemory : public objects::Memory {
 
   TracedProcess& process_;
   uint32_t ring_;
+  std::mutex reading_;
 };
 
 // Adds the memory that the library has mapped for itself.

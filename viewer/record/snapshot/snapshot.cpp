@@ -41,27 +41,29 @@ class Capture {
     memory_ = &*handed_over_;
   }
 
-  objects::StoppedProcess stop() {
-    std::vector<objects::StoppedThread> threads = stop_threads();
+  void stop() {
+    threads_ = stop_threads();
     process_.drain_past_gaps();
+  }
+
+  objects::StoppedProcess describe() {
     objects::StoppedProcess stopped = process_.describe();
     stopped.pid = tid_;
     stopped.memory = memory_;
     stopped.maps = memory_ == &direct_ ? read_proc_file(tid_, "maps") : handed_over_->maps();
     add_tracers_regions(stopped);
-    for (objects::StoppedThread& thread : threads) {
-      process_.identify(thread);
-    }
-    stopped.threads = std::move(threads);
+    stopped.threads = threads_;
+    for (objects::StoppedThread& thread : stopped.threads) process_.identify(thread);
     return stopped;
   }
 
   // What was read of a dying process would show leaks that are not there.
-  void confirm_alive() {
+  void let_go() {
     uint64_t probe = 0;
     if (!read_value(*memory_, process_.rings().header().own_regions, probe)) {
       throw Error("the process ended during the snapshot");
     }
+    held_.reset();
   }
 
  private:
@@ -148,33 +150,37 @@ class Capture {
   std::optional<HandedOverMemory> handed_over_;
   objects::Memory* memory_ = &direct_;
   std::optional<StoppedThreads> held_;
+  std::vector<objects::StoppedThread> threads_;
 };
 
 }  // namespace
 
 void take_snapshot(Recording& recording, TracedProcess& process, std::string name, trace::SnapshotCause cause,
-                   const SnapshotRequest* request) {
+                   const SnapshotRequest* request, const std::function<void()>& reply) {
   if (recording.catalog.settings.sample_bytes != 0)
     throw Error("a snapshot needs every block; record without --sample");
   if (request == nullptr) recording.settle_names();  // most of that work need not hold the program up
-  trace::Snapshot snapshot;
-  std::optional<ResidentPages> pages;
-  const trace::Time start = recording.now();
-  {
-    Capture capture(process, request);
-    objects::StoppedProcess stopped = capture.stop();
-    pages = process.resident().read_pages(cause);
-    recording.writer.tick(recording.now());
-    recording.settle_names();
-    snapshot = recording.inspector.inspect(std::move(stopped));
-    capture.confirm_alive();
-  }
-  snapshot.info = {process.id(),           std::move(name), cause, start, recording.writer.event_count(),
-                   recording.now() - start};
+  trace::SnapshotInfo info = {process.id(), std::move(name), cause, recording.now()};
+  Capture capture(process, request);
+  capture.stop();
+  recording.writer.tick(recording.now());
+  info.event_index = recording.writer.event_count();
+  std::optional<ResidentReading> resident = process.resident().read_while_stopped(cause);
+  objects::StoppedProcess stopped = capture.describe();
+  recording.settle_names();
+  recording.writer.flush();              // so that it is compressed meanwhile
+  if (resident) resident->pages.wait();  // reading the process could change them
+
+  trace::Snapshot snapshot = recording.inspector.inspect(std::move(stopped), [&] {
+    capture.let_go();
+    reply();
+    info.pause = recording.now() - info.time;
+  });
+  snapshot.info = info;
   if (cause == trace::SnapshotCause::kPeak) return process.peaks().hold(std::move(snapshot));
   process.peaks().write_all();
-  if (pages) process.resident().account_for(snapshot, *pages);
   recording.writer.add_snapshot(std::move(snapshot));
+  if (resident) process.resident().account_for(info, std::move(*resident));
 }
 
 }  // namespace heapscope::record

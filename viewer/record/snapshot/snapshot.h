@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "record/recording.h"
@@ -8,8 +9,10 @@
 namespace heapscope::record {
 
 // Stops the process, saves its memory graph and lets it go on. `request` is that of the thread that waits for the
-// snapshot, or null; that thread is not replied to. Throws Error, with the remedy, if the process cannot be read.
-void take_snapshot(Recording& recording, TracedProcess& process, std::string name, trace::SnapshotCause cause,
-                   const SnapshotRequest* request);
+// snapshot, or null; `reply` is called when that thread may go on, unless this throws. Throws Error, with the remedy,
+// if the process cannot be read.
+void take_snapshot(
+    Recording& recording, TracedProcess& process, std::string name, trace::SnapshotCause cause,
+    const SnapshotRequest* request = nullptr, const std::function<void()>& reply = [] {});
 
 }  // namespace heapscope::record
