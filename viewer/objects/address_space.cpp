@@ -10,6 +10,7 @@
 #include <cinttypes>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 namespace heapscope::objects {
 namespace {
@@ -26,6 +27,10 @@ constexpr uint64_t kLargestWholeSharedMapping = 64 << 20;
 constexpr uint64_t kLargestLockedMapping = 16 << 20;
 
 constexpr uint64_t kReadAheadPages = 16;
+// A reader that jumps about a large heap would fetch each page many times. Its cache may then grow to about the size of
+// the graph itself.
+constexpr uint64_t kBlocksForEachCachedPage = 48;
+constexpr uint64_t kNoPage = UINT64_MAX;
 
 bool is_device(std::string_view name) {
   return (name.starts_with("/dev/") && !name.starts_with("/dev/zero") && !name.starts_with("/dev/shm/") &&
@@ -86,7 +91,14 @@ AddressSpace::AddressSpace(const StoppedProcess& process)
     : memory_(process.memory),
       mappings_(parse_mappings(process.maps)),
       page_map_(open_page_map(process)),
-      cached_pages_(std::bit_ceil(std::clamp<size_t>(process.blocks.size() / 8, 256, 16384))) {}
+      most_cached_pages_(std::bit_ceil(process.blocks.size() / kBlocksForEachCachedPage)) {
+  make_cache(std::bit_ceil(std::clamp<size_t>(process.blocks.size() / 8, 256, 16384)));
+}
+
+void AddressSpace::make_cache(size_t pages) {
+  page_in_line_.assign(pages, kNoPage);
+  cache_ = std::make_unique_for_overwrite<std::byte[]>(pages * kPageSize);
+}
 
 std::vector<Mapping>::const_iterator AddressSpace::first_mapping_past(uint64_t address) const {
   return std::partition_point(mappings_.begin(), mappings_.end(),
@@ -99,26 +111,22 @@ const Mapping* AddressSpace::mapping_at(uint64_t address) const {
 }
 
 const std::byte* AddressSpace::cached_page(uint64_t page) {
-  constexpr uint64_t kNoPage = UINT64_MAX;
-  if (!cache_) {
-    cache_ = std::make_unique_for_overwrite<std::byte[]>(cached_pages_ * kPageSize);
-    page_in_line_.assign(cached_pages_, kNoPage);
-  }
-  const size_t line = page & (cached_pages_ - 1);
+  if (jumps_ > page_in_line_.size() && page_in_line_.size() < most_cached_pages_) make_cache(most_cached_pages_);
+  const size_t line = page & (page_in_line_.size() - 1);
   std::byte* bytes = &cache_[line * kPageSize];
   if (page_in_line_[line] == page) return bytes;
 
   const Mapping* mapping = mapping_at(page * kPageSize);
   if (mapping == nullptr || !mapping->readable) return nullptr;
-  const uint64_t wanted = std::min({page == page_after_last_miss_ ? kReadAheadPages : 1, cached_pages_ - line,
+  const uint64_t wanted = std::min({page == page_after_last_miss_ ? kReadAheadPages : 1, page_in_line_.size() - line,
                                     mapping->range.end / kPageSize - page});
   const uint64_t got = memory_->read(page * kPageSize, {bytes, wanted * kPageSize}) / kPageSize;
   for (uint64_t i = 0; i < wanted; i++) page_in_line_[line + i] = i < got ? page + i : kNoPage;
-  page_after_last_miss_ = page + got;
+  jumps_ += std::exchange(page_after_last_miss_, page + got) != page;
   return got > 0 ? bytes : nullptr;
 }
 
-bool AddressSpace::read(uint64_t address, std::span<std::byte> into) {
+bool AddressSpace::read_pages(uint64_t address, std::span<std::byte> into) {
   while (!into.empty()) {
     const std::byte* page = cached_page(address / kPageSize);
     if (page == nullptr) return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -34,13 +35,22 @@ class AddressSpace {
   const Mapping* mapping_at(uint64_t address) const;
 
   // For small reads near each other: goes through a cache of pages.
-  bool read(uint64_t address, std::span<std::byte> into);
+  bool read(uint64_t address, std::span<std::byte> into) {
+    const size_t line = address / kPageSize & (page_in_line_.size() - 1);
+    if (page_in_line_[line] != address / kPageSize || address % kPageSize + into.size() > kPageSize) {
+      return read_pages(address, into);
+    }
+    std::copy_n(&cache_[line * kPageSize + address % kPageSize], into.size(), into.data());
+    return true;
+  }
 
   // The readable parts of a range without the pages that the program never wrote, as far as the kernel tells.
   std::vector<Range> written_parts(Range range) const;
 
  private:
   std::vector<Mapping>::const_iterator first_mapping_past(uint64_t address) const;
+  void make_cache(size_t pages);
+  bool read_pages(uint64_t address, std::span<std::byte> into);
   const std::byte* cached_page(uint64_t page);
   void add_written_pages(Range range, bool shared, std::vector<Range>& parts) const;
 
@@ -48,10 +58,11 @@ class AddressSpace {
   std::vector<Mapping> mappings_;
   Descriptor page_map_;
 
-  size_t cached_pages_;                 // a power of two; few for a small process
-  std::unique_ptr<std::byte[]> cache_;  // page number N is in line N modulo `cached_pages_`
-  std::vector<uint64_t> page_in_line_;
+  size_t most_cached_pages_;
+  std::vector<uint64_t> page_in_line_;  // a power of two of them; few for a small process
+  std::unique_ptr<std::byte[]> cache_;  // page number N is in line N modulo their number
   uint64_t page_after_last_miss_ = 0;
+  uint64_t jumps_ = 0;  // misses of any other page
 };
 
 }  // namespace heapscope::objects

@@ -6,16 +6,14 @@
 #include <array>
 #include <cstring>
 
+#include "support/text.h"
 #include "symbols/demangle.h"
 
 namespace heapscope::objects {
 
 using trace::kNoNode;
 
-std::string_view file_name(const LoadedModule& module) {
-  const std::string_view path = module.file->path();
-  return path.substr(path.rfind('/') + 1);
-}
+std::string_view file_name(const LoadedModule& module) { return base_name(module.file->path()); }
 
 Heap::Heap(StoppedProcess process, trace::Catalog& catalog)
     : process_(std::move(process)),
@@ -23,6 +21,7 @@ Heap::Heap(StoppedProcess process, trace::Catalog& catalog)
       address_space_(process_),
       index_(process_.blocks),
       claimed_(process_.blocks.size()) {
+  edges_.reserve(2 * process_.blocks.size());  // room costs nothing until it is used, but growing copies everything
   for (const LoadedModule& module : process_.modules) {
     for (const symbols::Segment& segment : module.file->segments()) {
       module_ranges_.push_back({{module.bias + segment.begin, module.bias + segment.end}, &module});

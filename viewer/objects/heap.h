@@ -64,9 +64,8 @@ class Heap {
   void set_counts(const trace::Counts& counts);
   const trace::Counts* counts(NodeId block) const;  // null if it has none; valid until the next set_counts
   void set_runtime_owned(NodeId block);
-  void add_spare(NodeId block, uint64_t bytes) {
-    spare_[process_.blocks[block].type] += bytes;
-  }  // once it has its type
+  // Once it has its type.
+  void add_spare(NodeId block, uint64_t bytes) { spare_[process_.blocks[block].type] += bytes; }
 
   // The root of the variable at this address in a module's data; made on first use, and named by its symbol.
   NodeId global_at(uint64_t address, trace::TypeId type = 0);

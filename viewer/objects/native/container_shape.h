@@ -16,7 +16,10 @@ class ContainerShape : public Shape {
       : Shape(Strength::kStrong), element_(element), storage_(storage) {}
 
  protected:
-  NativeType& element(Walk& walk) const { return walk.types().of(element_); }
+  NativeType& element(Walk& walk) const {
+    if (!element_type_) element_type_ = &walk.types().of(element_);
+    return *element_type_;
+  }
   void own(Walk& walk, const Place& place, uint64_t slot, NodeId storage) const {
     walk.own_storage(place, slot, storage, storage_);
   }
@@ -37,6 +40,7 @@ class ContainerShape : public Shape {
 
  private:
   Die element_;
+  mutable NativeType* element_type_ = nullptr;
   trace::TypeId storage_;
 };
 

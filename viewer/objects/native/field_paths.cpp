@@ -11,9 +11,9 @@ PathId FieldPaths::add(std::string text) {
 
 PathId FieldPaths::with_part(PathId path, const Part& part) {
   if (part.name.empty()) return path;
+  if (path == 0) return part.path != 0 ? part.path : part.path = add(part.name);
   auto [entry, is_new] = by_part_.try_emplace(std::pair(path, &part));
-  if (is_new)
-    entry->second = add(path == 0 ? part.name : paths_[path].text + (part.is_capture ? " captures " : ".") + part.name);
+  if (is_new) entry->second = add(paths_[path].text + (part.is_capture ? " captures " : ".") + part.name);
   return entry->second;
 }
 

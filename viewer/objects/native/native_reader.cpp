@@ -60,13 +60,26 @@ bool adopt_counted(Walk& walk, NodeId node, bool has_vtables) {
 }
 
 // A block that nothing of a known type owns may still tell its own.
-void adopt_unowned(Walk& walk, NodeId node, bool has_vtable) {
+Contents told_by_itself(Walk& walk, NodeId node, bool has_vtable) {
   const StackType& allocated = walk.stack_type(node);
   const trace::Block& block = walk.block(node);
-  if (allocated.kind == StackType::Kind::kObject && allocated.type && allocated.type->size == block.size) {
-    walk.adopt({node, allocated.id, allocated.type, block.address}, Trust::kLikely);
-  } else if (has_vtable && allocated.kind == StackType::Kind::kUnknown) {
-    walk.adopt(walk.object_at(block.address, nullptr), Trust::kLikely);
+  if (allocated.kind == StackType::Kind::kObject && allocated.type && allocated.type->size == block.size)
+    return {node, allocated.id, allocated.type, block.address};
+  return has_vtable && allocated.kind == StackType::Kind::kUnknown ? walk.object_in(node, block.address, nullptr)
+                                                                   : Contents{};
+}
+
+// All are claimed before any is read, so that no pointer's type takes one first. Asking twice saves a queue of them
+// all.
+void adopt_unclaimed(Walk& walk, const auto& contents_of) {
+  std::vector<bool> is_adopted(walk.heap().blocks().size());
+  for (NodeId node = 0; node < is_adopted.size(); ++node) {
+    if (!walk.heap().is_claimed(node) && walk.claim(contents_of(node))) is_adopted[node] = true;
+  }
+  for (NodeId node = 0; node < is_adopted.size(); ++node) {
+    if (!is_adopted[node]) continue;
+    walk.read_later(contents_of(node), Trust::kLikely);
+    walk.run(Trust::kLikely);
   }
 }
 
@@ -121,13 +134,13 @@ void NativeReader::read(Heap& heap) {
   }
   walk.run(Trust::kCertain);
   if (has_vtables || stacks_have_types)
-    for_each_unclaimed([&](NodeId node) { native::adopt_unowned(walk, node, has_vtable[node]); });
+    native::adopt_unclaimed(walk, [&](NodeId node) { return native::told_by_itself(walk, node, has_vtable[node]); });
   walk.run(Trust::kLikely);
   if (has_types) {
-    for_each_unclaimed([&](NodeId node) {
+    native::adopt_unclaimed(walk, [&](NodeId node) {
       const trace::Block& block = heap.blocks()[node];
-      if (native::NativeType* made = state_->stacks.made_on_line(block.stack, block.size))
-        walk.adopt(walk.object_at(block.address, made), Trust::kLikely);
+      native::NativeType* made = state_->stacks.made_on_line(block.stack, block.size);
+      return made ? walk.object_in(node, block.address, made) : native::Contents{};
     });
   }
   walk.run(Trust::kGuess);

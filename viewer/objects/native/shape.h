@@ -64,6 +64,7 @@ struct Part {
   std::string name;  // empty for the insides of a library's type
   bool is_capture = false;
   Trust trust = Trust::kCertain;  // at best
+  mutable PathId path = 0;        // of the name alone, once FieldPaths has made it
 };
 
 // One of the states of an optional, a variant or an enum.

@@ -6,6 +6,7 @@
 
 #include "objects/native/layout.h"
 #include "objects/native/type_names.h"
+#include "support/text.h"
 #include "symbols/debug_info.h"
 
 namespace heapscope::objects::native {
@@ -112,8 +113,7 @@ std::string TypeTable::record_name(const Die& record) {
     std::string file = source.file(DW_AT_decl_file);
     std::string_view noun = !is_rust ? "lambda" : record.name().starts_with("{closure") ? "closure" : "future";
     if (!file.empty()) {
-      return fmt::format("{} at {}:{}", noun, file.substr(file.rfind('/') + 1),
-                         source.number(DW_AT_decl_line).value_or(0));
+      return fmt::format("{} at {}:{}", noun, base_name(file), source.number(DW_AT_decl_line).value_or(0));
     }
     if (!is_rust) return "lambda";
   }

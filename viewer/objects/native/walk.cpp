@@ -19,18 +19,12 @@ uint64_t Walk::number(uint64_t address, uint64_t size) {
   return value;
 }
 
-NodeId Walk::block_starting_at(uint64_t address) const {
-  NodeId node = heap_.block_at(address);
-  return node != kNoNode && block(node).address == address ? node : kNoNode;
-}
-
 NodeId Walk::unclaimed_block(uint64_t address, uint64_t size) const {
   NodeId node = block_starting_at(address);
   return node != kNoNode && block(node).size == size && !heap_.is_claimed(node) ? node : kNoNode;
 }
 
-Contents Walk::object_at(uint64_t address, NativeType* declared) {
-  NodeId node = heap_.block_at(address);
+Contents Walk::object_in(NodeId node, uint64_t address, NativeType* declared) {
   if (node == kNoNode) return {};
   const trace::Block& target = block(node);
   bool may_have_vtable =
@@ -60,17 +54,20 @@ Contents Walk::array_at(uint64_t address, NativeType& element) {
   return {node, types_.array_id(element), &element, address, count};
 }
 
-void Walk::adopt(const Contents& contents, Trust trust) {
-  if (!contents || !heap_.claim(contents.block)) return;
+bool Walk::claim(const Contents& contents) {
+  if (!contents || !heap_.claim(contents.block)) return false;
   heap_.set_type(contents.block, contents.id);
+  return true;
+}
+
+void Walk::read_later(const Contents& contents, Trust trust) {
   if (!contents.type) return;
   Place place{contents.block, contents.address, 0, trust};
   contents.count ? read_elements_later(place, *contents.type, *contents.count) : read_later(place, *contents.type);
 }
 
-void Walk::adopt_later(uint64_t address, const Die& pointee, Trust trust) {
-  NodeId node = heap_.block_at(address);
-  if (node == kNoNode || !pointee || heap_.is_claimed(node)) return;
+void Walk::adopt_later(NodeId node, uint64_t address, const Die& pointee, Trust trust) {
+  if (!pointee || heap_.is_claimed(node)) return;
   // A pointer into a container's storage says nothing about the rest of it.
   if (stack_type(node).kind == StackType::Kind::kStorage) return;
   schedule({Job::Kind::kPointee, {node, address, 0, std::max(trust, Trust::kLikely)}, &types_.of(pointee)});
@@ -90,7 +87,7 @@ bool Walk::is_plausible(const Contents& contents) {
 void Walk::adopt_pointee(const Job& job) {
   NodeId node = job.place.owner;
   if (heap_.is_claimed(node)) return;
-  Contents object = object_at(job.place.address, job.type);
+  Contents object = object_in(node, job.place.address, job.type);
   if (!object || !is_plausible(object)) return arrays_.push_back(job);
   adopt(object, stack_type(node).kind == StackType::Kind::kArray ? Trust::kGuess : job.place.trust);
 }
@@ -132,7 +129,7 @@ void Walk::link_raw(const Place& place, const Die& pointee) {
   if (node == kNoNode || place.address % kWordSize != 0) return;
   if (node == place.owner) return heap_.explain(place.address, kWordSize);
   link(place, place.address, node, Strength::kRaw);
-  adopt_later(target, pointee, place.trust);
+  adopt_later(node, target, pointee, place.trust);
 }
 
 void Walk::link_counted(const Place& place, const Counted& counted, Strength strength) {

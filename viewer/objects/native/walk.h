@@ -12,6 +12,7 @@
 #include "objects/native/thread_words.h"
 #include "objects/native/type_table.h"
 #include "objects/native/vtables.h"
+#include "objects/reading.h"
 
 namespace heapscope::objects::native {
 
@@ -39,22 +40,27 @@ class Walk {
   ControlBlocks& control_blocks() { return control_blocks_; }
 
   // What cannot be read is 0.
-  uint64_t word(uint64_t address) { return heap_.read<uint64_t>(address).value_or(0); }
+  uint64_t word(uint64_t address) { return word_at(heap_, address); }
   uint64_t number(uint64_t address, uint64_t size);
 
   const trace::Block& block(NodeId node) const { return heap_.blocks()[node]; }
   const StackType& stack_type(NodeId node) const { return stacks_.of(block(node).stack); }
-  NodeId block_starting_at(uint64_t address) const;
+  NodeId block_starting_at(uint64_t address) const { return objects::block_starting_at(heap_, address); }
   NodeId unclaimed_block(uint64_t address, uint64_t size) const;  // that has exactly this place and size
 
   // The block that a pointer's target fills, by its vtable if it has one. `declared` may be null.
-  Contents object_at(uint64_t address, NativeType* declared);
+  Contents object_at(uint64_t address, NativeType* declared) {
+    return object_in(heap_.block_at(address), address, declared);
+  }
+  Contents object_in(NodeId node, uint64_t address, NativeType* declared);
   Contents array_at(uint64_t address, NativeType& element);
 
   // Names the block and reads it later, unless it has been claimed.
-  void adopt(const Contents& contents, Trust trust);
-  // The same for a raw pointer's target, if nothing surer claims it first.
-  void adopt_later(uint64_t address, const Die& pointee, Trust trust);
+  void adopt(const Contents& contents, Trust trust) {
+    if (claim(contents)) read_later(contents, trust);
+  }
+  bool claim(const Contents& contents);
+  void read_later(const Contents& contents, Trust trust);
 
   void read(const Place& place, const Part& part);
   void read_element(const Place& place, const Shape& shape, uint64_t index);
@@ -86,6 +92,8 @@ class Walk {
   };
 
   void schedule(const Job& job) { jobs_[static_cast<size_t>(job.place.trust)].push_back(job); }
+  // For a raw pointer's target, if nothing surer claims it first.
+  void adopt_later(NodeId node, uint64_t address, const Die& pointee, Trust trust);
   void read_elements(const Job& job);
   void adopt_pointee(const Job& job);
   void adopt_pointee_array(const Job& job);

@@ -39,17 +39,19 @@ class BlockTable {
   BlockTable();
   BlockTable copy() const;
 
-  // For a loop that does not change the table.
+  // For a loop that does not change the table. Unless it is inlined early, GCC drops a call that only prefetches.
   struct Prefetcher {
     const Bucket* buckets;
     int shift;
-    void prefetch(uint64_t address) const { __builtin_prefetch(&buckets[key_of(address) >> shift], 1); }
+    [[gnu::always_inline]] void prefetch(uint64_t address) const {
+      __builtin_prefetch(&buckets[key_of(address) >> shift], 1);
+    }
   };
   Prefetcher prefetcher() const { return {buckets_, shift_}; }
 
   // The second step, once the bucket has arrived. In a small table it is not worth its cost.
   bool is_large() const { return size_ > 1 << 13; }
-  void prefetch_block(uint64_t address) const {
+  [[gnu::always_inline]] void prefetch_block(uint64_t address) const {
     const uint32_t key = key_of(address);
     const Bucket& bucket = buckets_[key >> shift_];
     __builtin_prefetch(pool_ + bucket.indexes[std::countr_zero(bucket.lanes_with(key) | 1U << (kLanes - 1))], 1);

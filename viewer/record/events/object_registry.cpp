@@ -21,13 +21,14 @@ std::string_view language_of(protocol::Runtime runtime) {
 void ObjectRegistry::name_type(const protocol::TypeName& event, std::string_view name, trace::Catalog& catalog) {
   types_[Handle{event.runtime, event.handle}] =
       name.empty() ? 0 : catalog.intern_type(language_of(event.runtime), name);
+  recent_tag(event.handle) = 0;
 }
 
 void ObjectRegistry::add_fact(const protocol::Fact& event) {
   facts_.insert({runtime_of(event.runtime), static_cast<uint32_t>(event.kind), event.subject, event.value});
 }
 
-uint32_t ObjectRegistry::tag_for(protocol::Runtime runtime, uint64_t handle, uint32_t offset) {
+uint32_t ObjectRegistry::find_tag(protocol::Runtime runtime, uint64_t handle, uint32_t offset) {
   if (tags_.size() > LiveBlock::kMaxTag) return 0;
   const auto named = types_.find(Handle{runtime, handle});
   const trace::TypeId type = named != types_.end() ? named->second : 0;

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <cstdint>
 #include <set>
 #include <string_view>
@@ -22,7 +23,13 @@ class ObjectRegistry {
   void add_fact(const protocol::Fact& event);
 
   // The index of the tag for such an object, at this offset in its block; 0 if there are too many.
-  uint32_t tag_for(protocol::Runtime runtime, uint64_t handle, uint32_t offset);
+  uint32_t tag_for(protocol::Runtime runtime, uint64_t handle, uint32_t offset) {
+    uint32_t& recent = recent_tag(handle);
+    const objects::ObjectTag& known = tags_[recent];
+    const bool fits = recent != 0 && known.handle == handle && known.offset == offset &&
+                      static_cast<protocol::Runtime>(known.runtime) == runtime;
+    return fits ? recent : recent = find_tag(runtime, handle, offset);
+  }
   const objects::ObjectTag& tag(uint32_t index) const { return tags_[index]; }
   bool has_tags() const { return tags_.size() > 1; }
 
@@ -40,6 +47,10 @@ class ObjectRegistry {
     absl::flat_hash_map<uint64_t, uint32_t> retains_by_owner;
   };
 
+  uint32_t& recent_tag(uint64_t handle) { return recent_tags_[(handle >> 3) % recent_tags_.size()]; }
+  uint32_t find_tag(protocol::Runtime runtime, uint64_t handle, uint32_t offset);
+
+  std::array<uint32_t, 251> recent_tags_ = {};
   absl::flat_hash_map<Handle, trace::TypeId> types_;
   std::vector<objects::ObjectTag> tags_ = {{}};
   absl::flat_hash_map<std::tuple<Handle, uint32_t, trace::TypeId>, uint32_t> tag_indexes_;
