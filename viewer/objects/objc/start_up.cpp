@@ -52,6 +52,21 @@ bool is_start_up(const trace::Catalog& catalog, trace::StackId stack, trace::Mod
   return false;
 }
 
+// GCC's runtime frees the nodes of its tree of classes and abandons the list cells {head, tail} that point at them.
+// Whatever the program later gets at such an address is not held by the cell.
+void forget_dangling_heads(Heap& heap, const absl::flat_hash_map<trace::StackId, bool>& is_start_up_stack) {
+  const trace::Catalog& catalog = heap.catalog();
+  for (const trace::Block& cell : heap.blocks()) {
+    if (cell.size != 2 * kWordSize || !is_start_up_stack.at(cell.stack) ||
+        function_of(catalog, catalog.stacks[cell.stack].frame) != "objc_malloc") {
+      continue;
+    }
+    const NodeId head = heap.block_at(word_at(heap, cell.address));
+    if (head != trace::kNoNode && !is_start_up_stack.at(heap.blocks()[head].stack))
+      heap.explain(cell.address, kWordSize);
+  }
+}
+
 }  // namespace
 
 void set_start_up_blocks_apart(Heap& heap, Classes& classes, const LoadedModule& runtime) {
@@ -68,6 +83,7 @@ void set_start_up_blocks_apart(Heap& heap, Classes& classes, const LoadedModule&
     if (is_new) entry->second = is_start_up(heap.catalog(), entry->first, runtime.id, is_library, services);
     if (entry->second) heap.set_runtime_owned(node);
   }
+  forget_dangling_heads(heap, known);
 }
 
 }  // namespace heapscope::objects::objc
