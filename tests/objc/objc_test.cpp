@@ -37,7 +37,11 @@ Strengths strengths_of(const Recording& recording, const std::string& type) {
   return strengths;
 }
 
-TEST_CASE("GNUstep Base and libBlocksRuntime") { check_cases("objc"); }
+TEST_CASE("GNUstep Base and libBlocksRuntime") {
+  // To read Debian 13's configuration GNUstep runs a Perl script, and Perl has leaks of its own.
+  setenv("GNUSTEP_CONFIG_FILE", "/nonexistent", 1);
+  check_cases("objc");
+}
 
 TEST_CASE("ARC on ObjFW") {
   find_objfw();

@@ -133,8 +133,6 @@ static __attribute__((noinline)) void scenario(const char* mode) {
 }
 
 int main(int argc, char** argv) {
-  // On Debian 13, GNUstep would run dpkg-architecture, and Perl has leaks of its own.
-  setenv("PATH", "/nonexistent", 1);
   scenario(argv[1]);
   wipe_stack();
   return 0;
