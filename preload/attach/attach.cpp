@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "attach/late_binding.h"
+#include "hooks/late_binding.h"
+#include "hooks/start.h"
 #include "modes/mode.h"
 #include "runtimes/known_types.h"
 #include "runtimes/runtimes.h"

@@ -1,9 +1,9 @@
 #include <cstdarg>
 #include <utility>
 
+#include "allocation/table.h"
 #include "hooks/child_environment.h"
 #include "hooks/exec_target.h"
-#include "hooks/table.h"
 #include "session/session.h"
 
 // libc's variants of exec call each other directly, so each needs its hook.

@@ -1,6 +1,6 @@
 #include "hooks/exit.h"
 
-#include "hooks/table.h"
+#include "allocation/table.h"
 #include "modes/peak_watch.h"
 #include "session/session.h"
 #include "session/snapshot.h"

@@ -4,8 +4,8 @@
 
 #include <utility>
 
+#include "allocation/table.h"
 #include "hooks/exit.h"
-#include "hooks/table.h"
 #include "session/session.h"
 #include "session/snapshot.h"
 

@@ -1,7 +1,7 @@
 #include <cerrno>
 
-#include "hooks/allocation.h"
-#include "hooks/table.h"
+#include "allocation/allocation.h"
+#include "allocation/table.h"
 #include "system/own_memory.h"
 
 namespace heapscope::preload {

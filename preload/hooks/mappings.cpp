@@ -1,6 +1,6 @@
 #include <cstdarg>
 
-#include "hooks/table.h"
+#include "allocation/table.h"
 #include "session/session.h"
 #include "system/own_memory.h"
 

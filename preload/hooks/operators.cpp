@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <new>
 
-#include "attach/late_binding.h"
-#include "hooks/allocation.h"
-#include "hooks/table.h"
+#include "allocation/allocation.h"
+#include "allocation/table.h"
+#include "hooks/late_binding.h"
 
 // The operators of the C++ libraries and of the allocators are all malloc and free, so these hooks call those
 // directly. If the program replaces any operator, every one is forwarded, and what reaches malloc is recorded there.

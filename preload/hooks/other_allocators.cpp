@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "hooks/allocation.h"
+#include "allocation/allocation.h"
 
 namespace heapscope::preload {
 namespace {

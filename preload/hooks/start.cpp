@@ -1,12 +1,15 @@
+#include "hooks/start.h"
+
 #include <cstring>
 #include <utility>
 
-#include "attach/late_binding.h"
+#include "allocation/table.h"
 #include "hooks/exit.h"
 #include "hooks/fork.h"
+#include "hooks/late_binding.h"
 #include "hooks/operators.h"
 #include "hooks/other_allocators.h"
-#include "hooks/table.h"
+#include "modes/mode.h"
 #include "runtimes/runtimes.h"
 #include "session/session.h"
 #include "system/environment.h"
@@ -29,26 +32,6 @@ const link_map* rival_allocator() {
     if (map != modules.allocator && Image(map).symbol("malloc") != nullptr) return map;
   }
   return nullptr;
-}
-
-// Registration takes locks that the first hook's caller may hold, so it waits until here.
-[[gnu::constructor]] void register_handlers() {
-  ensure_started();
-  if (is_loaded_late()) bind_hooks_late(TracerLock());
-  if (!recorder_link.is_up()) return;
-  register_process_handlers();
-  start_runtimes();
-}
-
-}  // namespace
-
-constinit NextFunctions next = {};
-
-void register_process_handlers() {
-  static bool are_registered;
-  if (std::exchange(are_registered, true)) return;
-  register_fork_handlers();
-  register_exit_handlers();
 }
 
 void find_next_functions() {
@@ -79,6 +62,41 @@ void prepare_hooks(Thread& thread, const TracerLock& /*lock*/) {
                       rival == Image::first() ? "its executable has a malloc of its own"
                                               : "another allocator comes before libheapscope.so in LD_PRELOAD");
   }
+}
+
+// Registration takes locks that the first hook's caller may hold, so it waits until here.
+[[gnu::constructor]] void register_handlers() {
+  ensure_started();
+  if (is_loaded_late()) bind_hooks_late(TracerLock());
+  if (!recorder_link.is_up()) return;
+  register_process_handlers();
+  start_runtimes();
+}
+
+}  // namespace
+
+void register_process_handlers() {
+  static bool are_registered;
+  if (std::exchange(are_registered, true)) return;
+  register_fork_handlers();
+  register_exit_handlers();
+}
+
+bool begin_recording(const protocol::Hello& hello, const TracerLock& lock) {
+  Thread* thread = recorder_link.connect(hello) ? thread_pool.acquire(lock) : nullptr;
+  if (thread == nullptr) return false;
+  prepare_hooks(*thread, lock);
+  modules.catch_up(thread->ring, lock);
+  current_thread = thread;
+  return true;
+}
+
+void start_tracing(const TracerLock& lock) {
+  own_code = Image(Image::own()).range();
+  modules.loader = Image(Image::holding(reinterpret_cast<const void*>(_r_debug.r_brk))).range();
+  find_next_functions();
+  if (!is_loaded_late() && recorder_link.find_recorder()) begin_recording({.origin = protocol::Origin::kExec}, lock);
+  choose_mode(recorder_link.options(), lock);
 }
 
 }  // namespace heapscope::preload

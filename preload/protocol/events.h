@@ -100,7 +100,7 @@ constexpr uint64_t slack_of(Word extent, uint64_t size) {
 }
 
 enum class Runtime : Word { kNone, kHooks, kSwift, kObjc, kBlocks, kGObject, kEnd };
-enum class RegionOwner : Word { kProgram, kAllocator, kTracer, kEnd };
+enum class RegionOwner : Word { kProgram, kAllocator, kTracer };
 
 // A free takes its place before the real call and an allocation after it, so that an address is never live twice.
 // realloc needs both: it sets the old block aside, and one of three events then says what became of it.

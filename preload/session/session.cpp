@@ -1,7 +1,5 @@
 #include "session/session.h"
 
-#include "attach/late_binding.h"
-#include "modes/mode.h"
 #include "stack/modules.h"
 #include "transport/recorder_link.h"
 
@@ -15,11 +13,7 @@ std::atomic<bool> has_started;
 void start() {
   const TracerLock lock;
   if (has_started) return;
-  own_code = Image(Image::own()).range();
-  modules.loader = Image(Image::holding(reinterpret_cast<const void*>(_r_debug.r_brk))).range();
-  find_next_functions();
-  if (!is_loaded_late() && recorder_link.find_recorder()) begin_recording({.origin = protocol::Origin::kExec}, lock);
-  choose_mode(recorder_link.options(), lock);
+  start_tracing(lock);
   has_started = true;
 }
 
@@ -30,15 +24,6 @@ HEAPSCOPE_THREAD_LOCAL uint64_t fork_number;
 
 void ensure_started() {
   if (!has_started.load(std::memory_order_acquire) && !TracerLock::is_held_here()) start();
-}
-
-bool begin_recording(const protocol::Hello& hello, const TracerLock& lock) {
-  Thread* thread = recorder_link.connect(hello) ? thread_pool.acquire(lock) : nullptr;
-  if (thread == nullptr) return false;
-  prepare_hooks(*thread, lock);
-  modules.catch_up(thread->ring, lock);
-  current_thread = thread;
-  return true;
 }
 
 void rejoin_after_fork() {

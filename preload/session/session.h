@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 
-#include "protocol/handshake.h"
 #include "session/thread.h"
 #include "system/linker.h"
 
@@ -13,11 +12,11 @@ namespace heapscope::preload {
 // constructor. Afterwards `next` is filled in, traced or not.
 void ensure_started();
 
+// What that does, once. It needs every part of the library, so it is the one function here that hooks/ defines.
+void start_tracing(const TracerLock& lock);
+
 // Names the fork that this thread is in; 0 outside one, and in one that runs no handlers.
 extern HEAPSCOPE_THREAD_LOCAL uint64_t fork_number;
-
-// Joins a recording that knows nothing of this process.
-bool begin_recording(const protocol::Hello& hello, const TracerLock& lock);
 
 // Joins the recording as a new process.
 void rejoin_after_fork();
@@ -65,10 +64,5 @@ template <typename Event, typename... Text>
 void emit(const Event& event, Text... text) {
   if (const Hook hook{}) hook->ring.write(event, text...);
 }
-
-// What the hooks contribute to a session; defined in hooks/start.cpp.
-void find_next_functions();
-void register_process_handlers();  // once, however often it is called
-void prepare_hooks(Thread& thread, const TracerLock& lock);
 
 }  // namespace heapscope::preload

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <ctime>
 
+#include "protocol/shared_memory.h"
 #include "system/processor.h"
 
 #define HEAPSCOPE_EXPORT extern "C" __attribute__((visibility("default")))
@@ -18,7 +19,7 @@
 
 namespace heapscope::preload {
 
-inline constexpr uintptr_t kPageSize = 4096;
+using protocol::kPageSize;
 constexpr uintptr_t page_start(uintptr_t address) { return address & ~(kPageSize - 1); }
 constexpr uintptr_t page_end(uintptr_t address) { return page_start(address + kPageSize - 1); }
 

@@ -1,14 +1,11 @@
 #include "objects/address_space.h"
 
 #include <absl/strings/str_split.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cinttypes>
-#include <cstdio>
 #include <cstring>
 #include <utility>
 
@@ -44,8 +41,7 @@ bool is_device(std::string_view name) {
 Descriptor open_page_map(const StoppedProcess& process) {
   if (process.threads.empty()) return {};
   const StoppedThread& thread = process.threads.front();
-  const std::string path = fmt::format("/proc/{}/task/{}/pagemap", process.pid, thread.tid);
-  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  Descriptor file = open_for_reading(fmt::format("/proc/{}/task/{}/pagemap", process.pid, thread.tid));
   uint64_t entry = 0;
   if (pread(file.get(), &entry, sizeof entry, thread.thread_pointer / kPageSize * sizeof entry) != sizeof entry ||
       (entry & (kPagePresent | kPageSwapped)) == 0) {
@@ -67,22 +63,11 @@ void append_range(std::vector<Range>& ranges, Range range) {
 std::vector<Mapping> parse_mappings(const std::string& maps) {
   std::vector<Mapping> mappings;
   for (const auto& view : absl::StrSplit(maps, '\n')) {
-    const std::string line(view);
-    Mapping mapping;
-    std::array<char, 5> access{};
-    uint64_t inode = 0;
-    int name_at = 0;
-    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %*s %*s %" SCNu64 " %n", &mapping.range.begin,
-                    &mapping.range.end, access.data(), &inode, &name_at) != 4) {
-      continue;
-    }
-    mapping.name = line.substr(name_at);
-    const bool is_locked_away = inode == 0 && mapping.range.end - mapping.range.begin <= kLargestLockedMapping;
-    mapping.readable = (access[0] == 'r' || is_locked_away) && !is_device(mapping.name);
-    mapping.writable = access[1] == 'w';
-    mapping.shared = access[3] == 's';
-    mapping.anonymous = inode == 0;
-    mappings.push_back(std::move(mapping));
+    std::optional<Mapping> mapping = parse_maps_line(std::string(view));
+    if (!mapping) continue;
+    const bool is_locked_away = mapping->anonymous && mapping->range.size() <= kLargestLockedMapping;
+    mapping->readable = (mapping->readable || is_locked_away) && !is_device(mapping->name);
+    mappings.push_back(std::move(*mapping));
   }
   return mappings;
 }

@@ -8,21 +8,16 @@
 #include <string>
 #include <vector>
 
+#include "objects/maps_line.h"
 #include "objects/range_set.h"
 #include "objects/stopped_process.h"
 #include "support/descriptor.h"
 
 namespace heapscope::objects {
 
-// A line of /proc/PID/maps.
-struct Mapping {
-  Range range;
-  bool readable = false;  // false for a device, where a read may have effects
-  bool writable = false;
-  bool shared = false;
-  bool anonymous = false;
-  std::string name;
-};
+// Here `readable` says whether it is worth reading: not a device, where a read may have effects, but perhaps memory
+// that the program has closed to itself.
+using Mapping = MapsLine;
 
 std::vector<Mapping> parse_mappings(const std::string& maps);
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/events.h"
 #include "symbols/module_file.h"
 #include "trace/snapshot.h"
 
@@ -33,7 +34,8 @@ struct StoppedThread {
   std::vector<uint64_t> registers;
 };
 
-enum class RegionOwner : uint8_t { kProgram, kAllocator, kTracer };
+using protocol::RegionOwner;
+using protocol::Runtime;
 
 // Memory that came through mmap or sbrk. glibc's own calls (its heaps, thread stacks, the loader) pass no hook.
 struct Region {
@@ -42,8 +44,6 @@ struct Region {
   RegionOwner owner = RegionOwner::kProgram;
   trace::StackId stack = 0;
 };
-
-enum class Runtime : uint8_t { kNone, kHooks, kSwift, kObjc, kBlocks, kGObject };
 
 // What a hook said about a block when its object was made.
 struct ObjectTag {

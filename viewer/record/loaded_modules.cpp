@@ -12,10 +12,6 @@
 namespace heapscope::record {
 namespace {
 
-Descriptor open_for_reading(const std::string& path) {
-  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-}
-
 // Through the process's own root and folder, which differ in a container or after chdir.
 std::string path_from_outside(int tid, const std::string& path) {
   constexpr std::string_view kSelf = "/proc/self/";

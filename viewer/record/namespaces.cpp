@@ -6,13 +6,13 @@
 
 #include <future>
 
-#include "support/descriptor.h"
+#include "record/proc_files.h"
 #include "support/error.h"
 
 namespace heapscope::record {
 
 void in_network_of(int pid, const std::function<void()>& work) {
-  const Descriptor network(open(fmt::format("/proc/{}/ns/net", pid).c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor network = open_proc_file(pid, "ns/net");
   struct stat theirs = {}, ours = {};
   if (fstat(network.get(), &theirs) != 0 || stat("/proc/self/ns/net", &ours) != 0 || theirs.st_ino == ours.st_ino) {
     return work();

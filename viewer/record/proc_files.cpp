@@ -30,8 +30,12 @@ std::vector<int> numbers_in_folder(int pid, std::string_view name) {
 
 }  // namespace
 
+Descriptor open_proc_file(int pid, const std::string& name) {
+  return open_for_reading(fmt::format("/proc/{}/{}", pid, name));
+}
+
 std::string read_proc_file(int pid, const std::string& name) {
-  const Descriptor file(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file = open_proc_file(pid, name);
   std::string text;
   char buffer[16384];
   for (ssize_t size = 0; (size = read(file.get(), buffer, sizeof buffer)) > 0;) text.append(buffer, size);

@@ -5,9 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "support/descriptor.h"
+
 // What /proc says about a process or a thread. One that is gone, or closed to us, gives nothing.
 namespace heapscope::record {
 
+Descriptor open_proc_file(int pid, const std::string& name);
 std::string read_proc_file(int pid, const std::string& name);
 
 struct TaskStatus {

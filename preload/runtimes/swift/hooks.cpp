@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#include "hooks/allocation.h"
-#include "hooks/table.h"
+#include "allocation/allocation.h"
+#include "allocation/table.h"
 #include "protocol/swift_names.h"
 
 namespace heapscope::preload::swift {

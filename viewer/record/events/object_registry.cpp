@@ -5,15 +5,14 @@
 namespace heapscope::record {
 namespace {
 
-static_assert(static_cast<int>(objects::Runtime::kGObject) == static_cast<int>(protocol::Runtime::kGObject));
-
-objects::Runtime runtime_of(protocol::Runtime runtime) {
-  return runtime < protocol::Runtime::kEnd ? static_cast<objects::Runtime>(runtime) : objects::Runtime::kNone;
+protocol::Runtime known_runtime(protocol::Runtime told) {
+  return told < protocol::Runtime::kEnd ? told : protocol::Runtime::kNone;
 }
 
 std::string_view language_of(protocol::Runtime runtime) {
   constexpr std::string_view kLanguages[] = {"", "C", "Swift", "Objective-C", "Blocks", "GObject"};
-  return kLanguages[static_cast<size_t>(runtime_of(runtime))];
+  static_assert(std::size(kLanguages) == static_cast<size_t>(protocol::Runtime::kEnd));
+  return kLanguages[static_cast<size_t>(known_runtime(runtime))];
 }
 
 }  // namespace
@@ -25,7 +24,7 @@ void ObjectRegistry::name_type(const protocol::TypeName& event, std::string_view
 }
 
 void ObjectRegistry::add_fact(const protocol::Fact& event) {
-  facts_.insert({runtime_of(event.runtime), static_cast<uint32_t>(event.kind), event.subject, event.value});
+  facts_.insert({known_runtime(event.runtime), static_cast<uint32_t>(event.kind), event.subject, event.value});
 }
 
 uint32_t ObjectRegistry::find_tag(protocol::Runtime runtime, uint64_t handle, uint32_t offset) {
@@ -33,7 +32,7 @@ uint32_t ObjectRegistry::find_tag(protocol::Runtime runtime, uint64_t handle, ui
   const auto named = types_.find(Handle{runtime, handle});
   const trace::TypeId type = named != types_.end() ? named->second : 0;
   const auto [entry, is_new] = tag_indexes_.try_emplace({Handle{runtime, handle}, offset, type}, tags_.size());
-  if (is_new) tags_.push_back({runtime_of(runtime), handle, offset, type});
+  if (is_new) tags_.push_back({known_runtime(runtime), handle, offset, type});
   return entry->second;
 }
 

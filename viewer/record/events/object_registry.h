@@ -26,8 +26,7 @@ class ObjectRegistry {
   uint32_t tag_for(protocol::Runtime runtime, uint64_t handle, uint32_t offset) {
     uint32_t& recent = recent_tag(handle);
     const objects::ObjectTag& known = tags_[recent];
-    const bool fits = recent != 0 && known.handle == handle && known.offset == offset &&
-                      static_cast<protocol::Runtime>(known.runtime) == runtime;
+    const bool fits = recent != 0 && known.handle == handle && known.offset == offset && known.runtime == runtime;
     return fits ? recent : recent = find_tag(runtime, handle, offset);
   }
   const objects::ObjectTag& tag(uint32_t index) const { return tags_[index]; }

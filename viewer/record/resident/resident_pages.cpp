@@ -1,17 +1,16 @@
 #include "record/resident/resident_pages.h"
 
 #include <absl/strings/str_split.h>
-#include <fmt/core.h>
 
-#include <cinttypes>
-#include <cstdio>
+#include <cstdlib>
 
+#include "objects/maps_line.h"
 #include "record/proc_files.h"
 
 namespace heapscope::record {
 
 ResidentPages::ResidentPages(int tid) {
-  const Descriptor page_map = open_for_reading(fmt::format("/proc/{}/pagemap", tid));
+  const Descriptor page_map = open_proc_file(tid, "pagemap");
   if (!page_map) return;
   parse_smaps(read_proc_file(tid, "smaps"));
   for (const KernelMapping& mapping : mappings_) {
@@ -30,17 +29,9 @@ void ResidentPages::parse_smaps(const std::string& text) {
       lazily_freed_bytes_ += bytes_after("LazyFree:");
       continue;
     }
-    const std::string heading(line);
-    KernelMapping& mapping = mappings_.emplace_back();
-    char access[5] = {};
-    uint64_t inode = 0;
-    int name_at = 0;
-    std::sscanf(heading.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %*s %*s %" SCNu64 " %n", &mapping.range.begin,
-                &mapping.range.end, access, &inode, &name_at);
-    mapping.name = heading.substr(name_at);
-    mapping.is_accessible = access[0] == 'r';
-    mapping.is_writable = access[1] == 'w';
-    mapping.is_anonymous = inode == 0 && access[3] == 'p' && !mapping.name.starts_with("[v");
+    objects::MapsLine heading = objects::parse_maps_line(std::string(line)).value_or(objects::MapsLine{});
+    const bool is_anonymous = heading.anonymous && !heading.shared && !heading.name.starts_with("[v");
+    mappings_.push_back({heading.range, heading.readable, heading.writable, is_anonymous, std::move(heading.name)});
   }
 }
 

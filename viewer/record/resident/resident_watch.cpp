@@ -36,12 +36,9 @@ void ResidentWatch::count_call(const protocol::MemoryCall& call, trace::StackId 
 
 MemoryLayout ResidentWatch::layout() const {
   const objects::StoppedProcess outline = process_.outline();
-  Regions regions;
-  for (const objects::Region& region : outline.regions) regions.add(region);
   DirectMemory memory(running_thread_of(process_.pid()));
-  add_own_regions(memory, process_.rings().header(), regions);
-  return {regions.by_address(), outline.modules, process_.other_thread_pointers(),
-          recording_.catalog.processes[process_.id()].allocator == "glibc",
+  return {with_own_regions(outline.regions, memory, process_.rings().header()), outline.modules,
+          process_.other_thread_pointers(), recording_.catalog.processes[process_.id()].allocator == "glibc",
           !outline.has_unknown_blocks && recording_.catalog.settings.sample_bytes == 0};
 }
 

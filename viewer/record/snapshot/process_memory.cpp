@@ -1,6 +1,5 @@
 #include "record/snapshot/process_memory.h"
 
-#include <fcntl.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -21,8 +20,7 @@ size_t DirectMemory::read(uint64_t address, std::span<std::byte> into) {
     const iovec remote = {reinterpret_cast<void*>(address + done), local.iov_len};
     ssize_t size = process_vm_readv(tid_, &local, 1, &remote, 1, 0);
     if (size < 0 && errno == EFAULT) {  // the slower way also reads what the program has protected from itself
-      std::call_once(
-          opened_, [&] { file_ = Descriptor(open(fmt::format("/proc/{}/mem", tid_).c_str(), O_RDONLY | O_CLOEXEC)); });
+      std::call_once(opened_, [&] { file_ = open_proc_file(tid_, "mem"); });
       size = pread(file_.get(), local.iov_base, local.iov_len, static_cast<off_t>(address + done));
     }
     if (size <= 0) break;
@@ -75,12 +73,16 @@ std::optional<std::vector<protocol::ThreadContext>> HandedOverMemory::stop_other
   return std::vector(contexts, contexts + count);
 }
 
-void add_own_regions(objects::Memory& memory, const protocol::ProcessHeader& header, Regions& regions) {
+std::vector<objects::Region> with_own_regions(std::span<const objects::Region> others, objects::Memory& memory,
+                                              const protocol::ProcessHeader& header) {
+  Regions regions;
+  for (const objects::Region& region : others) regions.add(region);
   protocol::OwnRegions own = {};
   memory.read(header.own_regions, std::as_writable_bytes(std::span(&own, 1)));
   for (const auto& range : std::span(own.ranges).first(std::min(own.count, std::size(own.ranges)))) {
     regions.add({range.address, range.address + range.size, objects::RegionOwner::kTracer});
   }
+  return regions.by_address();
 }
 
 }  // namespace heapscope::record

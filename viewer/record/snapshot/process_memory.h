@@ -44,6 +44,7 @@ class HandedOverMemory : public objects::Memory {
 };
 
 // Adds the memory that the library has mapped for itself.
-void add_own_regions(objects::Memory& memory, const protocol::ProcessHeader& header, Regions& regions);
+std::vector<objects::Region> with_own_regions(std::span<const objects::Region> others, objects::Memory& memory,
+                                              const protocol::ProcessHeader& header);
 
 }  // namespace heapscope::record

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "record/events/regions.h"
 #include "record/proc_files.h"
 #include "record/ptrace_permission.h"
 #include "record/snapshot/process_memory.h"
@@ -51,7 +50,7 @@ class Capture {
     stopped.pid = tid_;
     stopped.memory = memory_;
     stopped.maps = memory_ == &direct_ ? read_proc_file(tid_, "maps") : handed_over_->maps();
-    add_tracers_regions(stopped);
+    stopped.regions = with_own_regions(stopped.regions, *memory_, process_.rings().header());
     stopped.threads = threads_;
     for (objects::StoppedThread& thread : stopped.threads) process_.identify(thread);
     return stopped;
@@ -134,13 +133,6 @@ class Capture {
     std::vector<objects::StoppedThread> threads;
     std::transform(contexts->begin(), contexts->end(), std::back_inserter(threads), thread_from);
     return threads;
-  }
-
-  void add_tracers_regions(objects::StoppedProcess& stopped) {
-    Regions regions;
-    for (const objects::Region& region : stopped.regions) regions.add(region);
-    add_own_regions(*memory_, process_.rings().header(), regions);
-    stopped.regions = regions.by_address();
   }
 
   TracedProcess& process_;

@@ -1,9 +1,9 @@
-#include "hooks/allocation.h"
+#include "allocation/allocation.h"
 
 #include <algorithm>
 
-#include "hooks/stale_pointers.h"
-#include "hooks/table.h"
+#include "allocation/stale_pointers.h"
+#include "allocation/table.h"
 #include "modes/peak_watch.h"
 #include "transport/recorder_link.h"
 

@@ -39,6 +39,6 @@ struct NextFunctions {
   bool fills_blocks;  // the program has asked glibc for a pattern in new blocks, which must stay
 };
 
-extern NextFunctions next;
+inline constinit NextFunctions next = {};
 
 }  // namespace heapscope::preload

@@ -1,8 +1,8 @@
-#include "attach/late_binding.h"
+#include "hooks/late_binding.h"
 
+#include "allocation/table.h"
 #include "hooks/operators.h"
 #include "hooks/other_allocators.h"
-#include "hooks/table.h"
 #include "session/session.h"
 #include "stack/modules.h"
 #include "system/linker.h"

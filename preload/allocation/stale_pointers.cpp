@@ -1,4 +1,4 @@
-#include "hooks/stale_pointers.h"
+#include "allocation/stale_pointers.h"
 
 #include <algorithm>
 
