@@ -79,7 +79,7 @@ std::string format_quantity(uint64_t amount, std::span<const Unit> units) {
 
 std::string with_sign(int64_t amount, std::string (*format)(uint64_t)) {
   const auto bits = static_cast<uint64_t>(amount);
-  return amount < 0 ? "-" + format(0 - bits) : (amount > 0 ? "+" : "") + format(bits);
+  return fmt::format("{}{}", amount < 0 ? "-" : amount > 0 ? "+" : "", format(amount < 0 ? 0 - bits : bits));
 }
 
 }  // namespace

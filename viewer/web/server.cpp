@@ -58,7 +58,7 @@ std::string act(Session& session, const ServerSettings& settings, std::string_vi
 }  // namespace
 
 void serve(Session& session, const ServerSettings& settings) {
-  const std::string prefix = "/" + random_token() + "/";
+  const std::string prefix = fmt::format("/{}/", random_token());
   std::mutex session_mutex;
   const auto handle = [&](const httplib::Request& request, httplib::Response& response) {
     const std::string_view name = std::string_view(request.path).substr(prefix.size());
