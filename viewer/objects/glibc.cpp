@@ -1,9 +1,12 @@
 #include "objects/glibc.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <ucontext.h>
 
 #include <algorithm>
 #include <array>
+
+#include "objects/reading.h"
 
 namespace heapscope::objects::glibc {
 namespace {
@@ -17,6 +20,15 @@ std::vector<uint64_t> words_of(Heap& heap, Range range) {
   std::vector<uint64_t> words(range.size() / kWordSize);
   if (!heap.read(round_down(range.begin, kWordSize), std::as_writable_bytes(std::span(words)))) words.clear();
   return words;
+}
+
+bool is_libc_code(Heap& heap, uint64_t address, std::string_view instructions) {
+  constexpr std::string_view kBranchTarget = "\xf3\x0f\x1e\xfa";
+  const LoadedModule* module = heap.module_at(address);
+  if (module == nullptr || !is_libc(*module)) return false;
+  const auto bytes = heap.read<std::array<char, 16>>(address).value_or(std::array<char, 16>{});
+  const std::string_view code(bytes.data(), bytes.size());
+  return code.substr(code.starts_with(kBranchTarget) ? kBranchTarget.size() : 0).starts_with(instructions);
 }
 
 }  // namespace
@@ -87,6 +99,22 @@ std::optional<ThreadDescriptor> read_thread_descriptor(Heap& heap, uint64_t thre
   descriptor.finished = thread_id <= 0;
   descriptor.collected = thread_id == -1 || std::count(words.begin(), words.end(), thread_pointer) > 2;
   return descriptor;
+}
+
+// Either stack ends in a return address of its own kind.
+bool may_run_on_carved_stack(Heap& heap, const StoppedThread& thread, Range stack) {
+  constexpr std::string_view kStartContext = "\x48\x89\xdc\x48\x8b\x3c\x24";  // mov %rbx,%rsp; mov (%rsp),%rdi
+  constexpr std::string_view kReturnFromSignal = "\x48\xc7\xc0\x0f";          // mov $SYS_rt_sigreturn,%rax
+  constexpr size_t kInterruptedStackPointer = 1 + offsetof(ucontext_t, uc_mcontext) / kWordSize + REG_RSP;
+  const std::vector<uint64_t> words = stack_words(heap, thread);
+  for (size_t i = 0; i < words.size(); i++) {
+    if (is_libc_code(heap, words[i], kStartContext)) return true;
+    if (i + kInterruptedStackPointer < words.size() && is_libc_code(heap, words[i], kReturnFromSignal) &&
+        Range{stack.begin, thread.stack_pointer}.contains(words[i + kInterruptedStackPointer])) {
+      return true;
+    }
+  }
+  return false;
 }
 
 std::vector<ThreadDescriptor> find_finished_threads(Heap& heap, Range loader_data) {

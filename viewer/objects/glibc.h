@@ -28,6 +28,10 @@ struct ThreadDescriptor {
 // Nothing if the memory no longer holds a descriptor.
 std::optional<ThreadDescriptor> read_thread_descriptor(Heap& heap, uint64_t thread_pointer);
 
+// Whether the thread may be running a coroutine or a signal handler on a stack that is an array in one of its own
+// frames. Frames below its stack pointer are then still alive.
+bool may_run_on_carved_stack(Heap& heap, const StoppedThread& thread, Range stack);
+
 // The finished threads whose stacks glibc still has, from the lists that start in the loader's writable data.
 std::vector<ThreadDescriptor> find_finished_threads(Heap& heap, Range loader_data);
 

@@ -36,6 +36,15 @@ std::string_view function_of(const trace::Catalog& catalog, trace::FrameId frame
   return catalog.text(locations.empty() ? 0 : locations.back().function);
 }
 
+std::vector<uint64_t> stack_words(Heap& heap, const StoppedThread& thread, uint64_t most_bytes) {
+  const Mapping* stack = heap.address_space().mapping_at(thread.stack_pointer);
+  if (stack == nullptr) return {};
+  const uint64_t begin = round_up(thread.stack_pointer, kWordSize);
+  std::vector<uint64_t> words(std::min(stack->range.end - begin, most_bytes) / kWordSize);
+  words.resize(heap.process().memory->read(begin, std::as_writable_bytes(std::span(words))) / kWordSize);
+  return words;
+}
+
 trace::TypeId storage_type(trace::Catalog& catalog, std::string_view language, std::string_view name) {
   const trace::TypeId id = catalog.intern_type(language, name);
   if (catalog.types[id].role != trace::TypeRole::kStorage) catalog.edit_type(id).role = trace::TypeRole::kStorage;

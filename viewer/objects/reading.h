@@ -28,6 +28,9 @@ std::string_view function_at(const Heap& heap, uint64_t address);
 // The function that a frame is in, not one inlined there; empty if it has no name.
 std::string_view function_of(const trace::Catalog& catalog, trace::FrameId frame);
 
+// From the stack pointer outwards.
+std::vector<uint64_t> stack_words(Heap& heap, const StoppedThread& thread, uint64_t most_bytes = 8 << 20);
+
 trace::TypeId storage_type(trace::Catalog& catalog, std::string_view language, std::string_view name);
 
 // Claims a block that only `slot` owns, and that a path need not show.

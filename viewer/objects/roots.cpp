@@ -78,7 +78,9 @@ class RootFinder {
       if (mapping != nullptr && mapping->name == "[stack]") stack = mapping->range;
 
       // On an alternate or a coroutine's stack, nothing says how much of the thread's own is in use.
-      if (stack.contains(thread.stack_pointer)) unassigned_.take({stack.begin, thread.stack_pointer});
+      if (stack.contains(thread.stack_pointer) && !glibc::may_run_on_carved_stack(heap_, thread, stack)) {
+        unassigned_.take({stack.begin, thread.stack_pointer});
+      }
       if (const Mapping* home = heap_.address_space().mapping_at(thread.thread_pointer); home && descriptor) {
         const uint64_t size = std::min(storage, thread.thread_pointer - home->range.begin);
         assign({thread.thread_pointer - size, descriptor->range.end}, RootKind::kThreadLocal,

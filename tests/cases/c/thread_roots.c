@@ -4,6 +4,8 @@
 // case: idle lost site=site_dropped count=1
 // case: signal clean
 // case: coroutine clean
+// case: signal-in-frame clean
+// case: coroutine-in-frame clean
 // case: main-ends clean
 // unjoined   The result of a finished thread waits for its join.
 // joined     The thread's argument, its result and a block of its arena are dropped, although glibc keeps the stack.
@@ -11,6 +13,7 @@
 // idle       The thread drops its argument without ever calling the allocator.
 // signal     The program exits on an alternate signal stack, while a frame of the usual one holds a block.
 // coroutine  The same from a coroutine whose stack is a block.
+// *-in-frame The same, where that stack is an array in a frame further out than the one with the block.
 // main-ends  The last thread is not the main one, and holds a block.
 #include <pthread.h>
 #include <signal.h>
@@ -52,21 +55,28 @@ __attribute__((noinline)) static void start(int leaks) {
   pthread_create(&thread, NULL, work, leaks ? site_dropped() : NULL);
 }
 
-int main(int argc, char** argv) {
-  const char* mode = argc > 1 ? argv[1] : "unjoined";
-  void* volatile in_frame = NULL;
-  if (!strcmp(mode, "signal")) {
-    in_frame = malloc(80);
-    sigaltstack(&(stack_t){.ss_sp = malloc(65536), .ss_size = 65536}, NULL);
+__attribute__((noinline)) static int leave_from(stack_t stack, int by_signal) {
+  void* volatile in_frame = malloc(80);
+  if (by_signal) {
+    sigaltstack(&stack, NULL);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = leave, .sa_flags = SA_ONSTACK}, NULL);
     raise(SIGUSR1);
-  } else if (!strcmp(mode, "coroutine")) {
+  } else {
     ucontext_t here, there;
-    in_frame = malloc(80);
     getcontext(&there);
-    there.uc_stack = (stack_t){.ss_sp = malloc(65536), .ss_size = 65536};
+    there.uc_stack = stack;
     makecontext(&there, (void (*)(void))leave, 1, 0);
     swapcontext(&here, &there);
+  }
+  return in_frame != NULL;
+}
+
+int main(int argc, char** argv) {
+  const char* mode = argc > 1 ? argv[1] : "unjoined";
+  if (strstr(mode, "signal") || strstr(mode, "coroutine")) {
+    char array[65536];
+    void* stack = strstr(mode, "in-frame") ? array : malloc(sizeof array);
+    return leave_from((stack_t){.ss_sp = stack, .ss_size = sizeof array}, strstr(mode, "signal") != NULL);
   } else if (!strcmp(mode, "idle")) {
     pthread_create(&thread, NULL, ignore, site_dropped());
     pthread_join(thread, NULL);
@@ -79,5 +89,5 @@ int main(int argc, char** argv) {
     if (!strcmp(mode, "detached")) pthread_detach(thread);
     wait_until_alone();
   }
-  return in_frame != NULL;
+  return 0;
 }

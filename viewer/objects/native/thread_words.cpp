@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "objects/reading.h"
+
 namespace heapscope::objects::native {
 
 bool ThreadWords::point_into(Range range) {
@@ -12,12 +14,8 @@ bool ThreadWords::point_into(Range range) {
       if (heap_.block_at(word) != trace::kNoNode || heap_.module_at(word)) words_->push_back(word);
     };
     for (const StoppedThread& thread : heap_.process().threads) {
-      std::for_each(thread.registers.begin(), thread.registers.end(), add);
-      const Mapping* stack = heap_.address_space().mapping_at(thread.stack_pointer);
-      uint64_t end = stack ? std::min(stack->range.end, thread.stack_pointer + kDeepestLook) : 0;
-      for (uint64_t slot = round_up(thread.stack_pointer, kWordSize); slot < end; slot += kWordSize) {
-        add(heap_.read<uint64_t>(slot).value_or(0));
-      }
+      for (const uint64_t word : thread.registers) add(word);
+      for (const uint64_t word : stack_words(heap_, thread, kDeepestLook)) add(word);
     }
     std::sort(words_->begin(), words_->end());
   }

@@ -8,16 +8,6 @@ bool has_swift_code(const symbols::ModuleFile* file) {
   return file != nullptr && file->section("swift5_type_metadata");
 }
 
-std::vector<uint64_t> stack_words(Heap& heap, const StoppedThread& thread) {
-  constexpr uint64_t kLongestStack = 8 << 20;
-  const Mapping* stack = heap.address_space().mapping_at(thread.stack_pointer);
-  if (stack == nullptr) return {};
-  const uint64_t begin = round_up(thread.stack_pointer, kWordSize);
-  std::vector<uint64_t> words(std::min(stack->range.end - begin, kLongestStack) / kWordSize);
-  words.resize(heap.process().memory->read(begin, std::as_writable_bytes(std::span(words))) / kWordSize);
-  return words;
-}
-
 bool is_toolchain_module(std::string_view name) {
   static constexpr std::string_view kNames[] = {"Swift",       "Dispatch",    "Glibc",        "Synchronization",
                                                 "Distributed", "Observation", "RegexBuilder", "Runtime",

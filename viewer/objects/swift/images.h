@@ -35,8 +35,6 @@ using Metadata = abi::Metadata<HeapMemory>;
 
 bool has_swift_code(const symbols::ModuleFile* file);
 
-std::vector<uint64_t> stack_words(Heap& heap, const StoppedThread& thread);
-
 // Whether a module comes with the toolchain, by its name in Swift.
 bool is_toolchain_module(std::string_view name);
 
