@@ -44,6 +44,10 @@ def best_of(runs: int, lines: list[str], beside: str = "") -> list[Cost]:
             for costs in zip(*rounds)]
 
 
+def printed(line: str) -> str:
+    return subprocess.run(shlex.split(line), capture_output=True, text=True, check=True).stdout
+
+
 def recorded(line: str, options: str = "") -> str:
     return f"{shlex.quote(HEAPSCOPE)} record --force -o trace {options} -- {line}"
 

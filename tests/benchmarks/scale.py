@@ -2,10 +2,11 @@
 """Times heapscope at its extremes: no work, many processes, many threads, a huge heap, a huge trace. Prints a table."""
 
 import argparse
+import json
 import subprocess
 
 from beside_heaptrack import WORKLOADS
-from measuring import Cost, among_workloads, asked, best_of, cost_of, recorded
+from measuring import Cost, among_workloads, asked, best_of, cost_of, printed, recorded
 
 
 def show(what: str, figure: str) -> None:
@@ -51,12 +52,37 @@ def sampling() -> None:
     show("`--sample 512KiB` on the first six programs", f"{sampled / plain - 1:.1%} added")
 
 
+def memory() -> None:
+    subprocess.run("cc -O2 -pthread sizes.c -o sizes", shell=True, check=True)
+
+    def megabytes(line: str) -> list[float]:
+        return [int(kilobytes) * 1024 / 1e6 for kilobytes in printed(line).split()]
+
+    for count, name in ((1, "one busy thread"), (65, "65 busy threads")):
+        plain, traced = megabytes(f"./sizes {count} 0 1"), megabytes(recorded(f"./sizes {count} 0 1"))
+        show(f"Memory in a process with {name}", f"{traced[0] - plain[0]:.0f} MB added")
+    early, late, full = (megabytes(recorded(f"./sizes 1 {rest}"))[1] for rest in ("0 20", "0 200", "10000000 20"))
+    show("The recorder after 12 and 120 million events", f"{early:.0f} MB and {late:.0f} MB")
+    show("The recorder, for each of 10 million live blocks", f"{(full - early) / 10:.0f} bytes")
+
+
+def show_snapshot(subject: str, line: str, runs: int) -> None:
+    sanitized = [f"env LD_PRELOAD=liblsan.so.0 LSAN_OPTIONS=detect_leaks={on} {line}" for on in "01"]
+    plain, scanned = best_of(runs, sanitized)
+    walls, pauses = [], []
+    for _ in range(runs):
+        walls.append(cost_of(recorded(line)).wall)
+        pauses.append(json.loads(printed(asked("summary trace --json")))["snapshots"][0]["pause_ns"] / 1e9)
+    show(f"The pause for a snapshot of {subject}",
+         f"{min(pauses):.2f} s; LeakSanitizer's scan takes {scanned.wall - plain.wall:.2f} s")
+    show("All that `record` adds to that program", f"{min(walls) - best_of(runs, [line])[0].wall:.2f} s")
+    show_commands("that snapshot", "leaks trace", "why trace", "report trace -o report.html")
+
+
 def heap() -> None:
-    line = "./churn 1 0 10000000"
-    plain, scanned = best_of(2, [f"env LD_PRELOAD=liblsan.so.0 LSAN_OPTIONS=detect_leaks={on} {line}" for on in "01"])
-    show("LeakSanitizer's scan of 10 million blocks", f"{scanned.wall - plain.wall:.2f} s")
-    show("`record` of them, with the snapshot", f"{added(line, 2).wall:.2f} s added")
-    show_commands("10 million blocks", "leaks trace", "why trace", "report trace -o report.html")
+    show_snapshot("a list of 10 million blocks, 1 GB", "./churn 1 0 10000000", 5)
+    subprocess.run("c++ -O2 -g items.cpp -o items", shell=True, check=True)
+    show_snapshot("10 million blocks in C++ containers", "./items 1666667", 2)
 
 
 def events() -> None:
@@ -66,7 +92,7 @@ def events() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (starting, threads, refcounts, sampling, heap, events)}
+    parts = {part.__name__: part for part in (starting, threads, memory, refcounts, sampling, heap, events)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(parts), help=", ".join(parts))
     names = parser.parse_args().names
