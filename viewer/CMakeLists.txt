@@ -1,7 +1,6 @@
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(absl REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 # One library for each folder. A part may include only the parts that it lists, and those that they list.
 function(heapscope_part name)

@@ -1,13 +1,11 @@
 // Compares the streaming analyses with a model that keeps every block.
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <random>
 
 #include "analysis/allocation_query.h"
 #include "analysis/diff.h"
 #include "analysis/generations.h"
-#include "analysis/histograms.h"
 #include "analysis/timeline.h"
 #include "analysis/totals.h"
 #include "support/catch.h"
@@ -138,19 +136,9 @@ TEST_CASE("groups, totals and peaks of any range equal the model's") {
   CHECK(found.peak_bytes == peak);
   CHECK(answer(reader, calls, {.scope = scope, .lifespan = Lifespan::kAtPeak}).total.persistent.bytes == peak);
 
-  Amount allocated;
   uint64_t highest = 0;
-  for (const TimeSlice& slice : timeline(reader, calls, scope, 7, GroupBy::kType, {1})) {
-    allocated += slice.allocated;
-    highest = std::max(highest, slice.peak_bytes);
-    CHECK(slice.stacked.at(0) + slice.stacked.at(1) == slice.peak_bytes);
-  }
-  CHECK(allocated == whole.allocated);
+  for (const TimeSlice& slice : timeline(reader, scope, 7)) highest = std::max(highest, slice.peak_bytes);
   CHECK(highest == peak);
-
-  const Histograms bins = histograms(reader, scope);
-  CHECK(std::accumulate(bins.by_size.begin(), bins.by_size.end(), Amount{}) == whole.allocated);
-  CHECK(std::accumulate(bins.by_lifetime.begin(), bins.by_lifetime.end(), Amount{}) == whole.transient());
 }
 
 TEST_CASE("generations count what was born and freed between marks") {

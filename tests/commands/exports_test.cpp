@@ -97,6 +97,9 @@ TEST_CASE("Chromium's DevTools finds the same sizes in a heap snapshot") {
 TEST_CASE("an export replaces no trace, and a failed one loses no file") {
   const Recording& shop = leaky_shop();
   check_refused(shop.show("export", {"--format", "csv", "-o", shop.trace}), "is a trace");
+  const std::string other = shop_folder().write("other.heapscope", read_file(shop.trace));
+  check_refused(shop.show("report", {"-o", other}), "is a trace");
+  check_refused(shop.show("diff", {shop.trace, "-o", other}), "is a trace");
   const std::string old = shop_folder().write("old.dot", "old");
   check_refused(shop.show("export", {"--format", "dot", "--why", "Nothing", "-o", old}), "no snapshot has");
   CHECK(read_file(old) == "old");

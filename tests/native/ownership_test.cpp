@@ -30,7 +30,7 @@ void check_verdicts(const OwnershipProgram& program, const Build& build, bool ke
       record(build.scratch, keeps ? Arguments{build.program} : Arguments{build.program, "release"});
   REQUIRE(recording.outcome.status == 0);
   const trace::Reader reader(recording.trace);
-  const analysis::MemoryGraph graph(reader.catalog(), reader.load_snapshot(*analysis::last_snapshot(reader, 0)));
+  const analysis::MemoryGraph graph(reader.catalog(), reader.load_snapshot(reader.snapshots().size() - 1));
   const analysis::Verdicts verdicts = analysis::judge(graph);
   const std::set<int> reachable = owned_from(program, keeps ? program.kept : std::vector<int>());
 

@@ -26,7 +26,7 @@ TEST_CASE("a wide container is one bundle, and a long list one group with a shor
   for (const trace::Block& block : graph.snapshot.blocks) builder.allocate(0, block.size);
   builder.add_snapshot(graph.build().snapshot());
   const trace::Reader reader(builder.finish());
-  Explorer explorer(reader, Calls(reader.catalog()), 0);
+  Explorer explorer(JudgedSnapshot(reader, 0), Calls(reader.catalog()));
 
   const std::vector<Bundle> held = explorer.held(shelf, 3);
   REQUIRE(held.size() == 2);

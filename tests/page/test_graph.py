@@ -1,4 +1,4 @@
-from harness import HERE, ROOT, SHOP, PageTest, ask, need_tool, record, report, view
+from harness import HERE, ROOT, SHOP, PageTest, ask, need_tool, new_path, record, report, view
 
 CYCLES = ROOT / 'tests/cases/cpp/cycles.cpp'
 
@@ -22,6 +22,25 @@ class Graph(PageTest):
     def test_swift_capture(self):
         need_tool(self, 'swiftc')
         self.assert_two_clicks_lead_to(record(HERE / 'programs/kettle.swift'), '', 'onBoil = { self.heat += step }')
+
+    def test_the_leaks_are_still_listed_after_a_visit_to_the_graph(self):
+        self.open(report(record(CYCLES, 'cycle')), 'view=leaks')
+        self.click('aside a', 'Show in the memory graph')
+        self.click('nav a', 'Leaks')
+        self.find('.row', 'Retain cycle')
+
+    def test_suppressed_leaks_are_set_apart(self):
+        trace = record(CYCLES, 'cycle')
+        known = new_path('.supp')
+        known.write_text('type:Orchard\n')
+        hidden = ask('leaks', trace, '--suppressions', known)['suppressed_count']
+        with view(trace, '--suppressions', known) as served:
+            for url in [report(trace, '--suppressions', known), served]:
+                self.open(url)
+                self.find('.finding', 'no lost block beyond those that are suppressed')
+                self.click('nav a', 'Leaks')
+                self.find('.verdict', f'in {hidden} blocks suppressed')
+                self.assertEqual(self.all('.row'), [])
 
     def test_inspector_equals_the_json(self):
         trace = record(CYCLES, 'containers')

@@ -95,7 +95,7 @@ class History {
     const BlockNumber block = builder_.allocate(stack, size, thread_);
     births_.push_back(out_.events.size());
     live_.push_back(block);
-    out_.events.push_back({EventKind::kAllocate, 0, 0, process, thread_, stack, 0, size, block});
+    out_.events.push_back({size, 0, process, thread_, stack, 0, block, 0, EventKind::kAllocate});
     if (below(4) == 0) name(block);
   }
 
@@ -125,7 +125,7 @@ class History {
     if (process == 0) return;
     ended_[process] = true;
     builder_.writer.end_process(process);
-    out_.events.push_back({.kind = EventKind::kProcessEnd, .process = process});
+    out_.events.push_back({.process = process, .kind = EventKind::kProcessEnd});
     std::erase_if(live_, [&](BlockNumber block) { return out_.events[births_[block]].process == process; });
   }
 

@@ -16,59 +16,97 @@ class GroupTally {
       : calls_(calls), scope_(scope), by_(by), sample_bytes_(reader.catalog().settings.sample_bytes) {
     const trace::Catalog& catalog = reader.catalog();
     constexpr size_t kCommonKeys = 1 << 16;
-    slot_of_small_key_.resize(by == GroupBy::kStack ? catalog.stacks.size() : kCommonKeys);
+    slot_of_hint_.resize(
+        by == GroupBy::kType || by == GroupBy::kSize || by == GroupBy::kThread ? kCommonKeys : catalog.stacks.size());
     for (trace::ProcessId process = 0; process < catalog.processes.size(); ++process) {
       if (reader.totals(process).allocations > reader.totals(busiest_).allocations) busiest_ = process;
     }
   }
 
   void add(const Batch& batch) {
+    switch (by_) {
+      case GroupBy::kStack:
+      case GroupBy::kFunction:
+      case GroupBy::kModule:
+        return add(batch, [](const trace::Event& event) { return event.stack; });
+      case GroupBy::kType:
+        return add(batch, [](const trace::Event& event) { return event.type; });
+      case GroupBy::kSize:
+        return add(batch, [](const trace::Event& event) { return event.size; });
+      case GroupBy::kThread:
+        return add(batch, [](const trace::Event& event) { return event.thread; });
+      case GroupBy::kCategory:
+        return add(batch, [](const trace::Event& event) { return event.type == 0 ? event.stack : UINT64_MAX; });
+    }
+  }
+
+  std::vector<Group> take() {
+    groups_.erase(groups_.begin());
+    for (Group& group : groups_) group.persistent += group.live;
+    return std::move(groups_);
+  }
+
+ private:
+  // Blocks with the same hint are in the same group, if the hint is an index of `slot_of_hint_`.
+  template <typename Hint>
+  [[gnu::flatten]] void add(const Batch& batch, const Hint& hint_of) {
+    const bool has_shortcut = sample_bytes_ == 0 && !scope_.thread && scope_.has(busiest_);
+    const trace::ProcessId usual = has_shortcut ? busiest_ : trace::kNoProcess;
+    const trace::BlockNumber first_block = batch.first_block;
+    const std::span<const uint32_t> slots = slot_of_hint_;
     for (const trace::Event& event : batch.events) {
-      if (event.kind == trace::EventKind::kCount || !scope_.has(event)) continue;
-      if (event.kind == trace::EventKind::kProcessEnd) {
-        end_process(event.process);
-      } else if (event.block >= batch.first_block) {
-        add_block(event);
+      const uint64_t hint = hint_of(event);
+      const uint32_t slot = hint < slots.size() ? slots[hint] : 0;
+      if (slot != 0 && event.allocates_or_frees() && event.process == usual && event.block >= first_block) [[likely]] {
+        count(groups_[slot], event.kind, {1, event.size});
+      } else {
+        add_unusual(event, hint, first_block);
       }
     }
   }
 
-  std::vector<Group> take() { return std::move(groups_); }
-
- private:
-  uint32_t slot_of(const trace::Event& event) {
-    const uint64_t key = group_key(calls_, by_, event);
-    uint32_t& slot = key < slot_of_small_key_.size() ? slot_of_small_key_[key] : slot_of_large_key_[key];
-    if (slot == 0) {
-      groups_.push_back({.key = key, .stack = event.stack, .type = event.type});
-      slot = groups_.size();
-    }
-    return slot - 1;
+  static Amount count(Group& group, trace::EventKind kind, Amount amount) {
+    const Amount change = change_by(kind, amount);
+    const Amount live = group.live + change;
+    group.allocated += allocated_by(kind, amount);
+    group.live = live;
+    group.peak_count = std::max(group.peak_count, live.count);
+    group.peak_bytes = std::max(group.peak_bytes, live.bytes);
+    return change;
   }
 
-  void add_block(const trace::Event& event) {
-    const uint32_t slot = slot_of(event);
-    Group& group = groups_[slot];
-    const Amount amount = weigh(sample_bytes_, event.size, event.block);
-    const bool allocates = event.kind == trace::EventKind::kAllocate;
-    const Amount change = allocates ? amount : Amount{} - amount;
-    if (allocates) group.allocated += amount;
-    group.persistent += change;
-    group.live += change;
-    group.peak_count = std::max(group.peak_count, group.live.count);
-    group.peak_bytes = std::max(group.peak_bytes, group.live.bytes);
+  [[gnu::noinline]] void add_unusual(const trace::Event& event, uint64_t hint, trace::BlockNumber first_block) {
+    if (event.kind == trace::EventKind::kCount || !scope_.has(event)) return;
+    if (event.kind == trace::EventKind::kProcessEnd) return end_process(event.process);
+    if (event.block < first_block) return;
+    uint32_t unhinted = 0;
+    uint32_t& slot = hint < slot_of_hint_.size() ? slot_of_hint_[hint] : unhinted;
+    if (slot == 0) slot = find_slot(event);
+    const Amount change = count(groups_[slot], event.kind, weigh(sample_bytes_, event.size, event.block));
     if (event.process != busiest_) live_of_process_[event.process][slot] += change;
   }
 
+  uint32_t find_slot(const trace::Event& event) {
+    const uint64_t key = group_key(calls_, by_, event);
+    const uint32_t slot =
+        by_ == GroupBy::kStack ? groups_.size() : slot_of_key_.try_emplace(key, groups_.size()).first->second;
+    if (slot == groups_.size()) groups_.push_back({.key = key, .stack = event.stack, .type = event.type});
+    return slot;
+  }
+
   void end_process(trace::ProcessId process) {
+    const auto outlive = [](Group& group, Amount amount) {
+      group.live -= amount;
+      group.persistent += amount;
+    };
     if (process != busiest_) {
-      for (const auto& [slot, amount] : live_of_process_[process]) groups_[slot].live -= amount;
+      for (const auto& [slot, amount] : live_of_process_[process]) outlive(groups_[slot], amount);
       live_of_process_.erase(process);
       return;
     }
-    for (Group& group : groups_) group.live = {};
+    for (Group& group : groups_) outlive(group, group.live);
     for (const auto& [other, slots] : live_of_process_) {
-      for (const auto& [slot, amount] : slots) groups_[slot].live += amount;
+      for (const auto& [slot, amount] : slots) outlive(groups_[slot], Amount{} - amount);
     }
   }
 
@@ -76,9 +114,10 @@ class GroupTally {
   const Scope& scope_;
   GroupBy by_;
   uint64_t sample_bytes_;
-  std::vector<Group> groups_;
-  std::vector<uint32_t> slot_of_small_key_;  // both hold an index into groups_, plus one
-  absl::flat_hash_map<uint64_t, uint32_t> slot_of_large_key_;
+  // Slot 0 stands for none. Until the end, `persistent` has only what ended processes left.
+  std::vector<Group> groups_ = std::vector<Group>(1);
+  std::vector<uint32_t> slot_of_hint_;
+  absl::flat_hash_map<uint64_t, uint32_t> slot_of_key_;
 
   // What each process takes with it when it ends. The busiest one needs no table: its share is the rest.
   trace::ProcessId busiest_ = 0;
@@ -121,8 +160,6 @@ uint64_t group_key(const Calls& calls, GroupBy by, const trace::Event& event) {
       return calls.responsible(event.stack).module;
     case GroupBy::kCategory:
       return category_key(calls, event.type, event.stack);
-    case GroupBy::kStackAndType:
-      return uint64_t{event.type} << 32 | event.stack;
   }
   return 0;
 }
@@ -132,7 +169,6 @@ std::string group_name(const Calls& calls, GroupBy by, uint64_t key) {
   const auto id = static_cast<uint32_t>(key);
   switch (by) {
     case GroupBy::kStack:
-    case GroupBy::kStackAndType:
       return calls.function_name(calls.responsible(id).function);
     case GroupBy::kFunction:
       return calls.function_name(id);

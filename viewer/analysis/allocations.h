@@ -13,14 +13,13 @@ namespace heapscope::analysis {
 
 // What a group's key is.
 enum class GroupBy : uint8_t {
-  kStack,         // a StackId
-  kFunction,      // the responsible FunctionId
-  kType,          // a TypeId
-  kSize,          // the requested size
-  kThread,        // a ThreadId
-  kModule,        // the ModuleId of the responsible call
-  kCategory,      // the TypeId if it is known, else kFunctionCategory + the responsible FunctionId
-  kStackAndType,  // only the group's `stack` and `type` say which
+  kStack,     // a StackId
+  kFunction,  // the responsible FunctionId
+  kType,      // a TypeId
+  kSize,      // the requested size
+  kThread,    // a ThreadId
+  kModule,    // the ModuleId of the responsible call
+  kCategory,  // the TypeId if it is known, else kFunctionCategory + the responsible FunctionId
 };
 inline constexpr uint64_t kFunctionCategory = uint64_t{1} << 32;
 inline constexpr char kUnknownTypeName[] = "(unknown type)";

@@ -26,9 +26,7 @@ int claim_to_responsibility(const Call& call) {
 
 }  // namespace
 
-Calls::Calls(const trace::Catalog& catalog)
-    : catalog_(catalog), calls_(1), functions_(1), responsible_(catalog.stacks.size(), kNotKnownYet) {
-  responsible_[0] = 0;
+Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), functions_(1) {
   std::vector<Origin> modules;
   modules.reserve(catalog.modules.size());
   for (const trace::Module& module : catalog.modules) modules.push_back(origin_of_module(module.path));
@@ -56,6 +54,7 @@ Calls::Calls(const trace::Catalog& catalog)
     for (const trace::Location& location : catalog.frames[frame].locations) add(frame, location);
   }
   first_call_.push_back(calls_.size());
+  find_responsible_calls();
 }
 
 std::vector<const Call*> Calls::of_stack(trace::StackId stack) const {
@@ -66,18 +65,20 @@ std::vector<const Call*> Calls::of_stack(trace::StackId stack) const {
   return found;
 }
 
-uint32_t Calls::find_responsible(trace::StackId stack) const {
-  std::vector<trace::StackId> unknown;
-  for (; responsible_[stack] == kNotKnownYet; stack = catalog_.stacks[stack].caller) unknown.push_back(stack);
-  uint32_t best = responsible_[stack];
-  for (; !unknown.empty(); unknown.pop_back()) {
-    const trace::FrameId frame = catalog_.stacks[unknown.back()].frame;
-    for (uint32_t call = first_call_[frame + 1]; call-- > first_call_[frame];) {
-      if (claim_to_responsibility(calls_[call]) >= claim_to_responsibility(calls_[best])) best = call;
-    }
-    responsible_[unknown.back()] = best;
+void Calls::find_responsible_calls() {
+  std::vector<uint8_t> claims(calls_.size());
+  std::transform(calls_.begin(), calls_.end(), claims.begin(), claim_to_responsibility);
+  std::vector<uint32_t> best_of_frame(catalog_.frames.size());
+  for (trace::FrameId frame = 0; frame < best_of_frame.size(); ++frame) {
+    best_of_frame[frame] =
+        std::max_element(claims.begin() + first_call_[frame], claims.begin() + first_call_[frame + 1]) - claims.begin();
   }
-  return best;
+  responsible_.resize(catalog_.stacks.size());
+  for (trace::StackId stack = 1; stack < responsible_.size(); ++stack) {
+    const uint32_t inner = best_of_frame[catalog_.stacks[stack].frame];
+    const uint32_t outer = responsible_[catalog_.stacks[stack].caller];
+    responsible_[stack] = claims[inner] >= claims[outer] ? inner : outer;
+  }
 }
 
 std::string Calls::function_name(FunctionId function) const {

@@ -28,7 +28,7 @@ struct Call {
   bool is_wrapper = false;  // only hands out memory: operator new, xmalloc, PyMem_Malloc
 };
 
-// The frames of a trace as calls, and which of them answers for a stack. For one thread at a time.
+// The frames of a trace as calls, and which of them answers for a stack.
 class Calls {
  public:
   explicit Calls(const trace::Catalog& catalog);
@@ -42,9 +42,7 @@ class Calls {
 
   // The innermost call that is no wrapper: of the program's own code if the stack has any, else of an installed
   // program or library, else of a runtime. Within each, a call with a name is preferred.
-  const Call& responsible(trace::StackId stack) const {
-    return calls_[responsible_[stack] != kNotKnownYet ? responsible_[stack] : find_responsible(stack)];
-  }
+  const Call& responsible(trace::StackId stack) const { return calls_[responsible_[stack]]; }
 
   // Functions are the same if their names are. A frame without a name is a function of its own: "libz.so.1+0x4f2a".
   size_t function_count() const { return functions_.size(); }
@@ -53,14 +51,13 @@ class Calls {
   std::string stable_name(FunctionId function) const;  // without an address, so that it survives a rebuild
 
  private:
-  static constexpr uint32_t kNotKnownYet = UINT32_MAX;
-  uint32_t find_responsible(trace::StackId stack) const;
+  void find_responsible_calls();
 
   const trace::Catalog& catalog_;
-  std::vector<Call> calls_;           // the first stands for the empty stack
-  std::vector<uint32_t> first_call_;  // for each frame, and one past the last
-  std::vector<uint32_t> functions_;   // the first call of each
-  mutable std::vector<uint32_t> responsible_;
+  std::vector<Call> calls_;            // the first stands for the empty stack
+  std::vector<uint32_t> first_call_;   // for each frame, and one past the last
+  std::vector<uint32_t> functions_;    // the first call of each
+  std::vector<uint32_t> responsible_;  // for each stack
 };
 
 }  // namespace heapscope::analysis

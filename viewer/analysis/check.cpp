@@ -92,16 +92,9 @@ void require_all_events(const trace::Reader& reader, const Scope& scope) {
   if (!reader.incomplete_reason().empty()) {
     throw Error("{} is incomplete, so it supports no verdict: {}", reader.path(), reader.incomplete_reason());
   }
-  // What counts is the program that the first process ended as; a shell that only started it proves nothing.
-  const auto& processes = reader.catalog().processes;
-  trace::ProcessId main = 0;
-  while (!scope.has(main)) ++main;
-  for (trace::ProcessId id = main + 1; id < processes.size(); ++id) {
-    if (processes[id].parent == main && processes[id].pid == processes[main].pid) main = id;
-  }
-  if (!processes[main].untraced_reason.empty()) {
-    throw Error("{} supports no verdict: {} was not traced: {}", reader.path(), processes[main].program,
-                processes[main].untraced_reason);
+  const trace::Process& main = reader.catalog().processes[main_process(reader.catalog(), scope)];
+  if (!main.untraced_reason.empty()) {
+    throw Error("{} supports no verdict: {} was not traced: {}", reader.path(), main.program, main.untraced_reason);
   }
 }
 

@@ -77,8 +77,7 @@ std::vector<Generation> generations(const trace::Reader& reader, const Scope& sc
     for (const trace::Event& event : batch.events) {
       while (current->ends_at_mark && index >= current->to.event_index) close_generation();
       ++index;
-      if (!scope.has(event) || (event.kind != trace::EventKind::kAllocate && event.kind != trace::EventKind::kFree))
-        continue;
+      if (!scope.has(event) || !event.allocates_or_frees()) continue;
       const Amount amount = weigh(catalog.settings.sample_bytes, event.size, event.block);
       for (Turnover* turnover : {&current->total, &types.of(event.type), &stacks.of(event.stack)}) {
         (event.kind == trace::EventKind::kAllocate ? turnover->born : turnover->freed) += amount;

@@ -1,6 +1,7 @@
 #include "analysis/resident.h"
 
 #include <algorithm>
+#include <set>
 
 #include "support/error.h"
 
@@ -50,11 +51,12 @@ const trace::ResidentAccount* largest_account(const trace::Reader& reader, const
 
 const trace::ResidentAccount& choose_account(const trace::Reader& reader, const std::vector<bool>& processes,
                                              std::string_view name) {
+  std::set<trace::Time> requests;
+  for (const trace::SnapshotInfo& snapshot : reader.snapshots()) {
+    if (snapshot.cause == trace::SnapshotCause::kRequest) requests.insert(snapshot.time);
+  }
   const auto is_wanted = [&](const trace::ResidentAccount* account) {
-    if (!name.empty()) return account->name == name;
-    return std::any_of(reader.snapshots().begin(), reader.snapshots().end(), [&](const trace::SnapshotInfo& snapshot) {
-      return snapshot.time == account->time && snapshot.cause == trace::SnapshotCause::kRequest;
-    });
+    return name.empty() ? requests.contains(account->time) : account->name == name;
   };
   const std::vector<const trace::ResidentAccount*> accounts = accounts_of(reader, processes);
   if (accounts.empty()) {

@@ -18,7 +18,18 @@ struct Amount {
   bool operator==(const Amount&) const = default;
 };
 
-Amount estimate(uint64_t sample_bytes, uint64_t size, trace::BlockNumber block);
+// What an allocation or a free adds to the live blocks, and to the allocated ones. Arithmetic stands in for a branch on
+// the kind, which follows no pattern that a processor predicts.
+inline Amount change_by(trace::EventKind kind, const Amount& amount) {
+  const uint64_t frees = -static_cast<uint64_t>(kind == trace::EventKind::kFree);
+  return {(amount.count ^ frees) - frees, (amount.bytes ^ frees) - frees};
+}
+inline Amount allocated_by(trace::EventKind kind, const Amount& amount) {
+  const uint64_t frees = -static_cast<uint64_t>(kind == trace::EventKind::kFree);
+  return {amount.count & ~frees, amount.bytes & ~frees};
+}
+
+[[gnu::const]] Amount estimate(uint64_t sample_bytes, uint64_t size, trace::BlockNumber block);
 
 // What one recorded block stands for: itself, or in a sampled trace an unbiased estimate of the blocks like it.
 // It is the same at the block's allocation and at its free.

@@ -205,8 +205,10 @@ Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace
 void Suppressions::apply(const Calls& calls, Leaks& leaks) {
   const auto covers = [&](trace::StackId stack, trace::TypeId type, const Amount& held) {
     Suppression* entry = match(calls, stack, type);
-    if (entry) entry->used += held;
-    return entry != nullptr;
+    if (entry == nullptr) return false;
+    entry->used += held;
+    leaks.suppressed += held;
+    return true;
   };
   std::erase_if(leaks.lost, [&](const LostGroup& group) { return covers(group.stack, group.type, group.held); });
   for (CycleGroup& group : leaks.cycles) {

@@ -1,7 +1,5 @@
 #include "analysis/totals.h"
 
-#include <utility>
-
 namespace heapscope::analysis {
 namespace {
 
@@ -20,17 +18,6 @@ const trace::Totals* stored_totals(const trace::Reader& reader, const Scope& sco
 }
 
 }  // namespace
-
-Amount LiveBytes::apply(const trace::Event& event) {
-  uint64_t& of_process = of_process_[event.process];
-  if (event.kind == trace::EventKind::kProcessEnd) total_ -= std::exchange(of_process, 0);
-  if (event.kind != trace::EventKind::kAllocate && event.kind != trace::EventKind::kFree) return {};
-  const Amount amount = weigh(sample_bytes_, event.size, event.block);
-  const uint64_t change = event.kind == trace::EventKind::kAllocate ? amount.bytes : 0 - amount.bytes;
-  of_process += change;
-  total_ += change;
-  return amount;
-}
 
 Totals totals(const trace::Reader& reader, const Scope& scope) {
   if (const trace::Totals* stored = stored_totals(reader, scope)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "analysis/sampling.h"
@@ -14,7 +15,20 @@ class LiveBytes {
   explicit LiveBytes(const trace::Catalog& catalog)
       : sample_bytes_(catalog.settings.sample_bytes), of_process_(catalog.processes.size()) {}
 
-  Amount apply(const trace::Event& event);  // returns what an allocated or freed block stands for
+  // Returns what an allocated or freed block stands for.
+  Amount apply(const trace::Event& event) {
+    uint64_t& of_process = of_process_[event.process];
+    if (!event.allocates_or_frees()) [[unlikely]] {
+      if (event.kind == trace::EventKind::kProcessEnd) total_ -= std::exchange(of_process, 0);
+      return {};
+    }
+    const Amount amount = weigh(sample_bytes_, event.size, event.block);
+    const uint64_t change = change_by(event.kind, amount).bytes;
+    of_process += change;
+    total_ += change;
+    return amount;
+  }
+
   uint64_t total() const { return total_; }
 
  private:

@@ -16,7 +16,7 @@ constexpr std::pair<std::string_view, Measure> kMeasures[] = {{"leaks", Measure:
 
 analysis::Gate chosen_gate(const Arguments& arguments, const trace::Catalog& catalog) {
   analysis::Gate gate{.scope = {.processes = chosen_processes(arguments, catalog)}};
-  gate.pid = arguments.count("--pid");
+  gate.pid = chosen_pid(arguments, catalog);
   const auto rule = [&](Measure measure) -> analysis::Gate::Rule& { return gate.rules[static_cast<size_t>(measure)]; };
   rule(Measure::kPeak).limit = arguments.size("--max-peak");
   rule(Measure::kAllocations).limit = arguments.count("--max-allocations");

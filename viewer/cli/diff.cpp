@@ -12,7 +12,7 @@ int run_diff(const Arguments& arguments) {
   const trace::Reader before = open_trace(arguments.text("OLD"));
   const trace::Reader after = open_trace(arguments.text("NEW"));
   if (arguments.has("--output")) {
-    OutputFile page(arguments.text("--output"), {before.path(), after.path()});
+    OutputFile page = open_output(arguments.text("--output"), {before.path(), after.path()});
     page.write(web::comparison_page(before, after));
     page.commit();
     return kSuccess;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/graph/layout.h"
+#include "analysis/graph/retention.h"
 #include "cli/range_options.h"
 #include "cli/snapshot_options.h"
 #include "cli/trace_options.h"
@@ -70,8 +70,8 @@ void export_graph(const Arguments& arguments, const trace::Reader& reader, Forma
   const std::vector<size_t> snapshots = chosen_snapshots(arguments, reader);
   if (snapshots.empty()) throw Error("{}", analysis::why_no_verdict(reader, pid));
   if (format == Format::kHeapSnapshot) {
-    const analysis::MemoryGraph graph(reader.catalog(), reader.load_snapshot(snapshots[0]));
-    output::write_heap_snapshot(file, graph, analysis::judge(graph, analysis::count_history(reader, snapshots[0])));
+    const analysis::JudgedSnapshot judged(reader, snapshots[0]);
+    output::write_heap_snapshot(file, judged.graph, judged.verdicts);
   } else if (arguments.has("--why")) {
     export_path(reader, snapshots, arguments.text("--why"), file);
   } else {

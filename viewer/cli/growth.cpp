@@ -1,6 +1,5 @@
 #include "output/growth.h"
 
-#include "cli/snapshot_options.h"
 #include "cli/trace_options.h"
 
 namespace heapscope::cli {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/graph/layout.h"
+#include "analysis/graph/subjects.h"
 #include "cli/snapshot_options.h"
 #include "cli/trace_options.h"
 #include "support/error.h"

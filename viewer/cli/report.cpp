@@ -6,6 +6,7 @@
 #include <map>
 
 #include "cli/source_options.h"
+#include "cli/suppression_options.h"
 #include "cli/trace_options.h"
 #include "support/output_file.h"
 #include "support/text.h"
@@ -31,11 +32,14 @@ int run_report(const Arguments& arguments) {
   const trace::Reader reader = open_trace(arguments.text("FILE"));
   const std::string path = arguments.text("--output", reader.path() + ".html");
   const bool with_sources = arguments.has("--source") || arguments.has("--source-dir");
-  OutputFile file(path, {reader.path()});
+  analysis::Suppressions suppressions = load_suppressions(arguments);
+  std::vector<std::string> inputs = arguments.all("--suppressions");
+  inputs.push_back(reader.path());
+  OutputFile file = open_output(path, inputs);
   std::vector<std::string> included;
   const std::string sources =
       with_sources ? web::Sources(reader.catalog(), arguments.text("--source-dir")).excerpts_answer(included) : "";
-  const std::string page = web::report_page(reader, sources);
+  const std::string page = web::report_page(reader, std::move(suppressions), sources);
   file.write(page);
   file.commit();
   if (path != "-")
@@ -53,7 +57,8 @@ Command report_command() {
           .options = {trace_file_option(),
                       {.name = "-o,--output", .value = "OUT.html", .help = "The file to write; FILE.html by default"},
                       {.name = "--source", .help = "Include the source lines around those that the trace names"},
-                      source_folder_option()},
+                      source_folder_option(),
+                      suppressions_option()},
           .run = run_report};
 }
 

@@ -16,12 +16,6 @@ Option snapshot_option() {
           .help = "Use this snapshot instead of the last: its name, or its number from 1"};
 }
 
-std::optional<int> chosen_pid(const Arguments& arguments, const trace::Catalog& catalog) {
-  if (!arguments.has("--pid")) return std::nullopt;
-  const std::vector<bool> chosen = chosen_processes(arguments, catalog);
-  return catalog.processes[std::find(chosen.begin(), chosen.end(), true) - chosen.begin()].pid;
-}
-
 std::vector<size_t> chosen_snapshots(const Arguments& arguments, const trace::Reader& reader) {
   const std::vector<bool> processes = chosen_processes(arguments, reader.catalog());
   const std::vector<trace::SnapshotInfo>& snapshots = reader.snapshots();

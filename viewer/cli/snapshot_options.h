@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <vector>
 
 #include "cli/command.h"
@@ -10,9 +9,6 @@
 namespace heapscope::cli {
 
 Option snapshot_option();
-
-// What --pid says. Throws Error for a pid that is not in the trace.
-std::optional<int> chosen_pid(const Arguments& arguments, const trace::Catalog& catalog);
 
 // The snapshots that --pid and --snapshot allow: the first process's before the others', and of each the latest first.
 // Throws Error if --snapshot names none.

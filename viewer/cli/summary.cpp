@@ -10,7 +10,8 @@ int run_summary(const Arguments& arguments) {
   const analysis::Scope scope{.processes = chosen_processes(arguments, reader.catalog())};
   const size_t limit = row_limit(arguments, 3);
   const analysis::Calls calls(reader.catalog());
-  const analysis::Summary summary = analysis::summarize(reader, calls, scope, arguments.count("--pid"), limit);
+  const analysis::Summary summary =
+      analysis::summarize(reader, calls, scope, chosen_pid(arguments, reader.catalog()), limit);
   const output::SummaryReport report{reader, calls, summary, limit, row_limit(arguments, 8)};
   if (arguments.has("--json")) {
     output::JsonWriter json(stdout);

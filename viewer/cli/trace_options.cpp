@@ -4,7 +4,6 @@
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cstdint>
 
 #include "support/descriptor.h"
@@ -59,15 +58,19 @@ size_t row_limit(const Arguments& arguments, size_t text_rows) {
   return arguments.count("--top").value_or(arguments.has("--json") ? SIZE_MAX : text_rows);
 }
 
-std::vector<bool> chosen_processes(const Arguments& arguments, const trace::Catalog& catalog) {
+std::optional<int> chosen_pid(const Arguments& arguments, const trace::Catalog& catalog) {
   const std::optional<uint64_t> pid = arguments.count("--pid");
-  std::vector<bool> chosen;
+  if (!pid) return std::nullopt;
   for (const trace::Process& process : catalog.processes) {
-    chosen.push_back(!pid || *pid == static_cast<uint64_t>(process.pid));
+    if (*pid == static_cast<uint64_t>(process.pid)) return process.pid;
   }
-  if (pid && std::find(chosen.begin(), chosen.end(), true) == chosen.end()) {
-    throw Error("the trace has no process {}; 'heapscope summary' lists its processes", *pid);
-  }
+  throw Error("the trace has no process {}; 'heapscope summary' lists its processes", *pid);
+}
+
+std::vector<bool> chosen_processes(const Arguments& arguments, const trace::Catalog& catalog) {
+  const std::optional<int> pid = chosen_pid(arguments, catalog);
+  std::vector<bool> chosen;
+  for (const trace::Process& process : catalog.processes) chosen.push_back(pid.value_or(process.pid) == process.pid);
   return chosen;
 }
 

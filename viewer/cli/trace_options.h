@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,10 @@ OutputFile open_output(const std::string& path, const std::vector<std::string>& 
 // What --top says; without it `text_rows` for text, and no limit for JSON.
 size_t row_limit(const Arguments& arguments, size_t text_rows = 10);
 
-// For each ProcessId, whether --pid chooses it: all without --pid. Throws Error for a pid that is not in the trace.
+// What --pid says. Throws Error for a pid that is not in the trace.
+std::optional<int> chosen_pid(const Arguments& arguments, const trace::Catalog& catalog);
+
+// For each ProcessId, whether --pid chooses it: all without --pid.
 std::vector<bool> chosen_processes(const Arguments& arguments, const trace::Catalog& catalog);
 
 }  // namespace heapscope::cli

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/source_options.h"
+#include "cli/suppression_options.h"
 #include "cli/trace_options.h"
 #include "record/control/client.h"
 #include "support/error.h"
@@ -14,7 +15,7 @@ namespace {
 int run_view(const Arguments& arguments) {
   const uint64_t port = arguments.count("--port").value_or(0);
   if (port > UINT16_MAX) throw Error("--port must be at most {}", UINT16_MAX);
-  web::Session session(arguments.text("FILE"), arguments.text("--source-dir"));
+  web::Session session(arguments.text("FILE"), arguments.text("--source-dir"), load_suppressions(arguments).entries());
   const auto announce = [](const std::string& url) {
     fmt::print(stderr,
                "Open this address in a browser. Anyone on this machine who has it can read the trace. Ctrl-C stops.\n");
@@ -36,7 +37,8 @@ Command view_command() {
           .example = "heapscope view app.1234.heapscope",
           .options = {trace_file_option(),
                       {.name = "--port", .value = "N", .help = "Listen on this port instead of any free one"},
-                      source_folder_option()},
+                      source_folder_option(),
+                      suppressions_option()},
           .run = run_view};
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/graph/layout.h"
 #include "analysis/graph/leaks.h"
+#include "analysis/graph/subjects.h"
 #include "cli/snapshot_options.h"
 #include "cli/trace_options.h"
 #include "output/trace_facts.h"

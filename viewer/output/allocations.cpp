@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "analysis/histograms.h"
+#include "analysis/block_sizes.h"
+#include "output/findings.h"
 #include "output/stacks.h"
 #include "output/table.h"
 #include "output/trace_facts.h"
@@ -17,8 +18,6 @@ using analysis::Group;
 using analysis::GroupBy;
 using analysis::Lifespan;
 
-std::string amount_phrase(const analysis::Amount& amount) { return format_blocks(amount.bytes, amount.count); }
-
 std::string allocations_heading(const AllocationReport& report) {
   const analysis::Scope& scope = report.answer.scope;
   const Group& total = report.answer.total;
@@ -32,13 +31,13 @@ std::string allocations_heading(const AllocationReport& report) {
   switch (report.query.lifespan) {
     case Lifespan::kAll:
       return fmt::format("Allocated{}: {}, of which {} persistent (not freed by the end).\n", range(),
-                         amount_phrase(total.allocated), amount_phrase(total.persistent));
+                         amount_text(total.allocated), amount_text(total.persistent));
     case Lifespan::kPersistent:
-      return fmt::format("Allocated{} and not freed by the end: {}.\n", range(), amount_phrase(total.persistent));
+      return fmt::format("Allocated{} and not freed by the end: {}.\n", range(), amount_text(total.persistent));
     case Lifespan::kAtMoment:
-      return fmt::format("Alive at {}{}: {}.\n", time(scope.to), match, amount_phrase(total.persistent));
+      return fmt::format("Alive at {}{}: {}.\n", time(scope.to), match, amount_text(total.persistent));
     case Lifespan::kAtPeak:
-      return fmt::format("Alive at the peak, at {}{}: {}.\n", time(scope.to), match, amount_phrase(total.persistent));
+      return fmt::format("Alive at the peak, at {}{}: {}.\n", time(scope.to), match, amount_text(total.persistent));
   }
   return "";
 }
@@ -89,7 +88,6 @@ void write_group_key(JsonWriter& json, const AllocationReport& report, const ana
   const auto name = [&] { return group_name(report.calls, report.query.by, group.key); };
   switch (report.query.by) {
     case GroupBy::kStack:
-    case GroupBy::kStackAndType:
       stacks.write(json.field("type", catalog.types[group.type].name).key("stack"), group.stack);
       break;
     case GroupBy::kFunction: {

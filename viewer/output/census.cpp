@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/allocations.h"
+#include "output/findings.h"
 #include "output/links.h"
 #include "output/table.h"
 #include "support/units.h"
@@ -47,7 +48,7 @@ std::string census_text(const trace::Reader& reader, size_t snapshot, const std:
       table.add_detail(fmt::format("  {} from {}", counted(holder.references, "reference"), type_text(holder.name)));
     }
   }
-  return fmt::format("{} {}; the peak is {}.\n\n{}{}", format_blocks(bytes, count), snapshot_text(reader, snapshot),
+  return fmt::format("{} {}; the peak is {}.\n\n{}{}", amount_text({count, bytes}), snapshot_text(reader, snapshot),
                      format_size(reader.totals(reader.snapshots()[snapshot].process).peak_bytes), table.text(),
                      census.size() > limit ? more_rows(census.size() - limit) + "\n" : "");
 }

@@ -55,9 +55,8 @@ std::string failing_leaks_text(const CheckReport& report, size_t limit) {
   size_t failing = 0;
   for (const LeakFinding& leak : report.outcome.leaks) {
     if (!leak.fails || ++failing > limit) continue;
-    const std::string was =
-        leak.baseline ? fmt::format(" (was {})", format_blocks(leak.baseline->bytes, leak.baseline->count)) : "";
-    text += fmt::format("      {}{}, {}\n", format_blocks(leak.held.bytes, leak.held.count), was,
+    const std::string was = leak.baseline ? fmt::format(" (was {})", amount_text(*leak.baseline)) : "";
+    text += fmt::format("      {}{}, {}\n", amount_text(leak.held), was,
                         leak.cycle ? cycle_phrase(report.reader.catalog(), *leak.cycle)
                                    : lost_phrase(report.calls, leak.stack, leak.type));
   }

@@ -22,7 +22,7 @@ std::string closing_lines(const std::string& path) {
     const bool is_sampled = reader.catalog().settings.sample_bytes != 0;
     const analysis::Totals totals = analysis::totals(reader);
     say(fmt::format("{}peak {}; allocated {}", is_sampled ? "estimated " : "", format_size(totals.peak_bytes),
-                    format_blocks(totals.allocated.bytes, totals.allocated.count)));
+                    amount_text(totals.allocated)));
 
     constexpr size_t kMostNotes = 2;
     const std::vector<std::string> spots = blind_spots(reader, {});

@@ -6,11 +6,13 @@
 
 #include "output/links.h"
 #include "output/stacks.h"
-#include "support/names.h"
-#include "support/text.h"
 #include "support/units.h"
 
 namespace heapscope::output {
+
+std::string amount_text(const analysis::Amount& amount) {
+  return format_size(amount.bytes) + " in " + counted(amount.count, "block");
+}
 
 std::string leaks_phrase(const analysis::Leaks& leaks) {
   if (leaks.cycles.empty() && leaks.lost.empty()) return "none";
@@ -31,7 +33,7 @@ std::string cycle_phrase(const trace::Catalog& catalog, const analysis::CycleGro
 }
 
 std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type) {
-  const std::string name = type ? printable(short_type(calls.catalog().types[type].name)) + " " : "";
+  const std::string name = type ? type_text(calls.catalog().types[type].name) + " " : "";
   return fmt::format("lost: {}from {}", name, site_text(calls, stack));
 }
 

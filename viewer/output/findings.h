@@ -8,7 +8,8 @@
 namespace heapscope::output {
 
 // One printable line each.
-std::string leaks_phrase(const analysis::Leaks& leaks);  // "1.00 MB in 30 blocks: 10 retain cycles"
+std::string amount_text(const analysis::Amount& amount);  // "1.50 MB in 12 blocks"
+std::string leaks_phrase(const analysis::Leaks& leaks);   // "1.00 MB in 10 retain cycles"
 std::string cycle_phrase(const trace::Catalog& catalog, const analysis::CycleGroup& cycle);
 std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type);
 

@@ -19,6 +19,26 @@ namespace {
 using analysis::Generation;
 using analysis::Turnover;
 
+// "accounts (std::map<…>, global) grew by 208 kB in 100 entries, allocated in serve (server.cpp:14)"
+std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth& owner) {
+  constexpr size_t kLongestType = 28;
+  std::vector<std::string> remarks;
+  if (!owner.type_name.empty()) remarks.push_back(printable(short_type(owner.type_name, kLongestType)));
+  if (owner.root == trace::RootKind::kGlobal) remarks.emplace_back("global");
+  std::string text = owner.root ? type_text(owner.name) : fmt::format("leaked memory ({})", owner.name);
+  if (!remarks.empty()) text += fmt::format(" ({})", fmt::join(remarks, ", "));
+  text += fmt::format(" {} by {}", owner.net_bytes < 0 ? "shrank" : "grew", format_size(std::abs(owner.net_bytes)));
+  if (owner.net_entries != 0) text += " in " + counted(std::abs(owner.net_entries), "entry", "entries");
+  return text + ", allocated in " + site_text(calls, owner.stack);
+}
+
+void write_owner(JsonWriter& json, StackJson& stacks, const analysis::OwnerGrowth& owner) {
+  json.field("name", owner.name).field("net_bytes", owner.net_bytes).field("net_count", owner.net_blocks);
+  json.field("net_entries", owner.net_entries).field("type", owner.type_name);
+  write_links(json.key("path"), owner.path);
+  stacks.write(json.key("stack"), owner.stack);
+}
+
 std::string generations_table(std::span<const Generation> generations) {
   Table table({{"Generation", Table::kLeft}, {"Ends at"}, {"Born"}, {"Freed"}, {"Net"}, {"Net blocks"}});
   for (const Generation& generation : generations) {
@@ -33,8 +53,7 @@ std::string generation_details(const GrowthReport& report, const analysis::Calls
   const Generation& generation = report.generations[index];
   const analysis::GenerationOwners& owners = report.owners[index];
   std::string text;
-  for (const analysis::OwnerGrowth& owner :
-       std::span(owners.owners).first(std::min(report.limit, owners.owners.size()))) {
+  for (const analysis::OwnerGrowth& owner : first_rows(owners.owners, report.limit)) {
     if (owner.net_bytes > 0) text += fmt::format("  {}\n", owner_text(calls, owner));
   }
   if (!text.empty() && owners.since) {
@@ -63,25 +82,6 @@ void write_turnover(JsonWriter& json, const Turnover& turnover) {
 
 }  // namespace
 
-std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth& owner) {
-  constexpr size_t kLongestType = 28;
-  std::vector<std::string> remarks;
-  if (!owner.type_name.empty()) remarks.push_back(printable(short_type(owner.type_name, kLongestType)));
-  if (owner.root == trace::RootKind::kGlobal) remarks.emplace_back("global");
-  std::string text = owner.root ? type_text(owner.name) : fmt::format("leaked memory ({})", owner.name);
-  if (!remarks.empty()) text += fmt::format(" ({})", fmt::join(remarks, ", "));
-  text += fmt::format(" {} by {}", owner.net_bytes < 0 ? "shrank" : "grew", format_size(std::abs(owner.net_bytes)));
-  if (owner.net_entries != 0) text += " in " + counted(std::abs(owner.net_entries), "entry", "entries");
-  return text + ", allocated in " + site_text(calls, owner.stack);
-}
-
-void write_owner(JsonWriter& json, StackJson& stacks, const analysis::OwnerGrowth& owner) {
-  json.field("name", owner.name).field("net_bytes", owner.net_bytes).field("net_count", owner.net_blocks);
-  json.field("net_entries", owner.net_entries).field("type", owner.type_name);
-  write_links(json.key("path"), owner.path);
-  stacks.write(json.key("stack"), owner.stack);
-}
-
 std::string growth_text(const GrowthReport& report) {
   constexpr size_t kListed = 20;
   constexpr size_t kDetailed = 3;
@@ -94,13 +94,11 @@ std::string growth_text(const GrowthReport& report) {
   text += generations_table(std::span(report.generations).last(listed));
 
   // The latest ones say most about what goes on growing.
-  std::string details;
-  for (size_t index = count, shown = 0; index-- > 0 && shown < std::max(kDetailed, report.limit);) {
-    const std::string one = generation_details(report, calls, index);
-    details.insert(0, one);
-    shown += !one.empty();
+  std::vector<std::string> details;
+  for (size_t index = count; index-- > 0 && details.size() < std::max(kDetailed, report.limit);) {
+    if (std::string one = generation_details(report, calls, index); !one.empty()) details.push_back(std::move(one));
   }
-  text += details;
+  text += fmt::format("{}", fmt::join(details.rbegin(), details.rend(), ""));
   if (count == 1) {
     text +=
         "\nThe trace has one generation. 'heapscope snapshot PID' or 'record --snapshot 10s' divides a run into "
@@ -123,8 +121,7 @@ void write_growth(JsonWriter& json, const GrowthReport& report) {
     write_turnover(json.begin_object().field("name", generation.name), generation.total);
     if (owners.since) json.field("owners_since", report.generations[*owners.since].name);
     json.key("owners").begin_array();
-    for (const analysis::OwnerGrowth& owner :
-         std::span(owners.owners).first(std::min(report.limit, owners.owners.size()))) {
+    for (const analysis::OwnerGrowth& owner : first_rows(owners.owners, report.limit)) {
       write_owner(json.begin_object(), stacks, owner);
       json.end_object();
     }

@@ -17,10 +17,6 @@ struct GrowthReport {
   size_t limit;                                    // for each list
 };
 
-// "accounts (std::map<…>, global) grew by 208 kB in 100 entries, allocated in serve (server.cpp:14)"
-std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth& owner);
-void write_owner(JsonWriter& json, StackJson& stacks, const analysis::OwnerGrowth& owner);  // within an open object
-
 std::string growth_text(const GrowthReport& report);
 void write_growth(JsonWriter& json, const GrowthReport& report);
 

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <span>
 
+#include "output/findings.h"
 #include "output/links.h"
 #include "output/stacks.h"
+#include "output/table.h"
 #include "output/trace_facts.h"
 #include "support/text.h"
 #include "support/units.h"
@@ -15,15 +17,6 @@ namespace heapscope::output {
 namespace {
 
 using analysis::Amount;
-
-template <typename Group>
-std::span<const Group> first_groups(const std::vector<Group>& groups, size_t limit) {
-  return std::span(groups).first(std::min(limit, groups.size()));
-}
-
-std::string bytes_in_blocks(const Amount& amount) {
-  return fmt::format("{} in {}", format_size(amount.bytes), counted(amount.count, "block"));
-}
 
 std::string blocks_of_type(const trace::Catalog& catalog, uint64_t count, trace::TypeId type) {
   return type == 0 ? counted(count, "block")
@@ -41,7 +34,7 @@ std::string titled_stack(const analysis::Calls& calls, std::string_view title, t
 std::string unpaired_retains_text(const analysis::Calls& calls, const std::vector<trace::StackId>& stacks,
                                   trace::StackId creation) {
   std::string text;
-  for (const trace::StackId stack : first_groups(stacks, 3)) {
+  for (const trace::StackId stack : first_rows(stacks, 3)) {
     text += stack == creation ? "  never released: the reference that it was created with\n"
                               : titled_stack(calls, "unpaired retain in", stack, 3);
   }
@@ -49,13 +42,10 @@ std::string unpaired_retains_text(const analysis::Calls& calls, const std::vecto
 }
 
 // Where the field is declared, if that is known.
-std::string declaration_text(const trace::Type& type, const analysis::Link& link) {
-  const std::string_view name = std::string_view(link.field).substr(0, link.field.find_first_of(".["));
-  for (const trace::Field& field : type.fields) {
-    if (field.name != name || field.file.empty()) continue;
-    return fmt::format(" at {}:{}", printable(base_name(field.file)), field.line);
-  }
-  return "";
+std::string declaration_text(const trace::Catalog& catalog, const analysis::Link& link) {
+  const trace::Field* field = first_field(catalog, link);
+  if (field == nullptr || field->file.empty()) return "";
+  return fmt::format(" at {}:{}", printable(base_name(field->file)), field->line);
 }
 
 template <typename Group>
@@ -64,7 +54,7 @@ std::string rest_text(const std::vector<Group>& groups, size_t limit, std::strin
   Amount rest;
   for (const Group& group : std::span(groups).subspan(limit)) rest += group.held;
   return fmt::format("… and {} with {}; --top N shows more\n\n", counted(groups.size() - limit, noun, plural),
-                     bytes_in_blocks(rest));
+                     amount_text(rest));
 }
 
 std::string weakly_held_text(const trace::Catalog& catalog, const analysis::WeaklyHeldGroup& group) {
@@ -80,13 +70,52 @@ std::string unjudged_text(const trace::Catalog& catalog, const std::vector<trace
   if (unjudged.empty()) return "";
   std::string names;
   constexpr size_t kNamed = 5;
-  for (const trace::ProcessId id : first_groups(unjudged, kNamed)) {
+  for (const trace::ProcessId id : first_rows(unjudged, kNamed)) {
     const trace::Process& process = catalog.processes[id];
     names +=
         fmt::format("{}{} (pid {})", names.empty() ? "" : ", ", printable(base_name(process.program)), process.pid);
   }
   if (unjudged.size() > kNamed) names += fmt::format(" and {} more", format_count(unjudged.size() - kNamed));
   return fmt::format("Not judged, for lack of a snapshot: {}.\n", names);
+}
+
+std::string cycle_text(const analysis::Calls& calls, const analysis::CycleGroup& cycle) {
+  const trace::Catalog& catalog = calls.catalog();
+  std::string text =
+      fmt::format("{} {} {}\n", counted(cycle.count, cycle.likely ? "likely retain cycle" : "retain cycle"),
+                  cycle.count == 1 ? "holds" : "hold", amount_text(cycle.held));
+  text += path_text(catalog, cycle.links, 2);
+  const analysis::Link& link = cycle.links[cycle.weaken];
+  const std::string_view capture = analysis::captured_name(catalog, link);
+  text +=
+      fmt::format("  weaken: {}{}\n",
+                  capture.empty() ? field_text(catalog, link) + declaration_text(catalog, link) : printable(capture),
+                  cycle.advice.empty() ? "" : fmt::format(" ({})", printable(cycle.advice)));
+  text += fmt::format("  {} allocated in {}\n", type_text(cycle.links.front().from), site_text(calls, cycle.stack));
+  if (!cycle.likely) return text;
+  text += "  a guess: the counts fit, but not every one of these pointers is known to own its target\n";
+  return text + unpaired_retains_text(calls, cycle.unpaired_retains, cycle.stack);
+}
+
+std::string lost_text(const analysis::Calls& calls, const analysis::LostGroup& lost, size_t stack_depth) {
+  const trace::Catalog& catalog = calls.catalog();
+  const std::string heads = blocks_of_type(catalog, lost.structures, lost.type);
+  std::string text = lost.held.count == lost.structures
+                         ? fmt::format("{} lost in {}", format_size(lost.held.bytes), heads)
+                         : fmt::format("{} lost in {} and the {} that {}", format_size(lost.held.bytes), heads,
+                                       counted(lost.held.count - lost.structures, "block"),
+                                       lost.structures == 1 ? "it holds" : "they hold");
+  text += fmt::format(", {} {}\n", lost.structures == 1 ? "at" : "such as", address_text(lost.example.address));
+  text += titled_stack(calls, "allocated in", lost.stack, stack_depth);
+  if (lost.unreleased > 0)
+    text += fmt::format("  {} missing\n", counted(lost.unreleased, "release is", "releases are"));
+  text += unpaired_retains_text(calls, lost.unpaired_retains, lost.stack);
+  constexpr size_t kShownParts = 4;
+  for (const analysis::LostPart& part : first_rows(lost.parts, kShownParts).subspan(1)) {
+    text += fmt::format("  holds {} in {} from {}\n", format_size(part.blocks.bytes),
+                        blocks_of_type(catalog, part.blocks.count, part.type), site_text(calls, part.stack));
+  }
+  return text;
 }
 
 class LeaksJson {
@@ -162,45 +191,6 @@ class LeaksJson {
 
 }  // namespace
 
-std::string cycle_text(const analysis::Calls& calls, const analysis::CycleGroup& cycle) {
-  const trace::Catalog& catalog = calls.catalog();
-  std::string text =
-      fmt::format("{} {} {}\n", counted(cycle.count, cycle.likely ? "likely retain cycle" : "retain cycle"),
-                  cycle.count == 1 ? "holds" : "hold", bytes_in_blocks(cycle.held));
-  text += path_text(catalog, cycle.links, 2);
-  const analysis::Link& link = cycle.links[cycle.weaken];
-  const trace::Type& type = catalog.types[link.from_type];
-  const std::string_view capture = analysis::captured_name(catalog, link);
-  text += fmt::format("  weaken: {}{}\n",
-                      capture.empty() ? field_text(catalog, link) + declaration_text(type, link) : printable(capture),
-                      cycle.advice.empty() ? "" : fmt::format(" ({})", printable(cycle.advice)));
-  text += fmt::format("  {} allocated in {}\n", type_text(cycle.links.front().from), site_text(calls, cycle.stack));
-  if (!cycle.likely) return text;
-  text += "  a guess: the counts fit, but not every one of these pointers is known to own its target\n";
-  return text + unpaired_retains_text(calls, cycle.unpaired_retains, cycle.stack);
-}
-
-std::string lost_text(const analysis::Calls& calls, const analysis::LostGroup& lost, size_t stack_depth) {
-  const trace::Catalog& catalog = calls.catalog();
-  const std::string heads = blocks_of_type(catalog, lost.structures, lost.type);
-  std::string text = lost.held.count == lost.structures
-                         ? fmt::format("{} lost in {}", format_size(lost.held.bytes), heads)
-                         : fmt::format("{} lost in {} and the {} that {}", format_size(lost.held.bytes), heads,
-                                       counted(lost.held.count - lost.structures, "block"),
-                                       lost.structures == 1 ? "it holds" : "they hold");
-  text += fmt::format(", {} {}\n", lost.structures == 1 ? "at" : "such as", address_text(lost.example.address));
-  text += titled_stack(calls, "allocated in", lost.stack, stack_depth);
-  if (lost.unreleased > 0)
-    text += fmt::format("  {} missing\n", counted(lost.unreleased, "release is", "releases are"));
-  text += unpaired_retains_text(calls, lost.unpaired_retains, lost.stack);
-  constexpr size_t kShownParts = 4;
-  for (const analysis::LostPart& part : first_groups(lost.parts, kShownParts).subspan(1)) {
-    text += fmt::format("  holds {} in {} from {}\n", format_size(part.blocks.bytes),
-                        blocks_of_type(catalog, part.blocks.count, part.type), site_text(calls, part.stack));
-  }
-  return text;
-}
-
 std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls, const analysis::TraceLeaks& leaks,
                        size_t limit, size_t stack_depth) {
   const trace::Catalog& catalog = reader.catalog();
@@ -208,28 +198,27 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
     return leaks.snapshots.size() == 1 ? "\n" : fmt::format("  seen {}\n\n", snapshot_text(reader, example.snapshot));
   };
   std::string text;
-  for (const auto& cycle : first_groups(leaks.cycles, limit))
+  for (const auto& cycle : first_rows(leaks.cycles, limit))
     text += cycle_text(calls, cycle) + process_line(cycle.example);
   text += rest_text(leaks.cycles, limit, "other kind of cycle", "other kinds of cycle");
-  for (const auto& lost : first_groups(leaks.lost, limit))
+  for (const auto& lost : first_rows(leaks.lost, limit))
     text += lost_text(calls, lost, stack_depth) + process_line(lost.example);
   text += rest_text(leaks.lost, limit, "other stack", "other stacks");
   if (!leaks.weakly_held.empty()) {
     text += "No leak, but only weak or unowned references keep this memory:\n";
-    for (const auto& group : first_groups(leaks.weakly_held, limit)) text += weakly_held_text(catalog, group);
+    for (const auto& group : first_rows(leaks.weakly_held, limit)) text += weakly_held_text(catalog, group);
     text += '\n';
   }
 
   const Amount leaked = leaks.leaked();
-  text +=
-      fmt::format("{} {}. Still reachable: {}.\n", leaked.count == 0 ? "No leaks" : bytes_in_blocks(leaked) + " leaked",
-                  leaks.snapshots.size() == 1 ? snapshot_text(reader, leaks.snapshots.front())
-                                              : "in " + counted(leaks.snapshots.size(), "process", "processes"),
-                  bytes_in_blocks(leaks.reachable));
+  text += fmt::format("{} {}. Still reachable: {}.\n", leaked.count == 0 ? "No leaks" : amount_text(leaked) + " leaked",
+                      leaks.snapshots.size() == 1 ? snapshot_text(reader, leaks.snapshots.front())
+                                                  : "in " + counted(leaks.snapshots.size(), "process", "processes"),
+                      amount_text(leaks.reachable));
   if (leaks.runtime_owned.count > 0)
-    text += fmt::format("Set apart as a runtime's own: {}.\n", bytes_in_blocks(leaks.runtime_owned));
+    text += fmt::format("Set apart as a runtime's own: {}.\n", amount_text(leaks.runtime_owned));
   if (leaks.inherited.count > 0)
-    text += fmt::format("Set apart as inherited through a fork: {}.\n", bytes_in_blocks(leaks.inherited));
+    text += fmt::format("Set apart as inherited through a fork: {}.\n", amount_text(leaks.inherited));
   if (std::any_of(leaks.snapshots.begin(), leaks.snapshots.end(),
                   [&](size_t index) { return catalog.processes[reader.snapshots()[index].process].attached; })) {
     text +=
@@ -246,9 +235,9 @@ void write_leaks(JsonWriter& json, const trace::Reader& reader, const analysis::
   writer.amount("reachable", leaks.reachable);
   writer.amount("inherited", leaks.inherited);
   writer.amount("runtime", leaks.runtime_owned);
-  writer.list("cycles", first_groups(leaks.cycles, limit));
-  writer.list("lost", first_groups(leaks.lost, limit));
-  writer.list("weakly_held", first_groups(leaks.weakly_held, limit));
+  writer.list("cycles", first_rows(leaks.cycles, limit));
+  writer.list("lost", first_rows(leaks.lost, limit));
+  writer.list("weakly_held", first_rows(leaks.weakly_held, limit));
   writer.list("unjudged", std::span(leaks.unjudged));
 }
 

@@ -9,10 +9,6 @@
 
 namespace heapscope::output {
 
-// One finding, as whole lines.
-std::string cycle_text(const analysis::Calls& calls, const analysis::CycleGroup& cycle);
-std::string lost_text(const analysis::Calls& calls, const analysis::LostGroup& lost, size_t stack_depth = 4);
-
 // `limit` is for each list of findings.
 std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls, const analysis::TraceLeaks& leaks,
                        size_t limit, size_t stack_depth);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/allocations.h"
+#include "output/links.h"
 #include "output/stacks.h"
 #include "output/table.h"
 #include "output/trace_facts.h"
@@ -55,8 +56,8 @@ std::string survivors_text(const CountReport& report) {
   std::string list;
   for (size_t index = 0; index < std::min(survivors.size(), kNamed); ++index) {
     const analysis::Survivor& object = survivors[index];
-    list += fmt::format("  block {}: {}, count {}\n", object.block,
-                        printable(short_type(counted_type(report, object.type))), object.count);
+    list += fmt::format("  block {}: {}, count {}\n", object.block, type_text(counted_type(report, object.type)),
+                        object.count);
   }
   return fmt::format("\n{} still had a count at the end{}:\n{}For the history of one: {}\n",
                      counted(survivors.size(), "object"), survivors.size() > kNamed ? "; the oldest" : "", list,
@@ -118,7 +119,7 @@ std::string steps_text(const CountReport& report, const analysis::History& histo
 std::string history_text(const CountReport& report, const analysis::History& history) {
   const HistoryEntry& last = history.entries.back();
   std::string text =
-      fmt::format("Block {}: {}, {}, {}.\n\n", history.block, printable(short_type(counted_type(report, history.type))),
+      fmt::format("Block {}: {}, {}, {}.\n\n", history.block, type_text(counted_type(report, history.type)),
                   format_size(history.size), history.freed ? "freed" : fmt::format("not freed, count {}", last.count));
   text += unpaired_text(report, history) + "\n" + steps_text(report, history);
   if (std::any_of(history.entries.begin(), history.entries.end(),

@@ -37,11 +37,6 @@ static_assert(std::size(kUseNames) == static_cast<size_t>(last_value(Use{})) + 1
 
 constexpr const char* kMemoryCallNames[] = {"mmap", "munmap", "mremap", "brk", "madvise"};
 
-template <typename Row>
-std::span<const Row> leading_rows(const std::vector<Row>& rows, size_t limit) {
-  return std::span(rows).first(std::min(limit, rows.size()));
-}
-
 // The sentences and labels of one account.
 class AccountWording {
  public:
@@ -127,7 +122,7 @@ std::string account_rows_text(const AccountWording& wording, const trace::Reside
   for (const analysis::ResidentRow& row : analysis::resident_rows(account)) {
     sum += row.bytes;
     table.add_row({format_size(row.bytes), format_percent(row.bytes, account.resident_bytes), wording.label(row.use)});
-    for (const trace::ResidentShare& part : leading_rows(row.parts, limit)) {
+    for (const trace::ResidentShare& part : first_rows(row.parts, limit)) {
       const std::string name = wording.part_name(part);
       if (name.empty() || part.bytes < account.resident_bytes / 100) continue;
       const std::string regions = part.use != Use::kMapped ? ""
@@ -142,7 +137,7 @@ std::string account_rows_text(const AccountWording& wording, const trace::Reside
 
 std::string survivors_text(const analysis::Calls& calls, const trace::ResidentAccount& account, size_t limit) {
   Table table({{"Pinned"}, {"Survivors"}, {"Their size"}, {"Allocated at", Table::kLeft}});
-  for (const trace::Survivors& survivors : leading_rows(account.survivors, limit)) {
+  for (const trace::Survivors& survivors : first_rows(account.survivors, limit)) {
     if (survivors.pinned_bytes < account.resident_bytes / 200) break;
     const std::vector<std::string> lines = stack_lines(calls, survivors.stack, 3);
     table.add_row({format_size(survivors.pinned_bytes), format_count(survivors.count), format_size(survivors.bytes),
@@ -154,7 +149,7 @@ std::string survivors_text(const analysis::Calls& calls, const trace::ResidentAc
 
 std::string memory_calls_text(const AccountWording& wording, const trace::ResidentAccount& account, size_t limit) {
   Table table({{"Bytes"}, {"Calls"}, {"Of", Table::kLeft}, {"From", Table::kLeft}});
-  for (const trace::MemoryCalls& calls : leading_rows(account.calls, limit)) {
+  for (const trace::MemoryCalls& calls : first_rows(account.calls, limit)) {
     table.add_row({format_size(calls.bytes), format_count(calls.count),
                    kMemoryCallNames[static_cast<size_t>(calls.call)], wording.caller(calls.stack)});
   }
@@ -205,7 +200,7 @@ void write_resident(JsonWriter& json, const trace::Reader& reader, const analysi
     sum += row.bytes;
     json.begin_object().field("use", kUseNames[static_cast<size_t>(row.use)].key);
     json.field("label", wording.label(row.use)).field("bytes", row.bytes).key("parts").begin_array();
-    for (const trace::ResidentShare& part : leading_rows(row.parts, limit)) {
+    for (const trace::ResidentShare& part : first_rows(row.parts, limit)) {
       const std::string name = wording.part_name(part);
       if (name.empty()) continue;
       json.begin_object().field("name", name).field("bytes", part.bytes).field("count", part.count);
@@ -216,14 +211,14 @@ void write_resident(JsonWriter& json, const trace::Reader& reader, const analysi
     json.end_array().end_object();
   }
   json.end_array().field("accounted_bytes", sum).key("survivors").begin_array();
-  for (const trace::Survivors& survivors : leading_rows(account.survivors, limit)) {
+  for (const trace::Survivors& survivors : first_rows(account.survivors, limit)) {
     json.begin_object().field("site", wording.caller(survivors.stack)).field("count", survivors.count);
     json.field("bytes", survivors.bytes).field("pinned_bytes", survivors.pinned_bytes);
     stacks.write(json.key("stack"), survivors.stack);
     json.end_object();
   }
   json.end_array().key("calls").begin_array();
-  for (const trace::MemoryCalls& made : leading_rows(account.calls, limit)) {
+  for (const trace::MemoryCalls& made : first_rows(account.calls, limit)) {
     json.begin_object().field("call", kMemoryCallNames[static_cast<size_t>(made.call)]);
     json.field("site", wording.caller(made.stack)).field("count", made.count).field("bytes", made.bytes);
     stacks.write(json.key("stack"), made.stack);

@@ -35,8 +35,8 @@ std::string overview_text(const SummaryReport& report) {
   add("Peak", fmt::format("{} at {}", format_size(totals.peak_bytes), format_duration(totals.peak_time)));
   if (summary.peak_resident_bytes)
     add("Resident", format_size(summary.peak_resident_bytes) + " at most, with code, stacks and mappings");
-  add("Allocated", format_blocks(totals.allocated.bytes, totals.allocated.count));
-  add("Persistent", format_blocks(totals.persistent.bytes, totals.persistent.count) + " not freed by the end");
+  add("Allocated", amount_text(totals.allocated));
+  add("Persistent", amount_text(totals.persistent) + " not freed by the end");
   add("Leaks", summary.leaks.found ? leaks_phrase(*summary.leaks.found)
                : summary.leaks.no_verdict.empty()
                    ? "not searched for here, as the heap is large: " + command_line("leaks", report.reader)

@@ -49,7 +49,7 @@ class WhyText {
                     : one_type              ? format_count(count) + " " + type_text(graph_.name(first))
                                             : counted(count, "object"),
                     count == 1 ? "retains" : "retain", format_size(total), snapshot_text(reader_, subjects_.snapshot));
-    const std::span shown = std::span(groups).first(std::min(limit, groups.size()));
+    const std::span shown = first_rows(groups, limit);
     if (!graph_.is_root(first)) {
       for (const analysis::HeldAlike& group : shown) text += group_text(group) + '\n';
     } else if (count > 1) {

@@ -122,10 +122,6 @@ std::string format_percent(double part, double whole) {
   return fmt::format("{:.{}f}%", percent, percent > 0 && percent < 9.95 ? 1 : 0);
 }
 
-std::string format_blocks(uint64_t bytes, uint64_t count) {
-  return format_size(bytes) + " in " + counted(count, "block");
-}
-
 std::string counted(uint64_t count, std::string_view noun, std::string_view plural) {
   if (count != 1 && !plural.empty()) return fmt::format("{} {}", format_count(count), plural);
   return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");

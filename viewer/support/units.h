@@ -19,7 +19,6 @@ std::string format_count(uint64_t count);           // "1,234,567"
 std::string format_count_change(int64_t count);     // "-1,234"
 std::string format_duration(uint64_t nanoseconds);  // "12.3 ms"
 std::string format_percent(double part, double whole);
-std::string format_blocks(uint64_t bytes, uint64_t count);                                 // "1.50 MB in 12 blocks"
 std::string counted(uint64_t count, std::string_view noun, std::string_view plural = {});  // "1 block", "2 blocks"
 
 }  // namespace heapscope

@@ -50,11 +50,11 @@ void BlockTypes::remove_repeats(Page& page) {
   page.entries.resize(page.distinct);
 }
 
-void BlockTypes::open(uint64_t page) {
+[[gnu::noinline]] void BlockTypes::Cursor::open(uint64_t page) {
   open_page_ = page;
-  std::fill(types_.begin(), types_.end(), 0);
-  if (const auto taken = pages_.extract(page)) {
-    for (const Entry& entry : taken.mapped().entries) types_[entry.position] = entry.type;
+  types_.assign(kPageBlocks, 0);
+  if (const auto found = table_->pages_.find(page); found != table_->pages_.end()) {
+    for (const Entry& entry : found->second.entries) types_[entry.position] = entry.type;
   }
 }
 

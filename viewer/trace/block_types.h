@@ -21,19 +21,32 @@ struct BlockName {
 Chunk encode_late_names(std::span<const BlockName> names);
 void for_each_late_name(const Chunk& chunk, const std::function<void(BlockNumber, uint64_t type)>& visit);
 
-// Types of some blocks: given in any order, and then asked for in rising order. The last type given for a block holds.
+// Types of some blocks, given in any order. The last type given for a block holds.
 class BlockTypes {
  public:
   void add(BlockNumber block, TypeId type);
 
-  TypeId of(BlockNumber block) {
-    if (block / kPageBlocks != open_page_) [[unlikely]]
-      open(block / kPageBlocks);
-    return types_[block % kPageBlocks];
-  }
+  // Quick for blocks in rising order.
+  class Cursor {
+   public:
+    explicit Cursor(const BlockTypes& table) : table_(&table) {}
+
+    TypeId of(BlockNumber block) {
+      if (block / kPageBlocks != open_page_) [[unlikely]]
+        open(block / kPageBlocks);
+      return types_[block % kPageBlocks];
+    }
+
+   private:
+    void open(uint64_t page);
+
+    const BlockTypes* table_;
+    uint64_t open_page_ = UINT64_MAX;
+    std::vector<TypeId> types_;  // of the open page
+  };
 
  private:
-  static constexpr uint64_t kPageBlocks = 1 << 14;
+  static constexpr uint64_t kPageBlocks = 1 << 12;
 
   struct Entry {
     uint32_t position;
@@ -44,12 +57,10 @@ class BlockTypes {
     size_t distinct = 0;  // when repeats were last removed
   };
 
-  void open(uint64_t page);
   void remove_repeats(Page& page);
 
   absl::flat_hash_map<uint64_t, Page> pages_;
-  std::vector<TypeId> types_ = std::vector<TypeId>(kPageBlocks);  // of the open page; all 0 before the first
-  uint64_t open_page_ = UINT64_MAX;
+  std::vector<TypeId> types_ = std::vector<TypeId>(kPageBlocks);  // all 0, but within `remove_repeats`
 };
 
 }  // namespace heapscope::trace

@@ -56,7 +56,17 @@ class ColumnCursor {
   ColumnCursor() = default;
   explicit ColumnCursor(std::string_view bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
 
-  uint64_t get() { return protozero::decode_varint(&next_, end_); }
+  // Nearly all values take one or two bytes, and protozero would decode only the first kind inline.
+  [[gnu::always_inline]] uint64_t get() {
+    if (end_ - next_ >= 2 && (next_[0] & next_[1] & 0x80) == 0) [[likely]] {
+      const unsigned first = static_cast<uint8_t>(next_[0]);
+      const unsigned more = first >> 7;
+      const unsigned second = static_cast<uint8_t>(next_[1]) & -more;
+      next_ += 1 + more;
+      return (first & 0x7f) | second << 7;
+    }
+    return get_long();
+  }
 
   unsigned get_byte() {
     require(next_ != end_, "a column that ends too soon");
@@ -79,6 +89,8 @@ class ColumnCursor {
   size_t bytes_left() const { return end_ - next_; }
 
  private:
+  [[gnu::noinline]] uint64_t get_long() { return protozero::decode_varint(&next_, end_); }
+
   const char* next_ = nullptr;
   const char* end_ = nullptr;
 };

@@ -5,50 +5,61 @@
 #include "trace/event_summary.h"
 
 namespace heapscope::trace {
-namespace {
 
-// Small enough that a batch is still in the first-level cache when it is visited.
-constexpr size_t kReplayBatch = 256;
+static_assert(kLongestBatch <= LiveBlocks::kPageBlocks);
 
-}  // namespace
+// What the events of one thread's turn share. As a local value, it stays in registers.
+struct EventDecoder::Turn {
+  Lane& lane;
+  ProcessId process;
+  ThreadId thread;
+  StackId stack;
+  Habits* habits;  // of that stack
+};
 
-EventDecoder::EventDecoder(const Catalog& catalog, BlockTypes late_names, BlockTypes snapshot_types)
+EventDecoder::EventDecoder(const Catalog& catalog, std::shared_ptr<const KnownTypes> types)
     : catalog_(catalog),
-      late_names_(std::move(late_names)),
-      snapshot_types_(std::move(snapshot_types)),
+      types_(std::move(types)),
+      late_names_(types_->late_names),
+      snapshot_types_(types_->in_snapshots),
       stack_count_(catalog.stacks.size()),
-      type_count_(catalog.types.size()) {
-  if (!catalog.stack_types.empty()) stack_types_.resize(stack_count_);
-  for (const auto& typed : catalog.stack_types) stack_types_[typed.stack] = typed.type;
+      type_count_(catalog.types.size()),
+      model_{.habits = std::vector<Habits>(std::min<size_t>(stack_count_, EventModel::kHabits))} {}
+
+size_t EventDecoder::bytes_for_a_copy() const {
+  return model_.habits.size() * sizeof(Habits) + model_.lanes.size() * sizeof(Lane) +
+         process_ends_.size() * sizeof(Event) + live_.bytes_for_a_copy();
 }
 
 inline TypeId EventDecoder::best_type(BlockNumber block, StackId stack, TypeId named) {
   if (const TypeId late = late_names_.of(block)) return late;
   if (named != 0) return named;
   if (const TypeId seen = snapshot_types_.of(block)) return seen;
-  return stack_types_.empty() ? 0 : stack_types_[stack];
+  return types_->of_stack.empty() ? 0 : types_->of_stack[stack];
 }
 
-inline StackId EventDecoder::decode_stack(Lane& lane, unsigned code) {
-  require(turn_process_ != kNoProcess, "an unknown thread");
-  LastTwo<StackId>& next = model_.habits_of(lane.stack).next_stack;
-  const unsigned guess = code % 4;
-  if (guess == kLatestStack) return lane.stack = next.latest;
-  if (guess == kEarlierStack) {
-    lane.stack = next.earlier;
-  } else if (guess == kStackIsNew) {
-    lane.stack = model_.newest_stack += static_cast<StackId>(columns_[kNewStack].get());
+// Returns the habits of the new stack.
+inline Habits& EventDecoder::decode_stack(Turn& turn, unsigned code) {
+  LastTwo<StackId>& next = turn.habits->next_stack;
+  if (const unsigned guess = code % 4; guess == kLatestStack) [[likely]] {
+    turn.stack = next.latest;
   } else {
-    columns_[kOldStack].get_delta(lane.stack);
+    if (guess == kEarlierStack) {
+      turn.stack = next.earlier;
+    } else if (guess == kStackIsNew) {
+      turn.stack = model_.newest_stack += static_cast<StackId>(columns_[kNewStack].get());
+    } else {
+      columns_[kOldStack].get_delta(turn.stack);
+    }
+    require(turn.stack < stack_count_, "an unknown stack");
+    next.see(turn.stack);
   }
-  require(lane.stack < stack_count_, "an unknown stack");
-  next.see(lane.stack);
-  return lane.stack;
+  turn.habits = &model_.habits_of(turn.stack);
+  return *turn.habits;
 }
 
-inline void EventDecoder::decode_allocation(Lane& lane, unsigned code, Event& event) {
-  const StackId stack = decode_stack(lane, code);
-  Habits& habits = model_.habits_of(stack);
+inline void EventDecoder::decode_allocation(Turn& turn, unsigned code, Time time, Event& event) {
+  Habits& habits = decode_stack(turn, code);
   if (const unsigned guess = code / 4 % 4; guess != kLatestSize) {
     habits.size.see(guess == kEarlierSize   ? habits.size.earlier
                     : guess == kSizeIsSmall ? columns_[kSmallSize].get_byte()
@@ -56,15 +67,13 @@ inline void EventDecoder::decode_allocation(Lane& lane, unsigned code, Event& ev
   }
   if (code >= token::kOtherType) habits.type = columns_[kNamedType].get_below(type_count_, "an unknown type");
 
-  const BlockNumber block = live_.next_number();
-  const TypeId type = type_count_ == 1 ? 0 : best_type(block, stack, habits.type);
+  const BlockNumber number = live_.next_number();
+  const TypeId type = type_count_ == 1 ? 0 : best_type(number, turn.stack, habits.type);
   const uint64_t size = habits.size.latest;
-  const Time time = event.time;
-  const ThreadId thread = model_.thread.latest;
-  const ProcessId process = turn_process_;
-  event = {EventKind::kAllocate, 0, 0, process, thread, stack, type, size, block, time, time};
-  live_.add() = {size, time, process, thread, stack, type};
-  lane.add_block(block);
+  require(turn.process != kNoProcess, "an unknown thread");
+  live_.add() = {size, time, turn.process, turn.thread, turn.stack, type};
+  event = {size, time, turn.process, turn.thread, turn.stack, type, number, time, EventKind::kAllocate};
+  turn.lane.add_block(number);
 }
 
 inline BlockNumber EventDecoder::decode_block(Lane& lane, unsigned code) {
@@ -93,17 +102,17 @@ inline BlockNumber EventDecoder::decode_block(Lane& lane, unsigned code) {
   return block;
 }
 
-inline void EventDecoder::decode_free(Lane& lane, unsigned code, Event& event) {
+inline void EventDecoder::decode_free(Lane& lane, unsigned code, Time time, Event& event) {
   const BlockNumber number = decode_block(lane, code);
-  const LiveBlock* block = live_.find(number);
+  const LiveBlock* block = live_.remove(number);
   require(block != nullptr, "a free of a block that is not live");
-  event = {EventKind::kFree, 0,           0,      block->process, block->thread, block->stack,
-           block->type,      block->size, number, event.time,     block->born};
-  live_.remove(number, block);
+  event = {block->size, block->born, block->process, block->thread,   block->stack,
+           block->type, number,      time,           EventKind::kFree};
 }
 
-void EventDecoder::decode_count(Lane& lane, unsigned code, unsigned block_code, Event& event) {
-  const StackId stack = decode_stack(lane, code);
+[[gnu::noinline]] void EventDecoder::decode_count(Lane& lane, StackId stack, unsigned code, unsigned block_code,
+                                                  Time time, Event& event) {
+  require(turn_process_ != kNoProcess, "an unknown thread");
   LastTwo<uint64_t>& value = model_.habits_of(stack).size;
   if (const unsigned guess = code / 4 % 4; guess == kEarlierSize) {
     value.see(value.earlier);
@@ -119,17 +128,23 @@ void EventDecoder::decode_count(Lane& lane, unsigned code, unsigned block_code, 
   // A release may be reported after the free that it caused.
   const LiveBlock* found = live_.find(number);
   const LiveBlock block = found != nullptr ? *found : LiveBlock{};
-  event = {EventKind::kCount,
-           static_cast<int32_t>(value.latest >> 32),
-           static_cast<uint32_t>(value.latest),
+  event = {block.size,
+           block.born,
            turn_process_,
            model_.thread.latest,
            stack,
            block.type,
-           block.size,
            number,
-           event.time,
-           block.born};
+           time,
+           EventKind::kCount,
+           static_cast<int32_t>(value.latest >> 32),
+           static_cast<uint32_t>(value.latest)};
+}
+
+[[gnu::noinline]] void EventDecoder::decode_process_end(Time time, Event& event) {
+  const ProcessId process = columns_[kEndedProcess].get_below(catalog_.processes.size(), "an unknown process");
+  event = {.process = process, .time = time, .kind = EventKind::kProcessEnd};
+  process_ends_.push_back(event);
 }
 
 void EventDecoder::start_turn() {
@@ -141,27 +156,30 @@ void EventDecoder::start_turn() {
 }
 
 // `time` is that of the event before the first.
-void EventDecoder::decode_events(std::span<Event> events, Time time, Time spacing) {
+[[gnu::flatten]] void EventDecoder::decode_events(std::span<Event> events, Time time, Time spacing) {
+  live_.make_room(events.size());
   while (!events.empty()) {
     if (turn_left_ == 0) start_turn();
     const size_t count = std::min<uint64_t>(events.size(), turn_left_);
     const unsigned lane_index = model_.thread.latest % EventModel::kLanes;
     Lane& lane = model_.lanes[lane_index];
+    Turn turn{lane, turn_process_, model_.thread.latest, lane.stack, &model_.habits_of(lane.stack)};
     ColumnCursor tokens = tokens_[lane_index];
     for (Event& event : events.first(count)) {
-      event.time = time += spacing;
+      time += spacing;
       const unsigned code = tokens.get_byte();
       if (code < token::kCount) {
-        decode_allocation(lane, code, event);
+        decode_allocation(turn, code, time, event);
       } else if (code >= token::kNear) {
-        decode_free(lane, code, event);
+        decode_free(lane, code, time, event);
       } else if (code < token::kProcessEnd) {
-        decode_count(lane, code, tokens.get_byte(), event);
+        decode_stack(turn, code);
+        decode_count(lane, turn.stack, code, tokens.get_byte(), time, event);
       } else {
-        const ProcessId process = columns_[kEndedProcess].get_below(catalog_.processes.size(), "an unknown process");
-        event = {.kind = EventKind::kProcessEnd, .process = process, .time = time};
+        decode_process_end(time, event);
       }
     }
+    lane.stack = turn.stack;
     tokens_[lane_index] = tokens;
     turn_left_ -= count;
     events = events.subspan(count);
@@ -177,13 +195,13 @@ void EventDecoder::open_lanes(const Chunk& chunk) {
   }
 }
 
-bool EventDecoder::decode(const Chunk& chunk, const Visitor& visit) {
+bool EventDecoder::decode(const Chunk& chunk, const EventVisitor& visit) {
   const auto summary = read_record<EventSummary>(chunk.head);
   const uint64_t end = summary.tree.events;
   chunk.open_columns(columns_);
   open_lanes(chunk);
 
-  Event batch[kReplayBatch];
+  alignas(64) Event batch[kLongestBatch];
   size_t filled = 0;
   while (!columns_[kTickEvents].empty()) {
     const Tick next{tick_.events + columns_[kTickEvents].get(), tick_.time + columns_[kTickTime].get()};
@@ -191,11 +209,11 @@ bool EventDecoder::decode(const Chunk& chunk, const Visitor& visit) {
             "a tick out of order");
     const Time spacing = next.events == tick_.events ? 0 : event_spacing(tick_, next);
     for (uint64_t index = tick_.events; index < next.events;) {
-      const size_t count = std::min(next.events - index, kReplayBatch - filled);
+      const size_t count = std::min(next.events - index, kLongestBatch - filled);
       decode_events({batch + filled, count}, next.time - (next.events - index) * spacing, spacing);
       index += count;
       filled += count;
-      if (filled < kReplayBatch && index < end) continue;
+      if (filled < kLongestBatch && index < end) continue;
       if (!visit({batch, filled}, index - filled)) return false;
       filled = 0;
     }
@@ -203,6 +221,8 @@ bool EventDecoder::decode(const Chunk& chunk, const Visitor& visit) {
   }
   require(tick_.events == end && live_.next_number() == summary.tree.allocations,
           "events that differ from their totals");
+  live_.close_page();
+  ++chunks_done_;
   return true;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -14,31 +14,46 @@
 
 namespace heapscope::trace {
 
-// Turns the kEvents chunks of a trace, from the first on, back into events.
+// What a trace says of its blocks' types outside its events.
+struct KnownTypes {
+  BlockTypes late_names;
+  BlockTypes in_snapshots;
+  std::vector<TypeId> of_stack;  // empty if no stack has one
+};
+
+// Turns the kEvents chunks of a trace, from the first on, back into events. A copy that is made between two chunks goes
+// on from there, on any thread.
 class EventDecoder {
  public:
-  using Visitor = std::function<bool(std::span<const Event> batch, uint64_t first_index)>;
+  EventDecoder(const Catalog& catalog, std::shared_ptr<const KnownTypes> types);
 
-  EventDecoder(const Catalog& catalog, BlockTypes late_names, BlockTypes snapshot_types);
+  // False if `visit` asked to stop, after which the decoder cannot go on.
+  bool decode(const Chunk& chunk, const EventVisitor& visit);
 
-  // False if `visit` asked to stop.
-  bool decode(const Chunk& chunk, const Visitor& visit);
+  size_t chunks_done() const { return chunks_done_; }
+  const Tick& position() const { return tick_; }
+  const LiveBlocks& live_blocks() const { return live_; }  // for a visitor, as they are after its batch
+  const std::vector<Event>& process_ends() const { return process_ends_; }
+  size_t bytes_for_a_copy() const;
 
  private:
+  struct Turn;
+
   void open_lanes(const Chunk& chunk);
   void start_turn();
   void decode_events(std::span<Event> events, Time time, Time spacing);
-  StackId decode_stack(Lane& lane, unsigned code);
-  void decode_allocation(Lane& lane, unsigned code, Event& event);
-  void decode_count(Lane& lane, unsigned code, unsigned block_code, Event& event);
-  void decode_free(Lane& lane, unsigned code, Event& event);
+  Habits& decode_stack(Turn& turn, unsigned code);
+  void decode_allocation(Turn& turn, unsigned code, Time time, Event& event);
+  void decode_count(Lane& lane, StackId stack, unsigned code, unsigned block_code, Time time, Event& event);
+  void decode_free(Lane& lane, unsigned code, Time time, Event& event);
+  void decode_process_end(Time time, Event& event);
   BlockNumber decode_block(Lane& lane, unsigned code);
   TypeId best_type(BlockNumber block, StackId stack, TypeId named);
 
   const Catalog& catalog_;
-  BlockTypes late_names_;
-  BlockTypes snapshot_types_;
-  std::vector<TypeId> stack_types_;
+  std::shared_ptr<const KnownTypes> types_;
+  BlockTypes::Cursor late_names_;
+  BlockTypes::Cursor snapshot_types_;
   const size_t stack_count_;
   const size_t type_count_;
 
@@ -46,6 +61,8 @@ class EventDecoder {
   LiveBlocks live_;
   ColumnCursor columns_[kEventColumns];
   ColumnCursor tokens_[EventModel::kLanes];
+  std::vector<Event> process_ends_;
+  size_t chunks_done_ = 0;
   Tick tick_;
   uint64_t turn_left_ = 0;
   ProcessId turn_process_ = kNoProcess;  // none if the turn's thread does not exist, which suits only kProcessEnd

@@ -126,31 +126,40 @@ Snapshot Reader::load_snapshot(size_t index) const {
   return snapshot;
 }
 
-void Reader::replay(const std::function<bool(std::span<const Event>, uint64_t)>& visit) const {
+EventDecoder Reader::start_replay() const {
   const ChunkInput& input = contents_->input;
-  const auto adder = [&](BlockTypes& types) {
-    return [this, &types](BlockNumber block, uint64_t type) {
+  const auto adder = [&](BlockTypes& table) {
+    return [this, &table](BlockNumber block, uint64_t type) {
       require(type < catalog().types.size(), "an unknown type");
-      types.add(block, static_cast<TypeId>(type));
+      table.add(block, static_cast<TypeId>(type));
     };
   };
-  BlockTypes late_names;
+  auto types = std::make_shared<KnownTypes>();
   for (const ChunkPlace& place : contents_->late_name_chunks) {
-    input.read(place, [&](const Chunk& chunk) { for_each_late_name(chunk, adder(late_names)); });
+    input.read(place, [&](const Chunk& chunk) { for_each_late_name(chunk, adder(types->late_names)); });
   }
-  BlockTypes snapshot_types;
   for (const Contents::StoredSnapshot& stored : contents_->stored_snapshots) {
     for (const ChunkPlace& part : stored.parts) {
       if (part.header.kind != ChunkKind::kSnapshotBlocks || catalog().types.size() == 1) continue;
-      input.read(part, [&](const Chunk& chunk) { for_each_typed_block(chunk, adder(snapshot_types)); });
+      input.read(part, [&](const Chunk& chunk) { for_each_typed_block(chunk, adder(types->in_snapshots)); });
     }
   }
+  if (!catalog().stack_types.empty()) types->of_stack.resize(catalog().stacks.size());
+  for (const auto& typed : catalog().stack_types) types->of_stack[typed.stack] = typed.type;
+  return {catalog(), std::move(types)};
+}
 
-  EventDecoder decoder(catalog(), std::move(late_names), std::move(snapshot_types));
-  bool goes_on = true;
-  for (const ChunkPlace& place : contents_->event_chunks) {
-    if (goes_on) input.read(place, [&](const Chunk& chunk) { goes_on = decoder.decode(chunk, visit); });
+void Reader::replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit) const {
+  const std::vector<ChunkPlace>& chunks = contents_->event_chunks;
+  for (bool goes_on = true; goes_on && decoder.chunks_done() < chunks.size() && decoder.position().events < events;) {
+    contents_->input.read(chunks[decoder.chunks_done()],
+                          [&](const Chunk& chunk) { goes_on = decoder.decode(chunk, visit); });
   }
+}
+
+void Reader::replay(const EventVisitor& visit) const {
+  EventDecoder decoder = start_replay();
+  replay(decoder, UINT64_MAX, visit);
 }
 
 }  // namespace heapscope::trace

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -13,9 +11,11 @@
 
 namespace heapscope::trace {
 
+class EventDecoder;
+
 // Opens a trace, also a damaged one or one that is still being written, up to its last good chunk.
 // Every id that it hands out is valid in its catalog, which has at least one process.
-// Throws Error, with the file and offset, for what is no trace.
+// Throws Error, with the file and offset, for what is no trace. Any number of threads may read at once.
 class Reader {
  public:
   explicit Reader(const std::string& path);
@@ -40,7 +40,11 @@ class Reader {
 
   // Hands over the events in order, a batch at a time, with the index of the batch's first event.
   // Stops early if `visit` returns false. Its memory follows the live blocks, not the events.
-  void replay(const std::function<bool(std::span<const Event> batch, uint64_t first_index)>& visit) const;
+  void replay(const EventVisitor& visit) const;
+
+  // The same in stages: goes on from where the decoder is, in whole chunks, until it has passed `events` events.
+  EventDecoder start_replay() const;
+  void replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit) const;
 
  private:
   struct Contents;

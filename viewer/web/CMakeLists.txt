@@ -1,4 +1,3 @@
-find_package(ZLIB REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 find_program(ESBUILD esbuild REQUIRED)
 set(HEAPSCOPE_NODE_PATH /usr/share/nodejs CACHE STRING "Where esbuild finds React, d3 and dagre")
@@ -15,7 +14,7 @@ add_custom_command(OUTPUT ${bundle}
 
 heapscope_part(web heapscope_output)
 target_sources(heapscope_web PRIVATE ${bundle})
-target_link_libraries(heapscope_web PRIVATE ZLIB::ZLIB PkgConfig::httplib)
+target_link_libraries(heapscope_web PRIVATE PkgConfig::httplib)
 set_source_files_properties(bundle.cpp PROPERTIES
   OBJECT_DEPENDS "${bundle}"
   COMPILE_DEFINITIONS HEAPSCOPE_BUNDLE_DIR="${CMAKE_CURRENT_BINARY_DIR}"

@@ -43,7 +43,7 @@ void write_bins(Answer& answer, std::string_view name, const std::vector<analysi
   answer.column("bin", bins, [](auto& bin) { return bin.bin; });
   answer.column("count", bins, [](auto& bin) { return bin.amount.count; });
   answer.column("bytes", bins, [](auto& bin) { return bin.amount.bytes; });
-  answer.column("slack", bins, [](auto& bin) { return bin.block_bytes - std::min(bin.block_bytes, bin.amount.bytes); });
+  answer.column("slack", bins, [](auto& bin) { return bin.slack; });
   answer.end_object();
 }
 
@@ -120,21 +120,18 @@ std::string activity_answer(const analysis::Calls& calls, const analysis::Activi
   return answer.close();
 }
 
-std::string blocks_answer(const analysis::Calls& calls, const std::vector<analysis::ListedBlock>& blocks,
+std::string blocks_answer(const analysis::Calls& calls, const std::vector<analysis::Life>& blocks,
                           const analysis::Activity* activity) {
   Answer answer(calls);
   CategoryList categories;
-  answer.objects("blocks", blocks, [&](const analysis::ListedBlock& block) {
+  answer.objects("blocks", blocks, [&](const analysis::Life& block) {
     answer.field("category", categories.add(category_key(calls, block.type, block.stack)));
     answer.field("thread", block.thread).field("size", block.size).field("time", block.born);
     answer.stack(block.stack);
-    if (block.lifetime != UINT64_MAX) answer.field("lifetime", block.lifetime);
+    if (block.lifetime != analysis::kNever) answer.field("lifetime", block.lifetime);
     if (activity == nullptr) return;
-    const auto& [moments, next_blocks] = std::tie(activity->moments, activity->next_blocks);
-    const auto before_free = [&](const analysis::Moment& moment) { return moment.event_index <= block.freed_index; };
-    answer.key("slices").begin_array();
-    answer.value(std::upper_bound(next_blocks.begin(), next_blocks.end(), block.number) - next_blocks.begin() - 1);
-    answer.value(std::partition_point(moments.begin(), moments.end(), before_free) - moments.begin() - 1).end_array();
+    answer.key("slices").begin_array().value(activity->slice_of_block(block.number));
+    answer.value(activity->slice_of_event(block.freed_index)).end_array();
   });
   categories.write(answer);
   return answer.close();

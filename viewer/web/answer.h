@@ -14,6 +14,7 @@
 #include "analysis/graph/links.h"
 #include "analysis/sampling.h"
 #include "output/json_writer.h"
+#include "output/table.h"
 
 namespace heapscope::web {
 
@@ -107,9 +108,6 @@ class Answer : public output::JsonWriter {
   StackTable stacks;
 };
 
-template <typename Item>
-std::span<const Item> at_most(const std::vector<Item>& items, size_t limit) {
-  return {items.data(), items.size() < limit ? items.size() : limit};
-}
+using output::first_rows;
 
 }  // namespace heapscope::web

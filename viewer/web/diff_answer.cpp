@@ -64,11 +64,11 @@ std::string diff_answer(const trace::Reader& before, const trace::Reader& after)
     return page_text(name);
   });
   write_run_figures(answer, diff.total.before, diff.total.after);
-  answer.objects("types", at_most(diff.types, kMostDiffRows), [&](const analysis::Comparison& row) {
+  answer.objects("types", first_rows(diff.types, kMostDiffRows), [&](const analysis::Comparison& row) {
     answer.type_name("name", row.name);
     write_run_figures(answer, row.before, row.after);
   });
-  answer.objects("functions", at_most(diff.functions, kMostDiffRows), [&](const analysis::Comparison& row) {
+  answer.objects("functions", first_rows(diff.functions, kMostDiffRows), [&](const analysis::Comparison& row) {
     answer.key("name").begin_array().value(page_text(row.name)).end_array();
     write_run_figures(answer, row.before, row.after);
   });

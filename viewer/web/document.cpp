@@ -2,25 +2,15 @@
 
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
-#include <zlib.h>
 
-#include <new>
-
+#include "output/compress.h"
 #include "web/bundle.h"
 
 namespace heapscope::web {
 
 std::string embedded_answer(std::string_view key, std::string_view json) {
-  constexpr int kLevel = 4;  // on long lists of numbers, higher ones take much longer and gain little
-  uLongf size = compressBound(json.size());
-  std::string packed(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(json.data()),
-                json.size(), kLevel) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  packed.resize(size);
   return fmt::format("<script type=\"application/octet-stream\" id=\"answer-{}\">{}</script>\n", key,
-                     absl::Base64Escape(packed));
+                     absl::Base64Escape(output::zlib_compressed(json)));
 }
 
 std::string document(std::string_view mode, std::string_view embedded_answers) {

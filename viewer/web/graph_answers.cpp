@@ -58,7 +58,7 @@ void write_layout_keys(Answer& answer, const trace::Type& type) {
   answer.position("declared", type.file, type.line);
   answer.field("known", type.has_layout).field("size", type.size).field("alignment", type.alignment);
   answer.field("header", type.header_size);
-  answer.objects("fields", at_most(type.fields, kMostFields), [&](const trace::Field& field) {
+  answer.objects("fields", first_rows(type.fields, kMostFields), [&](const trace::Field& field) {
     answer.text("name", field.name);
     answer.type_name("type", field.type);
     answer.field("offset", field.offset)
@@ -161,7 +161,7 @@ class ObjectWriter {
 
   void write_bundles(std::string_view name, std::string_view rest, const std::vector<analysis::Bundle>& bundles,
                      size_t limit) {
-    answer_.objects(name, at_most(bundles, limit), [&](const analysis::Bundle& bundle) {
+    answer_.objects(name, first_rows(bundles, limit), [&](const analysis::Bundle& bundle) {
       answer_.text("field", bundle.field);
       answer_.field("strength", analysis::strength_name(bundle.strength));
       answer_.field("count", bundle.total.count).field("bytes", bundle.total.bytes);
@@ -210,11 +210,11 @@ std::string kinds_answer(const analysis::Calls& calls, const Explorer& explorer,
 
   Answer answer(calls);
   answer.amount("total", total);
-  answer.objects("kinds", at_most(kinds, kMostKinds), [&](const analysis::Kind& kind) {
+  answer.objects("kinds", first_rows(kinds, kMostKinds), [&](const analysis::Kind& kind) {
     answer.category_keys(kind.category);
     answer.field("count", kind.total.count).field("bytes", kind.total.bytes).field("leaked", kind.leaked);
   });
-  answer.field("omittedKinds", kinds.size() - at_most(kinds, kMostKinds).size());
+  answer.field("omittedKinds", kinds.size() - first_rows(kinds, kMostKinds).size());
   answer.objects("dominators", dominators, [&](const analysis::DominatorGroup& group) {
     answer.field("parent", static_cast<int32_t>(group.parent)).field("status", status_of(explorer, group.example));
     write_node_category(answer, explorer, group.example);

@@ -69,7 +69,7 @@ std::string growth_answer(const trace::Reader& reader, const analysis::Calls& ca
     answer.begin_object();
     write_generation_keys(answer, generations[index]);
     if (owners[index].known) {
-      answer.objects("owners", at_most(owners[index].owners, limit),
+      answer.objects("owners", first_rows(owners[index].owners, limit),
                      [&](const auto& owner) { write_owner_keys(answer, owner); });
     }
     if (owners[index].since) answer.text("ownersSince", generations[*owners[index].since].name);
@@ -77,7 +77,7 @@ std::string growth_answer(const trace::Reader& reader, const analysis::Calls& ca
   }
   answer.end_array();
   const std::vector<analysis::SteadyOwner> steady = analysis::steady_owners(reader, pid);
-  answer.objects("steady", at_most(steady, kFewestGrowthRows), [&](const analysis::SteadyOwner& owner) {
+  answer.objects("steady", first_rows(steady, kFewestGrowthRows), [&](const analysis::SteadyOwner& owner) {
     write_owner_keys(answer, owner.growth);
     answer.field("generations", owner.generations);
   });

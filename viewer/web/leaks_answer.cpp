@@ -11,13 +11,11 @@ namespace {
 constexpr size_t kMostLeakGroups = 1000;
 constexpr size_t kMostLostParts = 12;
 
-// "crew[0]" and "crew.inner" are declared where `crew` is. A closure's captures are where the closure is.
+// A closure's captures are declared where the closure is.
 void write_declaration(Answer& answer, const analysis::Link& link) {
+  const trace::Field* field = first_field(answer.calls.catalog(), link);
+  if (field != nullptr && !field->file.empty()) return answer.position("declared", field->file, field->line);
   const trace::Type& type = answer.calls.catalog().types[link.from_type];
-  const std::string_view name = std::string_view(link.field).substr(0, link.field.find_first_of(".[+"));
-  for (const trace::Field& field : type.fields) {
-    if (field.name == name && !field.file.empty()) return answer.position("declared", field.file, field.line);
-  }
   answer.position("declared", type.file, type.line);
 }
 
@@ -30,12 +28,12 @@ void write_lost_keys(Answer& answer, const analysis::LostGroup& group) {
   answer.stack(group.stack);
   answer.field("structures", group.structures).field("unreleased", group.unreleased);
   answer.amount("held", group.held);
-  answer.objects("parts", at_most(group.parts, kMostLostParts), [&](const analysis::LostPart& part) {
+  answer.objects("parts", first_rows(group.parts, kMostLostParts), [&](const analysis::LostPart& part) {
     answer.category(category_key(answer.calls, part.type, part.stack));
     answer.stack(part.stack);
     answer.amount("blocks", part.blocks);
   });
-  answer.column("unpairedRetains", at_most(group.unpaired_retains, kMostLostParts),
+  answer.column("unpairedRetains", first_rows(group.unpaired_retains, kMostLostParts),
                 [&](trace::StackId stack) { return answer.stacks.add(stack); });
   write_example(answer, group.example);
 }
@@ -69,16 +67,16 @@ void write_cycle_keys(Answer& answer, const analysis::CycleGroup& cycle) {
 std::string leaks_answer(const analysis::Calls& calls, const analysis::TraceLeaks& leaks, const std::string& refusal) {
   Answer answer(calls);
   answer.text("refusal", leaks.leaked().count == 0 ? refusal : "");
-  answer.objects("cycles", at_most(leaks.cycles, kMostLeakGroups), [&](const analysis::CycleGroup& group) {
+  answer.objects("cycles", first_rows(leaks.cycles, kMostLeakGroups), [&](const analysis::CycleGroup& group) {
     write_cycle_keys(answer, group);
     answer.field("count", group.count);
     answer.amount("held", group.held);
     answer.stack(group.stack);
     write_example(answer, group.example);
   });
-  answer.objects("lost", at_most(leaks.lost, kMostLeakGroups),
+  answer.objects("lost", first_rows(leaks.lost, kMostLeakGroups),
                  [&](const auto& group) { write_lost_keys(answer, group); });
-  answer.objects("weaklyHeld", at_most(leaks.weakly_held, kMostLeakGroups),
+  answer.objects("weaklyHeld", first_rows(leaks.weakly_held, kMostLeakGroups),
                  [&](const analysis::WeaklyHeldGroup& group) {
                    answer.type_name("name", calls.catalog().types[group.type].name);
                    answer.amount("held", group.held);
@@ -88,6 +86,7 @@ std::string leaks_answer(const analysis::Calls& calls, const analysis::TraceLeak
                    write_example(answer, group.example);
                  });
   answer.amount("leaked", leaks.leaked());
+  answer.amount("suppressed", leaks.suppressed);
   answer.amount("reachable", leaks.reachable);
   answer.lines("notes", leak_notes(leaks, refusal));
   return answer.close();

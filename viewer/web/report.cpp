@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <optional>
 
-#include "analysis/totals.h"
+#include "analysis/activity/block_list.h"
 #include "web/answer.h"
 #include "web/document.h"
 #include "web/event_answers.h"
@@ -29,15 +30,10 @@ constexpr size_t kInstancesOfOneKind = 200;
 constexpr uint64_t kExploredBlocks = 12'000'000;
 
 std::string embedded_events(const trace::Reader& reader, const analysis::Calls& calls) {
-  analysis::Survivors survivors;
-  const uint64_t peak_index = analysis::totals(reader).peak.event_index;
-  analysis::BlockSample blocks(calls, survivors, {.peak_index = peak_index, .limit = kListedBlocksOfOneFate});
-  const analysis::Activity activity =
-      summarise_activity(reader, calls,
-                         {.on_first_pass = [&](const analysis::Batch& batch) { survivors.add(batch); },
-                          .on_second_pass = [&](const analysis::Batch& batch) { blocks.add(batch); }});
+  auto blocks = std::async([&] { return list_blocks(reader, calls, kListedBlocks, kListedBlocksOfOneFate); });
+  const analysis::Activity activity = summarise_activity(reader, calls, {});
   return embedded_answer("activity", activity_answer(calls, activity, {})) +
-         embedded_answer("blocks", blocks_answer(calls, blocks.take(kListedBlocks), &activity));
+         embedded_answer("blocks", blocks_answer(calls, blocks.get(), &activity));
 }
 
 // The main one, those that the largest leaks are in, then the latest, with those at a peak before the rest.
@@ -90,11 +86,12 @@ std::vector<NodeId> objects_to_embed(const analysis::Explorer& explorer, const a
 }
 
 std::string embedded_snapshot(const trace::Reader& reader, const analysis::Calls& calls, analysis::Explorer& explorer,
-                              size_t snapshot, size_t node_limit) {
+                              analysis::Suppressions& suppressions, size_t snapshot, size_t node_limit) {
   const auto embed = [&](std::string_view question, std::string_view json) {
     return embedded_answer(fmt::format("{}-{}", question, snapshot), json);
   };
-  const analysis::TraceLeaks leaks{group_leaks(explorer.graph(), explorer.verdicts(), snapshot)};
+  analysis::TraceLeaks leaks{group_leaks(explorer.graph(), explorer.verdicts(), snapshot)};
+  suppressions.apply(calls, leaks);
   const std::vector<analysis::DominatorGroup> dominators = dominators_for_page(explorer);
   const auto instances = explorer.instances(kInstancesOfOneKind, false);
   Described described = objects_answer(
@@ -113,27 +110,31 @@ std::string embedded_snapshot(const trace::Reader& reader, const analysis::Calls
   return page + embed("instances", instances_answer(calls, explorer, described.objects));
 }
 
-std::string embedded_snapshots(const trace::Reader& reader, const analysis::Calls& calls) {
-  const analysis::TraceLeaks leaks = analysis::find_leaks(reader);
+std::string embedded_snapshots(const trace::Reader& reader, const analysis::Calls& calls,
+                               analysis::Suppressions& suppressions) {
+  std::optional<analysis::JudgedSnapshot> judged;
+  analysis::TraceLeaks leaks = analysis::find_leaks(reader, std::nullopt, &judged);
+  suppressions.apply(calls, leaks);
   std::string page = embedded_answer("leaks", leaks_answer(calls, leaks, analysis::why_no_verdict(reader)));
   const std::vector<size_t> chosen = snapshots_to_embed(reader, leaks);
   uint64_t explored = 0;
   for (size_t rank = 0; rank < chosen.size() && explored < kExploredBlocks; ++rank) {
-    analysis::Explorer explorer(reader, calls, chosen[rank]);
+    if (!judged || judged->index != chosen[rank]) judged.emplace(reader, chosen[rank]);
+    analysis::Explorer explorer(std::move(*judged), calls);
     explored += explorer.graph().block_count();
     const size_t node_limit =
         rank == 0 ? kEmbeddedNodes : std::max(kEmbeddedNodes / chosen.size(), kFewestEmbeddedNodes);
-    page += embedded_snapshot(reader, calls, explorer, chosen[rank], node_limit);
+    page += embedded_snapshot(reader, calls, explorer, suppressions, chosen[rank], node_limit);
   }
   return page;
 }
 
 }  // namespace
 
-std::string report_page(const trace::Reader& reader, std::string_view sources) {
+std::string report_page(const trace::Reader& reader, analysis::Suppressions suppressions, std::string_view sources) {
   const analysis::Calls calls(reader.catalog());
   std::string answers = embedded_answer("trace", trace_answer(reader, calls));
-  answers += embedded_snapshots(reader, calls);
+  answers += embedded_snapshots(reader, calls, suppressions);
   answers += embedded_events(reader, calls);
   answers += embedded_answer("growth", growth_answer(reader, calls, std::nullopt));
   answers += embedded_answer("resident", resident_answer(reader, calls, {}));

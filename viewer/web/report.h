@@ -3,12 +3,13 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/suppressions.h"
 #include "trace/reader.h"
 
 namespace heapscope::web {
 
 // The page with the answers that matter most, as one file of bounded size. `sources` is an answer of Sources, or empty.
-std::string report_page(const trace::Reader& reader, std::string_view sources = {});
+std::string report_page(const trace::Reader& reader, analysis::Suppressions suppressions, std::string_view sources);
 
 std::string comparison_page(const trace::Reader& before, const trace::Reader& after);
 

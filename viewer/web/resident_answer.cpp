@@ -27,10 +27,10 @@ std::string resident_answer(const trace::Reader& reader, const analysis::Calls& 
   answer.objects("accounts", accounts, [&](const trace::ResidentAccount* account) {
     output::write_resident(answer, reader, calls, *account, kAccountRows);
     answer.field("process", account->process).field("largest", account == largest);
-    answer.column("survivorStacks", at_most(account->survivors, kAccountRows), stack_of);
-    answer.column("callStacks", at_most(account->calls, kAccountRows), stack_of);
+    answer.column("survivorStacks", first_rows(account->survivors, kAccountRows), stack_of);
+    answer.column("callStacks", first_rows(account->calls, kAccountRows), stack_of);
     for (const analysis::ResidentRow& row : analysis::resident_rows(*account)) {
-      if (row.use == trace::Use::kMapped) answer.column("mappingStacks", at_most(row.parts, kAccountRows), stack_of);
+      if (row.use == trace::Use::kMapped) answer.column("mappingStacks", first_rows(row.parts, kAccountRows), stack_of);
     }
   });
   answer.field("omitted", all - accounts.size());

@@ -2,10 +2,15 @@
 
 #include <absl/strings/numbers.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <future>
 #include <optional>
 #include <utility>
 
+#include "analysis/activity/block_list.h"
+#include "analysis/activity/refine.h"
+#include "analysis/suppressions.h"
 #include "support/error.h"
 #include "web/answer.h"
 #include "web/event_answers.h"
@@ -15,6 +20,7 @@
 namespace heapscope::web {
 namespace {
 
+constexpr size_t kKeptActivities = 6;
 constexpr size_t kServedBlocks = 2000;
 constexpr size_t kServedInstances = 20'000;
 constexpr size_t kServedCountEvents = 4000;
@@ -42,8 +48,16 @@ uint64_t required_in(const Details& details, const std::string& key, uint64_t en
 // The trace as far as it had been written at one time, and what has been worked out from it.
 class Session::Reading {
  public:
-  Reading(const std::string& path, const std::string& source_folder, uint64_t revision)
-      : reader(path), revision_(revision), calls_(reader.catalog()), sources_(reader.catalog(), source_folder) {}
+  Reading(const std::string& path, const std::string& source_folder,
+          const std::vector<analysis::Suppression>& suppressions, uint64_t revision)
+      : reader(path),
+        revision_(revision),
+        calls_(reader.catalog()),
+        sources_(reader.catalog(), source_folder),
+        suppressions_(suppressions),
+        // A trace that grows is read anew every second, mostly without a question that needs the index.
+        index_(std::async(reader.is_live() ? std::launch::deferred : std::launch::async,
+                          [this] { return analysis::EventIndex(reader, calls_); })) {}
 
   std::string answer(std::string_view question, const Details& details) {
     if (question == "trace") return trace_answer(reader, calls_, revision_);
@@ -85,7 +99,8 @@ class Session::Reading {
   // Only one is kept, as it can take a gigabyte.
   analysis::Explorer& explorer(const Details& details) {
     const size_t snapshot = required_in(details, "snapshot", reader.snapshots().size());
-    if (!explorer_ || explored_ != snapshot) explorer_.emplace(reader, calls_, snapshot);
+    if (explored_ != snapshot) explorer_.reset();
+    if (!explorer_) explorer_.emplace(analysis::JudgedSnapshot(reader, snapshot), calls_);
     explored_ = snapshot;
     return *explorer_;
   }
@@ -96,22 +111,34 @@ class Session::Reading {
       query.scope.from = {.time = std::min(*start, reader.duration())};
     if (const auto end = number_in(details, "end"); end && *end < reader.duration()) query.scope.to = {.time = *end};
     if (query.scope.to.time <= query.scope.from.time) throw Error("The range ends before it starts.");
+    std::vector<trace::Time> typed;
     for (const char* key : {"from", "to"}) {
-      if (const auto time = number_in(details, key)) query.pinned.push_back(*time);
+      if (const auto time = number_in(details, key)) typed.push_back(*time);
     }
-    return activity_answer(calls_, summarise_activity(reader, calls_, query), query.scope);
+    const analysis::Activity& activity = activity_of(query);
+    if (typed.empty()) return activity_answer(calls_, activity, query.scope);
+    return activity_answer(calls_, with_moments_at(reader.catalog(), index_.get(), activity, typed), query.scope);
+  }
+
+  // The latest few are kept, so that a typed range starts from the one on the screen.
+  const analysis::Activity& activity_of(analysis::ActivityQuery query) {
+    const auto known =
+        std::find_if(activities_.begin(), activities_.end(), [&](const auto& one) { return one.first == query.scope; });
+    if (known != activities_.end()) {
+      std::rotate(known, known + 1, activities_.end());
+    } else {
+      if (query.scope.from.time > 0) query.start = &index_.get().start_before(query.scope.from);
+      activities_.emplace_back(query.scope, summarise_activity(reader, calls_, query));
+      if (activities_.size() > kKeptActivities) activities_.erase(activities_.begin());
+    }
+    return activities_.back().second;
   }
 
   std::string blocks(const Details& details) {
-    if (!survivors_) {
-      analysis::Survivors found;
-      analysis::replay(reader, {}, [&](const analysis::Batch& batch) { found.add(batch); });
-      survivors_ = std::move(found);
-    }
     const std::string category = text_in(details, "category");
     const std::string show = text_in(details, "show");
     analysis::BlockQuery query{.scope = scope_in(details),
-                               .peak_index = required_in(details, "peak"),
+                               .peak = {.event_index = required_in(details, "peak")},
                                .filter = show == "persistent"  ? analysis::BlockFilter::kPersistent
                                          : show == "transient" ? analysis::BlockFilter::kTransient
                                          : show == "peak"      ? analysis::BlockFilter::kAtPeak
@@ -120,15 +147,14 @@ class Session::Reading {
                                .limit = kServedBlocks};
     query.scope.from = {.event_index = required_in(details, "from")};
     query.scope.to = {.event_index = required_in(details, "to")};
-    analysis::BlockSample sample(calls_, *survivors_, query);
-    analysis::replay(reader, {}, [&](const analysis::Batch& batch) { sample.add(batch); });
-    return blocks_answer(calls_, sample.take(kServedBlocks));
+    return blocks_answer(calls_, list_blocks(index_.get(), calls_, query));
   }
 
   std::string leaks(const Details& details) {
     const auto snapshot = number_in(details, "snapshot", reader.snapshots().size());
-    if (snapshot) return leaks_answer(calls_, analysis::find_leaks_in(reader, {*snapshot}), "");
-    return leaks_answer(calls_, analysis::find_leaks(reader), analysis::why_no_verdict(reader));
+    analysis::TraceLeaks leaks = snapshot ? analysis::find_leaks_in(reader, {*snapshot}) : analysis::find_leaks(reader);
+    suppressions_.apply(calls_, leaks);
+    return leaks_answer(calls_, leaks, snapshot ? "" : analysis::why_no_verdict(reader));
   }
 
   std::string instances(const Details& details) {
@@ -150,13 +176,15 @@ class Session::Reading {
   uint64_t revision_;
   analysis::Calls calls_;
   Sources sources_;
-  std::optional<analysis::Survivors> survivors_;
+  analysis::Suppressions suppressions_;
+  std::vector<std::pair<analysis::Scope, analysis::Activity>> activities_;
   std::optional<analysis::Explorer> explorer_;
   size_t explored_ = 0;
+  std::shared_future<analysis::EventIndex> index_;  // last, since its thread uses the others until it is destroyed
 };
 
-Session::Session(std::string path, std::string source_folder)
-    : path_(std::move(path)), source_folder_(std::move(source_folder)) {
+Session::Session(std::string path, std::string source_folder, std::vector<analysis::Suppression> suppressions)
+    : path_(std::move(path)), source_folder_(std::move(source_folder)), suppressions_(std::move(suppressions)) {
   refresh();
 }
 
@@ -170,7 +198,7 @@ uint64_t Session::refresh() {
   std::error_code reported_by_the_reader;
   const uint64_t size = std::filesystem::file_size(path_, reported_by_the_reader);
   if (!reading_ || (size != file_size_ && reading_->reader.is_live())) {
-    reading_ = std::make_unique<Reading>(path_, source_folder_, size);
+    reading_ = std::make_unique<Reading>(path_, source_folder_, suppressions_, size);
     file_size_ = size;
   }
   return file_size_;

@@ -5,6 +5,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "analysis/suppression_list.h"
 
 namespace heapscope::web {
 
@@ -14,7 +17,7 @@ using Details = std::multimap<std::string, std::string>;
 // A question that has no answer throws Error.
 class Session {
  public:
-  Session(std::string path, std::string source_folder);
+  Session(std::string path, std::string source_folder, std::vector<analysis::Suppression> suppressions);
   ~Session();
 
   std::string answer(std::string_view question, const Details& details);
@@ -30,6 +33,7 @@ class Session {
 
   std::string path_;
   std::string source_folder_;
+  std::vector<analysis::Suppression> suppressions_;
   uint64_t file_size_ = 0;
   std::unique_ptr<Reading> reading_;
 };

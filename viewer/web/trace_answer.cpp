@@ -13,18 +13,9 @@ namespace {
 
 constexpr size_t kMostUnseen = 6;
 
-// A shell or an interpreter's wrapper that only went on to exec is not what the user wanted to trace.
-trace::ProcessId main_process(const trace::Catalog& catalog) {
-  for (trace::ProcessId id = 0; id < catalog.processes.size(); ++id) {
-    const trace::Process& process = catalog.processes[id];
-    if (process.pid == catalog.processes[0].pid && process.ending != trace::Ending::kReplacedByExec) return id;
-  }
-  return 0;
-}
-
 std::string coverage_of(const trace::Reader& reader) {
   const trace::Catalog& catalog = reader.catalog();
-  const trace::Process& process = catalog.processes[main_process(catalog)];
+  const trace::Process& process = catalog.processes[analysis::main_process(catalog)];
   const size_t others = catalog.processes.size() - 1;
   const uint64_t sample_bytes = catalog.settings.sample_bytes;
   return fmt::format("Traced {} (pid {}){} for {}: {} on {}{}; {}.", base_name(process.program), process.pid,
@@ -54,7 +45,7 @@ std::string trace_answer(const trace::Reader& reader, const analysis::Calls& cal
   answer.field("revision", revision).field("growing", revision > 0 && reader.is_live());
   answer.field("duration", reader.duration()).field("allocations", reader.totals().allocations);
   answer.field("sampleBytes", catalog.settings.sample_bytes).field("hasRefcounts", reader.totals().count_events > 0);
-  answer.field("mainProcess", main_process(catalog)).field("mainSnapshot", main_snapshot(reader));
+  answer.field("mainProcess", analysis::main_process(catalog)).field("mainSnapshot", main_snapshot(reader));
   answer.text("coverage", coverage_of(reader));
   std::vector<std::string> unseen = output::blind_spots(reader, {});
   if (unseen.size() > kMostUnseen) {

@@ -2,9 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <memory>
 #include <vector>
 
+#include "analysis/activity/origins.h"
 #include "analysis/activity/sites.h"
 #include "analysis/sampling.h"
 #include "analysis/scope.h"
@@ -30,12 +31,23 @@ struct BinCell {
   Slice slice = 0;
   uint32_t bin = 0;
   Amount amount;
-  uint64_t block_bytes = 0;
+  uint64_t slack = 0;  // what the allocator gave beyond the requests; only for sizes
+};
+
+// Where an activity counts each block.
+struct Filing {
+  Origins origins;
+  std::vector<uint32_t> site_of_origin;
+  std::vector<uint32_t> lane_of_thread;
+  std::vector<uint64_t> process_end;  // by process: the index of that event, or UINT64_MAX
 };
 
 // A trace boiled down to a bounded size. Sums of its cells are exact for any range between two of its moments.
 // Each moment is the highest point of its part of the timeline, so the peak of any range is a moment too.
 struct Activity {
+  Slice slice_of_event(uint64_t index) const;
+  Slice slice_of_block(trace::BlockNumber number) const;  // of its birth
+
   std::vector<Moment> moments;                  // at least two, with rising times
   std::vector<trace::BlockNumber> next_blocks;  // at each moment
   std::vector<Lane> lanes;
@@ -46,20 +58,19 @@ struct Activity {
 
   uint64_t merged_stacks = 0;  // distinct stacks that have no site of their own
   Amount merged;               // what those allocated
+
+  std::shared_ptr<Filing> filing;
 };
 
 struct ActivityQuery {
-  Scope scope;                      // its range is the stretch of the timeline, and must be given by times
-  std::vector<trace::Time> pinned;  // these become moments, as do marks and snapshots
+  Scope scope;                                 // its range is the stretch of the timeline, and must be given by times
+  const trace::EventDecoder* start = nullptr;  // from before that stretch, to spare the events up to there
   size_t columns = 240;
   size_t site_limit = 20'000;
   size_t cell_limit = 400'000;
-
-  // For other work that needs the same two passes over the events.
-  std::function<void(const Batch&)> on_first_pass;
-  std::function<void(const Batch&)> on_second_pass;
 };
 
+// Reads the events twice.
 Activity summarise_activity(const trace::Reader& reader, const Calls& calls, const ActivityQuery& query);
 
 }  // namespace heapscope::analysis

@@ -1,9 +1,11 @@
 #include "analysis/activity/survey.h"
 
 #include <algorithm>
+#include <numeric>
+#include <tuple>
 #include <utility>
 
-#include "analysis/totals.h"
+#include "analysis/activity/lives.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -17,6 +19,7 @@ enum class MomentRank : uint8_t { kColumn, kEssential, kEdge };
 struct RankedMoment {
   Moment moment;
   MomentRank rank;
+  trace::BlockNumber next_block;
 };
 
 // Marks, snapshots and the peaks of the largest processes.
@@ -59,53 +62,62 @@ class MomentFinder {
         latest_(query.scope.to.time),
         columns_(query.columns),
         column_end_(end_of(0)),
-        pinned_(query.pinned) {
-    std::sort(pinned_.begin(), pinned_.end(), std::greater());
-    for (const Moment& moment : known_moments(reader, query.scope)) found_.push_back({moment, MomentRank::kEssential});
+        ahead_(known_moments(reader, query.scope)) {
+    std::sort(ahead_.begin(), ahead_.end(),
+              [](const Moment& a, const Moment& b) { return a.event_index > b.event_index; });
+    if (query.start != nullptr)
+      first_ = next_ = {query.start->position().events, query.start->live_blocks().next_number()};
   }
 
-  void begin(const Batch& batch) {
-    next_index_ = batch.first_index + batch.events.size();
-    if (!batch.in_range) first_index_ = next_index_;
-    for (; !pinned_.empty() && pinned_.back() <= batch.events.back().time; pinned_.pop_back()) {
-      const auto after = std::partition_point(batch.events.begin(), batch.events.end(),
-                                              [&](const trace::Event& event) { return event.time < pinned_.back(); });
-      found_.push_back({{pinned_.back(), batch.first_index + (after - batch.events.begin())}, MomentRank::kEssential});
+  // `levels` has the live bytes after each of the batch's events.
+  void add(const Batch& batch, const uint64_t* levels) {
+    next_ = {batch.first_index + batch.events.size(), batch.end_block};
+    if (!batch.in_range) {
+      first_ = next_;
+      high_ = live_ = levels[batch.events.size() - 1];
+      return;
     }
-  }
-
-  // `live` is the level after the event.
-  void add(const trace::Event& event, uint64_t index, bool in_range, uint64_t live) {
-    while (event.time >= column_end_) close_column(index);
-    if (!in_range) {
-      high_ = live;
-    } else if (live > high_) {
-      high_ = live;
-      high_at_ = {event.time + 1, index + 1};
+    const auto cut_before = [&](uint64_t index) {
+      const size_t position = std::max(index, batch.first_index) - batch.first_index;
+      return Cut{index, batch.end_block - allocations_among(batch.events.subspan(position))};
+    };
+    for (; !ahead_.empty() && ahead_.back().event_index < next_.event_index; ahead_.pop_back()) {
+      found_.push_back({ahead_.back(), MomentRank::kEssential, cut_before(ahead_.back().event_index).next_block});
     }
-    live_ = live;
+    for (size_t begin = 0, end = 0; begin < batch.events.size(); begin = end) {
+      while (batch.events[begin].time >= column_end_) close_column(cut_before(batch.first_index + begin));
+      end = events_before({.time = column_end_}, batch.events, batch.first_index);
+      if (const size_t top = std::max_element(levels + begin, levels + end) - levels; levels[top] > high_) {
+        high_ = levels[top];
+        high_at_ = {{batch.events[top].time + 1, batch.first_index + top + 1},
+                    MomentRank::kColumn,
+                    batch.events[top].block + 1};
+      }
+      live_ = levels[end - 1];
+    }
   }
 
   void finish(Survey& survey) {
-    while (column_ < columns_) close_column(next_index_);
-    for (const trace::Time time : pinned_) found_.push_back({{time, next_index_}, MomentRank::kEssential});
+    while (column_ < columns_) close_column(next_);
+    for (const Moment& moment : ahead_) found_.push_back({moment, MomentRank::kEssential, next_.next_block});
     if (peak_ < found_.size()) found_[peak_].rank = MomentRank::kEssential;
     std::erase_if(found_, [&](const RankedMoment& found) {
       const auto [time, index] = found.moment;
-      return time < start_ || time > latest_ || index < first_index_ || index > next_index_;
+      return time < start_ || time > latest_ || index < first_.event_index || index > next_.event_index;
     });
     // The picture would otherwise end in a drop to zero that says nothing.
     const bool ends_with_process =
-        std::count(survey.process_end.begin(), survey.process_end.end(), next_index_ - 1) > 0;
-    const uint64_t last_index = std::max(first_index_, next_index_ - (next_index_ > 0 && ends_with_process));
+        std::count(survey.process_end.begin(), survey.process_end.end(), next_.event_index - 1) > 0;
+    const uint64_t last_index =
+        std::max(first_.event_index, next_.event_index - (next_.event_index > 0 && ends_with_process));
     for (RankedMoment& found : found_) found.moment.event_index = std::min(found.moment.event_index, last_index);
-    found_.push_back({{start_, first_index_}, MomentRank::kEdge});
-    found_.push_back({{end_, last_index}, MomentRank::kEdge});
+    found_.push_back({{start_, first_.event_index}, MomentRank::kEdge, first_.next_block});
+    found_.push_back({{end_, last_index}, MomentRank::kEdge, next_.next_block});
     std::sort(found_.begin(), found_.end(), [](const RankedMoment& a, const RankedMoment& b) {
       return std::tuple(a.moment.event_index, a.moment.time, b.rank) <
              std::tuple(b.moment.event_index, b.moment.time, a.rank);
     });
-    for (auto [moment, rank] : found_) {
+    for (auto [moment, rank, next_block] : found_) {
       if (!survey.moments.empty() && moment.time <= survey.moments.back().time) {
         if (moment.event_index == survey.moments.back().event_index) {
           survey.essential.back() = survey.essential.back() || rank != MomentRank::kColumn;
@@ -114,6 +126,7 @@ class MomentFinder {
         moment.time = survey.moments.back().time + 1;
       }
       survey.moments.push_back(moment);
+      survey.next_blocks.push_back(next_block);
       survey.essential.push_back(rank != MomentRank::kColumn);
     }
     survey.essential.back() = true;
@@ -126,16 +139,16 @@ class MomentFinder {
                                  : UINT64_MAX;
   }
 
-  void close_column(uint64_t next_index) {
-    const bool rose = high_at_ != kEnd;
-    if (rose && high_ > peak_bytes_) {
+  void close_column(const Cut& end) {
+    if (high_at_ && high_ > peak_bytes_) {
       peak_bytes_ = high_;
       peak_ = found_.size();
     }
-    found_.push_back({rose ? high_at_ : Moment{std::min(column_end_, end_), next_index}, MomentRank::kColumn});
+    found_.push_back(high_at_.value_or(
+        RankedMoment{{std::min(column_end_, end_), end.event_index}, MomentRank::kColumn, end.next_block}));
     column_end_ = end_of(++column_);
     high_ = live_;
-    high_at_ = kEnd;
+    high_at_.reset();
   }
 
   trace::Time start_;
@@ -144,13 +157,13 @@ class MomentFinder {
   size_t columns_;
   size_t column_ = 0;
   trace::Time column_end_;
-  std::vector<trace::Time> pinned_;  // that lie ahead, the next one last
+  std::vector<Moment> ahead_;  // known ones, the next one last
   std::vector<RankedMoment> found_;
-  uint64_t first_index_ = 0;
-  uint64_t next_index_ = 0;
+  Cut first_{0, 0};  // of the range
+  Cut next_{0, 0};
   uint64_t live_ = 0;
   uint64_t high_ = 0;
-  Moment high_at_ = kEnd;
+  std::optional<RankedMoment> high_at_;
   uint64_t peak_bytes_ = 0;
   size_t peak_ = SIZE_MAX;  // in found_
 };
@@ -178,56 +191,102 @@ std::vector<double> weigh_origins(const std::vector<OriginTally>& tallies) {
   return weights;
 }
 
+class Surveyor {
+ public:
+  Surveyor(const trace::Reader& reader, const ActivityQuery& query)
+      : scope_(query.scope),
+        sample_bytes_(reader.catalog().settings.sample_bytes),
+        survey_{.origins = Origins(reader.catalog()),
+                .process_end = std::vector(reader.catalog().processes.size(), UINT64_MAX)},
+        moments_(reader, query),
+        live_of_process_(reader.catalog().processes.size()) {
+    for (const trace::Thread& thread : reader.catalog().threads)
+      is_counted_.push_back(scope_.has(thread.process, is_counted_.size()));
+  }
+
+  [[gnu::flatten]] void add(const Batch& batch) {
+    find_origins(batch.events);
+    tally_origins(batch);
+    moments_.add(batch, levels_);
+  }
+
+  Survey finish() {
+    moments_.finish(survey_);
+    survey_.weights = weigh_origins(tallies_);
+    survey_.allocated.reserve(tallies_.size());
+    for (const OriginTally& tally : tallies_) survey_.allocated.push_back(tally.allocated);
+    return std::move(survey_);
+  }
+
+ private:
+  static constexpr uint32_t kNoOrigin = UINT32_MAX;
+
+  void find_origins(std::span<const trace::Event> events) {
+    const uint8_t* const is_counted = is_counted_.data();
+    uint32_t* origin = origins_;
+    for (const trace::Event& event : events) {
+      *origin++ = event.allocates_or_frees() && is_counted[event.thread]
+                      ? survey_.origins.of(event.stack, event.type, event.thread)
+                      : kNoOrigin;
+    }
+    tallies_.resize(survey_.origins.entries().size());
+  }
+
+  void tally_origins(const Batch& batch) {
+    const std::span<const trace::Event> events = batch.events;
+    const bool in_range = batch.in_range;
+    OriginTally* const tallies = tallies_.data();
+    uint64_t level = level_;
+    for (size_t at = 0; at < events.size(); ++at) {
+      const trace::Event& event = events[at];
+      if (origins_[at] != kNoOrigin) [[likely]] {
+        const Amount amount = weigh(sample_bytes_, event.size, event.block);
+        const uint64_t change = change_by(event.kind, amount).bytes;
+        OriginTally& tally = tallies[origins_[at]];
+        tally.live += change;
+        if (in_range) {
+          tally.allocated += allocated_by(event.kind, amount);
+          tally.high = std::max(tally.high, tally.live);
+        }
+        live_of_process_[event.process] += change;
+        level += change;
+      } else if (event.kind == trace::EventKind::kProcessEnd && scope_.has(event.process)) {
+        level -= std::exchange(live_of_process_[event.process], 0);
+        survey_.process_end[event.process] = batch.first_index + at;
+      }
+      levels_[at] = level;
+    }
+    level_ = level;
+  }
+
+  const Scope& scope_;
+  const uint64_t sample_bytes_;
+  Survey survey_;
+  MomentFinder moments_;
+  std::vector<uint8_t> is_counted_;  // by thread
+  std::vector<OriginTally> tallies_;
+  std::vector<uint64_t> live_of_process_;
+  uint64_t level_ = 0;
+  uint32_t origins_[trace::kLongestBatch];  // these two, for each event of the batch
+  uint64_t levels_[trace::kLongestBatch];
+};
+
 }  // namespace
 
-uint32_t Origins::look_up(const trace::Event& event) {
-  Latest& latest = latest_[event.stack];
-  auto origin = static_cast<uint32_t>(entries_.size());
-  if (latest.thread != kMergedId) {
-    const auto [known, is_new] = shared_.try_emplace(std::tuple(event.stack, event.type, event.thread), origin);
-    origin = known->second;
-    if (is_new) shared_.try_emplace(std::tuple(event.stack, latest.type, latest.thread), latest.origin);
-  }
-  if (origin == entries_.size()) entries_.push_back({event.stack, event.type, event.thread});
-  latest = {event.thread, event.type, origin};
-  return origin;
-}
-
 Survey survey_activity(const trace::Reader& reader, const ActivityQuery& query) {
-  const trace::Catalog& catalog = reader.catalog();
-  Survey survey{.origins = Origins(catalog), .process_end = std::vector(catalog.processes.size(), UINT64_MAX)};
-  MomentFinder moments(reader, query);
-  LiveBytes live(catalog);
-  std::vector<OriginTally> tallies;
-  replay(reader, query.scope, [&](const Batch& batch) {
-    if (query.on_first_pass) query.on_first_pass(batch);
-    moments.begin(batch);
-    for (const trace::Event& event : batch.events) {
-      if (event.kind == trace::EventKind::kCount || !query.scope.has(event)) continue;
-      const uint64_t index = batch.first_index + (&event - batch.events.data());
-      const Amount amount = live.apply(event);
-      moments.add(event, index, batch.in_range, live.total());
-      if (event.kind == trace::EventKind::kProcessEnd) {
-        survey.process_end[event.process] = index;
-        continue;
-      }
-      const uint32_t origin = survey.origins.of(event);
-      if (origin == tallies.size()) tallies.emplace_back();
-      OriginTally& tally = tallies[origin];
-      if (event.kind == trace::EventKind::kFree) {
-        tally.live -= amount.bytes;
-        continue;
-      }
-      tally.live += amount.bytes;
-      if (!batch.in_range) continue;
-      tally.allocated += amount;
-      tally.high = std::max(tally.high, tally.live);
-    }
-  });
-  moments.finish(survey);
-  survey.weights = weigh_origins(tallies);
-  survey.allocated.reserve(tallies.size());
-  for (const OriginTally& tally : tallies) survey.allocated.push_back(tally.allocated);
+  // Where a range ends at a time, its number of events is not known yet.
+  const trace::Tick start = query.start != nullptr ? query.start->position() : trace::Tick{};
+  const Moment half{std::midpoint(start.time, query.scope.to.time),
+                    std::midpoint(start.events, reader.totals().events)};
+  std::optional<trace::EventDecoder> middle;
+  const auto keep_middle = [&](const trace::EventDecoder& decoder) {
+    if (!middle && (decoder.position().time > half.time || decoder.position().events > half.event_index))
+      middle.emplace(decoder);
+  };
+  Surveyor surveyor(reader, query);
+  replay(reader, query.scope, [&](const Batch& batch) { surveyor.add(batch); }, {query.start, keep_middle});
+  Survey survey = surveyor.finish();
+  if (middle) survey.middle.emplace(std::move(*middle));
   return survey;
 }
 

@@ -65,9 +65,7 @@ std::vector<Population> take_census(const trace::Reader& reader, size_t snapshot
 
   std::erase_if(populations, [](const Population& population) { return population.count == 0; });
   for (Population& population : populations) {
-    for (const Gap& gap : gaps_of(graph.catalog().types[population.type])) {
-      population.padding += gap.is_header ? 0 : gap.size;
-    }
+    population.padding = padding_of(graph.catalog().types[population.type]);
     std::sort(population.holders.begin(), population.holders.end(), [](const Holder& a, const Holder& b) {
       return std::tie(b.references, a.name) < std::tie(a.references, b.name);
     });

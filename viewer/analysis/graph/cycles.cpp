@@ -31,7 +31,7 @@ class CycleFinder {
   // Upstream components first, so that it is known who holds each one from outside.
   void find(const CountHistory& history) {
     const std::vector<bool> never_released = ask(history);
-    std::vector<size_t> found;
+    std::vector<uint32_t> found;
     for (size_t index = 0; index < components_.size(); index++) {
       const std::span<const NodeId> members = components_[index];
       const bool is_loop = count_inner_owners(members);
@@ -47,6 +47,8 @@ class CycleFinder {
         credit(from, edge);
       });
     }
+    owners_ = std::vector<Owners>();
+    verdicts_.cycles.reserve(found.size());
     for (const size_t index : found) add_cycle(components_[index]);
   }
 
@@ -173,14 +175,14 @@ class CycleFinder {
   }
 
   // Breadth first. The members' `cause` is free until they get their verdict, and holds their place in the queue.
-  std::vector<EdgeId> shortest_loop(NodeId start) {
+  decltype(Cycle::ring) shortest_loop(NodeId start) {
     queue_.assign(1, {start, kNoEdge, 0});
     for (uint32_t at = 0;; at++) {
       const NodeId from = queue_[at].node;
       for (const trace::Edge& edge : graph_.edges_of(from)) {
         if (!components_.together(start, edge.to) || !owns(from, edge)) continue;
         if (edge.to == start) {
-          std::vector<EdgeId> ring{graph_.id_of(edge)};
+          decltype(Cycle::ring) ring{graph_.id_of(edge)};
           for (uint32_t step = at; step != 0; step = queue_[step].previous) ring.push_back(queue_[step].edge);
           std::reverse(ring.begin(), ring.end());
           return ring;
@@ -192,7 +194,7 @@ class CycleFinder {
     }
   }
 
-  void start_at_oldest_object(std::vector<EdgeId>& ring) const {
+  void start_at_oldest_object(std::span<EdgeId> ring) const {
     const auto rank = [&](EdgeId id) {
       const NodeId node = graph_.edge(id).to;
       return std::tuple(graph_.type(node).role, graph_.type_id(node) == 0, graph_.block(node).number);

@@ -51,7 +51,7 @@ std::vector<DominatorGroup> group_dominators(Explorer& explorer, size_t limit) {
       group_of[node] = kTooDeep;
       continue;
     }
-    const EdgeId edge = explorer.edge_between(parent, node);
+    const EdgeId edge = parent != kNoNode ? explorer.edge_between(parent, node) : kNoEdge;
     const uint32_t field = edge != kNoEdge ? explorer.field_class(graph.edge(edge).field) : 0;
     // At the top there is no field, and leaks are kept apart from what several roots share.
     const uint32_t place = parent == kNoNode ? static_cast<uint32_t>(explorer.verdicts().of[node]) : field;

@@ -11,7 +11,7 @@ namespace {
 class DominatorFinder {
  public:
   DominatorFinder(const MemoryGraph& graph, const Verdicts& verdicts)
-      : graph_(graph), verdicts_(verdicts), place_(graph.node_count()) {
+      : graph_(graph), verdicts_(verdicts), vertices_(graph.node_count() + size_t{1}) {
     node_.reserve(graph.node_count() + size_t{1});
     parent_.reserve(graph.node_count() + size_t{1});
     node_.push_back(kNoNode);
@@ -19,6 +19,7 @@ class DominatorFinder {
   }
 
   Dominators find() && {
+    list_targets();
     number_nodes();
     collect_predecessors();
     find_semidominators();
@@ -36,15 +37,28 @@ class DominatorFinder {
            (verdicts_.of[from] == Verdict::kReachable || verdicts_.of[edge.to] != Verdict::kReachable);
   }
 
+  // The search misses the cache at every step, so it gets a copy of the graph in which a step takes only two loads.
+  void list_targets() {
+    targets_.reserve(graph_.snapshot().edges.size());
+    for (NodeId from = 0; from < graph_.node_count(); from++) {
+      for (const trace::Edge& edge : graph_.edges_of(from)) {
+        if (follows(from, edge)) targets_.push_back(edge.to);
+      }
+      vertices_[from + 1].first_target = static_cast<uint32_t>(targets_.size());
+    }
+  }
+
   void number_nodes() {
     for (NodeId root = graph_.block_count(); root < graph_.node_count(); root++) search(root);
     if (node_.size() > graph_.node_count()) return;
     // What is no leak, although no edge that keeps it alive leads to it from a root.
-    const auto is_left = [&](NodeId node) { return verdicts_.of[node] <= Verdict::kWeaklyHeld && place_[node] == 0; };
+    const auto is_left = [&](NodeId node) {
+      return verdicts_.of[node] <= Verdict::kWeaklyHeld && vertices_[node].place == 0;
+    };
     bool any_left = false;
     for (NodeId node = 0; node < graph_.block_count(); node++) any_left |= is_left(node);
     for (NodeId from = 0; any_left && from < graph_.node_count(); from++) {
-      if (place_[from] == 0) continue;
+      if (vertices_[from].place == 0) continue;
       for (const trace::Edge& edge : graph_.edges_of(from)) {
         if (is_left(edge.to)) search(edge.to);
       }
@@ -57,58 +71,61 @@ class DominatorFinder {
   }
 
   void search(NodeId start) {
-    if (place_[start] != 0) return;
-    const std::vector<uint64_t>& first_edge = graph_.snapshot().first_edge;
+    constexpr uint32_t kPrefetchedTargets = 4;
     const auto enter = [&](NodeId node, uint32_t parent) {
-      place_[node] = static_cast<uint32_t>(node_.size());
-      visits_.push_back(
-          {place_[node], static_cast<EdgeId>(first_edge[node]), static_cast<EdgeId>(first_edge[node + 1])});
+      const Visit visit{static_cast<uint32_t>(node_.size()), vertices_[node].first_target,
+                        vertices_[node + 1].first_target};
+      vertices_[node].place = visit.place;
       node_.push_back(node);
       parent_.push_back(parent);
-      for (const trace::Edge& edge : graph_.edges_of(node).first(std::min<size_t>(graph_.edges_of(node).size(), 4))) {
-        graph_.prefetch_node(edge.to);
-        __builtin_prefetch(&place_[edge.to]);
+      for (uint32_t at = visit.next; at < std::min(visit.end, visit.next + kPrefetchedTargets); at++) {
+        __builtin_prefetch(&vertices_[targets_[at]]);
       }
+      if (visit.next != visit.end) visits_.push_back(visit);
     };
-    for (enter(start, 0); !visits_.empty();) {
-      if (visits_.back().next_edge == visits_.back().end) {
-        visits_.pop_back();
-        continue;
+    if (vertices_[start].place == 0) enter(start, 0);
+    while (!visits_.empty()) {
+      Visit& visit = visits_.back();
+      const uint32_t place = visit.place;
+      const NodeId target = targets_[visit.next++];
+      if (visit.next == visit.end) {
+        visits_.pop_back();  // early, so that a list needs no stack
+      } else {
+        __builtin_prefetch(targets_.data() + vertices_[targets_[visit.next]].first_target);
+        if (visit.end - visit.next > kPrefetchedTargets)
+          __builtin_prefetch(&vertices_[targets_[visit.next + kPrefetchedTargets]]);
       }
-      const uint32_t place = visits_.back().place;
-      const trace::Edge& edge = graph_.edge(visits_.back().next_edge++);
-      if (visits_.back().next_edge == visits_.back().end) visits_.pop_back();  // so that a list needs no stack
-      if (place_[edge.to] == 0 && follows(node_[place], edge)) enter(edge.to, place);
+      if (vertices_[target].place == 0) enter(target, place);
     }
   }
 
   void collect_predecessors() {
-    const std::vector<trace::Edge>& edges = graph_.snapshot().edges;
+    visits_ = std::vector<Visit>();
+    for (uint32_t& target : targets_) target = vertices_[target].place;
+    // Calls `visit(from, to)` with places.
     const auto for_each_edge = [&](const auto& visit) {
       for (NodeId from = 0; from < graph_.node_count(); from++) {
-        for (const trace::Edge& edge : graph_.edges_of(from)) {
-          const size_t later = graph_.id_of(edge) + 2 * MemoryGraph::kLookAhead;
-          if (later < edges.size()) {
-            __builtin_prefetch(&place_[edges[later].to]);
-            __builtin_prefetch(&first_predecessor_[place_[edges[later - MemoryGraph::kLookAhead].to]]);
-          }
-          if (follows(from, edge)) visit(place_[from], place_[edge.to]);
+        for (size_t at = vertices_[from].first_target; at < vertices_[from + 1].first_target; at++) {
+          if (at + kFarAhead < targets_.size()) __builtin_prefetch(&first_predecessor_[targets_[at + kFarAhead]]);
+          visit(vertices_[from].place, targets_[at]);
         }
       }
     };
-    // An edge from an earlier place is a candidate for the semidominator as it stands; only the others are kept.
-    semi_ = parent_;
     first_predecessor_.resize(node_.size() + 1);
-    for_each_edge([&](uint32_t from, uint32_t to) {
-      semi_[to] = std::min(semi_[to], from);
-      first_predecessor_[to] += from > to;
-    });
+    for_each_edge([&](uint32_t from, uint32_t to) { first_predecessor_[to] += from > to; });
     std::partial_sum(first_predecessor_.begin(), first_predecessor_.end(), first_predecessor_.begin());
     predecessors_.resize(first_predecessor_.back());
+    // An edge from an earlier place is a candidate for the semidominator as it stands; only the others are kept.
+    semi_ = parent_;
     for_each_edge([&](uint32_t from, uint32_t to) {
-      if (from > to) predecessors_[--first_predecessor_[to]] = from;
+      if (from > to) {
+        predecessors_[--first_predecessor_[to]] = from;
+      } else {
+        semi_[to] = std::min(semi_[to], from);
+      }
     });
-    place_ = std::vector<uint32_t>();
+    vertices_ = std::vector<Vertex>();
+    targets_ = std::vector<uint32_t>();
   }
 
   void find_semidominators() {
@@ -145,6 +162,7 @@ class DominatorFinder {
     for (NodeId node = 0; node < graph_.block_count(); node++)
       dominators.retained_bytes[node] = graph_.block(node).size;
     for (size_t place = node_.size() - 1; place > 0; place--) {
+      if (place > kFarAhead) __builtin_prefetch(&dominators.retained_bytes[node_[place - kFarAhead]]);
       const NodeId node = node_[place];
       const NodeId parent = dominators.parent[node] = node_[parent_[place]];
       if (parent != kNoNode) dominators.retained_bytes[parent] += dominators.retained_bytes[node];
@@ -154,10 +172,16 @@ class DominatorFinder {
     return dominators;
   }
 
+  static constexpr size_t kFarAhead = 2 * MemoryGraph::kLookAhead;
+
+  struct Vertex {
+    uint32_t first_target = 0;
+    uint32_t place = 0;
+  };
   struct Visit {
     uint32_t place;
-    EdgeId next_edge;
-    EdgeId end;
+    uint32_t next;  // in `targets_`
+    uint32_t end;
   };
   struct Branch {
     uint32_t ancestor;
@@ -166,7 +190,8 @@ class DominatorFinder {
 
   const MemoryGraph& graph_;
   const Verdicts& verdicts_;
-  std::vector<uint32_t> place_;  // by node; the others are by place
+  std::vector<Vertex> vertices_;   // by node, and one past the last
+  std::vector<uint32_t> targets_;  // nodes, and after the search their places; the others are by place
   std::vector<NodeId> node_;
   std::vector<uint32_t> parent_;  // in the search, and at the end in the dominator tree
   std::vector<uint32_t> first_predecessor_;

@@ -10,8 +10,6 @@
 namespace heapscope::analysis {
 namespace {
 
-constexpr uint64_t kAncestrySpacing = 1024;
-
 // Keeps `best` sorted and no longer than `limit`.
 template <typename Item, typename Precedes>
 void keep_among_best(std::vector<Item>& best, const Item& item, size_t limit, Precedes precedes) {
@@ -40,11 +38,11 @@ class Explorer::Bundler {
       latest_ = known->second;
     }
     Bundle& bundle = bundles_[latest_];
-    const Dominators& dominators = explorer_.dominators_;
+    const Dominators& dominators = explorer_.dominators();
     const uint64_t size = explorer_.graph_.is_root(far) ? 0 : explorer_.graph_.block(far).size;
     bundle.total += {1, dominators.parent[far] == node_ ? dominators.retained_bytes[far] : size};
     const auto standing = [&](const Reference& of) {
-      return std::pair(of.edge == explorer_.paths_.edge_to(node_), dominators.retained_bytes[far_end(of)]);
+      return std::pair(of.edge == explorer_.paths().edge_to(node_), dominators.retained_bytes[far_end(of)]);
     };
     keep_among_best(bundle.examples, reference, examples_, [&](auto& a, auto& b) { return standing(a) > standing(b); });
   }
@@ -52,7 +50,7 @@ class Explorer::Bundler {
   std::vector<Bundle> take() {
     const auto standing = [&](const Bundle& bundle) {
       const auto [from, edge] = bundle.examples[0];
-      return std::tuple(edge == explorer_.paths_.edge_to(node_),
+      return std::tuple(edge == explorer_.paths().edge_to(node_),
                         explorer_.graph_.keeps_alive(from, explorer_.graph_.edge(edge)),
                         bundle.strength != trace::Strength::kUnknown, bundle.total.bytes);
     };
@@ -76,13 +74,11 @@ class Explorer::Bundler {
   std::vector<Bundle> bundles_;
 };
 
-Explorer::Explorer(const trace::Reader& reader, const Calls& calls, size_t snapshot)
-    : graph_(reader.catalog(), reader.load_snapshot(snapshot)),
-      verdicts_(judge(graph_, count_history(reader, snapshot))),
-      dominators_(find_dominators(graph_, verdicts_)),
-      paths_(graph_),
+Explorer::Explorer(JudgedSnapshot judged, const Calls& calls)
+    : graph_(std::move(judged.graph)),
+      ownership_(find_ownership(graph_, std::move(judged.verdicts))),
       kind_of_block_(graph_.block_count()),
-      class_of_string_(reader.catalog().strings.size()) {
+      class_of_string_(graph_.catalog().strings.size()) {
   absl::flat_hash_map<uint64_t, KindId> known;
   for (NodeId node = 0; node < graph_.block_count(); ++node) {
     const trace::Block& block = graph_.block(node);
@@ -90,7 +86,7 @@ Explorer::Explorer(const trace::Reader& reader, const Calls& calls, size_t snaps
     if (is_new) kinds_.push_back({.category = entry->first});
     kind_of_block_[node] = entry->second;
     kinds_[entry->second].total += {1, block.size};
-    kinds_[entry->second].leaked += is_leak(verdicts_.of[node]);
+    kinds_[entry->second].leaked += is_leak(verdicts().of[node]);
   }
   index_holders();
 }
@@ -100,21 +96,29 @@ void Explorer::index_holders() {
   for (const trace::Edge& edge : graph_.snapshot().edges) ++first_holder_[edge.to];
   std::partial_sum(first_holder_.begin(), first_holder_.end(), first_holder_.begin());
   holders_.resize(graph_.snapshot().edges.size());
-  for (NodeId from = graph_.node_count(); from-- > 0;) {
-    for (const trace::Edge& edge : graph_.edges_of(from))
-      holders_[--first_holder_[edge.to]] = {from, graph_.id_of(edge)};
-  }
+  for (auto id = static_cast<EdgeId>(holders_.size()); id-- > 0;) holders_[--first_holder_[graph_.edge(id).to]] = id;
 }
 
 std::vector<std::vector<NodeId>> Explorer::instances(size_t limit, bool leaked, std::optional<KindId> only) const {
+  const std::vector<uint64_t>& retained = dominators().retained_bytes;
+  const auto retains_more = [&](NodeId a, NodeId b) { return std::tie(retained[b], a) < std::tie(retained[a], b); };
+  // A list is cut back each time that it has doubled. Its last then is the one to beat.
   std::vector<std::vector<NodeId>> lists(kinds_.size());
-  const auto retains_more = [&](NodeId a, NodeId b) {
-    return dominators_.retained_bytes[a] > dominators_.retained_bytes[b];
-  };
+  std::vector<uint64_t> least(kinds_.size());
   for (NodeId node = 0; node < graph_.block_count(); ++node) {
     const KindId kind = kind_of_block_[node];
-    if (only.value_or(kind) != kind || (leaked && !is_leak(verdicts_.of[node]))) continue;
-    keep_among_best(lists[kind], node, limit, retains_more);
+    if (only.value_or(kind) != kind || retained[node] < least[kind] || (leaked && !is_leak(verdicts().of[node])))
+      continue;
+    std::vector<NodeId>& list = lists[kind];
+    list.push_back(node);
+    if (list.size() < 2 * limit) continue;
+    std::nth_element(list.begin(), list.begin() + limit - 1, list.end(), retains_more);
+    list.resize(limit);
+    least[kind] = retained[list.back()] + 1;
+  }
+  for (std::vector<NodeId>& list : lists) {
+    std::sort(list.begin(), list.end(), retains_more);
+    list.resize(std::min(list.size(), limit));
   }
   return lists;
 }
@@ -122,7 +126,7 @@ std::vector<std::vector<NodeId>> Explorer::instances(size_t limit, bool leaked, 
 std::vector<Bundle> Explorer::holders(NodeId node, size_t examples) {
   Bundler bundler(*this, node, examples);
   for (uint32_t at = first_holder_[node]; at < first_holder_[node + 1]; ++at) {
-    if (holders_[at].from != node) bundler.add(holders_[at]);
+    if (const NodeId from = graph_.source_of(holders_[at]); from != node) bundler.add({from, holders_[at]});
   }
   return bundler.take();
 }
@@ -137,37 +141,23 @@ std::vector<Bundle> Explorer::held(NodeId node, size_t examples) {
 }
 
 EdgeId Explorer::edge_between(NodeId from, NodeId to) const {
-  for (uint32_t at = first_holder_[to]; at < first_holder_[to + 1]; ++at) {
-    if (holders_[at].from == from && graph_.keeps_alive(from, graph_.edge(holders_[at].edge))) return holders_[at].edge;
+  const std::vector<uint64_t>& first_edge = graph_.snapshot().first_edge;
+  for (uint32_t at = first_holder_[to]; at < first_holder_[to + 1] && holders_[at] < first_edge[from + 1]; ++at) {
+    if (holders_[at] >= first_edge[from] && graph_.keeps_alive(from, graph_.edge(holders_[at]))) return holders_[at];
   }
   return kNoEdge;
 }
 
-Explorer::Ancestry Explorer::ancestry(NodeId node) {
-  std::vector<NodeId> milestones;
-  Ancestry found;
-  for (; paths_.holder(node) != kNoNode; node = paths_.holder(node)) {
-    if (const auto known = ancestries_.find(node); known != ancestries_.end()) {
-      found = {known->second.first, found.length + known->second.length};
-      break;
-    }
-    if (found.length % kAncestrySpacing == 0) milestones.push_back(node);
-    found = {{paths_.holder(node), paths_.edge_to(node)}, found.length + 1};
-  }
-  for (size_t index = 1; index < milestones.size(); ++index) {
-    ancestries_[milestones[index]] = {found.first, found.length - index * kAncestrySpacing};
-  }
-  return found;
-}
-
-ShortPath Explorer::path_to(NodeId node, size_t steps) {
-  const auto [first, length] = ancestry(node);
+ShortPath Explorer::path_to(NodeId node, size_t steps) const {
+  const uint64_t length = paths().depth(node);
+  if (length == 0) return {};
+  const EdgeId first = paths().first_edge_to(node);
   ShortPath path{.skipped = length - std::min<uint64_t>(length, steps)};
-  for (; path.steps.size() < length - path.skipped; node = paths_.holder(node)) {
-    path.steps.push_back({paths_.holder(node), paths_.edge_to(node)});
+  for (; path.steps.size() < length - path.skipped; node = paths().holder(node)) {
+    path.steps.push_back({paths().holder(node), paths().edge_to(node)});
   }
   std::reverse(path.steps.begin(), path.steps.end());
-  if (length > 0) path.steps[0] = first;
+  path.steps[0] = {graph_.source_of(first), first};
   return path;
 }
 

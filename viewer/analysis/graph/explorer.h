@@ -9,9 +9,8 @@
 #include <vector>
 
 #include "analysis/calls.h"
-#include "analysis/graph/dominators.h"
 #include "analysis/graph/leaks.h"
-#include "analysis/graph/root_paths.h"
+#include "analysis/graph/ownership.h"
 
 namespace heapscope::analysis {
 
@@ -46,12 +45,13 @@ struct ShortPath {
 // A snapshot with the indexes that make a question about one of its objects quick.
 class Explorer {
  public:
-  Explorer(const trace::Reader& reader, const Calls& calls, size_t snapshot);
+  Explorer(JudgedSnapshot judged, const Calls& calls);
+  Explorer(const Explorer&) = delete;
 
   const MemoryGraph& graph() const { return graph_; }
-  const Verdicts& verdicts() const { return verdicts_; }
-  const Dominators& dominators() const { return dominators_; }
-  const RootPaths& paths() const { return paths_; }
+  const Verdicts& verdicts() const { return ownership_.verdicts; }
+  const Dominators& dominators() const { return ownership_.dominators; }
+  const RootPaths& paths() const { return ownership_.paths; }
 
   const std::vector<Kind>& kinds() const { return kinds_; }  // in no order
   // Each root is a kind of its own, beyond those of `kinds`.
@@ -68,32 +68,24 @@ class Explorer {
   std::vector<Bundle> held(NodeId node, size_t examples);
 
   EdgeId edge_between(NodeId from, NodeId to) const;  // one that keeps `to` alive, or kNoEdge
-  ShortPath path_to(NodeId node, size_t steps);
+  ShortPath path_to(NodeId node, size_t steps) const;
 
   // Fields that differ only in their indexes have the same class; 0 is that of edges which have only an offset.
   uint32_t field_class(trace::StringId field);
   const std::string& class_name(uint32_t field_class) const { return class_names_[field_class]; }
 
  private:
-  struct Ancestry {
-    Reference first;
-    uint64_t length = 0;
-  };
   class Bundler;
 
   void index_holders();
-  Ancestry ancestry(NodeId node);
 
   MemoryGraph graph_;
-  Verdicts verdicts_;
-  Dominators dominators_;
-  RootPaths paths_;
+  Ownership ownership_;
   std::vector<Kind> kinds_;
   std::vector<KindId> kind_of_block_;
   std::vector<uint32_t> first_holder_;  // for each node, and one past the last
-  std::vector<Reference> holders_;
-  absl::flat_hash_map<NodeId, Ancestry> ancestries_;  // of a few nodes along each long path that was walked
-  std::vector<uint32_t> class_of_string_;             // 0 while it is not known
+  std::vector<EdgeId> holders_;
+  std::vector<uint32_t> class_of_string_;  // 0 while it is not known
   absl::flat_hash_map<std::string, uint32_t> classes_;
   std::vector<std::string> class_names_{""};
 };

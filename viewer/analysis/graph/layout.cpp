@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/histograms.h"
+#include "analysis/block_sizes.h"
 #include "support/error.h"
-#include "support/names.h"
-#include "support/text.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -67,12 +65,18 @@ std::vector<Gap> gaps_of(const trace::Type& type) {
   return gaps;
 }
 
+uint64_t padding_of(const trace::Type& type) {
+  uint64_t padding = 0;
+  for (const Gap& gap : gaps_of(type)) padding += gap.is_header ? 0 : gap.size;
+  return padding;
+}
+
 Layout find_layout(const trace::Reader& reader, const std::vector<size_t>& snapshots, std::string_view name) {
   const trace::Catalog& catalog = reader.catalog();
   Layout layout{type_with_layout(catalog, name)};
   const trace::Type& type = catalog.types[layout.type];
   layout.gaps = gaps_of(type);
-  for (const Gap& gap : layout.gaps) layout.padding += gap.is_header ? 0 : gap.size;
+  layout.padding = padding_of(type);
 
   const std::optional<uint64_t> request = usual_request(reader, layout.type);
   layout.was_allocated = request.has_value();
@@ -90,16 +94,6 @@ Layout find_layout(const trace::Reader& reader, const std::vector<size_t>& snaps
   layout.retained_bytes = retention.own().bytes;
   for (const RetainedType& retained : layout.retained) layout.retained_bytes += retained.blocks.bytes;
   return layout;
-}
-
-std::string type_suggestion(const trace::Catalog& catalog, std::string_view typed) {
-  std::vector<std::string_view> names;
-  for (const trace::Type& type : catalog.types) {
-    const std::string_view name = type.name;
-    names.push_back(name.substr(name.substr(0, name.find('<')).find_last_of(".:") + 1));
-  }
-  const std::string hint = suggestion(typed, names);
-  return hint.empty() ? "; 'heapscope allocations --by type' lists the types" : hint;
 }
 
 }  // namespace heapscope::analysis

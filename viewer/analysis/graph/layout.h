@@ -17,6 +17,7 @@ struct Gap {
 };
 
 std::vector<Gap> gaps_of(const trace::Type& type);
+uint64_t padding_of(const trace::Type& type);
 
 // What one instance of a type costs.
 struct Layout {
@@ -36,8 +37,5 @@ struct Layout {
 
 // Throws Error unless the name is that of exactly one type with a layout. Looks through `snapshots` in order.
 Layout find_layout(const trace::Reader& reader, const std::vector<size_t>& snapshots, std::string_view name);
-
-// The end of an error about an unknown type: a name that is close, or how to list them.
-std::string type_suggestion(const trace::Catalog& catalog, std::string_view typed);
 
 }  // namespace heapscope::analysis

@@ -44,12 +44,10 @@ size_t link_to_weaken(const MemoryGraph& graph, const std::vector<Link>& links) 
   return links.rend() - best - 1;
 }
 
-const std::string& advice_on(const trace::Type& holder, std::string_view path) {
-  for (const trace::Field& field : holder.fields) {
-    if (field.name == path.substr(0, path.find_first_of(".[")) && !field.weaken_advice.empty())
-      return field.weaken_advice;
-  }
-  return holder.weaken_advice;
+const std::string& advice_on(const trace::Catalog& catalog, const Link& link) {
+  const trace::Field* field = first_field(catalog, link);
+  return field != nullptr && !field->weaken_advice.empty() ? field->weaken_advice
+                                                           : catalog.types[link.from_type].weaken_advice;
 }
 
 // The same however long the ring is, and wherever it starts.
@@ -87,7 +85,7 @@ CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle) {
   CycleGroup group{.likely = cycle.likely, .links = describe_path(graph, cycle.ring)};
   group.length = links_around(group.links);
   group.weaken = link_to_weaken(graph, group.links);
-  group.advice = advice_on(graph.type(group.links[group.weaken].from_node), group.links[group.weaken].field);
+  group.advice = advice_on(graph.catalog(), group.links[group.weaken]);
   group.stack = graph.block(group.links.front().from_node).stack;
   return group;
 }
@@ -129,6 +127,7 @@ std::vector<std::pair<uint32_t, uint32_t>> LeakGroups::add_cycles(const Judged& 
   absl::flat_hash_map<std::vector<uint32_t>, uint32_t> known;
   std::vector<uint32_t> numbers;
   std::vector<std::pair<uint32_t, uint32_t>> groups;
+  groups.reserve(judged.verdicts.cycles.size());
   for (const Cycle& cycle : judged.verdicts.cycles) {
     numbers.assign(1, cycle.likely);
     for (const EdgeId id : cycle.ring) {

@@ -99,39 +99,39 @@ CountHistory count_history(const trace::Reader& reader, size_t snapshot) {
   };
 }
 
-std::optional<size_t> last_snapshot(const trace::Reader& reader, trace::ProcessId process) {
-  for (size_t index = reader.snapshots().size(); index-- > 0;) {
-    if (reader.snapshots()[index].process == process) return index;
-  }
-  return std::nullopt;
-}
+JudgedSnapshot::JudgedSnapshot(const trace::Reader& reader, size_t snapshot)
+    : index(snapshot),
+      graph(reader.catalog(), reader.load_snapshot(snapshot)),
+      verdicts(judge(graph, count_history(reader, snapshot))) {}
 
-TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots) {
+TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots,
+                         std::optional<JudgedSnapshot>* last) {
   LeakGroups groups(reader.catalog());
   for (const size_t snapshot : snapshots) {
-    const MemoryGraph graph(reader.catalog(), reader.load_snapshot(snapshot));
-    groups.add(graph, judge(graph, count_history(reader, snapshot)), snapshot);
+    JudgedSnapshot judged(reader, snapshot);
+    groups.add(judged.graph, judged.verdicts, snapshot);
+    if (last != nullptr && snapshot == snapshots.back()) *last = std::move(judged);
   }
   TraceLeaks leaks{groups.take(), std::move(snapshots)};
   add_unpaired_retains(reader, leaks);
   return leaks;
 }
 
-TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid) {
+TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid, std::optional<JudgedSnapshot>* last) {
   const std::deque<trace::Process>& processes = reader.catalog().processes;
-  std::vector<std::optional<size_t>> last(processes.size());
-  for (size_t index = 0; index < reader.snapshots().size(); index++) last[reader.snapshots()[index].process] = index;
+  std::vector<std::optional<size_t>> latest(processes.size());
+  for (size_t index = 0; index < reader.snapshots().size(); index++) latest[reader.snapshots()[index].process] = index;
   std::vector<size_t> snapshots;
   std::vector<trace::ProcessId> unjudged;
   for (trace::ProcessId id = 0; id < processes.size(); id++) {
     if (pid && processes[id].pid != *pid) continue;
-    if (last[id] && processes[id].untraced_reason.empty()) {
-      snapshots.push_back(*last[id]);
+    if (latest[id] && processes[id].untraced_reason.empty()) {
+      snapshots.push_back(*latest[id]);
     } else if (processes[id].ending != trace::Ending::kReplacedByExec) {
       unjudged.push_back(id);
     }
   }
-  TraceLeaks leaks = find_leaks_in(reader, std::move(snapshots));
+  TraceLeaks leaks = find_leaks_in(reader, std::move(snapshots), last);
   leaks.unjudged = std::move(unjudged);
   return leaks;
 }
@@ -146,7 +146,9 @@ std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) 
   for (trace::ProcessId id = 0; id < catalog.processes.size(); id++) {
     const trace::Process& process = catalog.processes[id];
     if (process.pid != wanted || process.ending == trace::Ending::kReplacedByExec) continue;
-    return process.untraced_reason.empty() && last_snapshot(reader, id) ? "" : why_no_snapshot(process);
+    const bool has_snapshot = std::any_of(reader.snapshots().begin(), reader.snapshots().end(),
+                                          [&](const trace::SnapshotInfo& info) { return info.process == id; });
+    return process.untraced_reason.empty() && has_snapshot ? "" : why_no_snapshot(process);
   }
   return fmt::format("the trace has no snapshot of the program that process {} ended as", wanted);
 }

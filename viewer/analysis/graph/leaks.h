@@ -82,6 +82,7 @@ struct Leaks {
   Amount reachable;
   Amount inherited;
   Amount runtime_owned;
+  Amount suppressed;
 
   Amount leaked() const;  // in `cycles` and `lost`
 };
@@ -92,8 +93,13 @@ Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t sna
 // The --refcounts history up to a snapshot, for `judge`. Null if the trace has none.
 CountHistory count_history(const trace::Reader& reader, size_t snapshot);
 
-// The snapshot by which a process is judged: its last.
-std::optional<size_t> last_snapshot(const trace::Reader& reader, trace::ProcessId process);
+struct JudgedSnapshot {
+  JudgedSnapshot(const trace::Reader& reader, size_t snapshot);
+
+  size_t index;
+  MemoryGraph graph;
+  Verdicts verdicts;
+};
 
 struct TraceLeaks : Leaks {
   std::vector<size_t> snapshots;           // that were judged
@@ -101,10 +107,13 @@ struct TraceLeaks : Leaks {
 };
 
 // Judges the processes that have this pid, or all, each by its last snapshot. Equal groups are merged.
-TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid = std::nullopt);
+// The snapshot that was judged last is left in `last`, for a caller that would load it again.
+TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid = std::nullopt,
+                      std::optional<JudgedSnapshot>* last = nullptr);
 
 // Judges these snapshots instead.
-TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots);
+TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots,
+                         std::optional<JudgedSnapshot>* last = nullptr);
 
 // Why the trace supports no verdict on leaks, as one line for the user; empty if it does.
 std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid = std::nullopt);

@@ -128,6 +128,14 @@ std::string_view captured_name(const trace::Catalog& catalog, const Link& link) 
   return catalog.types[link.from_type].role == trace::TypeRole::kClosure && !field.starts_with('+') ? field : "";
 }
 
+const trace::Field* first_field(const trace::Catalog& catalog, const Link& link) {
+  const std::string_view name = std::string_view(link.field).substr(0, link.field.find_first_of(".[+"));
+  for (const trace::Field& field : catalog.types[link.from_type].fields) {
+    if (field.name == name) return &field;
+  }
+  return nullptr;
+}
+
 std::string join_fields(std::string_view outer, std::string_view inner) {
   const bool needs_dot =
       !outer.empty() && !inner.empty() && !inner.starts_with('[') && !inner.starts_with('+') && !inner.starts_with('.');

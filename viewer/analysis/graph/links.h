@@ -41,6 +41,9 @@ std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId
 // block of its own, and shows in the owner's field: "on_click captures self".
 std::string_view captured_name(const trace::Catalog& catalog, const Link& link);
 
+// The field of its source that a link starts in, or null: "crew[0]" and "crew.inner" start in `crew`.
+const trace::Field* first_field(const trace::Catalog& catalog, const Link& link);
+
 // "crew" and "[3]" give "crew[3]"; "crew[3]" and "boss" give "crew[3].boss".
 std::string join_fields(std::string_view outer, std::string_view inner);
 

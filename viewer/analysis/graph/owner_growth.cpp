@@ -270,9 +270,11 @@ std::vector<GenerationOwners> owners_by_generation(const trace::Reader& reader,
     const trace::SnapshotInfo& info = reader.snapshots()[snapshot];
     size_t found = generations.size() - 1;
     if (info.cause == trace::SnapshotCause::kExit) return found;
-    for (size_t index = 0; index + 1 < generations.size(); index++) {
+    const auto ends_earlier = [&](const Generation& one) { return one.to.event_index < info.event_index; };
+    for (size_t index =
+             std::partition_point(generations.begin(), generations.end(), ends_earlier) - generations.begin();
+         index + 1 < generations.size() && generations[index].to.event_index == info.event_index; index++) {
       const Generation& generation = generations[index];
-      if (generation.to.event_index != info.event_index) continue;
       if (found == generations.size() - 1 || (generation.name == info.name && generation.to.time <= info.time))
         found = index;
     }

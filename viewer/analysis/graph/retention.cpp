@@ -3,73 +3,23 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <charconv>
 #include <tuple>
 
 #include "analysis/graph/leaks.h"
-#include "support/names.h"
 
 namespace heapscope::analysis {
-namespace {
-
-std::optional<uint64_t> written_address(std::string_view text) {
-  if (!text.starts_with("0x")) return std::nullopt;
-  uint64_t address = 0;
-  const auto [end, error] = std::from_chars(text.data() + 2, text.data() + text.size(), address, 16);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(address) : std::nullopt;
-}
-
-std::vector<NodeId> subjects_in(const MemoryGraph& graph, const std::vector<bool>& types, std::string_view text) {
-  std::vector<NodeId> nodes;
-  for (NodeId node = 0; node < graph.block_count(); node++) {
-    if (types[graph.type_id(node)]) nodes.push_back(node);
-  }
-  if (!nodes.empty()) return nodes;
-  if (const auto address = written_address(text)) {
-    if (const NodeId node = graph.block_at(*address); node != kNoNode) nodes.push_back(node);
-    return nodes;
-  }
-  for (NodeId root = graph.block_count(); root < graph.node_count(); root++) {
-    if (!graph.edges_of(root).empty() && (text.empty() || names_type(text, graph.name(root)))) nodes.push_back(root);
-  }
-  return nodes;
-}
-
-}  // namespace
-
-std::vector<bool> types_named(const trace::Catalog& catalog, std::string_view text) {
-  std::vector<bool> named(catalog.types.size());
-  for (size_t id = 1; id < named.size() && !text.empty(); id++) named[id] = names_type(text, catalog.types[id].name);
-  return named;
-}
-
-std::optional<Subjects> find_subjects(const trace::Reader& reader, const std::vector<size_t>& snapshots,
-                                      const std::vector<bool>& types, std::string_view text) {
-  for (const size_t snapshot : snapshots) {
-    MemoryGraph graph(reader.catalog(), reader.load_snapshot(snapshot));
-    std::vector<NodeId> nodes = subjects_in(graph, types, text);
-    if (!nodes.empty()) return Subjects{snapshot, std::move(graph), std::move(nodes)};
-  }
-  return std::nullopt;
-}
 
 Retention::Retention(const trace::Reader& reader, const Subjects& subjects)
-    : verdicts(judge(subjects.graph, count_history(reader, subjects.snapshot))),
-      dominators(find_dominators(subjects.graph, verdicts)),
-      paths(subjects.graph),
+    : Ownership(find_ownership(subjects.graph, judge(subjects.graph, count_history(reader, subjects.snapshot)))),
       graph_(subjects.graph),
       nodes_(subjects.nodes),
-      is_subject_(graph_.node_count()) {
+      is_subject_(graph_.node_count()),
+      is_below_subject_(graph_.node_count()) {
   for (const NodeId node : nodes_) is_subject_[node] = true;
-}
-
-std::vector<bool> Retention::below_a_subject() const {
-  std::vector<bool> below(graph_.node_count());
   for (const NodeId node : dominators.order) {
     const NodeId parent = dominators.parent[node];
-    below[node] = parent != kNoNode && (is_subject_[parent] || below[parent]);
+    is_below_subject_[node] = parent != kNoNode && (is_subject_[parent] || is_below_subject_[parent]);
   }
-  return below;
 }
 
 std::vector<NodeId> Retention::largest(size_t limit) const {
@@ -101,9 +51,10 @@ std::vector<HeldAlike> Retention::groups() const {
     return entry->second;
   };
 
-  std::vector<Trail> trails(graph_.node_count());
+  const bool are_roots = graph_.is_root(nodes_.front());
+  std::vector<Trail> trails(are_roots ? 0 : graph_.node_count());
   std::pair<EdgeId, uint32_t> last{kNoEdge, 0};
-  for (const NodeId node : paths.order()) {
+  for (const NodeId node : are_roots ? std::span<const NodeId>() : paths.order()) {
     const NodeId holder = paths.holder(node);
     Trail& trail = trails[node] = graph_.is_root(holder) ? Trail{holder} : trails[holder];
     if (trail.past_subject) continue;
@@ -118,16 +69,15 @@ std::vector<HeldAlike> Retention::groups() const {
     trail = {trail.root, last.second, true};
   }
 
-  const std::vector<bool> below = below_a_subject();
   for (const NodeId node : nodes_) {
     const Verdict verdict = verdicts.of[node];
-    const bool by_path = verdict <= Verdict::kWeaklyHeld && trails[node].past_subject;
+    const bool by_path = !are_roots && verdict <= Verdict::kWeaklyHeld && trails[node].past_subject;
     const uint32_t index =
-        by_path ? trails[node].step : group_of({graph_.is_root(node) ? node : kNoNode, 0, verdict_name(verdict)});
+        by_path ? trails[node].step : group_of({are_roots ? node : kNoNode, 0, verdict_name(verdict)});
     HeldAlike& group = groups[index];
     const uint64_t bytes = dominators.retained_bytes[node];
     group.count++;
-    if (!below[node]) group.retained_bytes += bytes;
+    if (!is_below_subject_[node]) group.retained_bytes += bytes;
     if (group.example == kNoNode || std::pair(bytes, paths.depth(group.example)) >
                                         std::pair(dominators.retained_bytes[group.example], paths.depth(node))) {
       group.example = node;
@@ -140,11 +90,11 @@ std::vector<HeldAlike> Retention::groups() const {
 }
 
 std::vector<RetainedType> Retention::retained() const {
-  const std::vector<bool> below = below_a_subject();
   absl::flat_hash_map<std::pair<trace::TypeId, trace::StackId>, Amount> amounts;
   for (NodeId node = 0; node < graph_.block_count(); node++) {
     const trace::Block& block = graph_.block(node);
-    if (below[node] && !is_subject_[node]) amounts[{block.type, block.type == 0 ? block.stack : 0}] += {1, block.size};
+    if (is_below_subject_[node] && !is_subject_[node])
+      amounts[{block.type, block.type == 0 ? block.stack : 0}] += {1, block.size};
   }
   std::vector<RetainedType> types;
   types.reserve(amounts.size());

@@ -17,6 +17,7 @@ class RootPaths {
   NodeId holder(NodeId node) const { return steps_[node].from; }
 
   uint32_t depth(NodeId node) const { return steps_[node].depth; }
+  EdgeId first_edge_to(NodeId node) const { return path_to(steps_[node].end_of_start).front(); }  // if it has a path
   std::vector<EdgeId> path_to(NodeId node) const;  // the root's edge first
 
   // The path for a person. Only the ends of a very long one, so that the cost is bounded.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -30,8 +32,8 @@ using CountHistory = std::function<std::vector<bool>(const std::vector<trace::Bl
 
 // Objects whose counts are explained by each other.
 struct Cycle {
-  std::vector<EdgeId> ring;  // the shortest loop from its oldest object
-  bool likely = false;       // an edge of unknown strength had to be taken for an owning one
+  absl::InlinedVector<EdgeId, 4> ring;  // the shortest loop from its oldest object
+  bool likely = false;                  // an edge of unknown strength had to be taken for an owning one
 };
 
 struct Verdicts {

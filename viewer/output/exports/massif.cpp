@@ -87,8 +87,7 @@ void write_massif(OutputFile& file, const AllocationReport& report) {
                          catalog.settings.sample_bytes ? ", estimates from a sampled trace" : "",
                          massif_text(process_command(catalog.processes[0]))));
   constexpr size_t kSlices = 100;
-  const std::vector<analysis::TimeSlice> slices =
-      analysis::timeline(report.reader, report.calls, report.query.scope, kSlices);
+  const std::vector<analysis::TimeSlice> slices = analysis::timeline(report.reader, report.query.scope, kSlices);
   const auto peak = std::max_element(slices.begin(), slices.end(),
                                      [](const auto& a, const auto& b) { return a.peak_bytes < b.peak_bytes; });
   for (auto slice = slices.begin(); slice != slices.end(); ++slice) {

@@ -1,9 +1,7 @@
-#include <libdeflate.h>
-
 #include <array>
-#include <memory>
 #include <protozero/pbf_writer.hpp>
 
+#include "output/compress.h"
 #include "output/exports/profiles.h"
 #include "support/names.h"
 #include "support/text.h"
@@ -177,14 +175,7 @@ class PprofEncoder {
 }  // namespace
 
 void write_pprof(OutputFile& file, const AllocationReport& report) {
-  const std::string plain = PprofEncoder(report).encode();
-  constexpr int kQuickLevel = 3;
-  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
-      libdeflate_alloc_compressor(kQuickLevel), libdeflate_free_compressor);
-  if (!compressor) throw std::bad_alloc();
-  std::string packed(libdeflate_gzip_compress_bound(compressor.get(), plain.size()), '\0');
-  packed.resize(libdeflate_gzip_compress(compressor.get(), plain.data(), plain.size(), packed.data(), packed.size()));
-  file.write(packed);
+  file.write(gzip_compressed(PprofEncoder(report).encode()));
 }
 
 }  // namespace heapscope::output

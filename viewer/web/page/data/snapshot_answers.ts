@@ -78,6 +78,7 @@ export interface LeaksAnswer {
   lost: LostGroup[];
   weaklyHeld: { name: Name; held: Total; holder: Link; example: Example }[];
   leaked: Total;
+  suppressed: Total;
   reachable: Total;
   notes: string[];
 }

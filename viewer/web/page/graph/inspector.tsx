@@ -6,7 +6,7 @@ import { count, counted, instant, short, size, whole } from '../model/format';
 import { useScope } from '../model/scope';
 import { stackOf } from '../model/stacks';
 import { Bytes, CategoryName, Facts, Link, Prose, Symbol } from '../parts/controls';
-import { Responsible, SourceLink, Stack } from '../parts/stack';
+import { AllocationStack, Responsible, SourceLink, Stack } from '../parts/stack';
 import { isLeak, STATUS_TEXT } from './objects';
 import type { HeapObject, Objects } from './objects';
 
@@ -212,12 +212,7 @@ export function Inspector({ snapshot, objects, id }: { snapshot: number; objects
       )}
       {layout?.known && layout.fields.length > 0 && <LayoutView layout={layout} />}
       {object && object.path.length > 0 && <Path object={object} objects={objects} />}
-      {object && block && (
-        <>
-          <h3>Allocation stack</h3>
-          <Stack key={id} stack={object.stack} />
-        </>
-      )}
+      {object && block && <AllocationStack key={`stack ${id}`} stack={object.stack} />}
       {counts && <History key={id} snapshot={snapshot} id={id} />}
     </aside>
   );

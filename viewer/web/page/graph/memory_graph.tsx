@@ -3,7 +3,7 @@ import { useMemo } from 'react';
 import { useAnswer } from '../data/ask';
 import { go, oneOf, usePlace, wholeNumber } from '../data/location';
 import type { KindsAnswer } from '../data/snapshot_answers';
-import { counted, size } from '../model/format';
+import { inBlocks } from '../model/format';
 import { responsibleFrame } from '../model/stacks';
 import { Choice, Empty, Link, Missing } from '../parts/controls';
 import { Excerpt } from '../parts/source';
@@ -74,7 +74,7 @@ function Explorer({ snapshot, answer }: { snapshot: number; answer: KindsAnswer 
             <Choice label="Drawing" setting="cycle" choices={SHAPES} />
           ) : (
             <span className="muted figures">
-              {size(answer.total.bytes)} in {counted(answer.total.count, 'block')}
+              {inBlocks(answer.total)}
             </span>
           )}
           <span className="spring" />

@@ -4,7 +4,7 @@ import { useMemo, useState } from 'react';
 import { useAnswer } from '../data/ask';
 import { adjust, go, usePlace, wholeNumber } from '../data/location';
 import type { Dominator, KindsAnswer } from '../data/snapshot_answers';
-import { count, counted, hash, percent, short, size, whole } from '../model/format';
+import { count, hash, inBlocks, percent, short, size, whole } from '../model/format';
 import { Bar, Bytes, CategoryName, Count, Empty, Link, Missing } from '../parts/controls';
 import { useExtent } from '../parts/hooks';
 import { Table } from '../parts/table';
@@ -231,7 +231,7 @@ function Snapshot({ snapshot }: { snapshot: number }): JSX.Element {
         <SnapshotPicker value={snapshot} />
         {answer && (
           <span className="muted">
-            {size(answer.total.bytes)} in {counted(answer.total.count, 'block')}, by what keeps them alive
+            {inBlocks(answer.total)}, by what keeps them alive
           </span>
         )}
       </div>

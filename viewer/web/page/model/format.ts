@@ -1,4 +1,5 @@
 import type { Name } from '../data/answers';
+import type { Total } from '../data/snapshot_answers';
 
 type Units = readonly (readonly [name: string, factor: number])[];
 
@@ -83,6 +84,8 @@ export function percent(part: number, total: number): string {
 export function counted(amount: number, noun: string, plural = `${noun}s`): string {
   return `${count(amount)} ${Math.round(amount) === 1 ? noun : plural}`;
 }
+
+export const inBlocks = (total: Total): string => `${size(total.bytes)} in ${counted(total.count, 'block')}`;
 
 export const whole = (name: Name): string => name[0];
 export const short = (name: Name): string => name[1] ?? name[0];

@@ -1,4 +1,5 @@
 import type { ActivityAnswer, Bins } from '../data/answers';
+import type { Total } from '../data/snapshot_answers';
 
 export const MEASURES = [
   ['all', 'All', 'Every block allocated in the range'],
@@ -8,11 +9,7 @@ export const MEASURES = [
 ] as const;
 export type Measure = (typeof MEASURES)[number][0];
 
-export interface Amount {
-  bytes: number;
-  count: number;
-}
-export type Figures = Record<Measure, Amount>;
+export type Figures = Record<Measure, Total>;
 export type SiteFigures = Record<Measure, { bytes: Float64Array; count: Float64Array }>;
 
 // Indexes of moments.
@@ -30,7 +27,7 @@ export interface Curves {
   bands: { category: number; live: Float64Array }[];
 }
 
-export const BAND_COUNT = 7;
+const BAND_COUNT = 7;
 
 export function chosenLanes(activity: ActivityAnswer, process?: number, thread?: number): boolean[] {
   return activity.lanes.map(
@@ -106,7 +103,7 @@ export function sumSites({ cells, sites }: ActivityAnswer, lanes: boolean[], ran
 }
 
 export function noFigures(): Figures {
-  const none = (): Amount => ({ bytes: 0, count: 0 });
+  const none = (): Total => ({ bytes: 0, count: 0 });
   return { all: none(), persistent: none(), transient: none(), peak: none() };
 }
 
@@ -130,7 +127,7 @@ export function sumAll(sums: SiteFigures): Figures {
   return sumGroups(sums, () => 0).get(0) ?? noFigures();
 }
 
-export interface Bin extends Amount {
+export interface Bin extends Total {
   bin: number;
   blockBytes: number;
 }

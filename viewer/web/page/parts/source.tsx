@@ -4,13 +4,13 @@ import type { SourceFile } from '../data/answers';
 import { useAnswer } from '../data/ask';
 import type { Reply } from '../data/ask';
 import { go } from '../data/location';
-import type { Position } from '../data/snapshot_answers';
+import type { Position, Total } from '../data/snapshot_answers';
 import { count } from '../model/format';
 import { useMeasure, useScope } from '../model/scope';
 import type { Scope } from '../model/scope';
 import { framesOf } from '../model/stacks';
 import { MEASURES } from '../model/sums';
-import type { Amount, Measure } from '../model/sums';
+import type { Measure } from '../model/sums';
 import { Bytes, Choice, Empty, Missing } from './controls';
 
 const LINES_AROUND = 1500;
@@ -31,10 +31,10 @@ function linesNear(file: SourceFile, line: number, distance: number): { number: 
 }
 
 // What was allocated at each line or below it. A stack counts once for a line, however often it passes it.
-function sumLines({ activity, sums }: Scope, measure: Measure, path: string): Map<number, Amount> {
+function sumLines({ activity, sums }: Scope, measure: Measure, path: string): Map<number, Total> {
   const { stacks, sites } = activity;
   const lineOf = framesOf(stacks).map((frame) => (frame.file === path ? frame.line : 0));
-  const lines = new Map<number, Amount & { site: number }>();
+  const lines = new Map<number, Total & { site: number }>();
   sums[measure].count.forEach((blocks, site) => {
     for (let node = blocks > 0 ? sites.stack[site] : 0; node !== 0; node -= stacks.nodes.up[node]) {
       const line = lineOf[stacks.nodes.location[node]];

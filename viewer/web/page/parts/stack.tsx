@@ -80,3 +80,12 @@ export function Stack({
   }
   return <ol className="stack">{items}</ol>;
 }
+
+export function AllocationStack({ stack }: { stack: Frame[] }): JSX.Element {
+  return (
+    <>
+      <h3>Allocation stack</h3>
+      <Stack stack={stack} />
+    </>
+  );
+}

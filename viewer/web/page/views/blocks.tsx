@@ -2,14 +2,14 @@ import { useMemo, useState } from 'react';
 
 import type { Block, BlocksAnswer } from '../data/answers';
 import { served, useAnswer } from '../data/ask';
-import { count, counted, duration, instant, size, whole } from '../model/format';
+import { count, counted, duration, inBlocks, instant, whole } from '../model/format';
 import { threadName, useMeasure, useScope } from '../model/scope';
 import type { Scope } from '../model/scope';
 import { stackOf } from '../model/stacks';
 import { MEASURES, noFigures, sumGroups } from '../model/sums';
 import type { Measure } from '../model/sums';
 import { Bytes, CategoryName, Choice, Empty, Footnote, Link, Missing } from '../parts/controls';
-import { Responsible, Stack } from '../parts/stack';
+import { AllocationStack, Responsible } from '../parts/stack';
 import { Table, useSorted } from '../parts/table';
 import type { Column } from '../parts/table';
 
@@ -95,7 +95,7 @@ export function Blocks({ name }: { name: string }): JSX.Element {
   const columns = useMemo(() => (answer ? columnsFor(answer, scope) : []), [answer, scope]);
   const [rows, sorting] = useSorted(listed, columns, 'size');
   const selected = chosen !== undefined && rows.includes(chosen) ? chosen : rows[0];
-  const { count: blocks, bytes } = figures[measure];
+  const blocks = figures[measure].count;
   const rest = served ? 'Narrow the range to see others.' : '`heapscope view` lists those of any range.';
 
   return (
@@ -108,7 +108,7 @@ export function Blocks({ name }: { name: string }): JSX.Element {
           </strong>
         </span>
         <span className="muted figures">
-          {size(bytes)} in {counted(blocks, 'block')}
+          {inBlocks(figures[measure])}
         </span>
         <span className="spring" />
         <Link to={{ view: 'tree', category: name }} className="figures">
@@ -131,8 +131,7 @@ export function Blocks({ name }: { name: string }): JSX.Element {
         <div className="split">
           <Table label="Blocks" {...{ columns, rows, sorting, selected }} onSelect={setChosen} />
           <aside>
-            <h3>Allocation stack</h3>
-            <Stack stack={stackOf(answer.stacks, selected.stack)} />
+            <AllocationStack stack={stackOf(answer.stacks, selected.stack)} />
           </aside>
         </div>
       )}

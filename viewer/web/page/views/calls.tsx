@@ -2,7 +2,7 @@ import { useMemo, useState } from 'react';
 
 import { adjust, usePlace } from '../data/location';
 import type { CallNode } from '../model/call_tree';
-import { count, counted, hash, matches, percent, size } from '../model/format';
+import { count, hash, inBlocks, matches, percent, size } from '../model/format';
 import { UNITS, useMeasure, useScope, useUnit } from '../model/scope';
 import type { Frame } from '../model/stacks';
 import { MEASURES } from '../model/sums';
@@ -183,7 +183,7 @@ export function FlameGraph(): JSX.Element {
   const measure = useMeasure();
   const root = useCallTree();
   const describe = (node: CallNode): string =>
-    `${size(node.bytes)} in ${counted(node.count, 'block')}, ${percent(node.weight, root.weight)}`;
+    `${inBlocks(node)}, ${percent(node.weight, root.weight)}`;
   return (
     <>
       <Options />

@@ -9,7 +9,7 @@ import { instant } from '../model/format';
 import { useScope } from '../model/scope';
 import { stackOf } from '../model/stacks';
 import { Bar, Bytes, Choice, Count, Empty, Footnote, Link, Missing, Symbol } from '../parts/controls';
-import { Responsible, Stack } from '../parts/stack';
+import { AllocationStack, Responsible } from '../parts/stack';
 import { Table } from '../parts/table';
 import type { Column } from '../parts/table';
 
@@ -92,12 +92,7 @@ function Breakdown({ generation, stacks }: { generation: Generation; stacks: Sta
       </div>
     );
   }
-  const allocation = ({ stack }: { stack: number }): ReactNode => (
-    <>
-      <h3>Allocation stack</h3>
-      <Stack stack={stackOf(stacks, stack)} />
-    </>
-  );
+  const allocation = ({ stack }: { stack: number }): ReactNode => <AllocationStack stack={stackOf(stacks, stack)} />;
 
   return (
     <>

@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
 
+import type { Total } from '../data/snapshot_answers';
 import { binarySize, count, percent, roundDuration, size } from '../model/format';
 import { UNITS, useScope, useUnit } from '../model/scope';
 import { sumBins } from '../model/sums';
-import type { Amount, Bin } from '../model/sums';
+import type { Bin } from '../model/sums';
 import { Bar, Bytes, Choice, Count } from '../parts/controls';
 import { NothingInRange } from './statistics';
 
@@ -39,7 +40,7 @@ function Histogram({
   );
 }
 
-function AmountRows({ rows }: { rows: (Amount & { label: string })[] }): JSX.Element {
+function AmountRows({ rows }: { rows: (Total & { label: string })[] }): JSX.Element {
   const unit = useUnit();
   const most = Math.max(...rows.map((row) => row[unit]), 1);
   return (

@@ -7,12 +7,12 @@ import type { Change } from '../data/location';
 import type { Example, LeaksAnswer, Total } from '../data/snapshot_answers';
 import { Advice, Chain, Culprit, fieldName } from '../graph/cycle';
 import { SnapshotPicker } from '../graph/snapshots';
-import { counted, size } from '../model/format';
+import { counted, inBlocks, size } from '../model/format';
 import { useScope } from '../model/scope';
 import { stackOf } from '../model/stacks';
 import { Bytes, CategoryName, Count, Empty, Footnote, Link, Missing, Symbol } from '../parts/controls';
 import { Excerpt } from '../parts/source';
-import { Responsible, SourceLink, Stack } from '../parts/stack';
+import { AllocationStack, Responsible, SourceLink, Stack } from '../parts/stack';
 import { Table, useSorted } from '../parts/table';
 import type { Column } from '../parts/table';
 
@@ -29,13 +29,11 @@ interface Row {
 
 const inGraph = ({ snapshot, node }: Example): Change => ({ view: 'graph', snapshot, object: node });
 
+export function noLeaks({ suppressed }: LeaksAnswer): string {
+  return `There is no retain cycle and no lost block${suppressed.count > 0 ? ' beyond those that are suppressed' : ''}.`;
+}
+
 function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
-  const allocation = (stack: number): ReactNode => (
-    <>
-      <h3>Allocation stack</h3>
-      <Stack stack={stackOf(stacks, stack)} />
-    </>
-  );
   return [
     ...cycles.map(
       (cycle): Row => ({
@@ -53,7 +51,7 @@ function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
               <Advice cycle={cycle} /> <SourceLink at={cycle.declared} />
             </p>
             {cycle.declared.file && <Excerpt at={cycle.declared} />}
-            {allocation(cycle.stack)}
+            <AllocationStack stack={stackOf(stacks, cycle.stack)} />
           </>
         ),
       }),
@@ -73,7 +71,7 @@ function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
                 ? `No owner explains ${group.unreleased} of its reference count: a release is missing.`
                 : 'No pointer leads here from a root, so it can never be freed.'}
             </p>
-            {allocation(group.stack)}
+            <AllocationStack stack={stackOf(stacks, group.stack)} />
             {group.unpairedRetains.map((stack) => (
               <div key={stack}>
                 <h3>Retained and never released</h3>
@@ -155,12 +153,7 @@ function Findings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
   const selected = all[wholeNumber(usePlace().finding) ?? -1] ?? rows[0];
   if (leaks.refusal) return <Empty title="No verdict on leaks" why={`Leaks could not be judged: ${leaks.refusal}.`} />;
   if (!selected)
-    return (
-      <Empty
-        title="No leaks"
-        why="There is no retain cycle and no lost block: whatever was not freed is still reachable."
-      />
-    );
+    return <Empty title="No leaks" why={noLeaks(leaks)} />;
   return (
     <div className="split">
       <Table
@@ -183,7 +176,9 @@ function Findings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
 
 export function Leaks(): JSX.Element {
   const { trace } = useScope();
-  const snapshot = wholeNumber(usePlace().snapshot);
+  const chosen = wholeNumber(usePlace().snapshot);
+  // The memory graph leaves its snapshot in the address. Where it is the only one, there is no choice to make.
+  const snapshot = trace.snapshots.length > 1 ? chosen : undefined;
   const reply = useAnswer('leaks', snapshot === undefined ? {} : { snapshot });
   const leaks = reply.waiting && !trace.growing ? undefined : reply.value;
   return (
@@ -195,8 +190,8 @@ export function Leaks(): JSX.Element {
             <strong>
               <Bytes value={leaks.leaked.bytes} /> leaked
             </strong>{' '}
-            in {counted(leaks.leaked.count, 'block')}; {size(leaks.reachable.bytes)} in{' '}
-            {counted(leaks.reachable.count, 'block')} still reachable
+            in {counted(leaks.leaked.count, 'block')}; {inBlocks(leaks.reachable)} still reachable
+            {leaks.suppressed.count > 0 && `; ${inBlocks(leaks.suppressed)} suppressed`}
           </span>
         )}
       </div>

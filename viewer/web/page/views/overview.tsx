@@ -5,7 +5,7 @@ import { useAnswer } from '../data/ask';
 import type { CycleGroup, GrowthAnswer, LeaksAnswer, LostGroup } from '../data/snapshot_answers';
 import { Advice, Chain, Culprit } from '../graph/cycle';
 import { sumCallers } from '../model/callers';
-import { count, counted, instant, percent, size, whole } from '../model/format';
+import { count, counted, inBlocks, instant, percent, size, whole } from '../model/format';
 import { bandColour, useScope } from '../model/scope';
 import { stackOf } from '../model/stacks';
 import type { Frame } from '../model/stacks';
@@ -13,6 +13,7 @@ import { sumAll } from '../model/sums';
 import type { Measure } from '../model/sums';
 import { Bar, Bytes, CategoryName, Count, Link, Prose, Swatch } from '../parts/controls';
 import { Responsible, SourceLink } from '../parts/stack';
+import { noLeaks } from './leaks';
 
 const LEAKS_SHOWN = 5;
 const LEADERS_SHOWN = 5;
@@ -31,8 +32,7 @@ function CycleFinding({ cycle }: { cycle: CycleGroup }): JSX.Element {
   return (
     <Finding tone="danger" label={cycle.likely ? 'Likely cycle' : 'Retain cycle'}>
       <p>
-        {counted(cycle.count, 'cycle')} {cycle.count === 1 ? 'leaks' : 'leak'} {size(cycle.held.bytes)} in{' '}
-        {counted(cycle.held.count, 'block')}.{' '}
+        {counted(cycle.count, 'cycle')} {cycle.count === 1 ? 'leaks' : 'leak'} {inBlocks(cycle.held)}.{' '}
         <Link to={{ view: 'graph', snapshot, object: node }}>
           Weaken <Culprit cycle={cycle} />
         </Link>
@@ -48,7 +48,7 @@ function LostFinding({ lost, stack, index }: { lost: LostGroup; stack: Frame[]; 
     <Finding tone="danger" label="Lost">
       <p>
         <Link to={{ view: 'leaks', snapshot: undefined, finding: index }}>
-          {size(lost.held.bytes)} in {counted(lost.held.count, 'block')}
+          {inBlocks(lost.held)}
         </Link>{' '}
         can no longer be reached
         {lost.category.kind === 'type' && (
@@ -80,11 +80,11 @@ function LeakFindings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
     return (
       <Finding tone="good" label="No leaks">
         <p>
-          There is no retain cycle and no lost block.{' '}
+          {noLeaks(leaks)}{' '}
           {reachable.count > 0 && (
             <>
               <Link to={{ view: 'retained' }}>
-                {size(reachable.bytes)} in {counted(reachable.count, 'block')}
+                {inBlocks(reachable)}
               </Link>{' '}
               remained, still reachable.
             </>
