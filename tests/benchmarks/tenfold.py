@@ -35,7 +35,7 @@ COMMANDS = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only these commands, such as leaks or export")
-    parser.add_argument("--rounds", type=int, default=4000, help="of the smaller trace; each has about 230 events")
+    parser.add_argument("--rounds", type=int, default=6000, help="of the smaller trace; each has about 230 events")
     parser.add_argument("--runs", type=int, default=2)
     options = parser.parse_args()
     with among_workloads():

@@ -11,7 +11,7 @@ struct Order {
   std::unique_ptr<long[]> lines;
 };
 
-std::vector<std::shared_ptr<Order>> orders;
+auto* const orders = new std::vector<std::shared_ptr<Order>>;  // still there at exit
 void* volatile last;
 
 void serve(long round) {
@@ -20,7 +20,7 @@ void serve(long round) {
     std::free(last);
   }
   for (int i = 0; i < 10; i++) {
-    orders.push_back(std::make_shared<Order>(Order{nullptr, std::make_unique<long[]>(1 + round % 7)}));
+    orders->push_back(std::make_shared<Order>(Order{nullptr, std::make_unique<long[]>(1 + round % 7)}));
   }
   const auto one = std::make_shared<Order>();
   one->partner = std::make_shared<Order>(Order{one, nullptr});

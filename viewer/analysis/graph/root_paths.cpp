@@ -14,7 +14,7 @@ constexpr uint32_t kEdgesKeptAtEachEnd = 32;
 // Breadth first, with one queue for each grade of edge. An edge is followed only when no better one is left.
 class RootPaths::Search {
  public:
-  explicit Search(RootPaths& paths) : paths_(paths), graph_(*paths.graph_), has_path_(graph_.node_count()) {}
+  explicit Search(RootPaths& paths) : paths_(paths), graph_(*paths.graph_), has_path_(paths.has_path_) {}
 
   void run() {
     for (NodeId root = graph_.block_count(); root < graph_.node_count(); root++) offer_edges_of(root);
@@ -28,7 +28,7 @@ class RootPaths::Search {
       prefetch_for(*queue);
       if (has_path_[offer.to]) continue;
       has_path_[offer.to] = true;
-      const Step& before = paths_.steps_[offer.from];
+      const Step before = paths_.step_to(offer.from);
       const uint32_t depth = before.depth + 1;
       paths_.steps_[offer.to] = {offer.from, offer.edge, depth,
                                  depth <= kEdgesKeptAtEachEnd ? offer.to : before.end_of_start};
@@ -78,11 +78,14 @@ class RootPaths::Search {
 
   RootPaths& paths_;
   const MemoryGraph& graph_;
-  std::vector<bool> has_path_;
+  std::vector<bool>& has_path_;
   std::array<std::deque<Offer>, kGrades> queues_;
 };
 
-RootPaths::RootPaths(const MemoryGraph& graph) : graph_(&graph), steps_(graph.node_count()) {
+RootPaths::RootPaths(const MemoryGraph& graph)
+    : graph_(&graph),
+      has_path_(graph.node_count()),
+      steps_(std::make_unique_for_overwrite<Step[]>(graph.node_count())) {
   order_.reserve(graph.block_count());
   Search(*this).run();
 }
@@ -93,10 +96,10 @@ std::vector<EdgeId> RootPaths::last_edges(NodeId node, uint32_t count) const {
   return edges;
 }
 
-std::vector<EdgeId> RootPaths::path_to(NodeId node) const { return last_edges(node, steps_[node].depth); }
+std::vector<EdgeId> RootPaths::path_to(NodeId node) const { return last_edges(node, depth(node)); }
 
 std::vector<Link> RootPaths::links_to(NodeId node) const {
-  const Step& step = steps_[node];
+  const Step step = step_to(node);
   if (step.depth <= 2 * kEdgesKeptAtEachEnd) return describe_path(*graph_, path_to(node));
   std::vector<Link> links = describe_path(*graph_, path_to(step.end_of_start));
   std::vector<Link> end = describe_path(*graph_, last_edges(node, kEdgesKeptAtEachEnd));

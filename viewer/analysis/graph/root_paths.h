@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "analysis/graph/links.h"
@@ -13,11 +14,11 @@ class RootPaths {
   explicit RootPaths(const MemoryGraph& graph);
 
   // The last edge of the path and its source; kNoEdge and kNoNode for a root, and for a block that has no path.
-  EdgeId edge_to(NodeId node) const { return steps_[node].edge; }
-  NodeId holder(NodeId node) const { return steps_[node].from; }
+  EdgeId edge_to(NodeId node) const { return step_to(node).edge; }
+  NodeId holder(NodeId node) const { return step_to(node).from; }
 
-  uint32_t depth(NodeId node) const { return steps_[node].depth; }
-  EdgeId first_edge_to(NodeId node) const { return path_to(steps_[node].end_of_start).front(); }  // if it has a path
+  uint32_t depth(NodeId node) const { return step_to(node).depth; }
+  EdgeId first_edge_to(NodeId node) const { return path_to(step_to(node).end_of_start).front(); }  // if it has a path
   std::vector<EdgeId> path_to(NodeId node) const;  // the root's edge first
 
   // The path for a person. Only the ends of a very long one, so that the cost is bounded.
@@ -31,17 +32,19 @@ class RootPaths {
 
  private:
   struct Step {
-    NodeId from = kNoNode;
-    EdgeId edge = kNoEdge;
-    uint32_t depth = 0;
-    NodeId end_of_start = kNoNode;  // the last node of the part that `links_to` keeps of the path's start
+    NodeId from;
+    EdgeId edge;
+    uint32_t depth;
+    NodeId end_of_start;  // the last node of the part that `links_to` keeps of the path's start
   };
   class Search;
 
+  Step step_to(NodeId node) const { return has_path_[node] ? steps_[node] : Step{kNoNode, kNoEdge, 0, kNoNode}; }
   std::vector<EdgeId> last_edges(NodeId node, uint32_t count) const;
 
   const MemoryGraph* graph_;
-  std::vector<Step> steps_;
+  std::vector<bool> has_path_;
+  std::unique_ptr<Step[]> steps_;  // untouched where there is no path, so that leaks take no memory here
   std::vector<NodeId> order_;
 };
 
