@@ -34,7 +34,8 @@ std::string process_label(const trace::Process& process) {
 std::string process_command(const trace::Process& process) {
   if (process.arguments.empty()) return shell_quote(process.program);
   std::string line;
-  for (const std::string& argument : process.arguments) line += (line.empty() ? "" : " ") + shell_quote(argument);
+  for (const std::string& argument : process.arguments)
+    line.append(line.empty() ? "" : " ").append(shell_quote(argument));
   return line;
 }
 

@@ -107,7 +107,7 @@ class HeapSnapshotWriter {
     for (NodeId node = 0; node < graph_.node_count(); ++node) {
       for (const trace::Edge& edge : graph_.edges_of(node)) {
         const uint64_t name =
-            edge.field ? string_id(graph_.catalog().text(edge.field)) : string_id("+" + std::to_string(edge.offset));
+            edge.field ? string_id(graph_.catalog().text(edge.field)) : string_id(fmt::format("+{}", edge.offset));
         add(graph_.keeps_alive(node, edge) ? kV8Property : kV8Weak, name, kOwnNodes + edge.to);
       }
     }
