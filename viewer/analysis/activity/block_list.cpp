@@ -74,20 +74,15 @@ class BlockSearch {
     return query_.filter == BlockFilter::kAll || (fate == kPersists) == (query_.filter == BlockFilter::kPersistent);
   }
 
-  template <typename Replays>
-  std::vector<Shelf> collect(const Replays& replays) const {
+  std::vector<Shelf> collect(const std::function<bool(const Segment&)>& replays) const {
     Shelves shelves(calls_, query_.limit);
-    const auto sort_of = [&](const Life& life) -> unsigned {
-      const bool is_asked_for = life.number >= from_.next_block && life.number < to_.next_block &&
-                                is_wanted_[categories_.of(life)] &&
-                                query_.scope.has(calls_.catalog().threads[life.thread].process, life.thread);
-      const Fate fate = fate_of(life, peak_, to_);
-      return is_asked_for && shows(fate, is_alive_at(life, peak_)) ? fate : Shelves::kSorts;
+    const auto fate = [&](const Life& life) { return fate_of(life, peak_, to_); };
+    const auto wants = [&](const Life& life) {
+      return life.number >= from_.next_block && life.number < to_.next_block && is_wanted_[categories_.of(life)] &&
+             query_.scope.has(calls_.catalog().threads[life.thread].process, life.thread) &&
+             shows(fate(life), is_alive_at(life, peak_));
     };
-    for (const Segment& segment : index_.segments()) {
-      index_.visit_lives(segment, replays(segment),
-                         [&](std::span<const Life> lives) { shelves.offer(lives, sort_of); });
-    }
+    index_.visit_lives(replays, wants, [&](std::span<const Life> lives) { shelves.offer(lives, fate); });
     return shelves.take();
   }
 

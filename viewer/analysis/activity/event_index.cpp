@@ -1,6 +1,11 @@
 #include "analysis/activity/event_index.h"
 
+#include <algorithm>
+#include <iterator>
+#include <mutex>
 #include <utility>
+
+#include "support/parallel.h"
 
 namespace heapscope::analysis {
 
@@ -39,7 +44,28 @@ EventIndex::EventIndex(const trace::Reader& reader, const Calls& calls, const In
   segments_.back().shelves = shelves.take();
 }
 
-void EventIndex::visit_lives(const Segment& segment, bool whole, const LifeVisitor& visit) const {
+void EventIndex::visit_lives(const std::function<bool(const Segment&)>& replays,
+                             const std::function<bool(const Life&)>& wants, const LifeVisitor& visit) const {
+  std::mutex visiting;
+  for_each_in_parallel(segments_.size(), [&](size_t index) {
+    std::vector<Life> wanted;
+    const auto hand_over = [&] {
+      const std::lock_guard lock(visiting);
+      for (size_t at = 0; at < wanted.size(); at += trace::kLongestBatch) {
+        visit(std::span(wanted).subspan(at, std::min(trace::kLongestBatch, wanted.size() - at)));
+      }
+      wanted.clear();
+    };
+    visit_segment(segments_[index], replays(segments_[index]), [&](std::span<const Life> lives) {
+      constexpr size_t kWorthALock = 8192;
+      std::copy_if(lives.begin(), lives.end(), std::back_inserter(wanted), std::cref(wants));
+      if (wanted.size() >= kWorthALock) hand_over();
+    });
+    hand_over();
+  });
+}
+
+void EventIndex::visit_segment(const Segment& segment, bool whole, const LifeVisitor& visit) const {
   if (!whole) {
     for (const Shelf& shelf : segment.shelves) visit(shelf.blocks);
   } else if (segment.end_index == kNever) {

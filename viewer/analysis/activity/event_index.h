@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "analysis/activity/shelves.h"
@@ -37,10 +38,14 @@ class EventIndex {
   const trace::EventDecoder& start_before(const Moment& moment) const;
   Cut locate(const Moment& moment) const;
 
-  // Every block of the segment if `whole`, which takes a replay; else those on its shelves.
-  void visit_lives(const Segment& segment, bool whole, const LifeVisitor& visit) const;
+  // Visits the wanted blocks in no order: all of those in each segment that it `replays`, and from the other segments
+  // those on the shelves. `wants` is called on several threads at once, and `visit` on one at a time.
+  void visit_lives(const std::function<bool(const Segment&)>& replays, const std::function<bool(const Life&)>& wants,
+                   const LifeVisitor& visit) const;
 
  private:
+  void visit_segment(const Segment& segment, bool whole, const LifeVisitor& visit) const;
+
   const trace::Reader& reader_;
   std::vector<Segment> segments_;
 };

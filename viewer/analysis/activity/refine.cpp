@@ -53,11 +53,19 @@ Activity with_moments_at(const trace::Catalog& catalog, const EventIndex& index,
 
   CellTable table(catalog, fine);
   LifeCounter counter(catalog, fine, table);
-  for (const Segment& segment : index.segments()) {
-    const bool whole =
-        std::any_of(parts.begin(), parts.end(), [&](Slice part) { return needs_replay(segment, fine, part); });
-    index.visit_lives(segment, whole, [&](std::span<const Life> lives) { counter.add(lives); });
-  }
+  const auto replays = [&](const Segment& segment) {
+    return std::any_of(parts.begin(), parts.end(), [&](Slice part) { return needs_replay(segment, fine, part); });
+  };
+  const std::vector<Slice> listed(parts.begin(), parts.end());
+  const auto wants = [&](const Life& life) {
+    const auto touches = [&](Slice part) {
+      return (fine.next_blocks[part] <= life.number && life.number < fine.next_blocks[part + 1]) ||
+             (fine.moments[part].event_index <= life.freed_index &&
+              life.freed_index < fine.moments[part + 1].event_index);
+    };
+    return life.freed_index == kNever || std::any_of(listed.begin(), listed.end(), touches);
+  };
+  index.visit_lives(replays, wants, [&](std::span<const Life> lives) { counter.add(lives); });
   counter.finish();
 
   // The count is complete only for the new slices. All else is as it was.

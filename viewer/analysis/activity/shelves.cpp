@@ -11,7 +11,6 @@ Shelves::Shelves(const Calls& calls, size_t limit)
 [[gnu::flatten]] void Shelves::shelve(std::span<const Life> lives, const uint32_t* places) {
   for (const Life& life : lives) {
     const uint32_t place = *places++;
-    if (place == kNoPlace) continue;
     Shelf& shelf = shelves_[slots_[place]];
     if (shelf.blocks.size() == limit_ && !is_listed_before(life, shelf.blocks.front())) {
       shelf.note_dropped(life.number);

@@ -53,13 +53,11 @@ class Shelves {
 
   Shelves(const Calls& calls, size_t limit);
 
-  // `sort_of` gives kSorts for a block that belongs on no shelf.
   template <typename SortOf>
   [[gnu::flatten]] void offer(std::span<const Life> lives, const SortOf& sort_of) {
     uint32_t places[trace::kLongestBatch];
     for (size_t at = 0; at < lives.size(); ++at) {
-      const unsigned sort = sort_of(lives[at]);
-      places[at] = sort == kSorts ? kNoPlace : categories_.of(lives[at]) * kSorts + sort;
+      places[at] = categories_.of(lives[at]) * kSorts + sort_of(lives[at]);
     }
     shelve(lives, places);
   }
@@ -68,8 +66,6 @@ class Shelves {
   std::vector<Shelf> take(size_t limit = SIZE_MAX);
 
  private:
-  static constexpr uint32_t kNoPlace = UINT32_MAX;
-
   void shelve(std::span<const Life> lives, const uint32_t* places);
   void add(uint32_t place, const Life& life);
 
