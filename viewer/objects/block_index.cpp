@@ -46,6 +46,11 @@ void BlockIndex::cut_into_extents(std::span<const trace::Block> blocks) {
 
   reserve_in_parallel(extents_, blocks.size() + blocks.size() / 64 + 1);
   for (trace::NodeId node = 0; node < blocks.size(); node++) {
+    // Nearly every block lies alone.
+    if (open.empty() && node + 1 < blocks.size() && end_of(node) <= blocks[node + 1].address) {
+      append_extents(extents_, {blocks[node].address, end_of(node)}, node);
+      continue;
+    }
     cut_up_to(blocks[node].address);
     auto place = open.end();
     while (place != open.begin() && blocks[place[-1]].address == blocks[node].address &&
@@ -55,12 +60,14 @@ void BlockIndex::cut_into_extents(std::span<const trace::Block> blocks) {
     if (place != open.begin()) nestings_.push_back({node, place[-1]});
     if (place != open.end()) nestings_.push_back({*place, node});
     open.insert(place, node);
+    if (node + 1 < blocks.size()) cut_up_to(blocks[node + 1].address);
   }
   cut_up_to(kAddressMask);
 }
 
 void BlockIndex::add_chunk(uint64_t base, uint32_t first, uint32_t last) {
-  if (!may_hold(base)) {
+  hashed_chunks_[hash_of_chunk(base)] = 1;
+  if (zones_[base >> kZoneShift] == 0) {
     zones_[base >> kZoneShift] = static_cast<uint16_t>(chunks_.size() / kChunks);
     chunks_.resize(chunks_.size() + kChunks);
   }

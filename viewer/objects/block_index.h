@@ -15,8 +15,8 @@ namespace heapscope::objects {
 //   46        32 31      22 21      9 8      0
 //  |    zone    |  chunk   | bucket  |        |
 //
-// A zone without blocks has no chunks, which refuses almost every word that is no pointer. A chunk with few extents
-// has few buckets, so that a huge block costs next to nothing.
+// A zone without blocks has no chunks. A chunk with few extents has few buckets, so that a huge block costs next to
+// nothing.
 class BlockIndex {
  public:
   static constexpr uint64_t kAddressMask = (1ULL << 47) - 1;
@@ -50,7 +50,7 @@ class BlockIndex {
   std::span<const Extent> extents_from(uint64_t address) const;  // those that end after the address
 
   // These take an address within kAddressMask. A search has three steps, so that many can fetch their memory together.
-  bool may_hold(uint64_t address) const { return zones_[address >> kZoneShift] != 0; }
+  bool may_hold(uint64_t address) const { return hashed_chunks_[hash_of_chunk(address)] != 0; }
   const uint32_t& bucket_of(uint64_t address) const {
     const Chunk& chunk = chunks_[chunk_number(address)];
     return buckets_[chunk.first_bucket + (address % kChunkSize >> chunk.bucket_shift)];
@@ -79,6 +79,7 @@ class BlockIndex {
     uint32_t bucket_shift = kChunkShift;
   };
 
+  static uint16_t hash_of_chunk(uint64_t address) { return (address >> kChunkShift) * 0x9e3779b97f4a7c15 >> 48; }
   size_t chunk_number(uint64_t address) const {
     return size_t{zones_[address >> kZoneShift]} * kChunks + (address >> kChunkShift) % kChunks;
   }
@@ -87,6 +88,8 @@ class BlockIndex {
 
   std::vector<Extent> extents_;  // and then one that lies beyond every address
   std::vector<Nesting> nestings_;
+  // Refuses almost every word that is no pointer. Zones would not: a heap may share its own with all small numbers.
+  std::vector<uint8_t> hashed_chunks_ = std::vector<uint8_t>(1 << 16);
   std::vector<uint16_t> zones_;  // zone 0 of `chunks_` is empty
   std::vector<Chunk> chunks_;
   std::vector<uint32_t> buckets_;  // the first extent that ends after the bucket's start; bucket 0 is empty

@@ -159,24 +159,23 @@ trace::Snapshot Heap::finish(ScannedEdges scanned) && {
   }
 
   // Each node gets its added edges, then its scanned ones. Those are moved to their places, from the last backwards.
-  std::vector<uint32_t> added(snapshot.node_count());
-  for (const AddedEdge& one : edges_) added[one.from]++;
+  std::vector<uint64_t>& first = snapshot.first_edge;
+  first.resize(snapshot.node_count() + size_t{1});
+  for (const AddedEdge& one : edges_) first[one.from]++;
   std::vector<trace::Edge>& edges = snapshot.edges = std::move(scanned.edges);
-  std::vector<uint64_t>& first = snapshot.first_edge = std::move(scanned.count);
   uint64_t unmoved = edges.size();
   edges.resize(edges.size() + edges_.size());
-  first.resize(snapshot.node_count() + size_t{1});
   uint64_t end = first.back() = edges.size();
   for (NodeId node = snapshot.node_count(); node-- > 0;) {
+    const uint32_t count = node < scanned.count.size() ? scanned.count[node] : 0;
     if (end == unmoved) {
-      end = unmoved -= first[node];
+      end = unmoved -= count;
     } else {
-      for (uint64_t left = first[node]; left > 0; left--) edges[--end] = edges[--unmoved];
+      for (uint32_t left = count; left > 0; left--) edges[--end] = edges[--unmoved];
     }
-    first[node] = end -= added[node];
+    end -= std::exchange(first[node], end);  // for now, where its added edges end
   }
-  for (auto one = edges_.rbegin(); one != edges_.rend(); ++one)
-    edges[first[one->from] + --added[one->from]] = one->edge;
+  for (auto one = edges_.rbegin(); one != edges_.rend(); ++one) edges[--first[one->from]] = one->edge;
   return snapshot;
 }
 

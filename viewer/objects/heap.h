@@ -25,7 +25,7 @@ using trace::NodeId;
 // The edges that the word scan found in blocks.
 struct ScannedEdges {
   std::vector<trace::Edge> edges;  // by block
-  std::vector<uint64_t> count;     // for each block
+  std::vector<uint32_t> count;     // for each block
 };
 
 // A memory graph under construction. Each runtime's reader says what it knows about blocks and words; afterwards

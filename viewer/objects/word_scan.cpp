@@ -54,10 +54,10 @@ void scan_roots(Heap& heap, std::span<const RootRange> roots) {
 
 ScannedEdges scan_blocks(Heap& heap) {
   // Room costs nothing until it is used, but growing copies everything.
-  constexpr size_t kRoomForRoots = 1 << 12, kGrowth = 4;
+  constexpr size_t kGrowth = 4;
   const std::span<const trace::Block> blocks = heap.blocks();
   ScannedEdges scanned;
-  reserve_in_parallel(scanned.count, blocks.size() + kRoomForRoots + blocks.size() / 64);
+  reserve_in_parallel(scanned.count, blocks.size());
   scanned.count.resize(blocks.size());
   scanned.edges.reserve(kGrowth * blocks.size() + heap.added_edges().size());
 

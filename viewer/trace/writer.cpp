@@ -42,7 +42,9 @@ struct Writer::State {
 
 Writer::Writer(Descriptor file, Catalog& catalog) : state_(std::make_unique<State>(std::move(file), catalog)) {}
 
-Writer::~Writer() { flush(); }
+Writer::~Writer() {
+  flush();
+}  // NOLINT(bugprone-exception-escape): it throws only for a thread that is not in the catalog
 
 void Writer::tick(Time now) {
   std::vector<Tick>& ticks = state_->ticks;
