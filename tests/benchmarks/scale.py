@@ -4,9 +4,11 @@
 import argparse
 import json
 import subprocess
+import time
+import urllib.request
 
 from beside_heaptrack import WORKLOADS
-from measuring import Cost, among_workloads, asked, best_of, cost_of, printed, recorded
+from measuring import HEAPSCOPE, Cost, among_workloads, asked, best_of, cost_of, printed, recorded
 
 
 def show(what: str, figure: str) -> None:
@@ -85,10 +87,33 @@ def heap() -> None:
     show_snapshot("10 million blocks in C++ containers", "./items 1666667", 2)
 
 
+def show_view() -> None:
+    duration = json.loads(printed(asked("summary trace --json")))["duration_ns"]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen([HEAPSCOPE, "view", "trace"], stdout=subprocess.PIPE, stderr=quiet, text=True) as server:
+        assert server.stdout
+        address = server.stdout.readline().strip()
+
+        def seconds(question: str) -> float:
+            start = time.perf_counter()
+            direct.open(address + question).read()
+            return time.perf_counter() - start
+
+        try:
+            show("`view` of them: the first answer", f"{seconds('activity'):.0f} s")
+            slowest = max(seconds(f"activity?from={duration * part // 23}&to={duration * (part + 9) // 23}")
+                          for part in range(1, 14))
+            show("`view` of them: the slowest of 13 ranges", f"{slowest:.2f} s")
+        finally:
+            server.terminate()
+
+
 def events() -> None:
     cost = cost_of(recorded("./churn 1 500000000 0"))
     show("`record` of 1 billion events", f"{cost.wall:.0f} s, {cost.megabytes:.0f} MB")
     show_commands("1 billion events", "summary trace", "allocations trace", "report trace -o report.html")
+    show_view()
 
 
 def main() -> None:
