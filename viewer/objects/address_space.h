@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
@@ -35,7 +35,7 @@ class AddressSpace {
     if (page_in_line_[line] != address / kPageSize || address % kPageSize + into.size() > kPageSize) {
       return read_pages(address, into);
     }
-    std::copy_n(&cache_[line * kPageSize + address % kPageSize], into.size(), into.data());
+    if (!into.empty()) std::memcpy(into.data(), &cache_[line * kPageSize + address % kPageSize], into.size());
     return true;
   }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "objects/native/walk.h"
@@ -30,13 +29,35 @@ class ContainerShape : public Shape {
   void mark_spare(Walk& walk, const Place& place, Range range) const;
   void read_buffer(Walk& walk, const Place& place, uint64_t slot, uint64_t count, uint64_t capacity) const;
 
-  // Nodes of one element each. Their links lie in `links`.
-  NodeId node_at(Walk& walk, uint64_t address, uint64_t value_offset) const;
-  void read_nodes(Walk& walk, const Place& place, std::span<const NodeId> nodes, Range links,
-                  uint64_t value_offset) const;
-  // Follows a chain up to `end` or null. Gives nothing if a link leads elsewhere or there are more than `limit`.
-  std::optional<std::vector<NodeId>> follow_chain(Walk& walk, uint64_t first, uint64_t end, uint64_t next_offset,
-                                                  uint64_t value_offset, uint64_t limit) const;
+  // The nodes of one element each that a container's links lead to, in the container's order.
+  class Nodes {
+   public:
+    Nodes(const ContainerShape& shape, Walk& walk, uint64_t value_offset)
+        : shape_(shape), walk_(walk), value_offset_(value_offset) {}
+
+    // These return false if there are more than `limit`, and may if a link leads elsewhere.
+    bool follow_chain(uint64_t first, uint64_t end, uint64_t next_offset, uint64_t limit);  // up to `end` or null
+    bool follow_tree(uint64_t root, uint64_t left_offset, uint64_t limit);  // the right link follows the left one
+    size_t size() const { return nodes_.size(); }
+
+    // Takes them for the container's, unless one is no such node. Their links lie in `links`.
+    bool read(const Place& place, Range links);
+
+   private:
+    struct Node {
+      uint64_t address;
+      uint32_t index;
+      NodeId block = kNoNode;
+    };
+
+    bool add(uint64_t address);
+    NodeId block_of(uint64_t address) const;
+
+    const ContainerShape& shape_;
+    Walk& walk_;
+    uint64_t value_offset_;
+    std::vector<Node> nodes_;
+  };
 
  private:
   Die element_;

@@ -136,12 +136,11 @@ class NodeShape : public ContainerShape {
     uint64_t size = layout_.size ? walk.word(place.address + *layout_.size) : UINT64_MAX;
     uint64_t first = walk.word(place.address + layout_.first);
     uint64_t anchor = place.address + layout_.anchor.begin;
-    std::optional<std::vector<NodeId>> nodes = layout_.is_tree
-                                                   ? follow_tree(walk, first, value, size)
-                                                   : follow_chain(walk, first, anchor, layout_.next, value, size);
-    if (!nodes || (layout_.size && nodes->size() != size)) return;
+    Nodes nodes(*this, walk, value);
+    bool is_whole = layout_.is_tree ? nodes.follow_tree(first, layout_.next, size)
+                                    : nodes.follow_chain(first, anchor, layout_.next, size);
+    if (!is_whole || (layout_.size && nodes.size() != size) || !nodes.read(place, {0, layout_.links_size})) return;
     walk.heap().explain(anchor, layout_.anchor.size());
-    read_nodes(walk, place, *nodes, {0, layout_.links_size}, value);
     if (!layout_.buckets) return;
 
     uint64_t slot = place.address + *layout_.buckets;
@@ -153,25 +152,6 @@ class NodeShape : public ContainerShape {
   }
 
  private:
-  // In the order of the keys.
-  std::optional<std::vector<NodeId>> follow_tree(Walk& walk, uint64_t root, uint64_t value, uint64_t limit) const {
-    std::vector<NodeId> nodes;
-    std::vector<NodeId> above;
-    limit = std::min<uint64_t>(limit, walk.heap().blocks().size());
-    for (uint64_t address = root; address != 0 || !above.empty();) {
-      if (address != 0) {
-        above.push_back(node_at(walk, address, value));
-        if (above.back() == kNoNode || nodes.size() + above.size() > limit) return std::nullopt;
-        address = walk.word(address + layout_.next);
-      } else {
-        nodes.push_back(above.back());
-        above.pop_back();
-        address = walk.word(walk.block(nodes.back()).address + layout_.next + kWordSize);
-      }
-    }
-    return nodes;
-  }
-
   NodeLayout layout_;
 };
 

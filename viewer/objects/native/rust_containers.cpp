@@ -103,12 +103,11 @@ class LinkedListShape : public ContainerShape {
     auto [head, tail, length] = list_;
     auto [next, previous, value] = node_;
     uint64_t count = walk.word(place.address + length);
-    std::optional<std::vector<NodeId>> nodes =
-        follow_chain(walk, walk.word(place.address + head), 0, next, value, count);
-    if (!nodes || nodes->size() != count) return;
+    Nodes nodes(*this, walk, value);
+    if (!nodes.follow_chain(walk.word(place.address + head), 0, next, count) || nodes.size() != count) return;
+    if (!nodes.read(place, {std::min(next, previous), std::max(next, previous) + kWordSize})) return;
     walk.heap().explain(place.address + head, kWordSize);
     walk.heap().explain(place.address + tail, kWordSize);
-    read_nodes(walk, place, *nodes, {std::min(next, previous), std::max(next, previous) + kWordSize}, value);
   }
 
  private:
