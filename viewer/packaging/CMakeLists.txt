@@ -14,7 +14,7 @@ install_printed(_heapscope share/zsh/vendor-completions completion zsh)
 install_printed(heapscope.fish share/fish/vendor_completions.d completion fish)
 
 configure_file(heapscope.pc.in heapscope.pc @ONLY)
-write_basic_package_version_file(heapscope-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(heapscope-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/heapscope.pc DESTINATION share/pkgconfig)
 install(FILES heapscope-config.cmake record-tests.cmake ${CMAKE_CURRENT_BINARY_DIR}/heapscope-config-version.cmake
   DESTINATION share/cmake/heapscope)

@@ -56,7 +56,8 @@ class Injection {
     borrow_safe_thread();
     thread_->take_over(code_->find_gadgets(*thread_));
     const KeptErrno kept(*thread_, *code_);
-    if (!code_->has(Owner::kTracer)) load_library();
+    const bool had_library = code_->has(Owner::kTracer);
+    if (!had_library) load_library();
     entry_ = code_->address_of(Owner::kTracer, protocol::kAttachFunction);
     const protocol::AttachExchange exchange = {connection};
     exchange_ = thread_->place(&exchange, sizeof exchange);
@@ -64,8 +65,10 @@ class Injection {
     if (take_step(protocol::AttachStep::kPrepare) == Result::kAlreadyTraced) throw Error("it is being traced already");
     Result result = Result::kBusy;
     while ((result = try_to_join()) == Result::kBusy) pause("its threads never all left the loader and the hooks");
-    if (result != Result::kDone)
-      throw Error("it cannot reach the recorder: it may be out of descriptors, or in a sandbox");
+    if (result != Result::kDone) {
+      throw Error("it cannot reach the recorder: it may be out of descriptors, or in a sandbox{}",
+                  had_library ? "; or it still has the library of another heapscope version, and needs a restart" : "");
+    }
     take_step(protocol::AttachStep::kFinish);
   }
 
