@@ -43,8 +43,12 @@ struct Writer::State {
 Writer::Writer(Descriptor file, Catalog& catalog) : state_(std::make_unique<State>(std::move(file), catalog)) {}
 
 Writer::~Writer() {
-  flush();
-}  // NOLINT(bugprone-exception-escape): it throws only for a thread that is not in the catalog
+  try {
+    flush();
+  } catch (const std::exception&) {
+    return;  // nobody is left to tell, and the trace reads as incomplete
+  }
+}
 
 void Writer::tick(Time now) {
   std::vector<Tick>& ticks = state_->ticks;
