@@ -71,12 +71,14 @@ void add_weak_slot(Heap& heap, uint64_t slot, NodeId target) {
   heap.add_edge(holder, slot, target, 0, trace::Strength::kWeak);
 }
 
+std::string element_name(uint64_t index) {
+  return index < kFirstUnnumberedElement ? fmt::format("[{}]", index) : "[*]";
+}
+
 trace::StringId ElementNames::operator[](uint64_t index) {
-  constexpr uint64_t kFirstUnnumbered = 1000;
-  index = std::min(index, kFirstUnnumbered);
+  index = std::min(index, kFirstUnnumberedElement);
   if (index >= names_.size()) names_.resize(index + 1);
-  if (names_[index] == 0)
-    names_[index] = catalog_.intern(index < kFirstUnnumbered ? fmt::format("[{}]", index) : "[*]");
+  if (names_[index] == 0) names_[index] = catalog_.intern(element_name(index));
   return names_[index];
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -45,6 +46,10 @@ void own_whole_storage(Heap& heap, NodeId owner, uint64_t slot, NodeId storage, 
 void add_weak_slot(Heap& heap, uint64_t slot, NodeId target);
 
 // "[0]", "[1]" and so on. Later elements share "[*]", or a large container would add a string to the trace for each.
+inline constexpr uint64_t kFirstUnnumberedElement = 1000;
+std::string element_name(uint64_t index);
+
+// The same names as strings of the trace, each interned once.
 class ElementNames {
  public:
   explicit ElementNames(trace::Catalog& catalog) : catalog_(catalog) {}

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "objects/reading.h"
+
 namespace heapscope::objects::native {
 
 PathId FieldPaths::add(std::string text) {
@@ -18,12 +20,9 @@ PathId FieldPaths::with_part(PathId path, const Part& part) {
 }
 
 PathId FieldPaths::with_index(PathId path, uint64_t index) {
-  // Later elements share one name, or a large container would add a string to the trace for each.
-  constexpr uint64_t kFirstUnnumbered = 1000;
-  index = std::min(index, kFirstUnnumbered);
+  index = std::min(index, kFirstUnnumberedElement);
   auto [entry, is_new] = by_index_.try_emplace(std::pair(path, index));
-  if (is_new)
-    entry->second = add(paths_[path].text + "[" + (index < kFirstUnnumbered ? std::to_string(index) : "*") + "]");
+  if (is_new) entry->second = add(paths_[path].text + element_name(index));
   return entry->second;
 }
 

@@ -176,6 +176,7 @@ void Ledger::settle(ScannedEdges& scanned) {
   settle_custom_owners(scanned);
   if (counted_.empty()) return;
   std::vector<bool> has_other_holders = collect_scanned_words(scanned);
+  // For speed, not stability: the references arrive in sorted runs, which suit a merge sort.
   std::stable_sort(references_.begin(), references_.end(), [](const Reference& a, const Reference& b) {
     return std::tie(a.counted, a.claim, a.slot, a.scanned) < std::tie(b.counted, b.claim, b.slot, b.scanned);
   });
