@@ -17,7 +17,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC heapscope_trace nlohmann_json::nlohmann_json Catch2::Catch2)
+target_link_libraries(test_support PUBLIC heapscope_trace heapscope_names nlohmann_json::nlohmann_json Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC HEAPSCOPE_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 target_compile_definitions(test_support PRIVATE
   HEAPSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" HEAPSCOPE_BUILD_DIR="${PROJECT_BINARY_DIR}")

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "protocol/preloading.h"
+#include "common/preloading.h"
 #include "system/linker.h"
 
 namespace heapscope::preload {

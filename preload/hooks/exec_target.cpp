@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/executable.h"
+#include "common/executable.h"
 #include "system/environment.h"
 #include "system/kernel.h"
 

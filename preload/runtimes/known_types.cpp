@@ -3,7 +3,7 @@
 #include <span>
 #include <utility>
 
-#include "protocol/glob.h"
+#include "common/glob.h"
 #include "system/own_memory.h"
 #include "transport/recorder_link.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "stack/rule.h"
+#include "platform/x86_64/rule.h"
 #include "system/tracer_lock.h"
 
 namespace heapscope::preload {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "protocol/shared_memory.h"
-#include "stack/rule.h"
+#include "platform/x86_64/rule.h"
 #include "system/linker.h"
 #include "system/tracer_lock.h"
 #include "transport/ring_writer.h"

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "protocol/events.h"
-#include "system/processor.h"
+#include "platform/x86_64/processor.h"
 
 namespace heapscope::preload {
 

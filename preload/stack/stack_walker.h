@@ -8,7 +8,7 @@
 #include "stack/modules.h"
 #include "stack/recent_stacks.h"
 #include "stack/rule_cache.h"
-#include "system/processor.h"
+#include "platform/x86_64/processor.h"
 #include "transport/ring_writer.h"
 
 namespace heapscope::preload {

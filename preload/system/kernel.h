@@ -10,7 +10,7 @@
 #include <ctime>
 
 #include "protocol/shared_memory.h"
-#include "system/processor.h"
+#include "platform/x86_64/processor.h"
 
 #define HEAPSCOPE_EXPORT extern "C" __attribute__((visibility("default")))
 

@@ -3,11 +3,11 @@
 #include <map>
 #include <random>
 
-#include "analysis/allocation_query.h"
-#include "analysis/diff.h"
-#include "analysis/generations.h"
-#include "analysis/timeline.h"
-#include "analysis/totals.h"
+#include "analysis/events/allocation_query.h"
+#include "analysis/events/diff.h"
+#include "analysis/replay/generations.h"
+#include "analysis/replay/live_curve.h"
+#include "analysis/replay/totals.h"
 #include "support/catch.h"
 #include "support/error.h"
 #include "support/trace_builder.h"

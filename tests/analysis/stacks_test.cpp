@@ -1,7 +1,7 @@
 #include "output/stacks.h"
 
-#include "analysis/code_kinds.h"
-#include "analysis/refcounts.h"
+#include "analysis/stacks/code_kinds.h"
+#include "analysis/events/refcounts.h"
 #include "support/catch.h"
 #include "support/trace_builder.h"
 

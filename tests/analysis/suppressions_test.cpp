@@ -1,4 +1,4 @@
-#include "analysis/suppressions.h"
+#include "analysis/policy/suppressions.h"
 
 #include <absl/strings/str_replace.h>
 

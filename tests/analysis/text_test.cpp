@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "output/json_writer.h"
-#include "output/table.h"
+#include "output/writers/json_writer.h"
+#include "output/writers/table.h"
 #include "support/catch.h"
 #include "support/command.h"
 #include "support/error.h"
-#include "support/names.h"
+#include "names/names.h"
 #include "support/output_file.h"
 #include "support/scratch.h"
 #include "support/units.h"

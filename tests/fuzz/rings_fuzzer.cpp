@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "record/traced_process.h"
+#include "record/core/traced_process.h"
 
 namespace heapscope::record {
 namespace {

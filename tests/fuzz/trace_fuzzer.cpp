@@ -5,8 +5,8 @@
 #include <random>
 
 #include "support/error.h"
-#include "trace/chunk_input.h"
-#include "trace/chunk_output.h"
+#include "trace/file/chunk_input.h"
+#include "trace/file/chunk_output.h"
 #include "trace/reader.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);

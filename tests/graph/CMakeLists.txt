@@ -1,1 +1,1 @@
-heapscope_test(graph unit heapscope_analysis heapscope_objects)
+heapscope_test(graph unit heapscope_analysis heapscope_readers)

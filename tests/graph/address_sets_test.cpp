@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <random>
 
-#include "objects/block_index.h"
-#include "objects/word_set.h"
+#include "snapshot/block_index.h"
+#include "snapshot/word_set.h"
 #include "support/catch.h"
 
 namespace heapscope::objects {

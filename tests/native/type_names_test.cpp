@@ -1,4 +1,4 @@
-#include "objects/native/type_names.h"
+#include "readers/dwarf/type_names.h"
 
 #include "support/catch.h"
 

@@ -1,1 +1,1 @@
-heapscope_test(objc system heapscope_objects)
+heapscope_test(objc system heapscope_readers)

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "objects/blocks/captures.h"
-#include "objects/objc/encoding.h"
+#include "readers/blocks/captures.h"
+#include "readers/objc/encoding.h"
 #include "support/catch.h"
 #include "symbols/demangle.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/activity/activity.h"
+#include "analysis/timeline/activity.h"
 
 #include <fmt/core.h>
 
@@ -7,10 +7,10 @@
 #include <random>
 #include <tuple>
 
-#include "analysis/activity/block_list.h"
-#include "analysis/activity/refine.h"
-#include "analysis/allocations.h"
-#include "analysis/totals.h"
+#include "analysis/timeline/block_list.h"
+#include "analysis/timeline/refine.h"
+#include "analysis/events/allocations.h"
+#include "analysis/replay/totals.h"
 #include "support/catch.h"
 #include "support/trace_builder.h"
 

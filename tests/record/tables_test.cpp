@@ -1,9 +1,9 @@
 #include <map>
 #include <random>
 
-#include "record/events/block_order.h"
-#include "record/events/live_blocks.h"
-#include "record/events/regions.h"
+#include "record/tables/block_order.h"
+#include "record/tables/tracked_blocks.h"
+#include "record/tables/regions.h"
 #include "support/catch.h"
 
 namespace heapscope::record {

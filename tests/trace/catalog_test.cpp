@@ -1,6 +1,6 @@
 #include "support/catch.h"
 #include "support/trace_builder.h"
-#include "trace/catalog_records.h"
+#include "trace/codec/catalog_records.h"
 #include "trace/reader.h"
 
 namespace heapscope::trace {

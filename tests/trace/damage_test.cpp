@@ -7,9 +7,9 @@
 #include "random_trace.h"
 #include "support/catch.h"
 #include "support/error.h"
-#include "trace/chunk_input.h"
-#include "trace/chunk_output.h"
-#include "trace/snapshot_records.h"
+#include "trace/file/chunk_input.h"
+#include "trace/file/chunk_output.h"
+#include "trace/codec/snapshot_records.h"
 
 namespace heapscope::trace {
 namespace {

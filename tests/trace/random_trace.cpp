@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "support/error.h"
-#include "trace/snapshot_records.h"
+#include "trace/codec/snapshot_records.h"
 
 namespace heapscope::test {
 namespace {

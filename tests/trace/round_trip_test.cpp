@@ -4,7 +4,7 @@
 
 #include "random_trace.h"
 #include "support/catch.h"
-#include "trace/event_summary.h"
+#include "trace/codec/event_summary.h"
 
 namespace heapscope::trace {
 

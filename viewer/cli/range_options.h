@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/allocation_query.h"
+#include "analysis/events/allocation_query.h"
 #include "cli/command.h"
 
 namespace heapscope::cli {

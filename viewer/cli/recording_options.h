@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "record/options.h"
+#include "record/recording/options.h"
 
 namespace heapscope::cli {
 

@@ -1,6 +1,6 @@
 #include "output/resident.h"
 
-#include "analysis/resident.h"
+#include "analysis/events/resident.h"
 #include "cli/trace_options.h"
 
 namespace heapscope::cli {

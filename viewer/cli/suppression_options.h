@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/suppressions.h"
+#include "analysis/policy/suppressions.h"
 #include "cli/command.h"
 
 namespace heapscope::cli {

@@ -10,7 +10,7 @@
 #include "support/error.h"
 #include "support/text.h"
 #include "support/units.h"
-#include "trace/format.h"
+#include "trace/file/format.h"
 
 namespace heapscope::cli {
 

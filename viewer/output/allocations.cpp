@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "analysis/block_sizes.h"
+#include "analysis/replay/block_sizes.h"
 #include "output/findings.h"
 #include "output/stacks.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "output/trace_facts.h"
-#include "support/names.h"
+#include "names/names.h"
 #include "support/text.h"
 #include "support/units.h"
 

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string>
 
-#include "analysis/allocation_query.h"
-#include "output/json_writer.h"
+#include "analysis/events/allocation_query.h"
+#include "output/writers/json_writer.h"
 
 namespace heapscope::output {
 

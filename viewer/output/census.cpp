@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "analysis/allocations.h"
+#include "analysis/events/allocations.h"
 #include "output/findings.h"
 #include "output/links.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "support/units.h"
 
 namespace heapscope::output {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/graph/census.h"
-#include "output/json_writer.h"
+#include "output/writers/json_writer.h"
 #include "trace/reader.h"
 
 namespace heapscope::output {

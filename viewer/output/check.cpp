@@ -9,7 +9,7 @@
 #include "output/processes.h"
 #include "output/stacks.h"
 #include "output/suppressions.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "output/trace_facts.h"
 #include "support/text.h"
 #include "support/units.h"

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string>
 
-#include "analysis/check.h"
-#include "output/json_writer.h"
+#include "analysis/policy/check.h"
+#include "output/writers/json_writer.h"
 
 namespace heapscope::output {
 

@@ -4,10 +4,10 @@
 
 #include <exception>
 
-#include "analysis/summary.h"
+#include "analysis/policy/summary.h"
 #include "output/findings.h"
 #include "output/processes.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "output/trace_facts.h"
 #include "support/text.h"
 #include "support/units.h"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <span>
 
-#include "analysis/allocations.h"
-#include "output/table.h"
-#include "support/names.h"
+#include "analysis/events/allocations.h"
+#include "output/writers/table.h"
+#include "names/names.h"
 #include "support/units.h"
 
 namespace heapscope::output {

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string>
 
-#include "analysis/diff.h"
-#include "output/json_writer.h"
+#include "analysis/events/diff.h"
+#include "output/writers/json_writer.h"
 
 namespace heapscope::output {
 

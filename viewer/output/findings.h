@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/calls.h"
+#include "analysis/stacks/calls.h"
 #include "analysis/graph/leaks.h"
 
 namespace heapscope::output {

@@ -7,9 +7,9 @@
 #include <span>
 
 #include "output/links.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "output/trace_facts.h"
-#include "support/names.h"
+#include "names/names.h"
 #include "support/text.h"
 #include "support/units.h"
 

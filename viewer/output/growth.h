@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/calls.h"
+#include "analysis/stacks/calls.h"
 #include "analysis/graph/owner_growth.h"
 #include "output/stacks.h"
 

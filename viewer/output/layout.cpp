@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "output/links.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "output/why.h"
 #include "support/text.h"
 #include "support/units.h"

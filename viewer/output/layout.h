@@ -3,7 +3,7 @@
 #include <string>
 
 #include "analysis/graph/layout.h"
-#include "output/json_writer.h"
+#include "output/writers/json_writer.h"
 
 namespace heapscope::output {
 

@@ -8,7 +8,7 @@
 #include "output/findings.h"
 #include "output/links.h"
 #include "output/stacks.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "output/trace_facts.h"
 #include "support/text.h"
 #include "support/units.h"

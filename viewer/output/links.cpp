@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "output/table.h"
-#include "support/names.h"
+#include "output/writers/table.h"
+#include "names/names.h"
 #include "support/text.h"
 #include "support/units.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "analysis/graph/links.h"
-#include "output/json_writer.h"
+#include "output/writers/json_writer.h"
 #include "trace/reader.h"
 
 namespace heapscope::output {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/scope.h"
-#include "output/json_writer.h"
+#include "analysis/replay/scope.h"
+#include "output/writers/json_writer.h"
 
 namespace heapscope::output {
 

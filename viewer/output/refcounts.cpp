@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/allocations.h"
+#include "analysis/events/allocations.h"
 #include "output/links.h"
 #include "output/stacks.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "output/trace_facts.h"
-#include "support/names.h"
+#include "names/names.h"
 #include "support/text.h"
 #include "support/units.h"
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "analysis/refcounts.h"
-#include "output/json_writer.h"
+#include "analysis/events/refcounts.h"
+#include "output/writers/json_writer.h"
 
 namespace heapscope::output {
 

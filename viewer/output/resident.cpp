@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <span>
 
-#include "analysis/resident.h"
+#include "analysis/events/resident.h"
 #include "output/stacks.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 

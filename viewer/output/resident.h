@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/calls.h"
-#include "output/json_writer.h"
+#include "analysis/stacks/calls.h"
+#include "output/writers/json_writer.h"
 #include "trace/reader.h"
 
 namespace heapscope::output {

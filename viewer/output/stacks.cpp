@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "support/names.h"
+#include "names/names.h"
 #include "support/text.h"
 #include "support/units.h"
 

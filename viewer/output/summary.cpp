@@ -7,7 +7,7 @@
 #include "output/findings.h"
 #include "output/processes.h"
 #include "output/stacks.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "output/trace_facts.h"
 #include "support/text.h"
 #include "support/units.h"

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string>
 
-#include "analysis/summary.h"
-#include "output/json_writer.h"
+#include "analysis/policy/summary.h"
+#include "output/writers/json_writer.h"
 
 namespace heapscope::output {
 

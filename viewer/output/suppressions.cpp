@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "analysis/suppressions.h"
-#include "output/json_writer.h"
+#include "analysis/policy/suppressions.h"
+#include "output/writers/json_writer.h"
 
 namespace heapscope::output {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "output/json_writer.h"
+#include "output/writers/json_writer.h"
 #include "trace/reader.h"
 
 namespace heapscope::output {

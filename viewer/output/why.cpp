@@ -7,7 +7,7 @@
 
 #include "output/links.h"
 #include "output/stacks.h"
-#include "output/table.h"
+#include "output/writers/table.h"
 #include "support/units.h"
 
 namespace heapscope::output {

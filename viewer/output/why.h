@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <string>
 
-#include "analysis/calls.h"
+#include "analysis/stacks/calls.h"
 #include "analysis/graph/retention.h"
-#include "output/json_writer.h"
+#include "output/writers/json_writer.h"
 
 namespace heapscope::output {
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "record/proc_files.h"
+#include "process/proc_files.h"
 #include "record/snapshot/snapshot.h"
 #include "support/error.h"
 #include "support/waiting.h"

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "record/control/requests.h"
-#include "record/listener.h"
-#include "record/options.h"
-#include "record/process_tree.h"
-#include "record/recording.h"
+#include "record/core/listener.h"
+#include "record/recording/options.h"
+#include "record/core/process_tree.h"
+#include "record/recording/recording.h"
 
 namespace heapscope::record {
 

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-#include "protocol/glob.h"
+#include "common/glob.h"
 
 namespace heapscope {
 namespace {

@@ -1,8 +1,8 @@
 #include "trace/amend.h"
 
-#include "trace/catalog_codec.h"
-#include "trace/chunk_input.h"
-#include "trace/chunk_output.h"
+#include "trace/codec/catalog_codec.h"
+#include "trace/file/chunk_input.h"
+#include "trace/file/chunk_output.h"
 
 namespace heapscope::trace {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "support/descriptor.h"
-#include "trace/catalog.h"
+#include "trace/model/catalog.h"
 
 namespace heapscope::trace {
 

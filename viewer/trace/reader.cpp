@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "support/error.h"
-#include "trace/catalog_codec.h"
-#include "trace/chunk_input.h"
-#include "trace/event_decoder.h"
-#include "trace/event_summary.h"
-#include "trace/snapshot_codec.h"
-#include "trace/stack_codec.h"
+#include "trace/codec/catalog_codec.h"
+#include "trace/file/chunk_input.h"
+#include "trace/codec/event_decoder.h"
+#include "trace/codec/event_summary.h"
+#include "trace/codec/snapshot_codec.h"
+#include "trace/codec/stack_codec.h"
 
 namespace heapscope::trace {
 

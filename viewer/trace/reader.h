@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "trace/catalog.h"
-#include "trace/event.h"
-#include "trace/snapshot.h"
+#include "trace/model/catalog.h"
+#include "trace/model/event.h"
+#include "trace/model/snapshot.h"
 
 namespace heapscope::trace {
 

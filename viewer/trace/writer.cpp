@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "trace/block_types.h"
-#include "trace/catalog_codec.h"
-#include "trace/event_encoder.h"
-#include "trace/stack_codec.h"
-#include "trace/tally.h"
+#include "trace/codec/block_types.h"
+#include "trace/codec/catalog_codec.h"
+#include "trace/codec/event_encoder.h"
+#include "trace/codec/stack_codec.h"
+#include "trace/codec/tally.h"
 #include "trace/writing_thread.h"
 
 namespace heapscope::trace {

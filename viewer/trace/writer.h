@@ -6,9 +6,9 @@
 #include <string>
 
 #include "support/descriptor.h"
-#include "trace/catalog.h"
-#include "trace/raw_event.h"
-#include "trace/snapshot.h"
+#include "trace/model/catalog.h"
+#include "trace/model/raw_event.h"
+#include "trace/model/snapshot.h"
 
 namespace heapscope::trace {
 

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "trace/snapshot_codec.h"
+#include "trace/codec/snapshot_codec.h"
 
 namespace heapscope::trace {
 namespace {

@@ -7,8 +7,8 @@
 #include <thread>
 #include <variant>
 
-#include "trace/chunk_output.h"
-#include "trace/snapshot.h"
+#include "trace/file/chunk_output.h"
+#include "trace/model/snapshot.h"
 
 namespace heapscope::trace {
 

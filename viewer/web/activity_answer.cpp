@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "analysis/activity/resident_curve.h"
-#include "analysis/allocations.h"
+#include "analysis/timeline/resident_curve.h"
+#include "analysis/events/allocations.h"
 #include "support/units.h"
 #include "web/answer.h"
 #include "web/event_answers.h"

@@ -1,8 +1,8 @@
 #include "web/answer.h"
 
-#include "analysis/activity/sites.h"
-#include "analysis/allocations.h"
-#include "support/names.h"
+#include "analysis/timeline/sites.h"
+#include "analysis/events/allocations.h"
+#include "names/names.h"
 #include "support/text.h"
 
 namespace heapscope::web {

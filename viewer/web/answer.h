@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/calls.h"
+#include "analysis/stacks/calls.h"
 #include "analysis/graph/links.h"
-#include "analysis/sampling.h"
-#include "output/json_writer.h"
-#include "output/table.h"
+#include "analysis/replay/sampling.h"
+#include "output/writers/json_writer.h"
+#include "output/writers/table.h"
 
 namespace heapscope::web {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/diff.h"
+#include "analysis/events/diff.h"
 #include "support/text.h"
 #include "support/units.h"
 #include "web/answer.h"

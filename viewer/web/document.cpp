@@ -3,7 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
-#include "output/compress.h"
+#include "output/writers/compress.h"
 #include "web/bundle.h"
 
 namespace heapscope::web {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/activity/activity.h"
-#include "analysis/activity/lives.h"
+#include "analysis/timeline/activity.h"
+#include "analysis/timeline/lives.h"
 #include "trace/reader.h"
 
 namespace heapscope::web {

@@ -5,7 +5,7 @@
 
 #include "analysis/graph/layout.h"
 #include "analysis/graph/leak_groups.h"
-#include "analysis/refcounts.h"
+#include "analysis/events/refcounts.h"
 #include "web/answer.h"
 #include "web/snapshot_answers.h"
 

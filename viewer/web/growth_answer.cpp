@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/allocations.h"
-#include "analysis/generations.h"
+#include "analysis/events/allocations.h"
+#include "analysis/replay/generations.h"
 #include "analysis/graph/owner_growth.h"
 #include "support/units.h"
 #include "web/answer.h"

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "analysis/allocations.h"
+#include "analysis/events/allocations.h"
 #include "support/units.h"
 #include "web/answer.h"
 #include "web/snapshot_answers.h"

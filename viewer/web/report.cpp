@@ -6,7 +6,7 @@
 #include <future>
 #include <optional>
 
-#include "analysis/activity/block_list.h"
+#include "analysis/timeline/block_list.h"
 #include "web/answer.h"
 #include "web/document.h"
 #include "web/event_answers.h"

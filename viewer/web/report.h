@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/suppressions.h"
+#include "analysis/policy/suppressions.h"
 #include "trace/reader.h"
 
 namespace heapscope::web {

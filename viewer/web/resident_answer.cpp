@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/resident.h"
+#include "analysis/events/resident.h"
 #include "output/resident.h"
 #include "web/answer.h"
 #include "web/snapshot_answers.h"

@@ -8,9 +8,9 @@
 #include <optional>
 #include <utility>
 
-#include "analysis/activity/block_list.h"
-#include "analysis/activity/refine.h"
-#include "analysis/suppressions.h"
+#include "analysis/timeline/block_list.h"
+#include "analysis/timeline/refine.h"
+#include "analysis/policy/suppressions.h"
 #include "support/error.h"
 #include "web/answer.h"
 #include "web/event_answers.h"

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/suppression_list.h"
+#include "analysis/policy/suppression_list.h"
 
 namespace heapscope::web {
 

@@ -10,7 +10,7 @@
 #include <fstream>
 #include <iterator>
 
-#include "analysis/code_kinds.h"
+#include "analysis/stacks/code_kinds.h"
 #include "support/error.h"
 #include "support/text.h"
 #include "web/answer.h"

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/catalog.h"
+#include "trace/model/catalog.h"
 
 namespace heapscope::web {
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "protocol/runtime_facts.h"
+#include "abi/runtime_facts.h"
 #include "runtimes/hook_support.h"
 
 namespace heapscope::preload::blocks {

@@ -6,7 +6,7 @@
 
 #include "allocation/allocation.h"
 #include "allocation/table.h"
-#include "protocol/swift_names.h"
+#include "abi/swift_names.h"
 
 namespace heapscope::preload::swift {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/allocations.h"
+#include "analysis/events/allocations.h"
 #include "analysis/graph/layout.h"
 #include "analysis/graph/links.h"
-#include "analysis/totals.h"
+#include "analysis/replay/totals.h"
 
 namespace heapscope::analysis {
 namespace {

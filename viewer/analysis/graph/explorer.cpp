@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "analysis/allocations.h"
+#include "analysis/events/allocations.h"
 
 namespace heapscope::analysis {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/calls.h"
+#include "analysis/stacks/calls.h"
 #include "analysis/graph/leaks.h"
 #include "analysis/graph/ownership.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/block_sizes.h"
+#include "analysis/replay/block_sizes.h"
 #include "support/error.h"
 
 namespace heapscope::analysis {

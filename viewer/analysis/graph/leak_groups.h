@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/alike_stacks.h"
+#include "analysis/stacks/alike_stacks.h"
 #include "analysis/graph/leaks.h"
 
 namespace heapscope::analysis {

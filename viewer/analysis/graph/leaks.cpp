@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "analysis/graph/leak_groups.h"
-#include "analysis/refcounts.h"
-#include "support/names.h"
+#include "analysis/events/refcounts.h"
+#include "names/names.h"
 #include "support/text.h"
 
 namespace heapscope::analysis {

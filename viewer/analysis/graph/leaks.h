@@ -8,7 +8,7 @@
 
 #include "analysis/graph/links.h"
 #include "analysis/graph/verdicts.h"
-#include "analysis/sampling.h"
+#include "analysis/replay/sampling.h"
 #include "trace/reader.h"
 
 namespace heapscope::analysis {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "trace/catalog.h"
-#include "trace/snapshot.h"
+#include "trace/model/catalog.h"
+#include "trace/model/snapshot.h"
 
 namespace heapscope::analysis {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/generations.h"
+#include "analysis/replay/generations.h"
 #include "analysis/graph/links.h"
 #include "trace/reader.h"
 

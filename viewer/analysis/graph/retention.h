@@ -4,7 +4,7 @@
 
 #include "analysis/graph/ownership.h"
 #include "analysis/graph/subjects.h"
-#include "analysis/sampling.h"
+#include "analysis/replay/sampling.h"
 #include "trace/reader.h"
 
 namespace heapscope::analysis {

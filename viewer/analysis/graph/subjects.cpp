@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "support/names.h"
+#include "names/names.h"
 #include "support/text.h"
 
 namespace heapscope::analysis {

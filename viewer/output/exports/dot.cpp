@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "output/exports/graphs.h"
-#include "support/names.h"
+#include "names/names.h"
 #include "support/text.h"
 #include "support/units.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "output/exports/profiles.h"
-#include "support/names.h"
+#include "names/names.h"
 #include "support/text.h"
 
 namespace heapscope::output {

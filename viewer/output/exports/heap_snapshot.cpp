@@ -2,8 +2,8 @@
 
 #include "analysis/graph/dominators.h"
 #include "output/exports/graphs.h"
-#include "output/json_writer.h"
-#include "support/names.h"
+#include "output/writers/json_writer.h"
+#include "names/names.h"
 
 namespace heapscope::output {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/timeline.h"
+#include "analysis/replay/live_curve.h"
 #include "output/exports/profiles.h"
 #include "output/processes.h"
 #include "output/stacks.h"

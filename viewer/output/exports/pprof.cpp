@@ -1,9 +1,9 @@
 #include <array>
 #include <protozero/pbf_writer.hpp>
 
-#include "output/compress.h"
+#include "output/writers/compress.h"
 #include "output/exports/profiles.h"
-#include "support/names.h"
+#include "names/names.h"
 #include "support/text.h"
 
 namespace heapscope::output {

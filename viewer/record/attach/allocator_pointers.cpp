@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "objects/address_space.h"
-#include "record/proc_files.h"
-#include "record/snapshot/process_memory.h"
+#include "process/cached_memory.h"
+#include "process/proc_files.h"
+#include "record/core/process_memory.h"
 
 namespace heapscope::record {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "protocol/attach.h"
-#include "record/attach/borrowed_thread.h"
-#include "record/snapshot/stopped_threads.h"
+#include "process/borrowed_thread.h"
+#include "process/stopped_threads.h"
 
 namespace heapscope::record {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "record/launch/launch.h"
-#include "record/options.h"
+#include "record/recording/options.h"
 
 namespace heapscope::record {
 

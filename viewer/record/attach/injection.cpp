@@ -11,9 +11,9 @@
 #include "record/attach/process_code.h"
 #include "record/attach/safe_point.h"
 #include "record/launch/child.h"
-#include "record/proc_files.h"
-#include "record/ptrace_permission.h"
-#include "record/snapshot/stopped_threads.h"
+#include "process/proc_files.h"
+#include "process/ptrace_permission.h"
+#include "process/stopped_threads.h"
 #include "support/error.h"
 
 namespace heapscope::record {

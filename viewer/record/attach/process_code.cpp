@@ -3,8 +3,8 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 
-#include "record/proc_files.h"
-#include "record/ptrace_permission.h"
+#include "process/proc_files.h"
+#include "process/ptrace_permission.h"
 #include "support/error.h"
 #include "support/text.h"
 

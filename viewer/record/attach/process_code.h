@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "objects/range_set.h"
-#include "record/attach/borrowed_thread.h"
+#include "support/range_set.h"
+#include "process/borrowed_thread.h"
 
 struct Dwfl;
 struct Dwfl_Module;

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "record/snapshot/interrupted_call.h"
+#include "process/interrupted_call.h"
 #include "support/text.h"
 
 namespace heapscope::record {

@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "record/namespaces.h"
-#include "record/proc_files.h"
+#include "process/namespaces.h"
+#include "process/proc_files.h"
 #include "support/error.h"
 
 namespace heapscope::record {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "record/proc_files.h"
+#include "process/proc_files.h"
 
 namespace heapscope::record {
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "record/proc_files.h"
+#include "process/proc_files.h"
 #include "record/snapshot/snapshot.h"
 #include "support/error.h"
 #include "support/text.h"

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "record/control/server.h"
-#include "record/process_tree.h"
-#include "record/recording.h"
+#include "record/core/process_tree.h"
+#include "record/recording/recording.h"
 
 namespace heapscope::record {
 

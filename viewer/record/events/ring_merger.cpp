@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "record/futex.h"
+#include "support/futex.h"
 
 namespace heapscope::record {
 namespace {

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "protocol/shared_memory.h"
-#include "record/events/event.h"
-#include "record/events/live_blocks.h"
-#include "record/events/stack_tree.h"
-#include "record/mapping.h"
+#include "record/events/ring_event.h"
+#include "record/tables/tracked_blocks.h"
+#include "record/tables/stack_tree.h"
+#include "support/mapped_memory.h"
 
 namespace heapscope::record {
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "protocol/preloading.h"
+#include "common/preloading.h"
 #include "support/error.h"
 
 namespace heapscope::record {

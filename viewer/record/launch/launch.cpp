@@ -9,10 +9,10 @@
 #include <cstring>
 
 #include "record/launch/child.h"
-#include "record/launch/executable.h"
+#include "record/core/executable.h"
 #include "record/launch/signal_relay.h"
 #include "record/launch/trace_file.h"
-#include "record/proc_files.h"
+#include "process/proc_files.h"
 #include "record/recorder.h"
 #include "support/error.h"
 #include "support/text.h"

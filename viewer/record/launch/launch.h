@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "record/options.h"
+#include "record/recording/options.h"
 
 namespace heapscope::record {
 

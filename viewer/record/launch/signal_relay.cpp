@@ -1,6 +1,6 @@
 #include "record/launch/signal_relay.h"
 
-#include "record/proc_files.h"
+#include "process/proc_files.h"
 
 namespace heapscope::record {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <thread>
 
-#include "record/proc_files.h"
-#include "record/ptrace_permission.h"
-#include "record/snapshot/process_memory.h"
-#include "record/snapshot/stopped_threads.h"
+#include "process/proc_files.h"
+#include "process/ptrace_permission.h"
+#include "record/core/process_memory.h"
+#include "process/stopped_threads.h"
 #include "support/error.h"
 
 namespace heapscope::record {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "record/recording.h"
-#include "record/traced_process.h"
+#include "record/recording/recording.h"
+#include "record/core/traced_process.h"
 
 namespace heapscope::record {
 

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+
+#include "platform/x86_64/processor.h"
+
+// How to get from a frame to its caller on x86-64.
+namespace heapscope::preload {
+
+enum class RuleKind : uint8_t {
+  kMissing,
+  kFromSp,     // sp' = sp + frame_size;  ip' = *(sp' - 8);  bp' = bp_offset ? *(sp' + bp_offset) : bp
+  kFromBp,     // sp' = bp + frame_size;  the rest likewise
+  kUnusual,    // frame_size is the index of a Recipe
+  kOutermost,  // the start of a thread
+  kDeadEnd,    // code without usable unwind information
+};
+
+// One word, which the compiler keeps in one register where it would take a struct apart and put it together again.
+class Rule {
+ public:
+  Rule() = default;
+  explicit constexpr Rule(RuleKind kind, uint32_t frame_size = 0, int8_t bp_offset = 0, uint16_t module_index = 0)
+      : bits_(static_cast<uint64_t>(kind) | uint64_t{static_cast<uint8_t>(bp_offset)} << 8 |
+              uint64_t{module_index} << 16 | uint64_t{frame_size} << 32) {}
+
+  RuleKind kind() const { return static_cast<RuleKind>(bits_ & 0xff); }
+  intptr_t bp_offset() const { return static_cast<int8_t>(bits_ >> 8); }
+  uint32_t module_index() const { return static_cast<uint32_t>(bits_) >> 16; }
+  uintptr_t frame_size() const { return bits_ >> 32; }
+
+  Rule in_module(uint16_t index) const { return Rule(kind(), frame_size(), bp_offset(), index); }
+
+ private:
+  uint64_t bits_;
+};
+
+// base + offset, or *(base + offset) + addend.
+struct Term {
+  enum class Base : uint8_t { kSp, kBp, kCallerSp };
+  Base base;
+  bool loads;
+  int32_t offset;
+  int32_t addend;
+  bool operator==(const Term&) const = default;
+};
+
+// For signal frames, realigned stacks and hand-written code.
+struct Recipe {
+  Term sp, ip, bp;
+  bool is_signal_frame;
+  bool operator==(const Recipe&) const = default;
+};
+
+}  // namespace heapscope::preload

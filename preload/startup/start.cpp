@@ -1,0 +1,109 @@
+#include "startup/start.h"
+
+#include <cstring>
+#include <utility>
+
+#include "allocation/table.h"
+#include "hooks/exit.h"
+#include "hooks/fork.h"
+#include "hooks/late_binding.h"
+#include "hooks/operators.h"
+#include "hooks/other_allocators.h"
+#include "modes/mode.h"
+#include "runtimes/runtimes.h"
+#include "session/session.h"
+#include "system/environment.h"
+#include "transport/recorder_link.h"
+
+namespace heapscope::preload {
+namespace {
+
+// For look-ups that pass the preloaded library over: RTLD_DEEPBIND, and dlsym on libc's own handle.
+void republish_allocator(const Image& libc) {
+#define HEAPSCOPE_REPUBLISH(name) libc.republish(#name, reinterpret_cast<const void*>(&::name));
+  HEAPSCOPE_ALLOCATOR_HOOKS(HEAPSCOPE_REPUBLISH)
+#undef HEAPSCOPE_REPUBLISH
+}
+
+// The image whose malloc is found before this library's, if any.
+const link_map* rival_allocator() {
+  if (is_loaded_late()) return nullptr;
+  for (const link_map *map = Image::first(), *own = Image::own(); map != own; map = map->l_next) {
+    if (map != modules.allocator && Image(map).symbol("malloc") != nullptr) return map;
+  }
+  return nullptr;
+}
+
+void find_next_functions() {
+  const link_map* start = first_hooked_image();
+#define HEAPSCOPE_FIND(name) next.name = reinterpret_cast<decltype(next.name)>(find_definition(#name, start).address);
+  HEAPSCOPE_HOOKS(HEAPSCOPE_FIND)
+#undef HEAPSCOPE_FIND
+
+  modules.allocator = find_definition("malloc", start).map;
+  const Image allocator(modules.allocator);
+  next.is_glibc = allocator.symbol("gnu_get_libc_version") != nullptr;
+  const char* pattern = variable_value(current_environment(), "MALLOC_PERTURB_");
+  next.fills_blocks = next.is_glibc && pattern != nullptr && pattern[std::strspn(pattern, "0")] != '\0';
+  if (!next.is_glibc) {
+    allocator_code = allocator.range();
+    next.usable_size = reinterpret_cast<size_t (*)(void*)>(allocator.address_of("malloc_usable_size"));
+  }
+  find_next_operators(rival_allocator() != nullptr);
+}
+
+void prepare_hooks(Thread& thread, const TracerLock& /*lock*/) {
+  modules.observer = hook_runtimes;
+  const Image allocator(modules.allocator);
+  if (next.is_glibc) republish_allocator(allocator);
+  hook_own_entry_points(allocator);
+  if (const link_map* rival = rival_allocator()) {
+    thread.ring.write(protocol::Note{protocol::Severity::kUntraced},
+                      rival == Image::first() ? "its executable has a malloc of its own"
+                                              : "another allocator comes before libheapscope.so in LD_PRELOAD");
+  }
+}
+
+// Registration takes locks that the first hook's caller may hold, so it waits until here.
+[[gnu::constructor]] void register_handlers() {
+  ensure_started();
+  if (is_loaded_late()) bind_hooks_late(TracerLock());
+  if (!recorder_link.is_up()) return;
+  register_process_handlers();
+  start_runtimes();
+}
+
+}  // namespace
+
+void register_process_handlers() {
+  static bool are_registered;
+  if (std::exchange(are_registered, true)) return;
+  register_fork_handlers();
+  register_exit_handlers();
+}
+
+bool begin_recording(const protocol::Hello& hello, const TracerLock& lock) {
+  Thread* thread = recorder_link.connect(hello) ? thread_pool.acquire(lock) : nullptr;
+  if (thread == nullptr) return false;
+  prepare_hooks(*thread, lock);
+  modules.catch_up(thread->ring, lock);
+  current_thread = thread;
+  return true;
+}
+
+void start_tracing(const TracerLock& lock) {
+  own_code = Image(Image::own()).range();
+  modules.loader = Image(Image::holding(reinterpret_cast<const void*>(_r_debug.r_brk))).range();
+  find_next_functions();
+  if (!is_loaded_late() && recorder_link.find_recorder()) begin_recording({.origin = protocol::Origin::kExec}, lock);
+  choose_mode(recorder_link.options(), lock);
+}
+
+}  // namespace heapscope::preload
+
+// libunwind 1.6 opens a pipe when it starts, for its local mode alone, which opens one again when it needs it.
+HEAPSCOPE_EXPORT int pipe2(int* ends, int flags) noexcept {
+  if (heapscope::preload::TracerLock::is_held_here()) return -1;
+  heapscope::preload::ensure_started();
+  return heapscope::preload::next.pipe2(ends, flags);
+}

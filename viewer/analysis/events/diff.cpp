@@ -1,0 +1,125 @@
+#include "analysis/events/diff.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "analysis/events/allocations.h"
+#include "analysis/replay/totals.h"
+#include "names/names.h"
+
+namespace heapscope::analysis {
+namespace {
+
+void add_figures(Figures& to, const Figures& more) {
+  to.allocated += more.allocated;
+  to.at_peak += more.at_peak;
+  to.persistent += more.persistent;
+}
+
+uint64_t distance_between(uint64_t a, uint64_t b) { return std::max(a, b) - std::min(a, b); }
+
+std::vector<Comparison> changed_rows(const absl::flat_hash_map<std::string, Comparison>& rows) {
+  std::vector<Comparison> changed;
+  for (const auto& [name, row] : rows) {
+    if (row.before != row.after) changed.push_back({name, row.before, row.after});
+  }
+  const auto change = [](const Comparison& row) {
+    return std::pair(distance_between(row.before.at_peak.bytes, row.after.at_peak.bytes),
+                     distance_between(row.before.allocated.bytes, row.after.allocated.bytes));
+  };
+  std::sort(changed.begin(), changed.end(), [&](const Comparison& a, const Comparison& b) {
+    return change(a) != change(b) ? change(a) > change(b) : a.name < b.name;
+  });
+  return changed;
+}
+
+class DiffBuilder {
+ public:
+  explicit DiffBuilder(DiffTree tree) : groupings_{GroupBy::kType, GroupBy::kFunction} {
+    if (tree == DiffTree::kWithout) return;
+    groupings_.push_back(GroupBy::kStack);
+    diff_.tree.push_back({.name = name_id("all")});
+  }
+
+  void add_run(const trace::Reader& reader, bool is_after) {
+    const Calls calls(reader.catalog());
+    const auto side = [&](auto& pair) -> Figures& { return is_after ? pair.after : pair.before; };
+    const auto whole = group_allocations(reader, calls, {}, groupings_);
+    const auto to_peak = group_allocations(reader, calls, {.to = totals(reader).peak}, groupings_);
+    // Groups come in the order of their first allocation, so those up to the peak are a prefix of the whole.
+    const auto for_each_group = [&](size_t grouping, const auto& visit) {
+      for (size_t index = 0; index < whole[grouping].size(); ++index) {
+        const Group& group = whole[grouping][index];
+        const Amount at_peak = index < to_peak[grouping].size() ? to_peak[grouping][index].live : Amount{};
+        visit(group.key, Figures{group.allocated, at_peak, group.persistent});
+      }
+    };
+    for_each_group(0, [&](uint64_t type, const Figures& figures) {
+      add_figures(side(diff_.total), figures);
+      add_figures(side(types_[without_line_numbers(group_name(calls, GroupBy::kType, type))]), figures);
+    });
+    for_each_group(1, [&](uint64_t function, const Figures& figures) {
+      add_figures(side(functions_[calls.stable_name(function)]), figures);
+    });
+    if (diff_.tree.empty()) return;
+    const std::vector<uint32_t> node_of_stack = add_stacks(calls);
+    for_each_group(2, [&](uint64_t stack, const Figures& figures) {
+      add_figures(side(diff_.tree[node_of_stack[stack]]), figures);
+    });
+  }
+
+  Diff finish() {
+    for (size_t index = diff_.tree.size(); index-- > 1;) {
+      const DiffNode& node = diff_.tree[index];
+      add_figures(diff_.tree[node.parent].before, node.before);
+      add_figures(diff_.tree[node.parent].after, node.after);
+    }
+    diff_.types = changed_rows(types_);
+    diff_.functions = changed_rows(functions_);
+    return std::move(diff_);
+  }
+
+ private:
+  uint32_t name_id(const std::string& name) {
+    const auto [known, is_new] = name_ids_.try_emplace(name, diff_.names.size());
+    if (is_new) diff_.names.push_back(name);
+    return known->second;
+  }
+
+  std::vector<uint32_t> add_stacks(const Calls& calls) {
+    std::vector<uint32_t> names(calls.function_count());
+    for (FunctionId function = 0; function < names.size(); ++function)
+      names[function] = name_id(calls.stable_name(function));
+    const std::vector<trace::StackNode>& stacks = calls.catalog().stacks;
+    std::vector<uint32_t> node_of_stack(stacks.size());
+    for (trace::StackId stack = 1; stack < stacks.size(); ++stack) {
+      uint32_t node = node_of_stack[stacks[stack].caller];
+      const std::span<const Call> frame = calls.of_frame(stacks[stack].frame);
+      for (auto call = frame.rbegin(); call != frame.rend(); ++call) {
+        const auto [child, is_new] = children_.try_emplace(std::pair(node, names[call->function]), diff_.tree.size());
+        if (is_new) diff_.tree.push_back({.parent = node, .name = names[call->function]});
+        node = child->second;
+      }
+      node_of_stack[stack] = node;
+    }
+    return node_of_stack;
+  }
+
+  Diff diff_;
+  std::vector<GroupBy> groupings_;
+  absl::flat_hash_map<std::string, Comparison> types_, functions_;
+  absl::flat_hash_map<std::string, uint32_t> name_ids_;
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> children_;
+};
+
+}  // namespace
+
+Diff diff(const trace::Reader& before, const trace::Reader& after, DiffTree tree) {
+  DiffBuilder builder(tree);
+  builder.add_run(before, false);
+  builder.add_run(after, true);
+  return builder.finish();
+}
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,156 @@
+#include "analysis/policy/check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/replay/generations.h"
+#include "analysis/replay/totals.h"
+#include "support/error.h"
+#include "names/names.h"
+
+namespace heapscope::analysis {
+namespace {
+
+std::string cycle_key(const CycleGroup& cycle) {
+  std::set<std::string> fields;  // sorted, because a ring may start anywhere
+  for (const Link& link : cycle.links)
+    fields.insert(short_type(link.from, SIZE_MAX) + " " + without_indexes(link.field));
+  return without_line_numbers(fmt::format("cycle: {}", fmt::join(fields, ", ")));
+}
+
+std::string lost_key(const Calls& calls, const LostGroup& lost) {
+  const std::string type = lost.type ? short_type(calls.catalog().types[lost.type].name, SIZE_MAX) + " " : "";
+  return without_line_numbers(
+      fmt::format("lost: {}from {}", type, calls.stable_name(calls.responsible(lost.stack).function)));
+}
+
+using Findings = std::map<std::string, LeakFinding>;
+
+Findings findings_of(const Calls& calls, const Leaks& leaks) {
+  Findings findings;
+  const auto add = [&](const LeakFinding& finding, const Amount& held) {
+    findings.try_emplace(finding.key, finding).first->second.held += held;
+  };
+  for (const CycleGroup& cycle : leaks.cycles) add({cycle_key(cycle), cycle, cycle.stack}, cycle.held);
+  for (const LostGroup& lost : leaks.lost) add({lost_key(calls, lost), std::nullopt, lost.stack, lost.type}, lost.held);
+  return findings;
+}
+
+TraceLeaks unsuppressed_leaks(const trace::Reader& reader, const Calls& calls, std::optional<int> pid,
+                              Suppressions& suppressions) {
+  if (reader.catalog().settings.sample_bytes != 0) {
+    throw Error(
+        "{} holds only a sample of the blocks, which shows no leaks; record without --sample, or add --ignore leaks",
+        reader.path());
+  }
+  if (const std::string reason = why_no_verdict(reader, pid); !reason.empty())
+    throw Error("{}: {}", reader.path(), reason);
+  TraceLeaks leaks = find_leaks(reader, pid);
+  suppressions.apply(calls, leaks);
+  return leaks;
+}
+
+bool exceeds(uint64_t value, uint64_t baseline, double share, uint64_t slack) {
+  return value > baseline && value - baseline > slack &&
+         static_cast<double>(value - baseline) > share * static_cast<double>(baseline);
+}
+
+void check_leaks(const trace::Reader& reader, const Calls& calls, const trace::Reader* baseline, const Gate& gate,
+                 Suppressions& suppressions, CheckOutcome& outcome) {
+  Result result{.measure = Measure::kLeaks};
+  Findings known;
+  if (baseline) {
+    const Calls baseline_calls(baseline->catalog());
+    Suppressions for_baseline(suppressions.entries());
+    const TraceLeaks leaks = unsuppressed_leaks(*baseline, baseline_calls, std::nullopt, for_baseline);
+    known = findings_of(baseline_calls, leaks);
+    result.baseline = leaks.leaked().bytes;
+  }
+  const TraceLeaks leaks = unsuppressed_leaks(reader, calls, gate.pid, suppressions);
+  result.value = leaks.leaked().bytes;
+  outcome.unjudged = leaks.unjudged;
+  for (auto& [key, finding] : findings_of(calls, leaks)) {
+    if (const auto old = known.find(key); old != known.end()) {
+      finding.baseline = old->second.held;
+      finding.fails = exceeds(finding.held.bytes, finding.baseline->bytes, gate.tolerance.share, 0) ||
+                      exceeds(finding.held.count, finding.baseline->count, gate.tolerance.share, 0);
+    }
+    result.fails |= finding.fails;
+    outcome.leaks.push_back(std::move(finding));
+  }
+  std::stable_sort(outcome.leaks.begin(), outcome.leaks.end(), [](const LeakFinding& a, const LeakFinding& b) {
+    return std::pair(a.fails, a.held.bytes) > std::pair(b.fails, b.held.bytes);
+  });
+  result.is_worse = baseline && result.fails;
+  outcome.results.push_back(result);
+}
+
+void require_all_events(const trace::Reader& reader, const Scope& scope) {
+  if (!reader.incomplete_reason().empty()) {
+    throw Error("{} is incomplete, so it supports no verdict: {}", reader.path(), reader.incomplete_reason());
+  }
+  const trace::Process& main = reader.catalog().processes[main_process(reader.catalog(), scope)];
+  if (!main.untraced_reason.empty()) {
+    throw Error("{} supports no verdict: {} was not traced: {}", reader.path(), main.program, main.untraced_reason);
+  }
+}
+
+// Before the first mark the program warms up, and after the last it shuts down.
+std::optional<Result> largest_growth(const trace::Reader& reader, const Scope& scope) {
+  if (reader.catalog().marks.size() + reader.snapshots().size() < 2) return std::nullopt;
+  const std::vector<Generation> all = generations(reader, scope, 0);
+  if (all.size() < 3) return std::nullopt;
+  const Generation& largest = *std::max_element(
+      all.begin() + 1, all.end() - 1,
+      [](const Generation& a, const Generation& b) { return a.total.net_bytes() < b.total.net_bytes(); });
+  return Result{.measure = Measure::kGrowth,
+                .value = static_cast<uint64_t>(std::max<int64_t>(largest.total.net_bytes(), 0)),
+                .generation = largest.name};
+}
+
+std::optional<Result> take_measure(const trace::Reader& reader, const Scope& scope, Measure measure) {
+  require_all_events(reader, scope);
+  if (measure == Measure::kGrowth) return largest_growth(reader, scope);
+  const Totals all = totals(reader, scope);
+  return Result{.measure = measure, .value = measure == Measure::kPeak ? all.peak_bytes : all.allocated.count};
+}
+
+}  // namespace
+
+bool CheckOutcome::passed() const {
+  return std::none_of(results.begin(), results.end(), [](const Result& result) { return result.fails; });
+}
+
+CheckOutcome check(const trace::Reader& reader, const Calls& calls, const trace::Reader* baseline, const Gate& gate,
+                   Suppressions& suppressions) {
+  CheckOutcome outcome;
+  if (!gate.rules[0].ignored) check_leaks(reader, calls, baseline, gate, suppressions, outcome);
+  for (const Measure measure : {Measure::kPeak, Measure::kAllocations, Measure::kGrowth}) {
+    const Gate::Rule& rule = gate.rules[static_cast<size_t>(measure)];
+    if (rule.ignored || (!rule.limit && !baseline)) continue;
+    std::optional<Result> result = take_measure(reader, gate.scope, measure);
+    if (!result && rule.limit) {
+      throw Error("growth is measured between marks, and {} has fewer than two; see 'heapscope mark --help'",
+                  reader.path());
+    }
+    const std::optional<Result> old = result && baseline ? take_measure(*baseline, {}, measure) : std::nullopt;
+    if (!old && !rule.limit) continue;
+    if (old) {
+      const Tolerance& tolerance = gate.tolerance;
+      result->baseline = old->value;
+      result->is_worse = exceeds(result->value, old->value, tolerance.share,
+                                 measure == Measure::kAllocations ? tolerance.allocations : tolerance.bytes);
+    }
+    result->limit = rule.limit;
+    const bool newly_over = rule.limit && result->value > *rule.limit && !(old && old->value > *rule.limit);
+    result->fails = result->is_worse || newly_over;
+    outcome.results.push_back(*result);
+  }
+  if (outcome.results.empty()) throw Error("nothing is left to check; give a limit, such as --max-peak, or --baseline");
+  return outcome;
+}
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,91 @@
+#include "analysis/replay/generations.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace heapscope::analysis {
+namespace {
+
+// The turnover of one generation at a time; starting anew costs only what was used.
+class TurnoverTally {
+ public:
+  explicit TurnoverTally(size_t ids) : slot_of_(ids) {}
+
+  Turnover& of(uint32_t id) {
+    if (slot_of_[id] == 0) {
+      entries_.push_back({.id = id});
+      slot_of_[id] = entries_.size();
+    }
+    return entries_[slot_of_[id] - 1];
+  }
+
+  std::vector<Turnover> take(size_t limit) {
+    for (const Turnover& entry : entries_) slot_of_[entry.id] = 0;
+    const auto kept = entries_.begin() + std::min(limit, entries_.size());
+    std::partial_sort(entries_.begin(), kept, entries_.end(), [](const Turnover& a, const Turnover& b) {
+      return std::tuple(b.net_bytes(), b.born.bytes, a.id) < std::tuple(a.net_bytes(), a.born.bytes, b.id);
+    });
+    std::vector<Turnover> taken(entries_.begin(), kept);
+    entries_.clear();
+    return taken;
+  }
+
+ private:
+  std::vector<uint32_t> slot_of_;
+  std::vector<Turnover> entries_;
+};
+
+std::vector<Generation> empty_generations(const trace::Reader& reader, const Scope& scope) {
+  std::vector<Generation> found;
+  absl::flat_hash_set<std::pair<trace::ProcessId, uint64_t>> marked;
+  for (const trace::Mark& mark : reader.catalog().marks) {
+    if (!scope.has(mark.process)) continue;
+    found.push_back({.name = mark.name, .to = {mark.time, mark.event_index}});
+    marked.emplace(mark.process, mark.event_index);
+  }
+  for (const trace::SnapshotInfo& snapshot : reader.snapshots()) {
+    const bool divides =
+        snapshot.cause == trace::SnapshotCause::kRequest || snapshot.cause == trace::SnapshotCause::kTimer;
+    if (divides && scope.has(snapshot.process) && !marked.contains({snapshot.process, snapshot.event_index})) {
+      found.push_back({.name = snapshot.name, .to = {snapshot.time, snapshot.event_index}});
+    }
+  }
+  std::stable_sort(found.begin(), found.end(),
+                   [](const Generation& a, const Generation& b) { return a.to.event_index < b.to.event_index; });
+  found.push_back({.name = "end", .to = {reader.duration(), reader.totals().events}, .ends_at_mark = false});
+  for (size_t index = 0; index < found.size(); ++index) found[index].from = index == 0 ? kStart : found[index - 1].to;
+  return found;
+}
+
+}  // namespace
+
+std::vector<Generation> generations(const trace::Reader& reader, const Scope& scope, size_t limit) {
+  const trace::Catalog& catalog = reader.catalog();
+  std::vector<Generation> found = empty_generations(reader, scope);
+  TurnoverTally types(catalog.types.size()), stacks(catalog.stacks.size());
+  auto current = found.begin();
+  const auto close_generation = [&] {
+    current->by_type = types.take(limit);
+    current->by_stack = stacks.take(limit);
+    ++current;
+  };
+  replay(reader, {}, [&](const Batch& batch) {
+    uint64_t index = batch.first_index;
+    for (const trace::Event& event : batch.events) {
+      while (current->ends_at_mark && index >= current->to.event_index) close_generation();
+      ++index;
+      if (!scope.has(event) || !event.allocates_or_frees()) continue;
+      const Amount amount = weigh(catalog.settings.sample_bytes, event.size, event.block);
+      for (Turnover* turnover : {&current->total, &types.of(event.type), &stacks.of(event.stack)}) {
+        (event.kind == trace::EventKind::kAllocate ? turnover->born : turnover->freed) += amount;
+      }
+    }
+  });
+  close_generation();
+  return found;
+}
+
+}  // namespace heapscope::analysis

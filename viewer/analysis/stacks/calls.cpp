@@ -1,0 +1,102 @@
+#include "analysis/stacks/calls.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/stacks/code_kinds.h"
+#include "names/names.h"
+#include "support/text.h"
+
+namespace heapscope::analysis {
+namespace {
+
+// What a string says as a function's name, worked out once.
+struct NameKind {
+  FunctionId function = 0;
+  Origin origin = Origin::kProgram;
+  bool is_wrapper = false;
+};
+
+int claim_to_responsibility(const Call& call) {
+  if (call.frame == trace::kCutFrame) return 0;
+  if (call.is_wrapper) return 1;
+  return 2 + 2 * static_cast<int>(call.origin) + (call.location.function != 0);
+}
+
+}  // namespace
+
+Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), functions_(1) {
+  std::vector<Origin> modules;
+  modules.reserve(catalog.modules.size());
+  for (const trace::Module& module : catalog.modules) modules.push_back(origin_of_module(module.path));
+  std::vector<NameKind> names(catalog.strings.size());
+  absl::flat_hash_map<trace::StringId, Origin> sources;
+
+  const auto add = [&](trace::FrameId frame, const trace::Location& location) {
+    NameKind unnamed;
+    NameKind& name = location.function ? names[location.function] : unnamed;
+    if (name.function == 0) {
+      const std::string short_name = short_function(catalog.text(location.function));
+      name = {static_cast<FunctionId>(functions_.size()), origin_of_function(short_name),
+              is_allocator_wrapper(short_name)};
+      functions_.push_back(calls_.size());
+    }
+    const auto [source, is_new] = sources.try_emplace(location.file);
+    if (is_new) source->second = origin_of_source(catalog.text(location.file));
+    const trace::ModuleId module = catalog.frames[frame].module;
+    calls_.push_back({frame, module, location, name.function, std::min({modules[module], source->second, name.origin}),
+                      name.is_wrapper});
+  };
+  for (trace::FrameId frame = 0; frame < catalog.frames.size(); ++frame) {
+    first_call_.push_back(calls_.size());
+    if (catalog.frames[frame].locations.empty()) add(frame, {});
+    for (const trace::Location& location : catalog.frames[frame].locations) add(frame, location);
+  }
+  first_call_.push_back(calls_.size());
+  find_responsible_calls();
+}
+
+std::vector<const Call*> Calls::of_stack(trace::StackId stack) const {
+  std::vector<const Call*> found;
+  for (; stack != 0; stack = catalog_.stacks[stack].caller) {
+    for (const Call& call : of_frame(catalog_.stacks[stack].frame)) found.push_back(&call);
+  }
+  return found;
+}
+
+void Calls::find_responsible_calls() {
+  std::vector<uint8_t> claims(calls_.size());
+  std::transform(calls_.begin(), calls_.end(), claims.begin(), claim_to_responsibility);
+  std::vector<uint32_t> best_of_frame(catalog_.frames.size());
+  for (trace::FrameId frame = 0; frame < best_of_frame.size(); ++frame) {
+    best_of_frame[frame] =
+        std::max_element(claims.begin() + first_call_[frame], claims.begin() + first_call_[frame + 1]) - claims.begin();
+  }
+  responsible_.resize(catalog_.stacks.size());
+  for (trace::StackId stack = 1; stack < responsible_.size(); ++stack) {
+    const uint32_t inner = best_of_frame[catalog_.stacks[stack].frame];
+    const uint32_t outer = responsible_[catalog_.stacks[stack].caller];
+    responsible_[stack] = claims[inner] >= claims[outer] ? inner : outer;
+  }
+}
+
+std::string Calls::function_name(FunctionId function) const {
+  const Call& call = first_call_of(function);
+  if (call.location.function != 0) return catalog_.text(call.location.function);
+  if (call.frame == trace::kCutFrame) return function == 0 ? "(no stack)" : "(stack cut short)";
+  const uint64_t offset = catalog_.frames[call.frame].offset;
+  if (call.module == 0) return fmt::format("{:#x}", offset);
+  return fmt::format("{}+{:#x}", base_name(catalog_.modules[call.module].path), offset);
+}
+
+std::string Calls::stable_name(FunctionId function) const {
+  const Call& call = first_call_of(function);
+  if (call.location.function == 0 && call.frame != trace::kCutFrame) {
+    return fmt::format("(unnamed in {})",
+                       call.module == 0 ? "no module" : base_name(catalog_.modules[call.module].path));
+  }
+  return short_function(function_name(function));
+}
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "trace/model/catalog.h"
+
+namespace heapscope::analysis {
+
+using FunctionId = uint32_t;  // 0 is the unknown function of an empty stack
+
+// Whose code a call is in. "Hide system libraries" hides all but kProgram.
+enum class Origin : uint8_t {
+  kRuntime,    // the C library, the loader, a language's runtime or standard library, inlined or not
+  kInstalled,  // any other program or library of the system
+  kProgram,
+};
+
+// One line of a stack. A frame is several calls where functions were inlined.
+struct Call {
+  trace::FrameId frame = 0;
+  trace::ModuleId module = 0;
+  trace::Location location;  // all zero if it has no name
+  FunctionId function = 0;
+  Origin origin = Origin::kRuntime;
+  bool is_wrapper = false;  // only hands out memory: operator new, xmalloc, PyMem_Malloc
+};
+
+// The frames of a trace as calls, and which of them answers for a stack.
+class Calls {
+ public:
+  explicit Calls(const trace::Catalog& catalog);
+
+  const trace::Catalog& catalog() const { return catalog_; }
+
+  std::span<const Call> of_frame(trace::FrameId frame) const {  // innermost first; never empty
+    return {calls_.data() + first_call_[frame], calls_.data() + first_call_[frame + 1]};
+  }
+  std::vector<const Call*> of_stack(trace::StackId stack) const;  // innermost first
+
+  // The innermost call that is no wrapper: of the program's own code if the stack has any, else of an installed
+  // program or library, else of a runtime. Within each, a call with a name is preferred.
+  const Call& responsible(trace::StackId stack) const { return calls_[responsible_[stack]]; }
+
+  // Functions are the same if their names are. A frame without a name is a function of its own: "libz.so.1+0x4f2a".
+  size_t function_count() const { return functions_.size(); }
+  const Call& first_call_of(FunctionId function) const { return calls_[functions_[function]]; }
+  std::string function_name(FunctionId function) const;
+  std::string stable_name(FunctionId function) const;  // without an address, so that it survives a rebuild
+
+ private:
+  void find_responsible_calls();
+
+  const trace::Catalog& catalog_;
+  std::vector<Call> calls_;            // the first stands for the empty stack
+  std::vector<uint32_t> first_call_;   // for each frame, and one past the last
+  std::vector<uint32_t> functions_;    // the first call of each
+  std::vector<uint32_t> responsible_;  // for each stack
+};
+
+}  // namespace heapscope::analysis

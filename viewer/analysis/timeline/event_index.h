@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "analysis/timeline/shelves.h"
+
+namespace heapscope::analysis {
+
+// A stretch of the events: where to start to replay it, and the largest of the blocks that it frees.
+// The last one has no events, and stands for the blocks that are never freed.
+struct Segment {
+  trace::EventDecoder start;
+  uint64_t end_index = kNever;
+  std::vector<Shelf> shelves;
+
+  uint64_t first_index() const { return start.position().events; }
+};
+
+// The defaults give a billion events segments of a few million.
+struct IndexLimits {
+  uint64_t shortest_segment = 1'000'000;          // events
+  size_t decoder_bytes = 300'000'000;             // of all segments, beyond one copy of the live blocks
+  size_t blocks = 2'000'000;                      // on all shelves
+  size_t blocks_of_shelf = trace::kLongestBatch;  // and no more
+};
+
+// What one pass keeps, in bounded memory, so that a later question replays only the segments that can change its
+// answer.
+class EventIndex {
+ public:
+  EventIndex(const trace::Reader& reader, const Calls& calls, const IndexLimits& limits = {});
+
+  const std::vector<Segment>& segments() const { return segments_; }
+
+  const trace::EventDecoder& start_before(const Moment& moment) const;
+  Cut locate(const Moment& moment) const;
+
+  // Visits the wanted blocks in no order: all of those in each segment that it `replays`, and from the other segments
+  // those on the shelves. `wants` is called on several threads at once, and `visit` on one at a time.
+  void visit_lives(const std::function<bool(const Segment&)>& replays, const std::function<bool(const Life&)>& wants,
+                   const LifeVisitor& visit) const;
+
+ private:
+  void visit_segment(const Segment& segment, bool whole, const LifeVisitor& visit) const;
+
+  const trace::Reader& reader_;
+  std::vector<Segment> segments_;
+};
+
+}  // namespace heapscope::analysis

@@ -1,0 +1,125 @@
+#include "analysis/timeline/life_counter.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace heapscope::analysis {
+
+void BinCounter::add(const std::vector<BinCell>& cells) {
+  for (const BinCell& cell : cells) {
+    Sum& sum = bins_[index_of(cell.lane, cell.slice + 1, cell.bin)];
+    sum.amount += cell.amount;
+    sum.slack += cell.slack;
+  }
+}
+
+std::vector<BinCell> BinCounter::cells(const std::vector<Slice>& slice_of_period) const {
+  std::vector<BinCell> found;
+  for (uint32_t lane = 0; lane < lanes_; ++lane) {
+    for (uint32_t bin = 0; bin < kBins; ++bin) {
+      for (Period period = 1; period < slice_of_period.size(); ++period) {
+        const Sum& sum = bins_[index_of(lane, period, bin)];
+        if (sum.amount.count == 0) continue;
+        const Slice slice = slice_of_period[period];
+        if (found.empty() || found.back().lane != lane || found.back().bin != bin || found.back().slice != slice) {
+          found.push_back({lane, slice, bin});
+        }
+        found.back().amount += sum.amount;
+        found.back().slack += sum.slack;
+      }
+    }
+  }
+  return found;
+}
+
+LifeCounter::LifeCounter(const trace::Catalog& catalog, Activity& activity, CellTable& table)
+    : catalog_(catalog),
+      activity_(activity),
+      filing_(*activity.filing),
+      table_(table),
+      sample_bytes_(catalog.settings.sample_bytes),
+      block_sizes_(catalog),
+      sizes_(activity.lanes.size(), activity.moments.size() + 1),
+      lifetimes_(activity.lanes.size(), activity.moments.size() + 1),
+      pending_(activity.sites.size()) {
+  for (const uint64_t end : filing_.process_end) last_period_.push_back(activity.slice_of_event(end) + 1);
+}
+
+[[gnu::flatten]] void LifeCounter::add(std::span<const Life> lives) {
+  if (table_.is_overfull()) {
+    flush();
+    table_.make_room();
+    pending_.resize(activity_.sites.size());
+  }
+  uint32_t sites[trace::kLongestBatch];
+  const std::span<const uint32_t> site_of_origin = filing_.site_of_origin;
+  for (size_t at = 0; at < lives.size(); ++at) {
+    const uint32_t origin = filing_.origins.of(lives[at].stack, lives[at].type, lives[at].thread);
+    sites[at] = origin < site_of_origin.size() ? site_of_origin[origin] : kMergedId;
+  }
+  for (size_t at = 0; at < lives.size(); ++at) {
+    const Life& life = lives[at];
+    const uint32_t site = sites[at];
+    if (site == kMergedId) continue;  // the survey did not see it, so it is outside the scope
+    if (life.number >= first_block_ && life.freed_index < end_index_) [[likely]] {
+      const Amount amount = weigh(sample_bytes_, life.size, life.number);
+      if (pending_[site].count == 0) touched_.push_back(sites[at]);
+      pending_[site] += amount;
+      add_to_bins(life, period_, amount, true);
+    } else {
+      add_unusual(life, site);
+    }
+  }
+}
+
+void LifeCounter::add(const Activity& part) {
+  std::vector<uint32_t> own_site(part.sites.size());
+  for (size_t origin = 0; origin < filing_.site_of_origin.size(); ++origin)
+    own_site[part.filing->site_of_origin[origin]] = filing_.site_of_origin[origin];
+  for (const Cell& cell : part.cells)
+    table_.add(own_site[cell.site], cell.born + 1, cell.until + 1, cell.freed, cell.amount);
+  sizes_.add(part.sizes);
+  lifetimes_.add(part.lifetimes);
+}
+
+void LifeCounter::add_to_bins(const Life& life, Period born, const Amount& amount, bool freed) {
+  const uint32_t lane = filing_.lane_of_thread[life.thread];
+  BinCounter::Sum& by_size = sizes_.of(lane, born, life.size);
+  BinCounter::Sum& by_lifetime = lifetimes_.of(lane, born, life.lifetime);
+  by_size.slack += amount.count * (block_sizes_.of(life.size) - life.size);
+  by_size.amount += amount;
+  if (freed) by_lifetime.amount += amount;
+}
+
+[[gnu::noinline]] void LifeCounter::add_unusual(const Life& life, uint32_t site) {
+  const std::vector<Moment>& moments = activity_.moments;
+  if (life.freed_index < moments.front().event_index) return;
+  const bool freed = life.freed_index < moments.back().event_index;
+  if (freed && (life.freed_index < first_index_ || life.freed_index >= end_index_)) {
+    flush();
+    period_ = activity_.slice_of_event(life.freed_index) + 1;
+    first_block_ = activity_.next_blocks[period_ - 1];
+    first_index_ = moments[period_ - 1].event_index;
+    end_index_ = moments[period_].event_index;
+  }
+  const Period born = activity_.slice_of_block(life.number) + 1;
+  const Period until = freed ? period_ : last_period_[catalog_.threads[life.thread].process];
+  if (born == moments.size() || until == 0) return;
+  const Amount amount = weigh(sample_bytes_, life.size, life.number);
+  table_.add(site, born, until, freed, amount);
+  add_to_bins(life, born, amount, freed);
+}
+
+void LifeCounter::flush() {
+  for (const uint32_t site : touched_) table_.add(site, period_, period_, true, std::exchange(pending_[site], {}));
+  touched_.clear();
+}
+
+void LifeCounter::finish() {
+  flush();
+  const std::vector<Slice> slice_of_period = table_.finish();
+  activity_.sizes = sizes_.cells(slice_of_period);
+  activity_.lifetimes = lifetimes_.cells(slice_of_period);
+}
+
+}  // namespace heapscope::analysis

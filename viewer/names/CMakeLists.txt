@@ -1,0 +1,1 @@
+heapscope_part(names heapscope_support)

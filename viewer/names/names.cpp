@@ -1,0 +1,147 @@
+#include "names/names.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+
+#include "support/text.h"
+
+namespace heapscope {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+std::string without_noise(std::string_view name) {
+  return absl::StrReplaceAll(
+      std::string(name),
+      {{"(anonymous namespace)::", ""}, {"std::__cxx11::", "std::"}, {"std::__1::", "std::"}, {"[abi:cxx11]", ""}});
+}
+
+// The bracket that closes the one at `open`.
+size_t closing_bracket(std::string_view name, size_t open) {
+  const char closer = name[open] == '<' ? '>' : ')';
+  size_t depth = 0;
+  for (size_t at = open; at < name.size(); ++at) {
+    if (name[at] == name[open]) ++depth;
+    if (name[at] == closer && !(closer == '>' && name[at - 1] == '-') && --depth == 0) return at;
+  }
+  return kNowhere;
+}
+
+// The length of the signs in "operator<<" or "operator()", which are not brackets.
+size_t operator_signs(std::string_view after) {
+  return after.starts_with("()") ? 2 : std::min(after.find_first_not_of("<>=-"), after.size());
+}
+
+void drop_default_arguments(std::string& name) {
+  for (const std::string_view argument : {", std::allocator<", ", std::char_traits<", ", std::less<", ", std::hash<",
+                                          ", std::equal_to<", ", std::default_delete<"}) {
+    for (size_t at = 0; (at = name.find(argument, at)) != kNowhere;) {
+      const size_t end = closing_bracket(name, at + argument.size() - 1);
+      if (end == kNowhere) return;
+      name.erase(at, end + 1 - at);
+    }
+  }
+}
+
+std::string collapse_templates(std::string_view name, size_t kept_depth) {
+  std::string text;
+  size_t depth = 0;
+  for (size_t at = 0; at < name.size(); ++at) {
+    const size_t end = name[at] == '<' && depth == kept_depth ? closing_bracket(name, at) : kNowhere;
+    if (end != kNowhere) {
+      text += "<…>";
+      at = end;
+      continue;
+    }
+    if (name[at] == '<') ++depth;
+    if (name[at] == '>' && depth > 0) --depth;
+    text += name[at];
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string short_function(std::string_view whole) {
+  if (whole.find_first_of("<(:[") == kNowhere || whole.starts_with("-[") || whole.starts_with("+[")) {
+    return std::string(whole);
+  }
+  const std::string plain = without_noise(whole);
+  const std::string_view name = plain;
+  // Swift writes phrases, such as "closure #1 in app.run() -> ()"; C++ has spaces only after a return type.
+  const bool is_phrase = name.find(" -> ") != kNowhere || name.find(" in ") != kNowhere;
+  std::string text;
+  for (size_t at = 0; at < name.size(); ++at) {
+    if (text.ends_with("operator") && operator_signs(name.substr(at)) > 0) {
+      const size_t signs = operator_signs(name.substr(at));
+      const size_t space = text.rfind(' ');
+      if (!is_phrase && space != kNowhere && text.compare(space, 8, " const::") != 0) text.erase(0, space + 1);
+      text += name.substr(at, signs);
+      at += signs - 1;
+      continue;
+    }
+    const size_t end = name[at] == '<' || name[at] == '(' ? closing_bracket(name, at) : kNowhere;
+    if (end == kNowhere) {
+      text += name[at];
+    } else if (at == 0 && name[0] == '<') {  // Rust: <Type as Trait>::function
+      text = collapse_templates(name.substr(1, std::min(end, name.find(" as ")) - 1), 0);
+    } else if (name[at] == '<') {
+      text += name.substr(at).starts_with("<lambda") ? "<lambda>" : "<…>";
+    } else if (text.ends_with("decltype ")) {
+      text.clear();
+    } else if (!is_phrase && text.ends_with("<…>") && text.find("operator") == kNowhere) {
+      text.erase(0, text.rfind(' ') + 1);
+    }
+    if (end != kNowhere) at = end;
+  }
+  for (size_t arrow = 0; (arrow = text.find(" -> ")) != kNowhere;) text.erase(arrow, text.find(" in ", arrow) - arrow);
+  text.resize(std::min(text.size(), text.find(" [clone ")));
+  absl::StrReplaceAll({{"  in ", " in "}, {" async in ", " in "}, {" throws in ", " in "}}, &text);
+  absl::StrReplaceAll({{" const::", "::"}}, &text);
+  for (const std::string_view suffix : {" &&", " &", " const", " throws", " async", "<…>"}) {
+    if (text.ends_with(suffix)) text.resize(text.size() - suffix.size());
+  }
+  constexpr size_t kRustHash = 19;  // "::h" and 16 digits
+  if (text.size() > kRustHash && text.compare(text.size() - kRustHash, 3, "::h") == 0 &&
+      std::all_of(text.end() - 16, text.end(), [](char c) { return absl::ascii_isxdigit(c); })) {
+    text.resize(text.size() - kRustHash);
+  }
+  absl::StripAsciiWhitespace(&text);
+  return text.empty() ? std::string(whole) : text;
+}
+
+std::string short_type(std::string_view name, size_t width) {
+  std::string full = without_noise(name);
+  drop_default_arguments(full);
+  absl::StrReplaceAll({{" >", ">"}}, &full);
+  absl::StrReplaceAll({{"std::basic_string<char>", "std::string"}, {" >", ">"}}, &full);
+  std::string text = full;
+  for (size_t depth = 3; depth-- > 0 && display_width(text) > width;) text = collapse_templates(full, depth);
+  return text;
+}
+
+std::string without_line_numbers(std::string_view name) {
+  std::string plain;
+  for (size_t at = 0; at < name.size();) {
+    const size_t end = name[at] == ':' ? std::min(name.find_first_not_of("0123456789", at + 1), name.size()) : at + 1;
+    if (end == at + 1) plain += name[at];
+    at = end;
+  }
+  return plain;
+}
+
+bool names_type(std::string_view typed, std::string_view name) {
+  const auto names = [&](std::string_view spelling) {
+    const size_t arguments = spelling.find('<');
+    for (size_t start = 0;; ++start) {
+      if (glob_matches(typed, spelling.substr(start))) return true;
+      start = spelling.find_first_of(":.", start);
+      if (start >= arguments) return false;
+    }
+  };
+  return names(name) || (name.find_first_of("<(") != kNowhere && names(short_type(name, SIZE_MAX)));
+}
+
+}  // namespace heapscope

@@ -1,1 +1,0 @@
-heapscope_part(objects heapscope_trace heapscope_symbols heapscope_protocol absl::node_hash_map)

@@ -1,0 +1,1 @@
+heapscope_part(platform heapscope_support)

@@ -1,0 +1,83 @@
+#include "platform/x86_64/signal_frame.h"
+
+#include <cpuid.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "process/interrupted_call.h"
+
+namespace heapscope::record {
+namespace {
+
+// Offsets in an XSAVE area.
+constexpr size_t kSoftwareBytesAt = 464, kFeaturesInUseAt = 512, kFirstExtensionAt = 576;
+
+// The kernel takes no more than the thread may use, which can be less than ptrace hands out.
+uint32_t xsave_size_for(uint64_t features) {
+  constexpr unsigned kXsaveLeaf = 0xd;
+  uint32_t end = kFirstExtensionAt;
+  for (unsigned feature = 2; feature < 64; ++feature) {
+    unsigned size = 0, offset = 0, unused = 0;
+    if ((features >> feature & 1) != 0) __get_cpuid_count(kXsaveLeaf, feature, &size, &offset, &unused, &unused);
+    end = std::max(end, offset + size);
+  }
+  return end;
+}
+
+}  // namespace
+
+std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, user_regs_struct registers,
+                                    std::span<const std::byte> vector_state, uint64_t signal_mask) {
+  constexpr size_t kVectorsAt = 1024;
+  static_assert(sizeof signal_return + sizeof(ucontext_t) <= kVectorsAt);
+  if (will_repeat_call(registers)) {
+    registers.rip -= 2;
+    registers.rax = registers.orig_rax;
+  }
+  ucontext_t context = {};
+  context.uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;  // invalid, so the alternate stack is left as it is
+  const user_regs_struct& r = registers;
+  const uint64_t general[] = {r.r8,
+                              r.r9,
+                              r.r10,
+                              r.r11,
+                              r.r12,
+                              r.r13,
+                              r.r14,
+                              r.r15,
+                              r.rdi,
+                              r.rsi,
+                              r.rbp,
+                              r.rbx,
+                              r.rdx,
+                              r.rax,
+                              r.rcx,
+                              r.rsp,
+                              r.rip,
+                              r.eflags,
+                              r.cs | r.ss << 48};
+  static_assert(sizeof general == (REG_CSGSFS + 1) * sizeof(greg_t));
+  std::memcpy(context.uc_mcontext.gregs, general, sizeof general);
+  context.uc_mcontext.fpregs = reinterpret_cast<fpregset_t>(address + kVectorsAt);
+  std::memcpy(&context.uc_sigmask, &signal_mask, sizeof signal_mask);
+
+  constexpr uint64_t kX87AndSse = 3;
+  constexpr uint32_t kEndMark = FP_XSTATE_MAGIC2;
+  uint64_t features = 0;
+  std::memcpy(&features, &vector_state[kFeaturesInUseAt], sizeof features);
+  const uint32_t size = std::min<uint32_t>(xsave_size_for(features), vector_state.size());
+  const _fpx_sw_bytes description = {FP_XSTATE_MAGIC1, size + uint32_t{sizeof kEndMark}, features | kX87AndSse, size};
+
+  std::vector<std::byte> frame(kVectorsAt + size + sizeof kEndMark);
+  std::memcpy(frame.data(), &signal_return, sizeof signal_return);
+  std::memcpy(&frame[sizeof signal_return], &context, sizeof context);
+  std::memcpy(&frame[kVectorsAt], vector_state.data(), size);
+  std::memcpy(&frame[kVectorsAt + kSoftwareBytesAt], &description, sizeof description);
+  std::memcpy(&frame[kVectorsAt + size], &kEndMark, sizeof kEndMark);
+  return frame;
+}
+
+}  // namespace heapscope::record

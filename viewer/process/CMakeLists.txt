@@ -1,0 +1,1 @@
+heapscope_part(process heapscope_platform heapscope_trace heapscope_symbols heapscope_protocol)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "process/mapping.h"
+#include "support/range_set.h"
+#include "snapshot/stopped_process.h"
+#include "support/descriptor.h"
+
+namespace heapscope::objects {
+
+// Here `readable` says whether it is worth reading: not a device, where a read may have effects, but perhaps memory
+// that the program has closed to itself.
+using Mapping = MapsLine;
+
+std::vector<Mapping> parse_mappings(const std::string& maps);
+
+// The mappings of a stopped process, and careful ways to read them.
+class AddressSpace {
+ public:
+  explicit AddressSpace(const StoppedProcess& process);
+
+  std::span<const Mapping> mappings() const { return mappings_; }
+  const Mapping* mapping_at(uint64_t address) const;
+
+  // For small reads near each other: goes through a cache of pages.
+  bool read(uint64_t address, std::span<std::byte> into) {
+    const size_t line = address / kPageSize & (page_in_line_.size() - 1);
+    if (page_in_line_[line] != address / kPageSize || address % kPageSize + into.size() > kPageSize) {
+      return read_pages(address, into);
+    }
+    if (!into.empty()) std::memcpy(into.data(), &cache_[line * kPageSize + address % kPageSize], into.size());
+    return true;
+  }
+
+  // The readable parts of a range without the pages that the program never wrote, as far as the kernel tells.
+  std::vector<Range> written_parts(Range range) const;
+
+ private:
+  std::vector<Mapping>::const_iterator first_mapping_past(uint64_t address) const;
+  void make_cache(size_t pages);
+  bool read_pages(uint64_t address, std::span<std::byte> into);
+  const std::byte* cached_page(uint64_t page);
+  void add_written_pages(Range range, bool shared, std::vector<Range>& parts) const;
+
+  Memory* memory_;
+  std::vector<Mapping> mappings_;
+  Descriptor page_map_;
+
+  size_t most_cached_pages_;
+  std::vector<uint64_t> page_in_line_;  // a power of two of them; few for a small process
+  std::unique_ptr<std::byte[]> cache_;  // page number N is in line N modulo their number
+  uint64_t page_after_last_miss_ = 0;
+  uint64_t jumps_ = 0;  // misses of any other page
+};
+
+}  // namespace heapscope::objects

@@ -1,0 +1,30 @@
+#include "process/namespaces.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include <future>
+
+#include "process/proc_files.h"
+#include "support/error.h"
+
+namespace heapscope::record {
+
+void in_network_of(int pid, const std::function<void()>& work) {
+  const Descriptor network = open_proc_file(pid, "ns/net");
+  struct stat theirs = {}, ours = {};
+  if (fstat(network.get(), &theirs) != 0 || stat("/proc/self/ns/net", &ours) != 0 || theirs.st_ino == ours.st_ino) {
+    return work();
+  }
+  // On a thread of its own, since there may be no way back.
+  std::async(std::launch::async, [&] {
+    if (setns(network.get(), CLONE_NEWNET) != 0) {
+      throw Error("cannot enter the network namespace of process {}: {}; run heapscope inside it, or as root", pid,
+                  errno_text());
+    }
+    work();
+  }).get();
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,26 @@
+#include "readers/all_readers.h"
+
+#include "readers/blocks/blocks_reader.h"
+#include "readers/gobject/gobject_reader.h"
+#include "readers/hooks/hooks_reader.h"
+#include "readers/native/native_reader.h"
+#include "readers/objc/objc_reader.h"
+#include "readers/swift/swift_reader.h"
+
+namespace heapscope::objects {
+
+// The first reader to claim a block describes it, so the order is: what the program declares, then the runtimes
+// (Swift, Objective-C, Blocks, GObject), then debug information.
+std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog) {
+  std::vector<std::unique_ptr<ObjectReader>> readers;
+  auto native = std::make_unique<NativeReader>(catalog);
+  readers.push_back(std::make_unique<HooksReader>());
+  readers.push_back(std::make_unique<SwiftReader>());
+  readers.push_back(std::make_unique<ObjcReader>());
+  readers.push_back(std::make_unique<BlocksReader>());
+  readers.push_back(std::make_unique<GObjectReader>(*native));
+  readers.push_back(std::move(native));
+  return readers;
+}
+
+}  // namespace heapscope::objects

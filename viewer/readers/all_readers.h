@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "snapshot/heap.h"
+
+namespace heapscope::objects {
+
+// One reader for each runtime, in the order in which an Inspector is to run them.
+std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog);
+
+}  // namespace heapscope::objects

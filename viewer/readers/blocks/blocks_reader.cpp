@@ -1,0 +1,201 @@
+#include "readers/blocks/blocks_reader.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+
+#include "readers/blocks/captures.h"
+#include "readers/objc/classes.h"
+#include "snapshot/reading.h"
+#include "snapshot/roots.h"
+#include "protocol/events.h"
+#include "abi/runtime_facts.h"
+
+namespace heapscope::objects {
+namespace blocks {
+namespace {
+
+using trace::kNoNode;
+using trace::Strength;
+
+constexpr uint32_t kCountMask = 0xffff, kHasHelpers = 1 << 25;
+
+struct Literal {
+  uint64_t isa;
+  uint32_t flags, reserved;
+  uint64_t function, descriptor;  // {reserved, size, copy helper, dispose helper}
+};
+
+struct Cell {
+  uint64_t isa, forwarding;
+  uint32_t flags, size;
+};
+
+void set_size(trace::Type& type, uint64_t size) {
+  type.has_layout = true;
+  type.size = type.stride = size;
+  type.alignment = kWordSize;
+}
+
+class BlockScan {
+ public:
+  // `runtime` is the module that copies blocks.
+  BlockScan(Heap& heap, trace::ModuleId runtime) : heap_(heap), classes_(heap) {
+    for (const LoadedModule& module : heap.process().modules) {
+      if (module.id != runtime) continue;
+      count_shift_ = module.file->find_symbol("_Block_tryRetain") ? 1 : 0;
+      is_objfw_ = file_name(module).starts_with("libobjfw");
+    }
+  }
+
+  void read(NodeId node) { is_cell(node) ? read_cell(node) : read_literal(node); }
+
+ private:
+  struct Slot {
+    uint64_t offset;
+    trace::StringId field;
+    Strength strength;
+  };
+
+  bool is_cell(NodeId node) const {
+    return heap_.tag(node).runtime == Runtime::kBlocks && heap_.tag(node).handle == protocol::kBlockVariableHandle;
+  }
+
+  // The block that the value is the object of, if a hook knew it as one.
+  NodeId object_at(uint64_t value) const {
+    const NodeId node = heap_.block_at(value);
+    if (node == kNoNode || heap_.blocks()[node].address + heap_.tag(node).offset != value) return kNoNode;
+    const Runtime runtime = heap_.tag(node).runtime;
+    return runtime == Runtime::kBlocks || runtime == Runtime::kObjc ? node : kNoNode;
+  }
+
+  void set_count(NodeId node, uint32_t flags) {
+    const uint32_t count = (flags & kCountMask) >> count_shift_;
+    const bool is_stuck = count == kCountMask >> count_shift_;
+    heap_.set_counts({.node = node,
+                      .strong = count,
+                      .state = is_stuck ? trace::ObjectState::kImmortal : trace::ObjectState::kLive,
+                      .manual = true});
+  }
+
+  // A variable of a type that needs helpers follows their two addresses. Only under ARC does it retain its value.
+  void read_cell(NodeId node) {
+    const trace::Block& block = heap_.blocks()[node];
+    const std::optional<Cell> cell = heap_.read<Cell>(block.address);
+    if (!cell || cell->forwarding != block.address) return;
+    set_count(node, cell->flags);
+    heap_.explain(block.address, sizeof(Cell));
+    const uint64_t slot = block.address + sizeof(Cell) + 2 * kWordSize;
+    if ((cell->flags & kHasHelpers) == 0 || slot + kWordSize != block.address + block.size) return;
+    const NodeId target = object_at(word_at(heap_, slot));
+    if (target == kNoNode) return;
+    const Strength strength = is_objfw_ ? Strength::kRaw : Strength::kUnowned;
+    heap_.add_edge(node, slot, target, heap_.catalog().intern("value"), is_weak(slot) ? Strength::kWeak : strength);
+  }
+
+  // Only the runtime's table of weak references can have explained a word of a block.
+  bool is_weak(uint64_t slot) const { return heap_.is_explained(slot); }
+
+  void read_literal(NodeId node) {
+    const trace::Block& block = heap_.blocks()[node];
+    const std::optional<Literal> literal = heap_.read<Literal>(block.address);
+    if (!literal || literal->function != heap_.tag(node).handle) return;
+    set_count(node, literal->flags);
+    const auto [entry, is_new] = captures_.try_emplace(literal->function);
+    if (is_new) entry->second = learn_captures(*literal, block.size, heap_.tag(node).type);
+    for (const auto& [offset, field, declared] : entry->second) {
+      const uint64_t slot = block.address + offset, value = word_at(heap_, slot);
+      const NodeId object = object_at(value);
+      if (field == 0 && object == kNoNode) continue;
+      Strength strength = declared == Strength::kStrong ? classes_.owning(value) : declared;
+      if (object != kNoNode && is_cell(object)) strength = Strength::kStrong;
+      heap_.add_edge(node, slot, heap_.block_at(value), field, is_weak(slot) ? Strength::kWeak : strength);
+    }
+  }
+
+  // Also completes the type's layout.
+  std::vector<Slot> learn_captures(const Literal& literal, uint64_t size, trace::TypeId id) {
+    const uint64_t helper = (literal.flags & kHasHelpers) != 0 ? word_at(heap_, literal.descriptor + 2 * kWordSize) : 0;
+    const std::map<uint64_t, Capture> kinds = captures_in_helper_name(function_at(heap_, helper));
+    trace::Type& type = heap_.catalog().edit_type(id);
+    set_size(type, size);
+    std::vector<Slot> slots;
+    for (uint64_t offset = kLiteralSize; offset + kWordSize <= size; offset += kWordSize) {
+      const auto kind = kinds.find(offset);
+      const Strength strength = kind != kinds.end() ? strength_of(kind->second) : Strength::kRaw;
+      if (type.fields.empty()) slots.push_back({offset, 0, strength});
+      for (trace::Field& field : type.fields) {
+        if (field.offset != offset || field.strength == Strength::kNone) continue;
+        field.strength = strength;
+        slots.push_back({offset, heap_.catalog().intern(field.name), strength});
+      }
+    }
+    return slots;
+  }
+
+  Strength strength_of(Capture capture) const {
+    if (capture == Capture::kWeak) return Strength::kWeak;
+    return capture == Capture::kObject && !is_objfw_ ? Strength::kRaw : Strength::kStrong;
+  }
+
+  Heap& heap_;
+  objc::Classes classes_;
+  int count_shift_ = 0;    // later versions of libBlocksRuntime count in twos
+  bool is_objfw_ = false;  // which alone retains captured objects, and may run ARC code
+  absl::flat_hash_map<uint64_t, std::vector<Slot>> captures_;  // by the block's function
+};
+
+void describe_block(trace::Type& type, protocol::Word frame, std::span<symbols::ModuleFile* const> modules) {
+  type.name = "block";
+  type.kind = "closure";
+  type.role = trace::TypeRole::kClosure;
+  type.weaken_advice = "capture a __weak variable or, without ARC, a __block one";
+  const uint32_t id = protocol::module_of(frame);
+  if (id >= modules.size() || modules[id] == nullptr) return;
+  const uint64_t function = protocol::offset_of(frame) - 1;
+  name_block(*modules[id], function, type);
+  // Swift hands a closure to Dispatch inside a block, whose function is a thunk.
+  if (const auto symbol = modules[id]->symbol_at(function); symbol && symbol->name.starts_with("$s")) {
+    type.name = "closure passed to Dispatch";
+    type.weaken_advice = "capture it with [weak ...]";
+  }
+  type.fields = declared_captures(*modules[id], function);
+  for (const trace::Field& field : type.fields) set_size(type, std::max(type.size, field.offset + field.size));
+}
+
+}  // namespace
+}  // namespace blocks
+
+void BlocksReader::read(Heap& heap) {
+  const std::span<const ObjectTag> tags = heap.process().tags;
+  if (std::none_of(tags.begin(), tags.end(), [](const ObjectTag& tag) { return tag.runtime == Runtime::kBlocks; })) {
+    return;
+  }
+  std::optional<blocks::BlockScan> scan;
+  for (NodeId node = 0; node < heap.blocks().size(); node++) {
+    if (heap.tag(node).runtime != Runtime::kBlocks || heap.tag(node).type == 0 || !heap.claim(node)) continue;
+    if (!scan) scan.emplace(heap, allocating_module(heap.catalog(), heap.blocks()[node]));
+    scan->read(node);
+  }
+}
+
+void BlocksReader::type_stacks(trace::Catalog& catalog, std::span<const trace::StackId> /*stacks*/,
+                               std::span<symbols::ModuleFile* const> modules) {
+  constexpr std::string_view kPrefix = protocol::kUnnamedBlockPrefix;
+  for (; first_unseen_type_ < catalog.types.size(); first_unseen_type_++) {
+    if (catalog.types[first_unseen_type_].language != "Blocks") continue;
+    // Each process sends the hook's name again, so the catalog has to know the type by that name too.
+    catalog.intern_type("Blocks", catalog.types[first_unseen_type_].name);
+    trace::Type& type = catalog.edit_type(first_unseen_type_);
+    protocol::Word frame = 0;
+    if (type.name.starts_with(kPrefix) && absl::SimpleHexAtoi(type.name.substr(kPrefix.size()), &frame)) {
+      blocks::describe_block(type, frame, modules);
+    } else {
+      type.kind = "variable";
+      type.weaken_advice = "set the variable to nil when the block is done";
+    }
+  }
+}
+
+}  // namespace heapscope::objects

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "snapshot/heap.h"
+
+namespace heapscope::objects {
+
+// Blocks and their __block variables, on libBlocksRuntime and on ObjFW.
+class BlocksReader : public ObjectReader {
+ public:
+  void read(Heap& heap) override;
+
+  // Gives each new type of block its name, for which the hook had no symbols.
+  void type_stacks(trace::Catalog& catalog, std::span<const trace::StackId> stacks,
+                   std::span<symbols::ModuleFile* const> modules) override;
+
+ private:
+  trace::TypeId first_unseen_type_ = 0;
+};
+
+}  // namespace heapscope::objects

@@ -1,0 +1,88 @@
+#include "readers/dwarf/type_names.h"
+#include "readers/dwarf/walk.h"
+
+namespace heapscope::objects::native {
+namespace {
+
+// shared_ptr and weak_ptr: the object's address, then the control block's.
+class SharedPointerShape : public Shape {
+ public:
+  SharedPointerShape(Strength strength, const Die& pointee) : Shape(strength), pointee_(pointee) {}
+
+  void read(Walk& walk, const Place& place) const override {
+    const Counted* counted = walk.control_blocks().find(walk.word(place.address + kWordSize));
+    NodeId target = walk.heap().block_at(walk.word(place.address));
+    if (!counted) {
+      if (strength() == Strength::kStrong) walk.link_raw(place, pointee_);
+      return;
+    }
+    // The aliasing constructor lets it point at a block that the object owns, or at any other.
+    bool is_alias = strength() == Strength::kStrong && target != counted->node && target != counted->payload;
+    if (is_alias) walk.link_raw(place, pointee_);
+    walk.link_counted(place, *counted, strength());
+    walk.heap().explain(place.address + kWordSize, kWordSize);
+  }
+
+ private:
+  Die pointee_;
+};
+
+class UniquePointerShape : public Shape {
+ public:
+  UniquePointerShape(const Found& pointer, bool is_array, bool deletes)
+      : Shape(Strength::kStrong),
+        offset_(pointer.offset),
+        pointee_(pointee_of(pointer.type)),
+        is_array_(is_array),
+        deletes_(deletes) {}
+
+  void read(Walk& walk, const Place& place) const override {
+    Place slot = inside(place, offset_);
+    uint64_t address = walk.word(slot.address);
+    if (walk.heap().block_at(address) == kNoNode) return;
+
+    NativeType& pointee = walk.types().of(pointee_);
+    Contents contents = is_array_ ? walk.array_at(address, pointee) : walk.object_at(address, &pointee);
+    if (!contents) return walk.link_raw(slot, pointee_);  // a block that it does not fill may be a pool
+    if (!deletes_) return walk.link_with_deleter(slot, contents);
+    walk.link(place, slot.address, contents.block, Strength::kStrong);
+    walk.adopt(contents, place.trust);
+  }
+
+ private:
+  uint64_t offset_;
+  Die pointee_;
+  bool is_array_;
+  bool deletes_;
+};
+
+ShapePointer make_unique_pointer_shape(TypeTable& types, NativeType& type) {
+  std::optional<Found> pointer = types.find_member(type.die, {"_Head_base<0"});
+  if (pointer) {
+    std::optional<Found> head = types.find_member(pointer->type, {"_M_head_impl"});
+    pointer = head ? std::optional(Found{pointer->offset + head->offset, head->type}) : std::nullopt;
+  } else {
+    pointer = types.find_member(type.die, {"__ptr_"});
+    if (pointer && !is_pointer(pointer->type)) pointer = types.find_member(type.die, {"__value_"});
+  }
+  if (!pointer || !is_pointer(pointer->type)) return nullptr;
+  std::string_view name = type.die.name();
+  std::string_view pointee = first_argument(name);
+  std::string deleter = without_arguments(name.substr(pointee.data() + pointee.size() - name.data()));
+  return std::make_unique<UniquePointerShape>(*pointer, pointee.ends_with(']'),
+                                              deleter.starts_with(", std::default_delete"));
+}
+
+}  // namespace
+
+ShapePointer make_cpp_pointer_shape(TypeTable& types, NativeType& type) {
+  const std::string& name = type.library_name;
+  if (name == "std::unique_ptr") return make_unique_pointer_shape(types, type);
+  bool is_strong = name == "std::shared_ptr" || name == "std::__shared_ptr";
+  if (!is_strong && name != "std::weak_ptr" && name != "std::__weak_ptr") return nullptr;
+  std::optional<Found> pointer = types.find_member(type.die, {"_M_ptr", "__ptr_"});
+  return std::make_unique<SharedPointerShape>(is_strong ? Strength::kStrong : Strength::kWeak,
+                                              pointer ? pointee_of(pointer->type) : Die());
+}
+
+}  // namespace heapscope::objects::native

@@ -1,0 +1,166 @@
+#include "readers/dwarf/control_blocks.h"
+
+#include "readers/dwarf/type_names.h"
+#include "readers/dwarf/walk.h"
+
+namespace heapscope::objects::native {
+namespace {
+
+// libstdc++ has two counts of 32 bits after the vtable pointer. libc++ has two of 64, each stored as one less.
+constexpr uint64_t header_size(bool is_libcxx) { return (is_libcxx ? 3 : 2) * kWordSize; }
+
+std::optional<Counted> read_counts(Walk& walk, uint64_t address, bool is_libcxx) {
+  uint64_t strong = is_libcxx ? walk.word(address + 8) + 1 : walk.number(address + 8, 4);
+  uint64_t weak = is_libcxx ? walk.word(address + 16) + 1 : walk.number(address + 12, 4);
+  if (strong > INT32_MAX || weak > INT32_MAX || (strong > 0 && weak == 0)) return std::nullopt;
+  return Counted{
+      .control = address, .strong = static_cast<uint32_t>(strong), .weak = static_cast<uint32_t>(weak - (strong > 0))};
+}
+
+// The name of the second template argument: the deleter, in the classes that have one.
+std::string_view after_first_argument(std::string_view name) {
+  std::string_view first = first_argument(name);
+  std::string_view rest = name.substr(first.data() + first.size() - name.data());
+  return rest.substr(std::min(rest.size(), rest.find_first_not_of(", ")));
+}
+
+}  // namespace
+
+trace::TypeId control_block_id(TypeTable& types) {
+  return types.id_without_layout(Language::kCpp, "std::shared_ptr control block", trace::TypeRole::kSideTable);
+}
+
+std::optional<ControlLayout> control_layout(TypeTable& types, std::string_view template_name, NativeType* type) {
+  ControlLayout layout{.is_libcxx = template_name.starts_with("std::__shared_ptr_"), .type = type};
+  if (template_name == "std::_Sp_counted_ptr" || template_name == "std::_Sp_counted_deleter" ||
+      template_name == "std::__shared_ptr_pointer") {
+    layout.kind = ControlKind::kPointer;
+    if (template_name != "std::_Sp_counted_deleter") layout.offset = header_size(layout.is_libcxx);
+  } else if (template_name == "std::_Sp_counted_array") {
+    layout.kind = ControlKind::kArray;
+  } else if (template_name != "std::_Sp_counted_ptr_inplace" && template_name != "std::__shared_ptr_emplace") {
+    return std::nullopt;
+  }
+  if (!type) return layout;
+
+  Die object = first_type_argument(type->die);
+  std::optional<Found> member;
+  if (layout.kind == ControlKind::kInPlace) {
+    member = types.find_member(type->die, {"_M_storage", "__storage_"});
+    if (!object && member) object = first_type_argument(types.of(member->type).die);
+    // libc++ keeps an allocator that has state before the object.
+    std::vector<Die> arguments = type_arguments(type->die);
+    if (member && layout.is_libcxx && arguments.size() == 2 && types.of(arguments[1]).size > 1) {
+      member->offset = round_up(member->offset + types.of(arguments[1]).size, types.alignment(types.of(object)));
+    }
+  } else if (layout.kind == ControlKind::kPointer) {
+    member = types.find_member(type->die, {"_M_ptr", "__data_", "__ptr_"});
+    object = pointee_of(object || !member ? object : member->type);
+  } else {
+    member = types.find_member(type->die, {"_M_n"});
+    object = first_type_argument(types.of(object).die);  // of the allocator
+  }
+  if (member) layout.offset = member->offset;
+  if (object && member) layout.object = &types.of(object);
+  return layout;
+}
+
+ControlBlocks::Class& ControlBlocks::class_of(Vtable& vtable, NodeId block) {
+  auto [entry, is_new] = classes_.try_emplace(&vtable);
+  Class& control = entry->second;
+  if (!is_new || vtable.base_offset != 0 || !control_layout(walk_.types(), vtable.template_name, nullptr))
+    return control;
+
+  NativeType* type = walk_.vtables().type(vtable);
+  if (const StackType& allocated = walk_.stack_type(block); !type && allocated.kind == StackType::Kind::kControlBlock)
+    type = allocated.type;
+  control.layout = control_layout(walk_.types(), vtable.template_name, type && type->size != 0 ? type : nullptr);
+  control.object_name = tidy_cpp_name(first_argument(vtable.class_name));
+  if (control.layout->kind != ControlKind::kPointer) return control;
+
+  if (control.object_name.ends_with('*')) control.object_name.pop_back();
+  if (vtable.template_name == "std::_Sp_counted_ptr") return control;
+  std::string_view deleter = after_first_argument(vtable.class_name);
+  std::string bare = without_arguments(deleter);
+  bool is_array_deleter = bare.starts_with("std::__sp_array_delete");
+  control.deletes = is_array_deleter || bare.starts_with("std::default_delete") ||
+                    bare.starts_with("std::shared_ptr::__shared_ptr_default_delete");
+  control.is_array = is_array_deleter || (control.deletes && first_argument(deleter).ends_with(']'));
+  return control;
+}
+
+trace::TypeId ControlBlocks::object_id(Class& control) {
+  TypeTable& types = walk_.types();
+  if (control.object_id == 0) {
+    NativeType* object = control.layout->object;
+    control.object_id = object ? types.id(*object) : types.id_without_layout(Language::kCpp, control.object_name);
+    if (control.layout->kind == ControlKind::kInPlace) types.set_header_size(control.object_id, control.layout->offset);
+  }
+  return control.object_id;
+}
+
+// The object's block carries the counts, so that any pointer to either block keeps both while an owner is unknown.
+// But only if the counts decide its life: with a custom deleter, or in a pool, they stay on the control block.
+void ControlBlocks::adopt_separate_object(Class& control, Counted& counted) {
+  Heap& heap = walk_.heap();
+  const ControlLayout& layout = *control.layout;
+  NodeId control_node = counted.node;
+  uint64_t slot = counted.control + (layout.offset != 0 ? layout.offset : walk_.block(control_node).size - kWordSize);
+  uint64_t address = walk_.word(slot);
+
+  Contents object = control.is_array && layout.object ? walk_.array_at(address, *layout.object)
+                                                      : walk_.object_at(address, layout.object);
+  bool has_no_layout = !layout.object || layout.object->size == 0;
+  if (!object && has_no_layout && control.object_name != "void")
+    object = {walk_.block_starting_at(address), object_id(control)};
+  counted.payload = heap.block_at(address);
+
+  if (object && control.deletes && !heap.counts(object.block)) {
+    counted.node = object.block;
+    heap.add_edge(object.block, 0, control_node, heap.catalog().intern("(control block)"), Strength::kRaw);
+    heap.add_edge(control_node, slot, object.block, 0, Strength::kRaw);
+    walk_.adopt(object, Trust::kCertain);
+    return;
+  }
+  heap.set_type(control_node,
+                walk_.types().id_without_layout(Language::kCpp, "std::shared_ptr deleter", trace::TypeRole::kStorage));
+  if (object) walk_.ledger().own_if_unshared({control_node, slot}, 0, object.block, counted.control);
+  walk_.adopt(object, Trust::kLikely);
+  if (layout.type) walk_.read_later({control_node, counted.control}, *layout.type);  // what the deleter holds
+}
+
+const Counted* ControlBlocks::find(uint64_t address) {
+  if (const Counted* known = walk_.ledger().find(address)) return known;
+  Heap& heap = walk_.heap();
+  NodeId node = heap.block_at(address);
+  Vtable* vtable = node != kNoNode && !heap.is_claimed(node) ? walk_.vtables().of_object(address) : nullptr;
+  if (!vtable) return nullptr;
+  Class& control = class_of(*vtable, node);
+  if (!control.layout) return nullptr;
+
+  const ControlLayout& layout = *control.layout;
+  const trace::Block& block = walk_.block(node);
+  uint64_t elements = layout.kind == ControlKind::kArray && layout.object ? walk_.word(address + layout.offset) : 0;
+  bool fills_block = layout.kind == ControlKind::kArray
+                         ? layout.object && elements <= block.size &&
+                               round_up(block.address + elements * layout.object->size, kWordSize) == address
+                         : address == block.address && (layout.type ? layout.type->size == block.size
+                                                                    : block.size >= header_size(layout.is_libcxx));
+  std::optional<Counted> counted = fills_block ? read_counts(walk_, address, layout.is_libcxx) : std::nullopt;
+  if (!counted) return nullptr;
+  counted->node = node;
+
+  NativeType* living = counted->strong > 0 ? layout.object : nullptr;
+  if (layout.kind == ControlKind::kInPlace) {
+    walk_.adopt({node, object_id(control), living, address + layout.offset}, Trust::kCertain);
+  } else if (layout.kind == ControlKind::kArray) {
+    walk_.adopt({node, walk_.types().array_id(*layout.object), living, block.address, elements}, Trust::kCertain);
+  } else {
+    walk_.adopt({node, control_block_id(walk_.types())}, Trust::kCertain);
+    if (counted->strong > 0) adopt_separate_object(control, *counted);
+  }
+  walk_.ledger().add(*counted);
+  return walk_.ledger().find(address);
+}
+
+}  // namespace heapscope::objects::native

@@ -1,0 +1,35 @@
+#include "readers/dwarf/field_paths.h"
+
+#include <algorithm>
+
+#include "snapshot/reading.h"
+
+namespace heapscope::objects::native {
+
+PathId FieldPaths::add(std::string text) {
+  paths_.push_back({std::move(text)});
+  return static_cast<PathId>(paths_.size() - 1);
+}
+
+PathId FieldPaths::with_part(PathId path, const Part& part) {
+  if (part.name.empty()) return path;
+  if (path == 0) return part.path != 0 ? part.path : part.path = add(part.name);
+  auto [entry, is_new] = by_part_.try_emplace(std::pair(path, &part));
+  if (is_new) entry->second = add(paths_[path].text + (part.is_capture ? " captures " : ".") + part.name);
+  return entry->second;
+}
+
+PathId FieldPaths::with_index(PathId path, uint64_t index) {
+  index = std::min(index, kFirstUnnumberedElement);
+  auto [entry, is_new] = by_index_.try_emplace(std::pair(path, index));
+  if (is_new) entry->second = add(paths_[path].text + element_name(index));
+  return entry->second;
+}
+
+trace::StringId FieldPaths::field(PathId path) {
+  Path& entry = paths_[path];
+  if (entry.field == 0 && path != 0) entry.field = catalog_.intern(entry.text);
+  return entry.field;
+}
+
+}  // namespace heapscope::objects::native

@@ -1,0 +1,196 @@
+#include "readers/dwarf/ledger.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace heapscope::objects::native {
+namespace {
+
+// Calls `visit(from, edge, slot)`.
+void for_each_scanned(const Heap& heap, auto& scanned, const auto& visit) {
+  auto edge = scanned.edges.begin();
+  for (NodeId from = 0; from < heap.blocks().size(); ++from) {
+    for (auto end = edge + scanned.count[from]; edge != end; ++edge)
+      visit(from, *edge, heap.blocks()[from].address + edge->offset);
+  }
+}
+
+}  // namespace
+
+void Ledger::add(const Counted& counted) {
+  index_.resize(heap_.blocks().size(), kNoNode);
+  index_[counted.node] = index_[heap_.block_at(counted.control)] = static_cast<uint32_t>(counted_.size());
+  counted_.push_back(counted);
+  if (counted.strong > 0) heap_.set_counts({.node = counted.node, .strong = counted.strong, .weak = counted.weak});
+}
+
+const Counted* Ledger::find(uint64_t control) const {
+  uint32_t index = index_of(heap_.block_at(control));
+  return index != kNoNode && counted_[index].control == control ? &counted_[index] : nullptr;
+}
+
+void Ledger::refer(const Place& place, trace::StringId field, const Counted& counted, Strength strength) {
+  if (place.trust == Trust::kGuess && strength == Strength::kWeak) {
+    return heap_.add_edge(place.owner, place.address, counted.node, field, Strength::kRaw);
+  }
+  Claim claim = strength == Strength::kWeak            ? Claim::kWeak
+                : place.trust == Trust::kGuess         ? Claim::kDoubtful
+                : place.owner >= heap_.blocks().size() ? Claim::kGlobal
+                : place.trust == Trust::kLikely        ? Claim::kLikely
+                                                       : Claim::kCertain;
+  references_.push_back({index_of(counted.node), claim, place.owner, field, place.address});
+  heap_.explain(place.address, kWordSize);
+}
+
+void Ledger::own_if_unshared(const Place& place, trace::StringId field, NodeId block, uint64_t control) {
+  auto [entry, is_new] = custom_owners_.try_emplace(block, CustomOwner{place, field, control});
+  entry->second.is_alone = is_new && !heap_.counts(block);
+  is_new ? heap_.explain(place.address, kWordSize)
+         : heap_.add_edge(place.owner, place.address, block, field, Strength::kUnknown);
+}
+
+void Ledger::settle_custom_owners(const ScannedEdges& scanned) {
+  if (custom_owners_.empty()) return;
+  auto count_pointer = [&](NodeId to, uint64_t slot) {
+    auto found = custom_owners_.find(to);
+    if (found == custom_owners_.end()) return;
+    // One that the control block's address follows is a shared_ptr or weak_ptr, and the counts speak for it.
+    CustomOwner& owner = found->second;
+    owner.is_alone &= owner.control != 0 && heap_.read<uint64_t>(slot + kWordSize) == owner.control;
+  };
+  for_each_scanned(heap_, scanned,
+                   [&](NodeId, const trace::Edge& edge, uint64_t slot) { count_pointer(edge.to, slot); });
+  for (const Heap::AddedEdge& added : heap_.added_edges()) count_pointer(added.edge.to, added.slot);
+  for (const auto& [block, owner] : custom_owners_) {
+    // With a count that its one owner explains, a stale shared_ptr does not keep the object.
+    if (owner.is_alone && owner.control != 0) heap_.set_counts({.node = block, .strong = 1});
+    // Analysis takes a raw pointer for an owner only where a control block has it.
+    Strength unsure = owner.control != 0 ? Strength::kRaw : Strength::kUnknown;
+    heap_.add_edge(owner.place.owner, owner.place.address, block, owner.field,
+                   owner.is_alone ? Strength::kStrong : unsure);
+  }
+}
+
+// In C++ only an owner holds a control block's address. In Rust any pointer may own, as one from into_raw does, and
+// moves leave many stale copies; so there no scanned word is taken for an owner.
+std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
+  std::vector<bool> has_other_holders(counted_.size());
+  for (const Heap::AddedEdge& added : heap_.added_edges()) {
+    uint32_t index = index_of(added.edge.to);
+    if (index == kNoNode) continue;
+    const Counted& counted = counted_[index];
+    bool may_own = false;
+    if (counted.is_rust) {
+      // A future has borrows of what it holds.
+      may_own = added.from >= heap_.blocks().size() ||
+                heap_.catalog().types[heap_.blocks()[added.from].type].role != trace::TypeRole::kClosure;
+    } else if (added.slot != 0) {
+      may_own = heap_.read<uint64_t>(added.slot) == counted.control;
+    } else {
+      may_own = added.from >= heap_.blocks().size() && threads_.point_into({counted.control, counted.control + 1});
+    }
+    if (may_own) has_other_holders[index] = true;
+  }
+  for_each_scanned(heap_, scanned, [&](NodeId from, trace::Edge& edge, uint64_t slot) {
+    uint32_t index = index_of(edge.to);
+    if (index == kNoNode) return;
+    if (counted_[index].is_rust) {
+      if (from != edge.to) has_other_holders[index] = true;
+    } else if (heap_.read<uint64_t>(slot) == counted_[index].control) {
+      references_.push_back({.counted = index, .claim = Claim::kDoubtful, .from = from, .scanned = &edge});
+    }
+  });
+  return has_other_holders;
+}
+
+void Ledger::add_edge(const Counted& counted, const Reference& reference, Strength strength) {
+  if (!reference.scanned)
+    return heap_.add_edge(reference.from, reference.slot, counted.node, reference.field, strength);
+  if (strength == Strength::kRaw) return;
+  reference.scanned->to = counted.node;
+  reference.scanned->strength = strength;
+  reference.scanned->offset -= std::min<uint32_t>(reference.scanned->offset, kWordSize);  // where the pair begins
+}
+
+void Ledger::settle_one(const Counted& counted, std::span<const Reference> references, bool has_other_holders) {
+  auto with_claim = [&](Claim claim) {
+    auto below = [&](Claim limit, bool inclusive) {
+      return std::partition_point(references.begin(), references.end(), [&](const Reference& one) {
+        return one.claim < limit || (inclusive && one.claim == limit);
+      });
+    };
+    return std::span(below(claim, false), below(claim, true));
+  };
+
+  size_t weak_left = counted.weak - std::min<size_t>(counted.weak, with_claim(Claim::kWeak).size());
+  for (const Reference& reference : with_claim(Claim::kWeak)) add_edge(counted, reference, Strength::kWeak);
+
+  size_t strong_left = counted.strong;
+  bool is_consistent = true;
+  for (Claim claim : {Claim::kCertain, Claim::kGlobal, Claim::kLikely}) {
+    std::span<const Reference> group = with_claim(claim);
+    is_consistent &= group.size() <= strong_left;
+    if (is_consistent) strong_left -= group.size();
+    for (const Reference& reference : group)
+      add_edge(counted, reference, is_consistent ? Strength::kStrong : Strength::kRaw);
+  }
+
+  // An object's pointer to itself is taken for enable_shared_from_this's.
+  std::vector<const Reference*> doubtful;
+  bool may_be_weak = false;
+  bool has_weak_self = false;
+  for (const Reference& reference : with_claim(Claim::kDoubtful)) {
+    if (reference.scanned && reference.from == counted.node && weak_left > 0 && !std::exchange(has_weak_self, true)) {
+      add_edge(counted, reference, Strength::kWeak);
+      --weak_left;
+    } else {
+      doubtful.push_back(&reference);
+      may_be_weak |= reference.scanned != nullptr;
+    }
+  }
+  may_be_weak &= weak_left > 0;
+  // More words than owners include stale ones; which does not matter if one block has them all.
+  bool has_one_holder = std::all_of(doubtful.begin(), doubtful.end(),
+                                    [&](const Reference* one) { return one->from == doubtful.front()->from; });
+  bool are_owners =
+      is_consistent && !has_other_holders && !may_be_weak && (doubtful.size() <= strong_left || has_one_holder);
+  has_ambiguous_counts_ |= may_be_weak && strong_left > 0 && !has_other_holders;
+  for (const Reference* reference : doubtful) {
+    bool is_owner = are_owners && strong_left > 0;
+    strong_left -= is_owner;
+    add_edge(counted, *reference,
+             is_owner                                  ? Strength::kStrong
+             : counted.strong == 0 && counted.weak > 0 ? Strength::kWeak
+                                                       : Strength::kRaw);
+  }
+
+  // While its destructor runs, an object has one weak reference more than there are weak pointers.
+  const trace::Block& block = heap_.blocks()[counted.node];
+  bool is_destroyed = counted.strong == 0 && ((counted.weak > 0 && weak_left == 0) ||
+                                              !threads_.point_into({block.address, block.address + block.size}));
+  if (is_destroyed)
+    heap_.set_counts({.node = counted.node, .weak = counted.weak, .state = trace::ObjectState::kDeinitialised});
+}
+
+void Ledger::settle(ScannedEdges& scanned) {
+  settle_custom_owners(scanned);
+  if (counted_.empty()) return;
+  std::vector<bool> has_other_holders = collect_scanned_words(scanned);
+  // For speed, not stability: the references arrive in sorted runs, which suit a merge sort.
+  std::stable_sort(references_.begin(), references_.end(), [](const Reference& a, const Reference& b) {
+    return std::tie(a.counted, a.claim, a.slot, a.scanned) < std::tie(b.counted, b.claim, b.slot, b.scanned);
+  });
+  auto first = references_.begin();
+  for (uint32_t index = 0; index < counted_.size(); ++index) {
+    auto last = std::find_if(first, references_.end(), [&](const Reference& one) { return one.counted != index; });
+    settle_one(counted_[index], {first, last}, has_other_holders[index]);
+    first = last;
+  }
+  if (has_ambiguous_counts_) {
+    heap_.note(
+        "Some std::shared_ptr and std::weak_ptr cannot be told apart, because their holders have no known type. "
+        "A cycle through them shows as lost or still reachable. Debug information (-g) tells most apart.");
+  }
+}
+
+}  // namespace heapscope::objects::native

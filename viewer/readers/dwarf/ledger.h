@@ -1,0 +1,79 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "snapshot/heap.h"
+#include "readers/dwarf/shape.h"
+#include "readers/dwarf/thread_words.h"
+
+namespace heapscope::objects::native {
+
+// An object of std::shared_ptr, Rc or Arc.
+struct Counted {
+  uint64_t control = 0;             // the address that its owners hold
+  NodeId node = trace::kNoNode;     // the block that stands for it in the graph
+  NodeId payload = trace::kNoNode;  // the object's block, where that is not `node`
+  uint32_t strong = 0;
+  uint32_t weak = 0;  // without the one that the strong references share
+  bool is_rust = false;
+};
+
+// Checks the references that debug information finds against the counts. An edge is called strong only if the counts
+// bear it out, because a wrong one could turn a living object into a leaked cycle.
+class Ledger {
+ public:
+  Ledger(Heap& heap, ThreadWords& threads) : heap_(heap), threads_(threads) {}
+
+  void add(const Counted& counted);
+  const Counted* find(uint64_t control) const;  // valid until the next `add`
+
+  // The pointer at `place` refers to the object.
+  void refer(const Place& place, trace::StringId field, const Counted& counted, Strength strength);
+
+  // For a pointer with a custom deleter, which may leave its object alone: it owns the block if nothing else points
+  // there.
+  void own_if_unshared(const Place& place, trace::StringId field, NodeId block, uint64_t control = 0);
+
+  // Adds the edges. Scanned words that must be owners, because nothing else could explain a count, become strong.
+  void settle(ScannedEdges& scanned);
+
+ private:
+  // In the order in which claims are believed. At exit a global may have been destroyed already.
+  enum class Claim : uint8_t { kCertain, kGlobal, kLikely, kDoubtful, kWeak };
+
+  struct Reference {
+    uint32_t counted;
+    Claim claim;
+    NodeId from;
+    trace::StringId field = 0;
+    uint64_t slot = 0;
+    trace::Edge* scanned = nullptr;  // set for a word that the scan found
+  };
+
+  struct CustomOwner {
+    Place place;
+    trace::StringId field;
+    uint64_t control;  // 0 for a unique_ptr
+    bool is_alone = true;
+  };
+
+  uint32_t index_of(NodeId block) const { return block < index_.size() ? index_[block] : trace::kNoNode; }
+  void settle_custom_owners(const ScannedEdges& scanned);
+  std::vector<bool> collect_scanned_words(ScannedEdges& scanned);
+  void settle_one(const Counted& counted, std::span<const Reference> references, bool has_other_holders);
+  void add_edge(const Counted& counted, const Reference& reference, Strength strength);
+
+  Heap& heap_;
+  ThreadWords& threads_;
+  std::vector<Counted> counted_;
+  std::vector<uint32_t> index_;  // by block, for an object's and its control block's
+  std::vector<Reference> references_;
+  absl::flat_hash_map<NodeId, CustomOwner> custom_owners_;  // by the block that they may own
+  bool has_ambiguous_counts_ = false;
+};
+
+}  // namespace heapscope::objects::native

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/range_set.h"
+#include "trace/model/snapshot.h"
+
+namespace heapscope::objects::native {
+
+using trace::kNoNode;
+using trace::NodeId;
+using trace::Strength;
+
+class TypeTable;
+class Walk;
+struct NativeType;
+
+// How sure it is that memory holds a living value of the type that it is read as.
+enum class Trust : uint8_t {
+  kCertain,  // unused bytes are taken to own nothing
+  kLikely,   // found by a raw pointer or by its size: its owning pointers count, but every other word is still scanned
+  kGuess,    // may be stale or uninitialised: gives names only
+};
+
+using PathId = uint32_t;  // 0 is the empty path
+
+// Where a value lies.
+struct Place {
+  NodeId owner = trace::kNoNode;  // the block or global
+  uint64_t address = 0;
+  PathId path = 0;  // from the owner to the value
+  Trust trust = Trust::kCertain;
+};
+
+// Finds the references in a value of one type. A type without references has no shape.
+class Shape {
+ public:
+  explicit Shape(Strength strength) : strength_(strength) {}
+  virtual ~Shape() = default;
+
+  // Leaves alone what is not consistent, such as a container in the middle of a change: the word scan covers that.
+  // It may recurse into the value's parts, but hands other blocks to the walk.
+  virtual void read(Walk& walk, const Place& place) const = 0;
+
+  // False if the bytes cannot be such a value.
+  virtual bool is_plausible(Walk& /*walk*/, uint64_t /*address*/) const { return true; }
+
+  Strength strength() const { return strength_; }  // of its strongest reference
+
+ private:
+  Strength strength_;
+};
+
+using ShapePointer = std::unique_ptr<Shape>;
+
+// A value inside another.
+struct Part {
+  uint64_t offset = 0;
+  const Shape* shape = nullptr;
+  std::string name;  // empty for the insides of a library's type
+  bool is_capture = false;
+  Trust trust = Trust::kCertain;  // at best
+  mutable PathId path = 0;        // of the name alone, once FieldPaths has made it
+};
+
+// One of the states of an optional, a variant or an enum.
+struct Alternative {
+  std::optional<uint64_t> tag;  // none for "any other"
+  std::vector<Part> parts;
+  std::vector<Range> used;  // offsets
+};
+
+// What an alternative does not use of `payload` owns nothing.
+ShapePointer make_choice_shape(Range tag, Range payload, std::vector<Alternative> alternatives);
+
+// These give null for a type that is not theirs.
+ShapePointer make_cpp_pointer_shape(TypeTable& types, NativeType& type);
+ShapePointer make_cpp_wrapper_shape(TypeTable& types, NativeType& type);
+ShapePointer make_cpp_container_shape(TypeTable& types, NativeType& type);
+ShapePointer make_rust_pointer_shape(TypeTable& types, NativeType& type);
+ShapePointer make_rust_container_shape(TypeTable& types, NativeType& type);
+
+// By the rules of the language alone: members, bases, arrays, enums and raw pointers.
+ShapePointer make_general_shape(TypeTable& types, NativeType& type);
+
+}  // namespace heapscope::objects::native

@@ -1,0 +1,256 @@
+#include "readers/dwarf/type_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "readers/dwarf/layout.h"
+#include "readers/dwarf/type_names.h"
+#include "support/text.h"
+#include "symbols/debug_info.h"
+
+namespace heapscope::objects::native {
+namespace {
+
+std::string_view language_name(Language language) {
+  return language == Language::kC ? "C" : language == Language::kRust ? "Rust" : "C++";
+}
+
+bool is_library_scope(std::string_view name, Language language) {
+  if (language != Language::kRust) return name.starts_with("std::") || name.starts_with("__gnu_cxx::");
+  return name.starts_with("core::") || name.starts_with("alloc::") || name.starts_with("std::") ||
+         name.starts_with("hashbrown::") || name.starts_with('&') || name.starts_with('*');
+}
+
+bool has_name(const Member& member, std::string_view name) {
+  if (name.find('<') == std::string_view::npos) return member.die.name() == name;
+  return member.is_base && without_aliases(member.die.type()).name().starts_with(name);
+}
+
+}  // namespace
+
+void TypeTable::add_module(symbols::ModuleFile& module) {
+  if (std::find(modules_.begin(), modules_.end(), &module) == modules_.end()) modules_.push_back(&module);
+}
+
+Die TypeTable::definition_named(std::string_view qualified_name, const Die& near) {
+  for (bool wants_home : {true, false}) {
+    for (symbols::ModuleFile* module : modules_) {
+      symbols::DebugInfo* info = module->debug_info();
+      if (!info || (near && info->holds(near)) != wants_home) continue;
+      if (Die found = info->definitions().type_named(qualified_name)) return found;
+    }
+  }
+  return {};
+}
+
+NativeType* TypeTable::named(std::string_view qualified_name, const Die& near) {
+  Die found = definition_named(qualified_name, near);
+  return found ? &of(found) : nullptr;
+}
+
+NativeType* TypeTable::class_of(const Die& function) {
+  Die parent = scopes_.parent(function);
+  return parent.is_record() ? &of(parent) : nullptr;
+}
+
+NativeType& TypeTable::of(const Die& type) {
+  if (auto known = type_of_entry_.find(type.key()); known != type_of_entry_.end()) return *known->second;
+  Die plain = without_aliases(type);
+  if (plain.key() == type.key()) return add(plain);
+  NativeType& found = of(plain);
+  // typedef struct { ... } name;
+  if (found.name.empty() && plain.is_record() && plain.name().empty() && !found.is_closure) {
+    Die alias = type;
+    while (alias && alias.key() != plain.key() && alias.tag() != DW_TAG_typedef) alias = alias.type();
+    if (alias.tag() == DW_TAG_typedef) found.name = tidy_cpp_name(scopes_.qualified_name(alias));
+  }
+  type_of_entry_[type.key()] = &found;
+  return found;
+}
+
+NativeType& TypeTable::add(const Die& die) {
+  NativeType& type = types_.emplace_back(NativeType{.die = die, .language = die.language()});
+  type_of_entry_[die.key()] = &type;
+  type.size = is_pointer(die) ? kWordSize : die.number(DW_AT_byte_size).value_or(0);
+  if (die.tag() == DW_TAG_array_type) type.size = element_count(die) * of(die.type()).size;
+  if (die.tag() == DW_TAG_ptr_to_member_type)
+    type.size = (die.type().tag() == DW_TAG_subroutine_type ? 2 : 1) * kWordSize;
+  if (!die.is_record()) return type;
+
+  std::string qualified = type.language == Language::kC ? std::string(die.name()) : scopes_.qualified_name(die);
+  type.is_closure = is_closure(die);
+  if (is_library_scope(qualified, type.language) && !type.is_closure) type.library_name = without_arguments(qualified);
+  if (die.is_declaration()) {
+    // Clang leaves std::string to the library's debug information, and its layout is fixed.
+    if (type.library_name == "std::basic_string" && first_argument(qualified) == "char") {
+      if (qualified.starts_with("std::__cxx11::")) type.size = 4 * kWordSize;
+      if (qualified.starts_with("std::__1::")) type.size = 3 * kWordSize;
+      type.alignment = kWordSize;
+      return type;
+    }
+    Die definition = die.name().empty() ? Die() : definition_named(qualified, die);
+    if (!definition.is_record()) return type;
+    NativeType& defined = of(definition);
+    type_of_entry_[die.key()] = &defined;
+    return defined;
+  }
+
+  for (const Member& member : members_of(die)) {
+    type.has_vtable |=
+        is_vtable_pointer(member) || member.vtable_slot || (member.is_base && of(member.die.type()).has_vtable);
+    Die member_type = without_aliases(member.die.type());
+    type.has_flexible_end =
+        type.language != Language::kRust && member_type.tag() == DW_TAG_array_type && element_count(member_type) <= 1;
+  }
+  return type;
+}
+
+std::string TypeTable::record_name(const Die& record) {
+  bool is_rust = record.language() == Language::kRust;
+  if (is_closure(record)) {
+    Die source = closure_source(scopes_, record);
+    std::string file = source.file(DW_AT_decl_file);
+    std::string_view noun = !is_rust ? "lambda" : record.name().starts_with("{closure") ? "closure" : "future";
+    if (!file.empty()) {
+      return fmt::format("{} at {}:{}", noun, base_name(file), source.number(DW_AT_decl_line).value_or(0));
+    }
+    if (!is_rust) return "lambda";
+  }
+  std::string qualified = scopes_.qualified_name(record);
+  return is_rust ? tidy_rust_name(qualified) : tidy_cpp_name(qualified);
+}
+
+std::string TypeTable::spell(const Die& type) {
+  constexpr int kLongestChain = 64;  // ends a loop in a damaged file
+  bool is_rust = type.language() == Language::kRust;
+  std::string before;
+  std::string after;
+  Die inner = type;
+  for (int step = 0; inner && inner.name().empty() && step < kLongestChain; ++step, inner = inner.type()) {
+    int tag = inner.tag();
+    if (tag == DW_TAG_subroutine_type) return "function" + after;
+    if (tag == DW_TAG_array_type) {
+      std::string count = element_count(inner) ? std::to_string(element_count(inner)) : "";
+      before += is_rust ? "[" : "";
+      after.insert(0, is_rust ? "; " + count + "]" : "[" + count + "]");
+    } else if (is_pointer(inner) && without_aliases(inner).key() == inner.key()) {
+      after.insert(0, tag == DW_TAG_pointer_type ? "*" : tag == DW_TAG_reference_type ? "&" : "&&");
+    } else if (tag == DW_TAG_const_type) {
+      if (!is_pointer(inner.type()) && before.empty()) before = "const ";
+    } else if (without_aliases(inner).key() == inner.key()) {
+      break;
+    } else if (inner.has_own(DW_AT_signature)) {
+      return before.append(spell(without_aliases(inner))).append(after);
+    }
+  }
+  return before + (inner ? record_name(inner) : "void") + after;
+}
+
+const std::string& TypeTable::name(NativeType& type) {
+  if (type.name.empty()) type.name = spell(type.die);
+  return type.name;
+}
+
+uint64_t TypeTable::alignment(NativeType& type) {
+  constexpr uint64_t kWidestNumber = 16;
+  if (type.alignment != 0) return type.alignment;
+  type.alignment = 1;
+  if (std::optional<uint64_t> declared = type.die.number(DW_AT_alignment)) {
+    type.alignment = std::max<uint64_t>(*declared, 1);
+  } else if (type.die.tag() == DW_TAG_array_type) {
+    type.alignment =
+        type.die.has_own(DW_AT_GNU_vector) ? std::max<uint64_t>(type.size, 1) : alignment(of(type.die.type()));
+  } else if (!type.die.is_record()) {
+    bool is_pair =
+        type.die.number(DW_AT_encoding) == DW_ATE_complex_float || type.die.tag() == DW_TAG_ptr_to_member_type;
+    type.alignment =
+        std::clamp<uint64_t>(is_pair && type.size > kWordSize ? type.size / 2 : type.size, 1, kWidestNumber);
+  } else {
+    uint64_t widest = type.has_vtable || type.die.is_declaration() ? kWordSize : 1;
+    bool is_packed = false;
+    for (const Member& member : members_of(type.die)) {
+      uint64_t needed = std::max(member.die.number(DW_AT_alignment).value_or(1), alignment(of(member.die.type())));
+      is_packed |= member.bit_size == 0 && member.offset % needed != 0;
+      widest = std::max(widest, needed);
+    }
+    type.alignment = is_packed || type.size % widest != 0 ? 1 : widest;
+  }
+  return type.alignment;
+}
+
+const Shape* TypeTable::shape(NativeType& type) {
+  if (type.shape) return type.shape->get();
+  type.shape.emplace();  // a type that contains itself, in a damaged file, finds this
+  ShapePointer made;
+  if (type.language == Language::kRust) {
+    made = make_rust_pointer_shape(*this, type);
+    if (!made) made = make_rust_container_shape(*this, type);
+  } else if (!type.library_name.empty()) {
+    made = make_cpp_pointer_shape(*this, type);
+    if (!made) made = make_cpp_wrapper_shape(*this, type);
+    if (!made) made = make_cpp_container_shape(*this, type);
+  }
+  type.has_library_shape = made != nullptr;
+  type.shape = made ? std::move(made) : make_general_shape(*this, type);
+  return type.shape->get();
+}
+
+std::optional<Found> TypeTable::find_member(const Die& type, std::initializer_list<std::string_view> names) {
+  constexpr size_t kLongestSearch = 1000;
+  std::vector<Found> queue = {{0, type}};
+  for (size_t next = 0; next < std::min(queue.size(), kLongestSearch); ++next) {
+    const Found holder = queue[next];
+    const NativeType& record = of(holder.type);
+    if (!record.die.is_record()) continue;
+    for (const Member& member : members_of(record.die)) {
+      Found found{holder.offset + member.offset, member.die.type()};
+      if (std::any_of(names.begin(), names.end(), [&](std::string_view name) { return has_name(member, name); })) {
+        return found;
+      }
+      queue.push_back(found);
+    }
+    if (record.language != Language::kRust) continue;
+    for (const auto& variant : variants_of(record.die).value_or(Variants{}).variants) {
+      queue.push_back({holder.offset, variant.member.type()});
+    }
+  }
+  return std::nullopt;
+}
+
+trace::TypeId TypeTable::id_without_layout(Language language, std::string_view name, trace::TypeRole role) {
+  trace::TypeId id = catalog_.intern_type(language_name(language), name);
+  if (catalog_.types[id].kind.empty()) {
+    trace::Type& entry = catalog_.edit_type(id);
+    entry.kind = role == trace::TypeRole::kObject ? "class" : "storage";
+    entry.role = role;
+    entry.weaken_advice = weaken_advice(language, false);
+  }
+  return id;
+}
+
+trace::TypeId TypeTable::id(NativeType& type) {
+  if (type.id != 0) return type.id;
+  type.id = id_without_layout(type.language, name(type));
+  if (type.size != 0 && !catalog_.types[type.id].has_layout) describe_layout(*this, type, catalog_.edit_type(type.id));
+  return type.id;
+}
+
+trace::TypeId TypeTable::array_id(NativeType& element) {
+  if (element.array_id == 0) {
+    id(element);  // so that its layout can be asked for
+    std::string array = element.language == Language::kRust ? "[" + name(element) + "]" : name(element) + "[]";
+    element.array_id = id_without_layout(element.language, array, trace::TypeRole::kStorage);
+  }
+  return element.array_id;
+}
+
+trace::TypeId TypeTable::storage_id(Language language, std::string_view container) {
+  return id_without_layout(language, fmt::format("{} storage", container), trace::TypeRole::kStorage);
+}
+
+void TypeTable::set_header_size(trace::TypeId type, uint64_t size) {
+  if (type != 0 && catalog_.types[type].header_size < size) catalog_.edit_type(type).header_size = size;
+}
+
+}  // namespace heapscope::objects::native

@@ -1,0 +1,192 @@
+#include "readers/dwarf/walk.h"
+
+#include <algorithm>
+
+namespace heapscope::objects::native {
+
+Walk::Walk(Heap& heap, TypeTable& types, FieldPaths& paths, const StackTypes& stacks)
+    : heap_(heap),
+      types_(types),
+      paths_(paths),
+      stacks_(stacks),
+      vtables_(heap, types),
+      threads_(heap),
+      ledger_(heap, threads_) {}
+
+uint64_t Walk::number(uint64_t address, uint64_t size) {
+  uint64_t value = 0;
+  heap_.read(address, std::as_writable_bytes(std::span(&value, 1)).first(std::min(size, kWordSize)));
+  return value;
+}
+
+NodeId Walk::unclaimed_block(uint64_t address, uint64_t size) const {
+  NodeId node = block_starting_at(address);
+  return node != kNoNode && block(node).size == size && !heap_.is_claimed(node) ? node : kNoNode;
+}
+
+Contents Walk::object_in(NodeId node, uint64_t address, NativeType* declared) {
+  if (node == kNoNode) return {};
+  const trace::Block& target = block(node);
+  bool may_have_vtable =
+      !declared || declared->has_vtable || (declared->size == 0 && declared->language == Language::kCpp);
+  if (Vtable* vtable = may_have_vtable && target.size >= kWordSize ? vtables_.of_object(address) : nullptr) {
+    if (address - vtable->base_offset != target.address) return {};
+    if (vtable->base_offset != 0) vtable = vtables_.of_object(target.address);
+    if (!vtable) return {};
+    NativeType* type = vtables_.type(*vtable);
+    if (type && type->size != target.size) return {};
+    return {node, vtables_.id(*vtable), type, target.address};
+  }
+  if (!declared || declared->size == 0 || declared->has_vtable || address != target.address) return {};
+  bool fits = declared->size == target.size || (declared->has_flexible_end && declared->size < target.size);
+  return fits ? Contents{node, types_.id(*declared), declared, address} : Contents{};
+}
+
+// new[] keeps the count before the elements if they have a destructor.
+Contents Walk::array_at(uint64_t address, NativeType& element) {
+  NodeId node = heap_.block_at(address);
+  if (node == kNoNode || element.size == 0) return {};
+  uint64_t header = address - block(node).address;
+  if (header > block(node).size || (block(node).size - header) % element.size != 0) return {};
+  uint64_t count = (block(node).size - header) / element.size;
+  if (header != 0 && (header != std::max(kWordSize, types_.alignment(element)) || word(address - kWordSize) != count))
+    return {};
+  return {node, types_.array_id(element), &element, address, count};
+}
+
+bool Walk::claim(const Contents& contents) {
+  if (!contents || !heap_.claim(contents.block)) return false;
+  heap_.set_type(contents.block, contents.id);
+  return true;
+}
+
+void Walk::read_later(const Contents& contents, Trust trust) {
+  if (!contents.type) return;
+  Place place{contents.block, contents.address, 0, trust};
+  contents.count ? read_elements_later(place, *contents.type, *contents.count) : read_later(place, *contents.type);
+}
+
+void Walk::adopt_later(NodeId node, uint64_t address, const Die& pointee, Trust trust) {
+  if (!pointee || heap_.is_claimed(node)) return;
+  // A pointer into a container's storage says nothing about the rest of it.
+  if (stack_type(node).kind == StackType::Kind::kStorage) return;
+  schedule({Job::Kind::kPointee, {node, address, 0, std::max(trust, Trust::kLikely)}, &types_.of(pointee)});
+}
+
+bool Walk::is_plausible(const Contents& contents) {
+  constexpr uint64_t kElementsChecked = 4;
+  const Shape* shape = contents.type ? types_.shape(*contents.type) : nullptr;
+  for (uint64_t index = 0; shape && index < std::min(contents.count.value_or(1), kElementsChecked); ++index) {
+    if (!shape->is_plausible(*this, contents.address + index * contents.type->size)) return false;
+  }
+  return true;
+}
+
+// A raw pointer may dangle, and in C it often points at the header of something larger. So the block must have the
+// type's size; taking it for an array is the last resort.
+void Walk::adopt_pointee(const Job& job) {
+  NodeId node = job.place.owner;
+  if (heap_.is_claimed(node)) return;
+  Contents object = object_in(node, job.place.address, job.type);
+  if (!object || !is_plausible(object)) return arrays_.push_back(job);
+  adopt(object, stack_type(node).kind == StackType::Kind::kArray ? Trust::kGuess : job.place.trust);
+}
+
+void Walk::adopt_pointee_array(const Job& job) {
+  if (heap_.is_claimed(job.place.owner)) return;
+  Contents array = array_at(job.place.address, *job.type);
+  if (!array || !is_plausible(array)) return;
+  bool is_from_new = array.address != block(array.block).address;
+  adopt(array, is_from_new ? job.place.trust : Trust::kGuess);
+}
+
+void Walk::read(const Place& place, const Part& part) {
+  part.shape->read(*this, {place.owner, place.address + part.offset, paths_.with_part(place.path, part),
+                           std::max(place.trust, part.trust)});
+}
+
+void Walk::read_element(const Place& place, const Shape& shape, uint64_t index) {
+  shape.read(*this, {place.owner, place.address, paths_.with_index(place.path, index), place.trust});
+}
+
+void Walk::read_later(const Place& place, NativeType& type) {
+  if (types_.shape(type)) schedule({Job::Kind::kObject, place, &type});
+}
+
+void Walk::read_elements_later(const Place& place, NativeType& element, uint64_t count, uint64_t first) {
+  if (count > 0 && types_.shape(element)) schedule({Job::Kind::kElements, place, &element, count, first});
+}
+
+void Walk::link(const Place& place, uint64_t slot, NodeId to, Strength strength) {
+  if (slot != 0 && heap_.is_explained(slot) && !heap_.is_declared(slot)) return;
+  heap_.add_edge(place.owner, slot, to, paths_.field(place.path),
+                 place.trust == Trust::kGuess ? Strength::kRaw : strength);
+}
+
+void Walk::link_raw(const Place& place, const Die& pointee) {
+  uint64_t target = word(place.address);
+  NodeId node = heap_.block_at(target);
+  if (node == kNoNode || place.address % kWordSize != 0) return;
+  if (node == place.owner) return heap_.explain(place.address, kWordSize);
+  link(place, place.address, node, Strength::kRaw);
+  adopt_later(node, target, pointee, place.trust);
+}
+
+void Walk::link_counted(const Place& place, const Counted& counted, Strength strength) {
+  ledger_.refer(place, paths_.field(place.path), counted, strength);
+}
+
+void Walk::link_with_deleter(const Place& place, const Contents& contents) {
+  if (place.trust == Trust::kGuess) return link_raw(place);
+  ledger_.own_if_unshared(place, paths_.field(place.path), contents.block);
+  adopt(contents, Trust::kLikely);
+}
+
+void Walk::own_storage(const Place& container, uint64_t slot, NodeId storage, trace::TypeId id) {
+  link(container, slot, storage, Strength::kStrong);
+  if (heap_.claim(storage)) heap_.set_type(storage, id);
+}
+
+void Walk::mark_unused(Trust trust, Range range) {
+  uint64_t begin = round_up(range.begin, kWordSize);
+  uint64_t end = round_down(range.end, kWordSize);
+  if (trust == Trust::kCertain && begin < end && !threads_.point_into(range)) heap_.explain(begin, end - begin);
+}
+
+void Walk::read_elements(const Job& job) {
+  const Shape& shape = *types_.shape(*job.type);
+  const uint64_t begin = job.place.address, size = job.type->size;
+  uint64_t index = 0;
+  const auto read_part = [&](Range part) {
+    for (index = std::max(index, (part.begin - begin) / size); begin + index * size < part.end; ++index) {
+      read_element(inside(job.place, index * size), shape, job.first + index);
+    }
+  };
+  // A huge array is often mostly untouched.
+  constexpr uint64_t kHugeArray = 1 << 20;
+  const Range whole = {begin, begin + job.count * size};
+  if (whole.size() == 0) return;
+  if (whole.size() < kHugeArray) return read_part(whole);
+  for (const Range part : heap_.address_space().written_parts(whole)) read_part(part);
+}
+
+void Walk::run(Trust least) {
+  for (;;) {
+    auto last = jobs_.begin() + static_cast<size_t>(least) + 1;
+    auto waiting = std::find_if(jobs_.begin(), last, [](const std::vector<Job>& jobs) { return !jobs.empty(); });
+    bool is_idle = waiting == last;
+    if (is_idle && (least != Trust::kGuess || arrays_.empty())) return;
+    std::vector<Job>& jobs = is_idle ? arrays_ : *waiting;
+    Job job = jobs.back();
+    jobs.pop_back();
+    if (job.kind == Job::Kind::kPointee) {
+      is_idle ? adopt_pointee_array(job) : adopt_pointee(job);
+    } else if (job.kind == Job::Kind::kObject) {
+      types_.shape(*job.type)->read(*this, job.place);
+    } else {
+      read_elements(job);
+    }
+  }
+}
+
+}  // namespace heapscope::objects::native

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "snapshot/heap.h"
+#include "readers/dwarf/control_blocks.h"
+#include "readers/dwarf/field_paths.h"
+#include "readers/dwarf/ledger.h"
+#include "readers/dwarf/stack_types.h"
+#include "readers/dwarf/thread_words.h"
+#include "readers/dwarf/type_table.h"
+#include "readers/dwarf/vtables.h"
+#include "snapshot/reading.h"
+
+namespace heapscope::objects::native {
+
+// What a whole block holds.
+struct Contents {
+  NodeId block = trace::kNoNode;
+  trace::TypeId id = 0;
+  NativeType* type = nullptr;     // null if only its name is known
+  uint64_t address = 0;           // of the object or the first element
+  std::optional<uint64_t> count;  // set for an array
+
+  explicit operator bool() const { return block != trace::kNoNode; }
+};
+
+// Spreads types through the heap of one snapshot, from blocks whose type is known to those that they point at.
+// Each block is read once, and what is more trusted goes first.
+class Walk {
+ public:
+  Walk(Heap& heap, TypeTable& types, FieldPaths& paths, const StackTypes& stacks);
+
+  Heap& heap() { return heap_; }
+  TypeTable& types() { return types_; }
+  Vtables& vtables() { return vtables_; }
+  Ledger& ledger() { return ledger_; }
+  ControlBlocks& control_blocks() { return control_blocks_; }
+
+  // What cannot be read is 0.
+  uint64_t word(uint64_t address) { return word_at(heap_, address); }
+  uint64_t number(uint64_t address, uint64_t size);
+
+  const trace::Block& block(NodeId node) const { return heap_.blocks()[node]; }
+  const StackType& stack_type(NodeId node) const { return stacks_.of(block(node).stack); }
+  NodeId block_starting_at(uint64_t address) const { return objects::block_starting_at(heap_, address); }
+  NodeId unclaimed_block(uint64_t address, uint64_t size) const;  // that has exactly this place and size
+
+  // The block that a pointer's target fills, by its vtable if it has one. `declared` may be null.
+  Contents object_at(uint64_t address, NativeType* declared) {
+    return object_in(heap_.block_at(address), address, declared);
+  }
+  Contents object_in(NodeId node, uint64_t address, NativeType* declared);
+  Contents array_at(uint64_t address, NativeType& element);
+
+  // Names the block and reads it later, unless it has been claimed.
+  void adopt(const Contents& contents, Trust trust) {
+    if (claim(contents)) read_later(contents, trust);
+  }
+  bool claim(const Contents& contents);
+  void read_later(const Contents& contents, Trust trust);
+
+  void read(const Place& place, const Part& part);
+  void read_element(const Place& place, const Shape& shape, uint64_t index);
+  void read_later(const Place& place, NativeType& type);
+  // `first` is the index of the first element in its container.
+  void read_elements_later(const Place& place, NativeType& element, uint64_t count, uint64_t first = 0);
+
+  // `slot` is explained by this; it may be 0.
+  void link(const Place& place, uint64_t slot, NodeId to, Strength strength);
+  void link_raw(const Place& place, const Die& pointee = {});
+  void link_counted(const Place& place, const Counted& counted, Strength strength);
+  void link_with_deleter(const Place& place, const Contents& contents);
+  void own_storage(const Place& container, uint64_t slot, NodeId storage, trace::TypeId id);
+
+  // These bytes are no part of a living value.
+  void mark_unused(Trust trust, Range range);
+
+  // Reads all that waits with this trust or more.
+  void run(Trust least);
+
+ private:
+  struct Job {
+    enum class Kind : uint8_t { kObject, kElements, kPointee };
+    Kind kind;
+    Place place;
+    NativeType* type;
+    uint64_t count = 0;
+    uint64_t first = 0;
+  };
+
+  void schedule(const Job& job) { jobs_[static_cast<size_t>(job.place.trust)].push_back(job); }
+  // For a raw pointer's target, if nothing surer claims it first.
+  void adopt_later(NodeId node, uint64_t address, const Die& pointee, Trust trust);
+  void read_elements(const Job& job);
+  void adopt_pointee(const Job& job);
+  void adopt_pointee_array(const Job& job);
+  bool is_plausible(const Contents& contents);
+
+  Heap& heap_;
+  TypeTable& types_;
+  FieldPaths& paths_;
+  const StackTypes& stacks_;
+  Vtables vtables_;
+  ThreadWords threads_;
+  Ledger ledger_;
+  ControlBlocks control_blocks_{*this};
+  std::array<std::vector<Job>, 3> jobs_;  // by trust
+  std::vector<Job> arrays_;               // pointees that were no single object
+};
+
+// The place of a value inside another.
+inline Place inside(const Place& place, uint64_t offset) {
+  return {place.owner, place.address + offset, place.path, place.trust};
+}
+
+}  // namespace heapscope::objects::native

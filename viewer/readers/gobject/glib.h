@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "snapshot/heap.h"
+
+namespace heapscope::objects::gobject {
+
+inline constexpr std::string_view kLanguage = "GObject";
+
+// GLib's libraries in one stopped process, and the tables that they export no symbol for.
+class Glib {
+ public:
+  Glib(Heap& heap, const LoadedModule& glib, const LoadedModule* gobject);
+
+  std::string quark_text(uint32_t quark);  // empty if it is not known
+  std::string signal_name(uint32_t id);    // likewise
+
+  // A quark's text if it is a constant of some module, else its number: keys may be made from the program's data.
+  std::string public_quark_name(uint32_t quark);
+
+  bool is_object_unref(uint64_t function) const { return function != 0 && function == object_unref_; }
+
+  // The values of libgobject's variables that may point into the heap.
+  const std::vector<uint64_t>& gobject_pointers() const { return gobject_pointers_; }
+
+  enum class Maker : uint8_t { kOther, kGlib, kInstance, kList, kSinglyLinkedList, kSequence };
+  Maker maker_of(NodeId block);  // by its stack
+
+ private:
+  std::vector<uint64_t> pointers_of(const LoadedModule& module);
+  bool is_quark_table(uint64_t table);
+  bool is_program_constant(const std::string& text);
+
+  Heap& heap_;
+  const LoadedModule& glib_;
+  std::vector<uint64_t> gobject_pointers_;
+  uint64_t object_unref_ = 0;
+  uint64_t quarks_ = 0;
+  uint64_t signals_ = 0;
+  absl::flat_hash_map<trace::StackId, Maker> makers_;
+  std::string constants_;  // the read-only data of the program's own modules; read on first use
+  int searches_left_ = 256;
+};
+
+}  // namespace heapscope::objects::gobject

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "snapshot/heap.h"
+
+namespace heapscope::objects {
+
+class NativeReader;
+
+// GObject's instances and signal handlers, and GLib's containers.
+class GObjectReader : public ObjectReader {
+ public:
+  // Fields have their names from the structs that `debug_information` finds.
+  explicit GObjectReader(NativeReader& debug_information) : debug_information_(debug_information) {}
+
+  void read(Heap& heap) override;
+
+ private:
+  NativeReader& debug_information_;
+};
+
+}  // namespace heapscope::objects

@@ -1,0 +1,147 @@
+#include "readers/gobject/types.h"
+
+#include <fmt/core.h>
+
+#include "snapshot/reading.h"
+
+namespace heapscope::objects::gobject {
+namespace {
+
+using trace::Strength;
+
+constexpr uint64_t kObjectType = 80, kLargestFundamental = 1020;
+constexpr uint64_t kStructAlignment = 16;
+
+// The end of a TypeNode, which is the same in every version. A derived GType is the address of its node.
+struct NodeTail {
+  uint64_t data;
+  uint32_t name;
+  uint64_t type_data, interfaces, prerequisites, self, parent;
+};
+constexpr uint64_t kTailOffsets[] = {32, 24};  // the second from 2.84 on
+
+// Within a node's data.
+constexpr uint64_t kClassInitOffset = 32, kSizesOffset = 64;
+
+InstanceType base_object() {
+  return {.name = "GObject",
+          .instance_size = 24,
+          .is_object = true,
+          .fields = {{.name = "g_type_instance", .type = "GTypeInstance", .offset = 0, .size = 8},
+                     {.name = "ref_count", .type = "guint", .offset = 8, .size = 4},
+                     {.name = "qdata", .type = "GData*", .offset = 16, .size = 8, .strength = Strength::kStrong}}};
+}
+
+}  // namespace
+
+const InstanceType* Types::find(uint64_t gtype, int depth) {
+  constexpr int kDeepest = 256;
+  const auto [entry, is_new] = types_.try_emplace(gtype);
+  std::optional<InstanceType>& type = entry->second;
+  if (is_new && depth < kDeepest) {
+    if (gtype == kObjectType) type = base_object();
+    if (gtype > kLargestFundamental) type = read_node(gtype, depth);
+    if (type) describe(*type);
+  }
+  return type ? &*type : nullptr;
+}
+
+std::optional<InstanceType> Types::read_node(uint64_t node, int depth) {
+  std::optional<NodeTail> tail;
+  for (const uint64_t offset : kTailOffsets) {
+    if (!tail || tail->self != node) tail = heap_.read<NodeTail>(node + offset);
+  }
+  if (!tail || tail->self != node) return std::nullopt;
+  const uint32_t sizes = half_word_at(heap_, tail->data + kSizesOffset);
+  InstanceType type{.name = glib_.quark_text(tail->name), .private_size = sizes >> 16, .instance_size = sizes & 0xffff};
+  if (type.name.empty() || type.instance_size == 0) return std::nullopt;
+
+  const InstanceType none;
+  const InstanceType* found = find(tail->parent, depth + 1);
+  const InstanceType& parent = found != nullptr ? *found : none;
+  if (parent.private_size > type.private_size || parent.instance_size > type.instance_size) return std::nullopt;
+  type.is_object = parent.is_object;
+  type.starts_floating = parent.starts_floating || type.name == "GInitiallyUnowned";
+
+  const uint64_t own_private = type.private_size - parent.private_size;
+  const LoadedModule* module = heap_.module_at(word_at(heap_, tail->data + kClassInitOffset));
+  add_fields(type, module, type.name + "Private", {0, own_private}, 0);
+  for (trace::Field field : parent.fields) {
+    field.offset += own_private;
+    if (field.declared_in.empty()) field.declared_in = parent.name;
+    type.fields.push_back(std::move(field));
+  }
+  for (const auto& [offset, field] : parent.pointers) type.pointers.push_back({offset + own_private, field});
+  for (const Range part : parent.undeclared)
+    type.undeclared.push_back({part.begin + own_private, part.end + own_private});
+  add_fields(type, module, type.name,
+             {type.private_size + parent.instance_size, type.private_size + type.instance_size}, type.private_size);
+  return type;
+}
+
+// `part` is what one class adds. A struct of another size is another one of that name.
+void Types::add_fields(InstanceType& type, const LoadedModule* module, const std::string& struct_name, Range part,
+                       uint64_t struct_offset) {
+  if (part.size() == 0) return;
+  const trace::Type* declared = nullptr;
+  for (const std::string& name : {"_" + struct_name, struct_name}) {
+    if (declared != nullptr || module == nullptr || module->file->is_system_library()) break;
+    declared = debug_information_.find_struct(*module->file, name);
+  }
+  if (declared == nullptr || struct_offset + declared->size > part.end ||
+      struct_offset + round_up(declared->size, kStructAlignment) < part.end) {
+    type.fields.push_back(
+        {.name = "(no debug information)", .type = struct_name, .offset = part.begin, .size = part.size()});
+    type.undeclared.push_back(part);
+    return;
+  }
+  for (trace::Field field : declared->fields) {
+    field.offset += struct_offset;
+    if (field.offset < part.begin || field.offset + field.size > part.end) continue;
+    for (uint64_t at = 0; field.strength == Strength::kRaw && at + kWordSize <= field.size; at += kWordSize) {
+      const std::string name = field.size == kWordSize     ? field.name
+                               : field.type.ends_with(']') ? fmt::format("{}[{}]", field.name, at / kWordSize)
+                                                           : fmt::format("{}+{}", field.name, at);
+      type.pointers.push_back({field.offset + at, heap_.catalog().intern(name)});
+    }
+    type.fields.push_back(std::move(field));
+  }
+}
+
+void Types::describe(InstanceType& type) {
+  type.id = heap_.catalog().intern_type(kLanguage, type.name);
+  if (heap_.catalog().types[type.id].has_layout) return;
+  trace::Type& entry = heap_.catalog().edit_type(type.id);
+  entry.kind = "class";
+  entry.weaken_advice = "hold it with g_set_weak_pointer or a GWeakRef";
+  entry.has_layout = true;
+  entry.size = entry.stride = type.instance_size;
+  entry.alignment = kWordSize;
+  entry.header_size = type.private_size;
+  for (trace::Field field : type.fields) {
+    const bool is_private = field.offset < type.private_size;
+    if (!is_private) field.offset -= type.private_size;
+    (is_private ? entry.header_fields : entry.fields).push_back(std::move(field));
+  }
+}
+
+void Types::mark_weak(const InstanceType& type, uint64_t offset) {
+  trace::Type& entry = heap_.catalog().edit_type(type.id);
+  const bool is_private = offset < type.private_size;
+  for (trace::Field& field : is_private ? entry.header_fields : entry.fields) {
+    if (field.offset == offset - (is_private ? 0 : type.private_size) && field.size == kWordSize) {
+      field.strength = Strength::kWeak;
+    }
+  }
+}
+
+const InstanceType* Types::of_block(const trace::Block& block) {
+  for (uint64_t offset = 0; offset + kWordSize <= block.size; offset += kStructAlignment) {
+    const uint64_t gtype = word_at(heap_, word_at(heap_, block.address + offset));
+    const InstanceType* type = gtype != 0 && gtype % 4 == 0 ? find(gtype) : nullptr;
+    if (type != nullptr && type->private_size == offset && offset + type->instance_size == block.size) return type;
+  }
+  return nullptr;
+}
+
+}  // namespace heapscope::objects::gobject

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "snapshot/heap.h"
+
+namespace heapscope::objects {
+
+// Objects that a program counts through heapscope.h. It claims no block, so that debug information can name the fields.
+class HooksReader final : public ObjectReader {
+ public:
+  void read(Heap& heap) override;
+};
+
+}  // namespace heapscope::objects

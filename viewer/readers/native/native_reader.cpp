@@ -1,0 +1,169 @@
+#include "readers/native/native_reader.h"
+
+#include <algorithm>
+
+#include "readers/rust/rust_pointers.h"
+#include "readers/dwarf/standard_library.h"
+#include "readers/dwarf/walk.h"
+#include "symbols/debug_info.h"
+
+namespace heapscope::objects {
+namespace native {
+namespace {
+
+bool is_described(symbols::ModuleFile& module) { return !module.is_system_library() && module.has_debug_info(); }
+
+// A program that links the C++ library statically has its tables for exceptions.
+bool may_have_vtables(const LoadedModule& module) {
+  return file_name(module).starts_with("libstdc++") || file_name(module).starts_with("libc++") ||
+         (!module.file->is_system_library() && module.file->has_section(".gcc_except_table"));
+}
+
+bool points_at_block(Walk& walk, Range variable) {
+  for (Range part :
+       variable.size() > kPageSize ? walk.heap().address_space().written_parts(variable) : std::vector{variable}) {
+    for (uint64_t slot = part.begin; slot + kWordSize <= part.end; slot += kWordSize) {
+      if (walk.heap().block_at(walk.word(slot)) != kNoNode) return true;
+    }
+  }
+  return false;
+}
+
+void read_globals(Walk& walk, const LoadedModule& module) {
+  std::span<const symbols::Segment> segments = module.file->segments();
+  for (const symbols::Symbol& symbol : module.file->variables()) {
+    bool is_writable = std::any_of(segments.begin(), segments.end(), [&](const symbols::Segment& segment) {
+      return segment.writable && Range{segment.begin, segment.end}.contains(symbol.address);
+    });
+    uint64_t address = module.bias + symbol.address;
+    if (!is_writable || !points_at_block(walk, {address, address + symbol.size})) continue;
+    symbols::DebugInfo* info = module.file->debug_info();
+    Die variable = info ? info->definitions().variable_at(symbol.address) : Die();
+    NativeType& type = walk.types().of(variable.type());
+    if (type.size == 0 || type.size > symbol.size) continue;
+    walk.read_later({walk.heap().global_at(address, walk.types().id(type)), address}, type);
+  }
+}
+
+// Returns false if the block is sure to have no vtable.
+bool adopt_counted(Walk& walk, NodeId node, bool has_vtables) {
+  const StackType& allocated = walk.stack_type(node);
+  const trace::Block& block = walk.block(node);
+  if (allocated.kind == StackType::Kind::kRustCounted) {
+    uint64_t offset = rust_value_offset(walk.types().alignment(*allocated.type));
+    adopt_rust_counted(walk, {node, allocated.id, allocated.type, block.address + offset}, allocated.type->size);
+    return false;
+  }
+  if (!has_vtables || block.size < kWordSize || !walk.vtables().of_object(block.address)) return false;
+  if (block.size >= 2 * kWordSize) walk.control_blocks().find(block.address);
+  return true;
+}
+
+// A block that nothing of a known type owns may still tell its own.
+Contents told_by_itself(Walk& walk, NodeId node, bool has_vtable) {
+  const StackType& allocated = walk.stack_type(node);
+  const trace::Block& block = walk.block(node);
+  if (allocated.kind == StackType::Kind::kObject && allocated.type && allocated.type->size == block.size)
+    return {node, allocated.id, allocated.type, block.address};
+  return has_vtable && allocated.kind == StackType::Kind::kUnknown ? walk.object_in(node, block.address, nullptr)
+                                                                   : Contents{};
+}
+
+// All are claimed before any is read, so that no pointer's type takes one first. Asking twice saves a queue of them
+// all.
+void adopt_unclaimed(Walk& walk, const auto& contents_of) {
+  std::vector<bool> is_adopted(walk.heap().blocks().size());
+  for (NodeId node = 0; node < is_adopted.size(); ++node) {
+    if (!walk.heap().is_claimed(node) && walk.claim(contents_of(node))) is_adopted[node] = true;
+  }
+  for (NodeId node = 0; node < is_adopted.size(); ++node) {
+    if (!is_adopted[node]) continue;
+    walk.read_later(contents_of(node), Trust::kLikely);
+    walk.run(Trust::kLikely);
+  }
+}
+
+}  // namespace
+}  // namespace native
+
+struct NativeReader::State {
+  explicit State(trace::Catalog& catalog) : catalog(catalog), types(catalog), paths(catalog), stacks(catalog, types) {}
+
+  trace::Catalog& catalog;
+  native::TypeTable types;
+  native::FieldPaths paths;
+  native::StackTypes stacks;
+  std::optional<native::Walk> walk;  // from `read` to `review`
+};
+
+NativeReader::NativeReader(trace::Catalog& catalog) : state_(std::make_unique<State>(catalog)) {}
+NativeReader::~NativeReader() = default;
+
+void NativeReader::type_stacks(trace::Catalog& /*catalog*/, std::span<const trace::StackId> stacks,
+                               std::span<symbols::ModuleFile* const> modules) {
+  for (symbols::ModuleFile* module : modules) {
+    if (module && native::is_described(*module)) state_->types.add_module(*module);
+  }
+  state_->stacks.add(stacks, modules);
+}
+
+void NativeReader::read(Heap& heap) {
+  using native::Trust;
+  const std::vector<LoadedModule>& modules = heap.process().modules;
+  bool has_vtables = std::any_of(modules.begin(), modules.end(), native::may_have_vtables);
+  bool has_types = std::any_of(modules.begin(), modules.end(),
+                               [](const LoadedModule& module) { return native::is_described(*module.file); });
+  if (!has_vtables && !has_types) return;
+  native::Walk& walk = state_->walk.emplace(heap, state_->types, state_->paths, state_->stacks);
+  auto for_each_unclaimed = [&](auto visit) {
+    for (NodeId node = 0; node < heap.blocks().size(); ++node) {
+      if (!heap.is_claimed(node)) visit(node);
+    }
+  };
+
+  // Each pass over a large heap takes its time, so those that can find nothing are left out.
+  const bool stacks_have_types = state_->stacks.has_any();
+  std::vector<bool> has_vtable(heap.blocks().size());
+  if (has_vtables || stacks_have_types)
+    for_each_unclaimed([&](NodeId node) { has_vtable[node] = native::adopt_counted(walk, node, has_vtables); });
+  walk.run(Trust::kCertain);
+  for (const LoadedModule& module : modules) {
+    if (!native::is_described(*module.file)) continue;
+    state_->types.add_module(*module.file);
+    native::read_globals(walk, module);
+  }
+  walk.run(Trust::kCertain);
+  if (has_vtables || stacks_have_types)
+    native::adopt_unclaimed(walk, [&](NodeId node) { return native::told_by_itself(walk, node, has_vtable[node]); });
+  walk.run(Trust::kLikely);
+  if (has_types) {
+    native::adopt_unclaimed(walk, [&](NodeId node) {
+      const trace::Block& block = heap.blocks()[node];
+      native::NativeType* made = state_->stacks.made_on_line(block.stack, block.size);
+      return made ? walk.object_in(node, block.address, made) : native::Contents{};
+    });
+  }
+  walk.run(Trust::kGuess);
+  if (stacks_have_types) {
+    for_each_unclaimed([&](NodeId node) {
+      if (heap.blocks()[node].type == 0) heap.set_type(node, walk.stack_type(node).id);
+    });
+  }
+  if (has_types && has_vtables) state_->stacks.learn_from(heap.blocks());
+}
+
+void NativeReader::review(Heap& /*heap*/, ScannedEdges& scanned) {
+  if (state_->walk) state_->walk->ledger().settle(scanned);
+  state_->walk.reset();
+}
+
+const trace::Type* NativeReader::find_struct(symbols::ModuleFile& module, std::string_view name) {
+  symbols::DebugInfo* info = module.debug_info();
+  native::Die found = info ? info->definitions().type_named(name) : native::Die();
+  if (!found) return nullptr;
+  state_->types.add_module(module);
+  native::NativeType& type = state_->types.of(found);
+  return type.die.is_record() && type.size != 0 ? &state_->catalog.types[state_->types.id(type)] : nullptr;
+}
+
+}  // namespace heapscope::objects

@@ -1,0 +1,65 @@
+#include "readers/objc/objc_reader.h"
+
+#include "readers/objc/collections.h"
+#include "readers/objc/objfw_tables.h"
+#include "readers/objc/start_up.h"
+
+namespace heapscope::objects {
+namespace objc {
+namespace {
+
+// ObjFW's header starts with the count; that of GNUstep Base has the count less one in its second word.
+uint32_t count_of(Heap& heap, const Instance& instance) {
+  return instance.type->is_objfw ? half_word_at(heap, instance.address - kHeaderSize)
+                                 : half_word_at(heap, instance.address - kWordSize) + 1;
+}
+
+void read_ivars(Heap& heap, Classes& classes, const Instance& instance) {
+  for (const Ivar& ivar : instance.type->ivars) {
+    const uint64_t slot = instance.address + ivar.offset;
+    if (ivar.type.size != kWordSize || heap.is_explained(slot)) continue;
+    const uint64_t value = word_at(heap, slot);
+    const NodeId target = heap.block_at(value);
+    if (target == instance.node && value != instance.address) {
+      heap.explain(slot, kWordSize);  // its inline contents
+    } else if (target != trace::kNoNode && ivar.field != 0) {
+      heap.add_edge(instance.node, slot, target, ivar.field,
+                    ivar.strength == trace::Strength::kStrong ? classes.owning(value) : ivar.strength);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace objc
+
+void ObjcReader::read(Heap& heap) {
+  const LoadedModule* objfw = module_named(heap, "libobjfwrt.");
+  const LoadedModule* runtime = objfw != nullptr ? objfw : module_named(heap, "libobjc.");
+  if (runtime == nullptr) return;
+
+  objc::Classes classes(heap);
+  // Also the classes that have no instance left.
+  for (const ObjectTag& tag : heap.process().tags) {
+    const objc::Class* type = tag.runtime == Runtime::kObjc ? classes.at(tag.handle) : nullptr;
+    if (type != nullptr) classes.describe(*type, tag.offset, tag.type);
+  }
+
+  std::vector<objc::Instance> instances;
+  for (NodeId node = 0; node < heap.blocks().size(); node++) {
+    const objc::Class* type = classes.of_block(node);
+    if (type == nullptr || !heap.claim(node)) continue;
+    const objc::Instance& instance =
+        instances.emplace_back(objc::Instance{node, heap.blocks()[node].address + heap.tag(node).offset, type});
+    if (heap.tag(node).offset == objc::kHeaderSize) {
+      heap.set_counts({.node = node, .strong = objc::count_of(heap, instance), .manual = true});
+    }
+  }
+  // A collection explains slots of other instances too.
+  objc::Collections collections(heap, classes);
+  for (const objc::Instance& instance : instances) collections.read(instance);
+  for (const objc::Instance& instance : instances) objc::read_ivars(heap, classes, instance);
+  if (objfw != nullptr) objc::read_objfw_tables(heap, classes, *objfw);
+  objc::set_start_up_blocks_apart(heap, classes, *runtime);
+}
+
+}  // namespace heapscope::objects

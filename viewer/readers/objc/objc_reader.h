@@ -1,0 +1,13 @@
+#pragma once
+
+#include "snapshot/heap.h"
+
+namespace heapscope::objects {
+
+// Objective-C on GCC's runtime with GNUstep Base, and on ObjFW. Comes before the reader of blocks.
+class ObjcReader : public ObjectReader {
+ public:
+  void read(Heap& heap) override;
+};
+
+}  // namespace heapscope::objects

@@ -1,0 +1,143 @@
+#include "readers/objc/objfw_tables.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "snapshot/reading.h"
+#include "snapshot/roots.h"
+
+namespace heapscope::objects::objc {
+namespace {
+
+using trace::kNoNode;
+using trace::Strength;
+
+class ObjfwTables {
+ public:
+  ObjfwTables(Heap& heap, Classes& classes, const LoadedModule& runtime)
+      : heap_(heap), classes_(classes), runtime_(runtime) {}
+
+  void read() {
+    std::vector<NodeId> pools;
+    for (NodeId node = 0; node < heap_.blocks().size(); node++) {
+      const trace::Block& block = heap_.blocks()[node];
+      if (!is_runtimes(node)) continue;
+      if (allocator_of(node) == "_objc_rootAutorelease") {
+        pools.push_back(node);
+      } else if (block.size == kBucketSize) {
+        read_bucket(block.address);
+      }
+    }
+    const PoolCounts counts = count_pools(pools);
+    for (const NodeId pool : pools) read_pool(pool, counts.at(heap_.blocks()[pool].address));
+  }
+
+ private:
+  using PoolCounts = absl::flat_hash_map<uint64_t, std::optional<uint64_t>>;  // by the address of the array
+
+  static constexpr uint64_t kBucketSize = 24;  // {key, value, hash}
+
+  std::string_view allocator_of(NodeId node) const {
+    return function_of(heap_.catalog(), heap_.catalog().stacks[heap_.blocks()[node].stack].frame);
+  }
+
+  bool is_runtimes(NodeId node) const {
+    return node != kNoNode && allocating_module(heap_.catalog(), heap_.blocks()[node]) == runtime_.id;
+  }
+
+  // Both tables have the object as their key, and are told apart by the size of the value.
+  void read_bucket(uint64_t bucket) {
+    constexpr uint64_t kWeakRecordSize = 16, kTableSize = 32;
+    const uint64_t object = word_at(heap_, bucket);
+    const NodeId key = heap_.block_at(object), value = block_starting_at(heap_, word_at(heap_, bucket + kWordSize));
+    if (key == kNoNode || heap_.tag(key).runtime == Runtime::kNone || !is_runtimes(value)) return;
+    if (heap_.blocks()[value].size == kWeakRecordSize) read_weak_record(bucket, key, heap_.blocks()[value].address);
+    if (heap_.blocks()[value].size == kTableSize) read_associations(bucket, key, heap_.blocks()[value].address);
+  }
+
+  // {slots, count}
+  void read_weak_record(uint64_t bucket, NodeId object, uint64_t record) {
+    const uint64_t slots = word_at(heap_, record), count = half_word_at(heap_, record + kWordSize);
+    if (!is_runtimes(block_starting_at(heap_, slots, count * kWordSize))) return;
+    heap_.explain(bucket, kWordSize);
+    heap_.explain(slots, heap_.blocks()[heap_.block_at(slots)].size);
+    for (uint64_t index = 0; index < count; index++) {
+      const uint64_t slot = word_at(heap_, slots + index * kWordSize);
+      const NodeId holder = heap_.block_at(slot);
+      if (holder != kNoNode && heap_.tag(holder).runtime == Runtime::kBlocks) {
+        heap_.explain(slot, kWordSize);  // the reader of blocks has its name
+      } else {
+        add_weak_slot(heap_, slot, object);
+      }
+    }
+    if (const trace::Counts* known = heap_.counts(object)) {
+      trace::Counts counts = *known;
+      counts.weak = count;
+      heap_.set_counts(counts);
+    }
+  }
+
+  // {two functions, 32-bit count, 32-bit size, buckets}, whose values are {object, policy}. Policy 0 assigns.
+  void read_associations(uint64_t bucket, NodeId owner, uint64_t table) {
+    const uint64_t size = half_word_at(heap_, table + 20), buckets = word_at(heap_, table + 24);
+    if (!is_runtimes(block_starting_at(heap_, buckets, size * kWordSize))) return;
+    heap_.explain(bucket, kWordSize);
+    for (uint64_t index = 0; index < size; index++) {
+      const uint64_t association = word_at(heap_, word_at(heap_, buckets + index * kWordSize) + kWordSize);
+      if (!is_runtimes(block_starting_at(heap_, association))) continue;
+      const uint64_t value = word_at(heap_, association);
+      heap_.add_edge(owner, association, heap_.block_at(value), heap_.catalog().intern("(associated object)"),
+                     half_word_at(heap_, association + kWordSize) != 0 ? classes_.owning(value) : Strength::kUnowned);
+    }
+  }
+
+  // A thread's pools share one array. Its thread-local variables are the array, its capacity and its count, in an order
+  // that the compiler chose; where that leaves doubt, the larger count is taken.
+  PoolCounts count_pools(std::span<const NodeId> pools) {
+    constexpr uint64_t kStaticTlsSearched = 1 << 16;
+    PoolCounts counts;
+    for (const NodeId pool : pools) counts.try_emplace(heap_.blocks()[pool].address);
+    for (const StoppedThread& thread : heap_.process().threads) {
+      for (uint64_t slot = thread.thread_pointer - kWordSize; slot > thread.thread_pointer - kStaticTlsSearched;
+           slot -= kWordSize) {
+        const auto found = counts.find(word_at(heap_, slot));
+        if (found == counts.end() || found->second) continue;
+        auto& [pool, count] = *found;
+        const uint64_t capacity = heap_.blocks()[heap_.block_at(pool)].size / kWordSize;
+        for (const auto& [one, other] : {std::pair(-2, -1), std::pair(-1, 1), std::pair(1, 2)}) {
+          const uint64_t a = word_at(heap_, slot + one * kWordSize), b = word_at(heap_, slot + other * kWordSize);
+          if (std::max(a, b) == capacity) count = std::max(count.value_or(0), std::min(a, b));
+        }
+      }
+    }
+    return counts;
+  }
+
+  void read_pool(NodeId node, std::optional<uint64_t> count) {
+    const trace::Block& pool = heap_.blocks()[node];
+    if (!heap_.claim(node)) return;
+    heap_.set_type(node, heap_.catalog().intern_type(kLanguage, "autorelease pool"));
+    if (!count) return;
+    for (uint64_t index = 0; index < *count; index++) {
+      const uint64_t slot = pool.address + index * kWordSize;
+      // While a pool drains, its first entries are spent, so none is taken for a part of a count.
+      heap_.add_edge(node, slot, heap_.block_at(word_at(heap_, slot)), elements_[index], Strength::kRaw);
+    }
+    heap_.explain(pool.address, pool.size);
+    heap_.add_spare(node, pool.size - *count * kWordSize);
+  }
+
+  Heap& heap_;
+  Classes& classes_;
+  const LoadedModule& runtime_;
+  ElementNames elements_{heap_.catalog()};
+};
+
+}  // namespace
+
+void read_objfw_tables(Heap& heap, Classes& classes, const LoadedModule& runtime) {
+  ObjfwTables(heap, classes, runtime).read();
+}
+
+}  // namespace heapscope::objects::objc

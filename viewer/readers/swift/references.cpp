@@ -1,0 +1,151 @@
+#include "readers/swift/references.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "readers/swift/enums.h"
+
+namespace heapscope::objects::swift {
+namespace {
+
+// The start of the storage of a Set, and with `values` of a Dictionary. A bitmap of the buckets in use follows.
+struct HashTable {
+  uint64_t header[2], count, capacity;
+  uint8_t log_buckets;
+  uint64_t seed, keys, values;
+};
+
+}  // namespace
+
+uint64_t ReferenceFinder::Value::word(uint64_t offset) const {
+  uint64_t result = 0;
+  std::memcpy(&result, bytes.data() + offset, sizeof result);
+  return result;
+}
+
+void ReferenceFinder::unused(uint64_t address, uint64_t size) {
+  if (!in_use_ && size >= kWordSize) heap_.explain(address, size);
+}
+
+// `name` lives as long as this object, so its address stands for it.
+trace::StringId ReferenceFinder::joined(trace::StringId path, const std::string& name) {
+  if (name.empty()) return path;
+  const auto [entry, is_new] = paths_.try_emplace({path, &name});
+  if (is_new) entry->second = heap_.catalog().intern(path == 0 ? name : heap_.catalog().text(path) + "." + name);
+  return entry->second;
+}
+
+void ReferenceFinder::in_variable(const Layout& layout, uint64_t address) {
+  in_use_ = true;
+  read_and_walk(layout, address, 0);
+}
+
+void ReferenceFinder::in_object(const Instance& instance, const trace::Block& block, bool in_use) {
+  in_use_ = in_use;
+  const Range usable{block.address, block.address + block.size + block.slack};
+  if (instance.fields.size > usable.size()) return;
+  switch (instance.kind) {
+    case Instance::Kind::kArray:
+      return walk_array(instance, usable);
+    case Instance::Kind::kSet:
+    case Instance::Kind::kDictionary:
+      return walk_hash_table(instance, usable);
+    default:
+      return read_and_walk(instance.fields, block.address, 0);
+  }
+}
+
+void ReferenceFinder::read_and_walk(const Layout& layout, uint64_t address, trace::StringId path) {
+  if (!layout.holds_references()) return;
+  copy_.resize(layout.size);
+  if (heap_.read(address, std::as_writable_bytes(std::span(copy_)))) walk(layout, {address, copy_}, path);
+}
+
+void ReferenceFinder::walk_member(const Layout& owner, const Member& member, Value value, trace::StringId path) {
+  if (!member.layout->holds_references()) return;
+  walk(*member.layout, value.at(member.offset), owner.has_private_members ? path : joined(path, member.name));
+}
+
+void ReferenceFinder::walk(const Layout& layout, Value value, trace::StringId path) {
+  switch (layout.kind) {
+    case Layout::Kind::kReference:
+      return found_({value.address, value.word(), path, layout.strength});
+    case Layout::Kind::kFunction:
+      return found_({value.address + kWordSize, value.word(kWordSize), path, layout.strength, value.word()});
+    case Layout::Kind::kExistential:
+      return walk_existential(value, path);
+    case Layout::Kind::kRecord:
+      for (const Member& member : layout.members) walk_member(layout, member, value, path);
+      return;
+    case Layout::Kind::kArray:
+      for (uint64_t offset = 0; offset < layout.size; offset += layout.members[0].layout->stride()) {
+        walk_member(layout, layout.members[0], value.at(offset), path);
+      }
+      return;
+    case Layout::Kind::kEnum: {
+      const Member* payload = take_payload(layout, value.bytes);
+      const uint64_t used = payload != nullptr ? std::min(round_up(payload->layout->size, kWordSize), layout.size) : 0;
+      if (payload != nullptr) walk_member(layout, *payload, value, path);
+      return unused(value.address + used, layout.size - used);
+    }
+    default:
+      return;
+  }
+}
+
+// Three words hold the value or a reference to its box, and the fourth its type.
+void ReferenceFinder::walk_existential(Value value, trace::StringId path) {
+  const uint64_t metadata = value.word(kExistentialBufferSize);
+  const abi::ValueWitnesses witnesses = layouts_.types().images().metadata().witnesses_of(metadata);
+  const Descent descent(depth_);
+  if (witnesses.stride == 0 || descent.is_too_deep()) return;
+  uint64_t used = kWordSize;
+  if (!witnesses.fits_in_existential()) {
+    found_({value.address, value.word(), path});
+  } else if (witnesses.size <= kExistentialBufferSize) {
+    used = round_up(witnesses.size, kWordSize);
+    walk(layouts_.of_metadata(metadata), value, path);
+  }
+  unused(value.address + used, kExistentialBufferSize - used);
+}
+
+// Elements may lie beyond the requested size, since an array's capacity follows from the allocator's block.
+void ReferenceFinder::walk_array(const Instance& storage, Range block) {
+  const Layout& element = *storage.element;
+  const uint64_t first = std::min(block.begin + round_up(storage.fields.size, element.alignment), block.end);
+  const uint64_t count = word_at(heap_, block.begin + abi::kHeaderSize);
+  if (count > (block.end - first) / element.stride()) return;
+  for (uint64_t i = 0; i < count && element.holds_references(); i++) {
+    read_and_walk(element, first + i * element.stride(), elements_[i]);
+  }
+  const uint64_t end = std::min(round_up(first + count * element.stride(), kWordSize), block.end);
+  unused(end, block.end - end);
+}
+
+void ReferenceFinder::walk_hash_table(const Instance& storage, Range block) {
+  static const std::string kKey = "key";
+  const HashTable table = heap_.read<HashTable>(block.begin).value_or(HashTable{});
+  if (table.log_buckets > 40) return;
+  const uint64_t buckets = uint64_t{1} << table.log_buckets;
+  const uint64_t bitmap = block.begin + storage.fields.size;
+  heap_.explain(block.begin, storage.fields.size);
+
+  const auto walk_buckets = [&](const Layout& layout, uint64_t first, bool are_keys) {
+    if (!layout.holds_references() || !block.contains(first) || buckets > (block.end - first) / layout.stride()) return;
+    uint64_t in_use = 0, index = 0;
+    for (uint64_t bucket = 0; bucket < buckets; bucket++) {
+      if (bucket % 64 == 0) in_use = word_at(heap_, bitmap + bucket / 8);
+      const uint64_t address = first + bucket * layout.stride();
+      if ((in_use >> bucket % 64 & 1) == 0) {
+        unused(address, layout.stride());
+      } else {
+        const trace::StringId name = elements_[index++];
+        read_and_walk(layout, address, are_keys ? joined(name, kKey) : name);
+      }
+    }
+  };
+  walk_buckets(*storage.element, table.keys, storage.value != nullptr);
+  if (storage.value != nullptr) walk_buckets(*storage.value, table.values, false);
+}
+
+}  // namespace heapscope::objects::swift

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "readers/swift/instances.h"
+
+namespace heapscope::objects::swift {
+
+struct Reference {
+  uint64_t slot = 0;
+  uint64_t word = 0;  // without the tag of an enum around it
+  trace::StringId field = 0;
+  trace::Strength strength = trace::Strength::kStrong;
+  uint64_t function = 0;  // if it is a closure's context
+};
+
+// Finds the references in values, and explains the words that a value does not use. Integers stay unexplained, since
+// one may be an address.
+class ReferenceFinder {
+ public:
+  ReferenceFinder(Heap& heap, Layouts& layouts, std::function<void(const Reference&)> found)
+      : heap_(heap), layouts_(layouts), found_(std::move(found)) {}
+
+  // A thread may be filling the unused parts of an object that is `in_use`, so those are left to the word scan.
+  void in_object(const Instance& instance, const trace::Block& block, bool in_use);
+  void in_variable(const Layout& layout, uint64_t address);
+
+ private:
+  // A copy of a value, and where it lies in the process.
+  struct Value {
+    uint64_t address;
+    std::span<uint8_t> bytes;
+
+    Value at(uint64_t offset) const { return {address + offset, bytes.subspan(offset)}; }
+    uint64_t word(uint64_t offset = 0) const;
+  };
+
+  void read_and_walk(const Layout& layout, uint64_t address, trace::StringId path);
+  void walk(const Layout& layout, Value value, trace::StringId path);
+  void walk_member(const Layout& owner, const Member& member, Value value, trace::StringId path);
+  void walk_existential(Value value, trace::StringId path);
+  void walk_array(const Instance& storage, Range block);
+  void walk_hash_table(const Instance& storage, Range block);
+  void unused(uint64_t address, uint64_t size);
+  trace::StringId joined(trace::StringId path, const std::string& name);
+
+  Heap& heap_;
+  Layouts& layouts_;
+  std::function<void(const Reference&)> found_;
+  bool in_use_ = false;
+  int depth_ = 0;
+  std::vector<uint8_t> copy_;
+  ElementNames elements_{heap_.catalog()};
+  absl::flat_hash_map<std::pair<trace::StringId, const std::string*>, trace::StringId> paths_;
+};
+
+}  // namespace heapscope::objects::swift

@@ -1,0 +1,163 @@
+#include "record/core/process_tree.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "record/core/executable.h"
+
+namespace heapscope::record {
+namespace {
+
+void set_ending(trace::Process& process, int wait_status) {
+  process.ending = WIFSIGNALED(wait_status) ? trace::Ending::kSignalled : trace::Ending::kExited;
+  process.status = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+constexpr std::string_view kUnreachable = "it could not load libheapscope.so or reach the recorder";
+
+}  // namespace
+
+TracedProcess* ProcessTree::find(int pid) const {
+  const auto found =
+      std::find_if(running_.begin(), running_.end(), [&](const auto& each) { return each->pid() == pid; });
+  return found != running_.end() ? found->get() : nullptr;
+}
+
+trace::ProcessId ProcessTree::latest_with(int pid) const {
+  const auto found = latest_.find(pid);
+  return found != latest_.end() ? found->second : trace::kNoProcess;
+}
+
+ProcessTree::PendingForks::iterator ProcessTree::pending_fork_of(int child) {
+  return std::find_if(forks_.begin(), forks_.end(), [&](const auto& each) { return each.second.child == child; });
+}
+
+void ProcessTree::handle(Notice notice) {
+  if (notice.arrival) return arrive(notice.pid, std::move(*notice.arrival));
+  if (notice.failure.empty()) return end(notice.pid, notice.wait_status);
+  if (TracedProcess* replaced = find(notice.pid)) retire(*replaced, trace::Ending::kReplacedByExec);
+  const auto exec = execs_.extract(notice.pid);
+  add_untraced(notice.pid, latest_with(notice.pid), exec ? exec.mapped().program : "", std::move(notice.failure));
+}
+
+// The parent's other threads may have taken places before the fork that they have yet to fill.
+void ProcessTree::catch_up_with(TracedProcess& parent, uint32_t place) {
+  constexpr int kPatience = 1000;
+  for (int tries = 0;
+       parent.drain(), static_cast<int32_t>(parent.rings().next_place() - place) < 0 && tries < kPatience; ++tries) {
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+}
+
+void ProcessTree::arrive(int pid, Arrival arrival) {
+  trace::ProcessId parent = latest_with(arrival.parent_pid);
+  std::optional<Inheritance> inheritance;
+  const protocol::Hello& hello = arrival.hello;
+  if (TracedProcess* replaced = find(pid)) {
+    parent = replaced->id();
+    retire(*replaced, trace::Ending::kReplacedByExec);
+  }
+  execs_.erase(pid);
+  if (hello.origin == protocol::Origin::kFork) {
+    const auto forker = std::find_if(running_.begin(), running_.end(),
+                                     [&](const auto& each) { return each->serial() == hello.parent_process_id; });
+    if (forker != running_.end()) catch_up_with(**forker, hello.first_place);
+    if (auto fork = forks_.extract({hello.parent_process_id, hello.fork_number})) {
+      parent = fork.mapped().parent;
+      inheritance = std::move(fork.mapped().inheritance);
+    } else if (forker != running_.end()) {
+      parent = (*forker)->id();
+      inheritance = (*forker)->inheritance_now();
+    }
+  }
+  Relatives& relatives = *this;
+  running_.push_back(
+      std::make_unique<TracedProcess>(recording_, relatives, pid, std::move(arrival), parent, std::move(inheritance)));
+  latest_[pid] = running_.back()->id();
+}
+
+void ProcessTree::retire(TracedProcess& process, trace::Ending ending) {
+  process.finish();
+  recording_.catalog.edit_process(process.id()).ending = ending;
+  if (process.exit_status())
+    set_ending(recording_.catalog.edit_process(process.id()), W_EXITCODE(*process.exit_status(), 0));
+  std::erase_if(running_, [&](const auto& each) { return each.get() == &process; });
+}
+
+void ProcessTree::end(int pid, std::optional<int> wait_status) {
+  if (TracedProcess* process = find(pid)) {
+    process->drain_past_gaps();
+    retire(*process, execs_.contains(pid) ? trace::Ending::kReplacedByExec : trace::Ending::kUnknown);
+  } else {
+    // The child of a vfork tells of a failed exec through its parent's ring.
+    for (const auto& each : running_) each->drain();
+  }
+  if (auto exec = execs_.extract(pid)) {
+    const std::string& program = exec.mapped().program;
+    add_untraced(pid, exec.mapped().teller, program, why_untraceable(program).value_or(std::string(kUnreachable)));
+  }
+  if (const auto fork = pending_fork_of(pid); fork != forks_.end()) {
+    const trace::ProcessId parent = fork->second.parent;
+    add_untraced(pid, parent, recording_.catalog.processes[parent].program,
+                 "it ended at once, or could not reach the recorder");
+    forks_.erase(fork);
+  }
+  if (auto early = early_wait_statuses_.extract(pid)) wait_status = early.mapped();
+  if (wait_status) reaped(pid, *wait_status);
+}
+
+void ProcessTree::add_untraced(int pid, trace::ProcessId parent, std::string program, std::string reason) {
+  latest_[pid] = recording_.catalog.processes.size();
+  const trace::Time now = recording_.now();
+  recording_.catalog.processes.push_back({.pid = pid,
+                                          .parent = parent,
+                                          .program = std::move(program),
+                                          .start = now,
+                                          .end = now,
+                                          .ending = trace::Ending::kUnknown,
+                                          .untraced_reason = std::move(reason)});
+}
+
+void ProcessTree::reaped(int pid, int wait_status) {
+  // A short-lived child may be reaped before its arrival is handled.
+  if (find(pid) != nullptr || execs_.contains(pid) || pending_fork_of(pid) != forks_.end()) {
+    early_wait_statuses_[pid] = wait_status;
+  } else if (const trace::ProcessId id = latest_with(pid); id != trace::kNoProcess) {
+    set_ending(recording_.catalog.edit_process(id), wait_status);
+  }
+}
+
+void ProcessTree::detach_all() {
+  for (const auto& process : running_) {
+    process->rings().close();
+    process->stop_tracing();
+  }
+  while (!running_.empty()) retire(*running_.back(), trace::Ending::kDetached);
+}
+
+void ProcessTree::fork_begins(TracedProcess& parent, uint64_t fork_number, Inheritance inheritance) {
+  forks_.insert_or_assign({parent.serial(), fork_number}, PendingFork{std::move(inheritance), parent.id()});
+}
+
+void ProcessTree::fork_failed(TracedProcess& parent, uint64_t fork_number) {
+  forks_.erase({parent.serial(), fork_number});
+}
+
+void ProcessTree::forked(TracedProcess& parent, uint64_t fork_number, int child) {
+  const auto fork = forks_.find({parent.serial(), fork_number});
+  if (fork == forks_.end()) return;  // the child has arrived
+  fork->second.child = child;
+  listener_.watch(child);
+}
+
+void ProcessTree::exec_begins(TracedProcess& teller, int pid, std::string program) {
+  // A spawned child may have joined, and even ended, before its parent's word of it is read.
+  const trace::ProcessId known = latest_with(pid);
+  if (pid != teller.pid() && known != trace::kNoProcess && known > teller.id()) return;
+  execs_[pid] = {std::move(program), teller.id()};
+  listener_.watch(pid);
+}
+
+}  // namespace heapscope::record

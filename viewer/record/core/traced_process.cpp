@@ -1,0 +1,274 @@
+#include "record/core/traced_process.h"
+
+#include <fmt/core.h>
+
+#include "process/proc_files.h"
+
+namespace heapscope::record {
+namespace {
+
+using protocol::Kind;
+
+// A thread fills its place a few instructions after taking it. One that has not done so by now has left them for good,
+// out of a signal handler, or is held by a debugger.
+constexpr trace::Time kLongestGap = 1'000'000'000;
+
+std::string describe_fault(protocol::Fault fault) {
+  switch (fault) {
+    case protocol::Fault::kNoMemory:
+      return "there was no memory for another thread's ring";
+    case protocol::Fault::kTooManyThreads:
+      return fmt::format("it had more than {} threads at once", protocol::kMaxRings);
+    case protocol::Fault::kTooManyModules:
+      return fmt::format("it had more than {} libraries loaded at once", protocol::kMaxLoadedModules - 1);
+    case protocol::Fault::kNestedTooDeep:
+      return "its signal handlers kept interrupting the allocator without returning";
+    case protocol::Fault::kForkedMidUpdate:
+      return "it was forked while another thread was changing the tracer's tables";
+    default:
+      return "it overwrote the memory that it shares with the recorder";
+  }
+}
+
+trace::SnapshotCause cause_of(protocol::SnapshotCause told) {
+  if (told == protocol::SnapshotCause::kExit) return trace::SnapshotCause::kExit;
+  return told == protocol::SnapshotCause::kPeak ? trace::SnapshotCause::kPeak : trace::SnapshotCause::kRequest;
+}
+
+}  // namespace
+
+TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid, Arrival arrival,
+                             trace::ProcessId parent, std::optional<Inheritance> inheritance)
+    : recording_(recording),
+      relatives_(relatives),
+      pid_(pid),
+      own_view_of_pid_(arrival.hello.pid),
+      serial_(arrival.serial),
+      id_(recording.catalog.processes.size()),
+      first_thread_(recording.catalog.threads.size()),
+      rings_(std::move(arrival.memory), arrival.hello.first_place, recording.stacks),
+      memory_(inheritance ? std::move(inheritance->memory) : std::make_unique<AddressSpace>(recording)),
+      modules_(recording.symbolizer, pid) {
+  if (arrival.program.empty() && !arrival.arguments.empty()) arrival.program = arrival.arguments.front();
+  recording.catalog.processes.push_back(
+      {pid, parent, std::move(arrival.program), std::move(arrival.arguments), recording.now()});
+  recording.catalog.threads.push_back({id_, pid});
+  memory_->begin(first_thread_, arrival.hello.first_place);
+  if (arrival.hello.origin != protocol::Origin::kExec && !inheritance) memory_->admit_unknown_blocks();
+  recording.catalog.processes[id_].attached = arrival.hello.origin == protocol::Origin::kAttach ||
+                                              (inheritance && recording.catalog.processes[parent].attached);
+  if (!inheritance) return;
+  untraced_reason_ = std::move(inheritance->untraced_reason);
+}
+
+void TracedProcess::apply_events() {
+  const uint32_t place_before = rings_.next_place();
+  for (std::span<const Event> events; !(events = rings_.next_events(memory_->blocks())).empty();) {
+    while (!(events = events.subspan(memory_->apply(events))).empty()) {
+      apply_own(events.front());
+      events = events.subspan(1);
+    }
+  }
+  if (rings_.is_overwritten()) report_faults();
+  if (!rings_.is_held_up() || rings_.next_place() != place_before) {
+    held_up_since_.reset();
+  } else if (!held_up_since_) {
+    held_up_since_ = recording_.now();
+  } else if (recording_.now() - *held_up_since_ > kLongestGap) {
+    rings_.skip_gap();
+  }
+}
+
+void TracedProcess::drain() {
+  rings_.look();
+  apply_events();
+}
+
+void TracedProcess::drain_past_gaps() {
+  for (drain(); rings_.is_held_up(); apply_events()) rings_.skip_gap();
+}
+
+void TracedProcess::apply_own(const Event& event) {
+  switch (event.kind) {
+    case Kind::kThreadStart:
+      return start_thread(event);
+    case Kind::kModuleLoad: {
+      const auto load = event.as<protocol::ModuleLoad>();
+      if (load.index >= protocol::kMaxLoadedModules) return;
+      const trace::ModuleId module = modules_.load(load, event.text<protocol::ModuleLoad>());
+      if (load.id == 0) rings_.header().module_ids[load.index] = module;
+      if (load.role == protocol::ModuleRole::kAllocator) {
+        recording_.catalog.edit_process(id_).allocator = modules_.allocator_name();
+      }
+      return;
+    }
+    case Kind::kModuleUnload:
+      return modules_.unload(event.as<protocol::ModuleUnload>().index);
+    case Kind::kMark:
+      return add_mark(std::string(event.text<protocol::Mark>()));
+    case Kind::kNote:
+      if (event.as<protocol::Note>().severity == protocol::Severity::kUntraced) {
+        untraced_reason_ = event.text<protocol::Note>();
+        return;
+      }
+      return recording_.catalog.add_note(id_, event.text<protocol::Note>());
+    case Kind::kExit:
+      exit_status_ = event.as<protocol::Exit>().status & 0xff;
+      return sample_resident_size();
+    case Kind::kMemoryCall:
+      return resident_.count_call(event.as<protocol::MemoryCall>(), event.stack);
+    case Kind::kSync:
+      return rings_.reply(event.ring);
+    case Kind::kSnapshot: {
+      const auto request = event.as<protocol::Snapshot>();
+      snapshot_request_ = {event.ring, std::string(event.text<protocol::Snapshot>()), cause_of(request.cause),
+                           request.context};
+      return;
+    }
+    default:
+      return apply_family(event);
+  }
+}
+
+void TracedProcess::apply_family(const Event& event) {
+  // From another pid namespace, only the process's own pid can be translated. Its children still join by themselves.
+  const auto translate = [&](protocol::Word pid) {
+    if (pid == static_cast<protocol::Word>(own_view_of_pid_)) return pid_;
+    return own_view_of_pid_ == pid_ && pid <= INT32_MAX ? static_cast<int>(pid) : 0;
+  };
+  if (event.kind == Kind::kForkBegin) {
+    Inheritance inheritance = inheritance_at(event.place + 1);
+    relatives_.fork_begins(*this, event.as<protocol::ForkBegin>().fork_number, std::move(inheritance));
+  } else if (event.kind == Kind::kForkEnd) {
+    const auto [fork_number, child] = event.as<protocol::ForkEnd>();
+    if (child == 0) relatives_.fork_failed(*this, fork_number);
+    if (const int pid = translate(child)) relatives_.forked(*this, fork_number, pid);
+  } else if (event.kind == Kind::kExec) {
+    if (const int pid = translate(event.as<protocol::Exec>().pid)) {
+      relatives_.exec_begins(*this, pid, std::string(event.text<protocol::Exec>()));
+    }
+  } else if (event.kind == Kind::kExecFailed) {
+    relatives_.exec_failed(translate(event.as<protocol::ExecFailed>().pid));
+  } else if (event.kind == Kind::kChildEnd) {
+    const auto [pid, wait_status] = event.as<protocol::ChildEnd>();
+    relatives_.reaped(translate(pid), static_cast<int>(wait_status));
+  }
+}
+
+void TracedProcess::start_thread(const Event& event) {
+  const auto start = event.as<protocol::ThreadStart>();
+  const int tid = static_cast<int>(start.tid);
+  trace::Catalog& catalog = recording_.catalog;
+  // A thread has a second ring for signal handlers that interrupt a hook.
+  const auto [last, is_new] = last_thread_at_.try_emplace(start.thread_pointer, first_thread_);
+  if (tid == own_view_of_pid_) {
+    last->second = first_thread_;
+  } else if (is_new || catalog.threads[last->second].tid != tid) {
+    last->second = catalog.threads.size();
+    catalog.threads.push_back({id_, tid});
+  }
+  catalog.edit_thread(last->second).name = event.text<protocol::ThreadStart>();
+  if (event.ring >= ring_owners_.size()) ring_owners_.resize(event.ring + 1);
+  ring_owners_[event.ring] = {start.thread_pointer, start.ready_flag, last->second};
+  memory_->set_thread(event.ring, last->second);
+}
+
+Inheritance TracedProcess::inheritance_at(uint32_t place) const { return {memory_->fork(place), untraced_reason_}; }
+
+Inheritance TracedProcess::inheritance_now() const {
+  Inheritance inheritance = inheritance_at(rings_.next_place());
+  inheritance.memory->admit_unknown_blocks();
+  return inheritance;
+}
+
+std::vector<uint64_t> TracedProcess::ready_flags(uint64_t thread_pointer) const {
+  std::vector<uint64_t> flags;
+  const auto thread = last_thread_at_.find(thread_pointer);
+  for (const RingOwner& owner : ring_owners_) {
+    if (thread != last_thread_at_.end() && owner.thread == thread->second) flags.push_back(owner.ready_flag);
+  }
+  return flags;
+}
+
+void TracedProcess::identify(objects::StoppedThread& thread) const {
+  const auto known = last_thread_at_.find(thread.thread_pointer);
+  if (thread.tid == 0 && known != last_thread_at_.end()) thread.tid = recording_.catalog.threads[known->second].tid;
+  thread.name = task_name(pid_, thread.tid);
+}
+
+objects::StoppedProcess TracedProcess::describe() {
+  objects::StoppedProcess process = {.id = id_};
+  modules_.describe(process);
+  memory_->describe(process);
+  return process;
+}
+
+objects::StoppedProcess TracedProcess::outline() const {
+  objects::StoppedProcess process = {.id = id_};
+  modules_.describe(process);
+  memory_->outline(process);
+  return process;
+}
+
+std::vector<uint64_t> TracedProcess::other_thread_pointers() const {
+  std::vector<uint64_t> pointers;
+  for (const auto& [pointer, thread] : last_thread_at_) {
+    if (thread != first_thread_) pointers.push_back(pointer);
+  }
+  return pointers;
+}
+
+void TracedProcess::sample_resident_size() {
+  const uint64_t size = resident_bytes_of(pid_);
+  resident_.note_size(size);
+  if (size == 0 || size == std::exchange(last_resident_size_, size)) return;
+  recording_.catalog.resident.push_back({id_, recording_.now(), size});
+}
+
+void TracedProcess::refresh_thread_names() {
+  constexpr size_t kMaxRefreshed = 256;
+  if (own_view_of_pid_ != pid_ || ring_owners_.size() > kMaxRefreshed) return;
+  for (const RingOwner& owner : ring_owners_) {
+    if (!owner.thread) continue;
+    const trace::Thread& thread = recording_.catalog.threads[*owner.thread];
+    std::string name = task_name(pid_, thread.tid);
+    if (!name.empty() && name != thread.name) recording_.catalog.edit_thread(*owner.thread).name = std::move(name);
+  }
+}
+
+void TracedProcess::add_mark(std::string name) {
+  const trace::Time now = recording_.now();
+  recording_.writer.tick(now);
+  recording_.catalog.marks.push_back({id_, std::move(name), now, recording_.writer.event_count()});
+}
+
+void TracedProcess::stop_tracing() {
+  is_stopped_ = true;
+  rings_.header().stop = 1;
+}
+
+void TracedProcess::report_faults() {
+  const protocol::ProcessHeader& header = rings_.header();
+  const bool is_overwritten = rings_.is_overwritten() || (header.stop != 0 && !is_stopped_);
+  const protocol::Fault fault = is_overwritten ? protocol::Fault::kOverwritten : header.fault.load();
+  if (fault == protocol::Fault::kNone || !recording_.catalog.processes[id_].fault.empty()) return;
+  recording_.catalog.edit_process(id_).fault = describe_fault(fault);
+  stop_tracing();
+}
+
+void TracedProcess::finish() {
+  drain_past_gaps();
+  report_faults();
+  trace::Process& process = recording_.catalog.edit_process(id_);
+  process.end = recording_.now();
+  if (!untraced_reason_.empty() && !memory_->has_allocated()) {
+    process.untraced_reason = untraced_reason_;
+  } else if (!untraced_reason_.empty()) {
+    recording_.catalog.add_note(id_, untraced_reason_ + "; only the calls that it passes on are seen");
+  }
+  peaks_.write_all();
+  recording_.writer.end_process(id_);
+  if (is_stopped_) rings_.give_memory_back();
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/events/heap_tracker.h"
+#include "record/events/ring_merger.h"
+#include "record/recording/held_peaks.h"
+#include "record/core/listener.h"
+#include "record/events/loaded_modules.h"
+#include "record/recording/recording.h"
+#include "record/core/resident_watch.h"
+
+namespace heapscope::record {
+
+// What a fork passes on.
+struct Inheritance {
+  std::unique_ptr<AddressSpace> memory;
+  std::string untraced_reason;
+};
+
+// A thread that waits for its snapshot.
+struct SnapshotRequest {
+  uint32_t ring;
+  std::string name;
+  trace::SnapshotCause cause;
+  protocol::ThreadContext context;
+
+  bool at_exit() const { return cause == trace::SnapshotCause::kExit; }
+};
+
+// One program image that is being recorded.
+class TracedProcess {
+ public:
+  // What a process says about other processes. Pids are the recorder's.
+  class Relatives {
+   public:
+    virtual ~Relatives() = default;
+    virtual void fork_begins(TracedProcess& parent, uint64_t fork_number, Inheritance inheritance) = 0;
+    virtual void fork_failed(TracedProcess& parent, uint64_t fork_number) = 0;
+    virtual void forked(TracedProcess& parent, uint64_t fork_number, int child) = 0;
+    virtual void exec_begins(TracedProcess& teller, int pid, std::string program) = 0;
+    virtual void exec_failed(int pid) = 0;
+    virtual void reaped(int pid, int wait_status) = 0;
+  };
+
+  TracedProcess(Recording& recording, Relatives& relatives, int pid, Arrival arrival, trace::ProcessId parent,
+                std::optional<Inheritance> inheritance);
+
+  trace::ProcessId id() const { return id_; }
+  int pid() const { return pid_; }
+  uint32_t serial() const { return serial_; }
+  RingMerger& rings() { return rings_; }
+  HeldPeaks& peaks() { return peaks_; }
+  ResidentWatch& resident() { return resident_; }
+
+  // Records the events that the last `rings().look()` saw, as far as their order is known.
+  void apply_events();
+  void drain();
+  // For when no thread can add to the rings any more.
+  void drain_past_gaps();
+
+  // For a fork that ran no handlers, and so was not announced.
+  Inheritance inheritance_now() const;
+
+  std::optional<SnapshotRequest> take_snapshot_request() { return std::exchange(snapshot_request_, std::nullopt); }
+  std::optional<int> exit_status() const { return exit_status_; }
+
+  // The addresses of the bytes that are zero while this thread is inside a hook.
+  std::vector<uint64_t> ready_flags(uint64_t thread_pointer) const;
+
+  // Fills in the id and the name of a thread that is known by its thread pointer.
+  void identify(objects::StoppedThread& thread) const;
+
+  // All but the threads and the memory itself.
+  objects::StoppedProcess describe();
+
+  // Only the modules, the regions and whether blocks are unknown.
+  objects::StoppedProcess outline() const;
+  const BlockTable& live_blocks() { return memory_->all_blocks(); }
+  std::vector<uint64_t> other_thread_pointers() const;  // than the first thread's
+
+  void sample_resident_size();
+  void refresh_thread_names();
+  void add_mark(std::string name);
+
+  // The process runs on, untraced.
+  void stop_tracing();
+
+  // Records what is left, and whether anything is missing. Does not say how the process ended.
+  void finish();
+
+ private:
+  struct RingOwner {
+    uint64_t thread_pointer = 0;
+    uint64_t ready_flag = 0;
+    std::optional<trace::ThreadId> thread;
+  };
+
+  void apply_own(const Event& event);
+  void apply_family(const Event& event);
+  void start_thread(const Event& event);
+  void report_faults();
+  Inheritance inheritance_at(uint32_t place) const;
+
+  Recording& recording_;
+  Relatives& relatives_;
+  const int pid_;
+  const int own_view_of_pid_;
+  const uint32_t serial_;
+  const trace::ProcessId id_;
+  const trace::ThreadId first_thread_;
+  RingMerger rings_;
+  std::unique_ptr<AddressSpace> memory_;
+  LoadedModules modules_;
+  HeldPeaks peaks_{recording_};
+  ResidentWatch resident_{recording_, *this};
+  std::vector<RingOwner> ring_owners_;
+  absl::flat_hash_map<uint64_t, trace::ThreadId> last_thread_at_;  // by thread pointer
+  std::optional<SnapshotRequest> snapshot_request_;
+  std::optional<int> exit_status_;
+  std::string untraced_reason_;
+  std::optional<trace::Time> held_up_since_;
+  uint64_t last_resident_size_ = 0;
+  bool is_stopped_ = false;
+};
+
+}  // namespace heapscope::record

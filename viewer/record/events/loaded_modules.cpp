@@ -1,0 +1,71 @@
+#include "record/events/loaded_modules.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "process/cached_memory.h"
+#include "process/proc_files.h"
+
+namespace heapscope::record {
+namespace {
+
+// Through the process's own root and folder, which differ in a container or after chdir.
+std::string path_from_outside(int tid, const std::string& path) {
+  constexpr std::string_view kSelf = "/proc/self/";
+  if (path.starts_with(kSelf)) return fmt::format("/proc/{}/{}", tid, path.substr(kSelf.size()));
+  return fmt::format("/proc/{}/{}/{}", tid, path.starts_with('/') ? "root" : "cwd", path);
+}
+
+// For a program that was started as the loader's argument, the kernel takes the loader for the executable.
+std::string program_path(int pid, uint64_t dynamic_section) {
+  if (!std::filesystem::path(executable_of(pid)).filename().native().starts_with("ld-")) return "/proc/self/exe";
+  const std::vector<objects::Mapping> mappings = objects::parse_mappings(read_proc_file(pid, "maps"));
+  const auto holder = std::find_if(mappings.begin(), mappings.end(),
+                                   [&](const auto& each) { return each.range.contains(dynamic_section); });
+  return holder != mappings.end() ? holder->name : "";
+}
+
+}  // namespace
+
+trace::ModuleId LoadedModules::open_module(const protocol::ModuleLoad& event, std::string path) {
+  const bool is_program = event.role == protocol::ModuleRole::kProgram;
+  if (is_program) path = program_path(pid_, event.dynamic_section);
+  if (path.find('/') == std::string::npos && path.starts_with("linux-vdso")) return symbolizer_.add_module({}, path);
+
+  Descriptor file = open_for_reading(path_from_outside(pid_, path));
+  if (!file) file = open_for_reading(path_from_outside(running_thread_of(pid_), path));
+  // A process that is closed to us, as after it changed its user, most likely shares our files.
+  if (!file && is_program) path = arguments_of(pid_).empty() ? "" : arguments_of(pid_).front();
+  if (!file && path.starts_with('/') && !path.starts_with("/proc/")) file = open_for_reading(path);
+
+  if (file && (is_program || !path.starts_with('/'))) {
+    std::error_code unreadable;
+    path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), unreadable);
+  }
+  return symbolizer_.add_module(std::move(file), path);
+}
+
+trace::ModuleId LoadedModules::load(const protocol::ModuleLoad& event, std::string_view path) {
+  const bool is_known = event.id != 0 && event.id < symbolizer_.modules().size();
+  const trace::ModuleId id = is_known ? event.id : open_module(event, std::string(path));
+  if (id != 0) by_index_[event.index] = {id, symbolizer_.modules()[id], event.bias};
+  if (event.role == protocol::ModuleRole::kAllocator) allocator_ = id;
+  return id;
+}
+
+std::string LoadedModules::allocator_name() const {
+  if (allocator_ == 0) return "";
+  std::string name = std::filesystem::path(symbolizer_.modules()[allocator_]->path()).filename();
+  name = name.substr(0, name.find(".so")).substr(name.starts_with("lib") ? 3 : 0);
+  return name == "c" ? "glibc" : name;
+}
+
+void LoadedModules::describe(objects::StoppedProcess& process) const {
+  for (const auto& [index, module] : by_index_) process.modules.push_back(module);
+  process.allocator_module = allocator_;
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,72 @@
+#include "record/tables/block_order.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "support/parallel.h"
+
+namespace heapscope::record {
+namespace {
+
+// The program stands still meanwhile. So the blocks are first dealt out to stretches of the address space, at four
+// bytes each, and then every stretch is sorted on its own, within the processor's cache.
+constexpr int kStretchBits = 20;
+
+class Stretches {
+ public:
+  // At first how many blocks the stretch has; after `lay_out`, where its next one goes.
+  uint32_t& cursor_of(const LiveBlock& block) {
+    const uint64_t number = block.address() >> kStretchBits;
+    if (std::exchange(last_number_, number) != number) last_ = &cursors_[number];
+    return *last_;
+  }
+
+  // Returns where each begins, and where the last one ends.
+  std::vector<uint32_t> lay_out() {
+    std::vector<std::pair<uint64_t, uint32_t>> counts(cursors_.begin(), cursors_.end());
+    std::sort(counts.begin(), counts.end());
+    std::vector<uint32_t> starts = {0};
+    for (const auto& [number, count] : counts) {
+      cursors_[number] = starts.back();
+      starts.push_back(starts.back() + count);
+    }
+    return starts;
+  }
+
+ private:
+  absl::flat_hash_map<uint64_t, uint32_t> cursors_;
+  uint64_t last_number_ = UINT64_MAX;
+  uint32_t* last_ = nullptr;
+};
+
+std::vector<LiveBlock> sorted_stretch(const BlockTable& table, std::span<const uint32_t> indexes) {
+  std::vector<uint64_t> keys;
+  keys.reserve(indexes.size());
+  for (const uint32_t index : indexes) keys.push_back(table[index].address() << 32 | index);
+  if (!std::is_sorted(keys.begin(), keys.end())) std::sort(keys.begin(), keys.end());
+  std::vector<LiveBlock> blocks;
+  blocks.reserve(keys.size());
+  for (const uint64_t key : keys) blocks.push_back(table[static_cast<uint32_t>(key)]);
+  return blocks;
+}
+
+}  // namespace
+
+void visit_by_address(const BlockTable& table, const std::function<void(std::span<const LiveBlock>)>& visit) {
+  Stretches stretches;
+  table.for_each([&](const LiveBlock& block) { ++stretches.cursor_of(block); });
+  const std::vector<uint32_t> starts = stretches.lay_out();
+  std::vector<uint32_t> indexes(table.size());
+  table.for_each([&](const LiveBlock& block) { indexes[stretches.cursor_of(block)++] = table.index_of(block); });
+  produce_in_parallel(
+      starts.size() - 1,
+      [&](size_t stretch) {
+        return sorted_stretch(table, {indexes.data() + starts[stretch], indexes.data() + starts[stretch + 1]});
+      },
+      visit);
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,47 @@
+#include "record/tables/block_table.h"
+
+#include <algorithm>
+#include <span>
+
+#include "support/error.h"
+
+namespace heapscope::record {
+
+BlockTable::BlockTable() : pool_memory_(Mapping::zeroed(sizeof(LiveBlock))) { make_buckets(8); }
+
+void BlockTable::make_buckets(int bits) {
+  bucket_memory_ = Mapping::zeroed(sizeof(Bucket) << bits);
+  buckets_ = bucket_memory_.as<Bucket>();
+  shift_ = 32 - bits;
+  // A small table is kept sparse, so that no bucket overflows, and a large one dense for its memory.
+  constexpr int kLargeBits = 16;
+  limit_ = size_t{bits < kLargeBits ? 3U : 5U} << bits;
+  if (limit_ > UINT32_MAX) throw Error("a process has more than {} live blocks", size_);
+  pool_memory_.extend(limit_ * sizeof(LiveBlock));
+  pool_ = pool_memory_.as<LiveBlock>();
+}
+
+void BlockTable::grow() {
+  const Mapping old = std::move(bucket_memory_);
+  make_buckets(32 - shift_ + 1);
+  for (const Bucket& bucket : std::span(old.as<Bucket>(), old.size() / sizeof(Bucket))) {
+    for (unsigned lane = 0; lane < kLanes; ++lane) {
+      const uint32_t key = bucket.keys[lane];
+      if (key == 0) continue;
+      Bucket* roomy = pass_full(&buckets_[key >> shift_]);
+      roomy->fill(std::countr_zero(roomy->lanes_with(0)), key, bucket.indexes[lane]);
+    }
+  }
+}
+
+BlockTable BlockTable::copy() const {
+  BlockTable twin;
+  twin.make_buckets(32 - shift_);
+  std::copy_n(buckets_, bucket_memory_.size() / sizeof(Bucket), twin.buckets_);
+  std::copy_n(pool_, limit_, twin.pool_);
+  twin.first_free_ = first_free_;
+  twin.size_ = size_;
+  return twin;
+}
+
+}  // namespace heapscope::record

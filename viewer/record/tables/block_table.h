@@ -1,0 +1,197 @@
+#pragma once
+
+#include <emmintrin.h>
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "protocol/events.h"
+#include "support/mapped_memory.h"
+#include "trace/model/ids.h"
+
+namespace heapscope::record {
+
+struct LiveBlock {
+  static constexpr uint32_t kHugeSize = UINT32_MAX;  // Recording::size_of knows the size
+  static constexpr uint32_t kMaxTag = (1 << 22) - 1;
+
+  protocol::Word extent;  // 0 for no block
+  trace::BlockNumber number : 42;
+  uint64_t tag : 22;  // an index into the process's ObjectTags
+  trace::StackId stack;
+  uint32_t size;
+
+  uint64_t address() const { return extent & protocol::kAddressMask; }
+  explicit operator bool() const { return extent != 0; }
+};
+static_assert(sizeof(LiveBlock) == 24);
+
+// Live blocks by address. Not a library's hash map, because the recorder's pace depends on one cache line for each
+// look-up, fetched ahead of time, on no branch that depends on where a block lies in it, and on churn leaving no
+// tombstones. The blocks themselves lie in a pool, where one that was just freed is reused first.
+// Address 0 cannot be stored.
+class BlockTable {
+  struct Bucket;
+
+ public:
+  BlockTable();
+  BlockTable copy() const;
+
+  // For a loop that does not change the table. Unless it is inlined early, GCC drops a call that only prefetches.
+  struct Prefetcher {
+    const Bucket* buckets;
+    int shift;
+    [[gnu::always_inline]] void prefetch(uint64_t address) const {
+      __builtin_prefetch(&buckets[key_of(address) >> shift], 1);
+    }
+  };
+  Prefetcher prefetcher() const { return {buckets_, shift_}; }
+
+  // The second step, once the bucket has arrived. In a small table it is not worth its cost.
+  bool is_large() const { return size_ > 1 << 13; }
+  [[gnu::always_inline]] void prefetch_block(uint64_t address) const {
+    const uint32_t key = key_of(address);
+    const Bucket& bucket = buckets_[key >> shift_];
+    __builtin_prefetch(pool_ + bucket.indexes[std::countr_zero(bucket.lanes_with(key) | 1U << (kLanes - 1))], 1);
+  }
+
+  // Valid until the next `put`.
+  LiveBlock* find(uint64_t address) {
+    const Place place = search(address);
+    return place.bucket != nullptr ? &block_at(place) : nullptr;
+  }
+
+  // `displace` is called with the block that had this address, if any.
+  template <typename Displace>
+  [[gnu::always_inline]] void put(const LiveBlock& block, Displace displace) {
+    const uint32_t key = key_of(block.address());
+    Bucket* bucket = &buckets_[key >> shift_];
+    unsigned empty_lanes = bucket->lanes_with(0);
+    if ((bucket->lanes_with(key) | bucket->overflow) != 0 || empty_lanes == 0) [[unlikely]] {
+      if (LiveBlock* same = find(block.address())) return displace(std::exchange(*same, block));
+      bucket = pass_full(bucket);
+      empty_lanes = bucket->lanes_with(0);
+    }
+    const uint32_t index = first_free_;
+    LiveBlock& entry = pool_[index];
+    first_free_ = index + 1 + entry.size;
+    __builtin_prefetch(pool_ + first_free_, 1);
+    entry = block;
+    bucket->fill(std::countr_zero(empty_lanes), key, index);
+    if (++size_ == limit_) [[unlikely]]
+      grow();
+  }
+  void put(const LiveBlock& block) {
+    put(block, [](const LiveBlock& /*displaced*/) {});
+  }
+
+  [[gnu::always_inline]] LiveBlock take(uint64_t address) {
+    const uint32_t key = key_of(address);
+    Bucket* const home = &buckets_[key >> shift_];
+    const unsigned lanes = home->lanes_with(key);
+    Place place = {home, std::countr_zero(lanes)};
+    if (lanes == 0 || block_at(place).address() != address) [[unlikely]] {
+      place = search(address);
+      if (place.bucket == nullptr) return {};
+      for (Bucket* passed = home; passed != place.bucket; passed = after(passed)) --passed->overflow;
+    }
+    const uint32_t index = place.bucket->indexes[place.lane];
+    LiveBlock& entry = pool_[index];
+    const LiveBlock taken = entry;
+    entry.extent = 0;
+    entry.size = std::exchange(first_free_, index) - index - 1;
+    place.bucket->toggle(place.lane, key);
+    --size_;
+    return taken;
+  }
+
+  size_t size() const { return size_; }
+
+  // A block keeps its index for as long as it is in the table.
+  uint32_t index_of(const LiveBlock& block) const { return &block - pool_; }
+  const LiveBlock& operator[](uint32_t index) const { return pool_[index]; }
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    size_t left = size_;
+    for (const LiveBlock* block = pool_; left != 0; ++block) {
+      if (*block) visit(*block), --left;
+    }
+  }
+
+ private:
+  static constexpr unsigned kLanes = 7;
+
+  struct alignas(64) Bucket {
+    uint32_t keys[kLanes];  // 0 for an empty lane
+    uint32_t overflow;      // how many blocks found it full, and lie in later buckets
+    uint32_t indexes[kLanes];
+
+    // A bit for each lane that has this key.
+    unsigned lanes_with(uint32_t key) const {
+      const auto half = [&](int index) {
+        const __m128i equal = _mm_cmpeq_epi32(reinterpret_cast<const __m128i*>(this)[index], _mm_set1_epi32(key));
+        return _mm_movemask_ps(_mm_castsi128_ps(equal));
+      };
+      return (half(0) | half(1) << 4) & ((1 << kLanes) - 1);
+    }
+
+    // Sets an empty lane, or empties one that has this key. A block is often freed at once, and a load as wide as
+    // those above would have to wait for a narrower store.
+    void toggle(int lane, uint32_t key) {
+      const __m128i is_lane = _mm_cmpeq_epi32(_mm_set1_epi32(lane % 4), _mm_setr_epi32(0, 1, 2, 3));
+      reinterpret_cast<__m128i*>(this)[lane / 4] ^= is_lane & _mm_set1_epi32(key);
+    }
+    void fill(int lane, uint32_t key, uint32_t index) {
+      toggle(lane, key);
+      indexes[lane] = index;
+    }
+  };
+
+  struct Place {
+    Bucket* bucket;
+    int lane;
+  };
+
+  // Its high bits choose the bucket.
+  static uint32_t key_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 32 | 1; }
+
+  Bucket* after(Bucket* bucket) const { return buckets_ + ((bucket - buckets_ + 1) & (UINT32_MAX >> shift_)); }
+  LiveBlock& block_at(Place place) const { return pool_[place.bucket->indexes[place.lane]]; }
+
+  Place search(uint64_t address) const {
+    const uint32_t key = key_of(address);
+    Bucket* const home = &buckets_[key >> shift_];
+    Bucket* bucket = home;
+    do {
+      for (unsigned lanes = bucket->lanes_with(key); lanes != 0; lanes &= lanes - 1) {
+        const Place place = {bucket, std::countr_zero(lanes)};
+        if (block_at(place).address() == address) [[likely]]
+          return place;
+      }
+    } while (bucket->overflow != 0 && (bucket = after(bucket)) != home);
+    return {};
+  }
+
+  // The first bucket from this one on that has room, for a block that is about to be put there.
+  Bucket* pass_full(Bucket* bucket) {
+    for (; bucket->lanes_with(0) == 0; bucket = after(bucket)) ++bucket->overflow;
+    return bucket;
+  }
+
+  void make_buckets(int bits);
+  void grow();
+
+  Mapping bucket_memory_, pool_memory_;
+  Bucket* buckets_ = nullptr;
+  // In a free entry, `size` is how many entries lie between it and the next free one. So zeros are a free list.
+  LiveBlock* pool_ = nullptr;
+  uint32_t first_free_ = 0;
+  int shift_ = 0;
+  size_t size_ = 0;
+  size_t limit_ = 0;  // the pool has this many entries
+};
+
+}  // namespace heapscope::record

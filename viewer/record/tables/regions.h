@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "snapshot/stopped_process.h"
+
+namespace heapscope::record {
+
+// The memory that a process mapped through the hooks. Regions never overlap.
+class Regions {
+ public:
+  void add(const objects::Region& region);
+  void remove(uint64_t begin, uint64_t end);
+  std::vector<objects::Region> by_address() const;
+
+ private:
+  std::map<uint64_t, objects::Region> by_end_;
+};
+
+}  // namespace heapscope::record

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "protocol/events.h"
+#include "support/mapped_memory.h"
+#include "trace/model/catalog.h"
+
+namespace heapscope::record {
+
+// Gives each distinct stack of the recording an id, and adds it and its frames to the catalog.
+//
+// A stack is known by a 64-bit hash of all its frames, which needs no look-up to compute. So an event costs one cache
+// miss, where descending the tree would cost one for each new frame, each waiting for the last. Among two million
+// stacks, the chance that any two share a hash is one in ten million.
+class StackTree {
+ public:
+  // The last stack of one ring.
+  class Path {
+   public:
+    uint32_t depth() const { return depth_; }
+
+   private:
+    friend StackTree;
+    struct Level {
+      uint64_t hash;
+      protocol::Word frame;
+      trace::StackId id;  // 0 until it is looked up
+    };
+    std::vector<Level> levels_ = {{kRootHash, 0, 0}};  // the empty stack, then the frames, outermost first
+    uint32_t depth_ = 0;
+  };
+
+  explicit StackTree(trace::Catalog& catalog);
+
+  // `kept` must not exceed the path's depth.
+  trace::StackId intern(Path& path, uint32_t kept, std::span<const protocol::Word> added) {
+    path.depth_ = kept + added.size();
+    if (path.depth_ >= path.levels_.size()) [[unlikely]]
+      path.levels_.resize(2 * path.depth_);
+    Path::Level* level = &path.levels_[kept];
+    uint64_t hash = level->hash;
+    for (const protocol::Word frame : added) {
+      hash = extend(hash, frame);
+      *++level = {hash, frame, 0};
+    }
+    Slot* slot = slot_for(hash);
+    if (!slot->is_innermost) [[unlikely]]
+      return add(path);
+    return level->id = slot->id;
+  }
+
+  // The stacks that an event had for the first time since the last call.
+  std::vector<trace::StackId> take_new_stacks() { return std::exchange(new_stacks_, {}); }
+
+ private:
+  static constexpr uint64_t kRootHash = 0x243f6a8885a308d3;
+
+  struct Slot {
+    uint64_t hash;
+    trace::StackId id;  // 0 for an empty slot
+    bool is_innermost;  // whether an event had this very stack
+  };
+
+  static uint64_t extend(uint64_t hash, protocol::Word frame) {
+    const __uint128_t product = static_cast<__uint128_t>(hash ^ frame) * 0x9e3779b97f4a7c15;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  }
+
+  Slot* slot_for(uint64_t hash) const {
+    size_t index = hash >> shift_;
+    while (slots_[index].hash != hash && slots_[index].id != 0) index = (index + 1) & mask_;
+    return slots_ + index;
+  }
+
+  trace::StackId add(Path& path);
+  trace::FrameId frame_id(protocol::Word frame);
+  void resize(int bits);
+
+  trace::Catalog& catalog_;
+  Mapping memory_;
+  Slot* slots_ = nullptr;
+  size_t mask_ = 0;
+  int shift_ = 0;
+  absl::flat_hash_map<protocol::Word, trace::FrameId> frame_ids_;
+  std::vector<trace::StackId> new_stacks_;
+};
+
+}  // namespace heapscope::record

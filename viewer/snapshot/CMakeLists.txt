@@ -1,0 +1,1 @@
+heapscope_part(snapshot heapscope_process heapscope_names)

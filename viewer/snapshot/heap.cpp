@@ -1,0 +1,182 @@
+#include "snapshot/heap.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "support/text.h"
+#include "symbols/demangle.h"
+
+namespace heapscope::objects {
+
+using trace::kNoNode;
+
+std::string_view file_name(const LoadedModule& module) { return base_name(module.file->path()); }
+
+Heap::Heap(StoppedProcess process, trace::Catalog& catalog)
+    : process_(std::move(process)),
+      catalog_(catalog),
+      address_space_(process_),
+      index_(process_.blocks),
+      claimed_(process_.blocks.size()) {
+  edges_.reserve(2 * process_.blocks.size());  // room costs nothing until it is used, but growing copies everything
+  for (const LoadedModule& module : process_.modules) {
+    for (const symbols::Segment& segment : module.file->segments()) {
+      module_ranges_.push_back({{module.bias + segment.begin, module.bias + segment.end}, &module});
+    }
+  }
+  std::sort(module_ranges_.begin(), module_ranges_.end(),
+            [](const ModuleRange& a, const ModuleRange& b) { return a.range.begin < b.range.begin; });
+}
+
+std::string Heap::read_string(uint64_t address, size_t limit) {
+  std::string text;
+  std::array<char, 64> piece;
+  while (text.size() < limit) {
+    // Aligned pieces, so that none reaches into an unreadable page after the text.
+    const size_t size = std::min(piece.size() - address % piece.size(), limit - text.size());
+    if (!read(address, std::as_writable_bytes(std::span(piece.data(), size)))) return {};
+    const size_t length = strnlen(piece.data(), size);
+    text.append(piece.data(), length);
+    if (length < size) break;
+    address += size;
+  }
+  return text;
+}
+
+const ObjectTag& Heap::tag(NodeId block) const {
+  static constexpr ObjectTag kUntagged;
+  const uint32_t index = block < process_.tag_of_block.size() ? process_.tag_of_block[block] : 0;
+  return index == 0 ? kUntagged : process_.tags[index];
+}
+
+const LoadedModule* Heap::module_at(uint64_t address) const {
+  const auto found = std::partition_point(module_ranges_.begin(), module_ranges_.end(),
+                                          [&](const ModuleRange& one) { return one.range.end <= address; });
+  return found != module_ranges_.end() && found->range.contains(address) ? found->module : nullptr;
+}
+
+bool Heap::claim(NodeId block) {
+  if (claimed_[block]) return false;
+  claimed_[block] = true;
+  return true;
+}
+
+void Heap::set_type(NodeId block, trace::TypeId type) {
+  trace::TypeId& current = process_.blocks[block].type;
+  if (current == 0 || tag(block).runtime != Runtime::kHooks) {
+    current = type;
+  } else if (!catalog_.types[current].has_layout && catalog_.types[type].has_layout) {
+    trace::Type named = catalog_.types[type];
+    named.name = catalog_.types[current].name;
+    named.language = catalog_.types[current].language;
+    catalog_.edit_type(current) = std::move(named);
+  }
+}
+
+void Heap::set_counts(const trace::Counts& counts) {
+  count_index_.resize(process_.blocks.size(), kNoNode);
+  uint32_t& index = count_index_[counts.node];
+  if (index == kNoNode) {
+    index = static_cast<uint32_t>(counts_.size());
+    counts_.emplace_back();
+  }
+  counts_[index] = counts;
+}
+
+const trace::Counts* Heap::counts(NodeId block) const {
+  return block < count_index_.size() && count_index_[block] != kNoNode ? &counts_[count_index_[block]] : nullptr;
+}
+
+void Heap::set_runtime_owned(NodeId block) { process_.blocks[block].flags |= trace::kRuntimeOwned; }
+
+NodeId Heap::new_root(trace::RootKind kind, trace::StringId name, Range range) {
+  roots_.push_back({kind, name});
+  root_ranges_.push_back(range);
+  return static_cast<NodeId>(process_.blocks.size() + roots_.size() - 1);
+}
+
+NodeId Heap::global_at(uint64_t address, trace::TypeId type) {
+  const LoadedModule* module = module_at(address);
+  if (module == nullptr) return add_root(trace::RootKind::kMapping, "anonymous memory");
+  const std::optional<symbols::Symbol> symbol = module->file->symbol_at(address - module->bias);
+  const uint64_t begin = module->bias + (symbol ? symbol->address : 0);
+  const auto [entry, is_new] = global_by_address_.try_emplace(begin);
+  if (is_new) {
+    // Without a symbol, an edge's offset is the address in the module's file.
+    const std::string name = symbol ? symbols::demangle(symbol->name) : fmt::format("data of {}", file_name(*module));
+    entry->second = new_root(trace::RootKind::kGlobal, catalog_.intern(name),
+                             {begin, begin + (symbol ? symbol->size : UINT32_MAX)});
+  }
+  if (symbol && type != 0) roots_[entry->second - process_.blocks.size()].type = type;
+  return entry->second;
+}
+
+NodeId Heap::add_root(trace::RootKind kind, std::string_view name) {
+  const trace::StringId id = catalog_.intern(name);
+  const auto [entry, is_new] = root_by_name_.try_emplace(std::pair(kind, id));
+  if (is_new) entry->second = new_root(kind, id, {});
+  return entry->second;
+}
+
+Range Heap::range_of(NodeId node) const {
+  if (node >= process_.blocks.size()) return root_ranges_[node - process_.blocks.size()];
+  const trace::Block& block = process_.blocks[node];
+  return {block.address, block.address + block.size + block.slack};
+}
+
+void Heap::add_edge(NodeId from, uint64_t slot, NodeId to, trace::StringId field, trace::Strength strength) {
+  if (slot != 0) explain(slot, kWordSize);
+  if (from == kNoNode || to >= process_.blocks.size()) return;
+  if (!declared_edge_at_.empty()) {
+    if (const auto declared = declared_edge_at_.find(slot); declared != declared_edge_at_.end()) {
+      edges_[declared->second].edge.field = field;
+      return;
+    }
+  }
+  const Range source = range_of(from);
+  const auto offset = static_cast<uint32_t>(source.contains(slot) ? slot - source.begin : 0);
+  edges_.push_back({from, {to, field, offset, strength}, slot});
+}
+
+void Heap::add_declared_edge(NodeId from, uint64_t slot, NodeId to) {
+  add_edge(from, slot, to, 0, trace::Strength::kStrong);
+  if (slot != 0) declared_edge_at_[slot] = edges_.size() - 1;
+}
+
+void Heap::note(std::string_view line) { catalog_.add_note(process_.id, line); }
+
+trace::Snapshot Heap::finish(ScannedEdges scanned) && {
+  trace::Snapshot snapshot;
+  snapshot.blocks = std::move(process_.blocks);
+  snapshot.roots = std::move(roots_);
+  for (const auto& [type, bytes] : spare_) snapshot.spare.push_back({type, bytes});
+  snapshot.counts.reserve(counts_.size());
+  for (const uint32_t index : count_index_) {
+    if (index != kNoNode) snapshot.counts.push_back(counts_[index]);
+  }
+
+  // Each node gets its added edges, then its scanned ones. Those are moved to their places, from the last backwards.
+  std::vector<uint64_t>& first = snapshot.first_edge;
+  first.resize(snapshot.node_count() + size_t{1});
+  for (const AddedEdge& one : edges_) first[one.from]++;
+  std::vector<trace::Edge>& edges = snapshot.edges = std::move(scanned.edges);
+  uint64_t unmoved = edges.size();
+  edges.resize(edges.size() + edges_.size());
+  uint64_t end = first.back() = edges.size();
+  for (NodeId node = snapshot.node_count(); node-- > 0;) {
+    const uint32_t count = node < scanned.count.size() ? scanned.count[node] : 0;
+    if (end == unmoved) {
+      end = unmoved -= count;
+    } else {
+      for (uint32_t left = count; left > 0; left--) edges[--end] = edges[--unmoved];
+    }
+    end -= std::exchange(first[node], end);  // for now, where its added edges end
+  }
+  for (auto one = edges_.rbegin(); one != edges_.rend(); ++one) edges[--first[one->from]] = one->edge;
+  return snapshot;
+}
+
+}  // namespace heapscope::objects

@@ -1,0 +1,33 @@
+#include "snapshot/inspector.h"
+
+#include <utility>
+
+#include "snapshot/heap.h"
+#include "snapshot/roots.h"
+#include "snapshot/word_scan.h"
+
+namespace heapscope::objects {
+
+Inspector::Inspector(trace::Catalog& catalog, std::vector<std::unique_ptr<ObjectReader>> readers)
+    : catalog_(catalog), readers_(std::move(readers)) {}
+
+Inspector::~Inspector() = default;
+
+void Inspector::type_stacks(std::span<const trace::StackId> stacks, std::span<symbols::ModuleFile* const> modules) {
+  for (const auto& reader : readers_) reader->type_stacks(catalog_, stacks, modules);
+}
+
+trace::Snapshot Inspector::inspect(StoppedProcess process, const std::function<void()>& let_go) {
+  Heap heap(std::move(process), catalog_);
+  ScannedEdges scanned;
+  if (!heap.blocks().empty()) {
+    for (const auto& reader : readers_) reader->read(heap);
+    add_other_roots(heap);
+    scanned = scan_words(heap, find_root_ranges(heap));
+    for (const auto& reader : readers_) reader->review(heap, scanned);
+  }
+  let_go();
+  return std::move(heap).finish(std::move(scanned));
+}
+
+}  // namespace heapscope::objects

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "snapshot/stopped_process.h"
+#include "trace/model/catalog.h"
+#include "trace/model/snapshot.h"
+
+namespace heapscope::objects {
+
+class ObjectReader;
+
+// Builds memory graphs. It lasts for a whole recording, so that what it learns about a module or
+// a type serves every snapshot. It is called only while no other thread uses a ModuleFile, and when every frame of
+// the catalog has its locations.
+class Inspector {
+ public:
+  Inspector(trace::Catalog& catalog, std::vector<std::unique_ptr<ObjectReader>> readers);
+  ~Inspector();
+
+  // Adds to `Catalog::stack_types` for stacks that allocated for the first time. `modules` is indexed by ModuleId,
+  // and its first entry is null. Called before each snapshot, now and then in a long run, and at the end.
+  void type_stacks(std::span<const trace::StackId> stacks, std::span<symbols::ModuleFile* const> modules);
+
+  // Builds the memory graph; the caller fills in `info`. Calls `let_go` as soon as the process is no longer needed.
+  trace::Snapshot inspect(StoppedProcess process, const std::function<void()>& let_go);
+
+ private:
+  trace::Catalog& catalog_;
+  std::vector<std::unique_ptr<ObjectReader>> readers_;
+};
+
+}  // namespace heapscope::objects

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "protocol/events.h"
+#include "symbols/module_file.h"
+#include "trace/model/snapshot.h"
+
+namespace heapscope::objects {
+
+// Another process's memory. Several threads may read it at once.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+  // Copies up to the first byte that cannot be read, and returns how many it copied.
+  virtual size_t read(uint64_t address, std::span<std::byte> into) = 0;
+};
+
+struct LoadedModule {
+  trace::ModuleId id = 0;
+  symbols::ModuleFile* file = nullptr;
+  uint64_t bias = 0;  // address in the process = address in the file + bias
+};
+
+struct StoppedThread {
+  int tid = 0;
+  std::string name;
+  uint64_t stack_pointer = 0;  // the lowest address in use, red zone included
+  uint64_t thread_pointer = 0;
+  std::vector<uint64_t> registers;
+};
+
+using protocol::RegionOwner;
+using protocol::Runtime;
+
+// Memory that came through mmap or sbrk. glibc's own calls (its heaps, thread stacks, the loader) pass no hook.
+struct Region {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  RegionOwner owner = RegionOwner::kProgram;
+  trace::StackId stack = 0;
+};
+
+// What a hook said about a block when its object was made.
+struct ObjectTag {
+  Runtime runtime = Runtime::kNone;
+  uint64_t handle = 0;  // the runtime's own name for the type: a metadata address, a class, a GType
+  uint32_t offset = 0;  // of the object in its block
+  trace::TypeId type = 0;
+};
+
+// Something that a runtime's hooks learned for its reader. Equal facts are kept once.
+struct Fact {
+  Runtime runtime = Runtime::kNone;
+  uint32_t kind = 0;
+  uint64_t subject = 0;
+  uint64_t value = 0;
+  auto operator<=>(const Fact&) const = default;  // NOLINT(modernize-use-nullptr): it sees a 0 that is not here
+};
+
+// An object that was counted through heapscope_retain and heapscope_release.
+struct HookedObject {
+  uint64_t block_address = 0;
+  int64_t count = 1;
+  std::vector<uint64_t> owners;  // as passed to the hook, once for each retain that stands
+};
+
+// All that the recorder knows about a process while its threads stand still outside every hook.
+struct StoppedProcess {
+  trace::ProcessId id = 0;
+  int pid = 0;
+  Memory* memory = nullptr;
+  std::string maps;                   // as in /proc/PID/maps
+  std::vector<LoadedModule> modules;  // the executable first
+  std::vector<StoppedThread> threads;
+  std::vector<Region> regions;           // by address
+  trace::ModuleId allocator_module = 0;  // the one whose malloc is in use
+  bool has_unknown_blocks = false;       // after an attach, or a fork that ran no handlers
+
+  std::vector<trace::Block> blocks;    // by address, each with the type that a hook gave it
+  std::vector<uint32_t> tag_of_block;  // an index into `tags` for each block, unless none has a tag
+  std::span<const ObjectTag> tags;     // the first is empty
+  std::vector<Fact> facts;
+  std::vector<HookedObject> hooked_objects;
+};
+
+}  // namespace heapscope::objects

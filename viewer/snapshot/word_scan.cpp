@@ -1,0 +1,95 @@
+#include "snapshot/word_scan.h"
+
+#include <vector>
+
+#include "snapshot/pointer_search.h"
+#include "support/parallel.h"
+
+namespace heapscope::objects {
+namespace {
+
+using Extent = BlockIndex::Extent;
+using trace::kNoNode;
+using trace::Strength;
+
+// A root's memory without the blocks inside it. The extents' `node` is the root's index.
+void append_root(std::vector<Extent>& extents, const Heap& heap, Range range, uint32_t index) {
+  for (const Range part : heap.address_space().written_parts(range)) {
+    uint64_t begin = part.begin;
+    for (const Extent& block : heap.index().extents_from(part.begin)) {
+      if (block.begin >= part.end) break;
+      BlockIndex::append_extents(extents, {begin, block.begin}, index);
+      begin = block.end();
+    }
+    BlockIndex::append_extents(extents, {begin, part.end}, index);
+  }
+}
+
+void scan_roots(Heap& heap, std::span<const RootRange> roots) {
+  // Which variable a word of a module's data belongs to is not known yet, so neither is what repeats.
+  std::vector<Extent> variables, others;
+  for (uint32_t index = 0; index < roots.size(); index++) {
+    append_root(roots[index].name.empty() ? variables : others, heap, roots[index].range, index);
+  }
+  std::vector<FoundPointer> pointers;
+  const auto keep = [&](std::span<const FoundPointer> found) {
+    pointers.insert(pointers.end(), found.begin(), found.end());
+  };
+  search_for_pointers(heap, variables, Repeats::kKeep, keep);
+  search_for_pointers(heap, others, Repeats::kFilter, keep);
+
+  std::vector<NodeId> nodes(roots.size(), kNoNode);  // made only for a root that holds something
+  RepeatFilter filter(heap);
+  for (const auto& [slot, index, to] : pointers) {
+    const RootRange& root = roots[index];
+    if (root.only_of != 0 && allocating_module(heap.catalog(), heap.blocks()[to]) != root.only_of) continue;
+    if (root.name.empty()) {
+      nodes[index] = heap.global_at(slot);
+    } else if (nodes[index] == kNoNode) {
+      nodes[index] = heap.add_root(root.kind, root.name);
+    }
+    if (!filter.is_repeat(nodes[index], to)) heap.add_edge(nodes[index], slot, to, 0, Strength::kUnknown);
+  }
+}
+
+ScannedEdges scan_blocks(Heap& heap) {
+  // Room costs nothing until it is used, but growing copies everything.
+  constexpr size_t kGrowth = 4;
+  const std::span<const trace::Block> blocks = heap.blocks();
+  ScannedEdges scanned;
+  reserve_in_parallel(scanned.count, blocks.size());
+  scanned.count.resize(blocks.size());
+  scanned.edges.reserve(kGrowth * blocks.size() + heap.added_edges().size());
+
+  NodeId newest = 0;
+  std::vector<FoundPointer> late;
+  search_for_pointers(heap, heap.index().extents(), Repeats::kFilter, [&](std::span<const FoundPointer> found) {
+    const size_t most = scanned.edges.size() + found.size();
+    if (most > scanned.edges.capacity()) scanned.edges.reserve(kGrowth * most);
+    for (const auto& [slot, from, to] : found) {
+      // Only an object that has a count can hold itself.
+      if (to == from && heap.counts(from) == nullptr) continue;
+      // The rest of a block around a pool's blocks comes too late for the order of `scanned`.
+      if (from < newest) {
+        late.push_back({slot, from, to});
+        continue;
+      }
+      newest = from;
+      scanned.count[from]++;
+      scanned.edges.push_back({to, 0, static_cast<uint32_t>(slot - blocks[from].address), Strength::kUnknown});
+    }
+  });
+  for (const auto& [slot, from, to] : late) heap.add_edge(from, slot, to, 0, Strength::kUnknown);
+  return scanned;
+}
+
+}  // namespace
+
+ScannedEdges scan_words(Heap& heap, std::span<const RootRange> roots) {
+  scan_roots(heap, roots);
+  // Whoever points at a pool's block points into the memory that the pool took it from.
+  for (const auto [inner, outer] : heap.index().nestings()) heap.add_edge(inner, 0, outer, 0, Strength::kUnknown);
+  return scan_blocks(heap);
+}
+
+}  // namespace heapscope::objects

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "trace/file/chunk.h"
+#include "trace/codec/event_model.h"
+#include "trace/model/raw_event.h"
+#include "trace/model/tick.h"
+
+namespace heapscope::trace {
+
+// Turns events into the columns of kEvents chunks. EventDecoder mirrors it step by step.
+class EventEncoder {
+ public:
+  // `types` has at least an entry for each allocation among the events, or is empty if none is named.
+  void add(std::span<const RawEvent> events, std::span<const TypeId> types);
+
+  // `ticks` reach from the end of the chunk before to the last event.
+  Chunk finish_chunk(std::span<const Tick> ticks);
+
+ private:
+  static constexpr size_t kKnownSlots = 1 << 14;
+
+  void end_turn();
+  unsigned encode_stack(Lane& lane, StackId stack);
+  unsigned encode_allocation(Lane& lane, const RawEvent& event, TypeId type);
+  unsigned encode_count(Lane& lane, const RawEvent& event);
+  unsigned encode_block(Lane& lane, BlockNumber block);
+  unsigned encode_far_block(Lane& lane, BlockNumber block);
+
+  EventModel model_;
+  Column columns_[kEventColumns];
+  Column tokens_[EventModel::kLanes];
+  std::vector<uint16_t> slots_ = std::vector<uint16_t>(kKnownSlots);  // where the newest blocks are in their lanes
+  BlockNumber next_block_ = 0;
+  ThreadId turn_thread_ = 0;
+  uint64_t turn_length_ = 0;
+};
+
+}  // namespace heapscope::trace

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "trace/model/catalog.h"
+#include "trace/file/chunk_output.h"
+#include "trace/model/snapshot.h"
+
+namespace heapscope::trace {
+
+// Writes the parts, each of a bounded size, and then the kSnapshot chunk that makes them a snapshot.
+void write_snapshot(const Snapshot& snapshot, ChunkOutput& output);
+
+SnapshotInfo decode_snapshot_info(std::string_view head);
+
+// Takes the chunks of one snapshot: first its kSnapshot chunk, then its parts in order.
+class SnapshotDecoder {
+ public:
+  // `stored_bytes` is the size of the parts in the file, which bounds what they can hold.
+  SnapshotDecoder(const Catalog& catalog, uint64_t stored_bytes) : catalog_(catalog), stored_bytes_(stored_bytes) {}
+
+  void add(const Chunk& chunk);
+  Snapshot finish();
+
+ private:
+  void add_head(const Chunk& chunk);
+  void add_blocks(const Chunk& chunk);
+  void add_counts(const Chunk& chunk);
+  void add_edges(const Chunk& chunk);
+
+  const Catalog& catalog_;
+  uint64_t stored_bytes_;
+  uint64_t block_count_ = 0;
+  Snapshot snapshot_;
+};
+
+// The blocks of a kSnapshotBlocks chunk that have a type, without decoding the rest.
+void for_each_typed_block(const Chunk& chunk, const std::function<void(BlockNumber, uint64_t type)>& visit);
+
+}  // namespace heapscope::trace

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "support/descriptor.h"
+#include "trace/file/chunk.h"
+
+namespace heapscope::trace {
+
+// Writes the file's header and then chunks, strictly in sequence. Throws Error with the system's reason.
+class ChunkOutput {
+ public:
+  explicit ChunkOutput(Descriptor file) : file_(std::move(file)) {}
+
+  void append(const Chunk& chunk) { append_payload(chunk.kind, pack_payload(chunk)); }
+  void append_payload(ChunkKind kind, std::string_view payload);
+
+ private:
+  Descriptor file_;
+  bool started_ = false;
+  uint64_t checksum_ = 0;
+};
+
+}  // namespace heapscope::trace

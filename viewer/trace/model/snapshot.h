@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "trace/model/ids.h"
+#include "trace/model/type.h"
+
+namespace heapscope::trace {
+
+// Blocks come first, by address, then roots.
+using NodeId = uint32_t;
+inline constexpr NodeId kNoNode = UINT32_MAX;
+
+enum BlockFlag : uint8_t {
+  kInherited = 1,     // allocated by an ancestor before a fork; never this process's leak
+  kRuntimeOwned = 2,  // a language runtime's own; set apart from the program's leaks
+  kPoolBlock = 4,     // from heapscope_pool_allocate; may lie inside another block
+};
+
+struct Block {
+  uint64_t address = 0;
+  uint64_t size = 0;  // requested
+  BlockNumber number = 0;
+  uint32_t slack = 0;  // the allocator's block is size + slack
+  StackId stack = 0;
+  TypeId type = 0;
+  uint8_t flags = 0;
+};
+
+enum class ObjectState : uint8_t {
+  kLive,
+  kDeinitialising,
+  kDeinitialised,  // destroyed, but weak or unowned references keep its memory; owns nothing
+  kImmortal,
+};
+constexpr ObjectState last_value(ObjectState) { return ObjectState::kImmortal; }
+
+// The reference counts of one block, as its runtime has them.
+struct Counts {
+  NodeId node = 0;
+  uint32_t strong = 0;
+  uint32_t unowned = 0;
+  uint32_t weak = 0;
+  ObjectState state = ObjectState::kLive;
+  bool has_side_table = false;
+  bool manual = false;    // a raw or unknown pointer may stand for a unit of `strong`, as in Objective-C and GObject
+  bool floating = false;  // its first reference is still waiting for an owner to take it over
+};
+
+enum class RootKind : uint8_t { kGlobal, kStack, kRegisters, kThreadLocal, kLoader, kMapping, kRuntime, kUntracedHeap };
+constexpr RootKind last_value(RootKind) { return RootKind::kUntracedHeap; }
+
+struct Root {
+  RootKind kind = RootKind::kGlobal;
+  StringId name = 0;  // "accounts", "stack of thread 2", "data of libfoo.so"
+  TypeId type = 0;
+};
+
+struct Edge {
+  NodeId to = 0;
+  StringId field = 0;   // "keeper", "crew[0]", "[7]"; 0 where only the offset is known
+  uint32_t offset = 0;  // of the pointer in its block or root
+  Strength strength = Strength::kUnknown;
+};
+
+// The capacity that containers of one type have not used.
+struct Spare {
+  TypeId type = 0;
+  uint64_t bytes = 0;
+};
+
+enum class SnapshotCause : uint8_t { kExit, kRequest, kTimer, kPeak };
+constexpr SnapshotCause last_value(SnapshotCause) { return SnapshotCause::kPeak; }
+
+struct SnapshotInfo {
+  ProcessId process = 0;
+  std::string name;
+  SnapshotCause cause = SnapshotCause::kExit;
+  Time time = 0;
+  uint64_t event_index = 0;  // how many events of the trace precede it
+  Time pause = 0;            // how long the program stood still
+};
+
+// The memory graph of one process at one moment. It holds no contents of the heap.
+struct Snapshot {
+  SnapshotInfo info;
+  std::vector<Block> blocks;
+  std::vector<Root> roots;
+  std::vector<Counts> counts;        // of the blocks that have any, by node
+  std::vector<uint64_t> first_edge;  // for each node, and one past the last
+  std::vector<Edge> edges;
+  std::vector<Spare> spare;  // where a reader knows it
+
+  NodeId node_count() const { return static_cast<NodeId>(blocks.size() + roots.size()); }
+  bool is_root(NodeId node) const { return node >= blocks.size(); }
+  const Root& root(NodeId node) const { return roots[node - blocks.size()]; }
+  std::span<const Edge> edges_of(NodeId node) const {
+    return {edges.data() + first_edge[node], edges.data() + first_edge[node + 1]};
+  }
+};
+
+}  // namespace heapscope::trace
