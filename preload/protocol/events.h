@@ -29,7 +29,7 @@ inline constexpr uint32_t kRecentStacks = 512;
 inline constexpr uint32_t kMaxEventWords = 4095;
 inline constexpr size_t kMaxTextBytes = 8191;
 
-enum class Kind : uint8_t {
+enum class EventTag : uint8_t {
   kWrap,  // has no place: the next event is at the start of the ring
   kFree,
   kReallocBegin,
@@ -68,10 +68,10 @@ enum class Kind : uint8_t {
   kEnd
 };
 
-constexpr Word make_header(Kind kind, uint32_t length, uint32_t kept, uint32_t place) {
+constexpr Word make_header(EventTag kind, uint32_t length, uint32_t kept, uint32_t place) {
   return static_cast<Word>(kind) | Word{length} << 8 | Word{kept} << 20 | Word{place} << 32;
 }
-constexpr Kind kind_of(Word header) { return static_cast<Kind>(header & 0xff); }
+constexpr EventTag kind_of(Word header) { return static_cast<EventTag>(header & 0xff); }
 constexpr uint32_t length_of(Word header) { return header >> 8 & 0xfff; }
 constexpr uint32_t kept_of(Word header) { return header >> 20 & 0xfff; }
 constexpr uint32_t place_of(Word header) { return header >> 32; }
@@ -105,43 +105,43 @@ enum class RegionOwner : Word { kProgram, kAllocator, kTracer };
 // A free takes its place before the real call and an allocation after it, so that an address is never live twice.
 // realloc needs both: it sets the old block aside, and one of three events then says what became of it.
 struct Allocate {
-  static constexpr Kind kKind = Kind::kAllocate;
+  static constexpr EventTag kKind = EventTag::kAllocate;
   Word extent, size;
 };
 struct Free {
-  static constexpr Kind kKind = Kind::kFree;
+  static constexpr EventTag kKind = EventTag::kFree;
   Word address;
 };
 struct ReallocBegin {
-  static constexpr Kind kKind = Kind::kReallocBegin;
+  static constexpr EventTag kKind = EventTag::kReallocBegin;
   Word address;
 };
 struct Realloc {
-  static constexpr Kind kKind = Kind::kRealloc;
+  static constexpr EventTag kKind = EventTag::kRealloc;
   Word extent, size;
 };
 struct ReallocFailed {
-  static constexpr Kind kKind = Kind::kReallocFailed;
+  static constexpr EventTag kKind = EventTag::kReallocFailed;
 };
 struct ReallocToNothing {
-  static constexpr Kind kKind = Kind::kReallocToNothing;
+  static constexpr EventTag kKind = EventTag::kReallocToNothing;
 };
 struct PoolAllocate {
-  static constexpr Kind kKind = Kind::kPoolAllocate;
+  static constexpr EventTag kKind = EventTag::kPoolAllocate;
   Word address, size;
 };
 struct PoolFree {
-  static constexpr Kind kKind = Kind::kPoolFree;
+  static constexpr EventTag kKind = EventTag::kPoolFree;
   Word address;
 };
 
 struct Map {
-  static constexpr Kind kKind = Kind::kMap;
+  static constexpr EventTag kKind = EventTag::kMap;
   Word address, size;
   RegionOwner owner;
 };
 struct Unmap {
-  static constexpr Kind kKind = Kind::kUnmap;
+  static constexpr EventTag kKind = EventTag::kUnmap;
   Word address, size;
 };
 
@@ -149,20 +149,20 @@ enum class MemoryFunction : Word { kMmap, kMunmap, kMremap, kBrk, kMadvise };
 
 // Who maps memory and gives it back. Map and Unmap say what became of the addresses.
 struct MemoryCall {
-  static constexpr Kind kKind = Kind::kMemoryCall;
+  static constexpr EventTag kKind = EventTag::kMemoryCall;
   MemoryFunction function;
   Word size;
 };
 
 // Text: the name of the type that the runtime knows by this handle. Comes before the handle's first Object.
 struct TypeName {
-  static constexpr Kind kKind = Kind::kTypeName;
+  static constexpr EventTag kKind = EventTag::kTypeName;
   Runtime runtime;
   Word handle;
 };
 // A live block holds an object. `block` is 0 if the hook does not know where the block starts.
 struct Object {
-  static constexpr Kind kKind = Kind::kObject;
+  static constexpr EventTag kKind = EventTag::kObject;
   Word object, block;
   Runtime runtime;
   Word handle;
@@ -171,27 +171,27 @@ struct Object {
 // `block` is the start of the object's block; or, with kWithinBlock, the object.
 inline constexpr Word kWithinBlock = Word{1} << 63;
 struct Count {
-  static constexpr Kind kKind = Kind::kCount;
+  static constexpr EventTag kKind = EventTag::kCount;
   Word block;
   int64_t change;
   Word count;
 };
 // The same through heapscope.h, where the recorder does the counting.
 struct DeclaredCount {
-  static constexpr Kind kKind = Kind::kDeclaredCount;
+  static constexpr EventTag kKind = EventTag::kDeclaredCount;
   Word object, owner;
   int64_t change;
 };
 // Something for the runtime's reader, which alone knows what it means.
 struct Fact {
-  static constexpr Kind kKind = Kind::kFact;
+  static constexpr EventTag kKind = EventTag::kFact;
   Runtime runtime;
   Word kind, subject, value;
 };
 
 // Text: the thread's name. `ready_flag` is the address of a byte that is zero while the thread is inside a hook.
 struct ThreadStart {
-  static constexpr Kind kKind = Kind::kThreadStart;
+  static constexpr EventTag kKind = EventTag::kThreadStart;
   Word tid, thread_pointer, ready_flag;
 };
 
@@ -200,57 +200,57 @@ enum class ModuleRole : Word { kLibrary, kProgram, kAllocator };
 // Text: the path as the loader has it. Unless `id` is known from before a fork, the recorder opens the file and
 // writes its id to ProcessHeader::module_ids[index].
 struct ModuleLoad {
-  static constexpr Kind kKind = Kind::kModuleLoad;
+  static constexpr EventTag kKind = EventTag::kModuleLoad;
   Word index, id, bias, dynamic_section;
   ModuleRole role;
 };
 struct ModuleUnload {
-  static constexpr Kind kKind = Kind::kModuleUnload;
+  static constexpr EventTag kKind = EventTag::kModuleUnload;
   Word index;
 };
 
 struct Mark {
-  static constexpr Kind kKind = Kind::kMark;
+  static constexpr EventTag kKind = EventTag::kMark;
 };
 
 enum class Severity : Word { kRemark, kUntraced };
 
 // Text: one line on what cannot be seen.
 struct Note {
-  static constexpr Kind kKind = Kind::kNote;
+  static constexpr EventTag kKind = EventTag::kNote;
   Severity severity;
 };
 
 struct ForkBegin {
-  static constexpr Kind kKind = Kind::kForkBegin;
+  static constexpr EventTag kKind = EventTag::kForkBegin;
   Word fork_number;
 };
 // `pid` is 0 if the fork failed, and kUnknownChild if libc itself called it.
 inline constexpr Word kUnknownChild = UINT64_MAX;
 struct ForkEnd {
-  static constexpr Kind kKind = Kind::kForkEnd;
+  static constexpr EventTag kKind = EventTag::kForkEnd;
   Word fork_number, pid;
 };
 // Text: the program that this process, or the child of a vfork or spawn, is about to become.
 struct Exec {
-  static constexpr Kind kKind = Kind::kExec;
+  static constexpr EventTag kKind = EventTag::kExec;
   Word pid;
 };
 struct ExecFailed {
-  static constexpr Kind kKind = Kind::kExecFailed;
+  static constexpr EventTag kKind = EventTag::kExecFailed;
   Word pid;
 };
 struct ChildEnd {
-  static constexpr Kind kKind = Kind::kChildEnd;
+  static constexpr EventTag kKind = EventTag::kChildEnd;
   Word pid, wait_status;
 };
 struct Exit {
-  static constexpr Kind kKind = Kind::kExit;
+  static constexpr EventTag kKind = EventTag::kExit;
   Word status;
 };
 
 struct Sync {
-  static constexpr Kind kKind = Kind::kSync;
+  static constexpr EventTag kKind = EventTag::kSync;
 };
 
 // A thread as the program's own code left it: frames below `stack_pointer` are dead or the tracer's.
@@ -263,7 +263,7 @@ enum class SnapshotCause : Word { kRequest, kExit, kPeak };
 
 // Text: the snapshot's name.
 struct Snapshot {
-  static constexpr Kind kKind = Kind::kSnapshot;
+  static constexpr EventTag kKind = EventTag::kSnapshot;
   SnapshotCause cause;
   ThreadContext context;
 };

@@ -41,13 +41,13 @@ struct Connection {
   }
 };
 
-enum class Origin : uint32_t { kExec, kFork, kAttach };
+enum class JoinCause : uint32_t { kExec, kFork, kAttach };
 
 struct Hello {
   uint32_t version;
   char secret[24];
   int32_t pid;  // as the process sees it, which differs in another pid namespace
-  Origin origin;
+  JoinCause origin;
   uint32_t parent_process_id;  // kFork
   uint32_t first_place;        // after a fork, also where the parent's order stood
   uint64_t fork_number;        // see ForkBegin; 0 if the fork ran no handlers

@@ -1,8 +1,8 @@
 #include "runtimes/runtimes.h"
 
 #include "runtimes/blocks/hooks.h"
+#include "runtimes/common/hook_support.h"
 #include "runtimes/gobject/hooks.h"
-#include "runtimes/hook_support.h"
 #include "runtimes/objc/hooks.h"
 #include "runtimes/swift/install.h"
 

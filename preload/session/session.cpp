@@ -31,7 +31,7 @@ void rejoin_after_fork() {
   const TracerLock lock;
   current_thread = nullptr;
   thread_pool.clear(lock);
-  if (!recorder_link.is_up() || !recorder_link.connect({.origin = protocol::Origin::kFork,
+  if (!recorder_link.is_up() || !recorder_link.connect({.origin = protocol::JoinCause::kFork,
                                                         .parent_process_id = recorder_link.process_id(),
                                                         .first_place = order.next_place,
                                                         .fork_number = fork_number})) {

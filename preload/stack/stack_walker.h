@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "platform/x86_64/processor.h"
 #include "protocol/events.h"
 #include "stack/learner.h"
 #include "stack/modules.h"
 #include "stack/recent_stacks.h"
 #include "stack/rule_cache.h"
-#include "platform/x86_64/processor.h"
 #include "transport/ring_writer.h"
 
 namespace heapscope::preload {
@@ -22,7 +22,7 @@ class StackWalker {
   // Writes an event with the caller's stack.
   template <typename Event>
   [[gnu::always_inline]] void write(RingWriter& ring, const Event& event, const Caller& caller) {
-    static_assert(Event::kKind >= protocol::Kind::kFirstWithStack);
+    static_assert(Event::kKind >= protocol::EventTag::kFirstWithStack);
     uint32_t guess = recent_.guess(caller);
     for (int tried = 1; !is_recent(recent_[guess], caller); ++tried, guess ^= 1) {
       // Either of the pair gives way, so two stacks that take turns soon have one each.

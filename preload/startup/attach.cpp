@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "hooks/late_binding.h"
-#include "startup/start.h"
 #include "modes/mode.h"
-#include "runtimes/known_types.h"
+#include "runtimes/common/known_types.h"
 #include "runtimes/runtimes.h"
 #include "session/session.h"
+#include "startup/start.h"
 #include "transport/recorder_link.h"
 
 namespace heapscope::preload {
@@ -41,7 +41,7 @@ AttachResult join_recording(const protocol::Connection& connection) {
   modules.forget_all(lock);
   KnownTypes::forget_all(lock);
   recorder_link.use_recorder(reinterpret_cast<const char*>(&connection));
-  const bool joined = begin_recording({.origin = protocol::Origin::kAttach, .first_place = order.next_place}, lock);
+  const bool joined = begin_recording({.origin = protocol::JoinCause::kAttach, .first_place = order.next_place}, lock);
   choose_mode(recorder_link.options(), lock);
   return joined ? AttachResult::kDone : AttachResult::kUnreachable;
 }

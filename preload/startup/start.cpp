@@ -95,7 +95,7 @@ void start_tracing(const TracerLock& lock) {
   own_code = Image(Image::own()).range();
   modules.loader = Image(Image::holding(reinterpret_cast<const void*>(_r_debug.r_brk))).range();
   find_next_functions();
-  if (!is_loaded_late() && recorder_link.find_recorder()) begin_recording({.origin = protocol::Origin::kExec}, lock);
+  if (!is_loaded_late() && recorder_link.find_recorder()) begin_recording({.origin = protocol::JoinCause::kExec}, lock);
   choose_mode(recorder_link.options(), lock);
 }
 

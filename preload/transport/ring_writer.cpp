@@ -45,7 +45,7 @@ void RingWriter::make_room(uint32_t words) {
       return;
     }
     if (tail <= head && tail != 0) {
-      *cursor_ = protocol::make_header(protocol::Kind::kWrap, 1, 0, 0);
+      *cursor_ = protocol::make_header(protocol::EventTag::kWrap, 1, 0, 0);
       cursor_ = data;
       ring_->head.store(0, std::memory_order_release);
       continue;
@@ -59,7 +59,8 @@ void RingWriter::make_room(uint32_t words) {
   room_end_ = data + words;
 }
 
-void RingWriter::write_with_text(protocol::Kind kind, const void* fields, uint32_t field_words, std::string_view text) {
+void RingWriter::write_with_text(protocol::EventTag kind, const void* fields, uint32_t field_words,
+                                 std::string_view text) {
   const size_t length = std::min(text.size(), protocol::kMaxTextBytes);
   const uint32_t words = 1 + field_words + length / sizeof(protocol::Word) + 1;
   protocol::Word* event = reserve(words);

@@ -48,7 +48,7 @@ class RingWriter {
   }
 
   // The place is taken last, so that the recorder, which cannot pass a place that is not filled, seldom meets one.
-  [[gnu::always_inline]] void commit(protocol::Kind kind, uint32_t words, uint32_t kept = 0) {
+  [[gnu::always_inline]] void commit(protocol::EventTag kind, uint32_t words, uint32_t kept = 0) {
     protocol::Word* event = cursor_;
     protocol::RingHeader* ring = ring_;
     cursor_ = event + words;
@@ -61,7 +61,7 @@ class RingWriter {
 
   template <typename Event>
   [[gnu::always_inline]] void write(const Event& event) {
-    static_assert(Event::kKind < protocol::Kind::kFirstWithText);
+    static_assert(Event::kKind < protocol::EventTag::kFirstWithText);
     constexpr uint32_t kWords = protocol::kWordsOf<Event>;
     put_fields(reserve(1 + kWords) + 1, event);
     commit(Event::kKind, 1 + kWords);
@@ -69,7 +69,8 @@ class RingWriter {
 
   template <typename Event>
   void write(const Event& event, std::string_view text) {
-    static_assert(Event::kKind >= protocol::Kind::kFirstWithText && Event::kKind < protocol::Kind::kFirstWithStack);
+    static_assert(Event::kKind >= protocol::EventTag::kFirstWithText &&
+                  Event::kKind < protocol::EventTag::kFirstWithStack);
     write_with_text(Event::kKind, &event, protocol::kWordsOf<Event>, text);
   }
 
@@ -82,7 +83,7 @@ class RingWriter {
  private:
   void advance_limit(uint32_t words);
   void make_room(uint32_t words);
-  void write_with_text(protocol::Kind kind, const void* fields, uint32_t field_words, std::string_view text);
+  void write_with_text(protocol::EventTag kind, const void* fields, uint32_t field_words, std::string_view text);
 
   protocol::Word* cursor_;
   protocol::Word* limit_;

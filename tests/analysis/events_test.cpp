@@ -126,7 +126,7 @@ TEST_CASE("groups, totals and peaks of any range equal the model's") {
   }
 
   const Group whole = sum(group_allocations(reader, calls, scope, GroupBy::kCategory));
-  const Totals found = totals(reader, scope);
+  const RangeTotals found = totals(reader, scope);
   CHECK(found.allocated == whole.allocated);
   CHECK(found.persistent == whole.persistent);
   uint64_t peak = 0;

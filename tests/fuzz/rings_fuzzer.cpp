@@ -26,10 +26,11 @@ struct NoRelatives : TracedProcess::Relatives {
 void number_events(std::span<protocol::Word> words, uint32_t& place) {
   for (size_t at = 0; at < words.size(); at += std::max(protocol::length_of(words[at]), 1U)) {
     const protocol::Word header = words[at];
-    const auto kind = static_cast<protocol::Kind>(header % 256 % static_cast<int>(protocol::Kind::kEnd));
+    const auto kind = static_cast<protocol::EventTag>(header % 256 % static_cast<int>(protocol::EventTag::kEnd));
     words[at] = protocol::make_header(kind, protocol::length_of(header) % 64, protocol::kept_of(header) % 4, place++);
     // A module's path would have the recorder open files of this machine.
-    if (kind == protocol::Kind::kModuleLoad) words[at] = protocol::make_header(protocol::Kind::kSync, 1, 0, place - 1);
+    if (kind == protocol::EventTag::kModuleLoad)
+      words[at] = protocol::make_header(protocol::EventTag::kSync, 1, 0, place - 1);
   }
 }
 
@@ -38,8 +39,8 @@ void read_rings(std::span<const uint8_t> input) {
   constexpr uint32_t kRings = 2;
   Recording recording(Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC)), {});
   NoRelatives relatives;
-  Arrival arrival = {.memory = Mapping::shared(make_shared_file(protocol::ring_offset(protocol::kFirstRings)),
-                                               protocol::ring_offset(protocol::kFirstRings))};
+  Arrival arrival = {.memory = MappedMemory::shared(make_shared_file(protocol::ring_offset(protocol::kFirstRings)),
+                                                    protocol::ring_offset(protocol::kFirstRings))};
   TracedProcess process(recording, relatives, kNoSuchPid, std::move(arrival), trace::kNoProcess, std::nullopt);
   process.rings().header().ring_count = kRings;
   const size_t words = std::min<size_t>(input.size() / kRings / sizeof(protocol::Word), 4096);

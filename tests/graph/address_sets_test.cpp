@@ -5,7 +5,7 @@
 #include "snapshot/word_set.h"
 #include "support/catch.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 TEST_CASE("the index finds the innermost block of an address") {
   for (unsigned seed = 0; seed < 30; seed++) {
@@ -79,4 +79,4 @@ TEST_CASE("a word set has every word that a range touched") {
   CHECK((held == model));
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

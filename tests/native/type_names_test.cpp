@@ -6,8 +6,8 @@ namespace heapscope::test {
 namespace {
 
 TEST_CASE("Type names lose what their author did not write") {
-  using objects::native::tidy_cpp_name;
-  using objects::native::tidy_rust_name;
+  using readers::native::tidy_cpp_name;
+  using readers::native::tidy_rust_name;
   const std::string text = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
   CHECK(tidy_cpp_name("std::map<long unsigned int, " + text + ", std::less<long unsigned int>, " +
                       "std::allocator<std::pair<long unsigned int const, " + text + " > > >") ==
@@ -18,7 +18,7 @@ TEST_CASE("Type names lose what their author did not write") {
   CHECK(tidy_rust_name(
             "alloc::vec::Vec<alloc::boxed::Box<fn() -> app::Row, alloc::alloc::Global>, alloc::alloc::Global>") ==
         "Vec<Box<fn() -> app::Row>>");
-  CHECK(objects::native::first_argument("pair<map<int, int> , int>") == "map<int, int>");
+  CHECK(readers::native::first_argument("pair<map<int, int> , int>") == "map<int, int>");
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "support/catch.h"
 #include "symbols/demangle.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 namespace {
 
 std::string described(std::string_view encoding) {
@@ -55,4 +55,4 @@ TEST_CASE("methods have the names that their authors gave them") {
 }
 
 }  // namespace
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

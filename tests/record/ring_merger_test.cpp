@@ -15,7 +15,7 @@ constexpr uint32_t kFirstSmallRing = 8;
 
 struct Rings {
   explicit Rings(uint32_t first_place)
-      : merger(Mapping::zeroed(protocol::ring_offset(protocol::kFirstRings)), first_place, stacks) {
+      : merger(MappedMemory::zeroed(protocol::ring_offset(protocol::kFirstRings)), first_place, stacks) {
     merger.header().ring_count = protocol::kFirstRings;
   }
 
@@ -24,18 +24,18 @@ struct Rings {
     protocol::RingHeader& ring = merger.ring_header(index);
     const uint32_t length = 4 + added.size();
     if (ring.head + length >= protocol::ring_capacity(index)) {
-      ring.data()[ring.head.exchange(0)] = protocol::make_header(protocol::Kind::kWrap, 1, 0, 0);
+      ring.data()[ring.head.exchange(0)] = protocol::make_header(protocol::EventTag::kWrap, 1, 0, 0);
     }
     Word* event = ring.data() + ring.head;
-    event[0] = protocol::make_header(protocol::Kind::kAllocate, length, kept, place);
+    event[0] = protocol::make_header(protocol::EventTag::kAllocate, length, kept, place);
     std::copy(added.begin(), added.end(), event + 4);
     ring.head += length;
   }
 
-  std::vector<Event> read() {
-    std::vector<Event> all;
+  std::vector<RingEvent> read() {
+    std::vector<RingEvent> all;
     merger.look();
-    for (std::span<const Event> events; !(events = merger.next_events(blocks)).empty();) {
+    for (std::span<const RingEvent> events; !(events = merger.next_events(blocks)).empty();) {
       all.insert(all.end(), events.begin(), events.end());
     }
     return all;
@@ -51,7 +51,7 @@ struct Rings {
 
   trace::Catalog catalog;
   StackTree stacks{catalog};
-  LiveBlocks blocks;
+  TrackedBlocks blocks;
   RingMerger merger;
 };
 
@@ -74,7 +74,7 @@ TEST_CASE("events of many rings come out in order, with their whole stacks, each
       rings.allocate(ring, place++, kept, added);
       written.push_back(stack);
     }
-    const std::vector<Event> events = rings.read();
+    const std::vector<RingEvent> events = rings.read();
     REQUIRE(events.size() == written.size());
     size_t wrong = 0;
     for (size_t i = 0; i < events.size(); ++i) {

@@ -2,8 +2,8 @@
 #include <random>
 
 #include "record/tables/block_order.h"
-#include "record/tables/tracked_blocks.h"
 #include "record/tables/regions.h"
+#include "record/tables/tracked_blocks.h"
 #include "support/catch.h"
 
 namespace heapscope::record {
@@ -11,34 +11,34 @@ namespace {
 
 using Numbers = std::map<uint64_t, uint64_t>;  // by address
 
-Numbers contents_of(LiveBlocks& blocks) {
+Numbers contents_of(TrackedBlocks& blocks) {
   Numbers numbers;
-  blocks.all().for_each([&](const LiveBlock& block) { numbers[block.address()] = block.number; });
+  blocks.all().for_each([&](const TrackedBlock& block) { numbers[block.address()] = block.number; });
   return numbers;
 }
 
 TEST_CASE("forked processes have the blocks that copying at each fork would give them") {
   struct Process {
-    std::shared_ptr<LiveBlocks> blocks;
+    std::shared_ptr<TrackedBlocks> blocks;
     Numbers model;
     uint32_t place;
   };
   for (unsigned seed = 0; seed < 10; ++seed) {
     std::mt19937 random(seed);
-    std::vector<Process> processes = {{std::make_shared<LiveBlocks>(), {}, UINT32_MAX - 1000}};
+    std::vector<Process> processes = {{std::make_shared<TrackedBlocks>(), {}, UINT32_MAX - 1000}};
     for (uint64_t number = 0; number < 20000; ++number) {
       Process& process = processes[random() % processes.size()];
       const uint64_t address = 16 * (1 + random() % 3000), choice = random() % 2000;
       if (choice == 0) {
-        Process child = {std::make_shared<LiveBlocks>(process.blocks, process.place), process.model, process.place};
+        Process child = {std::make_shared<TrackedBlocks>(process.blocks, process.place), process.model, process.place};
         processes.push_back(std::move(child));
       } else if (choice < 100 && process.model.contains(address)) {
-        const LiveBlock block = process.blocks->remove(address, process.place++);
+        const TrackedBlock block = process.blocks->remove(address, process.place++);
         process.blocks->restore(address, block, process.place++);
       } else if (process.model.erase(address) != 0) {
         process.blocks->remove(address, process.place++);
       } else {
-        process.blocks->add({address, number}, process.place++, [](const LiveBlock&) { FAIL("it was free"); });
+        process.blocks->add({address, number}, process.place++, [](const TrackedBlock&) { FAIL("it was free"); });
         process.model[address] = number;
       }
     }
@@ -58,13 +58,13 @@ TEST_CASE("a table lists its blocks by address, and names the one that a block d
       REQUIRE(gone == model[address]);
       model.erase(address);
     } else {
-      table.put({address, number}, [&](const LiveBlock& displaced) { gone = displaced.number; });
+      table.put({address, number}, [&](const TrackedBlock& displaced) { gone = displaced.number; });
       REQUIRE(gone == std::exchange(model[address], number));
     }
   }
   std::vector<std::pair<const uint64_t, uint64_t>> listed;
-  visit_by_address(table, [&](std::span<const LiveBlock> blocks) {
-    for (const LiveBlock& block : blocks) listed.emplace_back(block.address(), uint64_t{block.number});
+  visit_by_address(table, [&](std::span<const TrackedBlock> blocks) {
+    for (const TrackedBlock& block : blocks) listed.emplace_back(block.address(), uint64_t{block.number});
   });
   CHECK(std::equal(listed.begin(), listed.end(), model.begin(), model.end()));
 }
@@ -76,10 +76,10 @@ TEST_CASE("regions follow a model of each page") {
   for (trace::StackId stack = 1; stack < 2000; ++stack) {
     const uint64_t begin = random() % 56, end = begin + random() % 9;
     const bool maps = random() % 2 == 0;
-    maps ? regions.add({begin, end, objects::RegionOwner::kProgram, stack}) : regions.remove(begin, end);
+    maps ? regions.add({begin, end, snapshot::RegionOwner::kProgram, stack}) : regions.remove(begin, end);
     std::fill(&pages[begin], &pages[end], maps ? stack : 0);
     std::vector<trace::StackId> found(pages.size());
-    for (const objects::Region& region : regions.by_address()) {
+    for (const snapshot::Region& region : regions.by_address()) {
       for (uint64_t page = region.begin; page < region.end; ++page) found[page] += region.stack;
     }
     REQUIRE(found == pages);

@@ -7,8 +7,8 @@
 #include "analysis/policy/summary.h"
 #include "output/findings.h"
 #include "output/processes.h"
-#include "output/writers/table.h"
 #include "output/trace_facts.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -20,7 +20,7 @@ std::string closing_lines(const std::string& path) {
   try {
     const trace::Reader reader(path);
     const bool is_sampled = reader.catalog().settings.sample_bytes != 0;
-    const analysis::Totals totals = analysis::totals(reader);
+    const analysis::RangeTotals totals = analysis::totals(reader);
     say(fmt::format("{}peak {}; allocated {}", is_sampled ? "estimated " : "", format_size(totals.peak_bytes),
                     amount_text(totals.allocated)));
 

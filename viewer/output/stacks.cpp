@@ -12,7 +12,7 @@ namespace heapscope::output {
 namespace {
 
 using analysis::Call;
-using analysis::Origin;
+using analysis::CodeOwner;
 
 std::string function_text(const analysis::Calls& calls, const Call& call) {
   constexpr size_t kLongestName = 90;
@@ -72,7 +72,7 @@ std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackI
   // The program's own wrappers stay: they are told by their names alone, which may mislead.
   const auto is_shown = [&](const Call* call) {
     return call == &responsible || (call->origin >= responsible.origin && call->frame != trace::kCutFrame &&
-                                    (call->origin == Origin::kProgram || !call->is_wrapper) &&
+                                    (call->origin == CodeOwner::kProgram || !call->is_wrapper) &&
                                     (call->location.function != 0 || responsible.location.function == 0));
   };
   const auto first = std::find_if(all.begin(), all.end(), is_shown);
@@ -84,7 +84,7 @@ std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackI
     std::string line = call_text(calls, **at);
     if (after - at > 1) line += fmt::format("  ({} deep)", format_count(after - at));
     if (at == first && at != all.begin() && !at[-1]->is_wrapper &&
-        (at[-1]->location.function != 0 || at[-1]->origin != Origin::kRuntime)) {
+        (at[-1]->location.function != 0 || at[-1]->origin != CodeOwner::kRuntime)) {
       line += "  via " + function_text(calls, *at[-1]);
     }
     at = std::find_if(after, all.end(), is_shown);

@@ -7,8 +7,8 @@
 #include "output/findings.h"
 #include "output/processes.h"
 #include "output/stacks.h"
-#include "output/writers/table.h"
 #include "output/trace_facts.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -19,7 +19,7 @@ using analysis::Group;
 
 std::string overview_text(const SummaryReport& report) {
   const analysis::Summary& summary = report.summary;
-  const analysis::Totals& totals = summary.totals;
+  const analysis::RangeTotals& totals = summary.totals;
   const auto& processes = report.reader.catalog().processes;
   trace::ProcessId first = 0;
   while (!summary.scope.has(first)) ++first;
@@ -117,7 +117,7 @@ std::string summary_text(const SummaryReport& report) {
 
 void write_summary(JsonWriter& json, const SummaryReport& report) {
   const analysis::Summary& summary = report.summary;
-  const analysis::Totals& totals = summary.totals;
+  const analysis::RangeTotals& totals = summary.totals;
   const trace::Catalog& catalog = report.reader.catalog();
   write_trace_facts(json.begin_object(), report.reader);
   json.field("incomplete_reason", report.reader.incomplete_reason())

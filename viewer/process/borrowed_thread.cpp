@@ -11,14 +11,14 @@
 #include <csignal>
 #include <cstring>
 
-#include "support/range_set.h"
 #include "platform/x86_64/signal_frame.h"
+#include "process/interrupted_call.h"
 #include "process/proc_files.h"
 #include "process/ptrace_permission.h"
-#include "process/interrupted_call.h"
 #include "support/error.h"
+#include "support/range_set.h"
 
-namespace heapscope::record {
+namespace heapscope::process {
 namespace {
 
 // The stack, then the way back, then what is placed.
@@ -140,7 +140,7 @@ void BorrowedThread::take_over(const Gadgets& gadgets) {
   frame_ = memory_ + kLentStackBytes;
   placed_ = frame_ + kLentFrameBytes;
   const std::vector<std::byte> frame =
-      signal_frame(frame_, gadgets.signal_return, registers_, vector_state_, signal_mask_);
+      platform::signal_frame(frame_, gadgets.signal_return, registers_, vector_state_, signal_mask_);
   write(frame_, frame.data(), frame.size());
 }
 
@@ -164,7 +164,7 @@ uint64_t BorrowedThread::call(uint64_t function, std::initializer_list<uint64_t>
 
 uint64_t BorrowedThread::place(const void* bytes, size_t size) {
   write(placed_, bytes, size);
-  return std::exchange(placed_, placed_ + objects::round_up(size, alignof(std::max_align_t)));
+  return std::exchange(placed_, placed_ + round_up(size, alignof(std::max_align_t)));
 }
 
 std::string BorrowedThread::read(uint64_t address, size_t size) const {
@@ -205,4 +205,4 @@ BorrowedThread::~BorrowedThread() {
   if (must_stop_later_) kill(pid_, SIGSTOP);
 }
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

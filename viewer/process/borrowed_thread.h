@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace heapscope::record {
+namespace heapscope::process {
 
 // Code of the process's C library that a call from outside can return to.
 struct Gadgets {
@@ -64,4 +64,4 @@ class BorrowedThread {
   uint64_t memory_ = 0, placed_ = 0, frame_ = 0;
 };
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <utility>
 
-namespace heapscope::objects {
+namespace heapscope::process {
 namespace {
 
 // Bits of an entry of /proc/PID/pagemap.
@@ -38,7 +38,7 @@ bool is_device(std::string_view name) {
 
 // By way of a thread, because the files of the process are empty once its main thread has ended. The page of that
 // thread's descriptor was written, which tells a map that says nothing from one that can be trusted.
-Descriptor open_page_map(const StoppedProcess& process) {
+Descriptor open_page_map(const ProcessImage& process) {
   if (process.threads.empty()) return {};
   const StoppedThread& thread = process.threads.front();
   Descriptor file = open_for_reading(fmt::format("/proc/{}/task/{}/pagemap", process.pid, thread.tid));
@@ -72,30 +72,30 @@ std::vector<Mapping> parse_mappings(const std::string& maps) {
   return mappings;
 }
 
-AddressSpace::AddressSpace(const StoppedProcess& process)
+CachedMemory::CachedMemory(const ProcessImage& process, size_t blocks)
     : memory_(process.memory),
       mappings_(parse_mappings(process.maps)),
       page_map_(open_page_map(process)),
-      most_cached_pages_(std::bit_ceil(process.blocks.size() / kBlocksForEachCachedPage)) {
-  make_cache(std::bit_ceil(std::clamp<size_t>(process.blocks.size() / 8, 256, 16384)));
+      most_cached_pages_(std::bit_ceil(blocks / kBlocksForEachCachedPage)) {
+  make_cache(std::bit_ceil(std::clamp<size_t>(blocks / 8, 256, 16384)));
 }
 
-void AddressSpace::make_cache(size_t pages) {
+void CachedMemory::make_cache(size_t pages) {
   page_in_line_.assign(pages, kNoPage);
   cache_ = std::make_unique_for_overwrite<std::byte[]>(pages * kPageSize);
 }
 
-std::vector<Mapping>::const_iterator AddressSpace::first_mapping_past(uint64_t address) const {
+std::vector<Mapping>::const_iterator CachedMemory::first_mapping_past(uint64_t address) const {
   return std::partition_point(mappings_.begin(), mappings_.end(),
                               [&](const Mapping& mapping) { return mapping.range.end <= address; });
 }
 
-const Mapping* AddressSpace::mapping_at(uint64_t address) const {
+const Mapping* CachedMemory::mapping_at(uint64_t address) const {
   const auto mapping = first_mapping_past(address);
   return mapping != mappings_.end() && mapping->range.contains(address) ? &*mapping : nullptr;
 }
 
-const std::byte* AddressSpace::cached_page(uint64_t page) {
+const std::byte* CachedMemory::cached_page(uint64_t page) {
   if (jumps_ > page_in_line_.size() && page_in_line_.size() < most_cached_pages_) make_cache(most_cached_pages_);
   const size_t line = page & (page_in_line_.size() - 1);
   std::byte* bytes = &cache_[line * kPageSize];
@@ -111,7 +111,7 @@ const std::byte* AddressSpace::cached_page(uint64_t page) {
   return got > 0 ? bytes : nullptr;
 }
 
-bool AddressSpace::read_pages(uint64_t address, std::span<std::byte> into) {
+bool CachedMemory::read_pages(uint64_t address, std::span<std::byte> into) {
   while (!into.empty()) {
     const std::byte* page = cached_page(address / kPageSize);
     if (page == nullptr) return false;
@@ -123,7 +123,7 @@ bool AddressSpace::read_pages(uint64_t address, std::span<std::byte> into) {
   return true;
 }
 
-std::vector<Range> AddressSpace::written_parts(Range range) const {
+std::vector<Range> CachedMemory::written_parts(Range range) const {
   std::vector<Range> parts;
   for (auto mapping = first_mapping_past(range.begin); mapping != mappings_.end(); ++mapping) {
     if (mapping->range.begin >= range.end) break;
@@ -138,7 +138,7 @@ std::vector<Range> AddressSpace::written_parts(Range range) const {
   return parts;
 }
 
-void AddressSpace::add_written_pages(Range range, bool shared, std::vector<Range>& parts) const {
+void CachedMemory::add_written_pages(Range range, bool shared, std::vector<Range>& parts) const {
   std::array<uint64_t, 4096> entries;
   const uint64_t last_page = (range.end - 1) / kPageSize;
   for (uint64_t page = range.begin / kPageSize; page <= last_page;) {
@@ -155,4 +155,4 @@ void AddressSpace::add_written_pages(Range range, bool shared, std::vector<Range
   }
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::process

@@ -8,23 +8,22 @@
 #include <string>
 #include <vector>
 
+#include "process/image.h"
 #include "process/mapping.h"
-#include "support/range_set.h"
-#include "snapshot/stopped_process.h"
 #include "support/descriptor.h"
+#include "support/range_set.h"
 
-namespace heapscope::objects {
+namespace heapscope::process {
 
-// Here `readable` says whether it is worth reading: not a device, where a read may have effects, but perhaps memory
-// that the program has closed to itself.
-using Mapping = MapsLine;
-
+// Here `readable` says whether a mapping is worth reading: not a device, where a read may have effects, but perhaps
+// memory that the program has closed to itself.
 std::vector<Mapping> parse_mappings(const std::string& maps);
 
 // The mappings of a stopped process, and careful ways to read them.
-class AddressSpace {
+class CachedMemory {
  public:
-  explicit AddressSpace(const StoppedProcess& process);
+  // The cache is sized for a heap of so many blocks.
+  explicit CachedMemory(const ProcessImage& process, size_t blocks = 0);
 
   std::span<const Mapping> mappings() const { return mappings_; }
   const Mapping* mapping_at(uint64_t address) const;
@@ -60,4 +59,4 @@ class AddressSpace {
   uint64_t jumps_ = 0;  // misses of any other page
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::process

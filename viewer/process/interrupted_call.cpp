@@ -12,13 +12,11 @@
 #include <cstring>
 #include <optional>
 
+#include "platform/x86_64/registers.h"
 #include "support/descriptor.h"
 
-namespace heapscope::record {
+namespace heapscope::process {
 namespace {
-
-// The kernel's own results for a call that is to be repeated.
-constexpr int64_t kRestartCall = -512, kRestartWithoutHandler = -514, kRestartWithRemainder = -516;
 
 struct CallTimeout {
   int64_t milliseconds;
@@ -91,7 +89,7 @@ void resume_interrupted_call(int pid, int tid, user_regs_struct& registers) {
   constexpr uint32_t kStampMask = INT32_MAX;  // milliseconds, which come round after 24 days
   const auto call = static_cast<int>(registers.orig_rax);
   if (call < 0 || call == SYS_close || static_cast<int64_t>(registers.rax) != -EINTR) return;
-  registers.rax = kRestartWithoutHandler;
+  registers.rax = platform::kRestartWithoutHandler;
   const uint32_t now = std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1) & kStampMask;
   const uint32_t first_stop = registers.orig_rax >> 32;
   if (first_stop == 0) {
@@ -102,9 +100,4 @@ void resume_interrupted_call(int pid, int tid, user_regs_struct& registers) {
   ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
 }
 
-bool will_repeat_call(const user_regs_struct& registers) {
-  const auto result = static_cast<int64_t>(registers.rax);
-  return static_cast<int>(registers.orig_rax) >= 0 && result <= kRestartCall && result >= kRestartWithRemainder;
-}
-
-}  // namespace heapscope::record
+}  // namespace heapscope::process

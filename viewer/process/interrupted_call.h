@@ -2,7 +2,7 @@
 
 #include <sys/user.h>
 
-namespace heapscope::record {
+namespace heapscope::process {
 
 // Calls such as epoll_wait fail with EINTR after any stop. This changes the registers of a thread that ptrace holds, so
 // that the call is repeated instead, unless a signal handler runs, in which case the EINTR is the program's due.
@@ -10,7 +10,4 @@ namespace heapscope::record {
 // out since the call's first stop is made to expire now: a timeout may come late, but never early.
 void resume_interrupted_call(int pid, int tid, user_regs_struct& registers);
 
-// Whether the kernel will repeat the thread's system call when it runs on.
-bool will_repeat_call(const user_regs_struct& registers);
-
-}  // namespace heapscope::record
+}  // namespace heapscope::process

@@ -4,9 +4,9 @@
 #include <cinttypes>
 #include <cstdio>
 
-namespace heapscope::objects {
+namespace heapscope::process {
 
-std::optional<MapsLine> parse_maps_line(const std::string& line) {
+std::optional<Mapping> parse_maps_line(const std::string& line) {
   Range range;
   std::array<char, 5> access{};
   uint64_t inode = 0;
@@ -15,7 +15,7 @@ std::optional<MapsLine> parse_maps_line(const std::string& line) {
                   access.data(), &inode, &name_at) != 4) {
     return std::nullopt;
   }
-  return MapsLine{range, access[0] == 'r', access[1] == 'w', access[3] == 's', inode == 0, line.substr(name_at)};
+  return Mapping{range, access[0] == 'r', access[1] == 'w', access[3] == 's', inode == 0, line.substr(name_at)};
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::process

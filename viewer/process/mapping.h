@@ -5,10 +5,10 @@
 
 #include "support/range_set.h"
 
-namespace heapscope::objects {
+namespace heapscope::process {
 
 // A line of /proc/PID/maps, or a heading of smaps, as the kernel has it.
-struct MapsLine {
+struct Mapping {
   Range range;
   bool readable = false;
   bool writable = false;
@@ -17,6 +17,6 @@ struct MapsLine {
   std::string name;
 };
 
-std::optional<MapsLine> parse_maps_line(const std::string& line);
+std::optional<Mapping> parse_maps_line(const std::string& line);
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::process

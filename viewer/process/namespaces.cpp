@@ -9,7 +9,7 @@
 #include "process/proc_files.h"
 #include "support/error.h"
 
-namespace heapscope::record {
+namespace heapscope::process {
 
 void in_network_of(int pid, const std::function<void()>& work) {
   const Descriptor network = open_proc_file(pid, "ns/net");
@@ -27,4 +27,4 @@ void in_network_of(int pid, const std::function<void()>& work) {
   }).get();
 }
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

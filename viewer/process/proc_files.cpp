@@ -9,7 +9,7 @@
 
 #include "support/descriptor.h"
 
-namespace heapscope::record {
+namespace heapscope::process {
 namespace {
 
 template <typename Number = int>
@@ -113,4 +113,4 @@ int running_thread_of(int pid) {
   return pid;
 }
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

@@ -8,7 +8,7 @@
 #include "support/descriptor.h"
 
 // What /proc says about a process or a thread. One that is gone, or closed to us, gives nothing.
-namespace heapscope::record {
+namespace heapscope::process {
 
 Descriptor open_proc_file(int pid, const std::string& name);
 std::string read_proc_file(int pid, const std::string& name);
@@ -39,4 +39,4 @@ uint64_t resident_bytes_of(int pid);
 // The process's memory and files are reached through a thread that still runs, which the first may not.
 int running_thread_of(int pid);
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

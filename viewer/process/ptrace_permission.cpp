@@ -9,7 +9,7 @@
 
 #include "process/proc_files.h"
 
-namespace heapscope::record {
+namespace heapscope::process {
 
 std::string why_ptrace_is_refused(int pid) {
   for (const int tid : threads_of(pid)) {
@@ -44,4 +44,4 @@ std::string why_ptrace_is_refused(int pid) {
          "with 'docker run --cap-add=SYS_PTRACE'";
 }
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

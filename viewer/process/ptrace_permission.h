@@ -2,9 +2,9 @@
 
 #include <string>
 
-namespace heapscope::record {
+namespace heapscope::process {
 
 // Why ptrace was refused for this process, and what to do about it.
 std::string why_ptrace_is_refused(int pid);
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

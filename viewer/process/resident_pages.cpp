@@ -7,7 +7,7 @@
 #include "process/mapping.h"
 #include "process/proc_files.h"
 
-namespace heapscope::record {
+namespace heapscope::process {
 
 ResidentPages::ResidentPages(int tid) {
   const Descriptor page_map = open_proc_file(tid, "pagemap");
@@ -29,7 +29,7 @@ void ResidentPages::parse_smaps(const std::string& text) {
       lazily_freed_bytes_ += bytes_after("LazyFree:");
       continue;
     }
-    objects::MapsLine heading = objects::parse_maps_line(std::string(line)).value_or(objects::MapsLine{});
+    Mapping heading = parse_maps_line(std::string(line)).value_or(Mapping{});
     const bool is_anonymous = heading.anonymous && !heading.shared && !heading.name.starts_with("[v");
     mappings_.push_back({heading.range, heading.readable, heading.writable, is_anonymous, std::move(heading.name)});
   }
@@ -40,8 +40,8 @@ void ResidentPages::parse_smaps(const std::string& text) {
 void ResidentPages::find_pages(const KernelMapping& mapping, const Descriptor& page_map) {
   constexpr uint64_t kPresent = uint64_t{1} << 63, kOursAlone = uint64_t{1} << 56;
   constexpr uint64_t kLargestSearched = uint64_t{256} << 30;  // a reservation such as a sanitizer's would take seconds
-  const uint64_t first = mapping.range.begin / objects::kPageSize, end = mapping.range.end / objects::kPageSize;
-  uint64_t missing = mapping.resident_bytes / objects::kPageSize;
+  const uint64_t first = mapping.range.begin / kPageSize, end = mapping.range.end / kPageSize;
+  uint64_t missing = mapping.resident_bytes / kPageSize;
   if (missing == end - first || mapping.range.size() > kLargestSearched) {
     for (uint64_t page = first; page < first + missing; ++page) add_page(page);
     return;
@@ -75,4 +75,4 @@ void ResidentPages::look_up(uint64_t number) {
   last_ = found != index_.end() ? found->second : nullptr;
 }
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

@@ -9,14 +9,14 @@
 #include <string>
 #include <vector>
 
-#include "support/range_set.h"
 #include "support/descriptor.h"
+#include "support/range_set.h"
 
-namespace heapscope::record {
+namespace heapscope::process {
 
 // An entry of /proc/PID/smaps.
 struct KernelMapping {
-  objects::Range range;
+  Range range;
   bool is_accessible = false;
   bool is_writable = false;
   bool is_anonymous = false;
@@ -36,7 +36,7 @@ class ResidentPages {
 
   // Null unless the address lies on a resident page of anonymous memory.
   uint16_t* used_bytes_at(uint64_t address) {
-    const uint64_t page = address / objects::kPageSize;
+    const uint64_t page = address / kPageSize;
     if (page / kPagesInGroup != last_number_) look_up(page / kPagesInGroup);
     return last_ != nullptr && last_->resident[page % kPagesInGroup] ? &last_->used_bytes[page % kPagesInGroup]
                                                                      : nullptr;
@@ -44,15 +44,14 @@ class ResidentPages {
 
   // Calls `visit(page's address, its figure)` for each such page that starts within the range.
   template <typename Visit>
-  void for_each(objects::Range range, Visit visit) {
-    const uint64_t first = objects::round_up(range.begin, objects::kPageSize) / objects::kPageSize;
-    const uint64_t end = objects::round_up(range.end, objects::kPageSize) / objects::kPageSize;
+  void for_each(Range range, Visit visit) {
+    const uint64_t first = round_up(range.begin, kPageSize) / kPageSize;
+    const uint64_t end = round_up(range.end, kPageSize) / kPageSize;
     for (auto entry = groups_.lower_bound(first / kPagesInGroup); entry != groups_.end(); ++entry) {
       const uint64_t base = entry->first * kPagesInGroup;
       if (base >= end) return;
       for (uint64_t page = std::max(first, base); page < std::min(end, base + kPagesInGroup); ++page) {
-        if (entry->second.resident[page - base])
-          visit(page * objects::kPageSize, entry->second.used_bytes[page - base]);
+        if (entry->second.resident[page - base]) visit(page * kPageSize, entry->second.used_bytes[page - base]);
       }
     }
   }
@@ -77,4 +76,4 @@ class ResidentPages {
   Group* last_ = nullptr;
 };
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

@@ -8,10 +8,10 @@
 #include <cstring>
 #include <thread>
 
-#include "process/proc_files.h"
 #include "process/interrupted_call.h"
+#include "process/proc_files.h"
 
-namespace heapscope::record {
+namespace heapscope::process {
 namespace {
 
 constexpr auto kLongestStop = std::chrono::seconds(10);
@@ -89,7 +89,7 @@ void StoppedThreads::let_run(int tid) {
   thread = {};
 }
 
-std::vector<int> StoppedThreads::executing(objects::Range code) const {
+std::vector<int> StoppedThreads::executing(Range code) const {
   std::vector<int> tids;
   for (const auto& [tid, thread] : threads_) {
     if (code.contains(thread.registers.rip)) tids.push_back(tid);
@@ -97,8 +97,8 @@ std::vector<int> StoppedThreads::executing(objects::Range code) const {
   return tids;
 }
 
-std::vector<objects::StoppedThread> StoppedThreads::describe() const {
-  std::vector<objects::StoppedThread> described;
+std::vector<StoppedThread> StoppedThreads::describe() const {
+  std::vector<StoppedThread> described;
   for (const auto& [tid, thread] : threads_) {
     // The general registers come first, up to the number of the system call.
     constexpr size_t kGeneral = offsetof(user_regs_struct, orig_rax);
@@ -112,4 +112,4 @@ std::vector<objects::StoppedThread> StoppedThreads::describe() const {
   return described;
 }
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

@@ -6,10 +6,10 @@
 #include <map>
 #include <vector>
 
+#include "process/image.h"
 #include "support/range_set.h"
-#include "snapshot/stopped_process.h"
 
-namespace heapscope::record {
+namespace heapscope::process {
 
 // Holds every thread of a process with ptrace, and lets them go when it ends. A system call that the stop
 // interrupted is restarted, so the program sees nothing but a pause.
@@ -25,9 +25,9 @@ class StoppedThreads {
   bool stop_all();
 
   void let_run(int tid);
-  std::vector<int> executing(objects::Range code) const;
+  std::vector<int> executing(Range code) const;
 
-  std::vector<objects::StoppedThread> describe() const;
+  std::vector<StoppedThread> describe() const;
 
  private:
   struct Held {
@@ -46,4 +46,4 @@ class StoppedThreads {
   std::map<int, Held> threads_;
 };
 
-}  // namespace heapscope::record
+}  // namespace heapscope::process

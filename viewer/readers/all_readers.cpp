@@ -7,7 +7,7 @@
 #include "readers/objc/objc_reader.h"
 #include "readers/swift/swift_reader.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 
 // The first reader to claim a block describes it, so the order is: what the program declares, then the runtimes
 // (Swift, Objective-C, Blocks, GObject), then debug information.
@@ -23,4 +23,4 @@ std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog) 
   return readers;
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

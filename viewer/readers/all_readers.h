@@ -3,11 +3,11 @@
 #include <memory>
 #include <vector>
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 
 // One reader for each runtime, in the order in which an Inspector is to run them.
 std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog);
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

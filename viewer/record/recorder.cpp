@@ -113,7 +113,8 @@ size_t Recorder::drain_all() {
 void Recorder::serve_snapshot(TracedProcess& process, const SnapshotRequest& request) {
   process.refresh_thread_names();
   // A child that has made no event yet is unknown so far, and may outlive this process.
-  if (request.at_exit()) std::ranges::for_each(children_of(process.pid()), [&](int child) { listener_.watch(child); });
+  if (request.at_exit())
+    std::ranges::for_each(process::children_of(process.pid()), [&](int child) { listener_.watch(child); });
   // The terminal is the program's while any of its processes runs.
   std::optional<Waiting> waiting;
   if (request.at_exit() && listener_.watched().size() == 1) {

@@ -4,11 +4,11 @@
 
 #include "support/text.h"
 
-namespace heapscope::record {
+namespace heapscope::snapshot {
 namespace {
 
-uint64_t bytes_on_page(objects::Range range, uint64_t page) {
-  const uint64_t begin = std::max(range.begin, page), end = std::min(range.end, page + objects::kPageSize);
+uint64_t bytes_on_page(Range range, uint64_t page) {
+  const uint64_t begin = std::max(range.begin, page), end = std::min(range.end, page + kPageSize);
   return begin < end ? end - begin : 0;
 }
 
@@ -18,38 +18,38 @@ bool is_tracers_file(std::string_view path) {
 
 }  // namespace
 
-objects::Range Accountant::extent_of(uint64_t address, uint64_t size, uint64_t slack) const {
+Range Accountant::extent_of(uint64_t address, uint64_t size, uint64_t slack) const {
   constexpr uint64_t kGlibcHeader = 8;
   return {address - (layout_.uses_glibc_malloc ? kGlibcHeader : 0), address + size + slack};
 }
 
 void Accountant::add_block(uint64_t address, uint64_t size, uint64_t slack) {
-  const objects::Range extent = extent_of(address, size, slack);
+  const Range extent = extent_of(address, size, slack);
   const auto add_part = [&](uint64_t page, uint16_t& used) {
     // Blocks overlap only if a free was not seen.
-    const uint64_t bytes = std::min(bytes_on_page(extent, page), objects::kPageSize - used);
+    const uint64_t bytes = std::min(bytes_on_page(extent, page), kPageSize - used);
     const uint64_t requested = std::min(bytes_on_page({address, address + size}, page), bytes);
     used += bytes;
     live_bytes_ += requested;
     rounding_bytes_ += bytes - requested;
   };
   ++block_count_;
-  const uint64_t first_page = objects::round_down(extent.begin, objects::kPageSize);
+  const uint64_t first_page = round_down(extent.begin, kPageSize);
   if (uint16_t* used = pages_.used_bytes_at(first_page)) add_part(first_page, *used);
-  if (extent.end > first_page + objects::kPageSize) pages_.for_each({first_page + 1, extent.end}, add_part);
+  if (extent.end > first_page + kPageSize) pages_.for_each({first_page + 1, extent.end}, add_part);
 }
 
 // A page's free bytes are shared among its blocks by their size. Only a block's first and last page can have any.
 void Accountant::weigh_block(uint64_t address, uint64_t size, uint64_t slack, trace::StackId stack) {
   if (!layout_.knows_every_block) return;
-  const objects::Range extent = extent_of(address, size, slack);
+  const Range extent = extent_of(address, size, slack);
   const auto pinned_on = [&](uint64_t page) -> uint64_t {
     const uint16_t* used = pages_.used_bytes_at(page);
-    if (used == nullptr || *used == 0 || *used > objects::kPageSize / 2) return 0;
-    return (objects::kPageSize - *used) * std::min<uint64_t>(bytes_on_page(extent, page), *used) / *used;
+    if (used == nullptr || *used == 0 || *used > kPageSize / 2) return 0;
+    return (kPageSize - *used) * std::min<uint64_t>(bytes_on_page(extent, page), *used) / *used;
   };
-  const uint64_t first = objects::round_down(extent.begin, objects::kPageSize);
-  const uint64_t last = objects::round_down(extent.end - 1, objects::kPageSize);
+  const uint64_t first = round_down(extent.begin, kPageSize);
+  const uint64_t last = round_down(extent.end - 1, kPageSize);
   const uint64_t pinned = pinned_on(first) + (last != first ? pinned_on(last) : 0);
   if (pinned == 0) return;
   trace::Survivors& survivors = survivors_[stack];
@@ -62,37 +62,34 @@ trace::ResidentShare& Accountant::share(trace::Use use, trace::StackId stack, tr
 }
 
 // A page that holds a block is the heap's, whoever has the range.
-void Accountant::assign(objects::Range range, trace::Use use, trace::StackId stack, trace::StringId name) {
+void Accountant::assign(Range range, trace::Use use, trace::StackId stack, trace::StringId name) {
   using trace::Use;
   if (use == Use::kFreePages && !layout_.knows_every_block) use = Use::kUndividedHeap;
-  const auto parts = unassigned_.take(
-      {objects::round_down(range.begin, objects::kPageSize), objects::round_up(range.end, objects::kPageSize)});
+  const auto parts = unassigned_.take({round_down(range.begin, kPageSize), round_up(range.end, kPageSize)});
   if (parts.empty()) return;
   trace::ResidentShare& own = share(use, stack, name);
   uint64_t& between_blocks = share(layout_.knows_every_block ? Use::kFreeInUsedPages : Use::kUndividedHeap).bytes;
   if (use == Use::kMapped || use == Use::kStacks) ++own.count;
-  for (const objects::Range part : parts) {
+  for (const Range part : parts) {
     if (use == Use::kMapped) own.mapped_bytes += part.size();
-    pages_.for_each(part, [&](uint64_t /*page*/, uint16_t used) {
-      (used == 0 ? own.bytes : between_blocks) += objects::kPageSize - used;
-    });
+    pages_.for_each(
+        part, [&](uint64_t /*page*/, uint16_t used) { (used == 0 ? own.bytes : between_blocks) += kPageSize - used; });
   }
 }
 
 void Accountant::assign_files() {
   using trace::Use;
-  objects::RangeSet data;
-  for (const objects::LoadedModule& module : layout_.modules) {
+  RangeSet data;
+  for (const process::LoadedModule& module : layout_.modules) {
     const std::string& path = module.file->path();
     for (const symbols::Segment& segment : module.file->segments()) {
       if (!segment.writable) continue;
-      const objects::Range range = {objects::round_down(module.bias + segment.begin, objects::kPageSize),
-                                    module.bias + segment.end};
+      const Range range = {round_down(module.bias + segment.begin, kPageSize), module.bias + segment.end};
       data.add(range);
       is_tracers_file(path) ? assign(range, Use::kTracer) : assign(range, Use::kGlobals, 0, catalog_.intern(path));
     }
   }
-  for (const KernelMapping& mapping : pages_.mappings()) {
+  for (const process::KernelMapping& mapping : pages_.mappings()) {
     if (mapping.is_anonymous || mapping.resident_bytes == 0) continue;
     const Use use = data.contains(mapping.range.begin) ? Use::kGlobals : Use::kFiles;
     const std::string_view name =
@@ -107,8 +104,8 @@ void Accountant::assign_stacks() {
   constexpr uint64_t kLargestGuard = 64 << 10, kDescriptorBytes = 2304;
   std::vector<uint64_t> pointers = layout_.thread_pointers;
   std::sort(pointers.begin(), pointers.end());
-  const KernelMapping* below = nullptr;
-  for (const KernelMapping& mapping : pages_.mappings()) {
+  const process::KernelMapping* below = nullptr;
+  for (const process::KernelMapping& mapping : pages_.mappings()) {
     const auto pointer = std::lower_bound(pointers.begin(), pointers.end(), mapping.range.begin);
     const bool has_guard = below != nullptr && below->range.end == mapping.range.begin && below->is_anonymous &&
                            !below->is_accessible && below->range.size() <= kLargestGuard;
@@ -124,16 +121,15 @@ void Accountant::assign_stacks() {
 // Besides the one behind brk, glibc has heaps of 64 MiB at multiples of that, which it makes accessible as they grow.
 void Accountant::assign_glibc_heaps() {
   constexpr uint64_t kHeapBytes = 64 << 20;
-  const std::vector<KernelMapping>& mappings = pages_.mappings();
+  const std::vector<process::KernelMapping>& mappings = pages_.mappings();
   for (auto mapping = mappings.begin(); mapping != mappings.end(); ++mapping) {
     if (mapping->name == "[heap]") assign(mapping->range, trace::Use::kFreePages);
     if (!mapping->is_anonymous || !mapping->is_writable || mapping->resident_bytes == 0) continue;
     const auto above = std::next(mapping);
     const bool has_reserve = above != mappings.end() && above->range.begin == mapping->range.end &&
                              !above->is_accessible && above->range.end % kHeapBytes == 0;
-    for (uint64_t base = objects::round_up(mapping->range.begin, kHeapBytes); base < mapping->range.end;
-         base += kHeapBytes) {
-      const objects::Range heap = {base, std::min(base + kHeapBytes, mapping->range.end)};
+    for (uint64_t base = round_up(mapping->range.begin, kHeapBytes); base < mapping->range.end; base += kHeapBytes) {
+      const Range heap = {base, std::min(base + kHeapBytes, mapping->range.end)};
       if (has_reserve ||
           (heap.size() == kHeapBytes && (mapping->range.begin % kHeapBytes == 0 || holds_blocks(heap)))) {
         assign(heap, trace::Use::kFreePages);
@@ -142,7 +138,7 @@ void Accountant::assign_glibc_heaps() {
   }
 }
 
-bool Accountant::holds_blocks(objects::Range range) {
+bool Accountant::holds_blocks(Range range) {
   bool found = false;
   pages_.for_each(range, [&](uint64_t /*page*/, uint16_t used) { found |= used != 0; });
   return found;
@@ -151,20 +147,20 @@ bool Accountant::holds_blocks(objects::Range range) {
 // The kernel merges neighbouring mappings of different owners, so each page goes to the first step that knows it.
 void Accountant::finish(trace::ResidentAccount& account) {
   using trace::Use;
-  for (const KernelMapping& mapping : pages_.mappings()) {
+  for (const process::KernelMapping& mapping : pages_.mappings()) {
     account.resident_bytes += mapping.resident_bytes;
     if (mapping.is_anonymous) unassigned_.add(mapping.range);
   }
-  for (const objects::Region& region : layout_.regions) {
-    const objects::Range range = {region.begin, region.end};
-    if (region.owner == objects::RegionOwner::kProgram) assign(range, Use::kMapped, region.stack);
-    if (region.owner == objects::RegionOwner::kAllocator) assign(range, Use::kFreePages);
-    if (region.owner == objects::RegionOwner::kTracer) assign(range, Use::kTracer);
+  for (const Region& region : layout_.regions) {
+    const Range range = {region.begin, region.end};
+    if (region.owner == RegionOwner::kProgram) assign(range, Use::kMapped, region.stack);
+    if (region.owner == RegionOwner::kAllocator) assign(range, Use::kFreePages);
+    if (region.owner == RegionOwner::kTracer) assign(range, Use::kTracer);
   }
   assign_files();
   assign_stacks();
   assign_glibc_heaps();
-  for (const KernelMapping& mapping : pages_.mappings()) {
+  for (const process::KernelMapping& mapping : pages_.mappings()) {
     // Another allocator may have made its system calls without the C library, or before an attach.
     const bool is_heap = !layout_.uses_glibc_malloc && holds_blocks(mapping.range);
     assign(mapping.range, is_heap ? Use::kFreePages : Use::kUnseenMapping);
@@ -185,4 +181,4 @@ void Accountant::finish(trace::ResidentAccount& account) {
   account.survivors.resize(std::min(account.survivors.size(), kMostSurvivors));
 }
 
-}  // namespace heapscope::record
+}  // namespace heapscope::snapshot

@@ -7,16 +7,16 @@
 #include <tuple>
 #include <vector>
 
-#include "snapshot/stopped_process.h"
 #include "process/resident_pages.h"
+#include "snapshot/stopped_process.h"
 #include "trace/model/catalog.h"
 
-namespace heapscope::record {
+namespace heapscope::snapshot {
 
 // What the recorder knows about a process's memory, apart from its blocks.
 struct MemoryLayout {
-  std::vector<objects::Region> regions;
-  std::vector<objects::LoadedModule> modules;
+  std::vector<Region> regions;
+  std::vector<process::LoadedModule> modules;
   std::vector<uint64_t> thread_pointers;  // of threads other than the first, also of ended ones
   bool uses_glibc_malloc = true;
   bool knows_every_block = true;
@@ -26,7 +26,7 @@ struct MemoryLayout {
 // It is shown every block twice: first to `add_block`, then to `weigh_block`.
 class Accountant {
  public:
-  Accountant(ResidentPages& pages, const MemoryLayout& layout, trace::Catalog& catalog)
+  Accountant(process::ResidentPages& pages, const MemoryLayout& layout, trace::Catalog& catalog)
       : pages_(pages), layout_(layout), catalog_(catalog) {}
 
   void add_block(uint64_t address, uint64_t size, uint64_t slack);
@@ -36,21 +36,21 @@ class Accountant {
   void finish(trace::ResidentAccount& account);
 
  private:
-  objects::Range extent_of(uint64_t address, uint64_t size, uint64_t slack) const;
+  Range extent_of(uint64_t address, uint64_t size, uint64_t slack) const;
   trace::ResidentShare& share(trace::Use use, trace::StackId stack = 0, trace::StringId name = 0);
-  void assign(objects::Range range, trace::Use use, trace::StackId stack = 0, trace::StringId name = 0);
+  void assign(Range range, trace::Use use, trace::StackId stack = 0, trace::StringId name = 0);
   void assign_files();
   void assign_stacks();
   void assign_glibc_heaps();
-  bool holds_blocks(objects::Range range);
+  bool holds_blocks(Range range);
 
-  ResidentPages& pages_;
+  process::ResidentPages& pages_;
   const MemoryLayout& layout_;
   trace::Catalog& catalog_;
   uint64_t block_count_ = 0, live_bytes_ = 0, rounding_bytes_ = 0;
-  objects::RangeSet unassigned_;
+  RangeSet unassigned_;
   std::map<std::tuple<trace::Use, trace::StackId, trace::StringId>, trace::ResidentShare> shares_;
   absl::flat_hash_map<trace::StackId, trace::Survivors> survivors_;
 };
 
-}  // namespace heapscope::record
+}  // namespace heapscope::snapshot

@@ -5,7 +5,7 @@
 
 #include "support/parallel.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 BlockIndex::BlockIndex(std::span<const trace::Block> blocks)
     : zones_((kAddressMask >> kZoneShift) + 1), chunks_(kChunks) {
@@ -86,4 +86,4 @@ std::span<const BlockIndex::Extent> BlockIndex::extents_from(uint64_t address) c
           all.end()};
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

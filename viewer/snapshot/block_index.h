@@ -8,7 +8,7 @@
 #include "support/range_set.h"
 #include "trace/model/snapshot.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 // Finds the block that holds an address, in a few loads. Where blocks nest, the innermost one holds it.
 //
@@ -95,4 +95,4 @@ class BlockIndex {
   std::vector<uint32_t> buckets_;  // the first extent that ends after the bucket's start; bucket 0 is empty
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

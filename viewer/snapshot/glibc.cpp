@@ -8,7 +8,7 @@
 
 #include "snapshot/reading.h"
 
-namespace heapscope::objects::glibc {
+namespace heapscope::snapshot::glibc {
 namespace {
 
 // In a thread's descriptor, the same in every version.
@@ -131,4 +131,4 @@ std::vector<ThreadDescriptor> find_finished_threads(Heap& heap, Range loader_dat
   return finished;
 }
 
-}  // namespace heapscope::objects::glibc
+}  // namespace heapscope::snapshot::glibc

@@ -7,7 +7,7 @@
 #include "snapshot/heap.h"
 
 // glibc's private structures, recognised by their contents: its symbols are rarely installed, and its offsets change.
-namespace heapscope::objects::glibc {
+namespace heapscope::snapshot::glibc {
 
 bool is_libc(const LoadedModule& module);
 bool is_loader(const LoadedModule& module);
@@ -35,4 +35,4 @@ bool may_run_on_carved_stack(Heap& heap, const StoppedThread& thread, Range stac
 // The finished threads whose stacks glibc still has, from the lists that start in the loader's writable data.
 std::vector<ThreadDescriptor> find_finished_threads(Heap& heap, Range loader_data);
 
-}  // namespace heapscope::objects::glibc
+}  // namespace heapscope::snapshot::glibc

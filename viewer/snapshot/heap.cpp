@@ -9,7 +9,7 @@
 #include "support/text.h"
 #include "symbols/demangle.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 using trace::kNoNode;
 
@@ -18,7 +18,7 @@ std::string_view file_name(const LoadedModule& module) { return base_name(module
 Heap::Heap(StoppedProcess process, trace::Catalog& catalog)
     : process_(std::move(process)),
       catalog_(catalog),
-      address_space_(process_),
+      memory_(process_, process_.blocks.size()),
       index_(process_.blocks),
       claimed_(process_.blocks.size()) {
   edges_.reserve(2 * process_.blocks.size());  // room costs nothing until it is used, but growing copies everything
@@ -179,4 +179,4 @@ trace::Snapshot Heap::finish(ScannedEdges scanned) && {
   return snapshot;
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

@@ -18,8 +18,10 @@
 #include "trace/model/catalog.h"
 #include "trace/model/snapshot.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
+using process::CachedMemory;
+using process::Mapping;
 using trace::NodeId;
 
 // The edges that the word scan found in blocks.
@@ -37,11 +39,11 @@ class Heap {
 
   const StoppedProcess& process() const { return process_; }
   trace::Catalog& catalog() { return catalog_; }
-  const AddressSpace& address_space() const { return address_space_; }
+  const CachedMemory& memory() const { return memory_; }
   const BlockIndex& index() const { return index_; }
 
   // Memory, cached. What cannot be read gives nothing.
-  bool read(uint64_t address, std::span<std::byte> into) { return address_space_.read(address, into); }
+  bool read(uint64_t address, std::span<std::byte> into) { return memory_.read(address, into); }
   template <typename T>
   std::optional<T> read(uint64_t address) {
     T value;
@@ -106,7 +108,7 @@ class Heap {
 
   StoppedProcess process_;
   trace::Catalog& catalog_;
-  AddressSpace address_space_;
+  CachedMemory memory_;
   BlockIndex index_;
   std::vector<ModuleRange> module_ranges_;  // by address
 
@@ -142,4 +144,4 @@ class ObjectReader {
                            std::span<symbols::ModuleFile* const> /*modules*/) {}
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

@@ -6,7 +6,7 @@
 #include "snapshot/roots.h"
 #include "snapshot/word_scan.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 Inspector::Inspector(trace::Catalog& catalog, std::vector<std::unique_ptr<ObjectReader>> readers)
     : catalog_(catalog), readers_(std::move(readers)) {}
@@ -30,4 +30,4 @@ trace::Snapshot Inspector::inspect(StoppedProcess process, const std::function<v
   return std::move(heap).finish(std::move(scanned));
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

@@ -9,7 +9,7 @@
 #include "trace/model/catalog.h"
 #include "trace/model/snapshot.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 class ObjectReader;
 
@@ -33,4 +33,4 @@ class Inspector {
   std::vector<std::unique_ptr<ObjectReader>> readers_;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

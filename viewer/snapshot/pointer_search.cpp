@@ -8,7 +8,7 @@
 
 #include "support/parallel.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 namespace {
 
 using Sources = std::span<const BlockIndex::Extent>;
@@ -21,7 +21,7 @@ struct Share {
 
 // Into parts of about equal work. Small neighbours are read in one piece. No gap between them can hold a whole page,
 // which might be another mapping's.
-std::vector<std::vector<Share>> divide(const AddressSpace& space, Sources sources) {
+std::vector<std::vector<Share>> divide(const CachedMemory& space, Sources sources) {
   // From this size on, asking the kernel which pages were written is cheaper than reading them.
   constexpr uint64_t kSparseSize = 32768;
   constexpr uint64_t kPartSize = 2 << 20;
@@ -162,7 +162,7 @@ class Sieve {
 
 void search_for_pointers(const Heap& heap, Sources sources, Repeats repeats,
                          const std::function<void(std::span<const FoundPointer>)>& found) {
-  const std::vector<std::vector<Share>> parts = divide(heap.address_space(), sources);
+  const std::vector<std::vector<Share>> parts = divide(heap.memory(), sources);
   produce_in_parallel(
       parts.size(),
       [&](size_t part) {
@@ -173,4 +173,4 @@ void search_for_pointers(const Heap& heap, Sources sources, Repeats repeats,
       found);
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

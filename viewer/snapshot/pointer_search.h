@@ -8,7 +8,7 @@
 
 #include "snapshot/heap.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 struct FoundPointer {
   uint64_t slot;
@@ -40,4 +40,4 @@ enum class Repeats : bool { kKeep, kFilter };
 void search_for_pointers(const Heap& heap, std::span<const BlockIndex::Extent> sources, Repeats repeats,
                          const std::function<void(std::span<const FoundPointer>)>& found);
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

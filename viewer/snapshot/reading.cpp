@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 NodeId block_starting_at(const Heap& heap, uint64_t address, uint64_t size) {
   const NodeId node = heap.block_at(address);
@@ -37,7 +37,7 @@ std::string_view function_of(const trace::Catalog& catalog, trace::FrameId frame
 }
 
 std::vector<uint64_t> stack_words(Heap& heap, const StoppedThread& thread, uint64_t most_bytes) {
-  const Mapping* stack = heap.address_space().mapping_at(thread.stack_pointer);
+  const Mapping* stack = heap.memory().mapping_at(thread.stack_pointer);
   if (stack == nullptr) return {};
   const uint64_t begin = round_up(thread.stack_pointer, kWordSize);
   std::vector<uint64_t> words(std::min(stack->range.end - begin, most_bytes) / kWordSize);
@@ -82,4 +82,4 @@ trace::StringId ElementNames::operator[](uint64_t index) {
   return names_[index];
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

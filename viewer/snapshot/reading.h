@@ -9,7 +9,7 @@
 #include "snapshot/heap.h"
 
 // Small steps that the readers of the runtimes share.
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 // 0 if the address cannot be read.
 inline uint64_t word_at(Heap& heap, uint64_t address) { return heap.read<uint64_t>(address).value_or(0); }
@@ -60,4 +60,4 @@ class ElementNames {
   std::vector<trace::StringId> names_;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

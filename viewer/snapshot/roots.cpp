@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "process/epoll.h"
 #include "snapshot/glibc.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 namespace {
 
 using trace::RootKind;
@@ -33,7 +32,7 @@ std::vector<Range> writable_data(const LoadedModule& module) {
 class RootFinder {
  public:
   explicit RootFinder(Heap& heap) : heap_(heap), process_(heap.process()) {
-    for (const Mapping& mapping : heap.address_space().mappings()) {
+    for (const Mapping& mapping : heap.memory().mappings()) {
       // A file that is mapped for reading cannot hold an address of this run; other memory may have been sealed.
       if (mapping.readable && (mapping.writable || !mapping.shared)) unassigned_.add(mapping.range);
     }
@@ -50,7 +49,7 @@ class RootFinder {
     for (const LoadedModule& module : process_.modules) {
       if (glibc::is_loader(module)) assign_finished_threads(module);
     }
-    for (const Mapping& mapping : heap_.address_space().mappings()) assign_mapping(mapping);
+    for (const Mapping& mapping : heap_.memory().mappings()) assign_mapping(mapping);
     return std::move(roots_);
   }
 
@@ -74,14 +73,14 @@ class RootFinder {
       const std::string label = thread_label(process_, thread);
       const auto descriptor = glibc::read_thread_descriptor(heap_, thread.thread_pointer);
       Range stack = descriptor ? descriptor->stack : Range{};
-      const Mapping* mapping = heap_.address_space().mapping_at(thread.stack_pointer);
+      const Mapping* mapping = heap_.memory().mapping_at(thread.stack_pointer);
       if (mapping != nullptr && mapping->name == "[stack]") stack = mapping->range;
 
       // On an alternate or a coroutine's stack, nothing says how much of the thread's own is in use.
       if (stack.contains(thread.stack_pointer) && !glibc::may_run_on_carved_stack(heap_, thread, stack)) {
         unassigned_.take({stack.begin, thread.stack_pointer});
       }
-      if (const Mapping* home = heap_.address_space().mapping_at(thread.thread_pointer); home && descriptor) {
+      if (const Mapping* home = heap_.memory().mapping_at(thread.thread_pointer); home && descriptor) {
         const uint64_t size = std::min(storage, thread.thread_pointer - home->range.begin);
         assign({thread.thread_pointer - size, descriptor->range.end}, RootKind::kThreadLocal,
                "thread-local storage of " + label);
@@ -176,7 +175,8 @@ void add_other_roots(Heap& heap) {
     words.insert(words.end(), {thread.stack_pointer, thread.thread_pointer});  // a stack may be a block
     add_root_of_words(heap, RootKind::kRegisters, "registers of " + thread_label(process, thread), words);
   }
-  add_root_of_words(heap, RootKind::kRuntime, "an epoll set", epoll_words(process.pid));
+  for (const auto& [holder, words] : process.kernel_references)
+    add_root_of_words(heap, RootKind::kRuntime, holder, words);
 
   const auto loader = std::find_if(process.modules.begin(), process.modules.end(), glibc::is_loader);
   if (loader == process.modules.end()) return;
@@ -186,4 +186,4 @@ void add_other_roots(Heap& heap) {
   }
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

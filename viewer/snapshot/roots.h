@@ -5,7 +5,7 @@
 
 #include "snapshot/heap.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 // Memory whose words keep blocks alive. Blocks may lie inside it, and are no part of it.
 struct RootRange {
@@ -25,4 +25,4 @@ void add_other_roots(Heap& heap);
 // The module of the code that called the allocator for this block.
 trace::ModuleId allocating_module(const trace::Catalog& catalog, const trace::Block& block);
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

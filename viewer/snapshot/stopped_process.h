@@ -6,34 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "process/image.h"
 #include "protocol/events.h"
-#include "symbols/module_file.h"
 #include "trace/model/snapshot.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
-// Another process's memory. Several threads may read it at once.
-class Memory {
- public:
-  virtual ~Memory() = default;
-  // Copies up to the first byte that cannot be read, and returns how many it copied.
-  virtual size_t read(uint64_t address, std::span<std::byte> into) = 0;
-};
-
-struct LoadedModule {
-  trace::ModuleId id = 0;
-  symbols::ModuleFile* file = nullptr;
-  uint64_t bias = 0;  // address in the process = address in the file + bias
-};
-
-struct StoppedThread {
-  int tid = 0;
-  std::string name;
-  uint64_t stack_pointer = 0;  // the lowest address in use, red zone included
-  uint64_t thread_pointer = 0;
-  std::vector<uint64_t> registers;
-};
-
+using process::LoadedModule;
+using process::StoppedThread;
 using protocol::RegionOwner;
 using protocol::Runtime;
 
@@ -70,13 +50,8 @@ struct HookedObject {
 };
 
 // All that the recorder knows about a process while its threads stand still outside every hook.
-struct StoppedProcess {
+struct StoppedProcess : process::ProcessImage {
   trace::ProcessId id = 0;
-  int pid = 0;
-  Memory* memory = nullptr;
-  std::string maps;                   // as in /proc/PID/maps
-  std::vector<LoadedModule> modules;  // the executable first
-  std::vector<StoppedThread> threads;
   std::vector<Region> regions;           // by address
   trace::ModuleId allocator_module = 0;  // the one whose malloc is in use
   bool has_unknown_blocks = false;       // after an attach, or a fork that ran no handlers
@@ -88,4 +63,4 @@ struct StoppedProcess {
   std::vector<HookedObject> hooked_objects;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

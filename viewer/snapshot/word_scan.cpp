@@ -5,7 +5,7 @@
 #include "snapshot/pointer_search.h"
 #include "support/parallel.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 namespace {
 
 using Extent = BlockIndex::Extent;
@@ -14,7 +14,7 @@ using trace::Strength;
 
 // A root's memory without the blocks inside it. The extents' `node` is the root's index.
 void append_root(std::vector<Extent>& extents, const Heap& heap, Range range, uint32_t index) {
-  for (const Range part : heap.address_space().written_parts(range)) {
+  for (const Range part : heap.memory().written_parts(range)) {
     uint64_t begin = part.begin;
     for (const Extent& block : heap.index().extents_from(part.begin)) {
       if (block.begin >= part.end) break;
@@ -92,4 +92,4 @@ ScannedEdges scan_words(Heap& heap, std::span<const RootRange> roots) {
   return scan_blocks(heap);
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

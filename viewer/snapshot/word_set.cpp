@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 WordSet::Hint WordSet::look_up(uint64_t number) const {
   const auto found = tile_by_number_.find(number);
@@ -23,4 +23,4 @@ void WordSet::add(Range range) {
   }
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

@@ -8,7 +8,7 @@
 
 #include "support/range_set.h"
 
-namespace heapscope::objects {
+namespace heapscope::snapshot {
 
 // A set of aligned words of memory: bits for the many small ranges, and a RangeSet for the few large ones.
 class WordSet {
@@ -46,4 +46,4 @@ class WordSet {
   mutable Hint hint_;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::snapshot

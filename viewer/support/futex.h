@@ -10,7 +10,7 @@
 #include <cstdint>
 
 // std::atomic's own wait works within one process only.
-namespace heapscope::record {
+namespace heapscope {
 
 inline void futex_wait(std::atomic<uint32_t>& word, uint32_t expected, std::chrono::nanoseconds below_a_second) {
   const timespec timeout = {0, below_a_second.count()};
@@ -19,4 +19,4 @@ inline void futex_wait(std::atomic<uint32_t>& word, uint32_t expected, std::chro
 
 inline void futex_wake(std::atomic<uint32_t>& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX); }
 
-}  // namespace heapscope::record
+}  // namespace heapscope

@@ -6,28 +6,28 @@
 
 #include "support/error.h"
 
-namespace heapscope::record {
+namespace heapscope {
 
-Mapping::Mapping(void* data, size_t size) : data_(data), size_(size) {
+MappedMemory::MappedMemory(void* data, size_t size) : data_(data), size_(size) {
   if (data == MAP_FAILED) throw Error("cannot map {} bytes of memory: {}", size, errno_text());
 }
 
-Mapping Mapping::zeroed(size_t size) {
-  Mapping mapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
+MappedMemory MappedMemory::zeroed(size_t size) {
+  MappedMemory mapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
   madvise(mapping.data_, size, MADV_HUGEPAGE);
   return mapping;
 }
 
-Mapping Mapping::shared(const Descriptor& file, size_t size) {
+MappedMemory MappedMemory::shared(const Descriptor& file, size_t size) {
   return {mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0), size};
 }
 
-Mapping::~Mapping() {
+MappedMemory::~MappedMemory() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
-void Mapping::extend(size_t size) {
-  Mapping larger(mremap(data_, size_, size, MREMAP_MAYMOVE), size);
+void MappedMemory::extend(size_t size) {
+  MappedMemory larger(mremap(data_, size_, size, MREMAP_MAYMOVE), size);
   data_ = std::exchange(larger.data_, nullptr);
   size_ = size;
 }
@@ -41,4 +41,4 @@ Descriptor make_shared_file(size_t size) {
   return file;
 }
 
-}  // namespace heapscope::record
+}  // namespace heapscope

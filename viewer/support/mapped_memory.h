@@ -5,23 +5,23 @@
 
 #include "support/descriptor.h"
 
-namespace heapscope::record {
+namespace heapscope {
 
 // Owns mapped memory.
-class Mapping {
+class MappedMemory {
  public:
-  Mapping() = default;
-  static Mapping zeroed(size_t size);  // on huge pages where it can be, for tables that are read at random
-  static Mapping shared(const Descriptor& file, size_t size);
+  MappedMemory() = default;
+  static MappedMemory zeroed(size_t size);  // on huge pages where it can be, for tables that are read at random
+  static MappedMemory shared(const Descriptor& file, size_t size);
 
-  Mapping(Mapping&& other) noexcept
+  MappedMemory(MappedMemory&& other) noexcept
       : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
-  Mapping& operator=(Mapping&& other) noexcept {
+  MappedMemory& operator=(MappedMemory&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     return *this;
   }
-  ~Mapping();
+  ~MappedMemory();
 
   void extend(size_t size);  // may move it
 
@@ -32,7 +32,7 @@ class Mapping {
   size_t size() const { return size_; }
 
  private:
-  Mapping(void* data, size_t size);
+  MappedMemory(void* data, size_t size);
 
   void* data_ = nullptr;
   size_t size_ = 0;
@@ -41,4 +41,4 @@ class Mapping {
 // A file in memory that has no name, and that no process can shrink under the recorder's feet.
 Descriptor make_shared_file(size_t size);
 
-}  // namespace heapscope::record
+}  // namespace heapscope

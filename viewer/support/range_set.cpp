@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace heapscope::objects {
+namespace heapscope {
 
 void RangeSet::add(Range range) {
   if (range.begin >= range.end) return;
@@ -32,4 +32,4 @@ std::vector<Range> RangeSet::take(Range range) {
   return taken;
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-namespace heapscope::objects {
+namespace heapscope {
 
 inline constexpr uint64_t kWordSize = 8;
 inline constexpr uint64_t kPageSize = 4096;
@@ -36,4 +36,4 @@ class RangeSet {
   std::map<uint64_t, uint64_t> begin_by_end_;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope

@@ -1,7 +1,7 @@
 #include "web/answer.h"
 
-#include "analysis/timeline/sites.h"
 #include "analysis/events/allocations.h"
+#include "analysis/timeline/sites.h"
 #include "names/names.h"
 #include "support/text.h"
 
@@ -63,9 +63,9 @@ uint32_t StackTable::location_of(const analysis::Call& call) {
   if (is_new_function) functions_.push_back({call.function});
   const auto [file, is_new_file] = file_index_.try_emplace(call.location.file, files_.size());
   if (is_new_file) files_.push_back(call.location.file);
-  const std::string_view role = call.is_wrapper || call.origin == analysis::Origin::kRuntime ? "runtime"
-                                : call.origin == analysis::Origin::kInstalled                ? "installed"
-                                                                                             : "program";
+  const std::string_view role = call.is_wrapper || call.origin == analysis::CodeOwner::kRuntime ? "runtime"
+                                : call.origin == analysis::CodeOwner::kInstalled                ? "installed"
+                                                                                                : "program";
   locations_.push_back({function->second, file->second, call.location.line, role});
   return known->second;
 }

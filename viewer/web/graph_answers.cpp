@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/events/refcounts.h"
 #include "analysis/graph/layout.h"
 #include "analysis/graph/leak_groups.h"
-#include "analysis/events/refcounts.h"
 #include "web/answer.h"
 #include "web/snapshot_answers.h"
 
@@ -201,16 +201,16 @@ std::vector<analysis::DominatorGroup> dominators_for_page(Explorer& explorer) {
 
 std::string kinds_answer(const analysis::Calls& calls, const Explorer& explorer,
                          const std::vector<analysis::DominatorGroup>& dominators) {
-  std::vector<analysis::Kind> kinds = explorer.kinds();
-  std::stable_sort(kinds.begin(), kinds.end(), [](const analysis::Kind& a, const analysis::Kind& b) {
+  std::vector<analysis::BlockCategory> kinds = explorer.kinds();
+  std::stable_sort(kinds.begin(), kinds.end(), [](const analysis::BlockCategory& a, const analysis::BlockCategory& b) {
     return std::pair(a.leaked > 0, a.total.bytes) > std::pair(b.leaked > 0, b.total.bytes);
   });
   analysis::Amount total;
-  for (const analysis::Kind& kind : kinds) total += kind.total;
+  for (const analysis::BlockCategory& kind : kinds) total += kind.total;
 
   Answer answer(calls);
   answer.amount("total", total);
-  answer.objects("kinds", first_rows(kinds, kMostKinds), [&](const analysis::Kind& kind) {
+  answer.objects("kinds", first_rows(kinds, kMostKinds), [&](const analysis::BlockCategory& kind) {
     answer.category_keys(kind.category);
     answer.field("count", kind.total.count).field("bytes", kind.total.bytes).field("leaked", kind.leaked);
   });

@@ -8,9 +8,9 @@
 #include <optional>
 #include <utility>
 
+#include "analysis/policy/suppressions.h"
 #include "analysis/timeline/block_list.h"
 #include "analysis/timeline/refine.h"
-#include "analysis/policy/suppressions.h"
 #include "support/error.h"
 #include "web/answer.h"
 #include "web/event_answers.h"
@@ -166,7 +166,7 @@ class Session::Reading {
     }
     const size_t limit = std::clamp<size_t>(required_in(details, "limit"), 1, kServedInstances);
     const std::string name = text_in(details, "kind");
-    for (analysis::KindId kind = 0; kind < graph.kinds().size() && nodes.empty(); ++kind) {
+    for (analysis::BlockCategoryId kind = 0; kind < graph.kinds().size() && nodes.empty(); ++kind) {
       if (category_name(calls_, graph.kinds()[kind].category) != name) continue;
       nodes = graph.instances(limit, details.contains("leaked"), kind)[kind];
     }

@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "abi/runtime_facts.h"
-#include "runtimes/hook_support.h"
+#include "runtimes/common/hook_support.h"
 
 namespace heapscope::preload::blocks {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "runtimes/hook_support.h"
+#include "runtimes/common/hook_support.h"
 #include "system/entry_patch.h"
 #include "system/environment.h"
 

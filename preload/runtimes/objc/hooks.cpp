@@ -2,10 +2,10 @@
 
 #include <string_view>
 
+#include "abi/objc.h"
 #include "abi/runtime_facts.h"
 #include "runtimes/blocks/hooks.h"
-#include "runtimes/hook_support.h"
-#include "abi/objc.h"
+#include "runtimes/common/hook_support.h"
 
 // Both libraries count in the methods of their root class, and ObjFW's entry points for ARC send those messages, so
 // those methods are what is hooked. Every new instance gets its class from the runtime.

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "runtimes/known_types.h"
+#include "runtimes/common/known_types.h"
 #include "system/linker.h"
 
 // What takes the place of the Swift runtime's entry points. install.cpp puts it there.

@@ -36,7 +36,7 @@ std::vector<DominatorGroup> group_dominators(Explorer& explorer, size_t limit) {
   std::vector<DominatorGroup> groups;
   std::vector<uint8_t> depths;
   std::vector<uint32_t> group_of(graph.node_count());
-  absl::flat_hash_map<std::tuple<uint32_t, KindId, uint32_t>, uint32_t> known;
+  absl::flat_hash_map<std::tuple<uint32_t, BlockCategoryId, uint32_t>, uint32_t> known;
 
   for (const NodeId node : dominators.order) {
     const NodeId parent = dominators.parent[node];

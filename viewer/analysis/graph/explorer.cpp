@@ -59,7 +59,7 @@ class Explorer::Bundler {
   }
 
  private:
-  using Key = std::tuple<KindId, uint32_t, trace::Strength>;
+  using Key = std::tuple<BlockCategoryId, uint32_t, trace::Strength>;
 
   NodeId far_end(const Reference& reference) const {
     return reference.from == node_ ? explorer_.graph_.edge(reference.edge).to : reference.from;
@@ -79,7 +79,7 @@ Explorer::Explorer(JudgedSnapshot judged, const Calls& calls)
       ownership_(find_ownership(graph_, std::move(judged.verdicts))),
       kind_of_block_(graph_.block_count()),
       class_of_string_(graph_.catalog().strings.size()) {
-  absl::flat_hash_map<uint64_t, KindId> known;
+  absl::flat_hash_map<uint64_t, BlockCategoryId> known;
   for (NodeId node = 0; node < graph_.block_count(); ++node) {
     const trace::Block& block = graph_.block(node);
     const auto [entry, is_new] = known.try_emplace(category_key(calls, block.type, block.stack), kinds_.size());
@@ -99,14 +99,15 @@ void Explorer::index_holders() {
   for (auto id = static_cast<EdgeId>(holders_.size()); id-- > 0;) holders_[--first_holder_[graph_.edge(id).to]] = id;
 }
 
-std::vector<std::vector<NodeId>> Explorer::instances(size_t limit, bool leaked, std::optional<KindId> only) const {
+std::vector<std::vector<NodeId>> Explorer::instances(size_t limit, bool leaked,
+                                                     std::optional<BlockCategoryId> only) const {
   const std::vector<uint64_t>& retained = dominators().retained_bytes;
   const auto retains_more = [&](NodeId a, NodeId b) { return std::tie(retained[b], a) < std::tie(retained[a], b); };
   // A list is cut back each time that it has doubled. Its last then is the one to beat.
   std::vector<std::vector<NodeId>> lists(kinds_.size());
   std::vector<uint64_t> least(kinds_.size());
   for (NodeId node = 0; node < graph_.block_count(); ++node) {
-    const KindId kind = kind_of_block_[node];
+    const BlockCategoryId kind = kind_of_block_[node];
     if (only.value_or(kind) != kind || retained[node] < least[kind] || (leaked && !is_leak(verdicts().of[node])))
       continue;
     std::vector<NodeId>& list = lists[kind];

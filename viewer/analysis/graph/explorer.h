@@ -8,19 +8,19 @@
 #include <string>
 #include <vector>
 
-#include "analysis/stacks/calls.h"
 #include "analysis/graph/leaks.h"
 #include "analysis/graph/ownership.h"
+#include "analysis/stacks/calls.h"
 
 namespace heapscope::analysis {
 
 // The blocks of one category: a type, or else a responsible function.
-struct Kind {
+struct BlockCategory {
   uint64_t category = 0;  // a key of GroupBy::kCategory
   Amount total;
   uint64_t leaked = 0;
 };
-using KindId = uint32_t;
+using BlockCategoryId = uint32_t;
 
 // An edge with its source.
 struct Reference {
@@ -53,15 +53,15 @@ class Explorer {
   const Dominators& dominators() const { return ownership_.dominators; }
   const RootPaths& paths() const { return ownership_.paths; }
 
-  const std::vector<Kind>& kinds() const { return kinds_; }  // in no order
+  const std::vector<BlockCategory>& kinds() const { return kinds_; }  // in no order
   // Each root is a kind of its own, beyond those of `kinds`.
-  KindId kind_of(NodeId node) const {
+  BlockCategoryId kind_of(NodeId node) const {
     return graph_.is_root(node) ? kinds_.size() + (node - graph_.block_count()) : kind_of_block_[node];
   }
 
   // For each kind, its `limit` blocks that retain the most; `only` leaves the other kinds' lists empty.
   std::vector<std::vector<NodeId>> instances(size_t limit, bool leaked,
-                                             std::optional<KindId> only = std::nullopt) const;
+                                             std::optional<BlockCategoryId> only = std::nullopt) const;
 
   // Those that own first, then the largest.
   std::vector<Bundle> holders(NodeId node, size_t examples);
@@ -81,8 +81,8 @@ class Explorer {
 
   MemoryGraph graph_;
   Ownership ownership_;
-  std::vector<Kind> kinds_;
-  std::vector<KindId> kind_of_block_;
+  std::vector<BlockCategory> kinds_;
+  std::vector<BlockCategoryId> kind_of_block_;
   std::vector<uint32_t> first_holder_;  // for each node, and one past the last
   std::vector<EdgeId> holders_;
   std::vector<uint32_t> class_of_string_;  // 0 while it is not known

@@ -8,8 +8,8 @@
 
 #include "analysis/replay/generations.h"
 #include "analysis/replay/totals.h"
-#include "support/error.h"
 #include "names/names.h"
+#include "support/error.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -114,7 +114,7 @@ std::optional<Result> largest_growth(const trace::Reader& reader, const Scope& s
 std::optional<Result> take_measure(const trace::Reader& reader, const Scope& scope, Measure measure) {
   require_all_events(reader, scope);
   if (measure == Measure::kGrowth) return largest_growth(reader, scope);
-  const Totals all = totals(reader, scope);
+  const RangeTotals all = totals(reader, scope);
   return Result{.measure = measure, .value = measure == Measure::kPeak ? all.peak_bytes : all.allocated.count};
 }
 

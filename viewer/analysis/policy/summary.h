@@ -16,11 +16,11 @@ struct QuickLeaks {
   std::optional<TraceLeaks> found;
   std::string no_verdict;  // why the trace supports none; empty also where it is only too large
 };
-QuickLeaks quick_leaks(const trace::Reader& reader, const Totals& totals, std::optional<int> pid);
+QuickLeaks quick_leaks(const trace::Reader& reader, const RangeTotals& totals, std::optional<int> pid);
 
 struct Summary {
   Scope scope;
-  Totals totals;
+  RangeTotals totals;
   uint64_t peak_resident_bytes = 0;  // of the largest process; 0 if unknown
   QuickLeaks leaks;
   std::vector<SteadyOwner> growing;

@@ -19,7 +19,7 @@ const trace::Totals* stored_totals(const trace::Reader& reader, const Scope& sco
 
 }  // namespace
 
-Totals totals(const trace::Reader& reader, const Scope& scope) {
+RangeTotals totals(const trace::Reader& reader, const Scope& scope) {
   if (const trace::Totals* stored = stored_totals(reader, scope)) {
     return {.allocated = {stored->allocations, stored->bytes},
             .persistent = {stored->allocations - stored->frees, stored->bytes - stored->freed_bytes},
@@ -27,7 +27,7 @@ Totals totals(const trace::Reader& reader, const Scope& scope) {
             .peak_time = stored->peak_time,
             .peak = {.event_index = stored->peak_event_index}};
   }
-  Totals found;
+  RangeTotals found;
   LiveBytes live(reader.catalog());
   replay(reader, scope, [&](const Batch& batch) {
     uint64_t index = batch.first_index;

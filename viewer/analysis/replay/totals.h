@@ -37,7 +37,7 @@ class LiveBytes {
   uint64_t total_ = 0;
 };
 
-struct Totals {
+struct RangeTotals {
   Amount allocated;
   Amount persistent;        // allocated in the range and not freed by its end
   uint64_t peak_bytes = 0;  // the most alive at once within the range, older blocks included
@@ -46,6 +46,6 @@ struct Totals {
 };
 
 // Reads no events for the whole of an exact trace, or of one of its processes.
-Totals totals(const trace::Reader& reader, const Scope& scope = {});
+RangeTotals totals(const trace::Reader& reader, const Scope& scope = {});
 
 }  // namespace heapscope::analysis

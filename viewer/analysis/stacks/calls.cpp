@@ -14,7 +14,7 @@ namespace {
 // What a string says as a function's name, worked out once.
 struct NameKind {
   FunctionId function = 0;
-  Origin origin = Origin::kProgram;
+  CodeOwner origin = CodeOwner::kProgram;
   bool is_wrapper = false;
 };
 
@@ -27,11 +27,11 @@ int claim_to_responsibility(const Call& call) {
 }  // namespace
 
 Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), functions_(1) {
-  std::vector<Origin> modules;
+  std::vector<CodeOwner> modules;
   modules.reserve(catalog.modules.size());
   for (const trace::Module& module : catalog.modules) modules.push_back(origin_of_module(module.path));
   std::vector<NameKind> names(catalog.strings.size());
-  absl::flat_hash_map<trace::StringId, Origin> sources;
+  absl::flat_hash_map<trace::StringId, CodeOwner> sources;
 
   const auto add = [&](trace::FrameId frame, const trace::Location& location) {
     NameKind unnamed;

@@ -12,7 +12,7 @@ namespace heapscope::analysis {
 using FunctionId = uint32_t;  // 0 is the unknown function of an empty stack
 
 // Whose code a call is in. "Hide system libraries" hides all but kProgram.
-enum class Origin : uint8_t {
+enum class CodeOwner : uint8_t {
   kRuntime,    // the C library, the loader, a language's runtime or standard library, inlined or not
   kInstalled,  // any other program or library of the system
   kProgram,
@@ -24,7 +24,7 @@ struct Call {
   trace::ModuleId module = 0;
   trace::Location location;  // all zero if it has no name
   FunctionId function = 0;
-  Origin origin = Origin::kRuntime;
+  CodeOwner origin = CodeOwner::kRuntime;
   bool is_wrapper = false;  // only hands out memory: operator new, xmalloc, PyMem_Malloc
 };
 

@@ -25,36 +25,36 @@ bool is_any(std::string_view text, Words words) { return std::find(words.begin()
 
 }  // namespace
 
-Origin origin_of_module(std::string_view path) {
+CodeOwner origin_of_module(std::string_view path) {
   if (starts_with_any(
           base_name(path),
           {"libc.so",      "libm.so",          "ld-linux",    "libpthread",  "libdl.so",        "linux-vdso",
            "libgcc_s",     "libstdc++",        "libc++",      "libstd-",     "libswift",        "libFoundation",
            "libdispatch",  "libBlocksRuntime", "libobjc",     "libobjfw",    "libgnustep-base", "libglib-2",
            "libgobject-2", "libjemalloc",      "libmimalloc", "libtcmalloc", "libheapscope"})) {
-    return Origin::kRuntime;
+    return CodeOwner::kRuntime;
   }
   const bool installed =
       starts_with_any(path, {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/", "/lib64/", "/bin/", "/sbin/"});
-  return installed || path.empty() ? Origin::kInstalled : Origin::kProgram;
+  return installed || path.empty() ? CodeOwner::kInstalled : CodeOwner::kProgram;
 }
 
-Origin origin_of_source(std::string_view path) {
+CodeOwner origin_of_source(std::string_view path) {
   if (path.starts_with("/rustc/") || contains_any(path, {"/include/c++/", "/library/alloc/src/", "/library/core/src/",
                                                          "/library/std/src/", "/stdlib/public/"})) {
-    return Origin::kRuntime;
+    return CodeOwner::kRuntime;
   }
-  return path.starts_with("/usr/include/") || contains_any(path, {"/.cargo/registry/"}) ? Origin::kInstalled
-                                                                                        : Origin::kProgram;
+  return path.starts_with("/usr/include/") || contains_any(path, {"/.cargo/registry/"}) ? CodeOwner::kInstalled
+                                                                                        : CodeOwner::kProgram;
 }
 
-Origin origin_of_function(std::string_view short_name) {
+CodeOwner origin_of_function(std::string_view short_name) {
   const bool runtime = is_any(short_name, {"_start", "_dl_start_user"}) ||
                        starts_with_any(short_name, {"std::", "__gnu_cxx::", "__cxa_", "__libc_", "heapscope_",
                                                     "alloc::", "core::", "hashbrown::", "__rust_", "__rdl_",
                                                     "__rustc::", "Swift.", "static Swift.", "swift_", "__swift_"}) ||
                        contains_any(short_name, {" of Swift.", " of static Swift."});
-  return runtime ? Origin::kRuntime : Origin::kProgram;
+  return runtime ? CodeOwner::kRuntime : CodeOwner::kProgram;
 }
 
 bool is_allocator_wrapper(std::string_view short_name) {

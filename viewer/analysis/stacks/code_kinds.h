@@ -7,9 +7,9 @@
 namespace heapscope::analysis {
 
 // What a path or a name says about whose code it is. A call has the lowest of its three origins.
-Origin origin_of_module(std::string_view path);
-Origin origin_of_source(std::string_view path);
-Origin origin_of_function(std::string_view short_name);
+CodeOwner origin_of_module(std::string_view path);
+CodeOwner origin_of_source(std::string_view path);
+CodeOwner origin_of_function(std::string_view short_name);
 
 bool is_allocator_wrapper(std::string_view short_name);
 

@@ -5,10 +5,10 @@
 #include <memory>
 #include <vector>
 
-#include "analysis/timeline/block_sources.h"
-#include "analysis/timeline/sites.h"
 #include "analysis/replay/sampling.h"
 #include "analysis/replay/scope.h"
+#include "analysis/timeline/block_sources.h"
+#include "analysis/timeline/sites.h"
 
 namespace heapscope::analysis {
 
@@ -36,7 +36,7 @@ struct BinCell {
 
 // Where an activity counts each block.
 struct Filing {
-  Origins origins;
+  BlockSources origins;
   std::vector<uint32_t> site_of_origin;
   std::vector<uint32_t> lane_of_thread;
   std::vector<uint64_t> process_end;  // by process: the index of that event, or UINT64_MAX

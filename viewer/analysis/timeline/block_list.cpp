@@ -49,7 +49,7 @@ class BlockSearch {
         to_(index.locate(query.scope.to)),
         is_wanted_(categories_.size()) {
     std::vector<bool> asked(categories_.size());
-    for (const Segment& segment : index.segments()) {
+    for (const ReplaySegment& segment : index.segments()) {
       for (const Shelf& shelf : segment.shelves) {
         const Life& example = shelf.blocks.front();
         if (asked[categories_.of(example)]) continue;
@@ -60,8 +60,8 @@ class BlockSearch {
   }
 
   std::vector<Life> run() const {
-    const std::vector<Shelf> draft = collect([](const Segment&) { return false; });
-    const auto may_improve = [&](const Segment& segment) {
+    const std::vector<Shelf> draft = collect([](const ReplaySegment&) { return false; });
+    const auto may_improve = [&](const ReplaySegment& segment) {
       return std::any_of(segment.shelves.begin(), segment.shelves.end(),
                          [&](const Shelf& shelf) { return may_have_dropped_better(segment, shelf, draft); });
     };
@@ -74,7 +74,7 @@ class BlockSearch {
     return query_.filter == BlockFilter::kAll || (fate == kPersists) == (query_.filter == BlockFilter::kPersistent);
   }
 
-  std::vector<Shelf> collect(const std::function<bool(const Segment&)>& replays) const {
+  std::vector<Shelf> collect(const std::function<bool(const ReplaySegment&)>& replays) const {
     Shelves shelves(calls_, query_.limit);
     const auto fate = [&](const Life& life) { return fate_of(life, peak_, to_); };
     const auto wants = [&](const Life& life) {
@@ -86,7 +86,8 @@ class BlockSearch {
     return shelves.take();
   }
 
-  bool may_have_dropped_better(const Segment& segment, const Shelf& shelf, const std::vector<Shelf>& draft) const {
+  bool may_have_dropped_better(const ReplaySegment& segment, const Shelf& shelf,
+                               const std::vector<Shelf>& draft) const {
     const Life& bound = shelf.blocks.back();
     const trace::BlockNumber first = std::max(shelf.first_dropped, from_.next_block);
     if (!is_wanted_[categories_.of(bound)] || first > shelf.last_dropped || first >= to_.next_block) return false;

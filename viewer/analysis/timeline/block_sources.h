@@ -11,7 +11,7 @@
 namespace heapscope::analysis {
 
 // Numbers the distinct triples of stack, type and thread.
-class Origins {
+class BlockSources {
  public:
   struct Entry {
     trace::StackId stack;
@@ -19,7 +19,7 @@ class Origins {
     trace::ThreadId thread;
   };
 
-  explicit Origins(const trace::Catalog& catalog) : latest_(catalog.stacks.size()) {}
+  explicit BlockSources(const trace::Catalog& catalog) : latest_(catalog.stacks.size()) {}
 
   uint32_t of(trace::StackId stack, trace::TypeId type, trace::ThreadId thread) {
     const Latest& latest = latest_[stack];

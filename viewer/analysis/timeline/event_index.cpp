@@ -44,7 +44,7 @@ EventIndex::EventIndex(const trace::Reader& reader, const Calls& calls, const In
   segments_.back().shelves = shelves.take();
 }
 
-void EventIndex::visit_lives(const std::function<bool(const Segment&)>& replays,
+void EventIndex::visit_lives(const std::function<bool(const ReplaySegment&)>& replays,
                              const std::function<bool(const Life&)>& wants, const LifeVisitor& visit) const {
   std::mutex visiting;
   for_each_in_parallel(segments_.size(), [&](size_t index) {
@@ -65,7 +65,7 @@ void EventIndex::visit_lives(const std::function<bool(const Segment&)>& replays,
   });
 }
 
-void EventIndex::visit_segment(const Segment& segment, bool whole, const LifeVisitor& visit) const {
+void EventIndex::visit_segment(const ReplaySegment& segment, bool whole, const LifeVisitor& visit) const {
   if (!whole) {
     for (const Shelf& shelf : segment.shelves) visit(shelf.blocks);
   } else if (segment.end_index == kNever) {
@@ -80,7 +80,7 @@ void EventIndex::visit_segment(const Segment& segment, bool whole, const LifeVis
 }
 
 const trace::EventDecoder& EventIndex::start_before(const Moment& moment) const {
-  const auto precedes = [&](const Segment& segment) {
+  const auto precedes = [&](const ReplaySegment& segment) {
     return segment.start.position().time < moment.time && segment.first_index() <= moment.event_index;
   };
   return std::prev(std::partition_point(segments_.begin() + 1, segments_.end(), precedes))->start;

@@ -11,7 +11,7 @@ namespace heapscope::analysis {
 
 // A stretch of the events: where to start to replay it, and the largest of the blocks that it frees.
 // The last one has no events, and stands for the blocks that are never freed.
-struct Segment {
+struct ReplaySegment {
   trace::EventDecoder start;
   uint64_t end_index = kNever;
   std::vector<Shelf> shelves;
@@ -33,21 +33,21 @@ class EventIndex {
  public:
   EventIndex(const trace::Reader& reader, const Calls& calls, const IndexLimits& limits = {});
 
-  const std::vector<Segment>& segments() const { return segments_; }
+  const std::vector<ReplaySegment>& segments() const { return segments_; }
 
   const trace::EventDecoder& start_before(const Moment& moment) const;
   Cut locate(const Moment& moment) const;
 
   // Visits the wanted blocks in no order: all of those in each segment that it `replays`, and from the other segments
   // those on the shelves. `wants` is called on several threads at once, and `visit` on one at a time.
-  void visit_lives(const std::function<bool(const Segment&)>& replays, const std::function<bool(const Life&)>& wants,
-                   const LifeVisitor& visit) const;
+  void visit_lives(const std::function<bool(const ReplaySegment&)>& replays,
+                   const std::function<bool(const Life&)>& wants, const LifeVisitor& visit) const;
 
  private:
-  void visit_segment(const Segment& segment, bool whole, const LifeVisitor& visit) const;
+  void visit_segment(const ReplaySegment& segment, bool whole, const LifeVisitor& visit) const;
 
   const trace::Reader& reader_;
-  std::vector<Segment> segments_;
+  std::vector<ReplaySegment> segments_;
 };
 
 }  // namespace heapscope::analysis

@@ -30,7 +30,7 @@ std::set<Slice> insert_moments(const EventIndex& index, const std::set<trace::Ti
 }
 
 // Whether the segment's shelves may lack a block that was born or stopped being live in the slice.
-bool needs_replay(const Segment& segment, const Activity& activity, Slice slice) {
+bool needs_replay(const ReplaySegment& segment, const Activity& activity, Slice slice) {
   const std::vector<uint64_t>& ends = activity.filing->process_end;
   const bool ends_there =
       segment.end_index == kNever
@@ -53,7 +53,7 @@ Activity with_moments_at(const trace::Catalog& catalog, const EventIndex& index,
 
   CellTable table(catalog, fine);
   LifeCounter counter(catalog, fine, table);
-  const auto replays = [&](const Segment& segment) {
+  const auto replays = [&](const ReplaySegment& segment) {
     return std::any_of(parts.begin(), parts.end(), [&](Slice part) { return needs_replay(segment, fine, part); });
   };
   const std::vector<Slice> listed(parts.begin(), parts.end());

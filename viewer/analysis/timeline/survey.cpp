@@ -196,7 +196,7 @@ class Surveyor {
   Surveyor(const trace::Reader& reader, const ActivityQuery& query)
       : scope_(query.scope),
         sample_bytes_(reader.catalog().settings.sample_bytes),
-        survey_{.origins = Origins(reader.catalog()),
+        survey_{.origins = BlockSources(reader.catalog()),
                 .process_end = std::vector(reader.catalog().processes.size(), UINT64_MAX)},
         moments_(reader, query),
         live_of_process_(reader.catalog().processes.size()) {

@@ -11,7 +11,7 @@ namespace heapscope::analysis {
 
 // What a first pass over the events must find out before they can be counted into cells.
 struct Survey {
-  Origins origins;
+  BlockSources origins;
   std::vector<Amount> allocated;  // by origin
   std::vector<double> weights;    // by origin: its shares of the calls, the bytes, the highs and what was never freed
   std::vector<Moment> moments;

@@ -7,9 +7,9 @@
 #include <csignal>
 #include <cstring>
 
-#include "process/interrupted_call.h"
+#include "platform/x86_64/registers.h"
 
-namespace heapscope::record {
+namespace heapscope::platform {
 namespace {
 
 // Offsets in an XSAVE area.
@@ -80,4 +80,4 @@ std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, us
   return frame;
 }
 
-}  // namespace heapscope::record
+}  // namespace heapscope::platform

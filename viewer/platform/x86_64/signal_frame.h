@@ -7,11 +7,11 @@
 #include <span>
 #include <vector>
 
-namespace heapscope::record {
+namespace heapscope::platform {
 
 // The bytes for `address`, a multiple of 64, from which rt_sigreturn restores a thread as ptrace found it. They begin
 // with `signal_return`, for a `ret` to go to. `vector_state` is the thread's NT_X86_XSTATE.
 std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, user_regs_struct registers,
                                     std::span<const std::byte> vector_state, uint64_t signal_mask);
 
-}  // namespace heapscope::record
+}  // namespace heapscope::platform

@@ -5,14 +5,14 @@
 
 #include <algorithm>
 
-#include "readers/blocks/captures.h"
-#include "readers/objc/classes.h"
-#include "snapshot/reading.h"
-#include "snapshot/roots.h"
-#include "protocol/events.h"
 #include "abi/runtime_facts.h"
+#include "protocol/events.h"
+#include "readers/blocks/captures.h"
+#include "readers/common/reader.h"
+#include "readers/objc/classes.h"
+#include "snapshot/roots.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 namespace blocks {
 namespace {
 
@@ -198,4 +198,4 @@ void BlocksReader::type_stacks(trace::Catalog& catalog, std::span<const trace::S
   }
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

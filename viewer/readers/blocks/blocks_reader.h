@@ -1,8 +1,8 @@
 #pragma once
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 
 // Blocks and their __block variables, on libBlocksRuntime and on ObjFW.
 class BlocksReader : public ObjectReader {
@@ -17,4 +17,4 @@ class BlocksReader : public ObjectReader {
   trace::TypeId first_unseen_type_ = 0;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

@@ -11,7 +11,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 
-namespace heapscope::objects::blocks {
+namespace heapscope::readers::blocks {
 namespace {
 
 using symbols::Die;
@@ -89,4 +89,4 @@ std::map<uint64_t, Capture> captures_in_helper_name(std::string_view symbol) {
   return captures;
 }
 
-}  // namespace heapscope::objects::blocks
+}  // namespace heapscope::readers::blocks

@@ -8,7 +8,7 @@
 #include "symbols/module_file.h"
 #include "trace/model/type.h"
 
-namespace heapscope::objects::blocks {
+namespace heapscope::readers::blocks {
 
 inline constexpr uint64_t kLiteralSize = 32;  // isa, flags, function, descriptor; the captures follow
 
@@ -23,4 +23,4 @@ enum class Capture : char { kStrong = 's', kWeak = 'w', kObject = 'o', kBlock = 
 // clang names a block's copy helper after what it does at each offset, as in __copy_helper_block_e8_32s40w48r.
 std::map<uint64_t, Capture> captures_in_helper_name(std::string_view symbol);
 
-}  // namespace heapscope::objects::blocks
+}  // namespace heapscope::readers::blocks

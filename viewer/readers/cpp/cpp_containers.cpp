@@ -2,7 +2,7 @@
 #include "readers/dwarf/standard_library.h"
 
 // Members are found by name, because comparators and allocators move them. The links in nodes are fixed by the ABIs.
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 class StringShape : public Shape {
@@ -235,4 +235,4 @@ ShapePointer make_cpp_container_shape(TypeTable& types, NativeType& type) {
   return layout ? std::make_unique<NodeShape>(element, storage, *layout) : nullptr;
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -1,7 +1,7 @@
 #include "readers/dwarf/type_names.h"
 #include "readers/dwarf/walk.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 // shared_ptr and weak_ptr: the object's address, then the control block's.
@@ -85,4 +85,4 @@ ShapePointer make_cpp_pointer_shape(TypeTable& types, NativeType& type) {
                                               pointer ? pointee_of(pointer->type) : Die());
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -1,7 +1,7 @@
 #include "readers/dwarf/walk.h"
 
 // optional, variant, function and any: types that hold one value, or none.
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 Range range_of(TypeTable& types, const Found& member) {
@@ -154,4 +154,4 @@ ShapePointer make_cpp_wrapper_shape(TypeTable& types, NativeType& type) {
   return nullptr;
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 // Up to this many, nodes are checked as they are found, which soon ends a walk through what is no container. Further
@@ -92,4 +92,4 @@ bool ContainerShape::Nodes::read(const Place& place, Range links) {
   return true;
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -4,7 +4,7 @@
 
 #include "readers/dwarf/walk.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // A container whose elements lie in blocks of their own. Every such block hangs directly from the container's holder,
 // whatever links there are between them. With an allocator that cuts them from larger blocks, nothing is read.
@@ -65,4 +65,4 @@ class ContainerShape : public Shape {
   trace::TypeId storage_;
 };
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -3,7 +3,7 @@
 #include "readers/dwarf/type_names.h"
 #include "readers/dwarf/walk.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 // libstdc++ has two counts of 32 bits after the vtable pointer. libc++ has two of 64, each stored as one less.
@@ -163,4 +163,4 @@ const Counted* ControlBlocks::find(uint64_t address) {
   return walk_.ledger().find(address);
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -7,7 +7,7 @@
 
 #include "readers/dwarf/type_table.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 struct Counted;
 struct Vtable;
@@ -55,4 +55,4 @@ class ControlBlocks {
   absl::flat_hash_map<const Vtable*, Class> classes_;
 };
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

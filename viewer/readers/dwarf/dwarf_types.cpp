@@ -1,6 +1,6 @@
 #include "readers/dwarf/dwarf_types.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 // Compilers write: dup, deref, CONSTANT, minus, deref, plus.
@@ -148,4 +148,4 @@ std::string_view capture_name(const Die& member) {
   return name;
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -8,7 +8,7 @@
 #include "symbols/die.h"
 
 // Questions about a type's entry that need nothing but the entry.
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 using symbols::Die;
 using symbols::Language;
@@ -51,4 +51,4 @@ std::optional<Variants> variants_of(const Die& record);
 bool is_closure(const Die& type);
 std::string_view capture_name(const Die& member);
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

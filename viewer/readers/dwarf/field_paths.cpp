@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "snapshot/reading.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 PathId FieldPaths::add(std::string text) {
   paths_.push_back({std::move(text)});
@@ -32,4 +32,4 @@ trace::StringId FieldPaths::field(PathId path) {
   return entry.field;
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -9,7 +9,7 @@
 #include "readers/dwarf/shape.h"
 #include "trace/model/catalog.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // Names such as "crew[0].boss", each built once however many objects have such a field.
 class FieldPaths {
@@ -34,4 +34,4 @@ class FieldPaths {
   absl::flat_hash_map<std::pair<PathId, uint64_t>, PathId> by_index_;
 };
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

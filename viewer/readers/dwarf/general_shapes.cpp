@@ -3,7 +3,7 @@
 #include "readers/dwarf/type_names.h"
 #include "readers/dwarf/walk.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 Strength strongest(Strength strength, const std::vector<Part>& parts) {
@@ -20,8 +20,7 @@ class PointerShape : public Shape {
   bool is_plausible(Walk& walk, uint64_t address) const override {
     // Programs keep numbers in a void*, and small ones or -1 as marks in any pointer.
     uint64_t value = walk.word(address);
-    return !without_aliases(pointee_) || value + kPageSize < 2 * kPageSize ||
-           walk.heap().address_space().mapping_at(value);
+    return !without_aliases(pointee_) || value + kPageSize < 2 * kPageSize || walk.heap().memory().mapping_at(value);
   }
 
  private:
@@ -229,4 +228,4 @@ ShapePointer make_general_shape(TypeTable& types, NativeType& type) {
   return choice ? make_enum_shape(types, type, *choice) : make_record_shape(types, type);
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 class FieldList {
@@ -137,4 +137,4 @@ void describe_layout(TypeTable& types, NativeType& type, trace::Type& entry) {
                    [](const trace::Field& a, const trace::Field& b) { return a.offset < b.offset; });
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

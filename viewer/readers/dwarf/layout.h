@@ -4,7 +4,7 @@
 
 #include "readers/dwarf/type_table.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // Fills in all but the name and the language.
 void describe_layout(TypeTable& types, NativeType& type, trace::Type& entry);
@@ -14,4 +14,4 @@ Die closure_source(symbols::Scopes& scopes, const Die& closure);
 
 std::string_view weaken_advice(Language language, bool is_capture);
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

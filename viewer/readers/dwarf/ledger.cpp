@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 // Calls `visit(from, edge, slot)`.
@@ -193,4 +193,4 @@ void Ledger::settle(ScannedEdges& scanned) {
   }
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -6,11 +6,11 @@
 #include <span>
 #include <vector>
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 #include "readers/dwarf/shape.h"
 #include "readers/dwarf/thread_words.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // An object of std::shared_ptr, Rc or Arc.
 struct Counted {
@@ -76,4 +76,4 @@ class Ledger {
   bool has_ambiguous_counts_ = false;
 };
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

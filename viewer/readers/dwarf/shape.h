@@ -9,7 +9,7 @@
 #include "support/range_set.h"
 #include "trace/model/snapshot.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 using trace::kNoNode;
 using trace::NodeId;
@@ -87,4 +87,4 @@ ShapePointer make_rust_container_shape(TypeTable& types, NativeType& type);
 // By the rules of the language alone: members, bases, arrays, enums and raw pointers.
 ShapePointer make_general_shape(TypeTable& types, NativeType& type);
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -7,7 +7,7 @@
 #include "readers/dwarf/type_names.h"
 #include "symbols/debug_info.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 StackTypes::Role StackTypes::role_of(std::string_view function) {
   // The first match decides.
@@ -259,4 +259,4 @@ void StackTypes::learn_from(std::span<const trace::Block> blocks) {
   }
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -10,7 +10,7 @@
 
 #include "readers/dwarf/type_table.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // What a stack allocates.
 struct StackType {
@@ -107,4 +107,4 @@ class StackTypes {
   std::array<Made, 1024> recently_made_;
 };
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 // A Rust set is a map to a value of no size.
@@ -58,4 +58,4 @@ trace::TypeId rust_node_id(TypeTable& types, NativeType& node) {
   return rust_map_id(types, "BTree", type_argument(node.die, "K"), type_argument(node.die, "V"));
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -6,7 +6,7 @@
 
 // What allocation stacks and the walk over objects both know about the standard libraries, so that they give a block
 // the same name.
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 bool is_cpp_container(std::string_view library_name);
 
@@ -17,4 +17,4 @@ trace::TypeId rust_buffer_id(TypeTable& types, std::string_view container, Nativ
 trace::TypeId rust_table_id(TypeTable& types, NativeType& entry);
 trace::TypeId rust_node_id(TypeTable& types, NativeType& node);  // 0 if it is no container's node
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

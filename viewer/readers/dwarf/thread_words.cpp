@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "snapshot/reading.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 bool ThreadWords::point_into(Range range) {
   if (!words_) {
@@ -23,4 +23,4 @@ bool ThreadWords::point_into(Range range) {
   return first != words_->end() && *first < range.end;
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // What the threads were working on when they stopped. A constructor or destructor may be under way there: a vector's
 // end and an optional's flag change only after the new value is complete, and a count falls before the old one is gone.
@@ -21,4 +21,4 @@ class ThreadWords {
   std::optional<std::vector<uint64_t>> words_;  // sorted
 };
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

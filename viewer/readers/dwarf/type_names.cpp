@@ -5,7 +5,7 @@
 
 #include <initializer_list>
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
@@ -97,4 +97,4 @@ std::string_view first_argument(std::string_view name) {
   return argument.substr(0, argument.find_last_not_of(' ') + 1);
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

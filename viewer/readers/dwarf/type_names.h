@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // A compiler's name for a type as its author would write it: without default template arguments, the library's inline
 // namespaces and, in Rust, the paths of the standard library. Compilers and the demangler end up with one spelling.
@@ -16,4 +16,4 @@ std::string without_arguments(std::string_view name);
 // "pair<int, map<int, int>>" gives "int". Empty for a name that has no arguments.
 std::string_view first_argument(std::string_view name);
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

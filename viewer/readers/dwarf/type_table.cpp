@@ -9,7 +9,7 @@
 #include "support/text.h"
 #include "symbols/debug_info.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 std::string_view language_name(Language language) {
@@ -253,4 +253,4 @@ void TypeTable::set_header_size(trace::TypeId type, uint64_t size) {
   if (type != 0 && catalog_.types[type].header_size < size) catalog_.edit_type(type).header_size = size;
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

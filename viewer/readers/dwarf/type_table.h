@@ -15,7 +15,7 @@
 #include "symbols/scopes.h"
 #include "trace/model/catalog.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // A type of C, C++ or Rust. Each unit has its own entry for a type, and so its own NativeType.
 struct NativeType {
@@ -82,4 +82,4 @@ class TypeTable {
   absl::flat_hash_map<const void*, NativeType*> type_of_entry_;
 };
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

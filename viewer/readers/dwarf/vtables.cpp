@@ -6,7 +6,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 bool is_code(const Heap& heap, uint64_t address) {
@@ -109,4 +109,4 @@ trace::TypeId Vtables::id(Vtable& vtable) {
   return vtable.id;
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

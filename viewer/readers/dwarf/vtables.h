@@ -6,10 +6,10 @@
 #include <optional>
 #include <string>
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 #include "readers/dwarf/type_table.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // One vtable of a C++ class, by the Itanium ABI.
 struct Vtable {
@@ -44,4 +44,4 @@ class Vtables {
   absl::flat_hash_map<uint64_t, NativeType*> classes_of_functions_;
 };
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

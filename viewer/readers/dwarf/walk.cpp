@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 Walk::Walk(Heap& heap, TypeTable& types, FieldPaths& paths, const StackTypes& stacks)
     : heap_(heap),
@@ -167,7 +167,7 @@ void Walk::read_elements(const Job& job) {
   const Range whole = {begin, begin + job.count * size};
   if (whole.size() == 0) return;
   if (whole.size() < kHugeArray) return read_part(whole);
-  for (const Range part : heap_.address_space().written_parts(whole)) read_part(part);
+  for (const Range part : heap_.memory().written_parts(whole)) read_part(part);
 }
 
 void Walk::run(Trust least) {
@@ -189,4 +189,4 @@ void Walk::run(Trust least) {
   }
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

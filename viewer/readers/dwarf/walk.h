@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 #include "readers/dwarf/control_blocks.h"
 #include "readers/dwarf/field_paths.h"
 #include "readers/dwarf/ledger.h"
@@ -12,9 +12,8 @@
 #include "readers/dwarf/thread_words.h"
 #include "readers/dwarf/type_table.h"
 #include "readers/dwarf/vtables.h"
-#include "snapshot/reading.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // What a whole block holds.
 struct Contents {
@@ -45,7 +44,7 @@ class Walk {
 
   const trace::Block& block(NodeId node) const { return heap_.blocks()[node]; }
   const StackType& stack_type(NodeId node) const { return stacks_.of(block(node).stack); }
-  NodeId block_starting_at(uint64_t address) const { return objects::block_starting_at(heap_, address); }
+  NodeId block_starting_at(uint64_t address) const { return readers::block_starting_at(heap_, address); }
   NodeId unclaimed_block(uint64_t address, uint64_t size) const;  // that has exactly this place and size
 
   // The block that a pointer's target fills, by its vtable if it has one. `declared` may be null.
@@ -116,4 +115,4 @@ inline Place inside(const Place& place, uint64_t offset) {
   return {place.owner, place.address + offset, place.path, place.trust};
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

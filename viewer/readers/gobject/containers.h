@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "readers/common/reader.h"
 #include "readers/gobject/instances.h"
-#include "snapshot/reading.h"
 
-namespace heapscope::objects::gobject {
+namespace heapscope::readers::gobject {
 
 struct HashTable {
   struct Item {
@@ -49,4 +49,4 @@ class Containers {
   trace::StringId value_field_ = heap_.catalog().intern("[value]");
 };
 
-}  // namespace heapscope::objects::gobject
+}  // namespace heapscope::readers::gobject

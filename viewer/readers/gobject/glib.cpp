@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "snapshot/reading.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::gobject {
+namespace heapscope::readers::gobject {
 
 Glib::Glib(Heap& heap, const LoadedModule& glib, const LoadedModule* gobject) : heap_(heap), glib_(glib) {
   if (gobject == nullptr) return;
@@ -93,4 +93,4 @@ Glib::Maker Glib::maker_of(NodeId block) {
   return maker;
 }
 
-}  // namespace heapscope::objects::gobject
+}  // namespace heapscope::readers::gobject

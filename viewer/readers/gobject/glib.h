@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::gobject {
+namespace heapscope::readers::gobject {
 
 inline constexpr std::string_view kLanguage = "GObject";
 
@@ -48,4 +48,4 @@ class Glib {
   int searches_left_ = 256;
 };
 
-}  // namespace heapscope::objects::gobject
+}  // namespace heapscope::readers::gobject

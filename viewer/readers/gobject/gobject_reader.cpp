@@ -4,7 +4,7 @@
 
 #include "readers/gobject/signals.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 namespace gobject {
 namespace {
 
@@ -86,4 +86,4 @@ void GObjectReader::read(Heap& heap) {
   containers.read_unclaimed();
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

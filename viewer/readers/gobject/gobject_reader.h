@@ -1,8 +1,8 @@
 #pragma once
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 
 class NativeReader;
 
@@ -18,4 +18,4 @@ class GObjectReader : public ObjectReader {
   NativeReader& debug_information_;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

@@ -7,7 +7,7 @@
 
 #include "readers/gobject/types.h"
 
-namespace heapscope::objects::gobject {
+namespace heapscope::readers::gobject {
 
 struct Instance {
   NodeId node = trace::kNoNode;
@@ -41,4 +41,4 @@ class Instances {
   absl::flat_hash_map<uint64_t, size_t> index_;
 };
 
-}  // namespace heapscope::objects::gobject
+}  // namespace heapscope::readers::gobject

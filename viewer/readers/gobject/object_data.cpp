@@ -4,9 +4,9 @@
 
 #include <tuple>
 
-#include "snapshot/reading.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::gobject {
+namespace heapscope::readers::gobject {
 namespace {
 
 using trace::kNoNode;
@@ -138,4 +138,4 @@ void ObjectData::read_closures(const Instance& object, uint64_t slot, Key key) {
   }
 }
 
-}  // namespace heapscope::objects::gobject
+}  // namespace heapscope::readers::gobject

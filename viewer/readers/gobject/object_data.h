@@ -5,7 +5,7 @@
 
 #include "readers/gobject/instances.h"
 
-namespace heapscope::objects::gobject {
+namespace heapscope::readers::gobject {
 
 // The list that hangs from each GObject: what g_object_set_data attached, and GLib's own records of weak references,
 // toggle references and watched closures.
@@ -45,4 +45,4 @@ class ObjectData {
   absl::flat_hash_set<std::pair<uint64_t, uint64_t>> watched_;
 };
 
-}  // namespace heapscope::objects::gobject
+}  // namespace heapscope::readers::gobject

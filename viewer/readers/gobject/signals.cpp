@@ -6,7 +6,7 @@
 
 #include "symbols/demangle.h"
 
-namespace heapscope::objects::gobject {
+namespace heapscope::readers::gobject {
 namespace {
 
 using trace::kNoNode;
@@ -159,4 +159,4 @@ void read_signal_handlers(Heap& heap, Glib& glib, const Instances& instances, co
   }
 }
 
-}  // namespace heapscope::objects::gobject
+}  // namespace heapscope::readers::gobject

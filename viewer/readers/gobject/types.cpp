@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "snapshot/reading.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::gobject {
+namespace heapscope::readers::gobject {
 namespace {
 
 using trace::Strength;
@@ -144,4 +144,4 @@ const InstanceType* Types::of_block(const trace::Block& block) {
   return nullptr;
 }
 
-}  // namespace heapscope::objects::gobject
+}  // namespace heapscope::readers::gobject

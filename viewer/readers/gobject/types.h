@@ -10,7 +10,7 @@
 #include "readers/gobject/glib.h"
 #include "readers/native/native_reader.h"
 
-namespace heapscope::objects::gobject {
+namespace heapscope::readers::gobject {
 
 // An instance's block holds the private data of each class, the most derived first, and then the instance.
 struct InstanceType {
@@ -56,4 +56,4 @@ class Types {
   absl::node_hash_map<uint64_t, std::optional<InstanceType>> types_;
 };
 
-}  // namespace heapscope::objects::gobject
+}  // namespace heapscope::readers::gobject

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 namespace {
 
 // Gives each owned block an edge, from a word of the owner that points at it where there is one.
@@ -70,4 +70,4 @@ void HooksReader::read(Heap& heap) {
   }
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 
 // Objects that a program counts through heapscope.h. It claims no block, so that debug information can name the fields.
 class HooksReader final : public ObjectReader {
@@ -10,4 +10,4 @@ class HooksReader final : public ObjectReader {
   void read(Heap& heap) override;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "readers/rust/rust_pointers.h"
 #include "readers/dwarf/standard_library.h"
 #include "readers/dwarf/walk.h"
+#include "readers/rust/rust_pointers.h"
 #include "symbols/debug_info.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 namespace native {
 namespace {
 
@@ -21,7 +21,7 @@ bool may_have_vtables(const LoadedModule& module) {
 
 bool points_at_block(Walk& walk, Range variable) {
   for (Range part :
-       variable.size() > kPageSize ? walk.heap().address_space().written_parts(variable) : std::vector{variable}) {
+       variable.size() > kPageSize ? walk.heap().memory().written_parts(variable) : std::vector{variable}) {
     for (uint64_t slot = part.begin; slot + kWordSize <= part.end; slot += kWordSize) {
       if (walk.heap().block_at(walk.word(slot)) != kNoNode) return true;
     }
@@ -166,4 +166,4 @@ const trace::Type* NativeReader::find_struct(symbols::ModuleFile& module, std::s
   return type.die.is_record() && type.size != 0 ? &state_->catalog.types[state_->types.id(type)] : nullptr;
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

@@ -3,9 +3,9 @@
 #include <memory>
 #include <string_view>
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 
 // Reads C, C++ and Rust objects by their debug information, and C++ objects also by their vtables alone.
 class NativeReader : public ObjectReader {
@@ -27,4 +27,4 @@ class NativeReader : public ObjectReader {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

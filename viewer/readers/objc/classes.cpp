@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "readers/objc/setters.h"
-#include "snapshot/reading.h"
 #include "abi/runtime_facts.h"
+#include "readers/common/reader.h"
+#include "readers/objc/setters.h"
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 namespace {
 
 using trace::Strength;
@@ -240,4 +240,4 @@ void Classes::describe(const Class& type, uint64_t header_size, trace::TypeId id
   }
 }
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

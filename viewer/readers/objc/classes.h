@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 #include "readers/objc/encoding.h"
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 
 inline constexpr std::string_view kLanguage = "Objective-C";
 inline constexpr uint64_t kHeaderSize = 16;  // in GNUstep Base and in ObjFW; it holds the count
@@ -67,4 +67,4 @@ class Classes {
   absl::node_hash_map<uint64_t, std::optional<Class>> classes_;
 };
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 
 using trace::kNoNode;
 using trace::Strength;
@@ -235,4 +235,4 @@ void Collections::read_objfw_list(const Instance& list) {
   }
 }
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

@@ -2,10 +2,10 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "readers/common/reader.h"
 #include "readers/objc/classes.h"
-#include "snapshot/reading.h"
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 
 struct Instance {
   NodeId node = trace::kNoNode;
@@ -61,4 +61,4 @@ class Collections {
   trace::StringId value_field_ = heap_.catalog().intern("[value]");
 };
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

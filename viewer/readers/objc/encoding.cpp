@@ -7,7 +7,7 @@
 
 #include "support/range_set.h"
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 namespace {
 
 using Kind = EncodedType::Kind;
@@ -156,4 +156,4 @@ class Decoder {
 
 std::optional<EncodedType> decode_type(std::string_view encoding) { return Decoder(encoding).type(0); }
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 
 struct EncodedType {
   enum class Kind : uint8_t { kOther, kObject, kPointer };
@@ -19,4 +19,4 @@ struct EncodedType {
 // Reads the @encode text of an instance variable. Gives nothing for a text that it does not understand.
 std::optional<EncodedType> decode_type(std::string_view encoding);
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

@@ -4,7 +4,7 @@
 #include "readers/objc/objfw_tables.h"
 #include "readers/objc/start_up.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 namespace objc {
 namespace {
 
@@ -62,4 +62,4 @@ void ObjcReader::read(Heap& heap) {
   objc::set_start_up_blocks_apart(heap, classes, *runtime);
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

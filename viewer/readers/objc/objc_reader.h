@@ -1,8 +1,8 @@
 #pragma once
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 
 // Objective-C on GCC's runtime with GNUstep Base, and on ObjFW. Comes before the reader of blocks.
 class ObjcReader : public ObjectReader {
@@ -10,4 +10,4 @@ class ObjcReader : public ObjectReader {
   void read(Heap& heap) override;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

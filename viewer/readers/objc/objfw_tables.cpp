@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "snapshot/reading.h"
+#include "readers/common/reader.h"
 #include "snapshot/roots.h"
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 namespace {
 
 using trace::kNoNode;
@@ -140,4 +140,4 @@ void read_objfw_tables(Heap& heap, Classes& classes, const LoadedModule& runtime
   ObjfwTables(heap, classes, runtime).read();
 }
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

@@ -2,10 +2,10 @@
 
 #include "readers/objc/classes.h"
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 
 // ObjFW's runtime keeps weak references, associated objects and autorelease pools in tables of its own, through which
 // every object in them would seem reachable. This gives what they hold to those who own it.
 void read_objfw_tables(Heap& heap, Classes& classes, const LoadedModule& runtime);
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 namespace {
 
 // Runs straight x86-64 code on symbolic values.
@@ -178,4 +178,4 @@ class SetterMachine {
 
 std::optional<Setter> recognise_setter(Heap& heap, uint64_t method) { return SetterMachine(heap, method).run(); }
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 
 struct Setter {
   uint64_t offset = 0;  // of the instance variable
@@ -17,4 +17,4 @@ struct Setter {
 // This follows a method's first instructions, and gives nothing for code that does anything else.
 std::optional<Setter> recognise_setter(Heap& heap, uint64_t method);
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

@@ -2,10 +2,10 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "snapshot/reading.h"
+#include "readers/common/reader.h"
 #include "support/text.h"
 
-namespace heapscope::objects::objc {
+namespace heapscope::readers::objc {
 namespace {
 
 // Entry points of the runtime that allocate for their caller, or send a message for it.
@@ -86,4 +86,4 @@ void set_start_up_blocks_apart(Heap& heap, Classes& classes, const LoadedModule&
   forget_dangling_heads(heap, known);
 }
 
-}  // namespace heapscope::objects::objc
+}  // namespace heapscope::readers::objc

@@ -2,7 +2,7 @@
 #include "readers/dwarf/standard_library.h"
 
 // rustc orders fields as it likes, so every offset comes from debug information.
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 // The offsets of members, if the type has them all.
@@ -232,4 +232,4 @@ ShapePointer make_rust_container_shape(TypeTable& types, NativeType& type) {
   return nullptr;
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

@@ -3,7 +3,7 @@
 #include "readers/dwarf/standard_library.h"
 #include "readers/dwarf/type_names.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 namespace {
 
 // What a Box, Rc or Arc points at. Pointers to slices and trait objects have a second word: a length or a vtable.
@@ -144,4 +144,4 @@ ShapePointer make_rust_pointer_shape(TypeTable& types, NativeType& type) {
       describe_pointee(types, pointer->type, first_type_argument(type.die), argument));
 }
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

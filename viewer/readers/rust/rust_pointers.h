@@ -2,9 +2,9 @@
 
 #include "readers/dwarf/walk.h"
 
-namespace heapscope::objects::native {
+namespace heapscope::readers::native {
 
 // Enters the block of an Rc or Arc into the ledger. `value` is what follows the counts, `size` bytes of it.
 const Counted* adopt_rust_counted(Walk& walk, const Contents& value, uint64_t size);
 
-}  // namespace heapscope::objects::native
+}  // namespace heapscope::readers::native

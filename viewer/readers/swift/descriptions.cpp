@@ -4,18 +4,18 @@
 
 #include "support/text.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 constexpr std::string_view kCaptureAdvice = "capture it weakly, as in [weak self]";
 
 // A closure that captures one object has no context of its own, so the field is all that a path shows of it.
-std::string_view advice_for(const Layout& field) {
+std::string_view advice_for(const ValueLayout& field) {
   const std::string& type = field.type->name;
   if (field.strength != trace::Strength::kStrong) return "";
   if (type.find(" -> ") != std::string::npos) return "the closure captures it: write [weak self]";
   const bool is_optional = type.starts_with("Optional<") && field.members.size() == 1;
-  if ((is_optional ? *field.members[0].layout : field).kind == Layout::Kind::kReference) return "";
+  if ((is_optional ? *field.members[0].layout : field).kind == ValueLayout::Kind::kReference) return "";
   return "hold it through a weak var inside this value, or capture it with [weak self]";
 }
 
@@ -46,7 +46,7 @@ symbols::SourceLocation body_of_closure(Heap& heap, uint64_t function) {
 
 }  // namespace
 
-void Descriptions::fill(trace::Type& type, const Layout& layout, std::span<const std::string> declared_in) {
+void Descriptions::fill(trace::Type& type, const ValueLayout& layout, std::span<const std::string> declared_in) {
   type.has_layout = true;
   type.size = layout.size;
   type.alignment = layout.alignment;
@@ -65,13 +65,13 @@ void Descriptions::fill(trace::Type& type, const Layout& layout, std::span<const
   for (const Member& member : layout.members) add_value(*member.layout);
 }
 
-void Descriptions::add_value(const Layout& layout) {
+void Descriptions::add_value(const ValueLayout& layout) {
   const Type& type = *layout.type;
   if (!layout.is_known() || !added_values_.insert(&layout).second) return;
   const bool is_nominal = type.kind == Type::Kind::kStruct || type.kind == Type::Kind::kEnum;
   // The toolchain's types are worth a layout only where an author could have named them.
   if (layout.has_private_members && type.name.starts_with('_')) return;
-  if (!is_nominal || layout.kind == Layout::Kind::kOpaque) {
+  if (!is_nominal || layout.kind == ValueLayout::Kind::kOpaque) {
     for (const Member& member : layout.members) add_value(*member.layout);
     return;
   }
@@ -98,7 +98,7 @@ trace::TypeId Descriptions::of_object(const Instance& instance, std::string_view
   type.weaken_advice = "declare it weak var, or unowned let if it never outlives its target";
   fill(type, instance.fields, instance.declared_in);
   type.retains_per_copy = 0;  // an object is not copied
-  for (const Layout* element : {instance.element, instance.value}) {
+  for (const ValueLayout* element : {instance.element, instance.value}) {
     if (element != nullptr) add_value(*element);
   }
   return id;
@@ -160,4 +160,4 @@ void Descriptions::add_declared_types() {
   }
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

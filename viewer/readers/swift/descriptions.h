@@ -9,7 +9,7 @@
 #include "readers/swift/instances.h"
 #include "trace/model/catalog.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 // Puts Swift's types into the trace's catalog, in Swift's words. A type that has its layout there is left as it is.
 class Descriptions {
@@ -26,11 +26,11 @@ class Descriptions {
   trace::TypeId of_box(const Instance& context);
   trace::TypeId of_closure(const Instance& context, trace::StackId allocated_by, uint64_t function);  // 0 if unknown
 
-  void add_value(const Layout& layout);
+  void add_value(const ValueLayout& layout);
   void add_declared_types();  // of the program's own modules, whether or not one is on the heap
 
  private:
-  void fill(trace::Type& type, const Layout& layout, std::span<const std::string> declared_in = {});
+  void fill(trace::Type& type, const ValueLayout& layout, std::span<const std::string> declared_in = {});
   symbols::SourceLocation closure_site(trace::StackId stack, uint64_t function);
 
   Heap& heap_;
@@ -38,10 +38,10 @@ class Descriptions {
   Instances& instances_;
   Layouts& layouts_;
   Images& images_;
-  absl::flat_hash_set<const Layout*> added_values_;
+  absl::flat_hash_set<const ValueLayout*> added_values_;
   absl::flat_hash_map<const Instance*, trace::TypeId> boxes_;
   absl::flat_hash_map<std::pair<const Instance*, trace::StackId>, trace::TypeId> closures_;
   absl::flat_hash_map<uint64_t, symbols::SourceLocation> bodies_;  // by function; finding one searches all symbols
 };
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

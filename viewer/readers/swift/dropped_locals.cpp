@@ -6,7 +6,7 @@
 
 #include "readers/swift/images.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 // The function that the call before this return address reached through the procedure linkage table, or 0.
@@ -64,4 +64,4 @@ void keep_dropped_locals(Heap& heap, const ScannedEdges& scanned) {
   }
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 constexpr uint64_t kMaxSpareValues = INT32_MAX;
@@ -38,7 +38,7 @@ struct GatheredBits {
   void add_from(std::span<const uint8_t> value, const std::vector<uint32_t>& positions) {
     for (const uint32_t bit : positions) add(value[bit / 8] >> bit % 8 & 1, 1);
   }
-  void add_extra_tag(std::span<const uint8_t> value, const Layout& layout) {
+  void add_extra_tag(std::span<const uint8_t> value, const ValueLayout& layout) {
     const uint64_t width = layout.size - layout.payload_size;
     add(integer_at(value, layout.payload_size, width), 8 * width);
   }
@@ -57,16 +57,16 @@ bool is_spare_value(const SpareValues& spare, std::span<const uint8_t> value) {
   return number - spare.first < spare.count;
 }
 
-void place_plain_tag(Layout& layout, uint32_t cases) {
+void place_plain_tag(ValueLayout& layout, uint32_t cases) {
   layout.size = bytes_for_bits(bits_for_values(cases));
   layout.alignment = std::max<uint64_t>(layout.size, 1);
   if (layout.size != 0) layout.spare = {unused_of(8 * layout.size, cases), 0, layout.size, cases};
 }
 
 // Empty cases take the payload's spare values first.
-void place_tag_of_one_payload(Layout& layout, uint32_t empty_cases) {
+void place_tag_of_one_payload(ValueLayout& layout, uint32_t empty_cases) {
   const SpareValues& spare = layout.members[0].layout->spare;
-  if (!spare.is_readable()) layout.kind = Layout::Kind::kOpaque;
+  if (!spare.is_readable()) layout.kind = ValueLayout::Kind::kOpaque;
   layout.size = layout.payload_size;
   if (spare.count >= empty_cases) {
     layout.spare = spare;
@@ -79,7 +79,7 @@ void place_tag_of_one_payload(Layout& layout, uint32_t empty_cases) {
 }
 
 // The tag takes the highest spare bits, and bytes after the payload if those are too few.
-void place_tag_of_many_payloads(Layout& layout, uint32_t empty_cases, std::vector<uint32_t> spare_bits) {
+void place_tag_of_many_payloads(ValueLayout& layout, uint32_t empty_cases, std::vector<uint32_t> spare_bits) {
   std::erase_if(spare_bits, [&](uint32_t bit) { return bit >= 8 * layout.payload_size; });
   const uint64_t tags =
       layout.members.size() + tags_for_empty_cases(empty_cases, 8 * layout.payload_size - spare_bits.size());
@@ -93,7 +93,7 @@ void place_tag_of_many_payloads(Layout& layout, uint32_t empty_cases, std::vecto
 
 }  // namespace
 
-void place_tag(Layout& layout, uint32_t empty_cases, std::vector<uint32_t> spare_bits) {
+void place_tag(ValueLayout& layout, uint32_t empty_cases, std::vector<uint32_t> spare_bits) {
   for (const Member& payload : layout.members) {
     layout.payload_size = std::max(layout.payload_size, payload.layout->size);
     layout.retains = std::max(layout.retains, payload.layout->retains);
@@ -104,7 +104,7 @@ void place_tag(Layout& layout, uint32_t empty_cases, std::vector<uint32_t> spare
   place_tag_of_many_payloads(layout, empty_cases, std::move(spare_bits));
 }
 
-const Member* take_payload(const Layout& layout, std::span<uint8_t> value) {
+const Member* take_payload(const ValueLayout& layout, std::span<uint8_t> value) {
   GatheredBits tag;
   tag.add_from(value, layout.tag_bits);
   tag.add_extra_tag(value, layout);
@@ -114,4 +114,4 @@ const Member* take_payload(const Layout& layout, std::span<uint8_t> value) {
   return &layout.members[tag.number];
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

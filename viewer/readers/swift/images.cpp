@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 bool has_swift_code(const symbols::ModuleFile* file) {
   return file != nullptr && file->section("swift5_type_metadata");
@@ -94,4 +94,4 @@ std::vector<DeclaredField> Images::fields_of(uint64_t descriptor) const {
   return fields;
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "snapshot/reading.h"
 #include "abi/swift_names.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 namespace abi = protocol::swift;
 
@@ -74,4 +74,4 @@ class Images {
 // "Outer<Int>.Inner" gives "Outer.Inner".
 std::string without_arguments(std::string_view type_name);
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

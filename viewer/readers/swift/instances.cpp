@@ -8,7 +8,7 @@
 
 #include "readers/swift/mangled_text.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 constexpr size_t kMaxAncestors = 256;
@@ -85,7 +85,7 @@ void Instances::add_own_fields(uint64_t metadata, bool are_inherited, Instance& 
   const size_t first = instance.fields.members.size();
   uint64_t end = metadata_.instance_size_of(metadata), padding = 1;
   for (size_t i = fields.size(); i-- > 0;) {
-    const Layout* layout = &layouts_.of(*types_.of_mangled(fields[i].mangled_type, bindings));
+    const ValueLayout* layout = &layouts_.of(*types_.of_mangled(fields[i].mangled_type, bindings));
     uint64_t offset = metadata_.word(metadata_.field_offsets_of(metadata) + i * kWordSize);
     if (offset < abi::kHeaderSize || offset > end || (layout->is_known() && layout->size == 0)) {
       offset = end;  // an empty field has no place
@@ -124,7 +124,7 @@ Instance Instances::of_class(const Type& type) {
     lineage.push_back(types_.of_mangled(superclass, types_.bindings_of(*lineage.back())));
     if (lineage.back()->descriptor == 0 || lineage.size() == kMaxAncestors) return {};
   }
-  Instance instance{Instance::Kind::kClass, {Layout::Kind::kRecord, &type, abi::kHeaderSize, kWordSize}};
+  Instance instance{Instance::Kind::kClass, {ValueLayout::Kind::kRecord, &type, abi::kHeaderSize, kWordSize}};
   for (auto owner = lineage.rbegin(); owner != lineage.rend(); ++owner) {
     if (!images_.has_fields((*owner)->descriptor)) return {};
     const Bindings bindings = types_.bindings_of(**owner);
@@ -137,7 +137,7 @@ Instance Instances::of_class(const Type& type) {
 }
 
 Instance Instances::read_box(uint64_t type_metadata, uint64_t header_size) {
-  Instance box{Instance::Kind::kBox, {.kind = Layout::Kind::kRecord, .size = header_size}};
+  Instance box{Instance::Kind::kBox, {.kind = ValueLayout::Kind::kRecord, .size = header_size}};
   box.fields.append("", layouts_.of_metadata(type_metadata));
   return box;
 }
@@ -170,7 +170,7 @@ Instance Instances::read_context(uint64_t object, uint64_t size) {
   const auto counts = metadata_.at<CaptureCounts>(captures);
   const Bindings bindings = read_bindings(object, captures);
   Instance context{Instance::Kind::kContext,
-                   {.kind = Layout::Kind::kRecord, .size = abi::kHeaderSize + counts.bindings * kWordSize}};
+                   {.kind = ValueLayout::Kind::kRecord, .size = abi::kHeaderSize + counts.bindings * kWordSize}};
   for (uint64_t i = 0; i < std::min(counts.captures, kMaxCaptures); i++) {
     const Type* type = types_.of_mangled(metadata_.relative(captures + sizeof counts + 4 * i), bindings);
     context.fields.append(counts.captures > 1 ? fmt::format("#{}", i + 1) : "", layouts_.of(*type));
@@ -179,4 +179,4 @@ Instance Instances::read_context(uint64_t object, uint64_t size) {
   return adds_up ? context : Instance{Instance::Kind::kContext};
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -8,17 +8,17 @@
 
 #include "readers/swift/layouts.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 // What lies in an object on the heap.
 struct Instance {
   enum class Kind : uint8_t { kUnknown, kClass, kArray, kSet, kDictionary, kString, kContext, kBox };
 
   Kind kind = Kind::kUnknown;
-  Layout fields{Layout::Kind::kRecord};  // offsets and size include the header
-  std::vector<std::string> declared_in;  // for each field of a class; empty unless it is inherited
-  const Layout* element = nullptr;       // of an array or a set, or a dictionary's key
-  const Layout* value = nullptr;         // of a dictionary
+  ValueLayout fields{ValueLayout::Kind::kRecord};  // offsets and size include the header
+  std::vector<std::string> declared_in;            // for each field of a class; empty unless it is inherited
+  const ValueLayout* element = nullptr;            // of an array or a set, or a dictionary's key
+  const ValueLayout* value = nullptr;              // of a dictionary
   bool lacks_reflection = false;
 };
 
@@ -49,4 +49,4 @@ class Instances {
   absl::node_hash_map<std::vector<uint64_t>, Instance> by_stored_types_;  // the object's metadata, then theirs
 };
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -6,7 +6,7 @@
 
 #include "readers/swift/enums.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 using trace::Strength;
@@ -17,7 +17,7 @@ constexpr uint64_t kActorStorageSize = 12 * kWordSize;
 // Nothing lies in the first page.
 constexpr SpareValues spare_addresses(uint64_t offset = 0) { return {kPageSize, offset, kWordSize}; }
 
-void set_words(Layout& layout, Layout::Kind kind, uint64_t words, Strength strength, SpareValues spare) {
+void set_words(ValueLayout& layout, ValueLayout::Kind kind, uint64_t words, Strength strength, SpareValues spare) {
   layout.kind = kind;
   layout.size = words * kWordSize;
   layout.alignment = kWordSize;
@@ -28,12 +28,12 @@ void set_words(Layout& layout, Layout::Kind kind, uint64_t words, Strength stren
 
 }  // namespace
 
-void Layout::include_references_of(const Layout& member) {
+void ValueLayout::include_references_of(const ValueLayout& member) {
   strength = std::min(strength, member.strength);
   alignment = std::max(alignment, member.alignment);
 }
 
-void Layout::append(std::string name, const Layout& member) {
+void ValueLayout::append(std::string name, const ValueLayout& member) {
   if (!member.is_known()) kind = Kind::kUnknown;
   const uint64_t offset = member.size != 0 ? round_up(size, member.alignment) : size;
   members.push_back({std::move(name), offset, &member});
@@ -46,45 +46,45 @@ void Layout::append(std::string name, const Layout& member) {
   }
 }
 
-const Layout& Layouts::of(const Type& type) {
+const ValueLayout& Layouts::of(const Type& type) {
   if (const auto known = by_type_.find(&type); known != by_type_.end()) return *known->second;
-  Layout& layout = layouts_.emplace_back(Layout{.type = &type});
+  ValueLayout& layout = layouts_.emplace_back(ValueLayout{.type = &type});
   const Descent descent(depth_);
   // While it is laid out, a type that contains itself finds an unknown layout.
-  by_type_[&type] = &layouts_.emplace_back(Layout{.type = &type});
+  by_type_[&type] = &layouts_.emplace_back(ValueLayout{.type = &type});
   if (!descent.is_too_deep()) lay_out(type, layout);
   if (!layout.is_known() || layout.size > kMaxValueSize) layout = {.type = &type};
   by_type_[&type] = &layout;
   return layout;
 }
 
-const Layout& Layouts::opaque(const Type& type, uint64_t size, uint64_t alignment) {
+const ValueLayout& Layouts::opaque(const Type& type, uint64_t size, uint64_t alignment) {
   return layouts_.emplace_back(
-      Layout{.kind = Layout::Kind::kOpaque, .type = &type, .size = size, .alignment = alignment});
+      ValueLayout{.kind = ValueLayout::Kind::kOpaque, .type = &type, .size = size, .alignment = alignment});
 }
 
-const Layout& Layouts::of_metadata(uint64_t metadata) {
+const ValueLayout& Layouts::of_metadata(uint64_t metadata) {
   if (const auto known = by_metadata_.find(metadata); known != by_metadata_.end()) return *known->second;
-  const Layout& layout = of(*types_.of_metadata(metadata));
+  const ValueLayout& layout = of(*types_.of_metadata(metadata));
   const abi::ValueWitnesses runtime = metadata_.witnesses_of(metadata);
   const bool agrees = layout.is_known() && layout.size == runtime.size && layout.alignment == runtime.alignment() &&
                       layout.spare.count == runtime.spare_values;
   return *(by_metadata_[metadata] = agrees ? &layout : &opaque(*layout.type, runtime.size, runtime.alignment()));
 }
 
-void Layouts::lay_out(const Type& type, Layout& layout) {
+void Layouts::lay_out(const Type& type, ValueLayout& layout) {
   switch (type.kind) {
     case Type::Kind::kClass:
     case Type::Kind::kClassExistential:
-      return set_words(layout, Layout::Kind::kReference, 1 + type.number, Strength::kStrong, spare_addresses());
+      return set_words(layout, ValueLayout::Kind::kReference, 1 + type.number, Strength::kStrong, spare_addresses());
     case Type::Kind::kExistential:
-      return set_words(layout, Layout::Kind::kExistential, 4 + type.number, Strength::kStrong,
+      return set_words(layout, ValueLayout::Kind::kExistential, 4 + type.number, Strength::kStrong,
                        spare_addresses(kExistentialBufferSize));
     case Type::Kind::kFunction:
-      return set_words(layout, Layout::Kind::kFunction, 2, Strength::kStrong, spare_addresses());
+      return set_words(layout, ValueLayout::Kind::kFunction, 2, Strength::kStrong, spare_addresses());
     case Type::Kind::kCodePointer:
     case Type::Kind::kMetatype:
-      return set_words(layout, Layout::Kind::kOpaque, 1 + type.number, Strength::kNone, spare_addresses());
+      return set_words(layout, ValueLayout::Kind::kOpaque, 1 + type.number, Strength::kNone, spare_addresses());
     case Type::Kind::kWeak:
       return lay_out_storage(type, Strength::kWeak, layout);
     case Type::Kind::kUnowned:
@@ -109,25 +109,25 @@ void Layouts::lay_out(const Type& type, Layout& layout) {
   }
 }
 
-void Layouts::lay_out_stated(const Type& type, Layout& layout) {
+void Layouts::lay_out_stated(const Type& type, ValueLayout& layout) {
   if (type.kind == Type::Kind::kUnknown && type.number != 0) {
     const abi::ValueWitnesses runtime = metadata_.witnesses_of(type.number);
-    layout = {Layout::Kind::kOpaque, &type, runtime.size, runtime.alignment(), {runtime.spare_values}};
+    layout = {ValueLayout::Kind::kOpaque, &type, runtime.size, runtime.alignment(), {runtime.spare_values}};
   } else if (const Stated* stated = stated_for(type)) {
-    layout = {Layout::Kind::kOpaque, &type, stated->size, stated->alignment, {stated->spare_values}};
+    layout = {ValueLayout::Kind::kOpaque, &type, stated->size, stated->alignment, {stated->spare_values}};
   }
 }
 
-void Layouts::lay_out_builtin(const Type& type, Layout& layout) {
+void Layouts::lay_out_builtin(const Type& type, ValueLayout& layout) {
   constexpr std::string_view kInteger = "Builtin.i";
   if (type.name == "Builtin.RawPointer") {
-    return set_words(layout, Layout::Kind::kReference, 1, Strength::kRaw, {1, 0, kWordSize});
+    return set_words(layout, ValueLayout::Kind::kReference, 1, Strength::kRaw, {1, 0, kWordSize});
   }
   if (type.name == "Builtin.c") {  // a continuation, which points at its task
-    return set_words(layout, Layout::Kind::kOpaque, 1, Strength::kNone, spare_addresses());
+    return set_words(layout, ValueLayout::Kind::kOpaque, 1, Strength::kNone, spare_addresses());
   }
   if (type.name == "Builtin.D") {
-    layout = {Layout::Kind::kOpaque, &type, kActorStorageSize, 2 * kWordSize};
+    layout = {ValueLayout::Kind::kOpaque, &type, kActorStorageSize, 2 * kWordSize};
     return;
   }
   lay_out_stated(type, layout);
@@ -139,35 +139,35 @@ void Layouts::lay_out_builtin(const Type& type, Layout& layout) {
 }
 
 // The reference may be optional, and is a word even where its class is unknown.
-void Layouts::lay_out_storage(const Type& type, Strength strength, Layout& layout) {
-  const Layout& reference = of(*type.parts[0]);
+void Layouts::lay_out_storage(const Type& type, Strength strength, ValueLayout& layout) {
+  const ValueLayout& reference = of(*type.parts[0]);
   const SpareValues spare = reference.is_known() ? reference.spare : spare_addresses();
-  set_words(layout, Layout::Kind::kReference, std::max<uint64_t>(reference.size / kWordSize, 1), strength,
+  set_words(layout, ValueLayout::Kind::kReference, std::max<uint64_t>(reference.size / kWordSize, 1), strength,
             strength == Strength::kWeak ? SpareValues{} : spare);
 }
 
-void Layouts::lay_out_tuple(const Type& type, Layout& layout) {
-  layout.kind = Layout::Kind::kRecord;
+void Layouts::lay_out_tuple(const Type& type, ValueLayout& layout) {
+  layout.kind = ValueLayout::Kind::kRecord;
   for (size_t i = 0; i < type.parts.size(); i++) {
     layout.append(type.labels[i].empty() ? std::to_string(i) : type.labels[i], of(*type.parts[i]));
   }
 }
 
-void Layouts::lay_out_array(const Type& type, Layout& layout) {
+void Layouts::lay_out_array(const Type& type, ValueLayout& layout) {
   const uint64_t count = type.parts[0]->number;
   if (type.parts[0]->kind != Type::Kind::kInteger || count > kMaxValueSize) return;
-  layout.kind = Layout::Kind::kArray;
+  layout.kind = ValueLayout::Kind::kArray;
   if (count == 0) return;
-  const Layout& element = of(*type.parts[1]);
+  const ValueLayout& element = of(*type.parts[1]);
   layout.append("", element);
   layout.size = count * element.stride();
   layout.retains *= count;
 }
 
-void Layouts::lay_out_struct(const Type& type, Layout& layout) {
+void Layouts::lay_out_struct(const Type& type, ValueLayout& layout) {
   Images& images = types_.images();
   if (!images.has_fields(type.descriptor)) return lay_out_stated(type, layout);
-  layout.kind = Layout::Kind::kRecord;
+  layout.kind = ValueLayout::Kind::kRecord;
   layout.has_private_members = is_toolchain_module(images.module_of(type.descriptor));
   const Bindings bindings = types_.bindings_of(type);
   for (DeclaredField& field : images.fields_of(type.descriptor)) {
@@ -189,14 +189,14 @@ void Layouts::lay_out_struct(const Type& type, Layout& layout) {
   }
 }
 
-void Layouts::lay_out_enum(const Type& type, Layout& layout) {
+void Layouts::lay_out_enum(const Type& type, ValueLayout& layout) {
   Images& images = types_.images();
   const uint32_t payload_cases = metadata_.u32(type.descriptor + 20) & 0xffffff;
   const uint32_t empty_cases = metadata_.u32(type.descriptor + 24);
   const std::vector<DeclaredField> cases = images.fields_of(type.descriptor);
   if (cases.size() < payload_cases) return lay_out_stated(type, layout);
 
-  layout.kind = Layout::Kind::kEnum;
+  layout.kind = ValueLayout::Kind::kEnum;
   layout.has_private_members = is_toolchain_module(images.module_of(type.descriptor));
   const Bindings bindings = types_.bindings_of(type);
   for (const DeclaredField& one : std::span(cases).first(payload_cases)) {
@@ -253,4 +253,4 @@ void Layouts::read_stated() {
   stated_->erase(types_.unknown());
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

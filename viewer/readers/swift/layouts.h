@@ -12,11 +12,11 @@
 #include "readers/swift/types.h"
 #include "trace/model/type.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 inline constexpr uint64_t kExistentialBufferSize = 3 * kWordSize;
 
-struct Layout;
+struct ValueLayout;
 
 // The bit patterns that are no value of a type, in which an enclosing enum keeps its empty cases. Swift calls them
 // extra inhabitants. They are the numbers from `first` on in one integer, or the tags that an enum does not use.
@@ -25,7 +25,7 @@ struct SpareValues {
   uint64_t offset = 0;
   uint64_t width = 0;  // of the integer
   uint64_t first = 0;
-  const Layout* tags_of = nullptr;
+  const ValueLayout* tags_of = nullptr;
 
   bool is_readable() const { return count == 0 || width != 0 || tags_of != nullptr; }
 };
@@ -33,11 +33,11 @@ struct SpareValues {
 struct Member {
   std::string name;
   uint64_t offset = 0;
-  const Layout* layout = nullptr;
+  const ValueLayout* layout = nullptr;
 };
 
 // How a value of a type lies in memory.
-struct Layout {
+struct ValueLayout {
   enum class Kind : uint8_t {
     kUnknown,  // not even its size is known
     kOpaque,   // holds no reference that can be named
@@ -69,8 +69,8 @@ struct Layout {
   uint64_t stride() const { return std::max<uint64_t>(round_up(size, alignment), 1); }
 
   // Adds a stored property at its natural place.
-  void append(std::string name, const Layout& member);
-  void include_references_of(const Layout& member);
+  void append(std::string name, const ValueLayout& member);
+  void include_references_of(const ValueLayout& member);
 };
 
 // Lays types out by the rules of docs/ABI/TypeLayout.rst in Swift's source. Where the compiler chose freely, as for the
@@ -81,9 +81,9 @@ class Layouts {
 
   Types& types() { return types_; }
 
-  const Layout& of(const Type& type);
-  const Layout& of_metadata(uint64_t metadata);  // opaque unless the runtime's own numbers agree
-  const Layout& opaque(const Type& type, uint64_t size, uint64_t alignment = 1);
+  const ValueLayout& of(const Type& type);
+  const ValueLayout& of_metadata(uint64_t metadata);  // opaque unless the runtime's own numbers agree
+  const ValueLayout& opaque(const Type& type, uint64_t size, uint64_t alignment = 1);
 
  private:
   // What the compiler says about a type whose fields do not tell its layout.
@@ -92,24 +92,24 @@ class Layouts {
     std::vector<uint32_t> spare_bits;
   };
 
-  void lay_out(const Type& type, Layout& layout);
-  void lay_out_stated(const Type& type, Layout& layout);
-  void lay_out_builtin(const Type& type, Layout& layout);
-  void lay_out_storage(const Type& type, trace::Strength strength, Layout& layout);
-  void lay_out_tuple(const Type& type, Layout& layout);
-  void lay_out_array(const Type& type, Layout& layout);
-  void lay_out_struct(const Type& type, Layout& layout);
-  void lay_out_enum(const Type& type, Layout& layout);
+  void lay_out(const Type& type, ValueLayout& layout);
+  void lay_out_stated(const Type& type, ValueLayout& layout);
+  void lay_out_builtin(const Type& type, ValueLayout& layout);
+  void lay_out_storage(const Type& type, trace::Strength strength, ValueLayout& layout);
+  void lay_out_tuple(const Type& type, ValueLayout& layout);
+  void lay_out_array(const Type& type, ValueLayout& layout);
+  void lay_out_struct(const Type& type, ValueLayout& layout);
+  void lay_out_enum(const Type& type, ValueLayout& layout);
   const Stated* stated_for(const Type& type);
   void read_stated();
 
   Types& types_;
   const Metadata& metadata_;
-  std::deque<Layout> layouts_;
-  absl::flat_hash_map<const Type*, const Layout*> by_type_;
-  absl::flat_hash_map<uint64_t, const Layout*> by_metadata_;
+  std::deque<ValueLayout> layouts_;
+  absl::flat_hash_map<const Type*, const ValueLayout*> by_type_;
+  absl::flat_hash_map<uint64_t, const ValueLayout*> by_metadata_;
   std::optional<absl::flat_hash_map<const Type*, Stated>> stated_;
   int depth_ = 0;
 };
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

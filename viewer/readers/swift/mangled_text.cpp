@@ -2,7 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 char MangledText::next() {
   if (at_end()) throw UnknownMangling();
@@ -99,4 +99,4 @@ std::string_view standard_type_name(char letter, bool is_concurrency) {
   return found == std::string_view::npos ? "" : table.substr(found + 2, table.find(' ', found + 1) - found - 2);
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

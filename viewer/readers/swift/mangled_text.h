@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 struct UnknownMangling : std::exception {};
 
@@ -49,4 +49,4 @@ std::optional<ParameterPlace> parameter_named(std::string_view mangled);
 // The type of the standard library that a letter after "S", or after "Sc", stands for; empty if there is none.
 std::string_view standard_type_name(char letter, bool is_concurrency);
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -4,7 +4,7 @@
 
 #include "readers/swift/type_parser.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 // A closure's captures have the compiler's lowered types, with generic signatures. Only the last operator matters for
@@ -59,4 +59,4 @@ const Type* type_of_variable(Types& types, std::string_view symbol) {
   return parse_type(types, symbol.substr(2, symbol.rfind("vp") - 2), 0, {});
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -11,7 +11,7 @@
 #include "readers/swift/runtime_blocks.h"
 #include "support/text.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 using trace::kNoNode;
@@ -180,7 +180,7 @@ class ObjectGraph {
   // closure that captures only a function may be one.
   bool is_wrapper(const Instance& context, uint64_t function) const {
     const std::vector<Member>& captures = context.fields.members;
-    if (function == 0 || captures.size() != 1 || captures[0].layout->kind != Layout::Kind::kFunction) return false;
+    if (function == 0 || captures.size() != 1 || captures[0].layout->kind != ValueLayout::Kind::kFunction) return false;
     const std::string_view symbol = symbol_at(heap_, function);
     return symbol.empty() || contains_any(symbol, {"_TR", "TRTA"});
   }
@@ -268,4 +268,4 @@ class ObjectGraph {
 
 void add_objects(Heap& heap) { ObjectGraph(heap).add(); }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 // Adds the types, counts and edges of a process's Swift objects and global variables.
 void add_objects(Heap& heap);
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -5,7 +5,7 @@
 
 #include "readers/swift/enums.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 // The start of the storage of a Set, and with `values` of a Dictionary. A bitmap of the buckets in use follows.
@@ -35,7 +35,7 @@ trace::StringId ReferenceFinder::joined(trace::StringId path, const std::string&
   return entry->second;
 }
 
-void ReferenceFinder::in_variable(const Layout& layout, uint64_t address) {
+void ReferenceFinder::in_variable(const ValueLayout& layout, uint64_t address) {
   in_use_ = true;
   read_and_walk(layout, address, 0);
 }
@@ -55,34 +55,34 @@ void ReferenceFinder::in_object(const Instance& instance, const trace::Block& bl
   }
 }
 
-void ReferenceFinder::read_and_walk(const Layout& layout, uint64_t address, trace::StringId path) {
+void ReferenceFinder::read_and_walk(const ValueLayout& layout, uint64_t address, trace::StringId path) {
   if (!layout.holds_references()) return;
   copy_.resize(layout.size);
   if (heap_.read(address, std::as_writable_bytes(std::span(copy_)))) walk(layout, {address, copy_}, path);
 }
 
-void ReferenceFinder::walk_member(const Layout& owner, const Member& member, Value value, trace::StringId path) {
+void ReferenceFinder::walk_member(const ValueLayout& owner, const Member& member, Value value, trace::StringId path) {
   if (!member.layout->holds_references()) return;
   walk(*member.layout, value.at(member.offset), owner.has_private_members ? path : joined(path, member.name));
 }
 
-void ReferenceFinder::walk(const Layout& layout, Value value, trace::StringId path) {
+void ReferenceFinder::walk(const ValueLayout& layout, Value value, trace::StringId path) {
   switch (layout.kind) {
-    case Layout::Kind::kReference:
+    case ValueLayout::Kind::kReference:
       return found_({value.address, value.word(), path, layout.strength});
-    case Layout::Kind::kFunction:
+    case ValueLayout::Kind::kFunction:
       return found_({value.address + kWordSize, value.word(kWordSize), path, layout.strength, value.word()});
-    case Layout::Kind::kExistential:
+    case ValueLayout::Kind::kExistential:
       return walk_existential(value, path);
-    case Layout::Kind::kRecord:
+    case ValueLayout::Kind::kRecord:
       for (const Member& member : layout.members) walk_member(layout, member, value, path);
       return;
-    case Layout::Kind::kArray:
+    case ValueLayout::Kind::kArray:
       for (uint64_t offset = 0; offset < layout.size; offset += layout.members[0].layout->stride()) {
         walk_member(layout, layout.members[0], value.at(offset), path);
       }
       return;
-    case Layout::Kind::kEnum: {
+    case ValueLayout::Kind::kEnum: {
       const Member* payload = take_payload(layout, value.bytes);
       const uint64_t used = payload != nullptr ? std::min(round_up(payload->layout->size, kWordSize), layout.size) : 0;
       if (payload != nullptr) walk_member(layout, *payload, value, path);
@@ -111,7 +111,7 @@ void ReferenceFinder::walk_existential(Value value, trace::StringId path) {
 
 // Elements may lie beyond the requested size, since an array's capacity follows from the allocator's block.
 void ReferenceFinder::walk_array(const Instance& storage, Range block) {
-  const Layout& element = *storage.element;
+  const ValueLayout& element = *storage.element;
   const uint64_t first = std::min(block.begin + round_up(storage.fields.size, element.alignment), block.end);
   const uint64_t count = word_at(heap_, block.begin + abi::kHeaderSize);
   if (count > (block.end - first) / element.stride()) return;
@@ -130,7 +130,7 @@ void ReferenceFinder::walk_hash_table(const Instance& storage, Range block) {
   const uint64_t bitmap = block.begin + storage.fields.size;
   heap_.explain(block.begin, storage.fields.size);
 
-  const auto walk_buckets = [&](const Layout& layout, uint64_t first, bool are_keys) {
+  const auto walk_buckets = [&](const ValueLayout& layout, uint64_t first, bool are_keys) {
     if (!layout.holds_references() || !block.contains(first) || buckets > (block.end - first) / layout.stride()) return;
     uint64_t in_use = 0, index = 0;
     for (uint64_t bucket = 0; bucket < buckets; bucket++) {
@@ -148,4 +148,4 @@ void ReferenceFinder::walk_hash_table(const Instance& storage, Range block) {
   if (storage.value != nullptr) walk_buckets(*storage.value, table.values, false);
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

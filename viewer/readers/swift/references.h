@@ -10,7 +10,7 @@
 
 #include "readers/swift/instances.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 struct Reference {
   uint64_t slot = 0;
@@ -29,7 +29,7 @@ class ReferenceFinder {
 
   // A thread may be filling the unused parts of an object that is `in_use`, so those are left to the word scan.
   void in_object(const Instance& instance, const trace::Block& block, bool in_use);
-  void in_variable(const Layout& layout, uint64_t address);
+  void in_variable(const ValueLayout& layout, uint64_t address);
 
  private:
   // A copy of a value, and where it lies in the process.
@@ -41,9 +41,9 @@ class ReferenceFinder {
     uint64_t word(uint64_t offset = 0) const;
   };
 
-  void read_and_walk(const Layout& layout, uint64_t address, trace::StringId path);
-  void walk(const Layout& layout, Value value, trace::StringId path);
-  void walk_member(const Layout& owner, const Member& member, Value value, trace::StringId path);
+  void read_and_walk(const ValueLayout& layout, uint64_t address, trace::StringId path);
+  void walk(const ValueLayout& layout, Value value, trace::StringId path);
+  void walk_member(const ValueLayout& owner, const Member& member, Value value, trace::StringId path);
   void walk_existential(Value value, trace::StringId path);
   void walk_array(const Instance& storage, Range block);
   void walk_hash_table(const Instance& storage, Range block);
@@ -60,4 +60,4 @@ class ReferenceFinder {
   absl::flat_hash_map<std::pair<trace::StringId, const std::string*>, trace::StringId> paths_;
 };
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -5,7 +5,7 @@
 #include "readers/swift/images.h"
 #include "support/text.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 RuntimeBlock runtime_block_of(const trace::Catalog& catalog, trace::StackId stack) {
   for (; stack != 0; stack = catalog.stacks[stack].caller) {
@@ -31,4 +31,4 @@ trace::TypeId type_of(RuntimeBlock block, trace::Catalog& catalog) {
   return id;
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -4,7 +4,7 @@
 
 #include "trace/model/catalog.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 // The blocks that the runtime allocates without swift_allocObject. Only their stacks tell them apart.
 enum class RuntimeBlock : uint8_t { kNone, kSideTable, kTask, kTaskStack, kBookkeeping };
@@ -12,4 +12,4 @@ enum class RuntimeBlock : uint8_t { kNone, kSideTable, kTask, kTaskStack, kBookk
 RuntimeBlock runtime_block_of(const trace::Catalog& catalog, trace::StackId stack);
 trace::TypeId type_of(RuntimeBlock block, trace::Catalog& catalog);
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

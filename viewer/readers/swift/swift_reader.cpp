@@ -8,7 +8,7 @@
 #include "readers/swift/runtime_blocks.h"
 #include "symbols/swift_demangler.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 namespace {
 
 bool runs_swift(const Heap& heap) {
@@ -38,4 +38,4 @@ void SwiftReader::type_stacks(trace::Catalog& catalog, std::span<const trace::St
   }
 }
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "snapshot/heap.h"
+#include "readers/common/reader.h"
 
-namespace heapscope::objects {
+namespace heapscope::readers {
 
 // Swift objects, from the metadata and reflection sections in the process's own memory. It needs no toolchain.
 class SwiftReader final : public ObjectReader {
@@ -13,4 +13,4 @@ class SwiftReader final : public ObjectReader {
                    std::span<symbols::ModuleFile* const> modules) override;
 };
 
-}  // namespace heapscope::objects
+}  // namespace heapscope::readers

@@ -7,7 +7,7 @@
 
 #include "readers/swift/mangled_text.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 // References to the shape of a constrained existential, which like those to descriptors are followed by an offset.
@@ -370,4 +370,4 @@ const Type* parse_type(Types& types, std::string_view text, uint64_t address, co
   return nullptr;
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

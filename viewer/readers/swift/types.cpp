@@ -5,7 +5,7 @@
 
 #include "readers/swift/mangling.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 namespace {
 
 constexpr size_t kMaxTypeNameLength = 1024;
@@ -164,4 +164,4 @@ Bindings Types::bindings_of(const Type& nominal) const {
   return bindings;
 }
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

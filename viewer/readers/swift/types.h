@@ -11,7 +11,7 @@
 
 #include "readers/swift/images.h"
 
-namespace heapscope::objects::swift {
+namespace heapscope::readers::swift {
 
 // A concrete type. Equal ones are one object.
 struct Type {
@@ -95,4 +95,4 @@ class Descent {
   int& depth_;
 };
 
-}  // namespace heapscope::objects::swift
+}  // namespace heapscope::readers::swift

@@ -43,49 +43,48 @@ class HookTable {
 
  private:
   absl::flat_hash_map<uint64_t, uint64_t> hook_of_;
-  objects::Range span_ = {UINT64_MAX, 0};
+  Range span_ = {UINT64_MAX, 0};
 };
 
 // Another process that shares a mapping has no hooks. The loader's pointers are read-only once it has started.
-objects::RangeSet searched_memory(const objects::AddressSpace& space, const protocol::AttachExchange& hooks,
-                                  SearchDepth depth) {
+RangeSet searched_memory(const process::CachedMemory& space, const protocol::AttachExchange& hooks, SearchDepth depth) {
   constexpr uint64_t kSmallMapping = 16 << 20;
-  objects::RangeSet searched;
-  for (const objects::Mapping& mapping : space.mappings()) {
+  RangeSet searched;
+  for (const process::Mapping& mapping : space.mappings()) {
     if (mapping.shared || (depth == SearchDepth::kSmallMappings && mapping.range.size() > kSmallMapping)) continue;
     if (mapping.writable || mapping.range.begin - hooks.loader.begin < hooks.loader.size) searched.add(mapping.range);
   }
-  searched.take({objects::round_down(hooks.library.begin, objects::kPageSize),
-                 objects::round_up(hooks.library.begin + hooks.library.size, objects::kWordSize)});
+  searched.take(
+      {round_down(hooks.library.begin, kPageSize), round_up(hooks.library.begin + hooks.library.size, kWordSize)});
   return searched;
 }
 
 }  // namespace
 
-void redirect_allocator_pointers(int pid, BorrowedThread& thread, const StoppedThreads& others,
+void redirect_allocator_pointers(int pid, process::BorrowedThread& thread, const process::StoppedThreads& others,
                                  const protocol::AttachExchange& hooks, SearchDepth depth) {
   const HookTable table(hooks);
   if (table.is_empty()) return;
   table.redirect(thread.registers());
-  for (const objects::StoppedThread& other : others.describe()) {
+  for (const process::StoppedThread& other : others.describe()) {
     user_regs_struct registers = {};
     ptrace(PTRACE_GETREGS, other.tid, nullptr, &registers);
     if (table.redirect(registers)) ptrace(PTRACE_SETREGS, other.tid, nullptr, &registers);
   }
 
   DirectMemory memory(thread.tid());
-  const objects::AddressSpace space({.pid = pid,
+  const process::CachedMemory space({.pid = pid,
                                      .memory = &memory,
-                                     .maps = read_proc_file(thread.tid(), "maps"),
+                                     .maps = process::read_proc_file(thread.tid(), "maps"),
                                      .threads = {{.tid = thread.tid(), .thread_pointer = thread.registers().fs_base}}});
   std::vector<uint64_t> window(32768);
-  for (const objects::Range range : searched_memory(space, hooks, depth).take({0, UINT64_MAX})) {
-    for (const objects::Range part : space.written_parts(range)) {
-      for (uint64_t begin = part.begin; begin < part.end; begin += window.size() * objects::kWordSize) {
-        const std::span words(window.data(), std::min(window.size(), (part.end - begin) / objects::kWordSize));
-        const size_t count = memory.read(begin, std::as_writable_bytes(words)) / objects::kWordSize;
+  for (const Range range : searched_memory(space, hooks, depth).take({0, UINT64_MAX})) {
+    for (const Range part : space.written_parts(range)) {
+      for (uint64_t begin = part.begin; begin < part.end; begin += window.size() * kWordSize) {
+        const std::span words(window.data(), std::min(window.size(), (part.end - begin) / kWordSize));
+        const size_t count = memory.read(begin, std::as_writable_bytes(words)) / kWordSize;
         for (size_t i = 0; i < count; ++i) {
-          if (table.redirect(words[i])) ptrace(PTRACE_POKEDATA, thread.tid(), begin + i * objects::kWordSize, words[i]);
+          if (table.redirect(words[i])) ptrace(PTRACE_POKEDATA, thread.tid(), begin + i * kWordSize, words[i]);
         }
       }
     }

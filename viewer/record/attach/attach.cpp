@@ -5,11 +5,11 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "process/namespaces.h"
+#include "process/proc_files.h"
 #include "record/attach/injection.h"
 #include "record/launch/signal_thread.h"
 #include "record/launch/trace_file.h"
-#include "process/namespaces.h"
-#include "process/proc_files.h"
 #include "record/recorder.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -39,8 +39,8 @@ class StopFlag {
 };
 
 void require_process(int pid) {
-  const std::vector<int64_t> process = status_numbers(pid, "Tgid");
-  if (process.empty() || !is_running(pid)) throw Error("there is no running process {}", pid);
+  const std::vector<int64_t> process = process::status_numbers(pid, "Tgid");
+  if (process.empty() || !process::is_running(pid)) throw Error("there is no running process {}", pid);
   if (process[0] != pid) throw Error("{} is a thread; its process is {}", pid, process[0]);
 }
 
@@ -62,9 +62,9 @@ Outcome record_running(int pid, const Options& options, std::optional<std::chron
   prepare_recorder_process();
   block_child_signal();
   Entrance entrance;
-  in_network_of(pid, [&] { entrance = Entrance::open(); });
+  process::in_network_of(pid, [&] { entrance = Entrance::open(); });
   const protocol::Connection connection = entrance.connection;
-  const std::string name = task_name(pid, pid);
+  const std::string name = process::task_name(pid, pid);
   std::string file_name = name;  // a process may call itself anything
   std::replace_if(
       file_name.begin(), file_name.end(), [](unsigned char letter) { return letter <= ' ' || letter == '/'; }, '_');

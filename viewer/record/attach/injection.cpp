@@ -7,13 +7,13 @@
 #include <cstring>
 #include <thread>
 
+#include "process/proc_files.h"
+#include "process/ptrace_permission.h"
+#include "process/stopped_threads.h"
 #include "protocol/attach.h"
 #include "record/attach/process_code.h"
 #include "record/attach/safe_point.h"
 #include "record/launch/child.h"
-#include "process/proc_files.h"
-#include "process/ptrace_permission.h"
-#include "process/stopped_threads.h"
 #include "support/error.h"
 
 namespace heapscope::record {
@@ -24,7 +24,7 @@ constexpr auto kAttachPatience = std::chrono::seconds(30);
 // Puts errno back, which the interrupted code may be about to read.
 class KeptErrno {
  public:
-  KeptErrno(BorrowedThread& thread, const ProcessCode& code)
+  KeptErrno(process::BorrowedThread& thread, const ProcessCode& code)
       : thread_(thread),
         address_(thread.call(code.address_of(ProcessCode::Owner::kLibc, "__errno_location"))),
         value_(thread.read(address_, sizeof(int))) {}
@@ -37,7 +37,7 @@ class KeptErrno {
   }
 
  private:
-  BorrowedThread& thread_;
+  process::BorrowedThread& thread_;
   uint64_t address_;
   std::string value_;
 };
@@ -50,7 +50,7 @@ class Injection {
   void run(const protocol::Connection& connection) {
     code_ = std::make_unique<ProcessCode>(pid_);
     if (code_->executable_has_malloc()) throw Error("its executable has a malloc of its own, which cannot be hooked");
-    if (read_proc_file(pid_, "status").find("x86_Thread_features:\tshstk") != std::string::npos) {
+    if (process::read_proc_file(pid_, "status").find("x86_Thread_features:\tshstk") != std::string::npos) {
       throw Error("it has a shadow stack, which allows no call from outside; start it with 'heapscope record'");
     }
     borrow_safe_thread();
@@ -81,15 +81,15 @@ class Injection {
   // Ever longer, since on a loaded machine a thread that is stopped again at once has not run at all.
   void pause(std::string_view otherwise) {
     if (is_cancelled_) throw Error("it was interrupted");
-    if (!is_running(pid_)) throw Error("it has ended");
+    if (!process::is_running(pid_)) throw Error("it has ended");
     if (is_overdue()) throw Error("within {} s, {}", kAttachPatience.count(), otherwise);
     std::this_thread::sleep_for(std::chrono::microseconds(100 << std::min(++pauses_, 6)));
   }
 
   void borrow_safe_thread() {
     for (;; pause("no thread was outside the allocator, the loader and signal handlers")) {
-      for (const int tid : threads_of(pid_)) {
-        thread_ = BorrowedThread::stop(pid_, tid, [this] { return is_overdue(); });
+      for (const int tid : process::threads_of(pid_)) {
+        thread_ = process::BorrowedThread::stop(pid_, tid, [this] { return is_overdue(); });
         if (thread_ && !thread_->is_taking_signal() && is_safe_point(code_->stack_of(*thread_), thread_->registers())) {
           deadline_ = std::chrono::steady_clock::now() + kAttachPatience;
           return;
@@ -116,7 +116,7 @@ class Injection {
     return static_cast<Result>(thread_->call(entry_, {static_cast<uint64_t>(step), exchange_}));
   }
 
-  Result join(const StoppedThreads& others) {
+  Result join(const process::StoppedThreads& others) {
     const Result result = take_step(protocol::AttachStep::kJoin);
     if (result != Result::kDone) return result;
     protocol::AttachExchange exchange;
@@ -127,12 +127,13 @@ class Injection {
 
   // A thread that is in the library's code may be about to use what an earlier recording left.
   Result try_to_join() {
-    StoppedThreads others(
+    process::StoppedThreads others(
         pid_, [] {}, thread_->tid());
     constexpr int kRounds = 8;  // then all run again, as one may be waiting for another
     for (int round = 0; round < kRounds; ++round, pause("its threads never all left the hooks")) {
       if (!others.stop_all()) {
-        throw Error("{}", errno == ETIMEDOUT ? "one of its threads would not stop" : why_ptrace_is_refused(pid_));
+        throw Error("{}",
+                    errno == ETIMEDOUT ? "one of its threads would not stop" : process::why_ptrace_is_refused(pid_));
       }
       const std::vector<int> inside = others.executing(code_->range_of(Owner::kTracer));
       if (inside.empty()) return join(others);
@@ -146,7 +147,7 @@ class Injection {
   const std::atomic<bool>& is_cancelled_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + kAttachPatience;
   std::unique_ptr<ProcessCode> code_;
-  std::unique_ptr<BorrowedThread> thread_;
+  std::unique_ptr<process::BorrowedThread> thread_;
   int pauses_ = 0;
   uint64_t entry_ = 0, exchange_ = 0;
 };

@@ -43,13 +43,14 @@ uint64_t exported_function(Dwfl_Module* module, std::string_view wanted) {
 
 }  // namespace
 
-ProcessCode::ProcessCode(int pid) : pid_(running_thread_of(pid)), session_(dwfl_begin(&kMappedFiles), dwfl_end) {
-  if (dwfl_linux_proc_report(session_.get(), pid_) != 0) throw Error("{}", why_ptrace_is_refused(pid));
+ProcessCode::ProcessCode(int pid)
+    : pid_(process::running_thread_of(pid)), session_(dwfl_begin(&kMappedFiles), dwfl_end) {
+  if (dwfl_linux_proc_report(session_.get(), pid_) != 0) throw Error("{}", process::why_ptrace_is_refused(pid));
   dwfl_report_end(session_.get(), nullptr, nullptr);
   struct Listing {
     ProcessCode& code;
     std::string executable;
-  } listing = {*this, executable_of(pid_)};
+  } listing = {*this, process::executable_of(pid_)};
   const auto note_module = [](Dwfl_Module* module, void** own_data, const char* path, Dwarf_Addr, void* argument) {
     auto& [code, executable] = *static_cast<Listing*>(argument);
     *own_data = &code.pid_;
@@ -72,7 +73,7 @@ uint64_t ProcessCode::address_of(Owner library, std::string_view symbol) const {
   throw Error("its {} has no {}", library == Owner::kLibc ? "C library" : "libheapscope.so", symbol);
 }
 
-objects::Range ProcessCode::range_of(Owner library) const {
+Range ProcessCode::range_of(Owner library) const {
   Dwarf_Addr begin = 0, end = 0;
   dwfl_module_info(module_of(library), nullptr, &begin, &end, nullptr, nullptr, nullptr, nullptr);
   return {begin, end};
@@ -82,7 +83,7 @@ bool ProcessCode::executable_has_malloc() const {
   return executable_ != nullptr && exported_function(executable_, "malloc") != 0;
 }
 
-Gadgets ProcessCode::find_gadgets(const BorrowedThread& thread) const {
+process::Gadgets ProcessCode::find_gadgets(const process::BorrowedThread& thread) const {
   using namespace std::string_view_literals;
   const auto find = [&](std::string_view bytes, uint64_t begin, size_t length) {
     const size_t at = thread.read(begin, length).find(bytes);
@@ -112,7 +113,7 @@ ProcessCode::Frame ProcessCode::describe(uint64_t address, bool is_interrupted) 
   return {Owner::kLibc, function->second, is_interrupted};
 }
 
-std::vector<ProcessCode::Frame> ProcessCode::stack_of(const BorrowedThread& thread) {
+std::vector<ProcessCode::Frame> ProcessCode::stack_of(const process::BorrowedThread& thread) {
   struct Walk {
     ProcessCode& code;
     std::vector<Frame> frames;

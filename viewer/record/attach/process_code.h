@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "support/range_set.h"
 #include "process/borrowed_thread.h"
+#include "support/range_set.h"
 
 struct Dwfl;
 struct Dwfl_Module;
@@ -31,13 +31,13 @@ class ProcessCode {
   // These concern the C library or the tracer's, if that is loaded.
   bool has(Owner library) const { return module_of(library) != nullptr; }
   uint64_t address_of(Owner library, std::string_view symbol) const;
-  objects::Range range_of(Owner library) const;
+  Range range_of(Owner library) const;
 
   bool executable_has_malloc() const;
-  Gadgets find_gadgets(const BorrowedThread& thread) const;
+  process::Gadgets find_gadgets(const process::BorrowedThread& thread) const;
 
   // Innermost first, as far as unwind information leads.
-  std::vector<Frame> stack_of(const BorrowedThread& thread);
+  std::vector<Frame> stack_of(const process::BorrowedThread& thread);
 
  private:
   Dwfl_Module* module_of(Owner library) const { return library == Owner::kLibc ? libc_ : tracer_; }

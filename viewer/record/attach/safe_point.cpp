@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "process/interrupted_call.h"
+#include "platform/x86_64/registers.h"
 #include "support/text.h"
 
 namespace heapscope::record {
@@ -20,7 +20,7 @@ bool may_hold_needed_lock(std::string_view libc_function) {
 // Most of the C library has no symbols, so a thread inside it is trusted only while it sleeps in a system call. The
 // allocator and the loader sleep only on plain futexes, as the library's other locks do.
 bool sleeps_harmlessly(std::span<const ProcessCode::Frame> stack, const user_regs_struct& registers) {
-  if (!will_repeat_call(registers)) return false;
+  if (!platform::will_repeat_call(registers)) return false;
   const auto call = static_cast<int>(registers.orig_rax);
   if (call == SYS_clone || call == SYS_clone3 || call == SYS_mmap || call == SYS_brk) return false;
   if (call != SYS_futex || (registers.rsi & FUTEX_CMD_MASK) != FUTEX_WAIT) return true;
@@ -35,7 +35,7 @@ bool is_safe_point(std::span<const ProcessCode::Frame> stack, const user_regs_st
   using Owner = ProcessCode::Owner;
   if (stack.size() < 2) return false;  // nothing says what called it
   const auto call = static_cast<int>(registers.orig_rax);
-  const bool awaits_child = will_repeat_call(registers) && (call == SYS_wait4 || call == SYS_waitid);
+  const bool awaits_child = platform::will_repeat_call(registers) && (call == SYS_wait4 || call == SYS_waitid);
   for (const ProcessCode::Frame& frame : stack) {
     if (frame.is_interrupted || frame.owner == Owner::kLoader || frame.owner == Owner::kAllocator ||
         (frame.owner == Owner::kTracer && !awaits_child) || may_hold_needed_lock(frame.function)) {

@@ -14,7 +14,7 @@ namespace {
 
 // Looks among the sockets of the network namespace that this thread is in.
 Descriptor connect_to_recorder(int pid, const std::string& prefix) {
-  const std::string sockets = read_proc_file(gettid(), "net/unix");
+  const std::string sockets = process::read_proc_file(gettid(), "net/unix");
   for (const absl::string_view line : absl::StrSplit(sockets, '\n')) {
     const size_t at = line.find(" @" + prefix);
     if (at == absl::string_view::npos) continue;
@@ -34,7 +34,7 @@ Descriptor connect_to_recorder(int pid, const std::string& prefix) {
 bool has_just_started(int pid) {
   timespec now = {};
   clock_gettime(CLOCK_BOOTTIME, &now);
-  const auto start_ticks = static_cast<double>(task_status(pid).value_or(TaskStatus{}).start_ticks);
+  const auto start_ticks = static_cast<double>(process::task_status(pid).value_or(process::TaskStatus{}).start_ticks);
   const double age = now.tv_sec + now.tv_nsec / 1e9 - start_ticks / sysconf(_SC_CLK_TCK);
   return age > -1 && age < 1;
 }
@@ -43,14 +43,14 @@ Descriptor find_recorder_of(int pid) {
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
     const bool may_join_yet = has_just_started(pid);
     const std::optional<std::string> prefix = control_prefix(pid);
-    if (!prefix || !is_running(pid)) throw Error("there is no running process {}", pid);
+    if (!prefix || !process::is_running(pid)) throw Error("there is no running process {}", pid);
     Descriptor socket = connect_to_recorder(pid, *prefix);
-    if (!socket) in_network_of(pid, [&] { socket = connect_to_recorder(pid, *prefix); });
+    if (!socket) process::in_network_of(pid, [&] { socket = connect_to_recorder(pid, *prefix); });
     if (socket) return socket;
     if (may_join_yet) continue;
     throw Error(
         "process {0} ({1}) is not being traced; start it with 'heapscope record', or run 'heapscope attach {0}'", pid,
-        task_name(pid, pid));
+        process::task_name(pid, pid));
   }
 }
 

@@ -10,8 +10,8 @@
 namespace heapscope::record {
 
 std::optional<std::string> control_prefix(int pid) {
-  const std::optional<TaskStatus> status = task_status(pid);
-  const std::vector<int64_t> pids = status_numbers(pid, "NSpid");
+  const std::optional<process::TaskStatus> status = process::task_status(pid);
+  const std::vector<int64_t> pids = process::status_numbers(pid, "NSpid");
   if (!status) return std::nullopt;
   return fmt::format("heapscope-control-{}-{}-", pids.empty() ? pid : pids.back(), status->start_ticks);
 }
@@ -26,7 +26,7 @@ bool peer_is_trusted(const Descriptor& socket, int pid) {
   socklen_t size = sizeof peer;
   if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
   if (peer.uid == 0 || peer.uid == geteuid()) return true;
-  const std::vector<int64_t> users = status_numbers(pid, "Uid");
+  const std::vector<int64_t> users = process::status_numbers(pid, "Uid");
   return !users.empty() && std::all_of(users.begin(), users.end(), [&](int64_t user) { return user == peer.uid; });
 }
 

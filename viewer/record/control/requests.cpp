@@ -24,7 +24,7 @@ std::string snapshot_and_mark(Recording& recording, TracedProcess& process, cons
     take_snapshot(recording, process, name, cause);
   } catch (const Error& error) {
     std::string failure = fmt::format("no snapshot of process {}: {}", process.pid(), error.what());
-    if (is_running(process.pid())) recording.catalog.add_note(process.id(), failure);
+    if (process::is_running(process.pid())) recording.catalog.add_note(process.id(), failure);
     return failure;
   }
   process.add_mark(name);
@@ -91,7 +91,7 @@ void OutsideRequests::take_timed_snapshots(trace::Time now) {
         snapshot_and_mark(recording_, *process, numbered_name(*process, "timer"), trace::SnapshotCause::kTimer);
     // Counted from the snapshot's end, so that the program gets its turn however long that took.
     due = failure.empty() ? recording_.now() + interval_ : kNever;
-    if (!failure.empty() && is_running(pid)) spdlog::warn("{}", printable(failure));
+    if (!failure.empty() && process::is_running(pid)) spdlog::warn("{}", printable(failure));
     return;  // the rings of the others are read before the next
   }
 }

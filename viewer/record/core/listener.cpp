@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "support/futex.h"
 #include "process/proc_files.h"
 #include "support/error.h"
+#include "support/futex.h"
 
 namespace heapscope::record {
 namespace {
@@ -42,7 +42,7 @@ Listener::Listener(Entrance entrance, const protocol::Options& options)
     : entrance_(std::move(entrance)),
       options_(options),
       tree_file_(make_shared_file(protocol::kPageSize)),
-      tree_page_(Mapping::shared(tree_file_, protocol::kPageSize)),
+      tree_page_(MappedMemory::shared(tree_file_, protocol::kPageSize)),
       poller_(epoll_create1(EPOLL_CLOEXEC)),
       closing_(eventfd(0, EFD_CLOEXEC)) {
   pthread_mutexattr_t attributes;
@@ -128,10 +128,10 @@ Arrival Listener::welcome(const Descriptor& caller, const protocol::Hello& hello
   const Descriptor file = make_shared_file(protocol::ring_offset(protocol::kMaxRings));
   Arrival arrival = {hello,
                      next_serial_++,
-                     task_status(pid).value_or(TaskStatus{}).parent,
-                     executable_of(pid),
-                     arguments_of(pid),
-                     Mapping::shared(file, protocol::ring_offset(protocol::kFirstRings))};
+                     process::task_status(pid).value_or(process::TaskStatus{}).parent,
+                     process::executable_of(pid),
+                     process::arguments_of(pid),
+                     MappedMemory::shared(file, protocol::ring_offset(protocol::kFirstRings))};
   auto& header = *arrival.memory.as<protocol::ProcessHeader>();
   header.process_id = arrival.serial;
   header.recorder_pid = hello.pid == pid ? getpid() : 0;
@@ -164,7 +164,7 @@ void Listener::watch_locked(int pid) {
 }
 
 void Listener::notice_end(int pid) {
-  const std::optional<TaskStatus> status = task_status(pid);
+  const std::optional<process::TaskStatus> status = process::task_status(pid);
   {
     const std::lock_guard lock(mutex_);
     watched_.erase(pid);

@@ -11,8 +11,8 @@
 
 #include "protocol/handshake.h"
 #include "protocol/shared_memory.h"
-#include "support/mapped_memory.h"
 #include "support/descriptor.h"
+#include "support/mapped_memory.h"
 
 namespace heapscope::record {
 
@@ -31,7 +31,7 @@ struct Arrival {
   int parent_pid;
   std::string program;
   std::vector<std::string> arguments;
-  Mapping memory;
+  MappedMemory memory;
 };
 
 struct Notice {
@@ -79,7 +79,7 @@ class Listener {
   Entrance entrance_;
   protocol::Options options_;
   Descriptor tree_file_;
-  Mapping tree_page_;
+  MappedMemory tree_page_;
   Descriptor poller_, closing_;
   uint32_t next_serial_ = 1;
 

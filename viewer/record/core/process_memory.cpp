@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "support/futex.h"
 #include "process/proc_files.h"
 #include "support/error.h"
+#include "support/futex.h"
 
 namespace heapscope::record {
 
@@ -20,7 +20,7 @@ size_t DirectMemory::read(uint64_t address, std::span<std::byte> into) {
     const iovec remote = {reinterpret_cast<void*>(address + done), local.iov_len};
     ssize_t size = process_vm_readv(tid_, &local, 1, &remote, 1, 0);
     if (size < 0 && errno == EFAULT) {  // the slower way also reads what the program has protected from itself
-      std::call_once(opened_, [&] { file_ = open_proc_file(tid_, "mem"); });
+      std::call_once(opened_, [&] { file_ = process::open_proc_file(tid_, "mem"); });
       size = pread(file_.get(), local.iov_base, local.iov_len, static_cast<off_t>(address + done));
     }
     if (size <= 0) break;
@@ -39,7 +39,8 @@ uint64_t HandedOverMemory::run(protocol::Errand errand, uint64_t address, uint64
     if (handover().errands_done != before) return handover().length;
     // A thread that is to stop may first need room in its ring.
     if (errand == protocol::Errand::kStopThreads) process_.drain();
-    if (process_.rings().is_overwritten() || process_.rings().header().stop != 0 || !is_running(process_.pid())) {
+    if (process_.rings().is_overwritten() || process_.rings().header().stop != 0 ||
+        !process::is_running(process_.pid())) {
       throw Error("the process ended during the snapshot");
     }
   }
@@ -73,14 +74,14 @@ std::optional<std::vector<protocol::ThreadContext>> HandedOverMemory::stop_other
   return std::vector(contexts, contexts + count);
 }
 
-std::vector<objects::Region> with_own_regions(std::span<const objects::Region> others, objects::Memory& memory,
-                                              const protocol::ProcessHeader& header) {
+std::vector<snapshot::Region> with_own_regions(std::span<const snapshot::Region> others, process::Memory& memory,
+                                               const protocol::ProcessHeader& header) {
   Regions regions;
-  for (const objects::Region& region : others) regions.add(region);
+  for (const snapshot::Region& region : others) regions.add(region);
   protocol::OwnRegions own = {};
   memory.read(header.own_regions, std::as_writable_bytes(std::span(&own, 1)));
   for (const auto& range : std::span(own.ranges).first(std::min(own.count, std::size(own.ranges)))) {
-    regions.add({range.address, range.address + range.size, objects::RegionOwner::kTracer});
+    regions.add({range.address, range.address + range.size, snapshot::RegionOwner::kTracer});
   }
   return regions.by_address();
 }

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "snapshot/stopped_process.h"
 #include "record/core/traced_process.h"
+#include "snapshot/stopped_process.h"
 
 namespace heapscope::record {
 
 // Read from outside, which needs the same permission as ptrace.
-class DirectMemory : public objects::Memory {
+class DirectMemory : public process::Memory {
  public:
   explicit DirectMemory(int tid) : tid_(tid) {}
   size_t read(uint64_t address, std::span<std::byte> into) override;
@@ -24,7 +24,7 @@ class DirectMemory : public objects::Memory {
 };
 
 // Handed over by the thread that waits for the snapshot. Throws Error if that thread is gone.
-class HandedOverMemory : public objects::Memory {
+class HandedOverMemory : public process::Memory {
  public:
   HandedOverMemory(TracedProcess& process, uint32_t ring) : process_(process), ring_(ring) {}
   size_t read(uint64_t address, std::span<std::byte> into) override;
@@ -44,7 +44,7 @@ class HandedOverMemory : public objects::Memory {
 };
 
 // Adds the memory that the library has mapped for itself.
-std::vector<objects::Region> with_own_regions(std::span<const objects::Region> others, objects::Memory& memory,
-                                              const protocol::ProcessHeader& header);
+std::vector<snapshot::Region> with_own_regions(std::span<const snapshot::Region> others, process::Memory& memory,
+                                               const protocol::ProcessHeader& header);
 
 }  // namespace heapscope::record

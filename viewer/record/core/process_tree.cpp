@@ -60,7 +60,7 @@ void ProcessTree::arrive(int pid, Arrival arrival) {
     retire(*replaced, trace::Ending::kReplacedByExec);
   }
   execs_.erase(pid);
-  if (hello.origin == protocol::Origin::kFork) {
+  if (hello.origin == protocol::JoinCause::kFork) {
     const auto forker = std::find_if(running_.begin(), running_.end(),
                                      [&](const auto& each) { return each->serial() == hello.parent_process_id; });
     if (forker != running_.end()) catch_up_with(**forker, hello.first_place);

@@ -19,9 +19,9 @@ bool adds_up(const trace::ResidentAccount& account) {
   return sum != 0 && sum >= account.resident_bytes - account.resident_bytes / 100;
 }
 
-bool has_mapped(const ResidentPages& pages, uint64_t address) {
+bool has_mapped(const process::ResidentPages& pages, uint64_t address) {
   return std::any_of(pages.mappings().begin(), pages.mappings().end(),
-                     [&](const KernelMapping& mapping) { return mapping.range.contains(address); });
+                     [&](const process::KernelMapping& mapping) { return mapping.range.contains(address); });
 }
 
 }  // namespace
@@ -34,16 +34,17 @@ void ResidentWatch::count_call(const protocol::MemoryCall& call, trace::StackId 
   calls = {kind, stack, calls.count + 1, calls.bytes + call.size};
 }
 
-MemoryLayout ResidentWatch::layout() const {
-  const objects::StoppedProcess outline = process_.outline();
-  DirectMemory memory(running_thread_of(process_.pid()));
+snapshot::MemoryLayout ResidentWatch::layout() const {
+  const snapshot::StoppedProcess outline = process_.outline();
+  DirectMemory memory(process::running_thread_of(process_.pid()));
   return {with_own_regions(outline.regions, memory, process_.rings().header()), outline.modules,
           process_.other_thread_pointers(), recording_.catalog.processes[process_.id()].allocator == "glibc",
           !outline.has_unknown_blocks && recording_.catalog.settings.sample_bytes == 0};
 }
 
 std::optional<trace::ResidentAccount> ResidentWatch::account(const std::string& name, trace::Time time,
-                                                             ResidentPages& pages, const MemoryLayout& known) {
+                                                             process::ResidentPages& pages,
+                                                             const snapshot::MemoryLayout& known) {
   constexpr size_t kMostCalls = 1024;
   trace::ResidentAccount account = {process_.id(), name, time};
   for (const auto& [key, calls] : calls_) account.calls.push_back(calls);
@@ -51,10 +52,10 @@ std::optional<trace::ResidentAccount> ResidentWatch::account(const std::string& 
                    [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
   account.calls.resize(std::min(account.calls.size(), kMostCalls));
 
-  Accountant accountant(pages, known, recording_.catalog);
+  snapshot::Accountant accountant(pages, known, recording_.catalog);
   if (recording_.catalog.settings.sample_bytes == 0) {
     const auto for_each_block = [&](auto visit) {
-      process_.live_blocks().for_each([&](const LiveBlock& block) {
+      process_.live_blocks().for_each([&](const TrackedBlock& block) {
         const uint64_t size = recording_.size_of(block);
         visit(block.address(), size, protocol::slack_of(block.extent, size), block.stack);
       });
@@ -68,7 +69,7 @@ std::optional<trace::ResidentAccount> ResidentWatch::account(const std::string& 
 
 // The pages come first, so that the blocks and mappings that touched them are among the events.
 std::optional<trace::ResidentAccount> ResidentWatch::account_while_running(const std::string& name) {
-  ResidentPages pages(running_thread_of(process_.pid()));
+  process::ResidentPages pages(process::running_thread_of(process_.pid()));
   process_.drain();
   // After an exec, the pages are another program's.
   if (!has_mapped(pages, process_.rings().header().own_regions)) return std::nullopt;
@@ -102,12 +103,12 @@ std::optional<ResidentReading> ResidentWatch::read_while_stopped(trace::Snapshot
       (cause == trace::SnapshotCause::kExit && is_child && resident_bytes_ < kSmallProcessBytes)) {
     return std::nullopt;
   }
-  return ResidentReading{std::async([tid = running_thread_of(process_.pid())] { return ResidentPages(tid); }),
-                         layout()};
+  return ResidentReading{
+      std::async([tid = process::running_thread_of(process_.pid())] { return process::ResidentPages(tid); }), layout()};
 }
 
 void ResidentWatch::account_for(const trace::SnapshotInfo& snapshot, ResidentReading reading) {
-  ResidentPages pages = reading.pages.get();
+  process::ResidentPages pages = reading.pages.get();
   if (auto made = account(snapshot.name, snapshot.time, pages, reading.layout)) {
     recording_.catalog.accounts.push_back(std::move(*made));
   }

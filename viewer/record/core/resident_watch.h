@@ -18,8 +18,8 @@ class TracedProcess;
 
 // What an account needs of the process itself.
 struct ResidentReading {
-  std::future<ResidentPages> pages;
-  MemoryLayout layout;
+  std::future<process::ResidentPages> pages;
+  snapshot::MemoryLayout layout;
 };
 
 // Makes the accounts of one process's resident memory.
@@ -43,9 +43,9 @@ class ResidentWatch {
   void account_now(const std::string& name);
 
  private:
-  MemoryLayout layout() const;
-  std::optional<trace::ResidentAccount> account(const std::string& name, trace::Time time, ResidentPages& pages,
-                                                const MemoryLayout& known);
+  snapshot::MemoryLayout layout() const;
+  std::optional<trace::ResidentAccount> account(const std::string& name, trace::Time time,
+                                                process::ResidentPages& pages, const snapshot::MemoryLayout& known);
   std::optional<trace::ResidentAccount> account_while_running(const std::string& name);
 
   Recording& recording_;

@@ -7,7 +7,7 @@
 namespace heapscope::record {
 namespace {
 
-using protocol::Kind;
+using protocol::EventTag;
 
 // A thread fills its place a few instructions after taking it. One that has not done so by now has left them for good,
 // out of a signal handler, or is held by a debugger.
@@ -47,15 +47,15 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
       id_(recording.catalog.processes.size()),
       first_thread_(recording.catalog.threads.size()),
       rings_(std::move(arrival.memory), arrival.hello.first_place, recording.stacks),
-      memory_(inheritance ? std::move(inheritance->memory) : std::make_unique<AddressSpace>(recording)),
+      memory_(inheritance ? std::move(inheritance->memory) : std::make_unique<HeapTracker>(recording)),
       modules_(recording.symbolizer, pid) {
   if (arrival.program.empty() && !arrival.arguments.empty()) arrival.program = arrival.arguments.front();
   recording.catalog.processes.push_back(
       {pid, parent, std::move(arrival.program), std::move(arrival.arguments), recording.now()});
   recording.catalog.threads.push_back({id_, pid});
   memory_->begin(first_thread_, arrival.hello.first_place);
-  if (arrival.hello.origin != protocol::Origin::kExec && !inheritance) memory_->admit_unknown_blocks();
-  recording.catalog.processes[id_].attached = arrival.hello.origin == protocol::Origin::kAttach ||
+  if (arrival.hello.origin != protocol::JoinCause::kExec && !inheritance) memory_->admit_unknown_blocks();
+  recording.catalog.processes[id_].attached = arrival.hello.origin == protocol::JoinCause::kAttach ||
                                               (inheritance && recording.catalog.processes[parent].attached);
   if (!inheritance) return;
   untraced_reason_ = std::move(inheritance->untraced_reason);
@@ -63,7 +63,7 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
 
 void TracedProcess::apply_events() {
   const uint32_t place_before = rings_.next_place();
-  for (std::span<const Event> events; !(events = rings_.next_events(memory_->blocks())).empty();) {
+  for (std::span<const RingEvent> events; !(events = rings_.next_events(memory_->blocks())).empty();) {
     while (!(events = events.subspan(memory_->apply(events))).empty()) {
       apply_own(events.front());
       events = events.subspan(1);
@@ -88,11 +88,11 @@ void TracedProcess::drain_past_gaps() {
   for (drain(); rings_.is_held_up(); apply_events()) rings_.skip_gap();
 }
 
-void TracedProcess::apply_own(const Event& event) {
+void TracedProcess::apply_own(const RingEvent& event) {
   switch (event.kind) {
-    case Kind::kThreadStart:
+    case EventTag::kThreadStart:
       return start_thread(event);
-    case Kind::kModuleLoad: {
+    case EventTag::kModuleLoad: {
       const auto load = event.as<protocol::ModuleLoad>();
       if (load.index >= protocol::kMaxLoadedModules) return;
       const trace::ModuleId module = modules_.load(load, event.text<protocol::ModuleLoad>());
@@ -102,24 +102,24 @@ void TracedProcess::apply_own(const Event& event) {
       }
       return;
     }
-    case Kind::kModuleUnload:
+    case EventTag::kModuleUnload:
       return modules_.unload(event.as<protocol::ModuleUnload>().index);
-    case Kind::kMark:
+    case EventTag::kMark:
       return add_mark(std::string(event.text<protocol::Mark>()));
-    case Kind::kNote:
+    case EventTag::kNote:
       if (event.as<protocol::Note>().severity == protocol::Severity::kUntraced) {
         untraced_reason_ = event.text<protocol::Note>();
         return;
       }
       return recording_.catalog.add_note(id_, event.text<protocol::Note>());
-    case Kind::kExit:
+    case EventTag::kExit:
       exit_status_ = event.as<protocol::Exit>().status & 0xff;
       return sample_resident_size();
-    case Kind::kMemoryCall:
+    case EventTag::kMemoryCall:
       return resident_.count_call(event.as<protocol::MemoryCall>(), event.stack);
-    case Kind::kSync:
+    case EventTag::kSync:
       return rings_.reply(event.ring);
-    case Kind::kSnapshot: {
+    case EventTag::kSnapshot: {
       const auto request = event.as<protocol::Snapshot>();
       snapshot_request_ = {event.ring, std::string(event.text<protocol::Snapshot>()), cause_of(request.cause),
                            request.context};
@@ -130,32 +130,32 @@ void TracedProcess::apply_own(const Event& event) {
   }
 }
 
-void TracedProcess::apply_family(const Event& event) {
+void TracedProcess::apply_family(const RingEvent& event) {
   // From another pid namespace, only the process's own pid can be translated. Its children still join by themselves.
   const auto translate = [&](protocol::Word pid) {
     if (pid == static_cast<protocol::Word>(own_view_of_pid_)) return pid_;
     return own_view_of_pid_ == pid_ && pid <= INT32_MAX ? static_cast<int>(pid) : 0;
   };
-  if (event.kind == Kind::kForkBegin) {
+  if (event.kind == EventTag::kForkBegin) {
     Inheritance inheritance = inheritance_at(event.place + 1);
     relatives_.fork_begins(*this, event.as<protocol::ForkBegin>().fork_number, std::move(inheritance));
-  } else if (event.kind == Kind::kForkEnd) {
+  } else if (event.kind == EventTag::kForkEnd) {
     const auto [fork_number, child] = event.as<protocol::ForkEnd>();
     if (child == 0) relatives_.fork_failed(*this, fork_number);
     if (const int pid = translate(child)) relatives_.forked(*this, fork_number, pid);
-  } else if (event.kind == Kind::kExec) {
+  } else if (event.kind == EventTag::kExec) {
     if (const int pid = translate(event.as<protocol::Exec>().pid)) {
       relatives_.exec_begins(*this, pid, std::string(event.text<protocol::Exec>()));
     }
-  } else if (event.kind == Kind::kExecFailed) {
+  } else if (event.kind == EventTag::kExecFailed) {
     relatives_.exec_failed(translate(event.as<protocol::ExecFailed>().pid));
-  } else if (event.kind == Kind::kChildEnd) {
+  } else if (event.kind == EventTag::kChildEnd) {
     const auto [pid, wait_status] = event.as<protocol::ChildEnd>();
     relatives_.reaped(translate(pid), static_cast<int>(wait_status));
   }
 }
 
-void TracedProcess::start_thread(const Event& event) {
+void TracedProcess::start_thread(const RingEvent& event) {
   const auto start = event.as<protocol::ThreadStart>();
   const int tid = static_cast<int>(start.tid);
   trace::Catalog& catalog = recording_.catalog;
@@ -190,21 +190,23 @@ std::vector<uint64_t> TracedProcess::ready_flags(uint64_t thread_pointer) const 
   return flags;
 }
 
-void TracedProcess::identify(objects::StoppedThread& thread) const {
+void TracedProcess::identify(process::StoppedThread& thread) const {
   const auto known = last_thread_at_.find(thread.thread_pointer);
   if (thread.tid == 0 && known != last_thread_at_.end()) thread.tid = recording_.catalog.threads[known->second].tid;
-  thread.name = task_name(pid_, thread.tid);
+  thread.name = process::task_name(pid_, thread.tid);
 }
 
-objects::StoppedProcess TracedProcess::describe() {
-  objects::StoppedProcess process = {.id = id_};
+snapshot::StoppedProcess TracedProcess::describe() {
+  snapshot::StoppedProcess process;
+  process.id = id_;
   modules_.describe(process);
   memory_->describe(process);
   return process;
 }
 
-objects::StoppedProcess TracedProcess::outline() const {
-  objects::StoppedProcess process = {.id = id_};
+snapshot::StoppedProcess TracedProcess::outline() const {
+  snapshot::StoppedProcess process;
+  process.id = id_;
   modules_.describe(process);
   memory_->outline(process);
   return process;
@@ -219,7 +221,7 @@ std::vector<uint64_t> TracedProcess::other_thread_pointers() const {
 }
 
 void TracedProcess::sample_resident_size() {
-  const uint64_t size = resident_bytes_of(pid_);
+  const uint64_t size = process::resident_bytes_of(pid_);
   resident_.note_size(size);
   if (size == 0 || size == std::exchange(last_resident_size_, size)) return;
   recording_.catalog.resident.push_back({id_, recording_.now(), size});
@@ -231,7 +233,7 @@ void TracedProcess::refresh_thread_names() {
   for (const RingOwner& owner : ring_owners_) {
     if (!owner.thread) continue;
     const trace::Thread& thread = recording_.catalog.threads[*owner.thread];
-    std::string name = task_name(pid_, thread.tid);
+    std::string name = process::task_name(pid_, thread.tid);
     if (!name.empty() && name != thread.name) recording_.catalog.edit_thread(*owner.thread).name = std::move(name);
   }
 }

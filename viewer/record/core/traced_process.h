@@ -8,19 +8,19 @@
 #include <string>
 #include <vector>
 
+#include "record/core/listener.h"
+#include "record/core/resident_watch.h"
 #include "record/events/heap_tracker.h"
+#include "record/events/loaded_modules.h"
 #include "record/events/ring_merger.h"
 #include "record/recording/held_peaks.h"
-#include "record/core/listener.h"
-#include "record/events/loaded_modules.h"
 #include "record/recording/recording.h"
-#include "record/core/resident_watch.h"
 
 namespace heapscope::record {
 
 // What a fork passes on.
 struct Inheritance {
-  std::unique_ptr<AddressSpace> memory;
+  std::unique_ptr<HeapTracker> memory;
   std::string untraced_reason;
 };
 
@@ -75,13 +75,13 @@ class TracedProcess {
   std::vector<uint64_t> ready_flags(uint64_t thread_pointer) const;
 
   // Fills in the id and the name of a thread that is known by its thread pointer.
-  void identify(objects::StoppedThread& thread) const;
+  void identify(process::StoppedThread& thread) const;
 
   // All but the threads and the memory itself.
-  objects::StoppedProcess describe();
+  snapshot::StoppedProcess describe();
 
   // Only the modules, the regions and whether blocks are unknown.
-  objects::StoppedProcess outline() const;
+  snapshot::StoppedProcess outline() const;
   const BlockTable& live_blocks() { return memory_->all_blocks(); }
   std::vector<uint64_t> other_thread_pointers() const;  // than the first thread's
 
@@ -102,9 +102,9 @@ class TracedProcess {
     std::optional<trace::ThreadId> thread;
   };
 
-  void apply_own(const Event& event);
-  void apply_family(const Event& event);
-  void start_thread(const Event& event);
+  void apply_own(const RingEvent& event);
+  void apply_family(const RingEvent& event);
+  void start_thread(const RingEvent& event);
   void report_faults();
   Inheritance inheritance_at(uint32_t place) const;
 
@@ -116,7 +116,7 @@ class TracedProcess {
   const trace::ProcessId id_;
   const trace::ThreadId first_thread_;
   RingMerger rings_;
-  std::unique_ptr<AddressSpace> memory_;
+  std::unique_ptr<HeapTracker> memory_;
   LoadedModules modules_;
   HeldPeaks peaks_{recording_};
   ResidentWatch resident_{recording_, *this};

@@ -7,72 +7,72 @@
 
 namespace heapscope::record {
 
-using protocol::Kind;
+using protocol::EventTag;
 
-AddressSpace::AddressSpace(Recording& recording) : recording_(recording), blocks_(std::make_shared<LiveBlocks>()) {}
+HeapTracker::HeapTracker(Recording& recording) : recording_(recording), blocks_(std::make_shared<TrackedBlocks>()) {}
 
-std::unique_ptr<AddressSpace> AddressSpace::fork(uint32_t place) const {
-  auto child = std::make_unique<AddressSpace>(*this);
-  child->blocks_ = std::make_shared<LiveBlocks>(blocks_, place);
+std::unique_ptr<HeapTracker> HeapTracker::fork(uint32_t place) const {
+  auto child = std::make_unique<HeapTracker>(*this);
+  child->blocks_ = std::make_shared<TrackedBlocks>(blocks_, place);
   child->rings_.clear();
   child->is_forked_ = true;
   child->has_allocated_ = false;
   return child;
 }
 
-void AddressSpace::begin(trace::ThreadId first_thread, uint32_t first_place) {
+void HeapTracker::begin(trace::ThreadId first_thread, uint32_t first_place) {
   first_thread_ = first_thread;
   first_own_block_ = recording_.writer.next_block();
   if (is_forked_ && !blocks_->set_place_of_fork(first_place)) admit_unknown_blocks();
 }
 
-void AddressSpace::set_thread(uint32_t ring, trace::ThreadId thread) {
+void HeapTracker::set_thread(uint32_t ring, trace::ThreadId thread) {
   if (ring >= rings_.size()) rings_.resize(ring + 1, {first_thread_});
   rings_[ring].thread = thread;
 }
 
-inline AddressSpace::RingState& AddressSpace::ring_of(const Event& event) {
+inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
   if (event.ring >= rings_.size()) [[unlikely]]
     set_thread(event.ring, first_thread_);
   return rings_[event.ring];
 }
 
-[[gnu::always_inline]] inline void AddressSpace::end_life(const LiveBlock& block, trace::ThreadId thread) {
+[[gnu::always_inline]] inline void HeapTracker::end_life(const TrackedBlock& block, trace::ThreadId thread) {
   if (!block) return;
   const uint64_t size = recording_.size_of(block);
   if (!is_inherited(block)) recording_.writer.free(thread, block.number, size);
-  if (block.tag != 0 && objects_.tag(block.tag).runtime == objects::Runtime::kHooks) objects_.forget(block.address());
+  if (block.tag != 0 && objects_.tag(block.tag).runtime == snapshot::Runtime::kHooks) objects_.forget(block.address());
 }
 
-[[gnu::always_inline]] inline void AddressSpace::allocate(const Event& event, trace::ThreadId thread) {
+[[gnu::always_inline]] inline void HeapTracker::allocate(const RingEvent& event, trace::ThreadId thread) {
   const auto [extent, size] = event.as<protocol::Allocate>();
   if ((extent & protocol::kAddressMask) == 0 || size > protocol::kAddressMask) [[unlikely]]
     return;
   blocks_->add(recording_.allocate(thread, event.stack, extent, size), event.place,
-               [&](const LiveBlock& displaced) { end_life(displaced, thread); });
+               [&](const TrackedBlock& displaced) { end_life(displaced, thread); });
   has_allocated_ = true;
 }
 
-[[gnu::always_inline]] inline void AddressSpace::count(const Event& event, trace::ThreadId thread) {
+[[gnu::always_inline]] inline void HeapTracker::count(const RingEvent& event, trace::ThreadId thread) {
   const auto [address, change, before] = event.as<protocol::Count>();
-  const LiveBlock* block = (address & protocol::kWithinBlock) == 0 ? blocks_->find_own(address)
-                                                                   : block_around(address & protocol::kAddressMask);
+  const TrackedBlock* block = (address & protocol::kWithinBlock) == 0 ? blocks_->find_own(address)
+                                                                      : block_around(address & protocol::kAddressMask);
   if (block == nullptr || is_inherited(*block)) return;
   recording_.writer.count(thread, event.stack, block->number, static_cast<int32_t>(change), before);
 }
 
-size_t AddressSpace::apply(std::span<const Event> events) {
-  for (const Event& event : events) {
+size_t HeapTracker::apply(std::span<const RingEvent> events) {
+  for (const RingEvent& event : events) {
     RingState& ring = ring_of(event);
-    if (event.kind == Kind::kAllocate) {
+    if (event.kind == EventTag::kAllocate) {
       allocate(event, ring.thread);
-    } else if (event.kind == Kind::kFree) {
-      const LiveBlock block = blocks_->remove(event.as<protocol::Free>().address, event.place);
+    } else if (event.kind == EventTag::kFree) {
+      const TrackedBlock block = blocks_->remove(event.as<protocol::Free>().address, event.place);
       if (!pool_blocks_.empty() && block) [[unlikely]] {
         free_pool_blocks(block.address(), block.address() + recording_.size_of(block), ring.thread);
       }
       end_life(block, ring.thread);
-    } else if (event.kind == Kind::kCount) {
+    } else if (event.kind == EventTag::kCount) {
       count(event, ring.thread);
     } else if (!apply_seldom(event, ring)) {
       return &event - events.data();
@@ -81,21 +81,21 @@ size_t AddressSpace::apply(std::span<const Event> events) {
   return events.size();
 }
 
-bool AddressSpace::apply_seldom(const Event& event, RingState& ring) {
+bool HeapTracker::apply_seldom(const RingEvent& event, RingState& ring) {
   switch (event.kind) {
-    case Kind::kReallocBegin:
+    case EventTag::kReallocBegin:
       ring.resized_address = event.as<protocol::ReallocBegin>().address;
       ring.resized = blocks_->remove(ring.resized_address, event.place);
       return true;
-    case Kind::kReallocFailed:
+    case EventTag::kReallocFailed:
       blocks_->restore(ring.resized_address, std::exchange(ring.resized, {}), event.place);
       return true;
-    case Kind::kReallocToNothing:
-    case Kind::kRealloc:
+    case EventTag::kReallocToNothing:
+    case EventTag::kRealloc:
       end_life(std::exchange(ring.resized, {}), ring.thread);
-      if (event.kind == Kind::kRealloc) allocate(event, ring.thread);
+      if (event.kind == EventTag::kRealloc) allocate(event, ring.thread);
       return true;
-    case Kind::kPoolAllocate: {
+    case EventTag::kPoolAllocate: {
       const auto [address, size] = event.as<protocol::PoolAllocate>();
       if (address == 0 || address > protocol::kAddressMask || size > protocol::kAddressMask) return true;
       // A pool that is reset hands out its memory again without freeing anything.
@@ -104,34 +104,34 @@ bool AddressSpace::apply_seldom(const Event& event, RingState& ring) {
       has_allocated_ = true;
       return true;
     }
-    case Kind::kPoolFree: {
+    case EventTag::kPoolFree: {
       const auto taken = pool_blocks_.extract(event.as<protocol::PoolFree>().address);
       if (taken) end_life(taken.mapped(), ring.thread);
       return true;
     }
-    case Kind::kMap: {
+    case EventTag::kMap: {
       const auto [address, size, owner] = event.as<protocol::Map>();
       const bool is_programs = owner == protocol::RegionOwner::kProgram;
       regions_.add({address, address + size,
-                    is_programs ? objects::RegionOwner::kProgram : objects::RegionOwner::kAllocator, event.stack});
+                    is_programs ? snapshot::RegionOwner::kProgram : snapshot::RegionOwner::kAllocator, event.stack});
       return true;
     }
-    case Kind::kUnmap: {
+    case EventTag::kUnmap: {
       const auto [address, size] = event.as<protocol::Unmap>();
       regions_.remove(address, address + size);
       free_pool_blocks(address, address + size, ring.thread);
       return true;
     }
-    case Kind::kTypeName:
+    case EventTag::kTypeName:
       objects_.name_type(event.as<protocol::TypeName>(), event.text<protocol::TypeName>(), recording_.catalog);
       return true;
-    case Kind::kObject:
+    case EventTag::kObject:
       name_object(event.as<protocol::Object>());
       return true;
-    case Kind::kDeclaredCount:
+    case EventTag::kDeclaredCount:
       count_declared(event, ring.thread);
       return true;
-    case Kind::kFact:
+    case EventTag::kFact:
       objects_.add_fact(event.as<protocol::Fact>());
       return true;
     default:
@@ -139,7 +139,7 @@ bool AddressSpace::apply_seldom(const Event& event, RingState& ring) {
   }
 }
 
-void AddressSpace::free_pool_blocks(uint64_t begin, uint64_t end, trace::ThreadId thread) {
+void HeapTracker::free_pool_blocks(uint64_t begin, uint64_t end, trace::ThreadId thread) {
   auto entry = pool_blocks_.lower_bound(begin);
   if (entry != pool_blocks_.begin() && std::prev(entry)->first + recording_.size_of(std::prev(entry)->second) > begin) {
     --entry;
@@ -149,46 +149,46 @@ void AddressSpace::free_pool_blocks(uint64_t begin, uint64_t end, trace::ThreadI
   }
 }
 
-LiveBlock* AddressSpace::block_around(uint64_t object) {
+TrackedBlock* HeapTracker::block_around(uint64_t object) {
   if (auto above = pool_blocks_.upper_bound(object); above != pool_blocks_.begin()) {
-    LiveBlock& below = std::prev(above)->second;
+    TrackedBlock& below = std::prev(above)->second;
     if (object - below.address() <= recording_.size_of(below)) return &below;
   }
   // An object may lie behind a header, or behind its class's private data.
   constexpr uint64_t kLargestHeader = 4096, kAlignment = 8;
   for (uint64_t offset = object % kAlignment; offset <= std::min(kLargestHeader, object); offset += kAlignment) {
-    if (LiveBlock* block = blocks_->find_own(object - offset)) {
+    if (TrackedBlock* block = blocks_->find_own(object - offset)) {
       return offset <= recording_.size_of(*block) ? block : nullptr;
     }
   }
   return nullptr;
 }
 
-void AddressSpace::name_object(const protocol::Object& object) {
-  LiveBlock* block = object.block != 0 ? blocks_->find_own(object.block) : block_around(object.object);
+void HeapTracker::name_object(const protocol::Object& object) {
+  TrackedBlock* block = object.block != 0 ? blocks_->find_own(object.block) : block_around(object.object);
   if (block == nullptr) return;
   block->tag = objects_.tag_for(object.runtime, object.handle, object.object - block->address());
   const trace::TypeId type = objects_.tag(block->tag).type;
   if (type != 0 && !is_inherited(*block)) recording_.writer.name(block->number, type);
 }
 
-void AddressSpace::count_declared(const Event& event, trace::ThreadId thread) {
+void HeapTracker::count_declared(const RingEvent& event, trace::ThreadId thread) {
   const auto [object, owner, wide_change] = event.as<protocol::DeclaredCount>();
   const auto change = static_cast<int32_t>(wide_change);
-  LiveBlock* block = block_around(object);
+  TrackedBlock* block = block_around(object);
   if (block == nullptr || is_inherited(*block)) return;
   if (block->tag == 0) block->tag = objects_.tag_for(protocol::Runtime::kHooks, 0, object - block->address());
-  if (objects_.tag(block->tag).runtime != objects::Runtime::kHooks) return;
+  if (objects_.tag(block->tag).runtime != snapshot::Runtime::kHooks) return;
   const int64_t before = objects_.count(block->address(), owner, change);
   recording_.writer.count(thread, event.stack, block->number, change, std::max<int64_t>(before, 0));
 }
 
-void AddressSpace::list_blocks(objects::StoppedProcess& process) {
+void HeapTracker::list_blocks(snapshot::StoppedProcess& process) {
   const BlockTable& table = blocks_->all();
   const size_t count = table.size() + pool_blocks_.size();
   reserve_in_parallel(process.blocks, count);
   if (objects_.has_tags()) reserve_in_parallel(process.tag_of_block, count);
-  const auto list = [&](const LiveBlock& block, uint8_t flags) {
+  const auto list = [&](const TrackedBlock& block, uint8_t flags) {
     const uint64_t size = recording_.size_of(block);
     process.blocks.push_back({block.address(), size, block.number,
                               static_cast<uint32_t>(protocol::slack_of(block.extent, size)), block.stack,
@@ -200,8 +200,8 @@ void AddressSpace::list_blocks(objects::StoppedProcess& process) {
   const auto list_pooled_below = [&](uint64_t address) {
     for (; pooled != pool_blocks_.end() && pooled->first < address; ++pooled) list(pooled->second, trace::kPoolBlock);
   };
-  visit_by_address(table, [&](std::span<const LiveBlock> blocks) {
-    for (const LiveBlock& block : blocks) {
+  visit_by_address(table, [&](std::span<const TrackedBlock> blocks) {
+    for (const TrackedBlock& block : blocks) {
       list_pooled_below(block.address());
       list(block, 0);
     }
@@ -209,7 +209,7 @@ void AddressSpace::list_blocks(objects::StoppedProcess& process) {
   list_pooled_below(UINT64_MAX);
 }
 
-void AddressSpace::describe(objects::StoppedProcess& process) {
+void HeapTracker::describe(snapshot::StoppedProcess& process) {
   list_blocks(process);
   process.regions = regions_.by_address();
   // A thread that a signal handler took out of realloc leaves data that is in no known block.

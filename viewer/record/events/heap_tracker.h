@@ -6,22 +6,22 @@
 #include <span>
 #include <vector>
 
-#include "snapshot/stopped_process.h"
 #include "record/events/ring_event.h"
-#include "record/tables/tracked_blocks.h"
+#include "record/recording/recording.h"
 #include "record/tables/object_registry.h"
 #include "record/tables/regions.h"
-#include "record/recording/recording.h"
+#include "record/tables/tracked_blocks.h"
+#include "snapshot/stopped_process.h"
 
 namespace heapscope::record {
 
 // The recorder's picture of one process's memory. It turns events about addresses into the trace's events about blocks.
-class AddressSpace {
+class HeapTracker {
  public:
-  explicit AddressSpace(Recording& recording);
+  explicit HeapTracker(Recording& recording);
 
   // What a child starts with that is forked at about this place.
-  std::unique_ptr<AddressSpace> fork(uint32_t place) const;
+  std::unique_ptr<HeapTracker> fork(uint32_t place) const;
 
   // Blocks from now on are the process's own. `first_thread` stands in for a ring that names no thread.
   void begin(trace::ThreadId first_thread, uint32_t first_place);
@@ -29,15 +29,15 @@ class AddressSpace {
   void admit_unknown_blocks() { has_unknown_blocks_ = true; }
 
   // Applies events up to the first that is not about memory, and returns how many that was.
-  size_t apply(std::span<const Event> events);
+  size_t apply(std::span<const RingEvent> events);
 
-  const LiveBlocks& blocks() const { return *blocks_; }
+  const TrackedBlocks& blocks() const { return *blocks_; }
   const BlockTable& all_blocks() { return blocks_->all(); }  // with the inherited ones
   bool has_allocated() const { return has_allocated_; }
 
   // Fills in the blocks, regions and objects.
-  void describe(objects::StoppedProcess& process);
-  void outline(objects::StoppedProcess& process) const {
+  void describe(snapshot::StoppedProcess& process);
+  void outline(snapshot::StoppedProcess& process) const {
     process.regions = regions_.by_address();
     process.has_unknown_blocks = has_unknown_blocks_;
   }
@@ -46,24 +46,24 @@ class AddressSpace {
   struct alignas(64) RingState {
     trace::ThreadId thread = 0;
     uint64_t resized_address = 0;  // while the thread is inside realloc
-    LiveBlock resized = {};
+    TrackedBlock resized = {};
   };
 
-  RingState& ring_of(const Event& event);
-  bool apply_seldom(const Event& event, RingState& ring);
-  void allocate(const Event& event, trace::ThreadId thread);
-  void end_life(const LiveBlock& block, trace::ThreadId thread);
+  RingState& ring_of(const RingEvent& event);
+  bool apply_seldom(const RingEvent& event, RingState& ring);
+  void allocate(const RingEvent& event, trace::ThreadId thread);
+  void end_life(const TrackedBlock& block, trace::ThreadId thread);
   void free_pool_blocks(uint64_t begin, uint64_t end, trace::ThreadId thread);
-  LiveBlock* block_around(uint64_t object);
+  TrackedBlock* block_around(uint64_t object);
   void name_object(const protocol::Object& object);
-  void count(const Event& event, trace::ThreadId thread);
-  void count_declared(const Event& event, trace::ThreadId thread);
-  void list_blocks(objects::StoppedProcess& process);
-  bool is_inherited(const LiveBlock& block) const { return block.number < first_own_block_; }
+  void count(const RingEvent& event, trace::ThreadId thread);
+  void count_declared(const RingEvent& event, trace::ThreadId thread);
+  void list_blocks(snapshot::StoppedProcess& process);
+  bool is_inherited(const TrackedBlock& block) const { return block.number < first_own_block_; }
 
   Recording& recording_;
-  std::shared_ptr<LiveBlocks> blocks_;
-  std::map<uint64_t, LiveBlock> pool_blocks_;  // apart, since one may start where its pool's own block does
+  std::shared_ptr<TrackedBlocks> blocks_;
+  std::map<uint64_t, TrackedBlock> pool_blocks_;  // apart, since one may start where its pool's own block does
   Regions regions_;
   ObjectRegistry objects_;
   std::vector<RingState> rings_;

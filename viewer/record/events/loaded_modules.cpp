@@ -21,8 +21,9 @@ std::string path_from_outside(int tid, const std::string& path) {
 
 // For a program that was started as the loader's argument, the kernel takes the loader for the executable.
 std::string program_path(int pid, uint64_t dynamic_section) {
-  if (!std::filesystem::path(executable_of(pid)).filename().native().starts_with("ld-")) return "/proc/self/exe";
-  const std::vector<objects::Mapping> mappings = objects::parse_mappings(read_proc_file(pid, "maps"));
+  if (!std::filesystem::path(process::executable_of(pid)).filename().native().starts_with("ld-"))
+    return "/proc/self/exe";
+  const std::vector<process::Mapping> mappings = process::parse_mappings(process::read_proc_file(pid, "maps"));
   const auto holder = std::find_if(mappings.begin(), mappings.end(),
                                    [&](const auto& each) { return each.range.contains(dynamic_section); });
   return holder != mappings.end() ? holder->name : "";
@@ -36,9 +37,9 @@ trace::ModuleId LoadedModules::open_module(const protocol::ModuleLoad& event, st
   if (path.find('/') == std::string::npos && path.starts_with("linux-vdso")) return symbolizer_.add_module({}, path);
 
   Descriptor file = open_for_reading(path_from_outside(pid_, path));
-  if (!file) file = open_for_reading(path_from_outside(running_thread_of(pid_), path));
+  if (!file) file = open_for_reading(path_from_outside(process::running_thread_of(pid_), path));
   // A process that is closed to us, as after it changed its user, most likely shares our files.
-  if (!file && is_program) path = arguments_of(pid_).empty() ? "" : arguments_of(pid_).front();
+  if (!file && is_program) path = process::arguments_of(pid_).empty() ? "" : process::arguments_of(pid_).front();
   if (!file && path.starts_with('/') && !path.starts_with("/proc/")) file = open_for_reading(path);
 
   if (file && (is_program || !path.starts_with('/'))) {
@@ -63,7 +64,7 @@ std::string LoadedModules::allocator_name() const {
   return name == "c" ? "glibc" : name;
 }
 
-void LoadedModules::describe(objects::StoppedProcess& process) const {
+void LoadedModules::describe(snapshot::StoppedProcess& process) const {
   for (const auto& [index, module] : by_index_) process.modules.push_back(module);
   process.allocator_module = allocator_;
 }

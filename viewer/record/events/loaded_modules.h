@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "snapshot/stopped_process.h"
 #include "protocol/events.h"
 #include "record/recording/symbolizer.h"
+#include "snapshot/stopped_process.h"
 
 namespace heapscope::record {
 
@@ -24,14 +24,14 @@ class LoadedModules {
   std::string allocator_name() const;
 
   // Fills in the modules.
-  void describe(objects::StoppedProcess& process) const;
+  void describe(snapshot::StoppedProcess& process) const;
 
  private:
   trace::ModuleId open_module(const protocol::ModuleLoad& event, std::string path);
 
   Symbolizer& symbolizer_;
   int pid_;
-  std::map<uint64_t, objects::LoadedModule> by_index_;
+  std::map<uint64_t, process::LoadedModule> by_index_;
   trace::ModuleId allocator_ = 0;
 };
 

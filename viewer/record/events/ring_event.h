@@ -12,10 +12,10 @@ namespace heapscope::record {
 
 // An event copied out of its ring, where the program can no longer change it. Its length is right for its kind; its
 // fields may hold anything.
-struct alignas(64) Event {
+struct alignas(64) RingEvent {
   static constexpr uint32_t kInlineWords = 4;
 
-  protocol::Kind kind = protocol::Kind::kWrap;  // kWrap stands for no event
+  protocol::EventTag kind = protocol::EventTag::kWrap;  // kWrap stands for no event
   uint16_t ring = 0;
   trace::StackId stack = 0;
   uint32_t place = 0;
@@ -28,7 +28,7 @@ struct alignas(64) Event {
   Fields as() const {
     Fields fields;
     constexpr bool kHasText =
-        Fields::kKind >= protocol::Kind::kFirstWithText && Fields::kKind < protocol::Kind::kFirstWithStack;
+        Fields::kKind >= protocol::EventTag::kFirstWithText && Fields::kKind < protocol::EventTag::kFirstWithStack;
     static_assert(kHasText || protocol::kWordsOf<Fields> <= kInlineWords);
     std::memcpy(&fields, kHasText ? static_cast<const void*>(body->data()) : words, sizeof fields);
     return fields;
@@ -39,6 +39,6 @@ struct alignas(64) Event {
     return body->c_str() + protocol::kWordsOf<Fields> * sizeof(protocol::Word);
   }
 };
-static_assert(sizeof(Event) == 64);
+static_assert(sizeof(RingEvent) == 64);
 
 }  // namespace heapscope::record

@@ -10,13 +10,13 @@
 namespace heapscope::record {
 namespace {
 
-using protocol::Kind;
+using protocol::EventTag;
 using protocol::Word;
 
 template <typename... Events>
 constexpr auto make_field_words() {
-  static_assert(sizeof...(Events) == static_cast<size_t>(Kind::kEnd) - 1);
-  std::array<uint8_t, static_cast<size_t>(Kind::kEnd)> words = {};
+  static_assert(sizeof...(Events) == static_cast<size_t>(EventTag::kEnd) - 1);
+  std::array<uint8_t, static_cast<size_t>(EventTag::kEnd)> words = {};
   ((words[static_cast<size_t>(Events::kKind)] = protocol::kWordsOf<Events>), ...);
   return words;
 }
@@ -36,13 +36,13 @@ Word read_once(const Word* word) { return __atomic_load_n(word, __ATOMIC_RELAXED
 // Whether it is such an event without a tail.
 template <typename Fields>
 bool is_plain(Word header) {
-  constexpr Word kKindAndLength = protocol::make_header(static_cast<Kind>(0xff), protocol::kMaxEventWords, 0, 0);
+  constexpr Word kKindAndLength = protocol::make_header(static_cast<EventTag>(0xff), protocol::kMaxEventWords, 0, 0);
   return (header & kKindAndLength) == protocol::make_header(Fields::kKind, 1 + protocol::kWordsOf<Fields>, 0, 0);
 }
 
 }  // namespace
 
-RingMerger::RingMerger(Mapping memory, uint32_t first_place, StackTree& stacks)
+RingMerger::RingMerger(MappedMemory memory, uint32_t first_place, StackTree& stacks)
     : memory_(std::move(memory)), stacks_(stacks), next_place_(first_place) {}
 
 void RingMerger::give_up() {
@@ -87,9 +87,9 @@ void RingMerger::publish_tail(uint32_t index) {
 }
 
 // `kind` and `length` are the header's. They are passed apart so that, as constants, they leave little of this.
-[[gnu::always_inline]] inline RingMerger::Outcome RingMerger::read_event(Reading& at, Word header, Kind kind,
+[[gnu::always_inline]] inline RingMerger::Outcome RingMerger::read_event(Reading& at, Word header, EventTag kind,
                                                                          uint32_t length) {
-  if (kind >= Kind::kEnd) return Outcome::kNonsense;
+  if (kind >= EventTag::kEnd) return Outcome::kNonsense;
   const uint32_t field_words = kFieldWords[static_cast<size_t>(kind)], place = protocol::place_of(header);
   if (length <= field_words || at.words + length > at.end) [[unlikely]]
     return Outcome::kNonsense;
@@ -97,13 +97,13 @@ void RingMerger::publish_tail(uint32_t index) {
   uint32_t slot = place % kWindow;
   if (place - at.first_place >= kWindow) [[unlikely]] {
     at.ring.blocked_at = place;
-    if (static_cast<int32_t>(place - at.first_place) > 0 || window_[kWindow].kind != Kind::kWrap)
+    if (static_cast<int32_t>(place - at.first_place) > 0 || window_[kWindow].kind != EventTag::kWrap)
       return Outcome::kEarly;
     if (skipped_places_-- == 0) return Outcome::kNonsense;
     slot = kWindow;
   }
-  Event& event = window_[slot];
-  if (event.kind != Kind::kWrap) [[unlikely]]
+  RingEvent& event = window_[slot];
+  if (event.kind != EventTag::kWrap) [[unlikely]]
     return Outcome::kNonsense;
   event.kind = kind;
   event.ring = at.index;
@@ -112,12 +112,12 @@ void RingMerger::publish_tail(uint32_t index) {
   const Word* const fields = at.words + 1;
   const Word address = event.words[0] = read_once(fields);
   at.table.prefetch(address & protocol::kAddressMask);
-  if (kind >= Kind::kFirstWithText && kind < Kind::kFirstWithStack) [[unlikely]] {
+  if (kind >= EventTag::kFirstWithText && kind < EventTag::kFirstWithStack) [[unlikely]] {
     event.body = &bodies_[slot].assign(reinterpret_cast<const char*>(fields), (length - 1) * sizeof(Word));
   } else {
     for (uint32_t i = 1; i < field_words; ++i) event.words[i] = read_once(fields + i);
   }
-  if (kind >= Kind::kFirstWithStack) {
+  if (kind >= EventTag::kFirstWithStack) {
     const uint32_t kept = protocol::kept_of(header), tail_words = length - 1 - field_words;
     if (tail_words == 0) {
       event.stack = kept >= protocol::kKeptOfRecent ? at.ring.recent_stacks[kept % protocol::kRecentStacks] : 0;
@@ -133,7 +133,7 @@ void RingMerger::publish_tail(uint32_t index) {
 }
 
 // Returns false for a ring that makes no sense.
-bool RingMerger::read_ring(uint32_t index, const LiveBlocks& blocks) {
+bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
   Ring& ring = rings_[index];
   const Word* const data = ring_header(index).data();
   const Word* const head = data + ring.head;
@@ -148,12 +148,12 @@ bool RingMerger::read_ring(uint32_t index, const LiveBlocks& blocks) {
     __builtin_prefetch(at.words + 64);
     const Word header = read_once(at.words);
     if (is_plain<protocol::Free>(header)) {
-      outcome = read_event(at, header, Kind::kFree, 1 + protocol::kWordsOf<protocol::Free>);
+      outcome = read_event(at, header, EventTag::kFree, 1 + protocol::kWordsOf<protocol::Free>);
     } else if (is_plain<protocol::Allocate>(header)) {
-      outcome = read_event(at, header, Kind::kAllocate, 1 + protocol::kWordsOf<protocol::Allocate>);
+      outcome = read_event(at, header, EventTag::kAllocate, 1 + protocol::kWordsOf<protocol::Allocate>);
     } else if (is_plain<protocol::Count>(header)) {
-      outcome = read_event(at, header, Kind::kCount, 1 + protocol::kWordsOf<protocol::Count>);
-    } else if (protocol::kind_of(header) != Kind::kWrap) {
+      outcome = read_event(at, header, EventTag::kCount, 1 + protocol::kWordsOf<protocol::Count>);
+    } else if (protocol::kind_of(header) != EventTag::kWrap) {
       outcome = read_event(at, header, protocol::kind_of(header), protocol::length_of(header));
     } else {
       if (protocol::length_of(header) != 1 || head > at.words) return false;
@@ -169,8 +169,8 @@ bool RingMerger::read_ring(uint32_t index, const LiveBlocks& blocks) {
   return true;
 }
 
-std::span<const Event> RingMerger::next_events(const LiveBlocks& blocks) {
-  for (Event& event : std::exchange(handed_out_, {})) event.kind = Kind::kWrap;
+std::span<const RingEvent> RingMerger::next_events(const TrackedBlocks& blocks) {
+  for (RingEvent& event : std::exchange(handed_out_, {})) event.kind = EventTag::kWrap;
   for (size_t i = 0; i < unread_.size();) {
     const Ring& ring = rings_[unread_[i]];
     if (!read_ring(unread_[i], blocks)) return give_up(), handed_out_;
@@ -183,18 +183,18 @@ std::span<const Event> RingMerger::next_events(const LiveBlocks& blocks) {
   }
   if (waiting_ == 0) return {};
 
-  if (window_[kWindow].kind != Kind::kWrap) [[unlikely]] {
+  if (window_[kWindow].kind != EventTag::kWrap) [[unlikely]] {
     handed_out_ = {&window_[kWindow], 1};
   } else {
-    Event* const first = &window_[next_place_ % kWindow];
-    handed_out_ = {
-        first, std::find_if(first, &window_[kWindow], [](const Event& event) { return event.kind == Kind::kWrap; })};
+    RingEvent* const first = &window_[next_place_ % kWindow];
+    handed_out_ = {first, std::find_if(first, &window_[kWindow],
+                                       [](const RingEvent& event) { return event.kind == EventTag::kWrap; })};
     next_place_ += handed_out_.size();
   }
   waiting_ -= handed_out_.size();
   if (blocks.own().is_large()) {
-    for (const Event& event : handed_out_) {
-      if (event.kind == Kind::kFree) blocks.own().prefetch_block(event.words[0]);
+    for (const RingEvent& event : handed_out_) {
+      if (event.kind == EventTag::kFree) blocks.own().prefetch_block(event.words[0]);
     }
   }
   return handed_out_;

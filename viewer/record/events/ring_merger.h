@@ -8,8 +8,8 @@
 
 #include "protocol/shared_memory.h"
 #include "record/events/ring_event.h"
-#include "record/tables/tracked_blocks.h"
 #include "record/tables/stack_tree.h"
+#include "record/tables/tracked_blocks.h"
 #include "support/mapped_memory.h"
 
 namespace heapscope::record {
@@ -20,7 +20,7 @@ namespace heapscope::record {
 class RingMerger {
  public:
   // `memory` maps at least the first rings of a file that is large enough for all.
-  RingMerger(Mapping memory, uint32_t first_place, StackTree& stacks);
+  RingMerger(MappedMemory memory, uint32_t first_place, StackTree& stacks);
 
   protocol::ProcessHeader& header() const { return *memory_.as<protocol::ProcessHeader>(); }
   protocol::RingHeader& ring_header(uint32_t ring) const {
@@ -32,7 +32,7 @@ class RingMerger {
 
   // The next events, valid until the next call; none when a place is not yet filled, or all are read.
   // Their blocks are fetched into the cache.
-  std::span<const Event> next_events(const LiveBlocks& blocks);
+  std::span<const RingEvent> next_events(const TrackedBlocks& blocks);
 
   // Whether events wait behind a place that a thread took and has not filled.
   bool is_held_up() const { return !unread_.empty() || waiting_ != 0; }
@@ -76,20 +76,20 @@ class RingMerger {
   };
   enum class Outcome : uint8_t { kRead, kEarly, kNonsense };
 
-  Outcome read_event(Reading& at, protocol::Word header, protocol::Kind kind, uint32_t length);
-  bool read_ring(uint32_t index, const LiveBlocks& blocks);
+  Outcome read_event(Reading& at, protocol::Word header, protocol::EventTag kind, uint32_t length);
+  bool read_ring(uint32_t index, const TrackedBlocks& blocks);
   void publish_tail(uint32_t index);
   void give_up();
 
   // The event of place p is at p % kWindow; the last slot is for one that comes late.
-  std::array<Event, kWindow + 1> window_;
-  Mapping memory_;
+  std::array<RingEvent, kWindow + 1> window_;
+  MappedMemory memory_;
   StackTree& stacks_;
   std::vector<Ring> rings_;
   std::vector<uint32_t> unread_;  // the rings that have unread events
 
   std::array<std::string, kWindow + 1> bodies_;
-  std::span<Event> handed_out_;
+  std::span<RingEvent> handed_out_;
   uint32_t next_place_;
   uint32_t waiting_ = 0;  // events in the window
   uint64_t skipped_places_ = 0;

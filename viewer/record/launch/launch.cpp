@@ -8,11 +8,11 @@
 
 #include <cstring>
 
-#include "record/launch/child.h"
+#include "process/proc_files.h"
 #include "record/core/executable.h"
+#include "record/launch/child.h"
 #include "record/launch/signal_relay.h"
 #include "record/launch/trace_file.h"
-#include "process/proc_files.h"
 #include "record/recorder.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -30,7 +30,7 @@ void let_go_of(std::initializer_list<int> streams) {
 
 // Likewise for whatever else the program was given. The recorder's own descriptors all close on exec.
 void close_inherited_descriptors() {
-  for (const int descriptor : descriptors_of(getpid())) {
+  for (const int descriptor : process::descriptors_of(getpid())) {
     if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0) close(descriptor);
   }
 }
@@ -57,7 +57,7 @@ void say_what_is_awaited(const std::vector<int>& pids) {
   constexpr size_t kMostNamed = 5;
   std::vector<std::string> names;
   for (const int pid : std::span(pids).first(std::min(pids.size(), kMostNamed))) {
-    names.push_back(fmt::format("{} (pid {})", printable(task_name(pid, pid)), pid));
+    names.push_back(fmt::format("{} (pid {})", printable(process::task_name(pid, pid)), pid));
   }
   if (pids.size() > kMostNamed) names.push_back(fmt::format("{} more", pids.size() - kMostNamed));
   spdlog::info("the program has ended; waiting for {}. Ctrl-C ends the wait and keeps the trace.",
@@ -104,7 +104,7 @@ void record_preloaded(const Options& options) {
 
   // A service manager signals all of a service's processes at once. The recording ends when the others have.
   prepare_recorder_process();
-  TraceFile file(options.output, task_name(starter.pid, starter.pid), starter.pid,
+  TraceFile file(options.output, process::task_name(starter.pid, starter.pid), starter.pid,
                  options.force ? IfExists::kReplace : IfExists::kNumber);
   Recorder recorder(file.take(), std::move(entrance), options);
   file.keep();

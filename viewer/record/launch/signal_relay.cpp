@@ -16,7 +16,8 @@ void SignalRelay::handle(const siginfo_t& info) {
   // The program may ignore Ctrl-Z, or first put its terminal in order, for which it needs the recorder. One that was
   // stopped by a signal to it alone will be continued alone, so the recorder must not follow it.
   was_asked_to_stop_ |= signal == SIGTSTP || signal == SIGTTOU;
-  if (was_asked_to_stop_ && (has_ended || task_status(program_pid_).value_or(TaskStatus{}).is_stopped)) {
+  if (was_asked_to_stop_ &&
+      (has_ended || process::task_status(program_pid_).value_or(process::TaskStatus{}).is_stopped)) {
     was_asked_to_stop_ = false;
     std::raise(SIGSTOP);
     if (!has_ended) kill(program_pid_, SIGCONT);

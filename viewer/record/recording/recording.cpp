@@ -21,7 +21,7 @@ Recording::Recording(Descriptor file, const trace::Settings& settings)
       writer(std::move(file), catalog),
       stacks(catalog),
       symbolizer(catalog),
-      inspector(catalog, objects::all_readers(catalog)) {}
+      inspector(catalog, readers::all_readers(catalog)) {}
 
 void Recording::note_size(protocol::Word extent, uint64_t size) {
   // Beyond this many, rounding is a negligible part of blocks so large.

@@ -7,10 +7,10 @@
 #include <chrono>
 #include <cstdint>
 
-#include "snapshot/inspector.h"
+#include "record/recording/symbolizer.h"
 #include "record/tables/block_table.h"
 #include "record/tables/stack_tree.h"
-#include "record/recording/symbolizer.h"
+#include "snapshot/inspector.h"
 #include "support/descriptor.h"
 #include "trace/model/catalog.h"
 #include "trace/writer.h"
@@ -25,22 +25,22 @@ class Recording {
   trace::Time now() const { return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count(); }
 
   // Starts a block's life in the trace.
-  LiveBlock allocate(trace::ThreadId thread, trace::StackId stack, protocol::Word extent, uint64_t size) {
+  TrackedBlock allocate(trace::ThreadId thread, trace::StackId stack, protocol::Word extent, uint64_t size) {
     if (size >= small_sizes_seen_.size() || !small_sizes_seen_[size]) [[unlikely]]
       note_size(extent, size);
     return allocate_in_pool(thread, stack, extent, size);
   }
 
   // The same for a block that says nothing about the allocator's sizes.
-  LiveBlock allocate_in_pool(trace::ThreadId thread, trace::StackId stack, protocol::Word extent, uint64_t size) {
-    if (size >= LiveBlock::kHugeSize) [[unlikely]]
+  TrackedBlock allocate_in_pool(trace::ThreadId thread, trace::StackId stack, protocol::Word extent, uint64_t size) {
+    if (size >= TrackedBlock::kHugeSize) [[unlikely]]
       huge_sizes_[writer.next_block()] = size;
     return {extent, writer.allocate(thread, stack, size), 0, stack,
-            static_cast<uint32_t>(std::min<uint64_t>(size, LiveBlock::kHugeSize))};
+            static_cast<uint32_t>(std::min<uint64_t>(size, TrackedBlock::kHugeSize))};
   }
 
-  uint64_t size_of(const LiveBlock& block) const {
-    return block.size != LiveBlock::kHugeSize ? block.size : huge_sizes_.at(block.number);
+  uint64_t size_of(const TrackedBlock& block) const {
+    return block.size != TrackedBlock::kHugeSize ? block.size : huge_sizes_.at(block.number);
   }
 
   // Waits for every frame's name, and gives new stacks their types. The Inspector may be used after it.
@@ -50,7 +50,7 @@ class Recording {
   trace::Writer writer;
   StackTree stacks;
   Symbolizer symbolizer;
-  objects::Inspector inspector;
+  snapshot::Inspector inspector;
 
  private:
   void note_size(protocol::Word extent, uint64_t size);

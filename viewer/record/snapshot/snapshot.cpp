@@ -5,8 +5,8 @@
 
 #include "process/proc_files.h"
 #include "process/ptrace_permission.h"
-#include "record/core/process_memory.h"
 #include "process/stopped_threads.h"
+#include "record/core/process_memory.h"
 #include "support/error.h"
 
 namespace heapscope::record {
@@ -16,11 +16,11 @@ namespace {
 constexpr auto kLongestHook = std::chrono::seconds(2);
 
 template <typename T>
-bool read_value(objects::Memory& memory, uint64_t address, T& value) {
+bool read_value(process::Memory& memory, uint64_t address, T& value) {
   return memory.read(address, std::as_writable_bytes(std::span(&value, 1))) == sizeof value;
 }
 
-objects::StoppedThread thread_from(const protocol::ThreadContext& context) {
+process::StoppedThread thread_from(const protocol::ThreadContext& context) {
   return {0,
           "",
           context.stack_pointer,
@@ -32,7 +32,7 @@ objects::StoppedThread thread_from(const protocol::ThreadContext& context) {
 class Capture {
  public:
   Capture(TracedProcess& process, const SnapshotRequest* request)
-      : process_(process), request_(request), tid_(running_thread_of(process.pid())), direct_(tid_) {
+      : process_(process), request_(request), tid_(process::running_thread_of(process.pid())), direct_(tid_) {
     if (request != nullptr) handed_over_.emplace(process, request->ring);
     uint64_t probe = 0;
     if (read_value(direct_, process.rings().header().own_regions, probe)) return;
@@ -45,14 +45,15 @@ class Capture {
     process_.drain_past_gaps();
   }
 
-  objects::StoppedProcess describe() {
-    objects::StoppedProcess stopped = process_.describe();
+  snapshot::StoppedProcess describe() {
+    snapshot::StoppedProcess stopped = process_.describe();
     stopped.pid = tid_;
     stopped.memory = memory_;
-    stopped.maps = memory_ == &direct_ ? read_proc_file(tid_, "maps") : handed_over_->maps();
+    stopped.maps = memory_ == &direct_ ? process::read_proc_file(tid_, "maps") : handed_over_->maps();
     stopped.regions = with_own_regions(stopped.regions, *memory_, process_.rings().header());
+    stopped.kernel_references = process::kernel_references_of(tid_);
     stopped.threads = threads_;
-    for (objects::StoppedThread& thread : stopped.threads) process_.identify(thread);
+    for (process::StoppedThread& thread : stopped.threads) process_.identify(thread);
     return stopped;
   }
 
@@ -69,14 +70,14 @@ class Capture {
   [[noreturn]] void refuse() const {
     if (errno == ESRCH) throw Error("the process has ended");
     if (errno == ETIMEDOUT) throw Error("one of its threads is in a system call that cannot be interrupted");
-    throw Error("{}. The snapshot at exit needs no ptrace", why_ptrace_is_refused(process_.pid()));
+    throw Error("{}. The snapshot at exit needs no ptrace", process::why_ptrace_is_refused(process_.pid()));
   }
 
-  bool is_requester(const objects::StoppedThread& thread) const {
+  bool is_requester(const process::StoppedThread& thread) const {
     return request_ != nullptr && thread.thread_pointer == request_->context.thread_pointer;
   }
 
-  bool is_inside_hook(const objects::StoppedThread& thread) {
+  bool is_inside_hook(const process::StoppedThread& thread) {
     const std::vector<uint64_t> flags = process_.ready_flags(thread.thread_pointer);
     return !is_requester(thread) && std::any_of(flags.begin(), flags.end(), [&](uint64_t address) {
       uint8_t ready = 1;
@@ -84,33 +85,33 @@ class Capture {
     });
   }
 
-  std::vector<objects::StoppedThread> stop_threads() {
-    std::vector<objects::StoppedThread> threads;
-    if (request_ == nullptr || threads_of(process_.pid()).size() > 1) {
+  std::vector<process::StoppedThread> stop_threads() {
+    std::vector<process::StoppedThread> threads;
+    if (request_ == nullptr || process::threads_of(process_.pid()).size() > 1) {
       if (memory_ != &direct_ || !stop_at_safe_points(threads)) threads = stop_by_signal();
     }
     if (request_ != nullptr) {
-      std::erase_if(threads, [&](const objects::StoppedThread& thread) { return is_requester(thread); });
+      std::erase_if(threads, [&](const process::StoppedThread& thread) { return is_requester(thread); });
       threads.insert(threads.begin(), thread_from(request_->context));
     }
     return threads;
   }
 
   // A thread inside realloc holds data that is in neither block, so each runs on until it is outside every hook.
-  bool stop_at_safe_points(std::vector<objects::StoppedThread>& threads) {
+  bool stop_at_safe_points(std::vector<process::StoppedThread>& threads) {
     held_.emplace(process_.pid(), [&] { process_.drain(); });
     const auto deadline = std::chrono::steady_clock::now() + kLongestHook;
     for (int round = 1; held_->stop_all(); ++round) {
       process_.drain();
       threads = held_->describe();
       std::vector<int> busy;
-      for (const objects::StoppedThread& thread : threads) {
+      for (const process::StoppedThread& thread : threads) {
         if (is_inside_hook(thread)) busy.push_back(thread.tid);
       }
       if ((busy.empty() && !process_.rings().is_held_up()) || std::chrono::steady_clock::now() > deadline) return true;
       // A busy thread may be waiting for a lock that one of the others holds.
       constexpr int kRoundsBetweenReleases = 64;
-      for (const objects::StoppedThread& thread : threads) {
+      for (const process::StoppedThread& thread : threads) {
         if (busy.empty() || round % kRoundsBetweenReleases == 0 ||
             std::count(busy.begin(), busy.end(), thread.tid) != 0) {
           held_->let_run(thread.tid);
@@ -126,11 +127,11 @@ class Capture {
   }
 
   // The program could see a signal's EINTR, so this is for the exit alone.
-  std::vector<objects::StoppedThread> stop_by_signal() {
+  std::vector<process::StoppedThread> stop_by_signal() {
     if (request_ == nullptr || !request_->at_exit()) refuse();
     const auto contexts = handed_over_->stop_other_threads();
     if (!contexts) throw Error("ptrace is not allowed, and a thread did not answer the signal to stop");
-    std::vector<objects::StoppedThread> threads;
+    std::vector<process::StoppedThread> threads;
     std::transform(contexts->begin(), contexts->end(), std::back_inserter(threads), thread_from);
     return threads;
   }
@@ -140,9 +141,9 @@ class Capture {
   int tid_;
   DirectMemory direct_;
   std::optional<HandedOverMemory> handed_over_;
-  objects::Memory* memory_ = &direct_;
-  std::optional<StoppedThreads> held_;
-  std::vector<objects::StoppedThread> threads_;
+  process::Memory* memory_ = &direct_;
+  std::optional<process::StoppedThreads> held_;
+  std::vector<process::StoppedThread> threads_;
 };
 
 }  // namespace
@@ -158,7 +159,7 @@ void take_snapshot(Recording& recording, TracedProcess& process, std::string nam
   recording.writer.tick(recording.now());
   info.event_index = recording.writer.event_count();
   std::optional<ResidentReading> resident = process.resident().read_while_stopped(cause);
-  objects::StoppedProcess stopped = capture.describe();
+  snapshot::StoppedProcess stopped = capture.describe();
   recording.settle_names();
   recording.writer.flush();              // so that it is compressed meanwhile
   if (resident) resident->pages.wait();  // reading the process could change them

@@ -18,7 +18,7 @@ constexpr int kStretchBits = 20;
 class Stretches {
  public:
   // At first how many blocks the stretch has; after `lay_out`, where its next one goes.
-  uint32_t& cursor_of(const LiveBlock& block) {
+  uint32_t& cursor_of(const TrackedBlock& block) {
     const uint64_t number = block.address() >> kStretchBits;
     if (std::exchange(last_number_, number) != number) last_ = &cursors_[number];
     return *last_;
@@ -42,12 +42,12 @@ class Stretches {
   uint32_t* last_ = nullptr;
 };
 
-std::vector<LiveBlock> sorted_stretch(const BlockTable& table, std::span<const uint32_t> indexes) {
+std::vector<TrackedBlock> sorted_stretch(const BlockTable& table, std::span<const uint32_t> indexes) {
   std::vector<uint64_t> keys;
   keys.reserve(indexes.size());
   for (const uint32_t index : indexes) keys.push_back(table[index].address() << 32 | index);
   if (!std::is_sorted(keys.begin(), keys.end())) std::sort(keys.begin(), keys.end());
-  std::vector<LiveBlock> blocks;
+  std::vector<TrackedBlock> blocks;
   blocks.reserve(keys.size());
   for (const uint64_t key : keys) blocks.push_back(table[static_cast<uint32_t>(key)]);
   return blocks;
@@ -55,12 +55,12 @@ std::vector<LiveBlock> sorted_stretch(const BlockTable& table, std::span<const u
 
 }  // namespace
 
-void visit_by_address(const BlockTable& table, const std::function<void(std::span<const LiveBlock>)>& visit) {
+void visit_by_address(const BlockTable& table, const std::function<void(std::span<const TrackedBlock>)>& visit) {
   Stretches stretches;
-  table.for_each([&](const LiveBlock& block) { ++stretches.cursor_of(block); });
+  table.for_each([&](const TrackedBlock& block) { ++stretches.cursor_of(block); });
   const std::vector<uint32_t> starts = stretches.lay_out();
   std::vector<uint32_t> indexes(table.size());
-  table.for_each([&](const LiveBlock& block) { indexes[stretches.cursor_of(block)++] = table.index_of(block); });
+  table.for_each([&](const TrackedBlock& block) { indexes[stretches.cursor_of(block)++] = table.index_of(block); });
   produce_in_parallel(
       starts.size() - 1,
       [&](size_t stretch) {

@@ -7,22 +7,22 @@
 
 namespace heapscope::record {
 
-BlockTable::BlockTable() : pool_memory_(Mapping::zeroed(sizeof(LiveBlock))) { make_buckets(8); }
+BlockTable::BlockTable() : pool_memory_(MappedMemory::zeroed(sizeof(TrackedBlock))) { make_buckets(8); }
 
 void BlockTable::make_buckets(int bits) {
-  bucket_memory_ = Mapping::zeroed(sizeof(Bucket) << bits);
+  bucket_memory_ = MappedMemory::zeroed(sizeof(Bucket) << bits);
   buckets_ = bucket_memory_.as<Bucket>();
   shift_ = 32 - bits;
   // A small table is kept sparse, so that no bucket overflows, and a large one dense for its memory.
   constexpr int kLargeBits = 16;
   limit_ = size_t{bits < kLargeBits ? 3U : 5U} << bits;
   if (limit_ > UINT32_MAX) throw Error("a process has more than {} live blocks", size_);
-  pool_memory_.extend(limit_ * sizeof(LiveBlock));
-  pool_ = pool_memory_.as<LiveBlock>();
+  pool_memory_.extend(limit_ * sizeof(TrackedBlock));
+  pool_ = pool_memory_.as<TrackedBlock>();
 }
 
 void BlockTable::grow() {
-  const Mapping old = std::move(bucket_memory_);
+  const MappedMemory old = std::move(bucket_memory_);
   make_buckets(32 - shift_ + 1);
   for (const Bucket& bucket : std::span(old.as<Bucket>(), old.size() / sizeof(Bucket))) {
     for (unsigned lane = 0; lane < kLanes; ++lane) {

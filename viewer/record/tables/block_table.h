@@ -13,7 +13,7 @@
 
 namespace heapscope::record {
 
-struct LiveBlock {
+struct TrackedBlock {
   static constexpr uint32_t kHugeSize = UINT32_MAX;  // Recording::size_of knows the size
   static constexpr uint32_t kMaxTag = (1 << 22) - 1;
 
@@ -26,7 +26,7 @@ struct LiveBlock {
   uint64_t address() const { return extent & protocol::kAddressMask; }
   explicit operator bool() const { return extent != 0; }
 };
-static_assert(sizeof(LiveBlock) == 24);
+static_assert(sizeof(TrackedBlock) == 24);
 
 // Live blocks by address. Not a library's hash map, because the recorder's pace depends on one cache line for each
 // look-up, fetched ahead of time, on no branch that depends on where a block lies in it, and on churn leaving no
@@ -58,24 +58,24 @@ class BlockTable {
   }
 
   // Valid until the next `put`.
-  LiveBlock* find(uint64_t address) {
+  TrackedBlock* find(uint64_t address) {
     const Place place = search(address);
     return place.bucket != nullptr ? &block_at(place) : nullptr;
   }
 
   // `displace` is called with the block that had this address, if any.
   template <typename Displace>
-  [[gnu::always_inline]] void put(const LiveBlock& block, Displace displace) {
+  [[gnu::always_inline]] void put(const TrackedBlock& block, Displace displace) {
     const uint32_t key = key_of(block.address());
     Bucket* bucket = &buckets_[key >> shift_];
     unsigned empty_lanes = bucket->lanes_with(0);
     if ((bucket->lanes_with(key) | bucket->overflow) != 0 || empty_lanes == 0) [[unlikely]] {
-      if (LiveBlock* same = find(block.address())) return displace(std::exchange(*same, block));
+      if (TrackedBlock* same = find(block.address())) return displace(std::exchange(*same, block));
       bucket = pass_full(bucket);
       empty_lanes = bucket->lanes_with(0);
     }
     const uint32_t index = first_free_;
-    LiveBlock& entry = pool_[index];
+    TrackedBlock& entry = pool_[index];
     first_free_ = index + 1 + entry.size;
     __builtin_prefetch(pool_ + first_free_, 1);
     entry = block;
@@ -83,11 +83,11 @@ class BlockTable {
     if (++size_ == limit_) [[unlikely]]
       grow();
   }
-  void put(const LiveBlock& block) {
-    put(block, [](const LiveBlock& /*displaced*/) {});
+  void put(const TrackedBlock& block) {
+    put(block, [](const TrackedBlock& /*displaced*/) {});
   }
 
-  [[gnu::always_inline]] LiveBlock take(uint64_t address) {
+  [[gnu::always_inline]] TrackedBlock take(uint64_t address) {
     const uint32_t key = key_of(address);
     Bucket* const home = &buckets_[key >> shift_];
     const unsigned lanes = home->lanes_with(key);
@@ -98,8 +98,8 @@ class BlockTable {
       for (Bucket* passed = home; passed != place.bucket; passed = after(passed)) --passed->overflow;
     }
     const uint32_t index = place.bucket->indexes[place.lane];
-    LiveBlock& entry = pool_[index];
-    const LiveBlock taken = entry;
+    TrackedBlock& entry = pool_[index];
+    const TrackedBlock taken = entry;
     entry.extent = 0;
     entry.size = std::exchange(first_free_, index) - index - 1;
     place.bucket->toggle(place.lane, key);
@@ -110,13 +110,13 @@ class BlockTable {
   size_t size() const { return size_; }
 
   // A block keeps its index for as long as it is in the table.
-  uint32_t index_of(const LiveBlock& block) const { return &block - pool_; }
-  const LiveBlock& operator[](uint32_t index) const { return pool_[index]; }
+  uint32_t index_of(const TrackedBlock& block) const { return &block - pool_; }
+  const TrackedBlock& operator[](uint32_t index) const { return pool_[index]; }
 
   template <typename Visit>
   void for_each(Visit visit) const {
     size_t left = size_;
-    for (const LiveBlock* block = pool_; left != 0; ++block) {
+    for (const TrackedBlock* block = pool_; left != 0; ++block) {
       if (*block) visit(*block), --left;
     }
   }
@@ -159,7 +159,7 @@ class BlockTable {
   static uint32_t key_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 32 | 1; }
 
   Bucket* after(Bucket* bucket) const { return buckets_ + ((bucket - buckets_ + 1) & (UINT32_MAX >> shift_)); }
-  LiveBlock& block_at(Place place) const { return pool_[place.bucket->indexes[place.lane]]; }
+  TrackedBlock& block_at(Place place) const { return pool_[place.bucket->indexes[place.lane]]; }
 
   Place search(uint64_t address) const {
     const uint32_t key = key_of(address);
@@ -184,10 +184,10 @@ class BlockTable {
   void make_buckets(int bits);
   void grow();
 
-  Mapping bucket_memory_, pool_memory_;
+  MappedMemory bucket_memory_, pool_memory_;
   Bucket* buckets_ = nullptr;
   // In a free entry, `size` is how many entries lie between it and the next free one. So zeros are a free list.
-  LiveBlock* pool_ = nullptr;
+  TrackedBlock* pool_ = nullptr;
   uint32_t first_free_ = 0;
   int shift_ = 0;
   size_t size_ = 0;

@@ -28,7 +28,7 @@ void ObjectRegistry::add_fact(const protocol::Fact& event) {
 }
 
 uint32_t ObjectRegistry::find_tag(protocol::Runtime runtime, uint64_t handle, uint32_t offset) {
-  if (tags_.size() > LiveBlock::kMaxTag) return 0;
+  if (tags_.size() > TrackedBlock::kMaxTag) return 0;
   const auto named = types_.find(Handle{runtime, handle});
   const trace::TypeId type = named != types_.end() ? named->second : 0;
   const auto [entry, is_new] = tag_indexes_.try_emplace({Handle{runtime, handle}, offset, type}, tags_.size());
@@ -46,12 +46,12 @@ int64_t ObjectRegistry::count(uint64_t block_address, uint64_t owner, int32_t ch
   return std::exchange(object.count, object.count + change);
 }
 
-void ObjectRegistry::describe(objects::StoppedProcess& process) const {
+void ObjectRegistry::describe(snapshot::StoppedProcess& process) const {
   process.tags = tags_;
   process.facts.assign(facts_.begin(), facts_.end());
   for (const auto& [address, object] : hooked_) {
-    objects::HookedObject& described =
-        process.hooked_objects.emplace_back(objects::HookedObject{address, object.count});
+    snapshot::HookedObject& described =
+        process.hooked_objects.emplace_back(snapshot::HookedObject{address, object.count});
     for (const auto& [owner, retains] : object.retains_by_owner) {
       described.owners.insert(described.owners.end(), retains, owner);
     }

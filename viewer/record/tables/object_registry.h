@@ -9,8 +9,8 @@
 #include <tuple>
 #include <vector>
 
-#include "snapshot/stopped_process.h"
 #include "protocol/events.h"
+#include "snapshot/stopped_process.h"
 #include "trace/model/catalog.h"
 
 namespace heapscope::record {
@@ -25,18 +25,18 @@ class ObjectRegistry {
   // The index of the tag for such an object, at this offset in its block; 0 if there are too many.
   uint32_t tag_for(protocol::Runtime runtime, uint64_t handle, uint32_t offset) {
     uint32_t& recent = recent_tag(handle);
-    const objects::ObjectTag& known = tags_[recent];
+    const snapshot::ObjectTag& known = tags_[recent];
     const bool fits = recent != 0 && known.handle == handle && known.offset == offset && known.runtime == runtime;
     return fits ? recent : recent = find_tag(runtime, handle, offset);
   }
-  const objects::ObjectTag& tag(uint32_t index) const { return tags_[index]; }
+  const snapshot::ObjectTag& tag(uint32_t index) const { return tags_[index]; }
   bool has_tags() const { return tags_.size() > 1; }
 
   // For objects counted through heapscope.h. Returns the count before the change.
   int64_t count(uint64_t block_address, uint64_t owner, int32_t change);
   void forget(uint64_t block_address) { hooked_.erase(block_address); }
 
-  void describe(objects::StoppedProcess& process) const;
+  void describe(snapshot::StoppedProcess& process) const;
 
  private:
   using Handle = std::pair<protocol::Runtime, uint64_t>;
@@ -51,9 +51,9 @@ class ObjectRegistry {
 
   std::array<uint32_t, 251> recent_tags_ = {};
   absl::flat_hash_map<Handle, trace::TypeId> types_;
-  std::vector<objects::ObjectTag> tags_ = {{}};
+  std::vector<snapshot::ObjectTag> tags_ = {{}};
   absl::flat_hash_map<std::tuple<Handle, uint32_t, trace::TypeId>, uint32_t> tag_indexes_;
-  std::set<objects::Fact> facts_;
+  std::set<snapshot::Fact> facts_;
   absl::flat_hash_map<uint64_t, Counted> hooked_;
 };
 

@@ -11,12 +11,12 @@ namespace heapscope::record {
 // The memory that a process mapped through the hooks. Regions never overlap.
 class Regions {
  public:
-  void add(const objects::Region& region);
+  void add(const snapshot::Region& region);
   void remove(uint64_t begin, uint64_t end);
-  std::vector<objects::Region> by_address() const;
+  std::vector<snapshot::Region> by_address() const;
 
  private:
-  std::map<uint64_t, objects::Region> by_end_;
+  std::map<uint64_t, snapshot::Region> by_end_;
 };
 
 }  // namespace heapscope::record

@@ -8,7 +8,7 @@ StackTree::StackTree(trace::Catalog& catalog) : catalog_(catalog) {
 }
 
 void StackTree::resize(int bits) {
-  const Mapping old = std::exchange(memory_, Mapping::zeroed(sizeof(Slot) << bits));
+  const MappedMemory old = std::exchange(memory_, MappedMemory::zeroed(sizeof(Slot) << bits));
   slots_ = memory_.as<Slot>();
   mask_ = (size_t{1} << bits) - 1;
   shift_ = 64 - bits;

@@ -83,7 +83,7 @@ class StackTree {
   void resize(int bits);
 
   trace::Catalog& catalog_;
-  Mapping memory_;
+  MappedMemory memory_;
   Slot* slots_ = nullptr;
   size_t mask_ = 0;
   int shift_ = 0;

@@ -10,7 +10,7 @@ static_assert(kLongestBatch <= LiveBlocks::kPageBlocks);
 
 // What the events of one thread's turn share. As a local value, it stays in registers.
 struct EventDecoder::Turn {
-  Lane& lane;
+  ThreadModel& lane;
   ProcessId process;
   ThreadId thread;
   StackId stack;
@@ -27,7 +27,7 @@ EventDecoder::EventDecoder(const Catalog& catalog, std::shared_ptr<const KnownTy
       model_{.habits = std::vector<Habits>(std::min<size_t>(stack_count_, EventModel::kHabits))} {}
 
 size_t EventDecoder::bytes_for_a_copy() const {
-  return model_.habits.size() * sizeof(Habits) + model_.lanes.size() * sizeof(Lane) +
+  return model_.habits.size() * sizeof(Habits) + model_.lanes.size() * sizeof(ThreadModel) +
          process_ends_.size() * sizeof(Event) + live_.bytes_for_a_copy();
 }
 
@@ -76,7 +76,7 @@ inline void EventDecoder::decode_allocation(Turn& turn, unsigned code, Time time
   turn.lane.add_block(number);
 }
 
-inline BlockNumber EventDecoder::decode_block(Lane& lane, unsigned code) {
+inline BlockNumber EventDecoder::decode_block(ThreadModel& lane, unsigned code) {
   if (code < token::kRecentStep) {
     const unsigned distance = code < token::kRecent
                                   ? code - token::kNear
@@ -87,7 +87,7 @@ inline BlockNumber EventDecoder::decode_block(Lane& lane, unsigned code) {
   }
   if (code < token::kFar) {
     lane.recent_cursor += protozero::decode_zigzag32(code - token::kRecentStep);
-    return lane.recent[lane.recent_cursor %= Lane::kRecentBlocks];
+    return lane.recent[lane.recent_cursor %= ThreadModel::kRecentBlocks];
   }
   if (code == token::kFar) {
     lane.see_far(live_.next_number() - columns_[kFarDistance].get(), token::kCursors - 1, 0);
@@ -102,7 +102,7 @@ inline BlockNumber EventDecoder::decode_block(Lane& lane, unsigned code) {
   return block;
 }
 
-inline void EventDecoder::decode_free(Lane& lane, unsigned code, Time time, Event& event) {
+inline void EventDecoder::decode_free(ThreadModel& lane, unsigned code, Time time, Event& event) {
   const BlockNumber number = decode_block(lane, code);
   const LiveBlock* block = live_.remove(number);
   require(block != nullptr, "a free of a block that is not live");
@@ -110,7 +110,7 @@ inline void EventDecoder::decode_free(Lane& lane, unsigned code, Time time, Even
            block->type, number,      time,           EventKind::kFree};
 }
 
-[[gnu::noinline]] void EventDecoder::decode_count(Lane& lane, StackId stack, unsigned code, unsigned block_code,
+[[gnu::noinline]] void EventDecoder::decode_count(ThreadModel& lane, StackId stack, unsigned code, unsigned block_code,
                                                   Time time, Event& event) {
   require(turn_process_ != kNoProcess, "an unknown thread");
   LastTwo<uint64_t>& value = model_.habits_of(stack).size;
@@ -162,7 +162,7 @@ void EventDecoder::start_turn() {
     if (turn_left_ == 0) start_turn();
     const size_t count = std::min<uint64_t>(events.size(), turn_left_);
     const unsigned lane_index = model_.thread.latest % EventModel::kLanes;
-    Lane& lane = model_.lanes[lane_index];
+    ThreadModel& lane = model_.lanes[lane_index];
     Turn turn{lane, turn_process_, model_.thread.latest, lane.stack, &model_.habits_of(lane.stack)};
     ColumnCursor tokens = tokens_[lane_index];
     for (Event& event : events.first(count)) {

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "trace/codec/block_types.h"
-#include "trace/model/catalog.h"
-#include "trace/file/chunk.h"
-#include "trace/model/event.h"
 #include "trace/codec/event_model.h"
 #include "trace/codec/live_blocks.h"
+#include "trace/file/chunk.h"
+#include "trace/model/catalog.h"
+#include "trace/model/event.h"
 #include "trace/model/tick.h"
 
 namespace heapscope::trace {
@@ -44,10 +44,10 @@ class EventDecoder {
   void decode_events(std::span<Event> events, Time time, Time spacing);
   Habits& decode_stack(Turn& turn, unsigned code);
   void decode_allocation(Turn& turn, unsigned code, Time time, Event& event);
-  void decode_count(Lane& lane, StackId stack, unsigned code, unsigned block_code, Time time, Event& event);
-  void decode_free(Lane& lane, unsigned code, Time time, Event& event);
+  void decode_count(ThreadModel& lane, StackId stack, unsigned code, unsigned block_code, Time time, Event& event);
+  void decode_free(ThreadModel& lane, unsigned code, Time time, Event& event);
   void decode_process_end(Time time, Event& event);
-  BlockNumber decode_block(Lane& lane, unsigned code);
+  BlockNumber decode_block(ThreadModel& lane, unsigned code);
   TypeId best_type(BlockNumber block, StackId stack, TypeId named);
 
   const Catalog& catalog_;

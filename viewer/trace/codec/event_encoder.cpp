@@ -4,7 +4,7 @@
 
 namespace heapscope::trace {
 
-inline unsigned EventEncoder::encode_stack(Lane& lane, StackId stack) {
+inline unsigned EventEncoder::encode_stack(ThreadModel& lane, StackId stack) {
   const StackId before = std::exchange(lane.stack, stack);
   LastTwo<StackId>& next = model_.habits_of(before).next_stack;
   if (stack == next.latest) return kLatestStack;
@@ -19,7 +19,7 @@ inline unsigned EventEncoder::encode_stack(Lane& lane, StackId stack) {
   return kStackIsOld;
 }
 
-inline unsigned EventEncoder::encode_allocation(Lane& lane, const RawEvent& event, TypeId type) {
+inline unsigned EventEncoder::encode_allocation(ThreadModel& lane, const RawEvent& event, TypeId type) {
   unsigned code = token::kAllocate + encode_stack(lane, event.stack);
   Habits& habits = model_.habits_of(event.stack);
   if (event.size != habits.size.latest) {
@@ -38,12 +38,12 @@ inline unsigned EventEncoder::encode_allocation(Lane& lane, const RawEvent& even
     code += token::kOtherType;
     columns_[kNamedType].put(habits.type = type);
   }
-  slots_[next_block_ % kKnownSlots] = lane.next_slot % Lane::kRecentBlocks;
+  slots_[next_block_ % kKnownSlots] = lane.next_slot % ThreadModel::kRecentBlocks;
   lane.add_block(next_block_++);
   return code;
 }
 
-inline unsigned EventEncoder::encode_count(Lane& lane, const RawEvent& event) {
+inline unsigned EventEncoder::encode_count(ThreadModel& lane, const RawEvent& event) {
   const unsigned code = token::kCount + encode_stack(lane, event.stack);
   LastTwo<uint64_t>& value = model_.habits_of(event.stack).size;
   const unsigned guess = event.size == value.latest    ? kLatestSize
@@ -57,20 +57,21 @@ inline unsigned EventEncoder::encode_count(Lane& lane, const RawEvent& event) {
   return code + 4 * guess;
 }
 
-inline unsigned EventEncoder::encode_block(Lane& lane, BlockNumber block) {
+inline unsigned EventEncoder::encode_block(ThreadModel& lane, BlockNumber block) {
   const unsigned slot = slots_[block % kKnownSlots];
   if (lane.recent[slot] != block) return encode_far_block(lane, block);
 
-  const unsigned distance = (lane.next_slot - 1 - slot) % Lane::kRecentBlocks;
+  const unsigned distance = (lane.next_slot - 1 - slot) % ThreadModel::kRecentBlocks;
   const uint32_t step = protozero::encode_zigzag32(static_cast<int32_t>(slot - lane.recent_cursor));
   lane.see_recent(slot, distance);
-  if (distance < Lane::kTemporaries || distance < std::min(step, token::kNearDistances)) return token::kNear + distance;
+  if (distance < ThreadModel::kTemporaries || distance < std::min(step, token::kNearDistances))
+    return token::kNear + distance;
   if (step < token::kSmallSteps) return token::kRecentStep + step;
   columns_[kRecentDistance].put_byte(distance);
   return token::kRecent + (distance >> 8);
 }
 
-unsigned EventEncoder::encode_far_block(Lane& lane, BlockNumber block) {
+unsigned EventEncoder::encode_far_block(ThreadModel& lane, BlockNumber block) {
   unsigned cursor = 0;
   uint64_t step = UINT64_MAX;
   for (unsigned index = 0; index < token::kCursors; ++index) {
@@ -103,7 +104,7 @@ void EventEncoder::add(std::span<const RawEvent> events, std::span<const TypeId>
     const ThreadId thread = event->thread();
     if (thread != turn_thread_) end_turn();
     turn_thread_ = thread;
-    Lane& lane = model_.lanes[thread % EventModel::kLanes];
+    ThreadModel& lane = model_.lanes[thread % EventModel::kLanes];
     Column& tokens = tokens_[thread % EventModel::kLanes];
 
     const auto first = event;

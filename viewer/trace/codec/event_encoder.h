@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "trace/file/chunk.h"
 #include "trace/codec/event_model.h"
+#include "trace/file/chunk.h"
 #include "trace/model/raw_event.h"
 #include "trace/model/tick.h"
 
@@ -23,11 +23,11 @@ class EventEncoder {
   static constexpr size_t kKnownSlots = 1 << 14;
 
   void end_turn();
-  unsigned encode_stack(Lane& lane, StackId stack);
-  unsigned encode_allocation(Lane& lane, const RawEvent& event, TypeId type);
-  unsigned encode_count(Lane& lane, const RawEvent& event);
-  unsigned encode_block(Lane& lane, BlockNumber block);
-  unsigned encode_far_block(Lane& lane, BlockNumber block);
+  unsigned encode_stack(ThreadModel& lane, StackId stack);
+  unsigned encode_allocation(ThreadModel& lane, const RawEvent& event, TypeId type);
+  unsigned encode_count(ThreadModel& lane, const RawEvent& event);
+  unsigned encode_block(ThreadModel& lane, BlockNumber block);
+  unsigned encode_far_block(ThreadModel& lane, BlockNumber block);
 
   EventModel model_;
   Column columns_[kEventColumns];

@@ -77,7 +77,7 @@ struct Habits {
 };
 
 // Each thread's tokens are kept together, so that the order in which threads took turns does not scramble them.
-struct Lane {
+struct ThreadModel {
   static constexpr unsigned kRecentBlocks = 1024;
   static constexpr unsigned kTemporaries = 8;
 
@@ -111,7 +111,7 @@ struct EventModel {
   Habits& habits_of(StackId stack) { return habits[stack % kHabits]; }
 
   std::vector<Habits> habits = std::vector<Habits>(kHabits);
-  std::vector<Lane> lanes = std::vector<Lane>(kLanes);  // by thread, modulo their number
+  std::vector<ThreadModel> lanes = std::vector<ThreadModel>(kLanes);  // by thread, modulo their number
   LastTwo<ThreadId> thread;
   StackId newest_stack = 0;
 };

@@ -1,4 +1,4 @@
-#include "process/epoll.h"
+#include "process/kernel_references.h"
 
 #include <dirent.h>
 #include <fmt/core.h>
@@ -10,7 +10,8 @@
 #include <memory>
 #include <string_view>
 
-namespace heapscope::objects {
+namespace heapscope::process {
+namespace {
 
 std::vector<uint64_t> epoll_words(int pid) {
   std::vector<uint64_t> words;
@@ -30,4 +31,8 @@ std::vector<uint64_t> epoll_words(int pid) {
   return words;
 }
 
-}  // namespace heapscope::objects
+}  // namespace
+
+std::vector<KernelReferences> kernel_references_of(int pid) { return {{"an epoll set", epoll_words(pid)}}; }
+
+}  // namespace heapscope::process

@@ -1,4 +1,4 @@
-#include "runtimes/known_types.h"
+#include "runtimes/common/known_types.h"
 
 #include <span>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "runtimes/hook_support.h"
+#include "runtimes/common/hook_support.h"
 
 #include <utility>
 

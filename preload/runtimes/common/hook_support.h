@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "modes/sampler.h"
-#include "runtimes/known_types.h"
+#include "runtimes/common/known_types.h"
 #include "session/session.h"
 
 // What the hooks of Objective-C, blocks and GObject have in common.

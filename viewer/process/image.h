@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "process/kernel_references.h"
+#include "symbols/module_file.h"
+#include "trace/model/ids.h"
+
+namespace heapscope::process {
+
+// Another process's memory. Several threads may read it at once.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+  // Copies up to the first byte that cannot be read, and returns how many it copied.
+  virtual size_t read(uint64_t address, std::span<std::byte> into) = 0;
+};
+
+struct LoadedModule {
+  trace::ModuleId id = 0;
+  symbols::ModuleFile* file = nullptr;
+  uint64_t bias = 0;  // address in the process = address in the file + bias
+};
+
+struct StoppedThread {
+  int tid = 0;
+  std::string name;
+  uint64_t stack_pointer = 0;  // the lowest address in use, red zone included
+  uint64_t thread_pointer = 0;
+  std::vector<uint64_t> registers;
+};
+
+// A process at one moment. Whoever holds an image needs nothing from /proc, so it may also be a copy or a test's own.
+struct ProcessImage {
+  int pid = 0;
+  Memory* memory = nullptr;
+  std::string maps;                   // as in /proc/PID/maps
+  std::vector<LoadedModule> modules;  // the executable first
+  std::vector<StoppedThread> threads;
+  std::vector<KernelReferences> kernel_references;
+};
+
+}  // namespace heapscope::process
