@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -253,10 +254,15 @@ struct Sync {
   static constexpr EventTag kKind = EventTag::kSync;
 };
 
+// The general registers by their DWARF numbers, and last the instruction pointer.
+using FrameRegisters = std::array<Word, 17>;
+
 // A thread as the program's own code left it: frames below `stack_pointer` are dead or the tracer's.
 struct ThreadContext {
   Word stack_pointer, thread_pointer;
-  Word registers[48];
+  FrameRegisters frame;  // where unwinding starts, which may be in one of the tracer's frames
+  // Where a signal saved the vector registers. A thread that made a call has none, and no register of its is a root.
+  Word vector_state, vector_state_size;
 };
 
 enum class SnapshotCause : Word { kRequest, kExit, kPeak };

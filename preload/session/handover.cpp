@@ -43,8 +43,8 @@ void park(int /*signal*/, siginfo_t* /*info*/, void* context) {
   stopped_count = index + 1;
   futex_wake(stopped_count);
   while (is_stopping != 0) futex_wait(is_stopping, 1, microseconds(1'000'000));
-  // The process is about to end, so that the program need never see the EINTR.
-  if (will_see_interrupted_call(interrupted)) sleep_for(microseconds(1'000'000));
+  // The process is about to end. The thread runs on only if the exit needs it, as for a lock that it holds.
+  sleep_for(microseconds(1'000'000));
 }
 
 // The first thread stays listed after it has ended, and takes no signal.

@@ -14,7 +14,7 @@ bool try_snapshot(std::string_view name, protocol::SnapshotCause cause, uintptr_
   const Hook hook;
   if (!hook) return true;
   if (snapshot_in_progress.exchange(1) != 0) return false;
-  hook->ring.write(protocol::Snapshot{cause, {stack_pointer, thread_pointer()}}, name);
+  hook->ring.write(protocol::Snapshot{cause, {stack_pointer, thread_pointer(), this_frame()}}, name);
   for (protocol::Errand errand; (errand = hook->ring.await_reply()) != protocol::Errand::kNone;) run_errand(errand);
   release_stopped_threads();
   snapshot_in_progress = 0;

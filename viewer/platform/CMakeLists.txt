@@ -1,1 +1,1 @@
-heapscope_part(platform heapscope_support)
+heapscope_part(platform heapscope_support heapscope_protocol)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "process/kernel_references.h"
+#include "protocol/events.h"
 #include "symbols/module_file.h"
 #include "trace/model/ids.h"
 
@@ -31,7 +32,9 @@ struct StoppedThread {
   std::string name;
   uint64_t stack_pointer = 0;  // the lowest address in use, red zone included
   uint64_t thread_pointer = 0;
-  std::vector<uint64_t> registers;
+  std::vector<uint64_t> registers;  // the words of all those that may hold a pointer, in no order
+  // Where unwinding starts. For a thread that asked for the snapshot, that is a frame below `stack_pointer`.
+  protocol::FrameRegisters frame = {};
 };
 
 // A process at one moment. Whoever holds an image needs nothing from /proc, so it may also be a copy or a test's own.

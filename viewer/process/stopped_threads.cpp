@@ -8,6 +8,7 @@
 #include <cstring>
 #include <thread>
 
+#include "platform/x86_64/registers.h"
 #include "process/interrupted_call.h"
 #include "process/proc_files.h"
 
@@ -15,7 +16,6 @@ namespace heapscope::process {
 namespace {
 
 constexpr auto kLongestStop = std::chrono::seconds(10);
-constexpr uint64_t kRedZone = 128;
 
 }  // namespace
 
@@ -100,14 +100,9 @@ std::vector<int> StoppedThreads::executing(Range code) const {
 std::vector<StoppedThread> StoppedThreads::describe() const {
   std::vector<StoppedThread> described;
   for (const auto& [tid, thread] : threads_) {
-    // The general registers come first, up to the number of the system call.
-    constexpr size_t kGeneral = offsetof(user_regs_struct, orig_rax);
-    user_fpregs_struct vectors = {};
-    ptrace(PTRACE_GETFPREGS, tid, nullptr, &vectors);
-    std::vector<uint64_t> registers((kGeneral + sizeof vectors.xmm_space) / sizeof(uint64_t));
-    std::memcpy(registers.data(), &thread.registers, kGeneral);
-    std::memcpy(&registers[kGeneral / sizeof(uint64_t)], vectors.xmm_space, sizeof vectors.xmm_space);
-    described.push_back({tid, "", thread.registers.rsp - kRedZone, thread.registers.fs_base, std::move(registers)});
+    const protocol::FrameRegisters frame = platform::frame_registers(thread.registers);
+    described.push_back({tid, "", thread.registers.rsp - platform::kRedZone, thread.registers.fs_base,
+                         platform::register_words(frame, platform::vector_state_of(tid)), frame});
   }
   return described;
 }

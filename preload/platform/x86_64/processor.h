@@ -2,9 +2,8 @@
 
 #include <ucontext.h>
 
-#include <cerrno>
+#include <csignal>
 #include <cstdint>
-#include <cstring>
 
 #include "protocol/events.h"
 
@@ -70,18 +69,34 @@ void heapscope_return_from_signal();
 // How far below a frame's end its return address and saved registers can lie.
 inline constexpr uintptr_t kSavedRegisterBytes = 56;
 
-inline protocol::ThreadContext interrupted_context(const ucontext_t& interrupted) {
-  constexpr uintptr_t kRedZone = 128;
-  constexpr size_t kGeneral = REG_RSP;
-  const greg_t* general = interrupted.uc_mcontext.gregs;
-  protocol::ThreadContext context{static_cast<uintptr_t>(general[REG_RSP]) - kRedZone, thread_pointer()};
-  std::memcpy(context.registers, general, kGeneral * sizeof *general);
-  std::memcpy(context.registers + kGeneral, interrupted.uc_mcontext.fpregs->_xmm, sizeof _libc_fpstate::_xmm);
-  return context;
+// The registers from which the calling function's frame can be unwound, for as long as it has not returned.
+[[gnu::always_inline]] inline protocol::FrameRegisters this_frame() {
+  protocol::FrameRegisters frame = {};
+  asm volatile(
+      "mov %%rbx, 3*8(%0); mov %%rbp, 6*8(%0); mov %%rsp, 7*8(%0)\n"
+      "mov %%r12, 12*8(%0); mov %%r13, 13*8(%0); mov %%r14, 14*8(%0); mov %%r15, 15*8(%0)\n"
+      "lea 0(%%rip), %%rax; mov %%rax, 16*8(%0)"
+      :
+      : "D"(frame.data())
+      : "rax", "memory");
+  return frame;
 }
 
-inline bool will_see_interrupted_call(const ucontext_t& interrupted) {
-  return interrupted.uc_mcontext.gregs[REG_RAX] == -EINTR;
+inline protocol::ThreadContext interrupted_context(const ucontext_t& interrupted) {
+  constexpr uintptr_t kRedZone = 128;
+  constexpr int kByDwarfNumber[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+                                    REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+  const greg_t* general = interrupted.uc_mcontext.gregs;
+  protocol::ThreadContext context{static_cast<uintptr_t>(general[REG_RSP]) - kRedZone, thread_pointer()};
+  for (size_t number = 0; number < context.frame.size(); ++number)
+    context.frame[number] = general[kByDwarfNumber[number]];
+
+  // The kernel describes the whole XSAVE area in the last bytes of its legacy part.
+  const _libc_fpstate* legacy = interrupted.uc_mcontext.fpregs;
+  const auto* described = reinterpret_cast<const _fpx_sw_bytes*>(legacy + 1) - 1;
+  context.vector_state = reinterpret_cast<uintptr_t>(legacy);
+  context.vector_state_size = described->magic1 == FP_XSTATE_MAGIC1 ? described->xstate_size : sizeof *legacy;
+  return context;
 }
 
 }  // namespace heapscope::preload

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "platform/x86_64/registers.h"
 #include "process/proc_files.h"
 #include "process/ptrace_permission.h"
 #include "process/stopped_threads.h"
@@ -20,12 +21,14 @@ bool read_value(process::Memory& memory, uint64_t address, T& value) {
   return memory.read(address, std::as_writable_bytes(std::span(&value, 1))) == sizeof value;
 }
 
-process::StoppedThread thread_from(const protocol::ThreadContext& context) {
-  return {0,
-          "",
-          context.stack_pointer,
-          context.thread_pointer,
-          {std::begin(context.registers), std::end(context.registers)}};
+process::StoppedThread thread_from(const protocol::ThreadContext& context, process::Memory& memory) {
+  constexpr uint64_t kLargestState = 16 << 10;
+  process::StoppedThread thread = {0, "", context.stack_pointer, context.thread_pointer, {}, context.frame};
+  if (context.vector_state == 0) return thread;
+  std::vector<std::byte> state(std::min(context.vector_state_size, kLargestState));
+  state.resize(memory.read(context.vector_state, state));
+  thread.registers = platform::register_words(context.frame, state);
+  return thread;
 }
 
 // One snapshot, from stopping the process to letting it go.
@@ -92,7 +95,7 @@ class Capture {
     }
     if (request_ != nullptr) {
       std::erase_if(threads, [&](const process::StoppedThread& thread) { return is_requester(thread); });
-      threads.insert(threads.begin(), thread_from(request_->context));
+      threads.insert(threads.begin(), thread_from(request_->context, *memory_));
     }
     return threads;
   }
@@ -132,7 +135,7 @@ class Capture {
     const auto contexts = handed_over_->stop_other_threads();
     if (!contexts) throw Error("ptrace is not allowed, and a thread did not answer the signal to stop");
     std::vector<process::StoppedThread> threads;
-    std::transform(contexts->begin(), contexts->end(), std::back_inserter(threads), thread_from);
+    for (const protocol::ThreadContext& context : *contexts) threads.push_back(thread_from(context, *memory_));
     return threads;
   }
 

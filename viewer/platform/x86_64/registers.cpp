@@ -1,0 +1,38 @@
+#include "platform/x86_64/registers.h"
+
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+#include <cstring>
+
+namespace heapscope::platform {
+
+protocol::FrameRegisters frame_registers(const user_regs_struct& registers) {
+  const user_regs_struct& r = registers;
+  return {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+          r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+}
+
+std::vector<std::byte> vector_state_of(int tid) {
+  constexpr size_t kLargestState = 16 << 10;
+  std::vector<std::byte> state(kLargestState);
+  iovec filled = {state.data(), state.size()};
+  state.resize(ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &filled) == 0 ? filled.iov_len : 0);
+  return state;
+}
+
+// The upper parts of the ymm and zmm registers follow the legacy area, at offsets that differ between processors. All
+// are aligned, so every word there is taken.
+std::vector<uint64_t> register_words(const protocol::FrameRegisters& general, std::span<const std::byte> vector_state) {
+  constexpr size_t kFirstXmm = offsetof(user_fpregs_struct, xmm_space);
+  std::vector<uint64_t> words(general.begin(), general.begin() + kInstructionPointerNumber);
+  for (size_t at = kFirstXmm; at + sizeof(uint64_t) <= vector_state.size(); at += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, &vector_state[at], sizeof word);
+    if (word != 0) words.push_back(word);
+  }
+  return words;
+}
+
+}  // namespace heapscope::platform
