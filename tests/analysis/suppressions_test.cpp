@@ -87,8 +87,7 @@ TEST_CASE("of cycles that look alike, only those from a suppressed stack go") {
         {.address = 64 * (id + 1), .size = 10, .number = builder.allocate(stack, 10), .stack = stack, .type = node});
     snapshot.counts.push_back({.node = id, .strong = 1});
     snapshot.first_edge.push_back(id);
-    snapshot.edges.push_back(
-        {.to = id ^ 1, .field = builder.catalog.intern("peer"), .strength = trace::Strength::kStrong});
+    snapshot.edges.push_back({id ^ 1, builder.catalog.intern("peer"), 0, trace::Strength::kStrong});
   }
   snapshot.first_edge.push_back(4);
   builder.add_snapshot(snapshot);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/graph/memory_graph.h"
+#include "trace/codec/version_1.h"
 
 namespace heapscope::test {
 
@@ -35,7 +36,7 @@ class GraphBuilder {
   }
 
   void edge(NodeId from, NodeId to, trace::Strength strength, const std::string& field = "") {
-    edges_.push_back({from, {to, catalog_.intern(field), 0, strength}});
+    edges_.push_back({from, {to, catalog_.intern(field), 0, strength, trace::flags_in_text(field)}});
   }
 
   analysis::MemoryGraph build() const {

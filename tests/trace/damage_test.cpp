@@ -7,9 +7,10 @@
 #include "random_trace.h"
 #include "support/catch.h"
 #include "support/error.h"
+#include "trace/amend.h"
+#include "trace/codec/snapshot_records.h"
 #include "trace/file/chunk_input.h"
 #include "trace/file/chunk_output.h"
-#include "trace/codec/snapshot_records.h"
 
 namespace heapscope::trace {
 namespace {
@@ -122,6 +123,30 @@ TEST_CASE("a newer version of the format is refused by name") {
   std::string bytes = test::read_file(builder.finish());
   bytes[offsetof(FileHeader, version)] = 9;
   CHECK(has_text(refusal_of(builder.scratch.write("newer", bytes)), "format version 9"));
+}
+
+TEST_CASE("the edges of version 1 get their flags from their fields, also after an amendment") {
+  test::TraceBuilder builder;
+  Snapshot snapshot{.blocks = {{}}, .first_edge = {0, 4}};
+  for (const char* field : {"keeper", "crew[0].boss", "on_click captures self", "[3] captures self"}) {
+    snapshot.edges.push_back({0, builder.catalog.intern(field), 0});
+  }
+  builder.add_snapshot(snapshot);
+  const auto flags_in = [](const std::string& path) {
+    std::vector<int> flags;
+    for (const Edge& edge : Reader(path).load_snapshot(0).edges) flags.push_back(edge.flags);
+    return flags;
+  };
+  std::string bytes = test::read_file(builder.finish());
+  CHECK(flags_in(builder.path) == std::vector{0, 0, 0, 0});
+
+  bytes[offsetof(FileHeader, version)] = 1;
+  const std::string old = builder.scratch.write("old", bytes);
+  CHECK(flags_in(old) == std::vector<int>{0, kElement, kCapture, kElement | kCapture});
+
+  const std::string amended = builder.scratch / "amended";
+  amend_catalog(old, Descriptor(open(amended.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)), [](Catalog&) {});
+  CHECK(flags_in(amended) == flags_in(old));
 }
 
 TEST_CASE("chunks, columns and fields of a later release are passed over") {

@@ -154,7 +154,7 @@ class History {
     for (trace::NodeId node = 0; node < snapshot.node_count(); ++node) {
       for (uint64_t left = live_.empty() ? 0 : below(3); left > 0; --left) {
         snapshot.edges.push_back({uint32_t(below(live_.size())), uint32_t(below(builder_.catalog.strings.size())),
-                                  uint32_t(below(512)), trace::Strength(below(5))});
+                                  uint32_t(below(512)), trace::Strength(below(5)), uint8_t(below(16))});
       }
       snapshot.first_edge.push_back(snapshot.edges.size());
     }
@@ -252,7 +252,7 @@ bool same_snapshot(const trace::Snapshot& one, const trace::Snapshot& other) {
                     counts.manual);
   };
   const auto of_edge = [](const trace::Edge& edge) {
-    return std::tie(edge.to, edge.field, edge.offset, edge.strength);
+    return std::make_tuple(edge.to, edge.field, edge.offset, edge.strength, edge.flags);
   };
   return trace::write_record(one.info) == trace::write_record(other.info) &&
          trace::write_record(one) == trace::write_record(other) && one.first_edge == other.first_edge &&

@@ -1,9 +1,11 @@
 #include <fcntl.h>
 
+#include <random>
 #include <thread>
 
 #include "random_trace.h"
 #include "support/catch.h"
+#include "trace/codec/event_decoder.h"
 #include "trace/codec/event_summary.h"
 
 namespace heapscope::trace {
@@ -85,6 +87,80 @@ TEST_CASE("a snapshot's parts may end among nodes without edges, or exactly betw
   test::TraceBuilder builder;
   builder.writer.add_snapshot(snapshot);
   CHECK(test::same_snapshot(Reader(builder.finish()).load_snapshot(0), snapshot));
+}
+
+TEST_CASE("block numbers keep all of their 64 bits") {
+  constexpr uint64_t kBlocks = 40'000;
+  const BlockNumber first =
+      GENERATE(as<BlockNumber>(), 1ULL << 32, 1ULL << 42, 1ULL << 63, UINT64_MAX - kBlocks) - 12'345;
+  CAPTURE(first);
+  const test::Scratch scratch;
+  const std::string path = scratch / "high";
+  Catalog catalog;
+  catalog.processes.emplace_back();
+  catalog.threads.emplace_back();
+  const TypeId named = catalog.intern_type("C", "named"), seen = catalog.intern_type("C", "seen");
+  Writer writer(Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)), catalog, first);
+
+  // A block's size says which one it is. The first and the last are named late, and stay.
+  std::mt19937_64 random(first);
+  std::vector<BlockNumber> live, freed;
+  writer.allocate(0, 0, 0);
+  for (uint64_t size = 1; size < kBlocks; ++size) {
+    live.push_back(writer.allocate(0, 0, size));
+    if (random() % 2 == 0) continue;
+    if (random() % 2 == 0) std::swap(live.back(), live[random() % live.size()]);
+    writer.free(0, freed.emplace_back(live.back()), live.back() - first);
+    live.pop_back();
+  }
+  const BlockNumber last = writer.allocate(0, 0, kBlocks);
+  writer.name(first, named);
+  writer.add_snapshot({.blocks = {{.number = last, .type = seen}, {.number = first}}, .first_edge = {0, 0, 0}});
+  writer.finish();
+
+  const Reader reader(path);
+  std::vector<BlockNumber> read_frees;
+  uint64_t wrong = 0;
+  EventDecoder decoder = reader.start_replay(first);
+  reader.replay(decoder, UINT64_MAX, [&](std::span<const Event> batch, uint64_t) {
+    for (const Event& event : batch) {
+      const TypeId type = event.block == last ? seen : 0;
+      wrong += event.block != first + event.size || event.type != (event.block == first ? named : type);
+      if (event.kind == EventKind::kFree) read_frees.push_back(event.block);
+    }
+    return true;
+  });
+  CHECK(wrong == 0);
+  CHECK(read_frees == freed);
+  size_t survivors = 0;
+  decoder.live_blocks().for_each([&](BlockNumber, const LiveBlock&) { ++survivors; });
+  CHECK(survivors == live.size() + 2);
+  CHECK(reader.load_snapshot(0).blocks.at(0).number == first + kBlocks);
+}
+
+TEST_CASE("values of a later release read as ones that claim nothing") {
+  test::TraceBuilder builder;
+  builder.catalog.edit_type(builder.catalog.intern_type("C", "node")).role = TypeRole{99};
+  builder.catalog.edit_process(0).ending = Ending{99};
+  builder.catalog.accounts.push_back({.shares = {{.use = Use{99}}}, .calls = {{.call = MemoryCall{99}}}});
+  builder.writer.add_snapshot({.info = {.cause = SnapshotCause{99}},
+                               .blocks = {{}},
+                               .roots = {{.kind = RootKind{99}}},
+                               .counts = {{.state = ObjectState{15}}},
+                               .first_edge = {0, 0, 1},
+                               .edges = {{0, 0, UINT32_MAX, Strength{7}, kCapture}}});
+  const Reader reader(builder.finish());
+  CHECK(reader.catalog().types.at(1).role == TypeRole::kObject);
+  CHECK(reader.catalog().processes[0].ending == Ending::kUnknown);
+  CHECK(reader.catalog().accounts.at(0).shares.at(0).use == Use::kOther);
+  CHECK(reader.catalog().accounts.at(0).calls.at(0).call == MemoryCall::kOther);
+  const Snapshot snapshot = reader.load_snapshot(0);
+  CHECK(snapshot.info.cause == SnapshotCause::kOther);
+  CHECK(snapshot.roots.at(0).kind == RootKind::kOther);
+  CHECK(snapshot.counts.at(0).state == ObjectState::kOther);
+  const Edge& edge = snapshot.edges.at(0);
+  CHECK(std::make_tuple(edge.offset, edge.strength, edge.flags) ==
+        std::make_tuple(UINT32_MAX, Strength::kUnknown, kCapture));
 }
 
 TEST_CASE("a replay stops when it is asked to") {

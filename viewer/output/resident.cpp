@@ -32,10 +32,12 @@ constexpr UseNames kUseNames[] = {{"live", "Live blocks"},
                                   {"globals", "Global data"},
                                   {"files", "Code, files and shared memory"},
                                   {"heapscope", "heapscope's share"},
-                                  {"unseen_mappings", "Mapped by the loader, the C library or a bare system call"}};
+                                  {"unseen_mappings", "Mapped by the loader, the C library or a bare system call"},
+                                  {"other", "Other"}};
 static_assert(std::size(kUseNames) == static_cast<size_t>(last_value(Use{})) + 1);
 
-constexpr const char* kMemoryCallNames[] = {"mmap", "munmap", "mremap", "brk", "madvise"};
+constexpr const char* kMemoryCallNames[] = {"mmap", "munmap", "mremap", "brk", "madvise", "other"};
+static_assert(std::size(kMemoryCallNames) == static_cast<size_t>(last_value(trace::MemoryCall{})) + 1);
 
 // The sentences and labels of one account.
 class AccountWording {

@@ -17,7 +17,8 @@ using analysis::NodeId;
 using analysis::Verdict;
 
 std::string_view state_name(trace::ObjectState state) {
-  static constexpr std::array<std::string_view, 4> kNames{"live", "deinitialising", "deinitialised", "immortal"};
+  static constexpr std::array<std::string_view, 5> kNames{"live", "deinitialising", "deinitialised", "immortal",
+                                                          "in an unknown state"};
   return kNames[static_cast<size_t>(state)];
 }
 

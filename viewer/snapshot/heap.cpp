@@ -133,12 +133,13 @@ void Heap::add_edge(NodeId from, uint64_t slot, NodeId to, trace::StringId field
   if (!declared_edge_at_.empty()) {
     if (const auto declared = declared_edge_at_.find(slot); declared != declared_edge_at_.end()) {
       edges_[declared->second].edge.field = field;
+      edges_[declared->second].edge.flags = catalog_.field_flags(field);
       return;
     }
   }
   const Range source = range_of(from);
   const auto offset = static_cast<uint32_t>(source.contains(slot) ? slot - source.begin : 0);
-  edges_.push_back({from, {to, field, offset, strength}, slot});
+  edges_.push_back({from, {to, field, offset, strength, catalog_.field_flags(field)}, slot});
 }
 
 void Heap::add_declared_edge(NodeId from, uint64_t slot, NodeId to) {

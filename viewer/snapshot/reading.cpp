@@ -78,7 +78,7 @@ std::string element_name(uint64_t index) {
 trace::StringId ElementNames::operator[](uint64_t index) {
   index = std::min(index, kFirstUnnumberedElement);
   if (index >= names_.size()) names_.resize(index + 1);
-  if (names_[index] == 0) names_[index] = catalog_.intern(element_name(index));
+  if (names_[index] == 0) names_[index] = catalog_.intern_field(element_name(index), trace::kElement);
   return names_[index];
 }
 

@@ -7,9 +7,10 @@
 namespace heapscope::trace {
 
 void amend_catalog(const std::string& path, Descriptor output, const std::function<void(Catalog&)>& edit) {
-  ChunkOutput copy(std::move(output));
+  const ChunkInput input(path);
+  ChunkOutput copy(std::move(output), input.version());  // its chunks stay as they are
   Catalog catalog;
-  const std::string damage = ChunkInput(path).scan([&](const ChunkPlace& place, std::string_view payload) {
+  const ChunkInput::Stop stop = input.scan([&](const ChunkPlace& place, std::string_view payload) {
     const ChunkKind kind = place.header.kind;
     if (kind == ChunkKind::kCatalog) decode_catalog(unpack_payload(kind, payload), catalog);
     if (kind != ChunkKind::kEnd) copy.append_payload(kind, payload);
@@ -19,7 +20,7 @@ void amend_catalog(const std::string& path, Descriptor output, const std::functi
   encoder.encode_changes(catalog);  // the copy has all this already
   edit(catalog);
   if (const std::optional<Chunk> changes = encoder.encode_changes(catalog)) copy.append(*changes);
-  if (damage.empty()) copy.append({ChunkKind::kEnd});
+  if (stop.reason.empty()) copy.append({ChunkKind::kEnd});
 }
 
 }  // namespace heapscope::trace

@@ -4,11 +4,12 @@
 
 #include "support/error.h"
 #include "trace/codec/catalog_codec.h"
-#include "trace/file/chunk_input.h"
 #include "trace/codec/event_decoder.h"
 #include "trace/codec/event_summary.h"
 #include "trace/codec/snapshot_codec.h"
 #include "trace/codec/stack_codec.h"
+#include "trace/codec/version_1.h"
+#include "trace/file/chunk_input.h"
 
 namespace heapscope::trace {
 
@@ -22,11 +23,11 @@ struct Reader::Contents {
   void add_chunk(const ChunkPlace& place, std::string_view payload);
   void add_summary(const EventSummary& summary);
   void settle();
-  bool is_live() const { return incomplete_reason == ChunkInput::kStillWritten; }
 
   ChunkInput input;
   Catalog catalog;
   std::string incomplete_reason;
+  bool is_live = false;
   Time duration = 0;
   Totals tree;
   std::vector<Totals> process_totals;
@@ -38,7 +39,10 @@ struct Reader::Contents {
 };
 
 Reader::Contents::Contents(const std::string& path) : input(path) {
-  incomplete_reason = input.scan([&](const ChunkPlace& place, std::string_view payload) { add_chunk(place, payload); });
+  const ChunkInput::Stop stop =
+      input.scan([&](const ChunkPlace& place, std::string_view payload) { add_chunk(place, payload); });
+  incomplete_reason = stop.reason;
+  is_live = stop.is_still_written;
   if (catalog.processes.empty()) {
     throw Error("{} holds no process{}{}", path, incomplete_reason.empty() ? "" : ": ", incomplete_reason);
   }
@@ -93,8 +97,9 @@ void Reader::Contents::settle() {
   std::erase_if(catalog.marks, [&](const Mark& mark) { return mark.event_index > tree.events; });
   process_totals.resize(catalog.processes.size());
   for (const Process& process : catalog.processes) {
-    if ((incomplete_reason.empty() || is_live()) && !process.fault.empty()) {
+    if ((incomplete_reason.empty() || is_live) && !process.fault.empty()) {
       incomplete_reason = fmt::format("process {}: {}", process.pid, process.fault);
+      is_live = false;
     }
   }
 }
@@ -106,7 +111,7 @@ Reader::~Reader() = default;
 const std::string& Reader::path() const { return contents_->input.path(); }
 const Catalog& Reader::catalog() const { return contents_->catalog; }
 const std::string& Reader::incomplete_reason() const { return contents_->incomplete_reason; }
-bool Reader::is_live() const { return contents_->is_live(); }
+bool Reader::is_live() const { return contents_->is_live; }
 Time Reader::duration() const { return contents_->duration; }
 const Totals& Reader::totals() const { return contents_->tree; }
 const Totals& Reader::totals(ProcessId process) const { return contents_->process_totals.at(process); }
@@ -123,10 +128,11 @@ Snapshot Reader::load_snapshot(size_t index) const {
   for (const ChunkPlace& part : stored.parts) contents_->input.read(part, add);
   Snapshot snapshot;
   contents_->input.blame(stored.head, [&] { snapshot = decoder.finish(); });
+  if (contents_->input.version() == 1) upgrade_from_version_1(snapshot, catalog());
   return snapshot;
 }
 
-EventDecoder Reader::start_replay() const {
+EventDecoder Reader::start_replay(BlockNumber first_block) const {
   const ChunkInput& input = contents_->input;
   const auto adder = [&](BlockTypes& table) {
     return [this, &table](BlockNumber block, uint64_t type) {
@@ -146,7 +152,7 @@ EventDecoder Reader::start_replay() const {
   }
   if (!catalog().stack_types.empty()) types->of_stack.resize(catalog().stacks.size());
   for (const auto& typed : catalog().stack_types) types->of_stack[typed.stack] = typed.type;
-  return {catalog(), std::move(types)};
+  return {catalog(), std::move(types), first_block};
 }
 
 void Reader::replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit) const {

@@ -43,7 +43,8 @@ class Reader {
   void replay(const EventVisitor& visit) const;
 
   // The same in stages: goes on from where the decoder is, in whole chunks, until it has passed `events` events.
-  EventDecoder start_replay() const;
+  // `first_block` is the one that the Writer was given.
+  EventDecoder start_replay(BlockNumber first_block = 0) const;
   void replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit) const;
 
  private:

@@ -19,7 +19,8 @@ constexpr uint64_t kMostChunkEvents = 2 * kChunkEvents;
 }  // namespace
 
 struct Writer::State {
-  State(Descriptor file, Catalog& catalog) : catalog(catalog), thread(std::move(file)) {}
+  State(Descriptor file, Catalog& catalog, BlockNumber first_block)
+      : catalog(catalog), event_encoder(first_block), first_block_of_batch(first_block), thread(std::move(file)) {}
 
   uint64_t chunk_start() const { return ticks.front().events; }
   void submit(WriteJob job) {
@@ -32,7 +33,7 @@ struct Writer::State {
   Tally tally;
   size_t stacks_sent = 1;
   size_t threads_tallied = 0;
-  BlockNumber first_block_of_batch = 0;
+  BlockNumber first_block_of_batch;
   std::vector<TypeId> types_of_batch;  // empty unless one of its blocks has a name
   std::vector<BlockName> late_names;
   std::vector<Tick> ticks = {Tick()};  // from the end of the last chunk on
@@ -40,7 +41,8 @@ struct Writer::State {
   WritingThread thread;
 };
 
-Writer::Writer(Descriptor file, Catalog& catalog) : state_(std::make_unique<State>(std::move(file), catalog)) {}
+Writer::Writer(Descriptor file, Catalog& catalog, BlockNumber first_block)
+    : next_block_(first_block), state_(std::make_unique<State>(std::move(file), catalog, first_block)) {}
 
 Writer::~Writer() {
   try {

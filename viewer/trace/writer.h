@@ -19,7 +19,8 @@ namespace heapscope::trace {
 // After a failed write, such as on a full disk, it drops everything and `failure` says why.
 class Writer {
  public:
-  Writer(Descriptor file, Catalog& catalog);
+  // A recording numbers its blocks from 0. Another `first_block` reaches numbers that would take years of events.
+  Writer(Descriptor file, Catalog& catalog, BlockNumber first_block = 0);
   ~Writer();  // writes what is buffered; without `finish`, the trace is incomplete
 
   // Every event so far happened by `now`, and every later one after it. Readers spread events evenly between ticks.
@@ -70,7 +71,7 @@ class Writer {
   std::array<RawEvent, 2048> batch_;
   size_t batch_size_ = 0;
   uint64_t events_before_batch_ = 0;
-  BlockNumber next_block_ = 0;
+  BlockNumber next_block_;
 
   struct State;
   std::unique_ptr<State> state_;

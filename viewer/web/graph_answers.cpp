@@ -141,7 +141,8 @@ class ObjectWriter {
   }
 
   void write_counts(const trace::Counts& counts) {
-    static constexpr std::array<std::string_view, 4> kStates{"live", "being destroyed", "destroyed", "immortal"};
+    static constexpr std::array<std::string_view, 5> kStates{"live", "being destroyed", "destroyed", "immortal",
+                                                             "in an unknown state"};
     answer_.key("counts").begin_object().field("strong", counts.strong).field("unowned", counts.unowned);
     answer_.field("weak", counts.weak).field("owners", graph_.strong_owners(counts.node));
     answer_.field("state", kStates.at(static_cast<size_t>(counts.state))).end_object();

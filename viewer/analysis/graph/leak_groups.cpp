@@ -37,7 +37,7 @@ size_t link_to_weaken(const MemoryGraph& graph, const std::vector<Link>& links) 
                             absl::StrContains(field, "delegate") || absl::StrContains(field, "prev");
     return std::tuple(
         !captured_name(graph.catalog(), link).empty() || graph.has_role(link.from_node, trace::TypeRole::kClosure),
-        link.from_type != 0, leads_back, graph.type_id(link.to_node) != 0 && !absl::StrContains(field, "["));
+        link.from_type != 0, leads_back, link.to_type != 0 && (link.flags & trace::kElement) == 0);
   };
   const auto best =
       std::max_element(links.rbegin(), links.rend(), [&](const Link& a, const Link& b) { return merit(a) < merit(b); });

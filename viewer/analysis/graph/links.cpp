@@ -70,18 +70,26 @@ class PathDescriber {
   Link link(const Stretch& stretch) const {
     const NodeId from = source(stretch.first);
     const NodeId to = edge(stretch.last).to;
+    const trace::Edge& first = edge(stretch.first);
     Link link{graph_.name(from),
-              field_or_offset(graph_, from, edge(stretch.first)),
+              field_or_offset(graph_, from, first),
               graph_.name(to),
-              edge(stretch.first).strength,
+              first.strength,
               from,
               to,
-              graph_.type_id(from)};
+              graph_.type_id(from),
+              graph_.type_id(to),
+              first.flags};
+    link.is_offset = first.field == 0 && !link.field.empty();
+    link.is_from_root = graph_.is_root(from);
     for (uint32_t position = stretch.first + 1; position <= stretch.last; position++) {
       const trace::Edge& inner = edge(position);
       const bool between_nodes =
           position < stretch.last && graph_.type_id(source(position)) == graph_.type_id(inner.to);
-      if (!between_nodes) link.field = join_fields(link.field, graph_.catalog().text(inner.field));
+      if (!between_nodes) {
+        link.field = join_fields(link.field, graph_.catalog().text(inner.field));
+        link.flags |= inner.flags;
+      }
       if (link.strength != Strength::kWeak && link.strength != Strength::kUnowned) link.strength = inner.strength;
     }
     return link;
@@ -104,16 +112,15 @@ std::string field_or_offset(const MemoryGraph& graph, NodeId from, const trace::
 
 std::string Link::shape() const {
   // Without a type, neither a block's size nor an offset in it is a sign of another kind of link.
-  const auto kind = [](const std::string& name) { return name.ends_with("-byte block") ? "" : name; };
-  return fmt::format("{}\n{}\n{}\n", kind(from), from_type == 0 && field.starts_with('+') ? "" : without_indexes(field),
-                     kind(to));
+  return fmt::format("{}\n{}\n{}\n", from_type != 0 || is_from_root ? from : "",
+                     from_type == 0 && is_offset ? "" : without_indexes(field), to_type != 0 ? to : "");
 }
 
 bool is_folded(const MemoryGraph& graph, NodeId node, const trace::Edge& next) {
   if (graph.has_role(node, trace::TypeRole::kStorage) || graph.has_role(node, trace::TypeRole::kSideTable)) return true;
   if (graph.is_root(node) || graph.counts(node) != nullptr || graph.type_id(node) == 0) return false;
   return next.field == 0 ? graph.has_role(next.to, trace::TypeRole::kStorage) && next.strength != Strength::kUnknown
-                         : graph.catalog().text(next.field).starts_with('[');
+                         : trace::before_element(graph.catalog().text(next.field), next.flags).empty();
 }
 
 std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId> edges) {
@@ -121,11 +128,9 @@ std::vector<Link> describe_path(const MemoryGraph& graph, std::span<const EdgeId
 }
 
 std::string_view captured_name(const trace::Catalog& catalog, const Link& link) {
-  constexpr std::string_view kCaptures = " captures ";
-  const std::string_view field = link.field;
-  if (const size_t at = field.rfind(kCaptures); at != std::string_view::npos)
-    return field.substr(at + kCaptures.size());
-  return catalog.types[link.from_type].role == trace::TypeRole::kClosure && !field.starts_with('+') ? field : "";
+  if ((link.flags & trace::kCapture) != 0) return trace::from_capture(link.field, link.flags);
+  const bool is_named_capture = catalog.types[link.from_type].role == trace::TypeRole::kClosure && !link.is_offset;
+  return is_named_capture ? link.field : std::string_view();
 }
 
 const trace::Field* first_field(const trace::Catalog& catalog, const Link& link) {

@@ -20,6 +20,10 @@ struct Link {
   NodeId from_node = kNoNode;
   NodeId to_node = kNoNode;
   trace::TypeId from_type = 0;
+  trace::TypeId to_type = 0;
+  trace::EdgeFlags flags = 0;  // of all the edges that are folded into it
+  bool is_offset = false;      // its field starts with an offset, for want of a name
+  bool is_from_root = false;
   uint64_t repeats = 1;  // this link stands for so many like ones, as along a list or a long ring
   uint64_t skipped = 0;  // edges of a very long path that were left out before this link
 

@@ -146,15 +146,15 @@ class OwnerLedger {
 
   // The field of its holder that leads to the block; all elements of a container are one field.
   uint32_t field_of(uint32_t holder, const MemoryGraph& graph, const RootPaths& paths, NodeId node) {
-    const std::string_view whole = catalog_.text(graph.edge(paths.edge_to(node)).field);
-    const std::string_view label = whole.substr(0, whole.find('['));
+    const trace::Edge& edge = graph.edge(paths.edge_to(node));
+    const std::string_view label = trace::before_element(catalog_.text(edge.field), edge.flags);
     const auto [entry, is_new] = field_by_label_.try_emplace(std::pair(holder, label), fields_.size());
     if (!is_new) return entry->second;
 
     const uint32_t account = account_named(join_fields(holders_[holder].name, label));
     const uint32_t outer = holders_[holder].field;
     fields_.push_back({holder, account, outer == kNoIndex ? 0 : fields_[outer].depth + 1,
-                       label != whole || graph.has_role(node, trace::TypeRole::kStorage)});
+                       (edge.flags & trace::kElement) != 0 || graph.has_role(node, trace::TypeRole::kStorage)});
     OwnerGrowth& growth = accounts_[account].growth;
     if (growth.path.empty()) {
       growth.path = paths.links_to(node);

@@ -62,9 +62,10 @@ std::vector<HeldAlike> Retention::groups() const {
     if (!in_storage) trail.step = paths.edge_to(node);
     if (!is_subject_[node]) continue;
     if (trail.step != last.first) {
-      const std::string_view field = graph_.catalog().text(graph_.edge(trail.step).field);
+      const trace::Edge& step = graph_.edge(trail.step);
+      const std::string_view field = trace::before_element(graph_.catalog().text(step.field), step.flags);
       const NodeId owner = in_storage ? graph_.source_of(trail.step) : holder;
-      last = {trail.step, group_of({trail.root, graph_.type_id(owner), field.substr(0, field.find('['))})};
+      last = {trail.step, group_of({trail.root, graph_.type_id(owner), field})};
     }
     trail = {trail.root, last.second, true};
   }

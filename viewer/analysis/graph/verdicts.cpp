@@ -74,7 +74,8 @@ class Judge {
   void mark_reachable() {
     for (NodeId root = graph_.block_count(); root < graph_.node_count(); root++) reach(root);
     for (const trace::Counts& counts : graph_.snapshot().counts) {
-      if (counts.state == trace::ObjectState::kImmortal) reach(counts.node);
+      if (counts.state == trace::ObjectState::kImmortal || counts.state == trace::ObjectState::kOther)
+        reach(counts.node);
     }
   }
 

@@ -23,10 +23,11 @@ class FieldPaths {
  private:
   struct Path {
     std::string text;
+    trace::EdgeFlags flags = 0;
     trace::StringId field = 0;  // only paths that name an edge enter the trace
   };
 
-  PathId add(std::string text);
+  PathId add(std::string text, trace::EdgeFlags flags);
 
   trace::Catalog& catalog_;
   std::vector<Path> paths_;

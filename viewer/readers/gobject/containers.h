@@ -45,8 +45,8 @@ class Containers {
   const Instances& instances_;
   ElementNames elements_{heap_.catalog()};
   absl::flat_hash_map<std::string_view, trace::TypeId> types_;
-  trace::StringId key_field_ = heap_.catalog().intern("[key]");
-  trace::StringId value_field_ = heap_.catalog().intern("[value]");
+  trace::StringId key_field_ = heap_.catalog().intern_field("[key]", trace::kElement);
+  trace::StringId value_field_ = heap_.catalog().intern_field("[value]", trace::kElement);
 };
 
 }  // namespace heapscope::readers::gobject

@@ -99,10 +99,12 @@ void Types::add_fields(InstanceType& type, const LoadedModule* module, const std
     field.offset += struct_offset;
     if (field.offset < part.begin || field.offset + field.size > part.end) continue;
     for (uint64_t at = 0; field.strength == Strength::kRaw && at + kWordSize <= field.size; at += kWordSize) {
-      const std::string name = field.size == kWordSize     ? field.name
-                               : field.type.ends_with(']') ? fmt::format("{}[{}]", field.name, at / kWordSize)
-                                                           : fmt::format("{}+{}", field.name, at);
-      type.pointers.push_back({field.offset + at, heap_.catalog().intern(name)});
+      const bool is_element = field.size != kWordSize && field.type.ends_with(']');
+      const std::string name = field.size == kWordSize ? field.name
+                               : is_element            ? fmt::format("{}[{}]", field.name, at / kWordSize)
+                                                       : fmt::format("{}+{}", field.name, at);
+      type.pointers.push_back(
+          {field.offset + at, heap_.catalog().intern_field(name, is_element ? trace::kElement : 0)});
     }
     type.fields.push_back(std::move(field));
   }

@@ -57,8 +57,8 @@ class Collections {
   ElementNames elements_;
   absl::flat_hash_map<const Class*, Method> methods_;
   absl::flat_hash_map<const Class*, trace::TypeId> storage_types_;
-  trace::StringId key_field_ = heap_.catalog().intern("[key]");
-  trace::StringId value_field_ = heap_.catalog().intern("[value]");
+  trace::StringId key_field_ = heap_.catalog().intern_field("[key]", trace::kElement);
+  trace::StringId value_field_ = heap_.catalog().intern_field("[value]", trace::kElement);
 };
 
 }  // namespace heapscope::readers::objc

@@ -31,7 +31,9 @@ void ReferenceFinder::unused(uint64_t address, uint64_t size) {
 trace::StringId ReferenceFinder::joined(trace::StringId path, const std::string& name) {
   if (name.empty()) return path;
   const auto [entry, is_new] = paths_.try_emplace({path, &name});
-  if (is_new) entry->second = heap_.catalog().intern(path == 0 ? name : heap_.catalog().text(path) + "." + name);
+  trace::Catalog& catalog = heap_.catalog();
+  if (is_new)
+    entry->second = catalog.intern_field(path == 0 ? name : catalog.text(path) + "." + name, catalog.field_flags(path));
   return entry->second;
 }
 

@@ -64,6 +64,7 @@ void decode_strings(const Chunk& chunk, Catalog& catalog) {
     const size_t length = lengths.get_below(text.size() + 1, "a string that is too long");
     catalog.strings.emplace_back(text.substr(0, length));
     text.remove_prefix(length);
+    require(catalog.strings.size() <= kMostStrings, "more names than a trace can hold");
   }
 }
 

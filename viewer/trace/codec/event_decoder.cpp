@@ -17,14 +17,16 @@ struct EventDecoder::Turn {
   Habits* habits;  // of that stack
 };
 
-EventDecoder::EventDecoder(const Catalog& catalog, std::shared_ptr<const KnownTypes> types)
+EventDecoder::EventDecoder(const Catalog& catalog, std::shared_ptr<const KnownTypes> types, BlockNumber first_block)
     : catalog_(catalog),
       types_(std::move(types)),
       late_names_(types_->late_names),
       snapshot_types_(types_->in_snapshots),
       stack_count_(catalog.stacks.size()),
       type_count_(catalog.types.size()),
-      model_{.habits = std::vector<Habits>(std::min<size_t>(stack_count_, EventModel::kHabits))} {}
+      first_block_(first_block),
+      model_{.habits = std::vector<Habits>(std::min<size_t>(stack_count_, EventModel::kHabits))},
+      live_(first_block) {}
 
 size_t EventDecoder::bytes_for_a_copy() const {
   return model_.habits.size() * sizeof(Habits) + model_.lanes.size() * sizeof(ThreadModel) +
@@ -219,7 +221,7 @@ bool EventDecoder::decode(const Chunk& chunk, const EventVisitor& visit) {
     }
     tick_ = next;
   }
-  require(tick_.events == end && live_.next_number() == summary.tree.allocations,
+  require(tick_.events == end && live_.next_number() - first_block_ == summary.tree.allocations,
           "events that differ from their totals");
   live_.close_page();
   ++chunks_done_;

@@ -25,7 +25,7 @@ struct KnownTypes {
 // on from there, on any thread.
 class EventDecoder {
  public:
-  EventDecoder(const Catalog& catalog, std::shared_ptr<const KnownTypes> types);
+  EventDecoder(const Catalog& catalog, std::shared_ptr<const KnownTypes> types, BlockNumber first_block);
 
   // False if `visit` asked to stop, after which the decoder cannot go on.
   bool decode(const Chunk& chunk, const EventVisitor& visit);
@@ -56,6 +56,7 @@ class EventDecoder {
   BlockTypes::Cursor snapshot_types_;
   const size_t stack_count_;
   const size_t type_count_;
+  const BlockNumber first_block_;
 
   EventModel model_;
   LiveBlocks live_;

@@ -13,6 +13,8 @@ namespace heapscope::trace {
 // Turns events into the columns of kEvents chunks. EventDecoder mirrors it step by step.
 class EventEncoder {
  public:
+  explicit EventEncoder(BlockNumber first_block) : next_block_(first_block) {}
+
   // `types` has at least an entry for each allocation among the events, or is empty if none is named.
   void add(std::span<const RawEvent> events, std::span<const TypeId> types);
 
@@ -33,7 +35,7 @@ class EventEncoder {
   Column columns_[kEventColumns];
   Column tokens_[EventModel::kLanes];
   std::vector<uint16_t> slots_ = std::vector<uint16_t>(kKnownSlots);  // where the newest blocks are in their lanes
-  BlockNumber next_block_ = 0;
+  BlockNumber next_block_;
   ThreadId turn_thread_ = 0;
   uint64_t turn_length_ = 0;
 };

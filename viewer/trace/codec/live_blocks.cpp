@@ -19,6 +19,10 @@ void LiveBlocks::Page::pack(const Source& source) {
   blocks = std::move(packed);
 }
 
+LiveBlocks::LiveBlocks(BlockNumber first_number) : next_(first_number), retired_(next_ - next_ % kPageBlocks) {
+  for (BlockNumber number = retired_; number < next_; ++number) remove(number);
+}
+
 const LiveBlock* LiveBlocks::find(BlockNumber number) const {
   if (number >= next_) return nullptr;
   if (number >= retired_) {

@@ -27,6 +27,8 @@ class LiveBlocks {
  public:
   static constexpr uint64_t kPageBlocks = 1024;
 
+  explicit LiveBlocks(BlockNumber first_number);
+
   BlockNumber next_number() const { return next_; }
 
   // Allows the next `count` calls of `add`, at most kPageBlocks.
@@ -96,8 +98,8 @@ class LiveBlocks {
   absl::flat_hash_map<uint64_t, std::shared_ptr<Page>> pages_;
   uint64_t open_index_ = kNoPage;
   Page* open_ = nullptr;
-  BlockNumber next_ = 0;
-  BlockNumber retired_ = 0;  // the first that is still in the ring
+  BlockNumber next_;
+  BlockNumber retired_;  // the first that is still in the ring
 };
 
 }  // namespace heapscope::trace

@@ -25,11 +25,13 @@ enum CountsColumn { kCountsNode, kCountsStrong, kCountsUnowned, kCountsWeak, kCo
 
 // Each node's edges, as a count and then its rows. A part may end within a node: the count comes in the part where the
 // node starts. A target is a difference from the target before it, or from the node; an offset, from the one before.
+// The flags lie above the strength, in one byte.
 enum EdgeColumn { kEdgeCount, kEdgeTarget, kEdgeField, kEdgeOffset, kEdgeStrength, kEdgeColumns };
 
 constexpr uint64_t kSideTableBit = 1;
 constexpr uint64_t kManualBit = 2;
 constexpr int kStateShift = 2;
+constexpr uint64_t kStateMask = 15;
 constexpr uint64_t kFloatingBit = 64;  // above the state
 
 template <size_t Count>
@@ -93,24 +95,27 @@ std::vector<EdgePart> divide_edges(const Snapshot& snapshot) {
 
 Chunk encode_edges(const Snapshot& snapshot, const EdgePart& part) {
   Column columns[kEdgeColumns];
-  const auto encode = [&](Edge last, uint64_t begin, uint64_t end) {
+  const auto encode = [&](const Edge& before, uint64_t begin, uint64_t end) {
+    NodeId to = before.to;
+    StringId field = before.field;
+    uint32_t offset = before.offset;
     for (uint64_t index = begin; index < std::min(end, part.end_edge); ++index) {
       const Edge& edge = snapshot.edges[index];
-      columns[kEdgeTarget].put_delta(edge.to, last.to);
-      columns[kEdgeField].put_delta(edge.field, last.field);
-      columns[kEdgeOffset].put_delta(edge.offset, last.offset);
-      columns[kEdgeStrength].put_byte(static_cast<uint64_t>(edge.strength));
+      columns[kEdgeTarget].put_delta(edge.to, to);
+      columns[kEdgeField].put_delta(edge.field, field);
+      columns[kEdgeOffset].put_delta(edge.offset, offset);
+      columns[kEdgeStrength].put_byte(static_cast<uint64_t>(edge.strength) | uint64_t{edge.flags} << kStrengthBits);
     }
   };
   const std::vector<uint64_t>& first_edge = snapshot.first_edge;
   if (part.first_edge < first_edge[part.first_node]) {  // the rest of the part before's last node
     const NodeId node = part.first_node - 1;
-    encode(part.first_edge == first_edge[node] ? Edge{.to = node} : snapshot.edges[part.first_edge - 1],
+    encode(part.first_edge == first_edge[node] ? Edge(node, 0, 0) : snapshot.edges[part.first_edge - 1],
            part.first_edge, first_edge[part.first_node]);
   }
   for (NodeId node = part.first_node; node < part.end_node; ++node) {
     columns[kEdgeCount].put(first_edge[node + 1] - first_edge[node]);
-    encode({.to = node}, first_edge[node], first_edge[node + 1]);
+    encode({node, 0, 0}, first_edge[node], first_edge[node + 1]);
   }
   return snapshot_part(ChunkKind::kSnapshotEdges, columns);
 }
@@ -215,7 +220,7 @@ void SnapshotDecoder::add_counts(const Chunk& chunk) {
         .strong = static_cast<uint32_t>(columns[kCountsStrong].get()),
         .unowned = static_cast<uint32_t>(columns[kCountsUnowned].get()),
         .weak = static_cast<uint32_t>(columns[kCountsWeak].get()),
-        .state = checked_enum<ObjectState>((state & ~kFloatingBit) >> kStateShift),
+        .state = open_enum<ObjectState>(state >> kStateShift & kStateMask),
         .has_side_table = (state & kSideTableBit) != 0,
         .manual = (state & kManualBit) != 0,
         .floating = (state & kFloatingBit) != 0,
@@ -236,12 +241,16 @@ void SnapshotDecoder::add_edges(const Chunk& chunk) {
   while (!columns[kEdgeTarget].empty()) {
     require(edges.size() < first_edge.back(), "an edge of no node");
     while (first_edge[node + 1] <= edges.size()) ++node;
-    Edge edge = first_edge[node] == edges.size() ? Edge{.to = static_cast<NodeId>(node)} : edges.back();
-    require(columns[kEdgeTarget].get_delta(edge.to) < block_count_, "an edge to an unknown block");
-    require(columns[kEdgeField].get_delta(edge.field) < catalog_.strings.size(), "an unknown string");
-    columns[kEdgeOffset].get_delta(edge.offset);
-    edge.strength = checked_enum<Strength>(columns[kEdgeStrength].get());
-    edges.push_back(edge);
+    const Edge before = first_edge[node] == edges.size() ? Edge(static_cast<NodeId>(node), 0, 0) : edges.back();
+    NodeId to = before.to;
+    StringId field = before.field;
+    uint32_t offset = before.offset;
+    require(columns[kEdgeTarget].get_delta(to) < block_count_, "an edge to an unknown block");
+    require(columns[kEdgeField].get_delta(field) < catalog_.strings.size(), "an unknown string");
+    const unsigned kind = columns[kEdgeStrength].get_byte();
+    edges.push_back({to, field, columns[kEdgeOffset].get_delta(offset),
+                     open_enum<Strength>(kind % (1 << kStrengthBits)),
+                     static_cast<EdgeFlags>((kind >> kStrengthBits) % (1 << kEdgeFlagBits))});
   }
 }
 

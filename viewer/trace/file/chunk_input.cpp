@@ -46,34 +46,37 @@ ChunkInput::ChunkInput(std::string path)
   if (!read_at(0, &header, sizeof header) || std::string_view(header.magic, sizeof header.magic) != kMagic) {
     throw Error("{} is not a heapscope trace: it has no trace header at offset 0", path_);
   }
-  if (header.version != kFormatVersion) {
-    throw Error("{} has trace format version {}, and heapscope {} reads version {}{}", path_, header.version,
-                HEAPSCOPE_VERSION, kFormatVersion, header.version > kFormatVersion ? ": use a newer heapscope" : "");
+  version_ = header.version;
+  if (version_ < kOldestFormatVersion || version_ > kFormatVersion) {
+    throw Error("{} has trace format version {}, and heapscope {} reads versions {} to {}{}", path_, version_,
+                HEAPSCOPE_VERSION, kOldestFormatVersion, kFormatVersion,
+                version_ > kFormatVersion ? ": use a newer heapscope" : "");
   }
 }
 
-std::string ChunkInput::scan(const std::function<void(const ChunkPlace&, std::string_view)>& visit) const {
+ChunkInput::Stop ChunkInput::scan(const std::function<void(const ChunkPlace&, std::string_view)>& visit) const {
+  const auto ends_early = [&](std::string reason) {
+    return Stop{has_recorder_ ? "the trace is still being written" : std::move(reason), has_recorder_};
+  };
   std::string payload;
   for (ChunkPlace place{.offset = sizeof(FileHeader)};;) {
     if (place.offset == size_) {
-      if (has_recorder_) return kStillWritten;
-      return fmt::format(
-          "the trace stops at offset {} without an end mark: it is still being written, or was cut short",
-          place.offset);
+      return ends_early(
+          fmt::format("the trace stops at offset {} without an end mark: it is still being written, or was cut short",
+                      place.offset));
     }
     const uint64_t payload_offset = place.offset + sizeof(ChunkHeader);
     if (!read_at(place.offset, &place.header, sizeof place.header) ||
         payload_offset + place.header.payload_size > size_) {
-      if (has_recorder_) return kStillWritten;
-      return fmt::format("the trace is cut short in the chunk at offset {}", place.offset);
+      return ends_early(fmt::format("the trace is cut short in the chunk at offset {}", place.offset));
     }
-    if (!read_payload(place, payload)) return fmt::format("the trace is damaged at offset {}", place.offset);
+    if (!read_payload(place, payload)) return {fmt::format("the trace is damaged at offset {}", place.offset)};
     blame(place, [&] { visit(place, payload); });
 
     place.offset = payload_offset + payload.size();
     place.previous_checksum = place.header.checksum;
     if (place.header.kind != ChunkKind::kEnd) continue;
-    return place.offset == size_ ? "" : fmt::format("other data follows the trace at offset {}", place.offset);
+    return {place.offset == size_ ? "" : fmt::format("other data follows the trace at offset {}", place.offset)};
   }
 }
 

@@ -21,14 +21,18 @@ struct ChunkPlace {
 // A visitor's Malformed becomes an Error with the file and offset. Any number of threads may read at once.
 class ChunkInput {
  public:
-  static constexpr char kStillWritten[] = "the trace is still being written";
+  struct Stop {
+    std::string reason;             // what is wrong and where; empty for a whole trace
+    bool is_still_written = false;  // nothing is wrong, but that its recorder has not finished
+  };
 
   explicit ChunkInput(std::string path);  // throws Error for what is no trace of a known version
 
   const std::string& path() const { return path_; }
+  uint32_t version() const { return version_; }
 
-  // Visits every chunk up to the first damage. Returns what is wrong and where, or nothing for a whole trace.
-  std::string scan(const std::function<void(const ChunkPlace& place, std::string_view payload)>& visit) const;
+  // Visits every chunk up to the first damage.
+  Stop scan(const std::function<void(const ChunkPlace& place, std::string_view payload)>& visit) const;
 
   void read(const ChunkPlace& place, const std::function<void(const Chunk& chunk)>& visit) const;
 
@@ -43,6 +47,7 @@ class ChunkInput {
   Descriptor file_;
   bool has_recorder_ = false;
   uint64_t size_ = 0;
+  uint32_t version_ = 0;
 };
 
 }  // namespace heapscope::trace

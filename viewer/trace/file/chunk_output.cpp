@@ -11,7 +11,7 @@ void ChunkOutput::append_payload(ChunkKind kind, std::string_view payload) {
   if (payload.size() > UINT32_MAX) throw Error("a chunk is larger than 4 GiB");
   std::string bytes;
   if (!std::exchange(started_, true)) {
-    bytes.append(kMagic).append(reinterpret_cast<const char*>(&kFormatVersion), sizeof kFormatVersion);
+    bytes.append(kMagic).append(reinterpret_cast<const char*>(&version_), sizeof version_);
   }
   checksum_ = chunk_checksum(checksum_, kind, payload);
   const ChunkHeader header{kind, static_cast<uint32_t>(payload.size()), checksum_};

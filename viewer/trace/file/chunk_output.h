@@ -11,13 +11,15 @@ namespace heapscope::trace {
 // Writes the file's header and then chunks, strictly in sequence. Throws Error with the system's reason.
 class ChunkOutput {
  public:
-  explicit ChunkOutput(Descriptor file) : file_(std::move(file)) {}
+  explicit ChunkOutput(Descriptor file, uint32_t version = kFormatVersion)
+      : file_(std::move(file)), version_(version) {}
 
   void append(const Chunk& chunk) { append_payload(chunk.kind, pack_payload(chunk)); }
   void append_payload(ChunkKind kind, std::string_view payload);
 
  private:
   Descriptor file_;
+  uint32_t version_;
   bool started_ = false;
   uint64_t checksum_ = 0;
 };

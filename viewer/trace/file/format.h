@@ -9,7 +9,8 @@
 namespace heapscope::trace {
 
 inline constexpr std::string_view kMagic = "\x89heapscope\r\n";
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kOldestFormatVersion = 1;
 
 // A reader passes over kinds that it does not know.
 enum class ChunkKind : uint32_t {

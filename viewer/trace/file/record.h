@@ -50,10 +50,16 @@ std::string write_record(const Record& record) {
   return bytes;
 }
 
+// A value from a later release reads as the enumeration's last, unless it has an `other_value` function of its own.
+// Where the last is `kOther`, which no recorder writes, new values go just before it.
 template <typename Enum>
-Enum checked_enum(uint64_t number) {
-  require(number <= static_cast<uint64_t>(last_value(Enum{})), "an unknown value");
-  return static_cast<Enum>(number);
+constexpr Enum other_value(Enum value) {
+  return last_value(value);
+}
+
+template <typename Enum>
+Enum open_enum(uint64_t number) {
+  return number <= static_cast<uint64_t>(last_value(Enum{})) ? static_cast<Enum>(number) : other_value(Enum{});
 }
 
 inline std::string_view read_bytes(protozero::pbf_reader& in) {
@@ -70,7 +76,7 @@ void read_field(protozero::pbf_reader& in, Value& value) {
   if constexpr (std::is_scalar_v<Value>) {
     require(in.wire_type() == protozero::pbf_wire_type::varint, "a field of the wrong type");
     if constexpr (std::is_enum_v<Value>) {
-      value = checked_enum<Value>(in.get_uint64());
+      value = open_enum<Value>(in.get_uint64());
     } else {
       value = static_cast<Value>(in.get_uint64());
     }

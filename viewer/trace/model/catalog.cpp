@@ -1,6 +1,7 @@
 #include "trace/model/catalog.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace heapscope::trace {
 namespace {
@@ -22,8 +23,18 @@ StringId Catalog::intern(std::string_view text) {
     string_ids_.emplace(strings[indexed_strings_], static_cast<StringId>(indexed_strings_));
   }
   if (const auto found = string_ids_.find(text); found != string_ids_.end()) return found->second;
+  if (strings.size() >= kMostStrings) {
+    throw std::length_error("a trace can hold at most " + std::to_string(kMostStrings) + " different names");
+  }
   strings.emplace_back(text);
   return static_cast<StringId>(strings.size() - 1);
+}
+
+StringId Catalog::intern_field(std::string_view path, EdgeFlags flags) {
+  const StringId id = intern(path);
+  if (id >= field_flags_.size()) field_flags_.resize(id + 1);
+  field_flags_[id] |= flags;
+  return id;
 }
 
 TypeId Catalog::intern_type(std::string_view language, std::string_view name) {

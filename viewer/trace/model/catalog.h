@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "trace/model/field_path.h"
 #include "trace/model/ids.h"
 #include "trace/model/resident_account.h"
 #include "trace/model/type.h"
@@ -85,6 +86,8 @@ struct Settings {
   std::string refcounts;      // the pattern of type names whose retains and releases are recorded; empty for none
 };
 
+inline constexpr size_t kMostStrings = size_t{1} << kEdgeFieldBits;
+
 // Every table that events and snapshots refer to. The recorder fills one, and a Reader restores it.
 // Tables only grow. Frames' locations, types, processes and threads may change after they were first written:
 // change them through `edit_*`, so that the Writer writes them again. Not thread-safe.
@@ -94,8 +97,12 @@ class Catalog {
   Catalog(Catalog&&) = default;
   Catalog& operator=(Catalog&&) = default;
 
-  StringId intern(std::string_view text);
+  StringId intern(std::string_view text);  // throws if an edge could not hold the id
   const std::string& text(StringId id) const { return strings[id]; }
+
+  // For the name of a field that has flags. Every edge that is given this name gets them.
+  StringId intern_field(std::string_view path, EdgeFlags flags);
+  EdgeFlags field_flags(StringId id) const { return id < field_flags_.size() ? field_flags_[id] : 0; }
 
   // Types are the same if their language and name are.
   TypeId intern_type(std::string_view language, std::string_view name);
@@ -147,6 +154,7 @@ class Catalog {
   absl::flat_hash_map<std::string, TypeId> type_ids_;
   size_t indexed_strings_ = 0;
   size_t indexed_types_ = 0;
+  std::vector<EdgeFlags> field_flags_;  // by string
   Edits edits_;
 };
 

@@ -21,8 +21,9 @@ enum class Use : uint8_t {
   kFiles,    // code, mapped files and shared memory
   kTracer,
   kUnseenMapping,  // anonymous memory whose mapping passed no hook
+  kOther,
 };
-constexpr Use last_value(Use) { return Use::kUnseenMapping; }
+constexpr Use last_value(Use) { return Use::kOther; }
 
 // A share of one use, with where it comes from. All shares together are the resident size.
 struct ResidentShare {
@@ -42,8 +43,8 @@ struct Survivors {
   uint64_t pinned_bytes = 0;  // their share of those pages' free bytes
 };
 
-enum class MemoryCall : uint8_t { kMmap, kMunmap, kMremap, kBrk, kMadvise };
-constexpr MemoryCall last_value(MemoryCall) { return MemoryCall::kMadvise; }
+enum class MemoryCall : uint8_t { kMmap, kMunmap, kMremap, kBrk, kMadvise, kOther };
+constexpr MemoryCall last_value(MemoryCall) { return MemoryCall::kOther; }
 
 // The calls of one kind that one stack has made so far. Those of an allocator other than glibc's have no stack.
 struct MemoryCalls {

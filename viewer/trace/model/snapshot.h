@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/model/field_path.h"
 #include "trace/model/ids.h"
 #include "trace/model/type.h"
 
@@ -35,8 +36,9 @@ enum class ObjectState : uint8_t {
   kDeinitialising,
   kDeinitialised,  // destroyed, but weak or unowned references keep its memory; owns nothing
   kImmortal,
+  kOther,  // never judged a leak
 };
-constexpr ObjectState last_value(ObjectState) { return ObjectState::kImmortal; }
+constexpr ObjectState last_value(ObjectState) { return ObjectState::kOther; }
 
 // The reference counts of one block, as its runtime has them.
 struct Counts {
@@ -50,8 +52,18 @@ struct Counts {
   bool floating = false;  // its first reference is still waiting for an owner to take it over
 };
 
-enum class RootKind : uint8_t { kGlobal, kStack, kRegisters, kThreadLocal, kLoader, kMapping, kRuntime, kUntracedHeap };
-constexpr RootKind last_value(RootKind) { return RootKind::kUntracedHeap; }
+enum class RootKind : uint8_t {
+  kGlobal,
+  kStack,
+  kRegisters,
+  kThreadLocal,
+  kLoader,
+  kMapping,
+  kRuntime,
+  kUntracedHeap,
+  kOther
+};
+constexpr RootKind last_value(RootKind) { return RootKind::kOther; }
 
 struct Root {
   RootKind kind = RootKind::kGlobal;
@@ -59,12 +71,20 @@ struct Root {
   TypeId type = 0;
 };
 
+// Edges are most of a large snapshot's memory, so their members are packed.
 struct Edge {
+  Edge() = default;
+  // GCC 12 cannot fill a bit-field of an enumeration from a braced argument, so this is no aggregate.
+  Edge(NodeId to, StringId field, uint32_t offset, Strength strength = Strength::kUnknown, EdgeFlags flags = 0)
+      : to(to), field(field), offset(offset), strength(strength), flags(flags) {}
+
   NodeId to = 0;
-  StringId field = 0;   // "keeper", "crew[0]", "[7]"; 0 where only the offset is known
-  uint32_t offset = 0;  // of the pointer in its block or root
-  Strength strength = Strength::kUnknown;
+  StringId field : kEdgeFieldBits = 0;       // "keeper", "crew[0]", "[7]"; 0 where only the offset is known
+  [[gnu::packed]] uint32_t offset : 32 = 0;  // of the pointer in its block or root
+  Strength strength : kStrengthBits = Strength::kUnknown;
+  EdgeFlags flags : kEdgeFlagBits = 0;
 };
+static_assert(sizeof(Edge) == 12);
 
 // The capacity that containers of one type have not used.
 struct Spare {
@@ -72,8 +92,8 @@ struct Spare {
   uint64_t bytes = 0;
 };
 
-enum class SnapshotCause : uint8_t { kExit, kRequest, kTimer, kPeak };
-constexpr SnapshotCause last_value(SnapshotCause) { return SnapshotCause::kPeak; }
+enum class SnapshotCause : uint8_t { kExit, kRequest, kTimer, kPeak, kOther };
+constexpr SnapshotCause last_value(SnapshotCause) { return SnapshotCause::kOther; }
 
 struct SnapshotInfo {
   ProcessId process = 0;

@@ -15,6 +15,9 @@ enum class Strength : uint8_t {
   kNone,     // for fields only: holds no reference
 };
 constexpr Strength last_value(Strength) { return Strength::kNone; }
+constexpr Strength other_value(Strength) { return Strength::kUnknown; }
+inline constexpr int kStrengthBits = 3;
+static_assert(static_cast<int>(last_value(Strength{})) < 1 << kStrengthBits);
 
 struct Field {
   std::string name;
@@ -36,6 +39,7 @@ enum class TypeRole : uint8_t {
   kSideTable,  // a runtime's record of weak references to another block
 };
 constexpr TypeRole last_value(TypeRole) { return TypeRole::kSideTable; }
+constexpr TypeRole other_value(TypeRole) { return TypeRole::kObject; }
 
 // Everything that depends on the language is text here, so that analysis needs to know no runtime.
 struct Type {

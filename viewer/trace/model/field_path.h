@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+// An edge's field is a path from the start of its block, such as "crew[0].boss" or "on_click captures self".
+// Flags say which kinds of step a path has, since a program's own names may contain any character.
+namespace heapscope::trace {
+
+enum EdgeFlag : uint8_t {
+  kElement = 1,  // the path leads through an element of a container or an array
+  kCapture = 2,  // it leads through a variable of a closure that lies inside the block
+};
+using EdgeFlags = uint8_t;
+
+inline constexpr int kEdgeFlagBits = 4;
+inline constexpr int kEdgeFieldBits = 25;
+
+inline constexpr char kElementStart = '[';
+inline constexpr std::string_view kCaptureStart = " captures ";
+
+// The path up to its first element: "crew" for "crew[0].boss", and nothing for "[7]".
+inline std::string_view before_element(std::string_view path, EdgeFlags flags) {
+  return (flags & kElement) != 0 ? path.substr(0, path.find(kElementStart)) : path;
+}
+
+// The path from its last captured variable on: "self" for "on_click captures self". Empty if it has none.
+inline std::string_view from_capture(std::string_view path, EdgeFlags flags) {
+  const size_t at = (flags & kCapture) != 0 ? path.rfind(kCaptureStart) : std::string_view::npos;
+  return at == std::string_view::npos ? std::string_view() : path.substr(at + kCaptureStart.size());
+}
+
+}  // namespace heapscope::trace
