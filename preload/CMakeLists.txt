@@ -1,8 +1,5 @@
 # Installing libc++-dev replaces libunwind-dev with LLVM's libunwind, which has the same name and no accessors.
-find_library(LIBUNWIND_ACCESSORS unwind-x86_64)
-if(NOT LIBUNWIND_ACCESSORS)
-  message(FATAL_ERROR "libunwind-x86_64 is missing. Install libunwind-dev; LLVM's libunwind cannot stand in for it.")
-endif()
+find_library(LIBUNWIND_ACCESSORS libunwind-x86_64.so REQUIRED)
 
 add_library(heapscope_protocol INTERFACE)
 target_include_directories(heapscope_protocol INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -10,7 +7,8 @@ target_include_directories(heapscope_protocol INTERFACE ${CMAKE_CURRENT_SOURCE_D
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(heapscope_preload SHARED ${sources})
 file(RELATIVE_PATH program_from_library /${HEAPSCOPE_LIBRARY_DIR} /${HEAPSCOPE_PROGRAM_DIR}/heapscope)
-target_compile_definitions(heapscope_preload PRIVATE HEAPSCOPE_PROGRAM_FROM_LIBRARY="${program_from_library}")
+target_compile_definitions(heapscope_preload PRIVATE HEAPSCOPE_PROGRAM_FROM_LIBRARY="${program_from_library}"
+  HEAPSCOPE_LIBUNWIND_FILE="${LIBUNWIND_ACCESSORS}")
 # The hooks depend on inlining and tail calls, so they are optimised in every build type. Vector loads of words
 # that were just stored one by one would stall.
 target_compile_options(heapscope_preload PRIVATE
@@ -21,10 +19,9 @@ set_target_properties(heapscope_preload PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINKER_LANGUAGE C UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")  # no C++ runtime
 
-# libunwind's own dependency exports _Unwind_* and backtrace. Naming libgcc_s and libc here puts them ahead of it.
-target_link_options(heapscope_preload PRIVATE LINKER:-z,defs,-z,now,-z,nodelete,-Bsymbolic,--no-as-needed
+target_link_options(heapscope_preload PRIVATE LINKER:-z,defs,-z,now,-z,nodelete,-Bsymbolic
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(heapscope_preload PRIVATE heapscope_protocol c gcc_s ${LIBUNWIND_ACCESSORS})
+target_link_libraries(heapscope_preload PRIVATE heapscope_protocol)
 
 install(TARGETS heapscope_preload LIBRARY DESTINATION ${HEAPSCOPE_LIBRARY_DIR})
 install(FILES include/heapscope.h DESTINATION include)

@@ -5,6 +5,8 @@
 #include "allocation/stale_pointers.h"
 #include "allocation/table.h"
 #include "modes/peak_watch.h"
+#include "platform/glibc/chunk.h"
+#include "platform/glibc/loader.h"
 #include "transport/recorder_link.h"
 
 namespace heapscope::preload {
@@ -17,15 +19,17 @@ struct Usable {
 
 [[gnu::always_inline]] inline Usable usable_part(void* block, size_t requested) {
   if (next.is_glibc) [[likely]] {
-    constexpr size_t kFlags = 7, kMapped = 2;
-    const size_t header = static_cast<const size_t*>(block)[-1];
-    const bool is_mapped = (header & kMapped) != 0;
-    return {(header & ~kFlags) - (is_mapped ? 16 : 8), is_mapped || next.fills_blocks};
+    if (is_mapped_chunk(block)) [[unlikely]]
+      return {next.usable_size(block), true};
+    return {usable_size_of_heap_chunk(block), next.fills_blocks};
   }
   return {next.usable_size != nullptr ? std::max(next.usable_size(block), requested) : requested, false};
 }
 
-[[gnu::noinline]] void notice_loaded_modules(Thread& thread) { modules.catch_up(thread.ring, TracerLock()); }
+// The loader also allocates for thread-local storage, while another thread may be unmapping a library.
+[[gnu::noinline]] void notice_loaded_modules(Thread& thread) {
+  if (holds_loader_lock(modules.loader_state, thread.tid)) modules.catch_up(thread.ring, TracerLock());
+}
 
 bool is_watching_peak() {
   return mode == Mode::kWatchingPeak && recorder_link.is_up() && busy_thread() == nullptr &&
@@ -55,7 +59,7 @@ void notice_untraced_loader_free(void* block) {
 size_t begin_realloc(Thread& thread, void* old_block) {
   thread.ring.write(protocol::ReallocBegin{reinterpret_cast<uintptr_t>(old_block)});
   // Where the old size cannot be known, no part of the new block may be cleared.
-  return next.is_glibc || next.usable_size != nullptr ? usable_part(old_block, 0).size : SIZE_MAX;
+  return next.usable_size != nullptr ? usable_part(old_block, 0).size : SIZE_MAX;
 }
 
 void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size, size_t old_usable, bool null_frees) {

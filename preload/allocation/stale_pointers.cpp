@@ -1,6 +1,10 @@
 #include "allocation/stale_pointers.h"
 
+#include <sys/mman.h>
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <bit>
 
 #include "system/kernel.h"
 
@@ -8,33 +12,50 @@ namespace heapscope::preload {
 namespace {
 
 constexpr size_t kAlwaysCleared = 2048;
-// Reading a fresh page costs a fault but no memory. From this size on, asking the kernel is cheaper.
-constexpr size_t kWorthAsking = 8 * kPageSize;
-constexpr size_t kPagesPerQuestion = 256;
+// Reading an untouched page costs a fault but no memory. From this many pages on, discarding them is cheaper.
+constexpr size_t kPagesWorthDiscarding = 8;
 
-void clear_if_dirty(uintptr_t begin, uintptr_t end) {
+// Returns whether the bytes were all zeros.
+bool clear_if_dirty(uintptr_t begin, uintptr_t end) {
   static const char zeros[kPageSize] = {};
   void* bytes = reinterpret_cast<void*>(begin);
-  if (std::memcmp(bytes, zeros, end - begin) != 0) std::memset(bytes, 0, end - begin);
+  if (std::memcmp(bytes, zeros, end - begin) == 0) return true;
+  std::memset(bytes, 0, end - begin);
+  return false;
+}
+
+long faults_so_far() {
+  rusage usage = {};
+  system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  return usage.ru_minflt;
+}
+
+// mincore would tell too, but systemd's usual filter kills a service for it.
+bool is_untouched(uintptr_t page) {
+  const long faults = faults_so_far();
+  static_cast<void>(*reinterpret_cast<const volatile char*>(page));
+  return faults_so_far() != faults;
 }
 
 }  // namespace
 
+// After an untouched page, the rest of a block is nearly always untouched too, and the kernel clears it at next to no
+// cost. Pages that are in use and hold zeros must not be given back, so a run of them is tested ever more seldom.
 void clear_large(char* begin, size_t size) {
   if (size <= kAlwaysCleared) {
     std::memset(begin, 0, size);
     return;
   }
   auto address = reinterpret_cast<uintptr_t>(begin);
-  const uintptr_t end = address + size;
-  while (address < end) {
-    unsigned char resident[kPagesPerQuestion];
-    const size_t pages = std::min((page_end(end) - page_start(address)) / kPageSize, kPagesPerQuestion);
-    const bool asked =
-        size >= kWorthAsking && system_call(SYS_mincore, page_start(address), pages * kPageSize, resident) == 0;
-    for (size_t page = 0; page < pages; ++page, address = page_start(address) + kPageSize) {
-      if (!asked || (resident[page] & 1) != 0) clear_if_dirty(address, std::min(page_start(address) + kPageSize, end));
+  const uintptr_t end = address + size, last_page = page_start(end);
+  for (size_t clean_pages = 0; address < end; address = page_start(address) + kPageSize) {
+    const bool is_test_due =
+        clean_pages == 1 || (clean_pages >= kPagesWorthDiscarding && std::has_single_bit(clean_pages));
+    if (is_test_due && last_page - address >= kPagesWorthDiscarding * kPageSize && is_untouched(address) &&
+        system_call(SYS_madvise, address, last_page - address, MADV_DONTNEED) == 0) {
+      address = last_page;
     }
+    clean_pages = clear_if_dirty(address, std::min(page_start(address) + kPageSize, end)) ? clean_pages + 1 : 0;
   }
 }
 

@@ -24,7 +24,7 @@ extern "C" void __libc_free(void* block) noexcept;
   X(fork) X(daemon) X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
   X(execve) X(execv) X(execvp) X(execvpe) X(execl) X(execlp) X(execle) X(fexecve) X(execveat) \
   X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
-  X(exit) X(_exit) X(_Exit) X(quick_exit) X(pipe2)
+  X(exit) X(_exit) X(_Exit) X(quick_exit)
 // clang-format on
 
 namespace heapscope::preload {
@@ -34,7 +34,7 @@ struct NextFunctions {
 #define HEAPSCOPE_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
   HEAPSCOPE_HOOKS(HEAPSCOPE_DECLARE)
 #undef HEAPSCOPE_DECLARE
-  size_t (*usable_size)(void*);  // null for glibc, whose block headers are read directly
+  size_t (*usable_size)(void*);  // null if the allocator has none
   bool is_glibc;
   bool fills_blocks;  // the program has asked glibc for a pattern in new blocks, which must stay
 };

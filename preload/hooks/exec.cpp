@@ -34,7 +34,7 @@ int traced_spawn(pid_t* result, const char* path, Search search, char* const* en
 template <typename Start>
 auto with_traced_environ(Start start) {
   ensure_started();
-  if (!__libc_single_threaded) return start();
+  if (!is_single_threaded()) return start();
   return with_traced_environment(environ, true, [&](char* const* traced) {
     char** const own = std::exchange(environ, const_cast<char**>(traced));
     const auto result = start();

@@ -2,13 +2,9 @@
 
 #include "allocation/allocation.h"
 #include "allocation/table.h"
-#include "system/own_memory.h"
 
 namespace heapscope::preload {
 namespace {
-
-// It allocates once, and never frees.
-[[gnu::noinline]] void* allocate_for_libunwind(size_t size) { return map_own(size, TracerLock()); }
 
 [[gnu::always_inline]] inline void* resize(const Caller& caller, void* block, size_t size) {
   return traced_realloc(caller, block, size, size == 0, [&] { return next.realloc(block, size); });
@@ -17,16 +13,7 @@ namespace {
 }  // namespace
 
 HEAPSCOPE_EXPORT void* malloc(size_t size) noexcept {
-  const Caller caller = this_caller();
-  if (mode != Mode::kEveryBlock && !TracerLock::is_held_here()) [[unlikely]]
-    return allocate_in_mode(caller, size, Contents::kStale, [&] { return next.malloc(size); });
-  const Hook hook(caller.ip);
-  if (!hook) [[unlikely]]
-    return TracerLock::is_held_here() ? allocate_for_libunwind(size) : next.malloc(size);
-  void* block = next.malloc(size);
-  if (block != nullptr) [[likely]]
-    record_allocation(*hook, caller, block, size, Contents::kStale);
-  return block;
+  return traced_allocate(this_caller(), size, Contents::kStale, [&] { return next.malloc(size); });
 }
 
 HEAPSCOPE_EXPORT void free(void* block) noexcept {
@@ -44,9 +31,7 @@ HEAPSCOPE_EXPORT int mallopt(int parameter, int value) noexcept {
 }
 
 HEAPSCOPE_EXPORT void* calloc(size_t count, size_t size) noexcept {
-  return traced_allocate(this_caller(), count * size, Contents::kFilled, [&] {
-    return TracerLock::is_held_here() ? allocate_for_libunwind(count * size) : next.calloc(count, size);
-  });
+  return traced_allocate(this_caller(), count * size, Contents::kFilled, [&] { return next.calloc(count, size); });
 }
 
 HEAPSCOPE_EXPORT void* realloc(void* block, size_t size) noexcept { return resize(this_caller(), block, size); }

@@ -2,7 +2,6 @@
 
 #include "allocation/table.h"
 #include "session/session.h"
-#include "system/own_memory.h"
 
 namespace heapscope::preload {
 namespace {
@@ -18,7 +17,6 @@ void with_thread(const Caller& caller, Write write) {
 }
 
 void record_map(const Caller& caller, void* address, size_t size) {
-  if (TracerLock::is_held_here()) return adopt_own(address, size, TracerLock());  // libunwind's
   with_thread(caller, [&](Thread& thread) {
     protocol::Map map = {reinterpret_cast<uintptr_t>(address), size, protocol::RegionOwner::kProgram};
     if (!allocator_code.holds(caller.ip)) return thread.write_with_stack(map, caller);

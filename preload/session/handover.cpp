@@ -89,7 +89,7 @@ bool stop_listed_threads() {
 }
 
 uint64_t stop_other_threads() {
-  if (__libc_single_threaded) return 0;
+  if (is_single_threaded()) return 0;
   constexpr unsigned long kHasRestorer = 0x04000000;
   const KernelSignalAction action = {park, SA_SIGINFO | SA_RESTART | kHasRestorer, heapscope_return_from_signal, ~0UL};
   system_call(SYS_rt_sigaction, kStopSignal, &action, &previous_action, sizeof action.mask);

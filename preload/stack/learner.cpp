@@ -1,16 +1,11 @@
 #include "stack/learner.h"
 
-#include <libunwind.h>
-
 #include <algorithm>
 #include <iterator>
 #include <optional>
 
+#include "stack/private_libunwind.h"
 #include "system/kernel.h"
-
-// libunwind exports this for its own ptrace and core file libraries, and declares it in no header.
-extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
-                                                  void*);
 
 // libunwind's local mode takes the loader's lock, so it is driven through accessors. They give it symbols in place of
 // registers and stack words. It only adds offsets to those, so its results spell out a rule that holds for every call.
@@ -26,6 +21,7 @@ constexpr unw_word_t value_of(uint32_t symbol) { return kSymbolBase + (unw_word_
 constexpr bool is_symbolic(unw_word_t value) { return value >> 47 != 0; }
 
 struct Lesson {
+  const Libunwind& libunwind;
   uintptr_t call_address;
   const uint8_t* table;
   unw_word_t loaded_from[8];
@@ -39,14 +35,15 @@ uint32_t recipe_count;
 int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* info, int need_unwind_info, void* argument) {
   // Version 1, with a sorted table of 32-bit offsets: the one form that linkers write.
   constexpr uint8_t kUsualHeader[] = {1, 0x1b, 0x03, 0x3b};
-  const uint8_t* table = static_cast<Lesson*>(argument)->table;
+  const Lesson& lesson = *static_cast<Lesson*>(argument);
+  const uint8_t* table = lesson.table;
   // After UNW_ENOINFO libunwind would guess from the frame pointer, so no failure is reported as that.
   if (!std::equal(std::begin(kUsualHeader), std::end(kUsualHeader), table)) return -UNW_EINVAL;
   unw_dyn_info_t module = {.start_ip = ip, .end_ip = ip + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
   module.u.rti.segbase = reinterpret_cast<unw_word_t>(table);
   module.u.rti.table_len = reinterpret_cast<const uint32_t*>(table)[2];
   module.u.rti.table_data = reinterpret_cast<unw_word_t>(table + 12);
-  return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &module, info, need_unwind_info, argument) < 0 ? -UNW_EINVAL : 0;
+  return lesson.libunwind.search_table(space, ip, &module, info, need_unwind_info, argument) < 0 ? -UNW_EINVAL : 0;
 }
 
 int read_word(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int /*write*/, void* argument) {
@@ -71,7 +68,7 @@ int read_register(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* v
   return 0;
 }
 
-unw_addr_space_t address_space() {
+unw_addr_space_t address_space(const Libunwind& libunwind) {
   static unw_accessors_t accessors = {
       .find_proc_info = find_procedure,
       .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
@@ -79,7 +76,7 @@ unw_addr_space_t address_space() {
       .access_mem = read_word,
       .access_reg = read_register};
   static unw_addr_space_t space;
-  if (space == nullptr) space = unw_create_addr_space(&accessors, 0);
+  if (space == nullptr) space = libunwind.create_address_space(&accessors, 0);
   return space;
 }
 
@@ -124,19 +121,21 @@ Rule condense(const Recipe& recipe) {
 }
 
 Rule take_step(Lesson& lesson) {
+  const Libunwind& libunwind = lesson.libunwind;
+  unw_addr_space_t space = address_space(libunwind);
   unw_cursor_t cursor;
-  if (address_space() == nullptr || unw_init_remote(&cursor, address_space(), &lesson) < 0)
-    return Rule(RuleKind::kDeadEnd);
-  const int stepped = unw_step(&cursor);
+  if (space == nullptr || libunwind.init_remote(&cursor, space, &lesson) < 0) return Rule(RuleKind::kDeadEnd);
+  const int stepped = libunwind.step(&cursor);
   if (stepped == 0) return Rule(RuleKind::kOutermost);
   unw_word_t sp = 0, ip = 0, bp = 0;
-  if (stepped < 0 || unw_get_reg(&cursor, UNW_X86_64_RSP, &sp) < 0 || unw_get_reg(&cursor, UNW_X86_64_RIP, &ip) < 0 ||
-      unw_get_reg(&cursor, UNW_X86_64_RBP, &bp) < 0) {
+  if (stepped < 0 || libunwind.get_register(&cursor, UNW_X86_64_RSP, &sp) < 0 ||
+      libunwind.get_register(&cursor, UNW_X86_64_RIP, &ip) < 0 ||
+      libunwind.get_register(&cursor, UNW_X86_64_RBP, &bp) < 0) {
     return Rule(RuleKind::kDeadEnd);
   }
   const auto sp_term = express(lesson, sp, 0), ip_term = express(lesson, ip, sp), bp_term = express(lesson, bp, sp);
   if (!sp_term || !ip_term || !bp_term) return Rule(RuleKind::kDeadEnd);
-  return condense({*sp_term, *ip_term, *bp_term, unw_is_signal_frame(&cursor) > 0});
+  return condense({*sp_term, *ip_term, *bp_term, libunwind.is_signal_frame_of(&cursor) > 0});
 }
 
 // GCC's start files have no unwind information. Their `__do_global_dtors_aux` is on the stack of every static
@@ -155,10 +154,12 @@ bool is_call_of_finalizer(uintptr_t return_address) {
 
 }  // namespace
 
-Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& /*lock*/) {
+Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& lock) {
   alignas(16) static char stack[64 << 10];
+  const Libunwind* libunwind = private_libunwind(lock);
+  if (libunwind == nullptr) return Rule(RuleKind::kDeadEnd);
   const int saved_errno = errno;
-  Lesson lesson = {return_address - 1, static_cast<const uint8_t*>(table)};
+  Lesson lesson = {*libunwind, return_address - 1, static_cast<const uint8_t*>(table)};
   const auto learn = [](void* argument) {
     static_cast<Lesson*>(argument)->rule = take_step(*static_cast<Lesson*>(argument));
   };

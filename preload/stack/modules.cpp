@@ -1,10 +1,9 @@
 #include "stack/modules.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "platform/glibc/loader.h"
 #include "stack/learner.h"
 #include "stack/rule_cache.h"
 #include "transport/recorder_link.h"
@@ -88,14 +87,13 @@ Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
   if (rule.kind() != RuleKind::kMissing) return rule;
 
   rule = Rule(RuleKind::kDeadEnd);
-  dl_find_object found;
-  if (_dl_find_object(reinterpret_cast<void*>(return_address - 1), &found) == 0) {
-    tell_observer(found.dlfo_link_map);
-    if (found.dlfo_eh_frame != nullptr) rule = learn_rule(return_address, found.dlfo_eh_frame, lock);
+  if (const LoadedObject found = find_object(reinterpret_cast<void*>(return_address - 1)); found.map != nullptr) {
+    tell_observer(found.map);
+    if (found.eh_frame_header != nullptr) rule = learn_rule(return_address, found.eh_frame_header, lock);
     // The loader's entry point, which runs the constructors, has no unwind information.
     if (rule.kind() == RuleKind::kDeadEnd && loader.holds(return_address)) rule = Rule(RuleKind::kOutermost);
-    if (index_of(found.dlfo_link_map) == 0) catch_up(ring, lock, found.dlfo_link_map);
-    rule = rule.in_module(index_of(found.dlfo_link_map));
+    if (index_of(found.map) == 0) catch_up(ring, lock, found.map);
+    rule = rule.in_module(index_of(found.map));
   }
   if (rule.module_index() == 0) has_rules_for_generated_code_ = true;
   rule_cache.add(return_address, rule, lock);

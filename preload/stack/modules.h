@@ -3,9 +3,10 @@
 #include <link.h>
 
 #include <cstdint>
+#include <span>
 
-#include "protocol/shared_memory.h"
 #include "platform/x86_64/rule.h"
+#include "protocol/shared_memory.h"
 #include "system/linker.h"
 #include "system/tracer_lock.h"
 #include "transport/ring_writer.h"
@@ -43,6 +44,7 @@ class Modules {
   // be relocated, which is at the latest when new code first allocates.
   void (*observer)(const Image&, Stage) = nullptr;
   AddressRange loader;
+  std::span<const std::byte> loader_state;  // for holds_loader_lock
   const link_map* allocator = nullptr;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "hooks/late_binding.h"
 #include "modes/mode.h"
+#include "platform/glibc/loader.h"
 #include "runtimes/common/known_types.h"
 #include "runtimes/runtimes.h"
 #include "session/session.h"
@@ -32,7 +33,7 @@ AttachResult prepare_to_attach(protocol::AttachExchange& exchange) {
 }
 
 AttachResult join_recording(const protocol::Connection& connection) {
-  if (!TracerLock::is_free() || _r_debug.r_state != r_debug::RT_CONSISTENT || thread_pool.is_any_busy()) {
+  if (!TracerLock::is_free() || is_list_of_objects_changing() || thread_pool.is_any_busy()) {
     return AttachResult::kBusy;
   }
   const TracerLock lock;

@@ -1,6 +1,5 @@
 #include "startup/start.h"
 
-#include <cstring>
 #include <utility>
 
 #include "allocation/table.h"
@@ -10,6 +9,8 @@
 #include "hooks/operators.h"
 #include "hooks/other_allocators.h"
 #include "modes/mode.h"
+#include "platform/glibc/loader.h"
+#include "platform/glibc/perturb.h"
 #include "runtimes/runtimes.h"
 #include "session/session.h"
 #include "system/environment.h"
@@ -43,12 +44,11 @@ void find_next_functions() {
   modules.allocator = find_definition("malloc", start).map;
   const Image allocator(modules.allocator);
   next.is_glibc = allocator.symbol("gnu_get_libc_version") != nullptr;
-  const char* pattern = variable_value(current_environment(), "MALLOC_PERTURB_");
-  next.fills_blocks = next.is_glibc && pattern != nullptr && pattern[std::strspn(pattern, "0")] != '\0';
-  if (!next.is_glibc) {
-    allocator_code = allocator.range();
-    next.usable_size = reinterpret_cast<size_t (*)(void*)>(allocator.address_of("malloc_usable_size"));
-  }
+  char* const* environment = current_environment();
+  next.fills_blocks = next.is_glibc && asks_for_perturbation(variable_value(environment, "MALLOC_PERTURB_"),
+                                                             variable_value(environment, "GLIBC_TUNABLES"));
+  next.usable_size = reinterpret_cast<size_t (*)(void*)>(allocator.address_of("malloc_usable_size"));
+  if (!next.is_glibc) allocator_code = allocator.range();
   find_next_operators(rival_allocator() != nullptr);
 }
 
@@ -93,17 +93,14 @@ bool begin_recording(const protocol::Hello& hello, const TracerLock& lock) {
 
 void start_tracing(const TracerLock& lock) {
   own_code = Image(Image::own()).range();
-  modules.loader = Image(Image::holding(reinterpret_cast<const void*>(_r_debug.r_brk))).range();
+  const Image loader(Image::holding(address_in_loader()));
+  modules.loader = loader.range();
+  if (const ElfW(Sym)* state = loader.symbol(kLoaderState)) {
+    modules.loader_state = {static_cast<const std::byte*>(loader.address_of(kLoaderState)), state->st_size};
+  }
   find_next_functions();
   if (!is_loaded_late() && recorder_link.find_recorder()) begin_recording({.origin = protocol::JoinCause::kExec}, lock);
   choose_mode(recorder_link.options(), lock);
 }
 
 }  // namespace heapscope::preload
-
-// libunwind 1.6 opens a pipe when it starts, for its local mode alone, which opens one again when it needs it.
-HEAPSCOPE_EXPORT int pipe2(int* ends, int flags) noexcept {
-  if (heapscope::preload::TracerLock::is_held_here()) return -1;
-  heapscope::preload::ensure_started();
-  return heapscope::preload::next.pipe2(ends, flags);
-}

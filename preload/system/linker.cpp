@@ -1,12 +1,13 @@
 #include "system/linker.h"
 
-#include <dlfcn.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "platform/glibc/loader.h"
+#include "platform/x86_64/relocation.h"
 #include "system/kernel.h"
 
 namespace heapscope::preload {
@@ -16,6 +17,14 @@ uint32_t gnu_hash_of(std::string_view name) {
   uint32_t hash = 5381;
   for (const unsigned char letter : name) hash = hash * 33 + letter;
   return hash;
+}
+
+// The loader adds the bias to the dynamic section's addresses in place, except where that section is read-only, as in
+// the vDSO. An image may be linked at any address, so the right reading is the one that lies nearer to the section.
+uintptr_t loaded_address(const link_map& map, uintptr_t value) {
+  const auto section = reinterpret_cast<uintptr_t>(map.l_ld);
+  const auto distance = [&](uintptr_t address) { return std::min(address - section, section - address); };
+  return distance(value + map.l_addr) < distance(value) ? value + map.l_addr : value;
 }
 
 int protection_at(const Image& image, uintptr_t address) {
@@ -38,11 +47,10 @@ int protection_at(const Image& image, uintptr_t address) {
 
 Image::Image(const link_map* map) : map_(map) {
   const ElfW(Rela) * tables[2] = {};
-  size_t table_bytes[2] = {}, relative_count = 0;
+  size_t table_bytes[2] = {};
   for (const ElfW(Dyn)* entry = map->l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    // The loader adds the bias in place, except where the section is read-only.
     const uintptr_t value = entry->d_un.d_ptr;
-    const uintptr_t address = value < map->l_addr ? value + map->l_addr : value;
+    const uintptr_t address = loaded_address(*map, value);
     switch (entry->d_tag) {
       case DT_SYMTAB:
         symbols_ = reinterpret_cast<ElfW(Sym)*>(address);
@@ -72,24 +80,22 @@ Image::Image(const link_map* map) : map_(map) {
         table_bytes[1] = value;
         break;
       case DT_RELACOUNT:
-        relative_count = value;
+        relative_count_ = value;
         break;
       default:
         break;
     }
   }
   for (int i = 0; i < 2; ++i) relocations_[i] = {tables[i], table_bytes[i] / sizeof(ElfW(Rela))};
-  relocations_[0] = relocations_[0].subspan(relative_count);  // they name no symbol
 }
 
-const link_map* Image::first() { return _r_debug.r_map; }
+const link_map* Image::first() { return first_object(); }
 
 const link_map* Image::own() { return holding(reinterpret_cast<const void*>(&Image::own)); }
 
-const link_map* Image::holding(const void* address) {
-  dl_find_object found;
-  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
-}
+const link_map* Image::libc() { return holding(address_in_libc()); }
+
+const link_map* Image::holding(const void* address) { return find_object(address).map; }
 
 std::string_view Image::file_name() const {
   const char* slash = std::strrchr(map_->l_name, '/');
@@ -157,10 +163,9 @@ bool Image::republish(const char* name, const void* replacement) const {
 }
 
 void Image::rebind(std::span<const Redirection> redirections) const {
-  for (const auto& table : relocations_) {
+  for (const auto& table : {relocations_[0].subspan(relative_count_), relocations_[1]}) {
     for (const auto& relocation : table) {
-      const auto type = ELF64_R_TYPE(relocation.r_info);
-      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) continue;
+      if (!binds_address(relocation)) continue;
       auto* slot = reinterpret_cast<const void**>(map_->l_addr + relocation.r_offset);
       for (const Redirection& each : redirections) {
         if (*each.original != nullptr && *slot == *each.original) overwrite(slot, &each.hook, sizeof each.hook);

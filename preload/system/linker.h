@@ -29,6 +29,7 @@ class Image {
 
   static const link_map* first();  // the executable
   static const link_map* own();
+  static const link_map* libc();
   static const link_map* holding(const void* address);  // null until the image is relocated
 
   const link_map* map() const { return map_; }
@@ -39,6 +40,11 @@ class Image {
 
   ElfW(Sym) * symbol(const char* name) const;  // the default version, if this image defines it
   void* address_of(const char* name) const;
+  const char* name_of(const ElfW(Sym) & symbol) const { return names_ + symbol.st_name; }
+
+  using Relocations = std::span<const ElfW(Rela)>;
+  std::span<const Relocations> relocations() const { return relocations_; }
+  const ElfW(Sym) & symbol_of(const ElfW(Rela) & relocation) const { return symbols_[ELF64_R_SYM(relocation.r_info)]; }
 
   // Makes look-ups from now on find `replacement`, or pass this image over if that is null.
   bool republish(const char* name, const void* replacement) const;
@@ -56,7 +62,8 @@ class Image {
   const uint32_t* gnu_hash_ = nullptr;
   const uint32_t* sysv_hash_ = nullptr;
   const ElfW(Half) * versions_ = nullptr;
-  std::span<const ElfW(Rela)> relocations_[2];
+  Relocations relocations_[2];
+  size_t relative_count_ = 0;  // so many at the start of the first table name no symbol
 };
 
 struct Definition {

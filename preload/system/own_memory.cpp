@@ -11,13 +11,13 @@ protocol::OwnRegions regions;
 
 }  // namespace
 
-void* map_own(size_t size, const TracerLock& lock) {
+void* map_own(size_t size, const TracerLock& /*lock*/) {
   if (regions.count == std::size(regions.ranges)) return nullptr;
   const long address =
       system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (address < 0) return nullptr;
   system_call(SYS_madvise, address, size, MADV_NOHUGEPAGE);  // most of it is never touched
-  adopt_own(reinterpret_cast<void*>(address), size, lock);
+  regions.ranges[regions.count++] = {static_cast<uintptr_t>(address), page_end(size)};
   return reinterpret_cast<void*>(address);
 }
 
@@ -28,11 +28,6 @@ void unmap_own(void* address, const TracerLock& /*lock*/) {
     regions.ranges[i] = regions.ranges[--regions.count];
     return;
   }
-}
-
-void adopt_own(void* address, size_t size, const TracerLock& /*lock*/) {
-  if (regions.count == std::size(regions.ranges)) return;
-  regions.ranges[regions.count++] = {reinterpret_cast<uintptr_t>(address), page_end(size)};
 }
 
 const protocol::OwnRegions& own_regions() { return regions; }

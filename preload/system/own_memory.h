@@ -11,7 +11,6 @@ namespace heapscope::preload {
 // Zeroed pages, or null.
 void* map_own(size_t size, const TracerLock& lock);
 void unmap_own(void* address, const TracerLock& lock);
-void adopt_own(void* address, size_t size, const TracerLock& lock);
 
 const protocol::OwnRegions& own_regions();
 

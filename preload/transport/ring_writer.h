@@ -1,11 +1,10 @@
 #pragma once
 
-#include <sys/single_threaded.h>
-
 #include <cstdint>
 #include <cstring>
 #include <string_view>
 
+#include "platform/glibc/threads.h"
 #include "protocol/shared_memory.h"
 #include "system/kernel.h"
 
@@ -53,8 +52,8 @@ class RingWriter {
     protocol::RingHeader* ring = ring_;
     cursor_ = event + words;
     const auto head = static_cast<uint32_t>(event + words - ring->data());
-    const uint32_t place = __libc_single_threaded ? increment_unshared(order.next_place)
-                                                  : __atomic_fetch_add(&order.next_place, 1, __ATOMIC_ACQ_REL);
+    const uint32_t place = is_single_threaded() ? increment_unshared(order.next_place)
+                                                : __atomic_fetch_add(&order.next_place, 1, __ATOMIC_ACQ_REL);
     *event = protocol::make_header(kind, words, kept, place);
     ring->head.store(head, std::memory_order_release);
   }

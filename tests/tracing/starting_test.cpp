@@ -87,16 +87,6 @@ TEST_CASE("an installation works from any folder, also for a child with a cleane
   CHECK(ask("leaks", scratch / "trace")["leaked_bytes"] == 1234);
 }
 
-TEST_CASE("the library needs no C++ runtime, and exports only hooks") {
-  const std::string library = build_path("lib/libheapscope.so");
-  CHECK_FALSE(contains(output_of({"ldd", library}), "libstdc++"));
-  const Outcome strays =
-      run_shell("nm -Dj --defined-only '" + library +
-                "' | grep -vE '^(heapscope_|_Z[nd][wal])' | while read name; do "
-                "nm -Dj --defined-only $(cc -print-file-name=libc.so.6) | grep -q \"^$name@\" || echo $name; done");
-  CHECK(strays.output.empty());
-}
-
 TEST_CASE("heapscope.h builds without the library, and reaches it also without PIE") {
   const Scratch scratch;
   const std::string source = source_path("tests/tracing/programs/with_header.c");

@@ -21,7 +21,7 @@ install(FILES heapscope-config.cmake record-tests.cmake ${CMAKE_CURRENT_BINARY_D
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/heapscope OPTIONAL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/heapscope)
 
-# Debian's copyright file for each library whose code is inside the program or its page.
+# Debian's copyright file for each library whose code is inside the program, its library or its page.
 file(STRINGS bundled.txt bundled)
 foreach(package ${bundled})
   file(GLOB notices /usr/share/doc/${package}/copyright)

@@ -1,10 +1,9 @@
 #include "runtimes/gobject/hooks.h"
 
-#include <sys/single_threaded.h>
-
 #include <string_view>
 #include <utility>
 
+#include "platform/glibc/threads.h"
 #include "runtimes/common/hook_support.h"
 #include "system/entry_patch.h"
 #include "system/environment.h"
@@ -81,7 +80,7 @@ bool is_at_rest(const Image& library) {
   for (const link_map* map = library.map(); map != nullptr; map = map->l_next) {
     if (map == Image::own()) return false;  // this library was attached, wherever the program stood
   }
-  return __libc_single_threaded != 0;
+  return is_single_threaded();
 }
 
 }  // namespace
