@@ -67,7 +67,8 @@ struct alignas(kPageSize) ProcessHeader {
   // By the recorder.
   uint32_t process_id;
   int32_t recorder_pid;
-  std::atomic<uint32_t> stop;  // no more events are wanted
+  std::atomic<uint32_t> stop;             // no more events are wanted
+  std::atomic<uint32_t> has_frozen_copy;  // a child that exec would reveal to the program
   Options options;
 
   // By the process.

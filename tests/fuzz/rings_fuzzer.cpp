@@ -52,7 +52,9 @@ void read_rings(std::span<const uint8_t> input) {
     ring.head = words;
   }
   process.drain_past_gaps();
-  process.describe();
+  snapshot::StoppedProcess stopped;
+  process.heap().describe(stopped);
+  process.heap().take_census().fill(stopped, recording.calls);
   process.finish();
   recording.writer.finish();
 }

@@ -1,6 +1,7 @@
 #include <map>
 #include <random>
 
+#include "record/tables/block_listing.h"
 #include "record/tables/block_order.h"
 #include "record/tables/regions.h"
 #include "record/tables/tracked_blocks.h"
@@ -11,13 +12,16 @@ namespace {
 
 using Numbers = std::map<uint64_t, uint64_t>;  // by address
 
-Numbers contents_of(TrackedBlocks& blocks) {
+Numbers numbers_of(BlockListing& listing) {
+  while (!listing.list_slice()) continue;
   Numbers numbers;
-  blocks.all().for_each([&](const TrackedBlock& block) { numbers[block.address()] = block.number; });
+  for (const TrackedBlock& block : listing.blocks())
+    REQUIRE(numbers.emplace(block.address(), uint64_t{block.number}).second);
   return numbers;
 }
 
-TEST_CASE("forked processes have the blocks that copying at each fork would give them") {
+TEST_CASE(
+    "forked processes have the blocks that copying at each fork would give them, and a listing those of its moment") {
   struct Process {
     std::shared_ptr<TrackedBlocks> blocks;
     Numbers model;
@@ -26,13 +30,17 @@ TEST_CASE("forked processes have the blocks that copying at each fork would give
   for (unsigned seed = 0; seed < 10; ++seed) {
     std::mt19937 random(seed);
     std::vector<Process> processes = {{std::make_shared<TrackedBlocks>(), {}, UINT32_MAX - 1000}};
-    for (uint64_t number = 0; number < 20000; ++number) {
+    std::vector<std::pair<std::unique_ptr<BlockListing>, Numbers>> listings;
+    constexpr uint64_t kFirst = TrackedBlock::kMaxNumber - 20000;  // so that a number with too few bits would show
+    for (uint64_t number = kFirst; number < TrackedBlock::kMaxNumber; ++number) {
       Process& process = processes[random() % processes.size()];
       const uint64_t address = 16 * (1 + random() % 3000), choice = random() % 2000;
       if (choice == 0) {
         Process child = {std::make_shared<TrackedBlocks>(process.blocks, process.place), process.model, process.place};
         processes.push_back(std::move(child));
-      } else if (choice < 100 && process.model.contains(address)) {
+      } else if (choice < 3) {
+        listings.emplace_back(std::make_unique<BlockListing>(process.blocks, number), process.model);
+      } else if (choice < (seed % 2 == 0 ? 100 : 0) && process.model.contains(address)) {
         const TrackedBlock block = process.blocks->remove(address, process.place++);
         process.blocks->restore(address, block, process.place++);
       } else if (process.model.erase(address) != 0) {
@@ -42,7 +50,10 @@ TEST_CASE("forked processes have the blocks that copying at each fork would give
         process.model[address] = number;
       }
     }
-    for (Process& process : processes) CHECK((contents_of(*process.blocks) == process.model));
+    for (Process& process : processes) {
+      listings.emplace_back(std::make_unique<BlockListing>(process.blocks, TrackedBlock::kMaxNumber), process.model);
+    }
+    for (auto& [listing, model] : listings) CHECK((numbers_of(*listing) == model));
   }
 }
 
@@ -63,7 +74,9 @@ TEST_CASE("a table lists its blocks by address, and names the one that a block d
     }
   }
   std::vector<std::pair<const uint64_t, uint64_t>> listed;
-  visit_by_address(table, [&](std::span<const TrackedBlock> blocks) {
+  std::vector<TrackedBlock> all;
+  table.for_each([&](const TrackedBlock& block) { all.push_back(block); });
+  visit_by_address(all, [&](std::span<const TrackedBlock> blocks) {
     for (const TrackedBlock& block : blocks) listed.emplace_back(block.address(), uint64_t{block.number});
   });
   CHECK(std::equal(listed.begin(), listed.end(), model.begin(), model.end()));

@@ -81,7 +81,7 @@ void TraceBuilder::add_snapshot(trace::Snapshot snapshot) {
   snapshot.info.time = now_;
   snapshot.info.event_index = writer.event_count();
   if (snapshot.first_edge.empty()) snapshot.first_edge.resize(snapshot.node_count() + 1);
-  writer.add_snapshot(std::move(snapshot));
+  writer.add_snapshot(trace::pack_snapshot(snapshot));
 }
 
 std::string TraceBuilder::finish() {

@@ -85,7 +85,7 @@ TEST_CASE("a snapshot's parts may end among nodes without edges, or exactly betw
     snapshot.first_edge.push_back(snapshot.edges.size());
   }
   test::TraceBuilder builder;
-  builder.writer.add_snapshot(snapshot);
+  builder.writer.add_snapshot(pack_snapshot(snapshot));
   CHECK(test::same_snapshot(Reader(builder.finish()).load_snapshot(0), snapshot));
 }
 
@@ -115,7 +115,8 @@ TEST_CASE("block numbers keep all of their 64 bits") {
   }
   const BlockNumber last = writer.allocate(0, 0, kBlocks);
   writer.name(first, named);
-  writer.add_snapshot({.blocks = {{.number = last, .type = seen}, {.number = first}}, .first_edge = {0, 0, 0}});
+  writer.add_snapshot(
+      pack_snapshot({.blocks = {{.number = last, .type = seen}, {.number = first}}, .first_edge = {0, 0, 0}}));
   writer.finish();
 
   const Reader reader(path);
@@ -143,12 +144,12 @@ TEST_CASE("values of a later release read as ones that claim nothing") {
   builder.catalog.edit_type(builder.catalog.intern_type("C", "node")).role = TypeRole{99};
   builder.catalog.edit_process(0).ending = Ending{99};
   builder.catalog.accounts.push_back({.shares = {{.use = Use{99}}}, .calls = {{.call = MemoryCall{99}}}});
-  builder.writer.add_snapshot({.info = {.cause = SnapshotCause{99}},
-                               .blocks = {{}},
-                               .roots = {{.kind = RootKind{99}}},
-                               .counts = {{.state = ObjectState{15}}},
-                               .first_edge = {0, 0, 1},
-                               .edges = {{0, 0, UINT32_MAX, Strength{7}, kCapture}}});
+  builder.writer.add_snapshot(pack_snapshot({.info = {.cause = SnapshotCause{99}},
+                                             .blocks = {{}},
+                                             .roots = {{.kind = RootKind{99}}},
+                                             .counts = {{.state = ObjectState{15}}},
+                                             .first_edge = {0, 0, 1},
+                                             .edges = {{0, 0, UINT32_MAX, Strength{7}, kCapture}}}));
   const Reader reader(builder.finish());
   CHECK(reader.catalog().types.at(1).role == TypeRole::kObject);
   CHECK(reader.catalog().processes[0].ending == Ending::kUnknown);

@@ -5,19 +5,13 @@
 #include <cstring>
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "process/image.h"
 #include "process/mapping.h"
-#include "support/descriptor.h"
 #include "support/range_set.h"
 
 namespace heapscope::process {
-
-// Here `readable` says whether a mapping is worth reading: not a device, where a read may have effects, but perhaps
-// memory that the program has closed to itself.
-std::vector<Mapping> parse_mappings(const std::string& maps);
 
 // The mappings of a stopped process, and careful ways to read them.
 class CachedMemory {
@@ -26,7 +20,7 @@ class CachedMemory {
   explicit CachedMemory(const ProcessImage& process, size_t blocks = 0);
 
   std::span<const Mapping> mappings() const { return mappings_; }
-  const Mapping* mapping_at(uint64_t address) const;
+  const Mapping* mapping_at(uint64_t address) const { return find_mapping(mappings_, address); }
 
   // For small reads near each other: goes through a cache of pages.
   bool read(uint64_t address, std::span<std::byte> into) {
@@ -42,15 +36,12 @@ class CachedMemory {
   std::vector<Range> written_parts(Range range) const;
 
  private:
-  std::vector<Mapping>::const_iterator first_mapping_past(uint64_t address) const;
   void make_cache(size_t pages);
   bool read_pages(uint64_t address, std::span<std::byte> into);
   const std::byte* cached_page(uint64_t page);
-  void add_written_pages(Range range, bool shared, std::vector<Range>& parts) const;
 
   Memory* memory_;
   std::vector<Mapping> mappings_;
-  Descriptor page_map_;
 
   size_t most_cached_pages_;
   std::vector<uint64_t> page_in_line_;  // a power of two of them; few for a small process

@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "process/kernel_references.h"
+#include "process/mapping.h"
 #include "protocol/events.h"
 #include "symbols/module_file.h"
 #include "trace/model/ids.h"
@@ -19,6 +21,18 @@ class Memory {
   virtual ~Memory() = default;
   // Copies up to the first byte that cannot be read, and returns how many it copied.
   virtual size_t read(uint64_t address, std::span<std::byte> into) = 0;
+
+  // Appends those parts of a range within the mapping that may hold what the program wrote.
+  virtual void add_written_parts(const Mapping& /*mapping*/, Range range, std::vector<Range>& parts) {
+    append_range(parts, range);
+  }
+
+  template <typename T>
+  std::optional<T> read_value(uint64_t address) {
+    T value;
+    return read(address, std::as_writable_bytes(std::span(&value, 1))) == sizeof value ? std::optional(value)
+                                                                                       : std::nullopt;
+  }
 };
 
 struct LoadedModule {
@@ -41,7 +55,7 @@ struct StoppedThread {
 struct ProcessImage {
   int pid = 0;
   Memory* memory = nullptr;
-  std::string maps;                   // as in /proc/PID/maps
+  std::vector<Mapping> mappings;      // as parse_mappings gives them
   std::vector<LoadedModule> modules;  // the executable first
   std::vector<StoppedThread> threads;
   std::vector<KernelReferences> kernel_references;

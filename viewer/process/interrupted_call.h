@@ -2,12 +2,51 @@
 
 #include <sys/user.h>
 
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+#include "platform/x86_64/system_calls.h"
+
 namespace heapscope::process {
 
-// Calls such as epoll_wait fail with EINTR after any stop. This changes the registers of a thread that ptrace holds, so
-// that the call is repeated instead, unless a signal handler runs, in which case the EINTR is the program's due.
-// A repeated call starts its timeout anew. So that frequent stops cannot keep it from ever expiring, one that has run
-// out since the call's first stop is made to expire now: a timeout may come late, but never early.
-void resume_interrupted_call(int pid, int tid, user_regs_struct& registers);
+// A system call that a stop has interrupted, and that the kernel would not take up again unnoticed. There are two
+// kinds:
+//
+// - A wait that starts its timeout anew. It may expire late, but it would never expire if every snapshot interrupted
+// it.
+// - A blocking transfer that had moved some of its bytes, and would return a short count.
+//
+// Either is carried on in steps, each a system call that its thread makes while we watch. Between steps, the registers
+// are always those that the program may be let go with.
+class InterruptedCall {
+ public:
+  struct Step {
+    platform::SystemCall call;
+    uint64_t bytes = 0;  // that it transfers
+  };
+
+  // Looks at a thread that has just stopped. Calls such as epoll_wait fail with EINTR after any stop. Their result is
+  // changed so that they are repeated instead, unless a signal handler runs, in which case the EINTR is the program's
+  // due.
+  static std::optional<InterruptedCall> find(int tid, user_regs_struct& registers);
+
+  // Nothing if a transfer is complete.
+  std::optional<Step> next_step(int tid, const user_regs_struct& registers) const;
+
+  // Enters the result of a step into the registers. Returns false if it has ended the call.
+  bool finish_step(int64_t result, user_regs_struct& registers);
+
+  // Whether another stop would lose nothing.
+  bool can_be_interrupted_again() const;
+
+ private:
+  InterruptedCall(const platform::SystemCall& call, bool is_transfer) : call_(call), is_transfer_(is_transfer) {}
+
+  platform::SystemCall call_;
+  bool is_transfer_;
+  bool has_timeout_ = !is_transfer_;
+  std::chrono::steady_clock::time_point found_at_ = std::chrono::steady_clock::now();
+};
 
 }  // namespace heapscope::process

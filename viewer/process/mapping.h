@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "support/range_set.h"
 
@@ -15,8 +17,18 @@ struct Mapping {
   bool shared = false;
   bool anonymous = false;  // backed by no file
   std::string name;
+  uint64_t offset = 0;  // in its file
+  bool executable = false;
 };
 
 std::optional<Mapping> parse_maps_line(const std::string& line);
+
+// Here `readable` says whether a mapping is worth reading: not a device, where a read may have effects, but perhaps
+// memory that the program has closed to itself.
+std::vector<Mapping> parse_mappings(const std::string& maps);
+
+// The mappings must ascend.
+std::span<const Mapping> mappings_from(std::span<const Mapping> mappings, uint64_t address);  // those that end after it
+const Mapping* find_mapping(std::span<const Mapping> mappings, uint64_t address);
 
 }  // namespace heapscope::process

@@ -50,14 +50,21 @@ std::optional<TaskStatus> task_status(int tid) {
   const std::vector<absl::string_view> fields = absl::StrSplit(absl::string_view(text).substr(name_end + 2), ' ');
   if (fields.size() < 50) return std::nullopt;
   return TaskStatus{fields[0] == "Z" || fields[0] == "X", number_in(fields[1]), number_in(fields[49]), fields[0] == "T",
-                    number_in<uint64_t>(fields[19])};
+                    number_in<uint64_t>(fields[19]),      fields[0] == "S"};
+}
+
+std::string status_line(int tid, const std::string& key) {
+  const std::string text = read_proc_file(tid, "status"), label = "\n" + key + ":";
+  const size_t at = text.find(label);
+  return at == std::string::npos ? "" : text.substr(at + label.size(), text.find('\n', at + 1) - at - label.size());
+}
+
+bool catches_signal(int tid, int signal) {
+  return (std::strtoull(status_line(tid, "SigCgt").c_str(), nullptr, 16) >> (signal - 1) & 1) != 0;
 }
 
 std::vector<int64_t> status_numbers(int tid, const std::string& key) {
-  const std::string text = read_proc_file(tid, "status"), label = "\n" + key + ":";
-  const size_t at = text.find(label);
-  if (at == std::string::npos) return {};
-  const std::string line = text.substr(at + label.size(), text.find('\n', at + 1) - at - label.size());
+  const std::string line = status_line(tid, key);
   std::vector<int64_t> numbers;
   for (const absl::string_view word : absl::StrSplit(line, '\t', absl::SkipEmpty()))
     numbers.push_back(number_in<int64_t>(word));

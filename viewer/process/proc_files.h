@@ -19,11 +19,15 @@ struct TaskStatus {
   int wait_status = 0;       // once it has ended
   bool is_stopped = false;   // by a signal
   uint64_t start_ticks = 0;  // since the boot
+  bool is_asleep = false;
 };
 std::optional<TaskStatus> task_status(int tid);
 
-// The numbers on one line of its status file, such as "Uid".
+// One line of its status file, such as "Uid", as text or as numbers.
+std::string status_line(int tid, const std::string& key);
 std::vector<int64_t> status_numbers(int tid, const std::string& key);
+
+bool catches_signal(int tid, int signal);  // with a handler
 
 bool has_ended(int tid);
 bool is_running(int pid);  // whether any of its threads is

@@ -1,6 +1,7 @@
 #include "process/ptrace_permission.h"
 
 #include <fmt/core.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,10 +9,17 @@
 #include <fstream>
 
 #include "process/proc_files.h"
+#include "process/seccomp.h"
 
 namespace heapscope::process {
 
+bool may_call_ptrace() {
+  static const bool may = survives_own_filter([] { ptrace(PTRACE_SEIZE, 0, nullptr, nullptr); });
+  return may;
+}
+
 std::string why_ptrace_is_refused(int pid) {
+  if (!may_call_ptrace()) return "a seccomp filter forbids ptrace; in a systemd unit, add SystemCallFilter=@debug";
   for (const int tid : threads_of(pid)) {
     const std::vector<int64_t> tracer = status_numbers(tid, "TracerPid");
     if (tracer.empty() || tracer[0] == 0 || tracer[0] == gettid()) continue;

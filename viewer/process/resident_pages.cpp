@@ -1,5 +1,6 @@
 #include "process/resident_pages.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
 #include <cstdlib>
@@ -10,7 +11,7 @@
 namespace heapscope::process {
 
 ResidentPages::ResidentPages(int tid) {
-  const Descriptor page_map = open_proc_file(tid, "pagemap");
+  const PageMap page_map(tid);
   if (!page_map) return;
   parse_smaps(read_proc_file(tid, "smaps"));
   for (const KernelMapping& mapping : mappings_) {
@@ -27,18 +28,23 @@ void ResidentPages::parse_smaps(const std::string& text) {
       mappings_.back().resident_bytes += bytes_after("Rss:");
       swapped_bytes_ += bytes_after("Swap:");
       lazily_freed_bytes_ += bytes_after("LazyFree:");
+      if (absl::StartsWith(line, "VmFlags:")) {
+        const auto has = [&](absl::string_view flag) { return absl::StrContains(line, flag); };
+        mappings_.back().is_left_out_of_forks = has(" dc") || has(" wf");
+        mappings_.back().would_notice_fork = has(" um") || has(" uw") || has(" ui") || has(" ht");
+      }
       continue;
     }
     Mapping heading = parse_maps_line(std::string(line)).value_or(Mapping{});
     const bool is_anonymous = heading.anonymous && !heading.shared && !heading.name.starts_with("[v");
-    mappings_.push_back({heading.range, heading.readable, heading.writable, is_anonymous, std::move(heading.name)});
+    mappings_.push_back(
+        {heading.range, heading.readable, heading.writable, is_anonymous, std::move(heading.name), 0, heading.shared});
   }
 }
 
 // A page that was only ever read is the kernel's one page of zeros, which counts as present but not as resident. It
 // looks like one that is shared since a fork, so of those only as many are taken as the mapping's sum leaves room for.
-void ResidentPages::find_pages(const KernelMapping& mapping, const Descriptor& page_map) {
-  constexpr uint64_t kPresent = uint64_t{1} << 63, kOursAlone = uint64_t{1} << 56;
+void ResidentPages::find_pages(const KernelMapping& mapping, const PageMap& page_map) {
   constexpr uint64_t kLargestSearched = uint64_t{256} << 30;  // a reservation such as a sanitizer's would take seconds
   const uint64_t first = mapping.range.begin / kPageSize, end = mapping.range.end / kPageSize;
   uint64_t missing = mapping.resident_bytes / kPageSize;
@@ -46,21 +52,16 @@ void ResidentPages::find_pages(const KernelMapping& mapping, const Descriptor& p
     for (uint64_t page = first; page < first + missing; ++page) add_page(page);
     return;
   }
-  std::vector<uint64_t> shared, entries(std::min<uint64_t>(end - first, 8192));
-  for (uint64_t page = first; page < end && missing != 0;) {
-    const ssize_t size = pread(page_map.get(), entries.data(), std::min(entries.size(), end - page) * sizeof(uint64_t),
-                               page * sizeof(uint64_t));
-    if (size <= 0) return;
-    for (size_t i = 0; i < size / sizeof(uint64_t) && missing != 0; ++i, ++page) {
-      if ((entries[i] & kPresent) == 0) continue;
-      if ((entries[i] & kOursAlone) != 0) {
-        add_page(page);
-        --missing;
-      } else if (shared.size() < missing) {
-        shared.push_back(page);
-      }
+  std::vector<uint64_t> shared;
+  page_map.for_each(mapping.range, [&](uint64_t page, PageMap::Entry entry) {
+    if (entry.is_present() && entry.is_exclusive()) {
+      add_page(page);
+      --missing;
+    } else if (entry.is_present() && shared.size() < missing) {
+      shared.push_back(page);
     }
-  }
+    return missing != 0;
+  });
   for (size_t i = 0; i < std::min(missing, shared.size()); ++i) add_page(shared[i]);
 }
 

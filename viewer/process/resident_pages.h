@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "support/descriptor.h"
+#include "process/page_map.h"
 #include "support/range_set.h"
 
 namespace heapscope::process {
@@ -22,6 +22,9 @@ struct KernelMapping {
   bool is_anonymous = false;
   std::string name;
   uint64_t resident_bytes = 0;
+  bool is_shared = false;
+  bool is_left_out_of_forks = false;  // by MADV_DONTFORK or MADV_WIPEONFORK
+  bool would_notice_fork = false;     // through userfaultfd, or by running out of huge pages
 };
 
 // Which of a process's pages are resident, as the kernel counts them, and a figure for each that the caller keeps.
@@ -64,7 +67,7 @@ class ResidentPages {
   };
 
   void parse_smaps(const std::string& text);
-  void find_pages(const KernelMapping& mapping, const Descriptor& page_map);
+  void find_pages(const KernelMapping& mapping, const PageMap& page_map);
   void add_page(uint64_t page);
   void look_up(uint64_t number);
 

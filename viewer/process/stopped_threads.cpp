@@ -1,19 +1,15 @@
 #include "process/stopped_threads.h"
 
-#include <sys/ptrace.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
+#include <algorithm>
 #include <chrono>
-#include <cstring>
-#include <thread>
 
-#include "platform/x86_64/registers.h"
-#include "process/interrupted_call.h"
 #include "process/proc_files.h"
+#include "process/ptrace_permission.h"
 
 namespace heapscope::process {
 namespace {
+
+using State = HeldThread::State;
 
 constexpr auto kLongestStop = std::chrono::seconds(10);
 
@@ -24,56 +20,45 @@ StoppedThreads::StoppedThreads(int pid, std::function<void()> while_waiting, int
 
 StoppedThreads::~StoppedThreads() {
   while_waiting_ = [] {};
-  await_stops();
-  for (auto& [tid, thread] : threads_) {
-    if (ptrace(PTRACE_DETACH, tid, nullptr, thread.signal) == 0) continue;
-    // It was killed while it stood still, and its process cannot be reaped before we have reaped it.
-    while (thread.is_stopped && collect(tid, thread) == Outcome::kRunning) std::this_thread::yield();
+  for (const auto& [tid, thread] : threads_) thread->interrupt();
+  // The first thread comes last, since its end can be collected only after the others'.
+  for (size_t before = 0; before != threads_.size() && await_stops();) {
+    before = threads_.size();
+    for (const auto& [tid, thread] : threads_) {
+      if (thread->state() == State::kStopped) thread->detach();
+    }
   }
-}
-
-StoppedThreads::Outcome StoppedThreads::collect(int tid, Held& thread) const {
-  siginfo_t info = {};
-  // The end of the first thread is the end of the process, whose status is its parent's to collect.
-  const bool is_our_child = tid == pid_ && task_status(tid).value_or(TaskStatus{}).parent == getpid();
-  if (waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | __WALL | (is_our_child ? 0 : WEXITED)) != 0) return Outcome::kGone;
-  if (info.si_pid == 0) return tid == pid_ && has_ended(tid) ? Outcome::kGone : Outcome::kRunning;
-  if (info.si_code != CLD_TRAPPED) return Outcome::kGone;
-  if (ptrace(PTRACE_GETREGS, tid, nullptr, &thread.registers) != 0) return Outcome::kRunning;
-  const bool is_our_stop = info.si_status >> 8 == PTRACE_EVENT_STOP;
-  thread.signal = is_our_stop ? 0 : info.si_status;
-  thread.is_stopped = true;
-  resume_interrupted_call(pid_, tid, thread.registers);
-  return Outcome::kStopped;
+  poll();
 }
 
 bool StoppedThreads::await_stops() {
-  for (const auto& [tid, thread] : threads_) {
-    if (!thread.is_stopped) ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
-  }
   const auto deadline = std::chrono::steady_clock::now() + kLongestStop;
-  for (;;) {
-    bool all_stopped = true;
-    for (auto entry = threads_.begin(); entry != threads_.end();) {
-      const Outcome outcome = entry->second.is_stopped ? Outcome::kStopped : collect(entry->first, entry->second);
-      all_stopped &= outcome != Outcome::kRunning;
-      entry = outcome == Outcome::kGone ? threads_.erase(entry) : std::next(entry);
-    }
-    if (all_stopped) return true;
-    if (std::chrono::steady_clock::now() > deadline) return errno = ETIMEDOUT, false;
-    while_waiting_();
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
-  }
+  bool all_stopped = false;
+  poll_until([&] {
+    std::erase_if(threads_, [](const auto& entry) {
+      return (entry.second->state() == State::kStopped ? State::kStopped : entry.second->poll()) == State::kGone;
+    });
+    all_stopped =
+        std::ranges::none_of(threads_, [](const auto& entry) { return entry.second->state() == State::kStopping; });
+    if (!all_stopped) while_waiting_();
+    return all_stopped || std::chrono::steady_clock::now() > deadline;
+  });
+  if (!all_stopped) errno = ETIMEDOUT;
+  return all_stopped;
 }
 
 bool StoppedThreads::stop_all() {
+  if (!may_call_ptrace()) return errno = EPERM, false;
+  for (const auto& [tid, thread] : threads_) {
+    if (thread->state() == State::kRunning) thread->interrupt();
+  }
   for (bool found_more = true; found_more;) {  // a thread may start another before it stops
     if (!await_stops()) return false;
     found_more = false;
     for (const int tid : threads_of(pid_)) {
       if (threads_.contains(tid) || tid == spared_) continue;
-      if (ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) == 0) {
-        threads_[tid] = {};
+      if (std::unique_ptr<HeldThread> thread = HeldThread::seize(pid_, tid)) {
+        threads_[tid] = std::move(thread);
         found_more = true;
       } else if (const int error = errno; !has_ended(tid)) {
         return errno = error, false;
@@ -83,28 +68,63 @@ bool StoppedThreads::stop_all() {
   return true;
 }
 
+HeldThread* StoppedThreads::thread_to_borrow() {
+  const auto stopped = [&]() -> HeldThread* {
+    for (const auto& [tid, thread] : threads_) {
+      if (thread->state() == State::kStopped && !thread->is_taking_signal()) return thread.get();
+    }
+    return nullptr;
+  };
+  if (stopped() != nullptr) return stopped();
+  for (const int tid : threads_of(pid_)) {
+    if (const auto held = threads_.find(tid); held != threads_.end()) {
+      if (!held->second->can_be_interrupted()) continue;
+      held->second->interrupt();
+    } else if (std::unique_ptr<HeldThread> thread = HeldThread::seize(pid_, tid)) {
+      threads_[tid] = std::move(thread);
+    }
+    if (!await_stops() || stopped() != nullptr) break;
+  }
+  return stopped();
+}
+
+bool StoppedThreads::carry_on_call(HeldThread& thread) { return thread.has_call() && thread.carry_on_call(gadgets()); }
+
 void StoppedThreads::let_run(int tid) {
-  Held& thread = threads_.at(tid);
-  ptrace(PTRACE_CONT, tid, nullptr, thread.signal);
-  thread = {};
+  HeldThread& thread = *threads_.at(tid);
+  if (thread.state() == State::kStopped && !carry_on_call(thread)) thread.let_run();
 }
 
-std::vector<int> StoppedThreads::executing(Range code) const {
-  std::vector<int> tids;
-  for (const auto& [tid, thread] : threads_) {
-    if (code.contains(thread.registers.rip)) tids.push_back(tid);
-  }
-  return tids;
+void StoppedThreads::release(int tid) {
+  const auto held = threads_.find(tid);
+  if (held == threads_.end()) return;
+  HeldThread& thread = *held->second;
+  if (thread.state() == State::kRunning) thread.interrupt();  // only one that stands still can be let go
+  if (thread.state() == State::kStopped && !carry_on_call(thread)) thread.detach();
+  if (thread.state() == State::kGone) threads_.erase(held);
 }
 
-std::vector<StoppedThread> StoppedThreads::describe() const {
-  std::vector<StoppedThread> described;
+void StoppedThreads::release_all() {
+  for (const HeldThread* thread : threads()) release(thread->tid());
+}
+
+bool StoppedThreads::poll() {
+  std::erase_if(threads_, [](const auto& entry) { return entry.second->poll() == State::kGone; });
+  return std::ranges::any_of(threads_, [](const auto& entry) { return entry.second->state() == State::kStopped; });
+}
+
+std::vector<HeldThread*> StoppedThreads::threads() const {
+  std::vector<HeldThread*> threads;
+  threads.reserve(threads_.size());
   for (const auto& [tid, thread] : threads_) {
-    const protocol::FrameRegisters frame = platform::frame_registers(thread.registers);
-    described.push_back({tid, "", thread.registers.rsp - platform::kRedZone, thread.registers.fs_base,
-                         platform::register_words(frame, platform::vector_state_of(tid)), frame});
+    if (thread->state() != State::kEnded) threads.push_back(thread.get());
   }
-  return described;
+  return threads;
+}
+
+const std::optional<Gadgets>& StoppedThreads::gadgets() {
+  if (!gadgets_) gadgets_ = find_gadgets(running_thread_of(pid_));
+  return gadgets_;
 }
 
 }  // namespace heapscope::process

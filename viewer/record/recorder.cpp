@@ -7,9 +7,7 @@
 #include <algorithm>
 
 #include "process/proc_files.h"
-#include "record/snapshot/snapshot.h"
 #include "support/error.h"
-#include "support/waiting.h"
 
 namespace heapscope::record {
 namespace {
@@ -43,10 +41,12 @@ Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
       recording_(std::move(trace), {.sample_bytes = options.sample_bytes, .refcounts = options.refcounts}),
       listener_(std::move(entrance), library_options(options)),
       tree_(recording_, listener_),
-      requests_(recording_, tree_, trace_lock_, options.snapshot_interval),
+      snapshots_(recording_, [this] { drain_all(); }),
+      requests_(recording_, tree_, snapshots_, trace_lock_, options.snapshot_interval),
       snapshot_at_detach_(options.snapshot_at_detach),
       next_flush_(kFlushInterval),
       next_naming_(kNamingInterval) {
+  recording_.calls.set_wake([this] { listener_.ring_doorbell(); });
   struct flock while_recording = {.l_type = F_WRLCK};  // see Reader::is_live
   fcntl(trace_lock_.get(), F_OFD_SETLK, &while_recording);
 }
@@ -60,7 +60,7 @@ void Recorder::run(int first_pid, const std::function<void(const std::vector<int
   trace::Time outlived_at = UINT64_MAX;
   listener_.watch(first_pid);
   requests_.begin(first_pid);
-  for (int idle_looks = 0; !stop_requested_ && !listener_.is_idle();) {
+  while (!stop_requested_ && !listener_.is_idle()) {
     const uint32_t rings = listener_.doorbell_rings();
     for (Notice& notice : listener_.take_notices()) {
       if (notice.pid == first_pid && !notice.arrival && notice.failure.empty() && !first_has_ended_.exchange(true)) {
@@ -69,19 +69,23 @@ void Recorder::run(int first_pid, const std::function<void(const std::vector<int
       requests_.notice(notice);
       tree_.handle(std::move(notice));
     }
-    const size_t words = drain_all();
+    const size_t words = look();
     requests_.serve(last_look_);
-    do_chores(last_look_);
     if (last_look_ >= outlived_at && !listener_.watched().empty()) {
       outlived(listener_.watched());
       outlived_at = UINT64_MAX;
     }
-    idle_looks = words == 0 ? std::min(idle_looks + 1, kLooksBeforeIdle) : 0;
-    if (words < kWorthAnotherLook && !listener_.is_idle()) {
-      listener_.sleep(rings, idle_looks < kLooksBeforeIdle ? kBusyLookInterval : kIdleLookInterval);
-    }
+    if (!listener_.is_idle()) rest(rings, words);
   }
-  if (snapshot_at_detach_ && recording_.writer.failure().empty()) requests_.take_last_snapshots();
+  if (snapshot_at_detach_ && recording_.writer.failure().empty()) requests_.order_last_snapshots();
+  takes_requests_ = false;
+  while (!snapshots_.is_idle()) {
+    const uint32_t rings = listener_.doorbell_rings();
+    for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
+    const size_t words = look();
+    if (!snapshots_.is_idle()) rest(rings, words);
+  }
+  snapshots_.let_go();
   for (const auto& process : tree_.running()) {
     process->drain();
     process->rings().close();
@@ -89,7 +93,27 @@ void Recorder::run(int first_pid, const std::function<void(const std::vector<int
   listener_.close();
   for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
   tree_.detach_all();
-  requests_.send_answers();
+}
+
+// Reads the rings, and lets everything that works beside the recorder take a step. Returns how many words it read.
+size_t Recorder::look() {
+  const size_t words = drain_all();
+  for (const auto& process : tree_.running()) {
+    if (takes_requests_ && process->has_new_request()) take_request(*process);
+  }
+  recording_.name_new_frames();
+  recording_.calls.serve();
+  snapshots_.advance();
+  if (waiting_ && (tree_.running().empty() || !tree_.running().front()->request())) waiting_.reset();
+  do_chores(last_look_);
+  return words;
+}
+
+void Recorder::rest(uint32_t doorbell_rings, size_t words) {
+  idle_looks_ = words == 0 ? std::min(idle_looks_ + 1, kLooksBeforeIdle) : 0;
+  if (words >= kWorthAnotherLook) return;
+  listener_.sleep(doorbell_rings, snapshots_.longest_wait().value_or(
+                                      idle_looks_ < kLooksBeforeIdle ? kBusyLookInterval : kIdleLookInterval));
 }
 
 // Returns how many words it read.
@@ -103,40 +127,26 @@ size_t Recorder::drain_all() {
   const uint64_t events_before = recording_.writer.event_count();
   for (const auto& process : tree_.running()) process->apply_events();
   if (words != 0) recording_.writer.tick(last_look_);
-  recording_.symbolizer.exchange();
-  for (const auto& process : tree_.running()) {
-    if (const auto request = process->take_snapshot_request()) serve_snapshot(*process, *request);
-  }
   return recording_.writer.event_count() != events_before ? words : 0;  // words behind a gap are not read
 }
 
-void Recorder::serve_snapshot(TracedProcess& process, const SnapshotRequest& request) {
+void Recorder::take_request(TracedProcess& process) {
+  const SnapshotRequest& request = *process.request();
+  const bool at_exit = request.cause == trace::SnapshotCause::kExit;
   process.refresh_thread_names();
   // A child that has made no event yet is unknown so far, and may outlive this process.
-  if (request.at_exit())
-    std::ranges::for_each(process::children_of(process.pid()), [&](int child) { listener_.watch(child); });
+  if (at_exit) std::ranges::for_each(process::children_of(process.pid()), [&](int child) { listener_.watch(child); });
   // The terminal is the program's while any of its processes runs.
-  std::optional<Waiting> waiting;
-  if (request.at_exit() && listener_.watched().size() == 1) {
-    waiting.emplace("Taking the snapshot at exit");
+  if (at_exit && listener_.watched().size() == 1) {
+    waiting_.emplace("Taking the snapshot at exit");
     flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
   }
-  bool has_replied = false;
-  const auto reply = [&] {
-    waiting.reset();
-    if (!std::exchange(has_replied, true)) process.rings().reply(request.ring);
-  };
-  try {
-    if (recording_.catalog.settings.sample_bytes == 0) {
-      take_snapshot(recording_, process, request.name, request.cause, &request, reply);
-    } else if (process.pid() == recording_.catalog.processes.front().pid || !request.at_exit()) {
-      process.resident().account_now(request.name);
-    }
-  } catch (const Error& error) {
-    recording_.catalog.add_note(process.id(), fmt::format("no snapshot \"{}\": {}", request.name, error.what()));
-  }
+  if (recording_.catalog.settings.sample_bytes == 0) return snapshots_.order(process, {request.name, request.cause});
+
+  if (process.pid() == recording_.catalog.processes.front().pid || !at_exit)
+    process.resident().account_now(request.name);
   if (request.cause == trace::SnapshotCause::kRequest) process.add_mark(request.name);
-  reply();
+  process.answer_request();
 }
 
 void Recorder::do_chores(trace::Time now) {
@@ -148,17 +158,22 @@ void Recorder::do_chores(trace::Time now) {
     // Ever more seldom, so that the samples of a long run stay few.
     next_resident_sample_ = now + std::max(10 * kMillisecond, now / 1000) + tree_.running().size() * kMillisecond;
   }
-  if (now >= next_naming_ && recording_.symbolizer.is_idle()) {
+  if (now >= next_naming_ && recording_.workers.is_idle()) {
     recording_.settle_names();
     next_naming_ = now + kNamingInterval;
   }
   if (now >= next_flush_) {
     for (const auto& process : tree_.running()) process->refresh_thread_names();
-    for (const auto& process : tree_.running()) process->peaks().write_settled(now);
+    recording_.peaks.write_settled(now);
     recording_.writer.flush();
     next_flush_ = now + kFlushInterval;
     if (const std::string failure = recording_.writer.failure(); !failure.empty()) {
       spdlog::warn("cannot write the trace: {}. The program runs on, untraced.", failure);
+      request_stop();
+    }
+    constexpr trace::BlockNumber kMargin = 1ULL << 40;  // hours of events
+    if (recording_.writer.next_block() > TrackedBlock::kMaxNumber - kMargin && !stop_requested_) {
+      spdlog::warn("the recording has used up its numbers for blocks. The program runs on, untraced.");
       request_stop();
     }
   }
@@ -166,8 +181,11 @@ void Recorder::do_chores(trace::Time now) {
 
 std::string Recorder::finish() {
   flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
+  waiting_.reset();
   const Waiting waiting("Completing the trace");
   recording_.settle_names();
+  recording_.await_workers();
+  recording_.peaks.write_all();
   recording_.writer.tick(recording_.now());
   recording_.writer.finish();
   flock(trace_lock_.get(), LOCK_UN);

@@ -7,9 +7,10 @@
 
 #include "record/control/requests.h"
 #include "record/core/listener.h"
-#include "record/recording/options.h"
 #include "record/core/process_tree.h"
+#include "record/recording/options.h"
 #include "record/recording/recording.h"
+#include "support/waiting.h"
 
 namespace heapscope::record {
 
@@ -17,6 +18,7 @@ namespace heapscope::record {
 class Recorder {
  public:
   Recorder(Descriptor trace, Entrance entrance, const Options& options);
+  ~Recorder() { recording_.workers.stop(); }  // they may be using what the other members hold
 
   // Returns when the first process and all its descendants have ended, or after `request_stop`.
   // `outlived` is called once, with their pids, if descendants run on for a while after the first.
@@ -36,7 +38,9 @@ class Recorder {
 
  private:
   size_t drain_all();
-  void serve_snapshot(TracedProcess& process, const SnapshotRequest& request);
+  size_t look();
+  void rest(uint32_t doorbell_rings, size_t words);
+  void take_request(TracedProcess& process);
   void do_chores(trace::Time now);
 
   // Under plain preload the program ends before its trace does. Readers wait while this is locked.
@@ -44,11 +48,15 @@ class Recorder {
   Recording recording_;
   Listener listener_;
   ProcessTree tree_;
+  Snapshots snapshots_;
   OutsideRequests requests_;
   const bool snapshot_at_detach_;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> first_has_ended_ = false;
   trace::Time last_look_ = 0;
+  bool takes_requests_ = true;  // a thread that asks later goes on when it finds the recording ended
+  int idle_looks_ = 0;
+  std::optional<Waiting> waiting_;  // for the last snapshot
   bool was_idle_ = true;
   trace::Time next_resident_sample_ = 0, next_flush_ = 0, next_naming_ = 0;
 };

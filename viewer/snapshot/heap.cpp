@@ -147,7 +147,9 @@ void Heap::add_declared_edge(NodeId from, uint64_t slot, NodeId to) {
   if (slot != 0) declared_edge_at_[slot] = edges_.size() - 1;
 }
 
-void Heap::note(std::string_view line) { catalog_.add_note(process_.id, line); }
+void Heap::note(std::string_view line) {
+  if (std::ranges::find(notes_, line) == notes_.end()) notes_.emplace_back(line);
+}
 
 trace::Snapshot Heap::finish(ScannedEdges scanned) && {
   trace::Snapshot snapshot;

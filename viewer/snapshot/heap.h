@@ -87,6 +87,7 @@ class Heap {
   const WordSet& explained() const { return explained_; }
 
   void note(std::string_view line);  // tells the user what could not be understood
+  const std::vector<std::string>& notes() const { return notes_; }
 
   struct AddedEdge {
     NodeId from;
@@ -112,6 +113,7 @@ class Heap {
   BlockIndex index_;
   std::vector<ModuleRange> module_ranges_;  // by address
 
+  std::vector<std::string> notes_;
   std::vector<bool> claimed_;
   WordSet explained_;
   absl::flat_hash_map<trace::TypeId, uint64_t> spare_;

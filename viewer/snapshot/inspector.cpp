@@ -17,7 +17,7 @@ void Inspector::type_stacks(std::span<const trace::StackId> stacks, std::span<sy
   for (const auto& reader : readers_) reader->type_stacks(catalog_, stacks, modules);
 }
 
-trace::Snapshot Inspector::inspect(StoppedProcess process, const std::function<void()>& let_go) {
+Inspection Inspector::inspect(StoppedProcess process, const std::function<void()>& let_go) {
   Heap heap(std::move(process), catalog_);
   ScannedEdges scanned;
   if (!heap.blocks().empty()) {
@@ -27,7 +27,8 @@ trace::Snapshot Inspector::inspect(StoppedProcess process, const std::function<v
     for (const auto& reader : readers_) reader->review(heap, scanned);
   }
   let_go();
-  return std::move(heap).finish(std::move(scanned));
+  std::vector<std::string> notes = heap.notes();
+  return {std::move(heap).finish(std::move(scanned)), std::move(notes)};
 }
 
 }  // namespace heapscope::snapshot

@@ -13,9 +13,16 @@ namespace heapscope::snapshot {
 
 class ObjectReader;
 
-// Builds memory graphs. It lasts for a whole recording, so that what it learns about a module or
-// a type serves every snapshot. It is called only while no other thread uses a ModuleFile, and when every frame of
-// the catalog has its locations.
+// About what a large heap's inspection takes, with the graph.
+inline constexpr uint64_t kInspectionBytesPerBlock = 100;
+
+struct Inspection {
+  trace::Snapshot snapshot;        // without its `info`
+  std::vector<std::string> notes;  // on what could not be understood
+};
+
+// Builds memory graphs. It is called only while no other thread uses its catalog or a ModuleFile that it is given, and
+// when every frame of the catalog has its locations.
 class Inspector {
  public:
   Inspector(trace::Catalog& catalog, std::vector<std::unique_ptr<ObjectReader>> readers);
@@ -25,8 +32,8 @@ class Inspector {
   // and its first entry is null. Called before each snapshot, now and then in a long run, and at the end.
   void type_stacks(std::span<const trace::StackId> stacks, std::span<symbols::ModuleFile* const> modules);
 
-  // Builds the memory graph; the caller fills in `info`. Calls `let_go` as soon as the process is no longer needed.
-  trace::Snapshot inspect(StoppedProcess process, const std::function<void()>& let_go);
+  // Calls `let_go` as soon as the process is no longer needed.
+  Inspection inspect(StoppedProcess process, const std::function<void()>& let_go);
 
  private:
   trace::Catalog& catalog_;

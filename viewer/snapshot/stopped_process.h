@@ -58,7 +58,7 @@ struct StoppedProcess : process::ProcessImage {
 
   std::vector<trace::Block> blocks;    // by address, each with the type that a hook gave it
   std::vector<uint32_t> tag_of_block;  // an index into `tags` for each block, unless none has a tag
-  std::span<const ObjectTag> tags;     // the first is empty
+  std::vector<ObjectTag> tags;         // the first is empty
   std::vector<Fact> facts;
   std::vector<HookedObject> hooked_objects;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <vector>
@@ -21,6 +22,21 @@ struct Range {
   bool contains(uint64_t address) const { return begin <= address && address < end; }
   bool operator==(const Range&) const = default;
 };
+
+// Empty if they have nothing in common.
+inline Range overlap(Range a, Range b) {
+  const uint64_t begin = std::max(a.begin, b.begin);
+  return {begin, std::max(begin, std::min(a.end, b.end))};
+}
+
+// Joins the range to the last one if they touch.
+inline void append_range(std::vector<Range>& ranges, Range range) {
+  if (!ranges.empty() && ranges.back().end == range.begin) {
+    ranges.back().end = range.end;
+  } else {
+    ranges.push_back(range);
+  }
+}
 
 // A set of addresses.
 class RangeSet {

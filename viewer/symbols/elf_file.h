@@ -36,6 +36,8 @@ class ElfFile {
   const Section* section(std::string_view name) const;
   bool has_dwarf() const { return section(".debug_info") != nullptr; }
 
+  Descriptor duplicate() const { return Descriptor(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)); }
+
   // The whole file, mapped.
   ElfHandle map() const;
 

@@ -44,6 +44,10 @@ ModuleFile::ModuleFile(Descriptor file, std::string path, std::vector<std::strin
 
 ModuleFile::~ModuleFile() = default;
 
+std::unique_ptr<ModuleFile> ModuleFile::reopen() const {
+  return std::make_unique<ModuleFile>(state_->file.duplicate(), path(), state_->debug_directories);
+}
+
 const std::string& ModuleFile::path() const { return state_->file.path(); }
 const std::string& ModuleFile::build_id() const { return state_->file.build_id(); }
 std::span<const Segment> ModuleFile::segments() const { return state_->segments; }

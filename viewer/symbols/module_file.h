@@ -45,6 +45,9 @@ class ModuleFile {
   ModuleFile(Descriptor file, std::string path, std::vector<std::string> debug_directories = {kSystemDebugDirectory});
   ~ModuleFile();
 
+  // The same file for another thread. It is known by what construction read.
+  std::unique_ptr<ModuleFile> reopen() const;
+
   const std::string& path() const;
   const std::string& build_id() const;  // hexadecimal
   std::span<const Segment> segments() const;

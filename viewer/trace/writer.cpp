@@ -71,8 +71,7 @@ void Writer::name(BlockNumber block, TypeId type) {
 
 void Writer::end_process(ProcessId process) { push({0, process, 0, RawEvent::tag_of(EventKind::kProcessEnd, 0)}); }
 
-void Writer::add_snapshot(Snapshot snapshot) {
-  snapshot.info.event_index = std::min(snapshot.info.event_index, event_count());
+void Writer::add_snapshot(PackedSnapshot snapshot) {
   flush();
   state_->submit(std::move(snapshot));
 }
@@ -97,10 +96,7 @@ void Writer::flush() {
   state.submit(std::move(events));
 }
 
-void Writer::flush_and_wait() {
-  flush();
-  state_->thread.wait_until_written();
-}
+void Writer::wait_until_written() { state_->thread.wait_until_written(); }
 
 void Writer::finish() {
   flush();

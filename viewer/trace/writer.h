@@ -6,9 +6,9 @@
 #include <string>
 
 #include "support/descriptor.h"
+#include "trace/codec/snapshot_codec.h"
 #include "trace/model/catalog.h"
 #include "trace/model/raw_event.h"
-#include "trace/model/snapshot.h"
 
 namespace heapscope::trace {
 
@@ -48,14 +48,14 @@ class Writer {
   // Its blocks stay persistent, but no longer add to the live bytes of the tree.
   void end_process(ProcessId process);
 
-  void add_snapshot(Snapshot snapshot);
+  void add_snapshot(PackedSnapshot snapshot);  // its events must have been added
 
   BlockNumber next_block() const { return next_block_; }
   uint64_t event_count() const { return events_before_batch_ + batch_size_; }
 
-  void flush();           // hands all that is buffered to the writing thread
-  void flush_and_wait();  // and returns when it is in the file
-  void finish();          // marks the trace as whole, and returns when it is written
+  void flush();               // hands all that is buffered to the writing thread
+  void wait_until_written();  // all that was flushed; for any thread
+  void finish();              // marks the trace as whole, and returns when it is written
   std::string failure() const;
 
  private:

@@ -2,18 +2,14 @@
 
 #include <csignal>
 
-#include "trace/codec/snapshot_codec.h"
-
 namespace heapscope::trace {
 namespace {
 
-// A snapshot may be larger, and then only the next job waits.
 constexpr size_t kMostQueuedBytes = 24 << 20;
 
 size_t bytes_of_job(const WriteJob& job) {
-  if (const auto* snapshot = std::get_if<Snapshot>(&job)) {
-    return snapshot->blocks.size() * sizeof(Block) + snapshot->edges.size() * sizeof(Edge);
-  }
+  // A snapshot is compressed already, and must not hold up the events behind it.
+  if (std::holds_alternative<PackedSnapshot>(job)) return 0;
   size_t bytes = sizeof job;
   for (const std::string& column : std::get<Chunk>(job).columns) bytes += column.size();
   return bytes;
@@ -85,13 +81,13 @@ void WritingThread::run() {
     failure_ = failure;
     queued_bytes_ -= bytes;
     jobs_.pop_front();
-    completed_.notify_one();
+    completed_.notify_all();
   }
 }
 
 void WritingThread::write(const WriteJob& job) {
   if (const auto* chunk = std::get_if<Chunk>(&job)) return output_.append(*chunk);
-  write_snapshot(std::get<Snapshot>(job), output_);
+  for (const auto& [kind, payload] : std::get<PackedSnapshot>(job).payloads) output_.append_payload(kind, payload);
 }
 
 }  // namespace heapscope::trace

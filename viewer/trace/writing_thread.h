@@ -7,12 +7,12 @@
 #include <thread>
 #include <variant>
 
+#include "trace/codec/snapshot_codec.h"
 #include "trace/file/chunk_output.h"
-#include "trace/model/snapshot.h"
 
 namespace heapscope::trace {
 
-using WriteJob = std::variant<Chunk, Snapshot>;
+using WriteJob = std::variant<Chunk, PackedSnapshot>;
 
 // Compresses and writes. After its first failure it discards every job.
 class WritingThread {

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "platform/x86_64/registers.h"
+#include "platform/x86_64/system_calls.h"
 
 namespace heapscope::platform {
 namespace {
@@ -27,14 +27,29 @@ uint32_t xsave_size_for(uint64_t features) {
   return end;
 }
 
+constexpr size_t kVectorsAt = 1024;
+
+uint64_t features_in_use(std::span<const std::byte> vector_state) {
+  uint64_t features = 0;
+  std::memcpy(&features, &vector_state[kFeaturesInUseAt], sizeof features);
+  return features;
+}
+
+uint32_t saved_size_of(std::span<const std::byte> vector_state) {
+  return std::min<uint32_t>(xsave_size_for(features_in_use(vector_state)), vector_state.size());
+}
+
 }  // namespace
+
+size_t signal_frame_size(std::span<const std::byte> vector_state) {
+  return kVectorsAt + saved_size_of(vector_state) + FP_XSTATE_MAGIC2_SIZE;
+}
 
 std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, user_regs_struct registers,
                                     std::span<const std::byte> vector_state, uint64_t signal_mask) {
-  constexpr size_t kVectorsAt = 1024;
   static_assert(sizeof signal_return + sizeof(ucontext_t) <= kVectorsAt);
   if (will_repeat_call(registers)) {
-    registers.rip -= 2;
+    registers.rip -= kSystemCallLength;
     registers.rax = registers.orig_rax;
   }
   ucontext_t context = {};
@@ -66,12 +81,11 @@ std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, us
 
   constexpr uint64_t kX87AndSse = 3;
   constexpr uint32_t kEndMark = FP_XSTATE_MAGIC2;
-  uint64_t features = 0;
-  std::memcpy(&features, &vector_state[kFeaturesInUseAt], sizeof features);
-  const uint32_t size = std::min<uint32_t>(xsave_size_for(features), vector_state.size());
+  const uint64_t features = features_in_use(vector_state);
+  const uint32_t size = saved_size_of(vector_state);
   const _fpx_sw_bytes description = {FP_XSTATE_MAGIC1, size + uint32_t{sizeof kEndMark}, features | kX87AndSse, size};
 
-  std::vector<std::byte> frame(kVectorsAt + size + sizeof kEndMark);
+  std::vector<std::byte> frame(signal_frame_size(vector_state));
   std::memcpy(frame.data(), &signal_return, sizeof signal_return);
   std::memcpy(&frame[sizeof signal_return], &context, sizeof context);
   std::memcpy(&frame[kVectorsAt], vector_state.data(), size);

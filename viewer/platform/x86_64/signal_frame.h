@@ -13,5 +13,6 @@ namespace heapscope::platform {
 // with `signal_return`, for a `ret` to go to. `vector_state` is the thread's NT_X86_XSTATE.
 std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, user_regs_struct registers,
                                     std::span<const std::byte> vector_state, uint64_t signal_mask);
+size_t signal_frame_size(std::span<const std::byte> vector_state);
 
 }  // namespace heapscope::platform

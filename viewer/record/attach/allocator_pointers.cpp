@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "process/cached_memory.h"
+#include "process/live_memory.h"
 #include "process/proc_files.h"
-#include "record/core/process_memory.h"
 
 namespace heapscope::record {
 namespace {
@@ -61,22 +61,19 @@ RangeSet searched_memory(const process::CachedMemory& space, const protocol::Att
 
 }  // namespace
 
-void redirect_allocator_pointers(int pid, process::BorrowedThread& thread, const process::StoppedThreads& others,
+void redirect_allocator_pointers(process::HeldThread& thread, const process::StoppedThreads& others,
                                  const protocol::AttachExchange& hooks, SearchDepth depth) {
   const HookTable table(hooks);
   if (table.is_empty()) return;
-  table.redirect(thread.registers());
-  for (const process::StoppedThread& other : others.describe()) {
-    user_regs_struct registers = {};
-    ptrace(PTRACE_GETREGS, other.tid, nullptr, &registers);
-    if (table.redirect(registers)) ptrace(PTRACE_SETREGS, other.tid, nullptr, &registers);
+  std::vector<process::HeldThread*> threads = others.threads();
+  threads.push_back(&thread);
+  for (process::HeldThread* each : threads) {
+    if (user_regs_struct registers = each->registers(); table.redirect(registers)) each->set_registers(registers);
   }
 
-  DirectMemory memory(thread.tid());
-  const process::CachedMemory space({.pid = pid,
-                                     .memory = &memory,
-                                     .maps = process::read_proc_file(thread.tid(), "maps"),
-                                     .threads = {{.tid = thread.tid(), .thread_pointer = thread.registers().fs_base}}});
+  process::LiveMemory memory(thread.tid(), thread.registers().fs_base);
+  const process::CachedMemory space(
+      {.memory = &memory, .mappings = process::parse_mappings(process::read_proc_file(thread.tid(), "maps"))});
   std::vector<uint64_t> window(32768);
   for (const Range range : searched_memory(space, hooks, depth).take({0, UINT64_MAX})) {
     for (const Range part : space.written_parts(range)) {

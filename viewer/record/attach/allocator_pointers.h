@@ -1,6 +1,5 @@
 #pragma once
 
-#include "process/borrowed_thread.h"
 #include "process/stopped_threads.h"
 #include "protocol/attach.h"
 
@@ -11,7 +10,7 @@ enum class SearchDepth { kSmallMappings, kAllMemory };
 // The loader, libraries and the program may have taken the address of free before the attach, and keep it anywhere. A
 // call through it would pass the hooks by, and make its block seem lost. This gives every such pointer in private
 // memory or in a register the address of the hook, which is also what `&free` now is. All threads must stand still.
-void redirect_allocator_pointers(int pid, process::BorrowedThread& thread, const process::StoppedThreads& others,
+void redirect_allocator_pointers(process::HeldThread& thread, const process::StoppedThreads& others,
                                  const protocol::AttachExchange& hooks, SearchDepth depth);
 
 }  // namespace heapscope::record

@@ -44,14 +44,12 @@ void require_process(int pid) {
   if (process[0] != pid) throw Error("{} is a thread; its process is {}", pid, process[0]);
 }
 
-// The stops of a thread that ptrace holds are waited for by this signal.
-void block_child_signal() {
-  sigset_t child;
-  sigemptyset(&child);
-  sigaddset(&child, SIGCHLD);
-  sigaddset(&child, SIGTSTP);  // suspending the recorder would suspend the process with it
-  std::signal(SIGCHLD, SIG_DFL);
-  pthread_sigmask(SIG_BLOCK, &child, nullptr);
+// Suspending the recorder would suspend the process with it.
+void block_suspension() {
+  sigset_t suspension;
+  sigemptyset(&suspension);
+  sigaddset(&suspension, SIGTSTP);
+  pthread_sigmask(SIG_BLOCK, &suspension, nullptr);
 }
 
 }  // namespace
@@ -60,7 +58,7 @@ Outcome record_running(int pid, const Options& options, std::optional<std::chron
   constexpr std::chrono::nanoseconds kForGood = std::chrono::years(100);
   require_process(pid);
   prepare_recorder_process();
-  block_child_signal();
+  block_suspension();
   Entrance entrance;
   process::in_network_of(pid, [&] { entrance = Entrance::open(); });
   const protocol::Connection connection = entrance.connection;

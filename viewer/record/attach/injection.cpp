@@ -7,6 +7,7 @@
 #include <cstring>
 #include <thread>
 
+#include "process/borrowed_thread.h"
 #include "process/proc_files.h"
 #include "process/ptrace_permission.h"
 #include "process/stopped_threads.h"
@@ -50,11 +51,14 @@ class Injection {
   void run(const protocol::Connection& connection) {
     code_ = std::make_unique<ProcessCode>(pid_);
     if (code_->executable_has_malloc()) throw Error("its executable has a malloc of its own, which cannot be hooked");
+    if (!process::may_call_ptrace()) throw Error("{}", process::why_ptrace_is_refused(pid_));
     if (process::read_proc_file(pid_, "status").find("x86_Thread_features:\tshstk") != std::string::npos) {
       throw Error("it has a shadow stack, which allows no call from outside; start it with 'heapscope record'");
     }
     borrow_safe_thread();
-    thread_->take_over(code_->find_gadgets(*thread_));
+    const std::optional<process::Gadgets> gadgets = process::find_gadgets(held_->tid());
+    if (!gadgets) throw Error("its C library is not one that heapscope knows");
+    thread_.emplace(*held_, *gadgets, [this] { return is_overdue(); }).lend_stack();
     const KeptErrno kept(*thread_, *code_);
     const bool had_library = code_->has(Owner::kTracer);
     if (!had_library) load_library();
@@ -86,15 +90,29 @@ class Injection {
     std::this_thread::sleep_for(std::chrono::microseconds(100 << std::min(++pauses_, 6)));
   }
 
+  // Returns false if the thread has ended, or is slow to stop.
+  bool stop_thread(int tid) {
+    using State = process::HeldThread::State;
+    held_ = process::HeldThread::seize(pid_, tid);
+    if (!held_ && process::has_ended(tid)) return false;
+    if (!held_) throw Error("{}", process::why_ptrace_is_refused(pid_));
+    // Only a thread that is stuck is given up, so that Ctrl-C cannot cut a step short.
+    const auto stuck_from = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+    process::poll_until([&] {
+      return held_->poll() != State::kStopping || (is_overdue() && std::chrono::steady_clock::now() > stuck_from);
+    });
+    if (held_->is_in_group_stop()) throw Error("it is stopped; continue it first");
+    return held_->state() == State::kStopped;
+  }
+
   void borrow_safe_thread() {
     for (;; pause("no thread was outside the allocator, the loader and signal handlers")) {
       for (const int tid : process::threads_of(pid_)) {
-        thread_ = process::BorrowedThread::stop(pid_, tid, [this] { return is_overdue(); });
-        if (thread_ && !thread_->is_taking_signal() && is_safe_point(code_->stack_of(*thread_), thread_->registers())) {
+        if (stop_thread(tid) && !held_->is_taking_signal() && is_safe_point(code_->stack_of(tid), held_->registers())) {
           deadline_ = std::chrono::steady_clock::now() + kAttachPatience;
           return;
         }
-        thread_.reset();
+        held_.reset();
       }
     }
   }
@@ -121,21 +139,24 @@ class Injection {
     if (result != Result::kDone) return result;
     protocol::AttachExchange exchange;
     std::memcpy(&exchange, thread_->read(exchange_, sizeof exchange).data(), sizeof exchange);
-    redirect_allocator_pointers(pid_, *thread_, others, exchange, depth_);
+    redirect_allocator_pointers(*held_, others, exchange, depth_);
     return result;
   }
 
   // A thread that is in the library's code may be about to use what an earlier recording left.
   Result try_to_join() {
     process::StoppedThreads others(
-        pid_, [] {}, thread_->tid());
+        pid_, [] {}, held_->tid());
     constexpr int kRounds = 8;  // then all run again, as one may be waiting for another
     for (int round = 0; round < kRounds; ++round, pause("its threads never all left the hooks")) {
       if (!others.stop_all()) {
         throw Error("{}",
                     errno == ETIMEDOUT ? "one of its threads would not stop" : process::why_ptrace_is_refused(pid_));
       }
-      const std::vector<int> inside = others.executing(code_->range_of(Owner::kTracer));
+      std::vector<int> inside;
+      for (const process::HeldThread* other : others.threads()) {
+        if (code_->range_of(Owner::kTracer).contains(other->registers().rip)) inside.push_back(other->tid());
+      }
       if (inside.empty()) return join(others);
       for (const int tid : inside) others.let_run(tid);
     }
@@ -147,7 +168,8 @@ class Injection {
   const std::atomic<bool>& is_cancelled_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + kAttachPatience;
   std::unique_ptr<ProcessCode> code_;
-  std::unique_ptr<process::BorrowedThread> thread_;
+  std::unique_ptr<process::HeldThread> held_;
+  std::optional<process::BorrowedThread> thread_;
   int pauses_ = 0;
   uint64_t entry_ = 0, exchange_ = 0;
 };

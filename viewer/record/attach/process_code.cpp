@@ -83,21 +83,6 @@ bool ProcessCode::executable_has_malloc() const {
   return executable_ != nullptr && exported_function(executable_, "malloc") != 0;
 }
 
-process::Gadgets ProcessCode::find_gadgets(const process::BorrowedThread& thread) const {
-  using namespace std::string_view_literals;
-  const auto find = [&](std::string_view bytes, uint64_t begin, size_t length) {
-    const size_t at = thread.read(begin, length).find(bytes);
-    if (at == std::string::npos) throw Error("its C library is not one that heapscope knows");
-    return begin + at;
-  };
-  // glibc's return from a signal handler lies just before the function that installs one.
-  constexpr size_t kNear = 4096;
-  constexpr auto kSystemCall = "\x0f\x05\xc3"sv;                            // syscall; ret
-  constexpr auto kSignalReturn = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv;  // mov $15, %rax; syscall
-  return {find(kSystemCall, address_of(Owner::kLibc, "getpid"), 32),
-          find(kSignalReturn, address_of(Owner::kLibc, "__libc_sigaction") - kNear, 2 * kNear)};
-}
-
 ProcessCode::Frame ProcessCode::describe(uint64_t address, bool is_interrupted) {
   Dwfl_Module* module = dwfl_addrmodule(session_.get(), address);
   const auto [owner, is_new] = owners_.try_emplace(module, Owner::kProgram);
@@ -113,7 +98,7 @@ ProcessCode::Frame ProcessCode::describe(uint64_t address, bool is_interrupted) 
   return {Owner::kLibc, function->second, is_interrupted};
 }
 
-std::vector<ProcessCode::Frame> ProcessCode::stack_of(const process::BorrowedThread& thread) {
+std::vector<ProcessCode::Frame> ProcessCode::stack_of(int stopped_tid) {
   struct Walk {
     ProcessCode& code;
     std::vector<Frame> frames;
@@ -127,7 +112,7 @@ std::vector<ProcessCode::Frame> ProcessCode::stack_of(const process::BorrowedThr
     frames.push_back(code.describe(address - (is_exact ? 0 : 1), is_exact && !frames.empty()));
     return int{DWARF_CB_OK};
   };
-  dwfl_getthread_frames(session_.get(), thread.tid(), add_frame, &walk);
+  dwfl_getthread_frames(session_.get(), stopped_tid, add_frame, &walk);
   return std::move(walk.frames);
 }
 

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "process/borrowed_thread.h"
 #include "support/range_set.h"
 
 struct Dwfl;
@@ -34,10 +33,9 @@ class ProcessCode {
   Range range_of(Owner library) const;
 
   bool executable_has_malloc() const;
-  process::Gadgets find_gadgets(const process::BorrowedThread& thread) const;
 
   // Innermost first, as far as unwind information leads.
-  std::vector<Frame> stack_of(const process::BorrowedThread& thread);
+  std::vector<Frame> stack_of(int stopped_tid);
 
  private:
   Dwfl_Module* module_of(Owner library) const { return library == Owner::kLibc ? libc_ : tracer_; }

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "platform/x86_64/registers.h"
+#include "platform/x86_64/system_calls.h"
 #include "support/text.h"
 
 namespace heapscope::record {

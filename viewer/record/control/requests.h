@@ -8,6 +8,7 @@
 #include "record/control/server.h"
 #include "record/core/process_tree.h"
 #include "record/recording/recording.h"
+#include "record/snapshot/snapshots.h"
 
 namespace heapscope::record {
 
@@ -15,31 +16,31 @@ namespace heapscope::record {
 class OutsideRequests {
  public:
   // `interval` is 0 for no timer.
-  OutsideRequests(Recording& recording, ProcessTree& tree, const Descriptor& trace, trace::Time interval)
-      : recording_(recording), tree_(tree), trace_(trace), interval_(interval) {}
+  OutsideRequests(Recording& recording, ProcessTree& tree, Snapshots& snapshots, const Descriptor& trace,
+                  trace::Time interval)
+      : recording_(recording), tree_(tree), snapshots_(snapshots), trace_(trace), interval_(interval) {}
 
   // The recorder's own pid stands for the first process, since it is the one that a shell's $! gives.
   void begin(int first_pid);
   void notice(const Notice& notice);
 
   void serve(trace::Time now);
-  void send_answers();
-  void take_last_snapshots();  // of the processes that will run on untraced
+  void order_last_snapshots();  // of the processes that will run on untraced
 
  private:
-  void grant(ControlRequest& request);
-  void take_timed_snapshots(trace::Time now);
+  void grant(const std::shared_ptr<ControlRequest>& request);
+  void answer_when_written(const std::shared_ptr<ControlRequest>& request);
+  void order_timed_snapshots(trace::Time now);
   std::string numbered_name(const TracedProcess& process, std::string_view kind);
 
   Recording& recording_;
   ProcessTree& tree_;
+  Snapshots& snapshots_;
   const Descriptor& trace_;
   const trace::Time interval_;
   ControlServer server_;
   int first_pid_ = 0;
   trace::Time next_look_ = 0;
-  std::vector<ControlRequest> granted_;  // and not yet in the file
-  trace::Time answer_by_ = 0;
   absl::flat_hash_map<int, trace::Time> next_timed_;  // by pid
   absl::flat_hash_map<std::pair<trace::ProcessId, std::string_view>, int> names_given_;
 };

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "process/live_memory.h"
 #include "process/proc_files.h"
-#include "record/core/process_memory.h"
 #include "record/core/traced_process.h"
 
 namespace heapscope::record {
@@ -24,7 +24,29 @@ bool has_mapped(const process::ResidentPages& pages, uint64_t address) {
                      [&](const process::KernelMapping& mapping) { return mapping.range.contains(address); });
 }
 
+// `for_each_block(visit)` calls `visit(address, size, slack, stack)`.
+std::optional<trace::ResidentAccount> account_for(const trace::SnapshotInfo& moment, ResidentReading reading,
+                                                  trace::Catalog& names, const auto& for_each_block) {
+  trace::ResidentAccount account = {moment.process, moment.name, moment.time};
+  account.calls = std::move(reading.calls);
+  process::ResidentPages pages = reading.pages.get();
+  snapshot::Accountant accountant(pages, reading.layout, names);
+  for_each_block([&](uint64_t at, uint64_t size, uint64_t slack, auto) { accountant.add_block(at, size, slack); });
+  for_each_block([&](auto... block) { accountant.weigh_block(block...); });
+  accountant.finish(account);
+  return adds_up(account) ? std::optional(account) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<trace::ResidentAccount> make_account(const trace::SnapshotInfo& moment, ResidentReading reading,
+                                                   std::span<const trace::Block> blocks, trace::Catalog& names) {
+  return account_for(moment, std::move(reading), names, [&](auto visit) {
+    for (const trace::Block& block : blocks) {
+      if ((block.flags & trace::kPoolBlock) == 0) visit(block.address, block.size, block.slack, block.stack);
+    }
+  });
+}
 
 void ResidentWatch::count_call(const protocol::MemoryCall& call, trace::StackId stack) {
   static_assert(static_cast<int>(protocol::MemoryFunction::kMadvise) == static_cast<int>(trace::MemoryCall::kMadvise));
@@ -34,46 +56,76 @@ void ResidentWatch::count_call(const protocol::MemoryCall& call, trace::StackId 
   calls = {kind, stack, calls.count + 1, calls.bytes + call.size};
 }
 
-snapshot::MemoryLayout ResidentWatch::layout() const {
-  const snapshot::StoppedProcess outline = process_.outline();
-  DirectMemory memory(process::running_thread_of(process_.pid()));
-  return {with_own_regions(outline.regions, memory, process_.rings().header()), outline.modules,
-          process_.other_thread_pointers(), recording_.catalog.processes[process_.id()].allocator == "glibc",
-          !outline.has_unknown_blocks && recording_.catalog.settings.sample_bytes == 0};
-}
-
-std::optional<trace::ResidentAccount> ResidentWatch::account(const std::string& name, trace::Time time,
-                                                             process::ResidentPages& pages,
-                                                             const snapshot::MemoryLayout& known) {
+ResidentReading ResidentWatch::reading_of(std::optional<process::ResidentPages> pages) const {
   constexpr size_t kMostCalls = 1024;
-  trace::ResidentAccount account = {process_.id(), name, time};
-  for (const auto& [key, calls] : calls_) account.calls.push_back(calls);
-  std::stable_sort(account.calls.begin(), account.calls.end(),
-                   [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
-  account.calls.resize(std::min(account.calls.size(), kMostCalls));
+  const int tid = process::running_thread_of(process_.pid());
+  ResidentReading reading;
+  reading.pages =
+      pages ? std::async(std::launch::deferred, [pages = std::move(*pages)]() mutable { return std::move(pages); })
+            : std::async([tid] { return process::ResidentPages(tid); });
 
-  snapshot::Accountant accountant(pages, known, recording_.catalog);
-  if (recording_.catalog.settings.sample_bytes == 0) {
-    const auto for_each_block = [&](auto visit) {
-      process_.live_blocks().for_each([&](const TrackedBlock& block) {
-        const uint64_t size = recording_.size_of(block);
-        visit(block.address(), size, protocol::slack_of(block.extent, size), block.stack);
-      });
-    };
-    for_each_block([&](uint64_t at, uint64_t size, uint64_t slack, auto) { accountant.add_block(at, size, slack); });
-    for_each_block([&](auto... block) { accountant.weigh_block(block...); });
-  }
-  accountant.finish(account);
-  return adds_up(account) ? std::optional(account) : std::nullopt;
+  process::LiveMemory memory(tid, process_.rings().header().own_regions);
+  snapshot::StoppedProcess outline = process_.outline(memory);
+  reading.layout = {outline.regions, outline.modules, process_.other_thread_pointers(),
+                    recording_.catalog.processes[process_.id()].allocator == "glibc",
+                    !outline.has_unknown_blocks && recording_.catalog.settings.sample_bytes == 0};
+
+  for (const auto& [key, calls] : calls_) reading.calls.push_back(calls);
+  std::stable_sort(reading.calls.begin(), reading.calls.end(),
+                   [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
+  reading.calls.resize(std::min(reading.calls.size(), kMostCalls));
+  return reading;
 }
 
 // The pages come first, so that the blocks and mappings that touched them are among the events.
-std::optional<trace::ResidentAccount> ResidentWatch::account_while_running(const std::string& name) {
-  process::ResidentPages pages(process::running_thread_of(process_.pid()));
+std::optional<ResidentReading> ResidentWatch::read_while_running(process::ResidentPages pages) {
   process_.drain();
   // After an exec, the pages are another program's.
   if (!has_mapped(pages, process_.rings().header().own_regions)) return std::nullopt;
-  return account(name, recording_.now(), pages, layout());
+  return reading_of(std::move(pages));
+}
+
+void ResidentWatch::account_aside(Recording& recording, const std::weak_ptr<TracedProcess>& handle, int tid) {
+  const trace::Time start = recording.now();
+  process::ResidentPages pages(tid);
+  std::optional<ResidentReading> reading;
+  trace::SnapshotInfo moment = {.name = "largest"};
+  BlockCensus census;
+  recording.calls.call([&] {
+    const std::shared_ptr<TracedProcess> process = handle.lock();
+    if (process) reading = process->resident().read_while_running(std::move(pages));
+    if (!reading) return;
+    moment.process = process->id();
+    moment.time = recording.now();
+    if (recording.catalog.settings.sample_bytes == 0) census = process->heap().take_census();
+  });
+  if (!reading) return;
+
+  const std::vector<TrackedBlock> blocks = census.collect(recording.calls);
+  CatalogMirror names;
+  std::optional<trace::ResidentAccount> account =
+      account_for(moment, std::move(*reading), names.catalog(), [&](auto visit) {
+        for (const TrackedBlock& block : blocks) {
+          const uint64_t size = census.size_of(block);
+          visit(block.address(), size, protocol::slack_of(block.extent, size), trace::StackId{block.stack});
+        }
+      });
+  timespec spent = {};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+  const trace::Time work = spent.tv_sec * 1'000'000'000 + spent.tv_nsec;
+  recording.calls.call([&] {
+    const std::shared_ptr<TracedProcess> process = handle.lock();
+    if (account && (!process || account->resident_bytes > process->resident().largest_accounted_)) {
+      if (process) process->resident().largest_accounted_ = account->resident_bytes;
+      names.publish(recording.catalog);
+      names.translate(*account);
+      recording.peaks.hold(std::move(*account));
+    }
+    // A short spell of work takes little from the program, so it may come more often.
+    constexpr trace::Time kHarmlessWork = 5'000'000;
+    const trace::Time harmless = std::min(work, kHarmlessWork);
+    if (process) process->resident().next_account_ = start + 15 * harmless + 150 * (work - harmless);
+  });
 }
 
 void ResidentWatch::account_if_grown(trace::Time now) {
@@ -82,36 +134,29 @@ void ResidentWatch::account_if_grown(trace::Time now) {
       process_.exit_status()) {
     return;
   }
-  const trace::Time start = recording_.now();
-  if (std::optional<trace::ResidentAccount> account = account_while_running("largest")) {
-    if (account->resident_bytes > largest_accounted_) process_.peaks().hold(*account);
-    largest_accounted_ = std::max(largest_accounted_, account->resident_bytes);
-  }
-  // The rings fill meanwhile. A short spell of work never holds the program up, so it may come more often.
-  constexpr trace::Time kHarmlessWork = 5'000'000;
-  const trace::Time work = recording_.now() - start;
-  next_account_ = start + 15 * std::min(work, kHarmlessWork) + 150 * (work - std::min(work, kHarmlessWork));
+  recording_.workers.start_aside([&recording = recording_, handle = process_.handle(), pid = process_.pid()] {
+    account_aside(recording, handle, process::running_thread_of(pid));
+  });
 }
 
 void ResidentWatch::account_now(const std::string& name) {
-  if (auto account = account_while_running(name)) recording_.catalog.accounts.push_back(std::move(*account));
+  std::optional<ResidentReading> reading =
+      read_while_running(process::ResidentPages(process::running_thread_of(process_.pid())));
+  if (!reading) return;
+  const trace::SnapshotInfo moment = {.process = process_.id(), .name = name, .time = recording_.now()};
+  if (auto account = make_account(moment, std::move(*reading), {}, recording_.catalog)) {
+    recording_.catalog.accounts.push_back(std::move(*account));
+  }
 }
 
-std::optional<ResidentReading> ResidentWatch::read_while_stopped(trace::SnapshotCause cause) {
+std::optional<ResidentReading> ResidentWatch::read_for(trace::SnapshotCause cause,
+                                                       std::optional<process::ResidentPages> pages) {
   const bool is_child = process_.pid() != recording_.catalog.processes.front().pid;
   if (cause == trace::SnapshotCause::kPeak ||
       (cause == trace::SnapshotCause::kExit && is_child && resident_bytes_ < kSmallProcessBytes)) {
     return std::nullopt;
   }
-  return ResidentReading{
-      std::async([tid = process::running_thread_of(process_.pid())] { return process::ResidentPages(tid); }), layout()};
-}
-
-void ResidentWatch::account_for(const trace::SnapshotInfo& snapshot, ResidentReading reading) {
-  process::ResidentPages pages = reading.pages.get();
-  if (auto made = account(snapshot.name, snapshot.time, pages, reading.layout)) {
-    recording_.catalog.accounts.push_back(std::move(*made));
-  }
+  return reading_of(std::move(pages));
 }
 
 }  // namespace heapscope::record

@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "protocol/events.h"
@@ -16,37 +17,41 @@ namespace heapscope::record {
 class Recording;
 class TracedProcess;
 
-// What an account needs of the process itself.
+// What an account needs of the process itself, besides its blocks.
 struct ResidentReading {
   std::future<process::ResidentPages> pages;
   snapshot::MemoryLayout layout;
+  std::vector<trace::MemoryCalls> calls;
 };
 
-// Makes the accounts of one process's resident memory.
+// For any thread. Gives nothing if the process changed much while it was read, or ended.
+std::optional<trace::ResidentAccount> make_account(const trace::SnapshotInfo& moment, ResidentReading reading,
+                                                   std::span<const trace::Block> blocks, trace::Catalog& names);
+
+// Decides when one process's resident memory is accounted for.
 class ResidentWatch {
  public:
   ResidentWatch(Recording& recording, TracedProcess& process) : recording_(recording), process_(process) {}
 
   void count_call(const protocol::MemoryCall& call, trace::StackId stack);
   void note_size(uint64_t resident_bytes) { resident_bytes_ = resident_bytes; }
+  uint64_t resident_bytes() const { return resident_bytes_; }
 
   // Many programs free their memory before they end, and a killed one gives no snapshot. So a process that has grown is
-  // accounted for as it runs, without a pause, and seldom enough to take little of the recorder's time.
+  // accounted for as it runs, beside the recorder, and seldom enough to take little time from the program.
   void account_if_grown(trace::Time now);
 
-  // Gives nothing at the exit of a small child, of which there may be thousands.
-  std::optional<ResidentReading> read_while_stopped(trace::SnapshotCause cause);
-  // Afterwards, before any further event is applied.
-  void account_for(const trace::SnapshotInfo& snapshot, ResidentReading reading);
+  // For a snapshot. `pages` are read now unless they are given. Gives nothing for a peak, or at the exit of a small
+  // child, of which there may be thousands.
+  std::optional<ResidentReading> read_for(trace::SnapshotCause cause, std::optional<process::ResidentPages> pages);
 
   // For a sampled process, which has no snapshots.
   void account_now(const std::string& name);
 
  private:
-  snapshot::MemoryLayout layout() const;
-  std::optional<trace::ResidentAccount> account(const std::string& name, trace::Time time,
-                                                process::ResidentPages& pages, const snapshot::MemoryLayout& known);
-  std::optional<trace::ResidentAccount> account_while_running(const std::string& name);
+  static void account_aside(Recording& recording, const std::weak_ptr<TracedProcess>& handle, int tid);
+  ResidentReading reading_of(std::optional<process::ResidentPages> pages) const;
+  std::optional<ResidentReading> read_while_running(process::ResidentPages pages);
 
   Recording& recording_;
   TracedProcess& process_;

@@ -48,7 +48,7 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
       first_thread_(recording.catalog.threads.size()),
       rings_(std::move(arrival.memory), arrival.hello.first_place, recording.stacks),
       memory_(inheritance ? std::move(inheritance->memory) : std::make_unique<HeapTracker>(recording)),
-      modules_(recording.symbolizer, pid) {
+      modules_(recording.modules, pid) {
   if (arrival.program.empty() && !arrival.arguments.empty()) arrival.program = arrival.arguments.front();
   recording.catalog.processes.push_back(
       {pid, parent, std::move(arrival.program), std::move(arrival.arguments), recording.now()});
@@ -123,6 +123,7 @@ void TracedProcess::apply_own(const RingEvent& event) {
       const auto request = event.as<protocol::Snapshot>();
       snapshot_request_ = {event.ring, std::string(event.text<protocol::Snapshot>()), cause_of(request.cause),
                            request.context};
+      has_new_request_ = true;
       return;
     }
     default:
@@ -137,6 +138,7 @@ void TracedProcess::apply_family(const RingEvent& event) {
     return own_view_of_pid_ == pid_ && pid <= INT32_MAX ? static_cast<int>(pid) : 0;
   };
   if (event.kind == EventTag::kForkBegin) {
+    has_forked_ = true;
     Inheritance inheritance = inheritance_at(event.place + 1);
     relatives_.fork_begins(*this, event.as<protocol::ForkBegin>().fork_number, std::move(inheritance));
   } else if (event.kind == EventTag::kForkEnd) {
@@ -145,10 +147,13 @@ void TracedProcess::apply_family(const RingEvent& event) {
     if (const int pid = translate(child)) relatives_.forked(*this, fork_number, pid);
   } else if (event.kind == EventTag::kExec) {
     if (const int pid = translate(event.as<protocol::Exec>().pid)) {
+      is_calling_exec_ |= pid == pid_;
       relatives_.exec_begins(*this, pid, std::string(event.text<protocol::Exec>()));
     }
   } else if (event.kind == EventTag::kExecFailed) {
-    relatives_.exec_failed(translate(event.as<protocol::ExecFailed>().pid));
+    const int pid = translate(event.as<protocol::ExecFailed>().pid);
+    is_calling_exec_ &= pid != pid_;
+    relatives_.exec_failed(pid);
   } else if (event.kind == EventTag::kChildEnd) {
     const auto [pid, wait_status] = event.as<protocol::ChildEnd>();
     relatives_.reaped(translate(pid), static_cast<int>(wait_status));
@@ -196,19 +201,30 @@ void TracedProcess::identify(process::StoppedThread& thread) const {
   thread.name = process::task_name(pid_, thread.tid);
 }
 
-snapshot::StoppedProcess TracedProcess::describe() {
+void TracedProcess::answer_request() {
+  if (const auto request = std::exchange(snapshot_request_, std::nullopt)) rings_.reply(request->ring);
+}
+
+snapshot::StoppedProcess TracedProcess::outline(process::Memory& memory) const {
   snapshot::StoppedProcess process;
   process.id = id_;
+  process.memory = &memory;
   modules_.describe(process);
-  memory_->describe(process);
+  // The library lists the memory that it has mapped for itself.
+  const auto own =
+      memory.read_value<protocol::OwnRegions>(rings_.header().own_regions).value_or(protocol::OwnRegions{});
+  Regions regions = memory_->regions();
+  for (const auto& range : std::span(own.ranges).first(std::min(own.count, std::size(own.ranges)))) {
+    regions.add({range.address, range.address + range.size, snapshot::RegionOwner::kTracer});
+  }
+  process.regions = regions.by_address();
+  process.has_unknown_blocks = memory_->has_unknown_blocks();
   return process;
 }
 
-snapshot::StoppedProcess TracedProcess::outline() const {
-  snapshot::StoppedProcess process;
-  process.id = id_;
-  modules_.describe(process);
-  memory_->outline(process);
+snapshot::StoppedProcess TracedProcess::describe(process::Memory& memory) const {
+  snapshot::StoppedProcess process = outline(memory);
+  memory_->describe(process);
   return process;
 }
 
@@ -268,7 +284,7 @@ void TracedProcess::finish() {
   } else if (!untraced_reason_.empty()) {
     recording_.catalog.add_note(id_, untraced_reason_ + "; only the calls that it passes on are seen");
   }
-  peaks_.write_all();
+  recording_.peaks.write_those_of(id_);
   recording_.writer.end_process(id_);
   if (is_stopped_) rings_.give_memory_back();
 }

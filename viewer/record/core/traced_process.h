@@ -13,7 +13,6 @@
 #include "record/events/heap_tracker.h"
 #include "record/events/loaded_modules.h"
 #include "record/events/ring_merger.h"
-#include "record/recording/held_peaks.h"
 #include "record/recording/recording.h"
 
 namespace heapscope::record {
@@ -30,8 +29,6 @@ struct SnapshotRequest {
   std::string name;
   trace::SnapshotCause cause;
   protocol::ThreadContext context;
-
-  bool at_exit() const { return cause == trace::SnapshotCause::kExit; }
 };
 
 // One program image that is being recorded.
@@ -52,11 +49,14 @@ class TracedProcess {
   TracedProcess(Recording& recording, Relatives& relatives, int pid, Arrival arrival, trace::ProcessId parent,
                 std::optional<Inheritance> inheritance);
 
+  // For work that may outlast this. Only the recorder's thread may lock it.
+  std::weak_ptr<TracedProcess> handle() const { return handle_; }
+
   trace::ProcessId id() const { return id_; }
   int pid() const { return pid_; }
   uint32_t serial() const { return serial_; }
   RingMerger& rings() { return rings_; }
-  HeldPeaks& peaks() { return peaks_; }
+  const HeapTracker& heap() const { return *memory_; }
   ResidentWatch& resident() { return resident_; }
 
   // Records the events that the last `rings().look()` saw, as far as their order is known.
@@ -68,7 +68,12 @@ class TracedProcess {
   // For a fork that ran no handlers, and so was not announced.
   Inheritance inheritance_now() const;
 
-  std::optional<SnapshotRequest> take_snapshot_request() { return std::exchange(snapshot_request_, std::nullopt); }
+  const std::optional<SnapshotRequest>& request() const { return snapshot_request_; }  // until it is answered
+  bool has_new_request() { return std::exchange(has_new_request_, false); }            // once for each
+  void answer_request();
+
+  bool is_calling_exec() const { return is_calling_exec_; }
+  bool has_forked() const { return has_forked_; }
   std::optional<int> exit_status() const { return exit_status_; }
 
   // The addresses of the bytes that are zero while this thread is inside a hook.
@@ -77,13 +82,10 @@ class TracedProcess {
   // Fills in the id and the name of a thread that is known by its thread pointer.
   void identify(process::StoppedThread& thread) const;
 
-  // All but the threads and the memory itself.
-  snapshot::StoppedProcess describe();
-
-  // Only the modules, the regions and whether blocks are unknown.
-  snapshot::StoppedProcess outline() const;
-  const BlockTable& live_blocks() { return memory_->all_blocks(); }
-  std::vector<uint64_t> other_thread_pointers() const;  // than the first thread's
+  // What the events have told, other than the blocks. `memory` is the process's, and stays the image's.
+  snapshot::StoppedProcess describe(process::Memory& memory) const;
+  snapshot::StoppedProcess outline(process::Memory& memory) const;  // without what concerns objects
+  std::vector<uint64_t> other_thread_pointers() const;              // than the first thread's
 
   void sample_resident_size();
   void refresh_thread_names();
@@ -118,7 +120,6 @@ class TracedProcess {
   RingMerger rings_;
   std::unique_ptr<HeapTracker> memory_;
   LoadedModules modules_;
-  HeldPeaks peaks_{recording_};
   ResidentWatch resident_{recording_, *this};
   std::vector<RingOwner> ring_owners_;
   absl::flat_hash_map<uint64_t, trace::ThreadId> last_thread_at_;  // by thread pointer
@@ -128,6 +129,8 @@ class TracedProcess {
   std::optional<trace::Time> held_up_since_;
   uint64_t last_resident_size_ = 0;
   bool is_stopped_ = false;
+  bool has_new_request_ = false, is_calling_exec_ = false, has_forked_ = false;
+  const std::shared_ptr<TracedProcess> handle_{this, [](TracedProcess* /*not_owned*/) {}};
 };
 
 }  // namespace heapscope::record

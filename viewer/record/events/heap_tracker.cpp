@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "record/tables/block_order.h"
-#include "support/parallel.h"
-
 namespace heapscope::record {
 
 using protocol::EventTag;
@@ -183,35 +180,22 @@ void HeapTracker::count_declared(const RingEvent& event, trace::ThreadId thread)
   recording_.writer.count(thread, event.stack, block->number, change, std::max<int64_t>(before, 0));
 }
 
-void HeapTracker::list_blocks(snapshot::StoppedProcess& process) {
-  const BlockTable& table = blocks_->all();
-  const size_t count = table.size() + pool_blocks_.size();
-  reserve_in_parallel(process.blocks, count);
-  if (objects_.has_tags()) reserve_in_parallel(process.tag_of_block, count);
-  const auto list = [&](const TrackedBlock& block, uint8_t flags) {
-    const uint64_t size = recording_.size_of(block);
-    process.blocks.push_back({block.address(), size, block.number,
-                              static_cast<uint32_t>(protocol::slack_of(block.extent, size)), block.stack,
-                              objects_.tag(block.tag).type,
-                              static_cast<uint8_t>(flags | (is_inherited(block) ? trace::kInherited : 0))});
-    if (objects_.has_tags()) process.tag_of_block.push_back(block.tag);
-  };
-  auto pooled = pool_blocks_.begin();
-  const auto list_pooled_below = [&](uint64_t address) {
-    for (; pooled != pool_blocks_.end() && pooled->first < address; ++pooled) list(pooled->second, trace::kPoolBlock);
-  };
-  visit_by_address(table, [&](std::span<const TrackedBlock> blocks) {
-    for (const TrackedBlock& block : blocks) {
-      list_pooled_below(block.address());
-      list(block, 0);
-    }
-  });
-  list_pooled_below(UINT64_MAX);
+bool HeapTracker::has_own_blocks() const {
+  if (!has_allocated_) return false;
+  const auto is_own = [&](const TrackedBlock& block) { return !is_inherited(block); };
+  return blocks_->own().any_of(is_own) ||
+         std::ranges::any_of(pool_blocks_, [&](const auto& entry) { return is_own(entry.second); });
 }
 
-void HeapTracker::describe(snapshot::StoppedProcess& process) {
-  list_blocks(process);
-  process.regions = regions_.by_address();
+BlockCensus HeapTracker::take_census(std::optional<std::vector<Range>> inherited_within) const {
+  BlockCensus census = {.huge_sizes = recording_.huge_sizes(), .first_own_block = first_own_block_};
+  census.listing = std::make_unique<BlockListing>(blocks_, recording_.writer.next_block(), std::move(inherited_within));
+  census.most_blocks = census.listing->blocks().capacity();
+  for (const auto& [address, block] : pool_blocks_) census.pool_blocks.push_back(block);
+  return census;
+}
+
+void HeapTracker::describe(snapshot::StoppedProcess& process) const {
   // A thread that a signal handler took out of realloc leaves data that is in no known block.
   process.has_unknown_blocks =
       has_unknown_blocks_ ||

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "record/events/block_census.h"
 #include "record/events/ring_event.h"
 #include "record/recording/recording.h"
 #include "record/tables/object_registry.h"
@@ -32,15 +33,20 @@ class HeapTracker {
   size_t apply(std::span<const RingEvent> events);
 
   const TrackedBlocks& blocks() const { return *blocks_; }
-  const BlockTable& all_blocks() { return blocks_->all(); }  // with the inherited ones
   bool has_allocated() const { return has_allocated_; }
 
-  // Fills in the blocks, regions and objects.
-  void describe(snapshot::StoppedProcess& process);
-  void outline(snapshot::StoppedProcess& process) const {
-    process.regions = regions_.by_address();
-    process.has_unknown_blocks = has_unknown_blocks_;
-  }
+  bool is_forked() const { return is_forked_; }
+  bool has_own_blocks() const;  // that it did not inherit
+  size_t most_blocks() const { return blocks_->own().size() + blocks_->blocks_of_parent() + pool_blocks_.size(); }
+
+  // With `inherited_within`, it has only those inherited blocks that touch one of these ascending ranges.
+  BlockCensus take_census(std::optional<std::vector<Range>> inherited_within = std::nullopt) const;
+
+  const Regions& regions() const { return regions_; }
+  bool has_unknown_blocks() const { return has_unknown_blocks_; }
+
+  // Fills in the objects, for a process whose threads stand still outside every hook.
+  void describe(snapshot::StoppedProcess& process) const;
 
  private:
   struct alignas(64) RingState {
@@ -58,7 +64,6 @@ class HeapTracker {
   void name_object(const protocol::Object& object);
   void count(const RingEvent& event, trace::ThreadId thread);
   void count_declared(const RingEvent& event, trace::ThreadId thread);
-  void list_blocks(snapshot::StoppedProcess& process);
   bool is_inherited(const TrackedBlock& block) const { return block.number < first_own_block_; }
 
   Recording& recording_;

@@ -34,7 +34,7 @@ std::string program_path(int pid, uint64_t dynamic_section) {
 trace::ModuleId LoadedModules::open_module(const protocol::ModuleLoad& event, std::string path) {
   const bool is_program = event.role == protocol::ModuleRole::kProgram;
   if (is_program) path = program_path(pid_, event.dynamic_section);
-  if (path.find('/') == std::string::npos && path.starts_with("linux-vdso")) return symbolizer_.add_module({}, path);
+  if (path.find('/') == std::string::npos && path.starts_with("linux-vdso")) return all_.add_module({}, path);
 
   Descriptor file = open_for_reading(path_from_outside(pid_, path));
   if (!file) file = open_for_reading(path_from_outside(process::running_thread_of(pid_), path));
@@ -46,20 +46,20 @@ trace::ModuleId LoadedModules::open_module(const protocol::ModuleLoad& event, st
     std::error_code unreadable;
     path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), unreadable);
   }
-  return symbolizer_.add_module(std::move(file), path);
+  return all_.add_module(std::move(file), path);
 }
 
 trace::ModuleId LoadedModules::load(const protocol::ModuleLoad& event, std::string_view path) {
-  const bool is_known = event.id != 0 && event.id < symbolizer_.modules().size();
+  const bool is_known = event.id != 0 && event.id < all_.files().size();
   const trace::ModuleId id = is_known ? event.id : open_module(event, std::string(path));
-  if (id != 0) by_index_[event.index] = {id, symbolizer_.modules()[id], event.bias};
+  if (id != 0) by_index_[event.index] = {id, all_.files()[id], event.bias};
   if (event.role == protocol::ModuleRole::kAllocator) allocator_ = id;
   return id;
 }
 
 std::string LoadedModules::allocator_name() const {
   if (allocator_ == 0) return "";
-  std::string name = std::filesystem::path(symbolizer_.modules()[allocator_]->path()).filename();
+  std::string name = std::filesystem::path(all_.files()[allocator_]->path()).filename();
   name = name.substr(0, name.find(".so")).substr(name.starts_with("lib") ? 3 : 0);
   return name == "c" ? "glibc" : name;
 }

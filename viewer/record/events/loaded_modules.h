@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "protocol/events.h"
-#include "record/recording/symbolizer.h"
+#include "record/recording/module_set.h"
 #include "snapshot/stopped_process.h"
 
 namespace heapscope::record {
@@ -14,7 +14,7 @@ namespace heapscope::record {
 // The modules that one process has loaded.
 class LoadedModules {
  public:
-  LoadedModules(Symbolizer& symbolizer, int pid) : symbolizer_(symbolizer), pid_(pid) {}
+  LoadedModules(ModuleSet& all, int pid) : all_(all), pid_(pid) {}
 
   // Opens the file as the process sees it. The process waits meanwhile, so the file is still the one that it loaded.
   trace::ModuleId load(const protocol::ModuleLoad& event, std::string_view path);
@@ -29,7 +29,7 @@ class LoadedModules {
  private:
   trace::ModuleId open_module(const protocol::ModuleLoad& event, std::string path);
 
-  Symbolizer& symbolizer_;
+  ModuleSet& all_;
   int pid_;
   std::map<uint64_t, process::LoadedModule> by_index_;
   trace::ModuleId allocator_ = 0;

@@ -2,8 +2,6 @@
 
 #include <ctime>
 
-#include "readers/all_readers.h"
-
 namespace heapscope::record {
 namespace {
 
@@ -20,8 +18,9 @@ Recording::Recording(Descriptor file, const trace::Settings& settings)
     : catalog(catalog_with(settings)),
       writer(std::move(file), catalog),
       stacks(catalog),
-      symbolizer(catalog),
-      inspector(catalog, readers::all_readers(catalog)) {}
+      modules(catalog),
+      peaks(catalog, writer),
+      workers({calls, catalog, stacks, modules}) {}
 
 void Recording::note_size(protocol::Word extent, uint64_t size) {
   // Beyond this many, rounding is a negligible part of blocks so large.
@@ -34,9 +33,37 @@ void Recording::note_size(protocol::Word extent, uint64_t size) {
   catalog.block_sizes.push_back({size, size + protocol::slack_of(extent, size)});
 }
 
-void Recording::settle_names() {
-  symbolizer.finish();
-  inspector.type_stacks(stacks.take_new_stacks(), symbolizer.modules());
+void Recording::name_new_frames() {
+  if (frames_sent_for_names_ == catalog.frames.size() || is_naming_due_.exchange(true)) return;
+  frames_sent_for_names_ = catalog.frames.size();
+  workers.submit({[this](Workspace& workspace) {
+    is_naming_due_ = false;
+    workspace.name_frames();
+    workspace.publish();
+  }});
+}
+
+void Recording::settle_names(std::function<void()> afterwards) {
+  workers.submit({[afterwards = std::move(afterwards)](Workspace& workspace) {
+    try {
+      workspace.type_stacks();
+      workspace.publish();
+    } catch (const std::bad_alloc&) {
+      workspace.forget_readers();  // the frames keep their addresses, for `symbolize`
+    }
+    afterwards();
+  }});
+}
+
+void Recording::await_workers() {
+  for (calls.serve(); !workers.is_idle(); calls.serve()) calls.await_call(std::chrono::milliseconds(1));
+}
+
+void Recording::add_snapshot(trace::PackedSnapshot snapshot, std::optional<trace::ResidentAccount> account) {
+  if (snapshot.info.cause == trace::SnapshotCause::kPeak) return peaks.hold(std::move(snapshot), now());
+  peaks.write_those_of(snapshot.info.process);
+  if (account) catalog.accounts.push_back(std::move(*account));
+  writer.add_snapshot(std::move(snapshot));
 }
 
 }  // namespace heapscope::record

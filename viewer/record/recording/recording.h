@@ -7,20 +7,21 @@
 #include <chrono>
 #include <cstdint>
 
-#include "record/recording/symbolizer.h"
+#include "record/recording/held_peaks.h"
+#include "record/recording/workers.h"
 #include "record/tables/block_table.h"
 #include "record/tables/stack_tree.h"
-#include "snapshot/inspector.h"
 #include "support/descriptor.h"
 #include "trace/model/catalog.h"
 #include "trace/writer.h"
 
 namespace heapscope::record {
 
-// What all processes of a recording share. For the recorder's main thread.
+// What all processes of a recording share. For the recorder's thread, but for `now` and `calls`.
 class Recording {
  public:
   Recording(Descriptor file, const trace::Settings& settings);
+  ~Recording() { workers.stop(); }
 
   trace::Time now() const { return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count(); }
 
@@ -40,22 +41,37 @@ class Recording {
   }
 
   uint64_t size_of(const TrackedBlock& block) const {
-    return block.size != TrackedBlock::kHugeSize ? block.size : huge_sizes_.at(block.number);
+    return block.size != TrackedBlock::kHugeSize ? block.size : huge_sizes_.at(uint64_t{block.number});
   }
 
-  // Waits for every frame's name, and gives new stacks their types. The Inspector may be used after it.
-  void settle_names();
+  const absl::flat_hash_map<trace::BlockNumber, uint64_t>& huge_sizes() const { return huge_sizes_; }
+
+  // Has a worker name the frames that are new, unless it is about to.
+  void name_new_frames();
+
+  // Has a worker name every frame so far and give new stacks their types. It then calls `afterwards`, on its own
+  // thread.
+  void settle_names(std::function<void()> afterwards = [] {});
+
+  // Serves the workers until they have done all their jobs.
+  void await_workers();
+
+  void add_snapshot(trace::PackedSnapshot snapshot, std::optional<trace::ResidentAccount> account);
 
   trace::Catalog catalog;
   trace::Writer writer;
   StackTree stacks;
-  Symbolizer symbolizer;
-  snapshot::Inspector inspector;
+  ModuleSet modules;
+  HeldPeaks peaks;
+  RecorderCalls calls;
+  Workers workers;
 
  private:
   void note_size(protocol::Word extent, uint64_t size);
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  size_t frames_sent_for_names_ = 1;
+  std::atomic<bool> is_naming_due_ = false;
   std::bitset<1 << 16> small_sizes_seen_;
   absl::flat_hash_set<uint64_t> large_sizes_seen_;
   absl::flat_hash_map<trace::BlockNumber, uint64_t> huge_sizes_;

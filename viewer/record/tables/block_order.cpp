@@ -11,7 +11,7 @@
 namespace heapscope::record {
 namespace {
 
-// The program stands still meanwhile. So the blocks are first dealt out to stretches of the address space, at four
+// The blocks are first dealt out to stretches of the address space, at four
 // bytes each, and then every stretch is sorted on its own, within the processor's cache.
 constexpr int kStretchBits = 20;
 
@@ -42,29 +42,30 @@ class Stretches {
   uint32_t* last_ = nullptr;
 };
 
-std::vector<TrackedBlock> sorted_stretch(const BlockTable& table, std::span<const uint32_t> indexes) {
+std::vector<TrackedBlock> sorted_stretch(std::span<const TrackedBlock> all, std::span<const uint32_t> indexes) {
   std::vector<uint64_t> keys;
   keys.reserve(indexes.size());
-  for (const uint32_t index : indexes) keys.push_back(table[index].address() << 32 | index);
+  for (const uint32_t index : indexes) keys.push_back(all[index].address() << 32 | index);
   if (!std::is_sorted(keys.begin(), keys.end())) std::sort(keys.begin(), keys.end());
   std::vector<TrackedBlock> blocks;
   blocks.reserve(keys.size());
-  for (const uint64_t key : keys) blocks.push_back(table[static_cast<uint32_t>(key)]);
+  for (const uint64_t key : keys) blocks.push_back(all[static_cast<uint32_t>(key)]);
   return blocks;
 }
 
 }  // namespace
 
-void visit_by_address(const BlockTable& table, const std::function<void(std::span<const TrackedBlock>)>& visit) {
+void visit_by_address(std::span<const TrackedBlock> all,
+                      const std::function<void(std::span<const TrackedBlock>)>& visit) {
   Stretches stretches;
-  table.for_each([&](const TrackedBlock& block) { ++stretches.cursor_of(block); });
+  for (const TrackedBlock& block : all) ++stretches.cursor_of(block);
   const std::vector<uint32_t> starts = stretches.lay_out();
-  std::vector<uint32_t> indexes(table.size());
-  table.for_each([&](const TrackedBlock& block) { indexes[stretches.cursor_of(block)++] = table.index_of(block); });
+  std::vector<uint32_t> indexes(all.size());
+  for (uint32_t index = 0; index < all.size(); ++index) indexes[stretches.cursor_of(all[index])++] = index;
   produce_in_parallel(
       starts.size() - 1,
       [&](size_t stretch) {
-        return sorted_stretch(table, {indexes.data() + starts[stretch], indexes.data() + starts[stretch + 1]});
+        return sorted_stretch(all, {indexes.data() + starts[stretch], indexes.data() + starts[stretch + 1]});
       },
       visit);
 }

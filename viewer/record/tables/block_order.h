@@ -8,6 +8,7 @@
 namespace heapscope::record {
 
 // Hands out all blocks by ascending address, some at a time. The calls come from several threads, one after the other.
-void visit_by_address(const BlockTable& table, const std::function<void(std::span<const TrackedBlock>)>& visit);
+void visit_by_address(std::span<const TrackedBlock> all,
+                      const std::function<void(std::span<const TrackedBlock>)>& visit);
 
 }  // namespace heapscope::record

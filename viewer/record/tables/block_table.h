@@ -14,14 +14,18 @@
 namespace heapscope::record {
 
 struct TrackedBlock {
-  static constexpr uint32_t kHugeSize = UINT32_MAX;  // Recording::size_of knows the size
-  static constexpr uint32_t kMaxTag = (1 << 22) - 1;
+  static constexpr int kNumberBits = 52, kTagBits = 18, kStackBits = 28, kSizeBits = 30;
+  static constexpr uint32_t kHugeSize = (1U << kSizeBits) - 1;  // Recording::size_of knows the size
+  static constexpr uint32_t kMaxTag = (1U << kTagBits) - 1;
+  static constexpr uint32_t kMaxStack = (1U << kStackBits) - 1;
+  // 28 years at five million allocations a second. A recording ends before it gets there.
+  static constexpr trace::BlockNumber kMaxNumber = (uint64_t{1} << kNumberBits) - 1;
 
   protocol::Word extent;  // 0 for no block
-  trace::BlockNumber number : 42;
-  uint64_t tag : 22;  // an index into the process's ObjectTags
-  trace::StackId stack;
-  uint32_t size;
+  trace::BlockNumber number : kNumberBits;
+  [[gnu::packed]] uint32_t tag : kTagBits;  // an index into the process's ObjectTags
+  [[gnu::packed]] trace::StackId stack : kStackBits;
+  uint32_t size : kSizeBits;
 
   uint64_t address() const { return extent & protocol::kAddressMask; }
   explicit operator bool() const { return extent != 0; }
@@ -76,7 +80,7 @@ class BlockTable {
     }
     const uint32_t index = first_free_;
     TrackedBlock& entry = pool_[index];
-    first_free_ = index + 1 + entry.size;
+    first_free_ = index + 1 + static_cast<uint32_t>(entry.number);
     __builtin_prefetch(pool_ + first_free_, 1);
     entry = block;
     bucket->fill(std::countr_zero(empty_lanes), key, index);
@@ -101,7 +105,7 @@ class BlockTable {
     TrackedBlock& entry = pool_[index];
     const TrackedBlock taken = entry;
     entry.extent = 0;
-    entry.size = std::exchange(first_free_, index) - index - 1;
+    entry.number = std::exchange(first_free_, index) - index - 1;
     place.bucket->toggle(place.lane, key);
     --size_;
     return taken;
@@ -113,12 +117,19 @@ class BlockTable {
   uint32_t index_of(const TrackedBlock& block) const { return &block - pool_; }
   const TrackedBlock& operator[](uint32_t index) const { return pool_[index]; }
 
-  template <typename Visit>
-  void for_each(Visit visit) const {
+  template <typename Test>
+  bool any_of(Test test) const {
     size_t left = size_;
     for (const TrackedBlock* block = pool_; left != 0; ++block) {
-      if (*block) visit(*block), --left;
+      if (*block && test(*block)) return true;
+      left -= bool(*block);
     }
+    return false;
+  }
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    any_of([&](const TrackedBlock& block) { return visit(block), false; });
   }
 
  private:
@@ -186,7 +197,7 @@ class BlockTable {
 
   MappedMemory bucket_memory_, pool_memory_;
   Bucket* buckets_ = nullptr;
-  // In a free entry, `size` is how many entries lie between it and the next free one. So zeros are a free list.
+  // In a free entry, `number` is how many entries lie between it and the next free one. So zeros are a free list.
   TrackedBlock* pool_ = nullptr;
   uint32_t first_free_ = 0;
   int shift_ = 0;

@@ -30,7 +30,6 @@ class ObjectRegistry {
     return fits ? recent : recent = find_tag(runtime, handle, offset);
   }
   const snapshot::ObjectTag& tag(uint32_t index) const { return tags_[index]; }
-  bool has_tags() const { return tags_.size() > 1; }
 
   // For objects counted through heapscope.h. Returns the count before the change.
   int64_t count(uint64_t block_address, uint64_t owner, int32_t change);

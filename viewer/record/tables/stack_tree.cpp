@@ -1,5 +1,7 @@
 #include "record/tables/stack_tree.h"
 
+#include "record/tables/block_table.h"
+
 namespace heapscope::record {
 
 StackTree::StackTree(trace::Catalog& catalog) : catalog_(catalog) {
@@ -27,7 +29,7 @@ trace::FrameId StackTree::frame_id(protocol::Word frame) {
 }
 
 trace::StackId StackTree::add(Path& path) {
-  if (path.depth_ == 0) return 0;
+  if (path.depth_ == 0 || catalog_.stacks.size() + path.depth_ > TrackedBlock::kMaxStack) return 0;
   if (catalog_.stacks.size() + path.depth_ > mask_ / 2) resize(64 - shift_ + 1);
 
   Path::Level* const root = path.levels_.data();
@@ -44,7 +46,7 @@ trace::StackId StackTree::add(Path& path) {
     *slot_for(level[1].hash) = {level[1].hash, level[1].id, false};
   }
   slot_for(innermost->hash)->is_innermost = true;
-  new_stacks_.push_back(innermost->id);
+  stacks_of_events_.push_back(innermost->id);
   return innermost->id;
 }
 

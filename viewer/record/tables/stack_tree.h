@@ -55,8 +55,8 @@ class StackTree {
     return level->id = slot->id;
   }
 
-  // The stacks that an event had for the first time since the last call.
-  std::vector<trace::StackId> take_new_stacks() { return std::exchange(new_stacks_, {}); }
+  // The stacks that an event has had, in the order of their first use.
+  std::span<const trace::StackId> stacks_of_events() const { return stacks_of_events_; }
 
  private:
   static constexpr uint64_t kRootHash = 0x243f6a8885a308d3;
@@ -88,7 +88,7 @@ class StackTree {
   size_t mask_ = 0;
   int shift_ = 0;
   absl::flat_hash_map<protocol::Word, trace::FrameId> frame_ids_;
-  std::vector<trace::StackId> new_stacks_;
+  std::vector<trace::StackId> stacks_of_events_;
 };
 
 }  // namespace heapscope::record

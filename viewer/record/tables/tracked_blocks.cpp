@@ -1,5 +1,6 @@
 #include "record/tables/tracked_blocks.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace heapscope::record {
@@ -8,6 +9,7 @@ TrackedBlocks::TrackedBlocks(std::shared_ptr<TrackedBlocks> parent, uint32_t pla
     : parent_(std::move(parent)), place_of_fork_(place) {
   parent_->inherit();
   parent_->heirs_.push_back(this);
+  parent_->update_watch();
 }
 
 TrackedBlocks::~TrackedBlocks() {
@@ -22,19 +24,50 @@ bool TrackedBlocks::set_place_of_fork(uint32_t place) {
 
 void TrackedBlocks::restore(uint64_t address, const TrackedBlock& block, uint32_t place) {
   if (block) {
+    finish_observers();  // they would take it for a block that they have yet to see
     add(block, place, [](const TrackedBlock& /*displaced*/) {});
   } else {
     freed_inherited_.erase(address);
   }
 }
 
-const BlockTable& TrackedBlocks::all() {
-  inherit();
-  return table_;
+void TrackedBlocks::add_observer(Observer& observer) {
+  observers_.push_back(&observer);
+  update_watch();
+}
+
+void TrackedBlocks::remove_observer(Observer& observer) {
+  std::erase(observers_, &observer);
+  update_watch();
+}
+
+void TrackedBlocks::finish_observers() {
+  for (Observer* observer : observers_) observer->will_rearrange();
+}
+
+std::span<const TrackedBlocks::Change> TrackedBlocks::changes_since_fork() const {
+  const std::vector<Change>& journal = parent_->journal_;
+  const auto is_before_fork = [&](const Change& change) {
+    return static_cast<int32_t>(change.place - place_of_fork_) < 0;
+  };
+  return {std::find_if(journal.rbegin(), journal.rend(), is_before_fork).base(), journal.end()};
+}
+
+TrackedBlocks::ParentView TrackedBlocks::parent_view() const {
+  if (!parent_) return {};
+  ParentView view = {parent_, freed_inherited_};
+  for (const Change& change : changes_since_fork()) {
+    if (view.not_inherited.insert(change.address).second && change.before) view.since_freed.push_back(change.before);
+  }
+  return view;
 }
 
 void TrackedBlocks::note_change(uint64_t address, uint32_t place) {
   const TrackedBlock* before = table_.find(address);
+  if (before != nullptr) {
+    for (Observer* observer : observers_) observer->will_remove(*before, table_.index_of(*before));
+  }
+  if (heirs_.empty()) return;
   journal_.push_back({address, before != nullptr ? *before : TrackedBlock{}, place});
   // By now the copies cost no more than the journal did.
   constexpr size_t kShortJournal = 1 << 18;
@@ -44,9 +77,10 @@ void TrackedBlocks::note_change(uint64_t address, uint32_t place) {
 
 void TrackedBlocks::inherit() {
   if (!parent_) return;
+  finish_observers();
   BlockTable table = parent_->table_.copy();
-  for (auto change = parent_->journal_.rbegin(); change != parent_->journal_.rend(); ++change) {
-    if (static_cast<int32_t>(change->place - place_of_fork_) < 0) break;
+  const std::span<const Change> changes = changes_since_fork();
+  for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
     table.take(change->address);
     if (change->before) table.put(change->before);
   }
@@ -59,6 +93,7 @@ void TrackedBlocks::inherit() {
 void TrackedBlocks::leave_parent() {
   std::erase(parent_->heirs_, this);
   if (parent_->heirs_.empty()) parent_->journal_ = {};
+  parent_->update_watch();
   parent_.reset();
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "record/tables/block_table.h"
@@ -15,6 +16,21 @@ namespace heapscope::record {
 // is taken back to the moment of the fork. Places are those of the process's order.
 class TrackedBlocks {
  public:
+  // Is told before a block leaves the table, and before the blocks get other indexes.
+  class Observer {
+   public:
+    virtual ~Observer() = default;
+    virtual void will_remove(const TrackedBlock& block, uint32_t index) = 0;
+    virtual void will_rearrange() = 0;
+  };
+
+  // What a child that has not copied its parent's blocks has inherited and not freed.
+  struct ParentView {
+    std::shared_ptr<TrackedBlocks> blocks;        // as the parent has them now; null if there are none
+    absl::flat_hash_set<uint64_t> not_inherited;  // addresses among those
+    std::vector<TrackedBlock> since_freed;        // by the parent
+  };
+
   TrackedBlocks() = default;
   // For a child that `parent` forks at about this place.
   TrackedBlocks(std::shared_ptr<TrackedBlocks> parent, uint32_t place);
@@ -29,14 +45,14 @@ class TrackedBlocks {
   // `displace` is called with the block that had this address, whose free was not seen.
   template <typename Displace>
   [[gnu::always_inline]] void add(const TrackedBlock& block, uint32_t place, Displace displace) {
-    if (!heirs_.empty()) [[unlikely]]
+    if (is_watched_) [[unlikely]]
       note_change(block.address(), place);
     table_.put(block, displace);
   }
 
   // Gives no block for an unknown address, and may give none for an inherited one.
   [[gnu::always_inline]] TrackedBlock remove(uint64_t address, uint32_t place) {
-    if (!heirs_.empty()) [[unlikely]]
+    if (is_watched_) [[unlikely]]
       note_change(address, place);
     const TrackedBlock block = table_.take(address);
     if (!block && parent_) [[unlikely]]
@@ -48,7 +64,11 @@ class TrackedBlocks {
   void restore(uint64_t address, const TrackedBlock& block, uint32_t place);
 
   TrackedBlock* find_own(uint64_t address) { return table_.find(address); }
-  const BlockTable& all();
+
+  size_t blocks_of_parent() const { return parent_ ? parent_->table_.size() : 0; }  // that it has not copied
+  ParentView parent_view() const;
+  void add_observer(Observer& observer);
+  void remove_observer(Observer& observer);
 
  private:
   struct Change {
@@ -60,9 +80,14 @@ class TrackedBlocks {
   void note_change(uint64_t address, uint32_t place);  // before it is made
   void inherit();
   void leave_parent();
+  void finish_observers();
+  std::span<const Change> changes_since_fork() const;
+  void update_watch() { is_watched_ = !heirs_.empty() || !observers_.empty(); }
 
   BlockTable table_;
 
+  bool is_watched_ = false;
+  std::vector<Observer*> observers_;
   std::vector<TrackedBlocks*> heirs_;
   std::vector<Change> journal_;
 

@@ -130,7 +130,8 @@ void add_parts(std::vector<std::function<Chunk()>>& parts, std::span<const Row> 
 
 }  // namespace
 
-void write_snapshot(const Snapshot& snapshot, ChunkOutput& output) {
+PackedSnapshot pack_snapshot(const Snapshot& snapshot) {
+  PackedSnapshot packed = {snapshot.info};
   std::vector<std::function<Chunk()>> parts;
   add_parts<Block>(parts, snapshot.blocks, encode_blocks);
   add_parts<Counts>(parts, snapshot.counts, encode_counts);
@@ -145,9 +146,11 @@ void write_snapshot(const Snapshot& snapshot, ChunkOutput& output) {
         const Chunk chunk = parts[index]();
         return std::pair(chunk.kind, pack_payload(chunk));
       },
-      [&](const auto& packed) { output.append_payload(packed.first, packed.second); });
+      [&](auto payload) { packed.payloads.push_back(std::move(payload)); });
   const SnapshotHead head{snapshot.info, snapshot.blocks.size(), snapshot.edges.size()};
-  output.append({ChunkKind::kSnapshot, write_record(head), {write_record(snapshot)}});
+  packed.payloads.emplace_back(ChunkKind::kSnapshot,
+                               pack_payload({ChunkKind::kSnapshot, write_record(head), {write_record(snapshot)}}));
+  return packed;
 }
 
 SnapshotInfo decode_snapshot_info(std::string_view head) { return read_record<SnapshotHead>(head).info; }

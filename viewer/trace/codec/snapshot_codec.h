@@ -3,14 +3,18 @@
 #include <cstdint>
 #include <functional>
 
+#include "trace/file/chunk.h"
 #include "trace/model/catalog.h"
-#include "trace/file/chunk_output.h"
 #include "trace/model/snapshot.h"
 
 namespace heapscope::trace {
 
-// Writes the parts, each of a bounded size, and then the kSnapshot chunk that makes them a snapshot.
-void write_snapshot(const Snapshot& snapshot, ChunkOutput& output);
+// A snapshot as the file has it: the parts, each of a bounded size, and then the kSnapshot chunk that makes them one.
+struct PackedSnapshot {
+  SnapshotInfo info;
+  std::vector<std::pair<ChunkKind, std::string>> payloads;
+};
+PackedSnapshot pack_snapshot(const Snapshot& snapshot);
 
 SnapshotInfo decode_snapshot_info(std::string_view head);
 

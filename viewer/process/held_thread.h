@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sys/user.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "process/image.h"
+#include "process/interrupted_call.h"
+#include "process/ptrace_stop.h"
+#include "process/way_back.h"
+
+namespace heapscope::process {
+
+// One thread of another process that ptrace holds. Nothing here waits. Only the thread that made it may use it.
+//
+//   seize --> kStopping --> kStopped --> let_run --> kRunning
+//                ^             |
+//                |          carry_on_call
+//                |             v
+//                +--------- kInCall      when the call ends or a signal comes, before the program's code runs
+class HeldThread {
+ public:
+  enum class State { kRunning, kStopping, kStopped, kInCall, kEnded, kGone };
+
+  // Gives null, with errno, if it may not.
+  static std::unique_ptr<HeldThread> seize(int pid, int tid);
+
+  // Lets a thread that stands still go. The kernel lets any other go when the thread that holds it ends.
+  ~HeldThread();
+  HeldThread(const HeldThread&) = delete;
+
+  int pid() const { return pid_; }
+  int tid() const { return tid_; }
+  State state() const { return state_; }
+  State poll();  // takes the news, and gives the new state
+
+  void interrupt();
+  void let_run();
+  bool detach();  // false if it was killed while it stood still; then it is kStopping, until its end has been polled
+
+  // Has a stopped thread go on with an InterruptedCall. Returns false if it has none.
+  bool carry_on_call(const std::optional<Gadgets>& gadgets);
+  bool has_call() const { return call_.has_value(); }
+  bool can_be_interrupted() const { return !call_ || call_->can_be_interrupted_again(); }
+
+  // These describe a thread that is kStopped or kInCall, as the program will find it.
+  const user_regs_struct& registers() const { return registers_; }
+  void set_registers(const user_regs_struct& registers);
+  StoppedThread describe() const;
+  uint64_t signal_mask() const;
+  bool is_taking_signal() const { return signal_ != 0; }
+  bool is_in_group_stop() const { return is_in_group_stop_; }
+
+  // For one who ran the thread on other registers. It gets its own back, in the kind of stop where the kernel repeats
+  // an interrupted call; so it is kStopping for a moment.
+  void return_to_program();
+  void abandon() { state_ = State::kGone; }  // to its WayBack
+
+ private:
+  HeldThread(int pid, int tid) : pid_(pid), tid_(tid) {}
+  void take_stop(const PtraceStop& stop);
+  void take_step_stop();
+
+  const int pid_, tid_;
+  State state_ = State::kRunning;
+  user_regs_struct registers_ = {};
+  std::vector<std::byte> vector_state_;
+  bool has_other_registers_ = false;  // than `registers_`
+  int signal_ = 0;                    // that it is about to take
+  bool is_in_group_stop_ = false;
+
+  std::optional<InterruptedCall> call_;
+  std::optional<WayBack> way_back_;  // of a step
+  enum class Step { kNone, kBeforeEntry, kInside } step_ = Step::kNone;
+};
+
+}  // namespace heapscope::process

@@ -1,0 +1,77 @@
+#include "process/live_memory.h"
+
+#include <sys/uio.h>
+
+#include <cerrno>
+
+namespace heapscope::process {
+
+size_t read_memory(int tid, uint64_t address, std::span<std::byte> into) {
+  const iovec local = {into.data(), into.size()}, remote = {reinterpret_cast<void*>(address), into.size()};
+  return std::max<ssize_t>(process_vm_readv(tid, &local, 1, &remote, 1, 0), 0);
+}
+
+size_t write_memory(int tid, uint64_t address, std::span<const std::byte> bytes) {
+  const iovec local = {const_cast<std::byte*>(bytes.data()), bytes.size()};
+  const iovec remote = {reinterpret_cast<void*>(address), bytes.size()};
+  return std::max<ssize_t>(process_vm_writev(tid, &local, 1, &remote, 1, 0), 0);
+}
+
+LiveMemory::LiveMemory(int tid, uint64_t written, Pages pages)
+    : tid_(tid), pages_(pages), file_(open_proc_file(tid, "mem")), page_map_(tid) {
+  bool is_trusted = false;
+  page_map_.for_each({written, written + 1}, [&](uint64_t /*page*/, PageMap::Entry entry) {
+    return is_trusted = entry.is_present() || entry.is_swapped();
+  });
+  if (!is_trusted) page_map_ = {};
+}
+
+size_t LiveMemory::read(uint64_t address, std::span<std::byte> into) {
+  size_t done = 0;
+  while (done < into.size()) {  // one call moves 2 GB at most
+    const std::span<std::byte> rest = into.subspan(done);
+    ssize_t size = pages_ == Pages::kOwn || !file_ ? read_memory(tid_, address + done, rest) : 0;
+    // The file also gives what the program has protected from itself.
+    if (size == 0 && file_) size = pread(file_.get(), rest.data(), rest.size(), static_cast<off_t>(address + done));
+    if (size <= 0) break;
+    done += size;
+  }
+  return done;
+}
+
+void LiveMemory::add_written_parts(const Mapping& mapping, Range range, std::vector<Range>& parts) {
+  if (!page_map_ || range.size() == 0) return append_range(parts, range);
+  const size_t first_added = parts.size();
+  const uint64_t unknown = page_map_.for_each(range, [&](uint64_t page, PageMap::Entry entry) {
+    // A written page of a private mapping is no longer the file's.
+    const bool is_written = !entry.is_of_file() && (entry.is_exclusive() || !ignores_inherited_pages_);
+    if (entry.is_swapped() || (entry.is_present() && (mapping.shared || is_written))) {
+      append_range(parts, overlap(range, {page * kPageSize, (page + 1) * kPageSize}));
+    }
+    return true;
+  });
+  if (unknown * kPageSize < range.end) append_range(parts, overlap(range, {unknown * kPageSize, range.end}));
+
+  // The kernel may have written a shared page to its file and dropped it. Reading all of a large file would take long.
+  constexpr uint64_t kLargestFile = 64 << 20;
+  if (!mapping.shared || mapping.range.size() > kLargestFile || ignores_inherited_pages_) return;
+  RangeSet all;
+  for (; parts.size() + 1 > std::max<size_t>(first_added, 1); parts.pop_back()) all.add(parts.back());
+  add_data_of_file(mapping, range, all);
+  for (const Range part : all.take({0, UINT64_MAX})) append_range(parts, part);
+}
+
+// Only what is no hole, since reading an untouched page would make the kernel allocate it.
+void LiveMemory::add_data_of_file(const Mapping& mapping, Range range, RangeSet& parts) const {
+  const Descriptor file = open_proc_file(tid_, "root/" + mapping.name);
+  const uint64_t base = mapping.range.begin - mapping.offset;
+  for (uint64_t address = range.begin; address < range.end;) {
+    const off_t data = lseek(file.get(), static_cast<off_t>(address - base), SEEK_DATA);
+    const off_t hole = data < 0 ? data : lseek(file.get(), data, SEEK_HOLE);
+    if (hole <= data) return;
+    parts.add(overlap(range, {base + data, base + hole}));
+    address = base + hole;
+  }
+}
+
+}  // namespace heapscope::process

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "process/image.h"
+#include "process/page_map.h"
+
+namespace heapscope::process {
+
+// Both need the same permission as ptrace, and return how many bytes they copied.
+size_t read_memory(int tid, uint64_t address, std::span<std::byte> into);
+size_t write_memory(int tid, uint64_t address, std::span<const std::byte> bytes);
+
+// The memory of a process that exists, read from outside.
+class LiveMemory : public Memory {
+ public:
+  // The fast way of reading pins pages, which gives the process a copy of each that it shared since a fork.
+  enum class Pages : bool { kOwn, kSharedSinceFork };
+
+  // `written` is an address that the process has written to. It tells a page map that says nothing, as in some
+  // sandboxes, from one that can be trusted.
+  LiveMemory(int tid, uint64_t written, Pages pages = Pages::kOwn);
+
+  size_t read(uint64_t address, std::span<std::byte> into) override;
+  void add_written_parts(const Mapping& mapping, Range range, std::vector<Range>& parts) override;
+
+  // From now on, a private page that another process still maps counts as not written. For a forked child that has no
+  // child itself, that leaves the pages that it wrote since the fork. Returns false if the kernel does not tell.
+  bool ignore_inherited_pages() { return ignores_inherited_pages_ = bool(page_map_); }
+
+ private:
+  void add_data_of_file(const Mapping& mapping, Range range, RangeSet& parts) const;
+
+  int tid_;
+  Pages pages_;
+  Descriptor file_;
+  PageMap page_map_;
+  bool ignores_inherited_pages_ = false;
+};
+
+}  // namespace heapscope::process

@@ -1,0 +1,67 @@
+#include "process/way_back.h"
+
+#include <algorithm>
+#include <string>
+
+#include "platform/x86_64/registers.h"
+#include "platform/x86_64/signal_frame.h"
+#include "platform/x86_64/system_calls.h"
+#include "process/live_memory.h"
+#include "support/text.h"
+
+namespace heapscope::process {
+
+std::optional<Gadgets> find_gadgets(int tid) {
+  constexpr uint64_t kWindow = 256 << 10;
+  std::vector<Mapping> mappings = parse_mappings(read_proc_file(tid, "maps"));
+  // The C library is never unloaded. A program without one as a library has its code in the executable, the first.
+  std::stable_partition(mappings.begin(), mappings.end(),
+                        [](const Mapping& mapping) { return base_name(mapping.name).starts_with("libc.so"); });
+  Gadgets found;
+  std::string code;
+  for (const Mapping& mapping : mappings) {
+    if (!mapping.executable || mapping.anonymous) continue;
+    for (uint64_t begin = mapping.range.begin; begin < mapping.range.end; begin += kWindow) {
+      code.resize(std::min(kWindow + platform::kSignalReturn.size(), mapping.range.end - begin));
+      code.resize(read_memory(tid, begin, std::as_writable_bytes(std::span(code))));
+      const auto search = [&](uint64_t& address, std::string_view bytes) {
+        if (const size_t at = address == 0 ? code.find(bytes) : code.npos; at != code.npos) address = begin + at;
+      };
+      search(found.system_call, platform::kSystemCallThenReturn);
+      search(found.signal_return, platform::kSignalReturn);
+      if (found.system_call != 0 && found.signal_return != 0) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+WayBack::WayBack(int tid, const Gadgets& gadgets, const user_regs_struct& registers, uint64_t signal_mask)
+    : tid_(tid), stack_pointer_(registers.rsp) {
+  constexpr uint64_t kFrameAlignment = 64;
+  const std::vector<Mapping> mappings = parse_mappings(read_proc_file(tid, "maps"));
+  const Mapping* stack = find_mapping(mappings, registers.rsp);
+  const std::vector<std::byte> vector_state = platform::vector_state_of(tid);
+  if (stack == nullptr || vector_state.empty() ||
+      (stack->name != "[stack]" && !stack->range.contains(registers.fs_base))) {
+    return;
+  }
+  const uint64_t address =
+      round_down(registers.rsp - platform::kRedZone - platform::signal_frame_size(vector_state), kFrameAlignment);
+  if (!stack->range.contains(address)) return;
+
+  const std::vector<std::byte> frame =
+      platform::signal_frame(address, gadgets.signal_return, registers, vector_state, signal_mask);
+  covered_.resize(frame.size());
+  covered_.resize(read_memory(tid, address, covered_));
+  if (covered_.size() == frame.size() && write_memory(tid, address, frame) == frame.size()) {
+    stack_pointer_ = address;
+  } else {
+    covered_.clear();
+  }
+}
+
+WayBack::~WayBack() {
+  if (!covered_.empty()) write_memory(tid_, stack_pointer_, covered_);
+}
+
+}  // namespace heapscope::process

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sys/user.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace heapscope::process {
+
+// Code of a process that a thread can be sent to from outside.
+struct Gadgets {
+  uint64_t system_call = 0;    // makes one, and returns
+  uint64_t signal_return = 0;  // calls rt_sigreturn
+};
+
+// Any C library has both.
+std::optional<Gadgets> find_gadgets(int tid);
+
+// Should we be killed while a thread runs on registers of ours, it has to find its own way back. So this lays a signal
+// frame on its stack: the system call gadget returns into rt_sigreturn, which restores all that the thread had.
+// The stack gets its bytes back when this ends.
+class WayBack {
+ public:
+  // Lays nothing on the stack of a coroutine or a signal handler, which may have no room.
+  WayBack(int tid, const Gadgets& gadgets, const user_regs_struct& registers, uint64_t signal_mask);
+  ~WayBack();
+  WayBack(const WayBack&) = delete;
+
+  uint64_t stack_pointer() const { return stack_pointer_; }  // to run the gadget with
+
+ private:
+  int tid_;
+  uint64_t stack_pointer_;
+  std::vector<std::byte> covered_;
+};
+
+}  // namespace heapscope::process

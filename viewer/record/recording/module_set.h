@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "support/descriptor.h"
+#include "symbols/module_file.h"
+#include "trace/model/catalog.h"
+
+namespace heapscope::record {
+
+// Keeps the files of a recording's modules open.
+class ModuleSet {
+ public:
+  explicit ModuleSet(trace::Catalog& catalog) : catalog_(catalog) {}
+
+  // The same file has the same id in every process. Gives 0 when there are too many.
+  trace::ModuleId add_module(Descriptor file, const std::string& path);
+
+  // Indexed by ModuleId. Their symbols and debug information are for the first worker alone.
+  std::span<symbols::ModuleFile* const> files() const { return modules_; }
+
+ private:
+  trace::Catalog& catalog_;
+  std::vector<std::unique_ptr<symbols::ModuleFile>> files_;
+  std::vector<symbols::ModuleFile*> modules_ = {nullptr};
+  absl::flat_hash_map<std::tuple<std::string, uint64_t, uint64_t, int64_t, int64_t>, trace::ModuleId> module_ids_;
+};
+
+}  // namespace heapscope::record

@@ -1,0 +1,83 @@
+#include "record/snapshot/inspection_job.h"
+
+#include "process/free_memory.h"
+#include "support/error.h"
+#include "support/units.h"
+
+namespace heapscope::record {
+namespace {
+
+// From this size on, an inspection takes a tenth of a second or more.
+constexpr size_t kManyBlocks = 1 << 18;
+constexpr uint64_t kManyBytes = 512 << 20;
+
+// The kernel would not refuse the memory, but kill something for it.
+void require_memory_for(size_t blocks) {
+  if (blocks < kManyBlocks) return;
+  const uint64_t needed = blocks * snapshot::kInspectionBytesPerBlock, available = process::free_memory_of(getpid());
+  if (needed > available) {
+    throw Error("its {} blocks need {} of memory, and only {} is free", blocks, format_size(needed),
+                format_size(available));
+  }
+}
+
+void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
+  Capture& capture = job.capture;
+  require_memory_for(capture.census.most_blocks);
+  capture.census.fill(capture.process, recording.calls);
+  workspace.type_stacks();
+  if (capture.resident) capture.resident->pages.wait();  // reading the process could change them
+
+  process::Memory& memory = *capture.process.memory;
+  const bool holds_process = !capture.copy;
+  snapshot::Inspection inspection = workspace.inspect(std::move(capture.process), [&] {
+    // What was read of a dying process would show leaks that are not there.
+    if (!memory.read_value<uint64_t>(capture.mapped_address)) {
+      throw Error("{} during the snapshot", holds_process ? "the process ended" : "its frozen copy was killed");
+    }
+    if (holds_process) capture.info.pause = recording.now() - capture.info.time;
+    job.has_read_memory = true;
+    recording.calls.wake();
+  });
+  inspection.snapshot.info = capture.info;
+  std::optional<trace::ResidentAccount> account;
+  if (capture.resident) {
+    account = make_account(capture.info, std::move(*capture.resident), inspection.snapshot.blocks,
+                           workspace.mirror().catalog());
+  }
+
+  workspace.publish();
+  workspace.mirror().translate(inspection.snapshot);
+  if (account) workspace.mirror().translate(*account);
+  trace::PackedSnapshot packed = trace::pack_snapshot(std::exchange(inspection.snapshot, {}));
+  recording.calls.call([&] {
+    for (const std::string& note : inspection.notes) recording.catalog.add_note(packed.info.process, note);
+    recording.add_snapshot(std::move(packed), std::move(account));
+    job.outcome = "";
+  });
+}
+
+}  // namespace
+
+std::string why_snapshot_failed(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "the recorder ran out of memory for it"
+                                                                : error.what();
+}
+
+void InspectionJob::submit(Recording& recording) {
+  const auto run = [this, &recording](Workspace& workspace) {
+    try {
+      inspect(*this, recording, workspace);
+    } catch (const std::exception& error) {
+      recording.calls.call([&] {
+        has_read_memory = true;
+        outcome = why_snapshot_failed(error);
+      });
+      throw;
+    }
+  };
+  const bool is_long = capture.census.most_blocks >= kManyBlocks || capture.resident_bytes >= kManyBytes;
+  recording.workers.submit({run, capture.info.process, is_long, !capture.copy});
+}
+
+}  // namespace heapscope::record

@@ -1,0 +1,37 @@
+#include "record/snapshot/snapshots.h"
+
+#include <algorithm>
+
+namespace heapscope::record {
+
+void Snapshots::order(TracedProcess& process, SnapshotOrder order) {
+  queues_.try_emplace(process.id(), recording_, process, while_waiting_).first->second.add(std::move(order));
+  recording_.calls.wake();
+}
+
+void Snapshots::advance() {
+  if (queues_.empty()) return;
+  const bool has_stops = process::may_have_stops();
+  for (auto& [id, queue] : queues_) queue.advance(has_stops);
+  std::erase_if(queues_, [](const auto& entry) { return entry.second.is_finished(); });
+}
+
+bool Snapshots::is_idle() const {
+  return std::ranges::all_of(queues_, [](const auto& entry) { return entry.second.is_idle(); });
+}
+
+std::optional<std::chrono::microseconds> Snapshots::longest_wait() const {
+  std::optional<std::chrono::microseconds> longest;
+  for (const auto& [id, queue] : queues_) {
+    if (queue.is_exiting()) return std::chrono::microseconds(100);
+    if (queue.awaits_threads()) longest = std::chrono::milliseconds(1);
+  }
+  return longest;
+}
+
+void Snapshots::let_go() {
+  for (auto& [id, queue] : queues_) queue.reap_regardless();
+  queues_.clear();
+}
+
+}  // namespace heapscope::record
