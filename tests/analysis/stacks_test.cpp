@@ -1,7 +1,7 @@
 #include "output/stacks.h"
 
-#include "analysis/stacks/code_kinds.h"
 #include "analysis/events/refcounts.h"
+#include "names/known_code.h"
 #include "support/catch.h"
 #include "support/trace_builder.h"
 
@@ -40,11 +40,11 @@ TEST_CASE("allocator wrappers are told by their names") {
        {"xmalloc", "zmalloc_usable", "g_malloc0_n", "PyMem_RawRealloc", "luaM_realloc_", "jv_mem_alloc",
         "llvm::BumpPtrAllocatorImpl<…>::AllocateSlow", "clang::Decl::operator new"}) {
     CAPTURE(name);
-    CHECK(is_allocator_wrapper(name));
+    CHECK(names::is_allocator_wrapper(name));
   }
   for (const char* name : {"main", "test_malloc_failure", "allocate_session", "duplicate_rows", "node_alloc"}) {
     CAPTURE(name);
-    CHECK_FALSE(is_allocator_wrapper(name));
+    CHECK_FALSE(names::is_allocator_wrapper(name));
   }
 }
 

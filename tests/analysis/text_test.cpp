@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "names/names.h"
 #include "output/writers/json_writer.h"
 #include "output/writers/table.h"
 #include "support/catch.h"
 #include "support/command.h"
 #include "support/error.h"
-#include "names/names.h"
 #include "support/output_file.h"
 #include "support/scratch.h"
 #include "support/units.h"
@@ -114,17 +114,17 @@ TEST_CASE("long names are shortened") {
        "closure #1 in app.run"},
       {"-[Orchard initWithTrees:]", "-[Orchard initWithTrees:]"},
       {"broken<name(", "broken<name("}};
-  for (const auto& [whole, brief] : functions) CHECK(short_function(whole) == brief);
+  for (const auto& [whole, brief] : functions) CHECK(names::short_function(whole) == brief);
 
   const std::string text = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
   const std::string list = "std::vector<" + text + ", std::allocator<" + text + " > >";
-  CHECK(short_type(list) == "std::vector<std::string>");
-  CHECK(short_type(list, 15) == "std::vector<…>");
-  CHECK(names_type("vector<std::string>", list));
-  CHECK(names_type("Orchard", "app.Orchard"));
-  CHECK(names_type("Orch*", "farm::Orchard"));
-  CHECK_FALSE(names_type("Orchard", "BigOrchard"));
-  CHECK_FALSE(names_type("Orchard>", "std::vector<farm::Orchard>"));
+  CHECK(names::short_type(list) == "std::vector<std::string>");
+  CHECK(names::short_type(list, 15) == "std::vector<…>");
+  CHECK(names::names_type("vector<std::string>", list));
+  CHECK(names::names_type("Orchard", "app.Orchard"));
+  CHECK(names::names_type("Orch*", "farm::Orchard"));
+  CHECK_FALSE(names::names_type("Orchard", "BigOrchard"));
+  CHECK_FALSE(names::names_type("Orchard>", "std::vector<farm::Orchard>"));
 
   std::mt19937 random(3);
   const std::vector<std::string> pieces{
@@ -133,8 +133,8 @@ TEST_CASE("long names are shortened") {
     std::string name = pieces[random() % pieces.size()];
     while (random() % 8 != 0) name += pieces[random() % pieces.size()];
     CAPTURE(name);
-    CHECK_FALSE(short_function(name).empty());
-    CHECK(short_type(name, 0).size() <= 3 * name.size());
+    CHECK_FALSE(names::short_function(name).empty());
+    CHECK(names::short_type(name, 0).size() <= 3 * name.size());
   }
 }
 

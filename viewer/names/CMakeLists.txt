@@ -1,1 +1,2 @@
-heapscope_part(names heapscope_support)
+find_library(HEAPSCOPE_IBERTY iberty REQUIRED)
+heapscope_part(names heapscope_support ${HEAPSCOPE_IBERTY})

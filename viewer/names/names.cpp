@@ -5,44 +5,16 @@
 
 #include <algorithm>
 
+#include "names/brackets.h"
+#include "names/type_names.h"
 #include "support/text.h"
 
-namespace heapscope {
+namespace heapscope::names {
 namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
-
-std::string without_noise(std::string_view name) {
-  return absl::StrReplaceAll(
-      std::string(name),
-      {{"(anonymous namespace)::", ""}, {"std::__cxx11::", "std::"}, {"std::__1::", "std::"}, {"[abi:cxx11]", ""}});
-}
-
-// The bracket that closes the one at `open`.
-size_t closing_bracket(std::string_view name, size_t open) {
-  const char closer = name[open] == '<' ? '>' : ')';
-  size_t depth = 0;
-  for (size_t at = open; at < name.size(); ++at) {
-    if (name[at] == name[open]) ++depth;
-    if (name[at] == closer && !(closer == '>' && name[at - 1] == '-') && --depth == 0) return at;
-  }
-  return kNowhere;
-}
 
 // The length of the signs in "operator<<" or "operator()", which are not brackets.
 size_t operator_signs(std::string_view after) {
   return after.starts_with("()") ? 2 : std::min(after.find_first_not_of("<>=-"), after.size());
-}
-
-void drop_default_arguments(std::string& name) {
-  for (const std::string_view argument : {", std::allocator<", ", std::char_traits<", ", std::less<", ", std::hash<",
-                                          ", std::equal_to<", ", std::default_delete<"}) {
-    for (size_t at = 0; (at = name.find(argument, at)) != kNowhere;) {
-      const size_t end = closing_bracket(name, at + argument.size() - 1);
-      if (end == kNowhere) return;
-      name.erase(at, end + 1 - at);
-    }
-  }
 }
 
 std::string collapse_templates(std::string_view name, size_t kept_depth) {
@@ -56,7 +28,7 @@ std::string collapse_templates(std::string_view name, size_t kept_depth) {
       continue;
     }
     if (name[at] == '<') ++depth;
-    if (name[at] == '>' && depth > 0) --depth;
+    if (name[at] == '>' && is_closing_bracket(name, at) && depth > 0) --depth;
     text += name[at];
   }
   return text;
@@ -68,7 +40,7 @@ std::string short_function(std::string_view whole) {
   if (whole.find_first_of("<(:[") == kNowhere || whole.starts_with("-[") || whole.starts_with("+[")) {
     return std::string(whole);
   }
-  const std::string plain = without_noise(whole);
+  const std::string plain = without_inline_namespaces(whole);
   const std::string_view name = plain;
   // Swift writes phrases, such as "closure #1 in app.run() -> ()"; C++ has spaces only after a return type.
   const bool is_phrase = name.find(" -> ") != kNowhere || name.find(" in ") != kNowhere;
@@ -113,10 +85,7 @@ std::string short_function(std::string_view whole) {
 }
 
 std::string short_type(std::string_view name, size_t width) {
-  std::string full = without_noise(name);
-  drop_default_arguments(full);
-  absl::StrReplaceAll({{" >", ">"}}, &full);
-  absl::StrReplaceAll({{"std::basic_string<char>", "std::string"}, {" >", ">"}}, &full);
+  const std::string full = without_library_defaults(name);
   std::string text = full;
   for (size_t depth = 3; depth-- > 0 && display_width(text) > width;) text = collapse_templates(full, depth);
   return text;
@@ -144,4 +113,4 @@ bool names_type(std::string_view typed, std::string_view name) {
   return names(name) || (name.find_first_of("<(") != kNowhere && names(short_type(name, SIZE_MAX)));
 }
 
-}  // namespace heapscope
+}  // namespace heapscope::names

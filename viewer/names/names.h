@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace heapscope {
+namespace heapscope::names {
 
 // A demangled function without its return type, parameters and template arguments: "std::vector<…>::push_back".
 std::string short_function(std::string_view name);
@@ -18,4 +18,4 @@ std::string without_line_numbers(std::string_view name);
 // Whether `typed` is the type's name, with or without its namespace or module, or a pattern for it with `*`.
 bool names_type(std::string_view typed, std::string_view name);
 
-}  // namespace heapscope
+}  // namespace heapscope::names

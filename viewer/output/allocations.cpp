@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "analysis/replay/block_sizes.h"
+#include "names/names.h"
 #include "output/findings.h"
 #include "output/stacks.h"
-#include "output/writers/table.h"
 #include "output/trace_facts.h"
-#include "names/names.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -67,7 +67,8 @@ std::vector<std::string> group_label(const AllocationReport& report, const analy
   const GroupBy by = report.query.by;
   if (by == GroupBy::kStack) {
     std::vector<std::string> lines = stack_lines(calls, group.stack, stack_depth);
-    if (group.type != 0) lines.insert(lines.begin(), "[" + short_type(calls.catalog().types[group.type].name) + "]");
+    if (group.type != 0)
+      lines.insert(lines.begin(), "[" + names::short_type(calls.catalog().types[group.type].name) + "]");
     return lines;
   }
   if (by == GroupBy::kFunction || (by == GroupBy::kCategory && group.key >= analysis::kFunctionCategory)) {
@@ -79,7 +80,7 @@ std::vector<std::string> group_label(const AllocationReport& report, const analy
             (block == group.key ? "" : fmt::format(" (block of {})", format_count(block)))};
   }
   const std::string name = group_name(calls, by, group.key);
-  return {by == GroupBy::kType || by == GroupBy::kCategory ? short_type(name) : name};
+  return {by == GroupBy::kType || by == GroupBy::kCategory ? names::short_type(name) : name};
 }
 
 void write_group_key(JsonWriter& json, const AllocationReport& report, const analysis::BlockSizes& block_sizes,

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "analysis/events/allocations.h"
-#include "output/writers/table.h"
 #include "names/names.h"
+#include "output/writers/table.h"
 #include "support/units.h"
 
 namespace heapscope::output {
@@ -42,7 +42,7 @@ std::string changed_rows_text(const std::vector<Comparison>& rows, const char* t
                    format_size_change(change_between(row.before.persistent.bytes, row.after.persistent.bytes)),
                    format_size_change(change_between(row.before.allocated.bytes, row.after.allocated.bytes)),
                    format_count_change(change_between(row.before.allocated.count, row.after.allocated.count)),
-                   short_type(row.name) + remark});
+                   names::short_type(row.name) + remark});
   }
   if (rows.size() > limit) table.add_row({"", "", "", "", more_rows(rows.size() - limit)});
   return "\n" + table.text();

@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <span>
 
-#include "output/links.h"
-#include "output/writers/table.h"
-#include "output/trace_facts.h"
 #include "names/names.h"
+#include "output/links.h"
+#include "output/trace_facts.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -23,7 +23,7 @@ using analysis::Turnover;
 std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth& owner) {
   constexpr size_t kLongestType = 28;
   std::vector<std::string> remarks;
-  if (!owner.type_name.empty()) remarks.push_back(printable(short_type(owner.type_name, kLongestType)));
+  if (!owner.type_name.empty()) remarks.push_back(printable(names::short_type(owner.type_name, kLongestType)));
   if (owner.root == trace::RootKind::kGlobal) remarks.emplace_back("global");
   std::string text = owner.root ? type_text(owner.name) : fmt::format("leaked memory ({})", owner.name);
   if (!remarks.empty()) text += fmt::format(" ({})", fmt::join(remarks, ", "));

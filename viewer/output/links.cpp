@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "output/writers/table.h"
 #include "names/names.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -55,7 +55,7 @@ void write_links(JsonWriter& json, std::span<const Link> links) {
   json.end_array();
 }
 
-std::string type_text(std::string_view name) { return printable(short_type(name)); }
+std::string type_text(std::string_view name) { return printable(names::short_type(name)); }
 
 std::string address_text(uint64_t address) { return fmt::format("{:#x}", address); }
 

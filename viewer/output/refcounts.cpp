@@ -6,11 +6,11 @@
 #include <map>
 
 #include "analysis/events/allocations.h"
+#include "names/names.h"
 #include "output/links.h"
 #include "output/stacks.h"
-#include "output/writers/table.h"
 #include "output/trace_facts.h"
-#include "names/names.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -40,7 +40,7 @@ std::string ranking_text(const CountReport& report) {
     const analysis::CountSite& site = sites[index];
     const std::vector<std::string> lines = stack_lines(report.calls, site.stack, 2);
     table.add_row({format_count(site.retains), format_count(site.releases),
-                   short_type(counted_type(report, site.type), 36), lines[0]});
+                   names::short_type(counted_type(report, site.type), 36), lines[0]});
     if (lines.size() > 1) table.add_detail("  " + lines[1]);
   }
   if (sites.size() > report.limit) {

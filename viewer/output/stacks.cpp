@@ -16,7 +16,7 @@ using analysis::CodeOwner;
 
 std::string function_text(const analysis::Calls& calls, const Call& call) {
   constexpr size_t kLongestName = 90;
-  return ellipsize(printable(short_function(calls.function_name(call.function))), kLongestName);
+  return ellipsize(printable(names::short_function(calls.function_name(call.function))), kLongestName);
 }
 
 // The source line, else the module unless the function's name says it already.

@@ -5,6 +5,9 @@
 #include <cstring>
 #include <vector>
 
+#include "names/brackets.h"
+#include "names/known_code.h"
+
 namespace heapscope::symbols {
 namespace {
 
@@ -47,7 +50,7 @@ bool DefinitionIndex::add(const Die& die, Scope& scope, bool is_c) {
       return true;
     case DW_TAG_namespace: {
       std::string_view name = die.name();
-      scope.is_library |= scope.name_hash == 0 && (name == "std" || name == "__gnu_cxx");
+      scope.is_library |= scope.name_hash == 0 && names::is_name_of(names::Library::kCpp, std::string(name) + "::");
       scope.name_hash = hash_in_scope(scope.name_hash, name.empty() ? "(anonymous namespace)" : name);
       return true;
     }
@@ -103,15 +106,8 @@ void DefinitionIndex::add_unit(const Die& unit) {
 
 Die DefinitionIndex::type_named(std::string_view qualified_name) const {
   uint64_t hash = 0;
-  size_t begin = 0;
-  int depth = 0;
-  for (size_t index = 0; index < qualified_name.size(); ++index) {
-    depth += (qualified_name[index] == '<') - (qualified_name[index] == '>');
-    if (depth != 0 || qualified_name.substr(index, 2) != "::") continue;
-    hash = hash_in_scope(hash, qualified_name.substr(begin, index - begin));
-    begin = ++index + 1;
-  }
-  auto found = types_.find(hash_in_scope(hash, qualified_name.substr(begin)));
+  for (std::string_view scope : names::split_scopes(qualified_name)) hash = hash_in_scope(hash, scope);
+  auto found = types_.find(hash);
   return found == types_.end() ? Die() : found->second;
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "names/known_code.h"
 #include "symbols/debug_info.h"
 #include "symbols/debug_search.h"
 #include "symbols/demangle.h"
@@ -88,8 +89,10 @@ bool ModuleFile::has_debug_info() { return state_->debug_file().has_dwarf(); }
 
 bool ModuleFile::has_symbol_table() const { return has_section(".symtab"); }
 
-bool ModuleFile::is_system_library() const {
-  return (path().starts_with("/usr/lib") || path().starts_with("/lib")) && path().find(".so") != std::string::npos;
+bool ModuleFile::is_system_library() const { return names::is_installed_library(path()); }
+
+bool ModuleFile::describes_types() {
+  return !(is_system_library() && names::owner_of_module(path()) == names::CodeOwner::kRuntime) && has_debug_info();
 }
 
 DebugInfo* ModuleFile::debug_info() {

@@ -65,7 +65,11 @@ class ModuleFile {
   // None of these questions opens the debug information.
   bool has_debug_info();
   bool has_symbol_table() const;   // the full one, which `strip` removes
-  bool is_system_library() const;  // installed by the distribution, so its types are not the user's
+  bool is_system_library() const;  // a library in one of the system's folders
+
+  // Whether it has debug information that is worth reading for types. That of the system's own runtimes is not: it is
+  // large, every process would pay for it, and the readers know those runtimes without it.
+  bool describes_types();
 
   DebugInfo* debug_info();  // null if there is none
 

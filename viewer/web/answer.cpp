@@ -86,7 +86,7 @@ void StackTable::write(output::JsonWriter& json) const {
   for (const auto& [id, stand_in] : functions_) {
     const std::string name = stand_in.empty() ? calls_.function_name(id) : std::string(stand_in);
     const analysis::Call& call = calls_.first_call_of(id);
-    write_name(json.begin_object().key("name"), name, call.location.function != 0 ? short_function(name) : name);
+    write_name(json.begin_object().key("name"), name, call.location.function != 0 ? names::short_function(name) : name);
     json.field("module", page_text(catalog.modules[call.module].path)).end_object();
   }
   json.end_array().key("files").begin_array();
@@ -102,11 +102,14 @@ void StackTable::write(output::JsonWriter& json) const {
   json.end_array().end_object().end_object();
 }
 
-void Answer::type_name(std::string_view name, std::string_view type) { write_name(key(name), type, short_type(type)); }
+void Answer::type_name(std::string_view name, std::string_view type) {
+  write_name(key(name), type, names::short_type(type));
+}
 
 void Answer::function_name(std::string_view name, std::string_view function) {
-  write_name(key(name), function,
-             function.starts_with('(') && function.ends_with(')') ? std::string(function) : short_function(function));
+  write_name(
+      key(name), function,
+      function.starts_with('(') && function.ends_with(')') ? std::string(function) : names::short_function(function));
 }
 
 void Answer::amount(std::string_view name, const analysis::Amount& amount) {

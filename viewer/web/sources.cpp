@@ -10,7 +10,7 @@
 #include <fstream>
 #include <iterator>
 
-#include "analysis/stacks/code_kinds.h"
+#include "names/known_code.h"
 #include "support/error.h"
 #include "support/text.h"
 #include "web/answer.h"
@@ -109,7 +109,7 @@ std::string Sources::excerpts_answer(std::vector<std::string>& included) const {
   std::vector<const decltype(files_)::value_type*> order;
   for (const auto& file : files_) order.push_back(&file);
   std::stable_sort(order.begin(), order.end(), [](auto* a, auto* b) {
-    return analysis::origin_of_source(a->second.path) > analysis::origin_of_source(b->second.path);
+    return names::owner_of_source(a->second.path) > names::owner_of_source(b->second.path);
   });
   output::JsonWriter json;
   json.begin_object().key("files").begin_array();

@@ -15,14 +15,14 @@ void keep_matching(const Calls& calls, const AllocationQuery& query, std::vector
   if (query.by != GroupBy::kStack) {
     std::erase_if(groups, [&](const Group& group) {
       const std::string name = group_name(calls, query.by, group.key);
-      return !glob_matches(pattern, name) && !glob_matches(pattern, short_type(name, SIZE_MAX));
+      return !glob_matches(pattern, name) && !glob_matches(pattern, names::short_type(name, SIZE_MAX));
     });
     return;
   }
   std::vector<bool> functions(calls.function_count()), stacks(catalog.stacks.size());
   for (FunctionId function = 0; function < functions.size(); ++function) {
     const std::string name = calls.function_name(function);
-    functions[function] = glob_matches(pattern, name) || glob_matches(pattern, short_function(name));
+    functions[function] = glob_matches(pattern, name) || glob_matches(pattern, names::short_function(name));
   }
   for (trace::StackId stack = 1; stack < stacks.size(); ++stack) {
     const std::span<const Call> frame = calls.of_frame(catalog.stacks[stack].frame);

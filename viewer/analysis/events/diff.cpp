@@ -57,7 +57,7 @@ class DiffBuilder {
     };
     for_each_group(0, [&](uint64_t type, const Figures& figures) {
       add_figures(side(diff_.total), figures);
-      add_figures(side(types_[without_line_numbers(group_name(calls, GroupBy::kType, type))]), figures);
+      add_figures(side(types_[names::without_line_numbers(group_name(calls, GroupBy::kType, type))]), figures);
     });
     for_each_group(1, [&](uint64_t function, const Figures& figures) {
       add_figures(side(functions_[calls.stable_name(function)]), figures);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "analysis/graph/leak_groups.h"
 #include "analysis/events/refcounts.h"
+#include "analysis/graph/leak_groups.h"
 #include "names/names.h"
 #include "support/text.h"
 
@@ -23,7 +23,7 @@ std::vector<History> histories_at(const trace::Reader& reader, size_t snapshot,
 }
 
 bool was_recorded(const trace::Catalog& catalog, const History& history) {
-  return history.entries.size() > 1 || names_type(catalog.settings.refcounts, catalog.types[history.type].name);
+  return history.entries.size() > 1 || names::names_type(catalog.settings.refcounts, catalog.types[history.type].name);
 }
 
 void add_unpaired_retains(const trace::Reader& reader, Leaks& leaks) {

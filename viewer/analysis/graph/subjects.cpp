@@ -26,7 +26,8 @@ std::vector<NodeId> subjects_in(const MemoryGraph& graph, const std::vector<bool
     return nodes;
   }
   for (NodeId root = graph.block_count(); root < graph.node_count(); root++) {
-    if (!graph.edges_of(root).empty() && (text.empty() || names_type(text, graph.name(root)))) nodes.push_back(root);
+    if (!graph.edges_of(root).empty() && (text.empty() || names::names_type(text, graph.name(root))))
+      nodes.push_back(root);
   }
   return nodes;
 }
@@ -35,7 +36,8 @@ std::vector<NodeId> subjects_in(const MemoryGraph& graph, const std::vector<bool
 
 std::vector<bool> types_named(const trace::Catalog& catalog, std::string_view text) {
   std::vector<bool> named(catalog.types.size());
-  for (size_t id = 1; id < named.size() && !text.empty(); id++) named[id] = names_type(text, catalog.types[id].name);
+  for (size_t id = 1; id < named.size() && !text.empty(); id++)
+    named[id] = names::names_type(text, catalog.types[id].name);
   return named;
 }
 

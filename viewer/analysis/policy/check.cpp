@@ -17,13 +17,13 @@ namespace {
 std::string cycle_key(const CycleGroup& cycle) {
   std::set<std::string> fields;  // sorted, because a ring may start anywhere
   for (const Link& link : cycle.links)
-    fields.insert(short_type(link.from, SIZE_MAX) + " " + without_indexes(link.field));
-  return without_line_numbers(fmt::format("cycle: {}", fmt::join(fields, ", ")));
+    fields.insert(names::short_type(link.from, SIZE_MAX) + " " + without_indexes(link.field));
+  return names::without_line_numbers(fmt::format("cycle: {}", fmt::join(fields, ", ")));
 }
 
 std::string lost_key(const Calls& calls, const LostGroup& lost) {
-  const std::string type = lost.type ? short_type(calls.catalog().types[lost.type].name, SIZE_MAX) + " " : "";
-  return without_line_numbers(
+  const std::string type = lost.type ? names::short_type(calls.catalog().types[lost.type].name, SIZE_MAX) + " " : "";
+  return names::without_line_numbers(
       fmt::format("lost: {}from {}", type, calls.stable_name(calls.responsible(lost.stack).function)));
 }
 

@@ -1,14 +1,12 @@
 #include "analysis/policy/suppressions.h"
 
 #include <absl/strings/ascii.h>
-#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
-#include <memory>
 
+#include "names/mangling.h"
 #include "names/names.h"
 #include "support/text.h"
 
@@ -88,7 +86,7 @@ bool matches_symbol(std::string_view pattern, std::string_view function, bool is
   if (pattern == "clone" && function.ends_with("clone3")) return true;  // under Valgrind, glibc uses the older call
   if (pattern == "(below main)") return function.starts_with("__libc_start");
   if (is_inlined && !pattern.starts_with("_Z") &&
-      glob_matches("*::" + short_function(pattern), "::" + short_function(function))) {
+      glob_matches("*::" + names::short_function(pattern), "::" + names::short_function(function))) {
     return true;
   }
   if (function.starts_with("__") &&
@@ -102,12 +100,11 @@ bool matches_symbol(std::string_view pattern, std::string_view function, bool is
         pattern.starts_with("_Z") || (pattern.size() > 1 && pattern[0] == '*' && absl::ascii_isdigit(pattern[1]));
     return is_mangled && has_mangled_identifiers(pattern, function);
   }
-  if (!pattern.starts_with("_Z")) return short_function(function) == pattern;
-  const std::unique_ptr<char, void (*)(void*)> demangled(
-      abi::__cxa_demangle(std::string(pattern).c_str(), nullptr, nullptr, nullptr), std::free);
+  if (!pattern.starts_with("_Z")) return names::short_function(function) == pattern;
+  const std::optional<std::string> demangled = names::demangle_cpp_with_parameters(pattern);
   if (!demangled) return false;
-  return has_parameters(function) ? function == demangled.get()
-                                  : short_function(function) == short_function(demangled.get());
+  return has_parameters(function) ? function == *demangled
+                                  : names::short_function(function) == names::short_function(*demangled);
 }
 
 // Valgrind names a library's real file, /usr/lib/libz.so.1.2.13, and a trace the link that was loaded, /lib/libz.so.1.
@@ -195,7 +192,7 @@ Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace
   const std::vector<const Call*> frames = calls.of_stack(stack);
   const auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Suppression& entry) {
     if (entry.kind == Suppression::Kind::kType)
-      return type != 0 && names_type(entry.patterns[0], catalog.types[type].name);
+      return type != 0 && names::names_type(entry.patterns[0], catalog.types[type].name);
     if (entry.kind == Suppression::Kind::kAnyFrame) return matches_any_frame(catalog, entry.patterns[0], frames);
     return matches_stack(calls, entry.patterns, frames);
   });

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/stacks/code_kinds.h"
+#include "names/known_code.h"
 #include "names/names.h"
 #include "support/text.h"
 
@@ -29,7 +29,7 @@ int claim_to_responsibility(const Call& call) {
 Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), functions_(1) {
   std::vector<CodeOwner> modules;
   modules.reserve(catalog.modules.size());
-  for (const trace::Module& module : catalog.modules) modules.push_back(origin_of_module(module.path));
+  for (const trace::Module& module : catalog.modules) modules.push_back(names::owner_of_module(module.path));
   std::vector<NameKind> names(catalog.strings.size());
   absl::flat_hash_map<trace::StringId, CodeOwner> sources;
 
@@ -37,13 +37,13 @@ Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), func
     NameKind unnamed;
     NameKind& name = location.function ? names[location.function] : unnamed;
     if (name.function == 0) {
-      const std::string short_name = short_function(catalog.text(location.function));
-      name = {static_cast<FunctionId>(functions_.size()), origin_of_function(short_name),
-              is_allocator_wrapper(short_name)};
+      const std::string short_name = names::short_function(catalog.text(location.function));
+      name = {static_cast<FunctionId>(functions_.size()), names::owner_of_function(short_name),
+              names::is_allocator_wrapper(short_name)};
       functions_.push_back(calls_.size());
     }
     const auto [source, is_new] = sources.try_emplace(location.file);
-    if (is_new) source->second = origin_of_source(catalog.text(location.file));
+    if (is_new) source->second = names::owner_of_source(catalog.text(location.file));
     const trace::ModuleId module = catalog.frames[frame].module;
     calls_.push_back({frame, module, location, name.function, std::min({modules[module], source->second, name.origin}),
                       name.is_wrapper});
@@ -96,7 +96,7 @@ std::string Calls::stable_name(FunctionId function) const {
     return fmt::format("(unnamed in {})",
                        call.module == 0 ? "no module" : base_name(catalog_.modules[call.module].path));
   }
-  return short_function(function_name(function));
+  return names::short_function(function_name(function));
 }
 
 }  // namespace heapscope::analysis

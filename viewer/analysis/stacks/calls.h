@@ -5,18 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "names/known_code.h"
 #include "trace/model/catalog.h"
 
 namespace heapscope::analysis {
 
 using FunctionId = uint32_t;  // 0 is the unknown function of an empty stack
 
-// Whose code a call is in. "Hide system libraries" hides all but kProgram.
-enum class CodeOwner : uint8_t {
-  kRuntime,    // the C library, the loader, a language's runtime or standard library, inlined or not
-  kInstalled,  // any other program or library of the system
-  kProgram,
-};
+using names::CodeOwner;
 
 // One line of a stack. A frame is several calls where functions were inlined.
 struct Call {

@@ -1,8 +1,8 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
-#include "output/exports/graphs.h"
 #include "names/names.h"
+#include "output/exports/graphs.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -21,7 +21,7 @@ std::string dot_label(std::string_view text) {
 }
 
 std::string dot_node(const std::string& id, std::string_view name) {
-  return fmt::format("  {} [label=\"{}\"];\n", id, dot_label(short_type(name)));
+  return fmt::format("  {} [label=\"{}\"];\n", id, dot_label(names::short_type(name)));
 }
 
 std::string dot_edge(const std::string& from, const std::string& to, const analysis::Link& link, bool weaken) {

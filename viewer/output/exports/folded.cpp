@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "output/exports/profiles.h"
 #include "names/names.h"
+#include "output/exports/profiles.h"
 #include "support/text.h"
 
 namespace heapscope::output {
@@ -9,7 +9,7 @@ namespace {
 
 // A semicolon would end the frame, and a number after a space would be read as the line's value.
 std::string folded_name(const analysis::Calls& calls, analysis::FunctionId function) {
-  std::string name = printable(short_function(calls.function_name(function)));
+  std::string name = printable(names::short_function(calls.function_name(function)));
   std::replace(name.begin(), name.end(), ';', ':');
   const size_t before_number = name.find_last_not_of("0123456789.");
   if (before_number != std::string::npos && name[before_number] == ' ') name[before_number] = '_';

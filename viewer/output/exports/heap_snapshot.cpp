@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "analysis/graph/dominators.h"
+#include "names/names.h"
 #include "output/exports/graphs.h"
 #include "output/writers/json_writer.h"
-#include "names/names.h"
 
 namespace heapscope::output {
 namespace {
@@ -69,7 +69,7 @@ class HeapSnapshotWriter {
   uint64_t block_name(NodeId block) {
     const trace::TypeId type = graph_.type_id(block);
     const auto [known, is_new] = block_names_.try_emplace(std::pair(type, type ? 0 : graph_.block(block).size));
-    if (is_new) known->second = string_id(short_type(graph_.name(block), SIZE_MAX));
+    if (is_new) known->second = string_id(names::short_type(graph_.name(block), SIZE_MAX));
     return known->second;
   }
 

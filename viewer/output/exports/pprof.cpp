@@ -1,9 +1,9 @@
 #include <array>
 #include <protozero/pbf_writer.hpp>
 
-#include "output/writers/compress.h"
-#include "output/exports/profiles.h"
 #include "names/names.h"
+#include "output/exports/profiles.h"
+#include "output/writers/compress.h"
 #include "support/text.h"
 
 namespace heapscope::output {
@@ -124,7 +124,7 @@ class PprofEncoder {
     if (group.type == 0) return;
     protozero::pbf_writer type(message, sample::kLabel);
     type.add_uint64(label::kKey, string_id("type"));
-    type.add_uint64(label::kText, string_id(short_type(catalog_.types[group.type].name, SIZE_MAX)));
+    type.add_uint64(label::kText, string_id(names::short_type(catalog_.types[group.type].name, SIZE_MAX)));
   }
 
   // Every mapping has the same range, which no run changes, so that the profiles of many hosts merge. It says that it
@@ -155,7 +155,7 @@ class PprofEncoder {
     const std::string name = report_.calls.function_name(named);
     protozero::pbf_writer message(profile_, profile::kFunction);
     message.add_uint64(function::kId, function_id(called));
-    message.add_uint64(function::kName, string_id(short_function(name)));
+    message.add_uint64(function::kName, string_id(names::short_function(name)));
     message.add_uint64(function::kSystemName, string_id(name));
     message.add_uint64(function::kFile, string_id(catalog_.text(file)));
   }

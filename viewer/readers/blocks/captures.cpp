@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "readers/dwarf/dwarf_types.h"
+#include "readers/dwarf/type_spelling.h"
 #include "support/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
@@ -25,14 +26,10 @@ std::string_view enclosing_function(std::string_view name) {
   return name.substr(std::min(name.find_first_not_of("0123456789"), name.size()));
 }
 
-std::string spelling(Die type) {
-  constexpr int kDeepest = 16;
-  std::string stars;
-  for (int depth = 0; type && type.name().empty() && depth < kDeepest; type = type.type(), depth++) {
-    if (type.tag() == DW_TAG_pointer_type) stars += '*';
-  }
-  if (type.name().starts_with("__block_literal") || (!type && !stars.empty())) return "pointer";
-  return fmt::format("{}{}{}", type.name(), stars.empty() ? "" : " ", stars);
+// clang describes a captured block as a pointer to a struct of its own making.
+std::string capture_type(symbols::Scopes& scopes, const Die& type) {
+  const std::string spelled = native::spell_type(scopes, type);
+  return spelled.starts_with("__block_literal") ? "block" : spelled;
 }
 
 }  // namespace
@@ -50,10 +47,11 @@ void name_block(symbols::ModuleFile& module, uint64_t function, trace::Type& typ
 }
 
 std::vector<trace::Field> declared_captures(symbols::ModuleFile& module, uint64_t function) {
-  symbols::DebugInfo* info = module.is_system_library() ? nullptr : module.debug_info();
+  symbols::DebugInfo* info = module.describes_types() ? module.debug_info() : nullptr;
   const std::vector<Die> calls = info != nullptr ? info->calls_at(function) : std::vector<Die>();
   std::vector<trace::Field> fields;
   if (calls.empty()) return fields;
+  symbols::Scopes scopes;
   for (const Die& parameter : calls.back().children()) {
     if (parameter.name() != ".block_descriptor") continue;
     for (const native::Member& member : native::members_of(parameter.type().type())) {
@@ -62,7 +60,7 @@ std::vector<trace::Field> declared_captures(symbols::ModuleFile& module, uint64_
       if (member.offset < kLiteralSize || !type || dwarf_aggregate_size(type.get(), &size) != 0) continue;
       const bool is_pointer = native::is_pointer(native::without_aliases(type));
       fields.push_back({.name = std::string(member.die.name()),
-                        .type = spelling(type),
+                        .type = capture_type(scopes, type),
                         .offset = member.offset,
                         .size = size,
                         .strength = is_pointer ? trace::Strength::kRaw : trace::Strength::kNone});

@@ -1,5 +1,7 @@
-#include "readers/dwarf/type_names.h"
 #include "readers/dwarf/walk.h"
+
+#include "names/brackets.h"
+#include "names/type_names.h"
 
 namespace heapscope::readers::native {
 namespace {
@@ -67,8 +69,8 @@ ShapePointer make_unique_pointer_shape(TypeTable& types, NativeType& type) {
   }
   if (!pointer || !is_pointer(pointer->type)) return nullptr;
   std::string_view name = type.die.name();
-  std::string_view pointee = first_argument(name);
-  std::string deleter = without_arguments(name.substr(pointee.data() + pointee.size() - name.data()));
+  std::string_view pointee = names::first_argument(name);
+  std::string deleter = names::without_arguments(name.substr(pointee.data() + pointee.size() - name.data()));
   return std::make_unique<UniquePointerShape>(*pointer, pointee.ends_with(']'),
                                               deleter.starts_with(", std::default_delete"));
 }

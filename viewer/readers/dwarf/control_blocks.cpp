@@ -1,6 +1,7 @@
 #include "readers/dwarf/control_blocks.h"
 
-#include "readers/dwarf/type_names.h"
+#include "names/brackets.h"
+#include "names/type_names.h"
 #include "readers/dwarf/walk.h"
 
 namespace heapscope::readers::native {
@@ -19,7 +20,7 @@ std::optional<Counted> read_counts(Walk& walk, uint64_t address, bool is_libcxx)
 
 // The name of the second template argument: the deleter, in the classes that have one.
 std::string_view after_first_argument(std::string_view name) {
-  std::string_view first = first_argument(name);
+  std::string_view first = names::first_argument(name);
   std::string_view rest = name.substr(first.data() + first.size() - name.data());
   return rest.substr(std::min(rest.size(), rest.find_first_not_of(", ")));
 }
@@ -75,17 +76,17 @@ ControlBlocks::Class& ControlBlocks::class_of(Vtable& vtable, NodeId block) {
   if (const StackType& allocated = walk_.stack_type(block); !type && allocated.kind == StackType::Kind::kControlBlock)
     type = allocated.type;
   control.layout = control_layout(walk_.types(), vtable.template_name, type && type->size != 0 ? type : nullptr);
-  control.object_name = tidy_cpp_name(first_argument(vtable.class_name));
+  control.object_name = names::tidy_cpp_name(names::first_argument(vtable.class_name));
   if (control.layout->kind != ControlKind::kPointer) return control;
 
   if (control.object_name.ends_with('*')) control.object_name.pop_back();
   if (vtable.template_name == "std::_Sp_counted_ptr") return control;
   std::string_view deleter = after_first_argument(vtable.class_name);
-  std::string bare = without_arguments(deleter);
+  std::string bare = names::without_arguments(deleter);
   bool is_array_deleter = bare.starts_with("std::__sp_array_delete");
   control.deletes = is_array_deleter || bare.starts_with("std::default_delete") ||
                     bare.starts_with("std::shared_ptr::__shared_ptr_default_delete");
-  control.is_array = is_array_deleter || (control.deletes && first_argument(deleter).ends_with(']'));
+  control.is_array = is_array_deleter || (control.deletes && names::first_argument(deleter).ends_with(']'));
   return control;
 }
 

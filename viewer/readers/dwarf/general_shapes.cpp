@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "readers/dwarf/type_names.h"
+#include "names/brackets.h"
 #include "readers/dwarf/walk.h"
 
 namespace heapscope::readers::native {
@@ -116,7 +116,7 @@ std::string part_name(const NativeType& record, const Die& member) {
   }
   if (record.library_name == "std::pair") return std::string(name);
   if (record.library_name == "std::_Head_base" || record.library_name == "std::__tuple_leaf") {
-    std::string_view index = first_argument(record.die.name());
+    std::string_view index = names::first_argument(record.die.name());
     return std::string(index.substr(0, index.find_first_not_of("0123456789")));
   }
   if (name == "_M_weak_this" || name == "__weak_this_") return "weak_from_this";

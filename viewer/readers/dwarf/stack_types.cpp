@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "names/brackets.h"
+#include "names/known_code.h"
+#include "names/type_names.h"
 #include "readers/dwarf/control_blocks.h"
 #include "readers/dwarf/standard_library.h"
-#include "readers/dwarf/type_names.h"
 #include "symbols/debug_info.h"
 
 namespace heapscope::readers::native {
@@ -33,8 +35,6 @@ StackTypes::Role StackTypes::role_of(std::string_view function) {
       {"alloc::fmt::", Role::kRustString},
       {"hashbrown::raw::", Role::kHashTable},
   };
-  static constexpr std::string_view kPlumbing[] = {
-      "operator new", "std::", "__gnu_cxx::", "alloc::", "core::", "__rust", "__rdl_", "hashbrown::"};
 
   // Rust's "<Type as Trait>::method" belongs to the type, unless that is only a parameter or a slice.
   if (function.starts_with('<')) {
@@ -42,12 +42,14 @@ StackTypes::Role StackTypes::role_of(std::string_view function) {
     size_t trait = function.find(" as ");
     if (trait < function.find("::")) function.remove_prefix(trait + 4);
   }
-  auto begins = [&](std::string_view start) { return function.starts_with(start); };
-  if (std::none_of(std::begin(kPlumbing), std::end(kPlumbing), begins)) return Role::kProgram;
-  std::string bare = without_arguments(function);
+  using names::Library;
+  const bool is_plumbing = function.starts_with("operator new") || is_name_of(Library::kCpp, function) ||
+                           is_name_of(Library::kRust, function) || is_name_of(Library::kRustSupport, function);
+  if (!is_plumbing) return Role::kProgram;
+  std::string bare = names::without_arguments(function);
   for (const auto& [start, role] : kBeginnings) {
     if (!bare.starts_with(start)) continue;
-    return role != Role::kString || first_argument(function) == "char" ? role : Role::kContainer;
+    return role != Role::kString || names::first_argument(function) == "char" ? role : Role::kContainer;
   }
   return is_cpp_container(std::string_view(bare).substr(0, bare.rfind("::"))) ? Role::kContainer : Role::kPlumbing;
 }
@@ -101,14 +103,13 @@ StackType StackTypes::read_cpp_call(Role role, const Die& function) {
 }
 
 StackType StackTypes::read_rust_call(Role role, const Die& function) {
-  std::string_view argument_name = first_argument(function.name());
+  std::string_view argument_name = names::first_argument(function.name());
   Die argument = type_argument(function, "T");
   if (!argument) {
     // With debuginfo=1 the function's name is all that there is.
-    bool is_inner = argument_name.starts_with("alloc::rc::RcInner") || argument_name.starts_with("alloc::rc::RcBox") ||
-                    argument_name.starts_with("alloc::sync::ArcInner");
+    bool is_inner = is_rust_counted_block(names::without_arguments(argument_name));
     if (role != Role::kBox || !function.name().starts_with("new<")) return {};
-    std::string name = tidy_rust_name(is_inner ? first_argument(argument_name) : argument_name);
+    std::string name = names::tidy_rust_name(is_inner ? names::first_argument(argument_name) : argument_name);
     return {Kind::kObject, nullptr, types_.id_without_layout(Language::kRust, name)};
   }
   NativeType* type = &types_.of(argument);
@@ -116,22 +117,22 @@ StackType StackTypes::read_rust_call(Role role, const Die& function) {
   if (role == Role::kHashTable) return {Kind::kStorage, nullptr, rust_table_id(types_, *type)};
   if (argument_name.starts_with('[') || argument_name == "str" || argument_name.starts_with("dyn ")) {
     return {Kind::kStorage, nullptr,
-            types_.id_without_layout(Language::kRust, tidy_rust_name(argument_name), trace::TypeRole::kStorage)};
+            types_.id_without_layout(Language::kRust, names::tidy_rust_name(argument_name), trace::TypeRole::kStorage)};
   }
   // The T of these is a slice's element.
-  std::string name = without_arguments(types_.scopes().qualified_name(function));
+  std::string name = names::without_arguments(types_.scopes().qualified_name(function));
   if (name.find("slice") != std::string::npos || name.find("from_iter") != std::string::npos)
     return {Kind::kStorage, nullptr, types_.array_id(*type)};
   if (type->library_name.ends_with("::MaybeUninit")) type = &types_.of(first_type_argument(type->die));
   if (trace::TypeId node = rust_node_id(types_, *type)) return {Kind::kStorage, nullptr, node};
-  if (role == Role::kBox && !is_rust_counted_block(*type)) return {Kind::kObject, type, types_.id(*type)};
+  if (role == Role::kBox && !is_rust_counted_block(type->library_name)) return {Kind::kObject, type, types_.id(*type)};
   if (role == Role::kBox) type = &types_.of(first_type_argument(type->die));
   types_.set_header_size(types_.id(*type), rust_value_offset(types_.alignment(*type)));
   return {Kind::kRustCounted, type, types_.id(*type)};
 }
 
 Die StackTypes::function_of(const Call& call) {
-  symbols::DebugInfo* info = call.module && !call.module->is_system_library() ? call.module->debug_info() : nullptr;
+  symbols::DebugInfo* info = call.module && call.module->describes_types() ? call.module->debug_info() : nullptr;
   std::vector<Die> functions = info ? info->calls_at(catalog_.frames[call.frame].offset - 1) : std::vector<Die>();
   return call.depth < functions.size() ? functions[call.depth] : Die();
 }
@@ -207,7 +208,8 @@ const std::vector<Die>& StackTypes::types_on_line(const Call& call) {
       } else if (child.tag() == DW_TAG_inlined_subroutine && child.number(DW_AT_call_line) == line) {
         // Other objects on the line are mostly the library's: arguments, and the smart pointer that takes the new one.
         NativeType* owner = types_.class_of(child);
-        bool is_constructor = owner && without_arguments(owner->die.name()) == without_arguments(child.name());
+        bool is_constructor =
+            owner && names::without_arguments(owner->die.name()) == names::without_arguments(child.name());
         if (is_constructor && owner->library_name.empty()) entry->second.push_back(owner->die);
       }
     }

@@ -33,9 +33,9 @@ bool is_cpp_container(std::string_view library_name) {
   return std::find(std::begin(kContainers), std::end(kContainers), library_name) != std::end(kContainers);
 }
 
-bool is_rust_counted_block(const NativeType& type) {
-  return type.library_name == "alloc::rc::RcInner" || type.library_name == "alloc::rc::RcBox" ||
-         type.library_name == "alloc::sync::ArcInner";
+bool is_rust_counted_block(std::string_view library_name) {
+  return library_name == "alloc::rc::RcInner" || library_name == "alloc::rc::RcBox" ||
+         library_name == "alloc::sync::ArcInner";
 }
 
 trace::TypeId rust_buffer_id(TypeTable& types, std::string_view container, NativeType* element) {

@@ -10,7 +10,7 @@ namespace heapscope::readers::native {
 
 bool is_cpp_container(std::string_view library_name);
 
-bool is_rust_counted_block(const NativeType& type);  // the counts and the value of an Rc or Arc
+bool is_rust_counted_block(std::string_view library_name);  // the counts and the value of an Rc or Arc
 constexpr uint64_t rust_value_offset(uint64_t alignment) { return std::max(2 * kWordSize, alignment); }
 
 trace::TypeId rust_buffer_id(TypeTable& types, std::string_view container, NativeType* element);

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
+#include "names/brackets.h"
+#include "names/known_code.h"
+#include "names/type_names.h"
 #include "readers/dwarf/layout.h"
-#include "readers/dwarf/type_names.h"
-#include "support/text.h"
 #include "symbols/debug_info.h"
 
 namespace heapscope::readers::native {
@@ -17,9 +18,10 @@ std::string_view language_name(Language language) {
 }
 
 bool is_library_scope(std::string_view name, Language language) {
-  if (language != Language::kRust) return name.starts_with("std::") || name.starts_with("__gnu_cxx::");
-  return name.starts_with("core::") || name.starts_with("alloc::") || name.starts_with("std::") ||
-         name.starts_with("hashbrown::") || name.starts_with('&') || name.starts_with('*');
+  using names::Library;
+  if (language != Language::kRust) return is_name_of(Library::kCpp, name);
+  return is_name_of(Library::kRust, name) || is_name_of(Library::kRustSupport, name) || name.starts_with('&') ||
+         name.starts_with('*');
 }
 
 bool has_name(const Member& member, std::string_view name) {
@@ -63,7 +65,7 @@ NativeType& TypeTable::of(const Die& type) {
   if (found.name.empty() && plain.is_record() && plain.name().empty() && !found.is_closure) {
     Die alias = type;
     while (alias && alias.key() != plain.key() && alias.tag() != DW_TAG_typedef) alias = alias.type();
-    if (alias.tag() == DW_TAG_typedef) found.name = tidy_cpp_name(scopes_.qualified_name(alias));
+    if (alias.tag() == DW_TAG_typedef) found.name = names::tidy_cpp_name(scopes_.qualified_name(alias));
   }
   type_of_entry_[type.key()] = &found;
   return found;
@@ -80,10 +82,11 @@ NativeType& TypeTable::add(const Die& die) {
 
   std::string qualified = type.language == Language::kC ? std::string(die.name()) : scopes_.qualified_name(die);
   type.is_closure = is_closure(die);
-  if (is_library_scope(qualified, type.language) && !type.is_closure) type.library_name = without_arguments(qualified);
+  if (is_library_scope(qualified, type.language) && !type.is_closure)
+    type.library_name = names::without_arguments(qualified);
   if (die.is_declaration()) {
     // Clang leaves std::string to the library's debug information, and its layout is fixed.
-    if (type.library_name == "std::basic_string" && first_argument(qualified) == "char") {
+    if (type.library_name == "std::basic_string" && names::first_argument(qualified) == "char") {
       if (qualified.starts_with("std::__cxx11::")) type.size = 4 * kWordSize;
       if (qualified.starts_with("std::__1::")) type.size = 3 * kWordSize;
       type.alignment = kWordSize;
@@ -104,47 +107,6 @@ NativeType& TypeTable::add(const Die& die) {
         type.language != Language::kRust && member_type.tag() == DW_TAG_array_type && element_count(member_type) <= 1;
   }
   return type;
-}
-
-std::string TypeTable::record_name(const Die& record) {
-  bool is_rust = record.language() == Language::kRust;
-  if (is_closure(record)) {
-    Die source = closure_source(scopes_, record);
-    std::string file = source.file(DW_AT_decl_file);
-    std::string_view noun = !is_rust ? "lambda" : record.name().starts_with("{closure") ? "closure" : "future";
-    if (!file.empty()) {
-      return fmt::format("{} at {}:{}", noun, base_name(file), source.number(DW_AT_decl_line).value_or(0));
-    }
-    if (!is_rust) return "lambda";
-  }
-  std::string qualified = scopes_.qualified_name(record);
-  return is_rust ? tidy_rust_name(qualified) : tidy_cpp_name(qualified);
-}
-
-std::string TypeTable::spell(const Die& type) {
-  constexpr int kLongestChain = 64;  // ends a loop in a damaged file
-  bool is_rust = type.language() == Language::kRust;
-  std::string before;
-  std::string after;
-  Die inner = type;
-  for (int step = 0; inner && inner.name().empty() && step < kLongestChain; ++step, inner = inner.type()) {
-    int tag = inner.tag();
-    if (tag == DW_TAG_subroutine_type) return "function" + after;
-    if (tag == DW_TAG_array_type) {
-      std::string count = element_count(inner) ? std::to_string(element_count(inner)) : "";
-      before += is_rust ? "[" : "";
-      after.insert(0, is_rust ? "; " + count + "]" : "[" + count + "]");
-    } else if (is_pointer(inner) && without_aliases(inner).key() == inner.key()) {
-      after.insert(0, tag == DW_TAG_pointer_type ? "*" : tag == DW_TAG_reference_type ? "&" : "&&");
-    } else if (tag == DW_TAG_const_type) {
-      if (!is_pointer(inner.type()) && before.empty()) before = "const ";
-    } else if (without_aliases(inner).key() == inner.key()) {
-      break;
-    } else if (inner.has_own(DW_AT_signature)) {
-      return before.append(spell(without_aliases(inner))).append(after);
-    }
-  }
-  return before + (inner ? record_name(inner) : "void") + after;
 }
 
 const std::string& TypeTable::name(NativeType& type) {

@@ -11,6 +11,7 @@
 
 #include "readers/dwarf/dwarf_types.h"
 #include "readers/dwarf/shape.h"
+#include "readers/dwarf/type_spelling.h"
 #include "symbols/module_file.h"
 #include "symbols/scopes.h"
 #include "trace/model/catalog.h"
@@ -56,7 +57,7 @@ class TypeTable {
   symbols::Scopes& scopes() { return scopes_; }
 
   const std::string& name(NativeType& type);
-  std::string spell(const Die& type);  // keeps typedefs and qualifiers
+  std::string spell(const Die& type) { return spell_type(scopes_, type); }
   uint64_t alignment(NativeType& type);
   const Shape* shape(NativeType& type);
 
@@ -73,7 +74,6 @@ class TypeTable {
  private:
   NativeType& add(const Die& die);
   Die definition_named(std::string_view qualified_name, const Die& near);
-  std::string record_name(const Die& record);
 
   trace::Catalog& catalog_;
   std::vector<symbols::ModuleFile*> modules_;

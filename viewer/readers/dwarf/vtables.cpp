@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "readers/dwarf/type_names.h"
+#include "names/type_names.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 
@@ -52,7 +52,8 @@ std::unique_ptr<Vtable> Vtables::read_vtable(uint64_t address, const LoadedModul
   }
   if (mangled.empty()) return nullptr;
   std::string name = symbols::demangle_type(mangled);
-  return std::make_unique<Vtable>(Vtable{address, static_cast<uint64_t>(-to_top), name, without_arguments(name)});
+  return std::make_unique<Vtable>(
+      Vtable{address, static_cast<uint64_t>(-to_top), name, names::without_arguments(name)});
 }
 
 Die Vtables::function_at(uint64_t address) {
@@ -76,7 +77,7 @@ NativeType* Vtables::find_type(const Vtable& vtable) {
   const LoadedModule& home = *heap_.module_at(vtable.address);
   bool holds_ownership =
       vtable.template_name.starts_with("std::_Sp_") || vtable.template_name.starts_with("std::__shared_ptr");
-  if ((home.file->is_system_library() && !holds_ownership) || !home.file->has_debug_info()) return nullptr;
+  if (!(holds_ownership ? home.file->has_debug_info() : home.file->describes_types())) return nullptr;
   types_.add_module(*home.file);
 
   auto is_own = [prefix = vtable.class_name + "::"](std::string_view symbol) {
@@ -104,7 +105,8 @@ NativeType* Vtables::type(Vtable& vtable) {
 trace::TypeId Vtables::id(Vtable& vtable) {
   if (vtable.id == 0) {
     NativeType* found = type(vtable);
-    vtable.id = found ? types_.id(*found) : types_.id_without_layout(Language::kCpp, tidy_cpp_name(vtable.class_name));
+    vtable.id =
+        found ? types_.id(*found) : types_.id_without_layout(Language::kCpp, names::tidy_cpp_name(vtable.class_name));
   }
   return vtable.id;
 }

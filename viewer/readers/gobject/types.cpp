@@ -85,7 +85,7 @@ void Types::add_fields(InstanceType& type, const LoadedModule* module, const std
   if (part.size() == 0) return;
   const trace::Type* declared = nullptr;
   for (const std::string& name : {"_" + struct_name, struct_name}) {
-    if (declared != nullptr || module == nullptr || module->file->is_system_library()) break;
+    if (declared != nullptr || module == nullptr || !module->file->describes_types()) break;
     declared = debug_information_.find_struct(*module->file, name);
   }
   if (declared == nullptr || struct_offset + declared->size > part.end ||

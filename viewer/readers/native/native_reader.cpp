@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "names/known_code.h"
 #include "readers/dwarf/standard_library.h"
 #include "readers/dwarf/walk.h"
 #include "readers/rust/rust_pointers.h"
@@ -11,12 +12,11 @@ namespace heapscope::readers {
 namespace native {
 namespace {
 
-bool is_described(symbols::ModuleFile& module) { return !module.is_system_library() && module.has_debug_info(); }
-
 // A program that links the C++ library statically has its tables for exceptions.
 bool may_have_vtables(const LoadedModule& module) {
-  return file_name(module).starts_with("libstdc++") || file_name(module).starts_with("libc++") ||
-         (!module.file->is_system_library() && module.file->has_section(".gcc_except_table"));
+  return names::is_file_of(names::Library::kCpp, module.file->path()) ||
+         (module.file->has_section(".gcc_except_table") &&
+          (!module.file->is_system_library() || module.file->describes_types()));
 }
 
 bool points_at_block(Walk& walk, Range variable) {
@@ -102,7 +102,7 @@ NativeReader::~NativeReader() = default;
 void NativeReader::type_stacks(trace::Catalog& /*catalog*/, std::span<const trace::StackId> stacks,
                                std::span<symbols::ModuleFile* const> modules) {
   for (symbols::ModuleFile* module : modules) {
-    if (module && native::is_described(*module)) state_->types.add_module(*module);
+    if (module && module->describes_types()) state_->types.add_module(*module);
   }
   state_->stacks.add(stacks, modules);
 }
@@ -112,7 +112,7 @@ void NativeReader::read(Heap& heap) {
   const std::vector<LoadedModule>& modules = heap.process().modules;
   bool has_vtables = std::any_of(modules.begin(), modules.end(), native::may_have_vtables);
   bool has_types = std::any_of(modules.begin(), modules.end(),
-                               [](const LoadedModule& module) { return native::is_described(*module.file); });
+                               [](const LoadedModule& module) { return module.file->describes_types(); });
   if (!has_vtables && !has_types) return;
   native::Walk& walk = state_->walk.emplace(heap, state_->types, state_->paths, state_->stacks);
   auto for_each_unclaimed = [&](auto visit) {
@@ -128,7 +128,7 @@ void NativeReader::read(Heap& heap) {
     for_each_unclaimed([&](NodeId node) { has_vtable[node] = native::adopt_counted(walk, node, has_vtables); });
   walk.run(Trust::kCertain);
   for (const LoadedModule& module : modules) {
-    if (!native::is_described(*module.file)) continue;
+    if (!module.file->describes_types()) continue;
     state_->types.add_module(*module.file);
     native::read_globals(walk, module);
   }

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "names/known_code.h"
 #include "readers/common/reader.h"
 #include "support/text.h"
 
@@ -72,9 +73,7 @@ void forget_dangling_heads(Heap& heap, const absl::flat_hash_map<trace::StackId,
 void set_start_up_blocks_apart(Heap& heap, Classes& classes, const LoadedModule& runtime) {
   std::vector<bool> is_library(heap.catalog().modules.size());
   for (const LoadedModule& module : std::span(heap.process().modules).subspan(1)) {
-    const std::string_view name = file_name(module);
-    is_library[module.id] = module.file->is_system_library() || name.starts_with("libgnustep-base") ||
-                            name.starts_with("libobj") || name.starts_with("libheapscope");
+    is_library[module.id] = names::owner_of_module(module.file->path()) != names::CodeOwner::kProgram;
   }
   const std::vector<Code> services = code_of_services(heap, classes);
   absl::flat_hash_map<trace::StackId, bool> known;

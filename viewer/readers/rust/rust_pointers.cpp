@@ -1,7 +1,8 @@
 #include "readers/rust/rust_pointers.h"
 
+#include "names/brackets.h"
+#include "names/type_names.h"
 #include "readers/dwarf/standard_library.h"
-#include "readers/dwarf/type_names.h"
 
 namespace heapscope::readers::native {
 namespace {
@@ -101,7 +102,7 @@ Pointee describe_pointee(TypeTable& types, const Die& pointer, const Die& sized,
   Pointee::Kind kind = is_pointer(pointer)                      ? Pointee::Kind::kSized
                        : types.find_member(pointer, {"vtable"}) ? Pointee::Kind::kDynamic
                                                                 : Pointee::Kind::kSlice;
-  return {kind, sized, tidy_rust_name(name)};
+  return {kind, sized, names::tidy_rust_name(name)};
 }
 
 }  // namespace
@@ -127,7 +128,7 @@ const Counted* adopt_rust_counted(Walk& walk, const Contents& value, uint64_t si
 }
 
 ShapePointer make_rust_pointer_shape(TypeTable& types, NativeType& type) {
-  std::string_view argument = first_argument(type.die.name());
+  std::string_view argument = names::first_argument(type.die.name());
   if (type.die.name().starts_with("alloc::boxed::Box<")) {
     std::optional<Found> elements = types.find_member(type.die, {"data_ptr"});
     Die sized = pointee_of(elements ? elements->type : type.die);

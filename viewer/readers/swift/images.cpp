@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "names/type_names.h"
+
 namespace heapscope::readers::swift {
 
 bool has_swift_code(const symbols::ModuleFile* file) {
@@ -14,17 +16,6 @@ bool is_toolchain_module(std::string_view name) {
                                                 "Testing",     "XCTest"};
   return name.starts_with('_') || name.starts_with("Foundation") ||
          std::find(std::begin(kNames), std::end(kNames), name) != std::end(kNames);
-}
-
-std::string without_arguments(std::string_view type_name) {
-  std::string name;
-  int depth = 0;
-  for (size_t at = 0; at < type_name.size(); at++) {
-    if (type_name[at] == '<') depth++;
-    if (depth == 0) name += type_name[at];
-    if (type_name[at] == '>' && depth > 0 && type_name[at - 1] != '-') depth--;
-  }
-  return name;
 }
 
 Images::Images(Heap& heap) : heap_(heap), metadata_(heap) {}
@@ -67,7 +58,7 @@ uint64_t Images::find_declaration(std::string_view qualified_name) {
 }
 
 std::string Images::qualified_name(uint64_t descriptor) const {
-  return without_arguments(abi::TypeNamer(metadata_).of_declaration(descriptor, [](uint32_t) { return ""; }));
+  return names::without_arguments(abi::TypeNamer(metadata_).of_declaration(descriptor, [](uint32_t) { return ""; }));
 }
 
 std::string Images::module_of(uint64_t descriptor) const {

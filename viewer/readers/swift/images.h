@@ -71,7 +71,4 @@ class Images {
   absl::flat_hash_map<std::string, uint64_t> declaration_by_name_;
 };
 
-// "Outer<Int>.Inner" gives "Outer.Inner".
-std::string without_arguments(std::string_view type_name);
-
 }  // namespace heapscope::readers::swift

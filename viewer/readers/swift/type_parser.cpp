@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "names/type_names.h"
 #include "readers/swift/mangled_text.h"
 
 namespace heapscope::readers::swift {
@@ -176,7 +177,7 @@ class TypeParser {
   const Type* pop_declaration(char kind) {
     std::string name = pop(Tag::kIdentifier).text;
     const std::optional<Item> module = pop_if(Tag::kIdentifier);
-    const std::string scope = module ? module->text : without_arguments(pop_type()->name);
+    const std::string scope = module ? module->text : names::without_arguments(pop_type()->name);
     if (scope == "__C") return types_.make({.kind = Kind::kImported, .name = std::move(name)});
     const Type* type = types_.named(scope == "Swift" ? name : scope + "." + name);
     return kind == 'C' && type->kind == Kind::kUnknown ? types_.make({.kind = Kind::kClass, .name = type->name}) : type;

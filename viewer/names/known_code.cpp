@@ -1,0 +1,134 @@
+#include "names/known_code.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "support/text.h"
+
+namespace heapscope::names {
+namespace {
+
+using Words = std::vector<std::string_view>;
+
+struct KnownLibrary {
+  Library library;
+  Words files;    // how the names of its modules begin
+  Words folders;  // parts of the paths of its modules and sources
+  Words names;    // how the names of its types and functions begin
+};
+
+const std::vector<KnownLibrary>& known_libraries() {
+  static const std::vector<KnownLibrary> libraries = {
+      {Library::kC,
+       {"libc.so", "libm.so", "libmvec.so", "ld-linux", "libpthread", "libdl.so", "librt.so", "libutil.so", "libanl.so",
+        "libresolv.so", "libnss_files.so", "libnss_dns.so", "libnss_compat.so", "linux-vdso", "libgcc_s"},
+       {"/gconv/"},
+       {"__libc_", "__cxa_"}},
+      {Library::kCpp, {"libstdc++", "libc++"}, {"/include/c++/"}, {"std::", "__gnu_cxx::"}},
+      {Library::kRust,
+       {"libstd-"},
+       {"/library/alloc/src/", "/library/core/src/", "/library/std/src/"},
+       {"std::", "alloc::", "core::"}},
+      {Library::kRustSupport, {}, {}, {"hashbrown::", "__rust_", "__rdl_", "__rustc::"}},
+      {Library::kSwift,
+       {"libswift", "libFoundation", "libdispatch", "libBlocksRuntime"},
+       {"/stdlib/public/"},
+       {"Swift.", "static Swift.", "swift_", "__swift_"}},
+      {Library::kObjc, {"libobjc", "libobjfw", "libgnustep-base"}, {}, {}},
+      {Library::kGlib, {"libglib-2", "libgobject-2"}, {}, {}},
+      {Library::kAllocator, {"libjemalloc", "libmimalloc", "libtcmalloc"}, {}, {}},
+      {Library::kHeapscope, {"libheapscope"}, {}, {"heapscope_"}},
+  };
+  return libraries;
+}
+
+bool any_library(const auto& holds) { return std::any_of(known_libraries().begin(), known_libraries().end(), holds); }
+
+bool starts_with_any(std::string_view text, const Words& words) {
+  return std::any_of(words.begin(), words.end(), [&](std::string_view word) { return text.starts_with(word); });
+}
+
+bool is_any(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), text) != words.end();
+}
+
+bool is_in_folders(const KnownLibrary& known, std::string_view path) {
+  return std::any_of(known.folders.begin(), known.folders.end(),
+                     [&](std::string_view folder) { return path.find(folder) != path.npos; });
+}
+
+bool has_module(const KnownLibrary& known, std::string_view path) {
+  return starts_with_any(base_name(path), known.files) || is_in_folders(known, path);
+}
+
+bool is_installed(std::string_view path) {
+  static const Words folders = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/include/",
+                                "/lib/",    "/lib64/",   "/bin/",      "/sbin/"};
+  return starts_with_any(path, folders);
+}
+
+}  // namespace
+
+bool is_file_of(Library library, std::string_view module_path) {
+  return any_library(
+      [&](const KnownLibrary& known) { return known.library == library && has_module(known, module_path); });
+}
+
+bool is_name_of(Library library, std::string_view qualified_name) {
+  return any_library([&](const KnownLibrary& known) {
+    return known.library == library && starts_with_any(qualified_name, known.names);
+  });
+}
+
+bool is_installed_library(std::string_view path) { return is_installed(path) && path.find(".so") != path.npos; }
+
+CodeOwner owner_of_module(std::string_view path) {
+  if (any_library([&](const KnownLibrary& known) { return has_module(known, path); })) return CodeOwner::kRuntime;
+  return is_installed(path) || path.empty() ? CodeOwner::kInstalled : CodeOwner::kProgram;
+}
+
+CodeOwner owner_of_source(std::string_view path) {
+  if (path.starts_with("/rustc/") ||
+      any_library([&](const KnownLibrary& known) { return is_in_folders(known, path); })) {
+    return CodeOwner::kRuntime;
+  }
+  return is_installed(path) || contains_any(path, {"/.cargo/registry/"}) ? CodeOwner::kInstalled : CodeOwner::kProgram;
+}
+
+CodeOwner owner_of_function(std::string_view short_name) {
+  const bool runtime =
+      is_any(short_name, {"_start", "_dl_start_user"}) ||
+      any_library([&](const KnownLibrary& known) { return starts_with_any(short_name, known.names); }) ||
+      contains_any(short_name, {" of Swift.", " of static Swift."});
+  return runtime ? CodeOwner::kRuntime : CodeOwner::kProgram;
+}
+
+bool is_allocator_wrapper(std::string_view short_name) {
+  if (contains_any(short_name, {"operator new", "__allocating_init"})) return true;
+  std::string name = absl::AsciiStrToLower(std::string(short_name));
+  if (!contains_any(name, {"alloc", "dup", "memalign"})) return false;
+  const size_t last_part = name.find_last_of(":.") + 1;
+  if (contains_any(std::string_view(name).substr(0, last_part), {"allocator"})) return true;
+  name.erase(0, last_part);
+  std::erase_if(name, [](char c) { return !absl::ascii_isalpha(c); });
+  if (is_any(name, {"alloc", "xalloc", "zalloc", "lalloc", "palloc", "allocate", "allocatebuffer", "alignedalloc",
+                    "gslicealloc"})) {
+    return true;
+  }
+  // zmalloc_usable, g_malloc0_n, sqlite3DbMallocRawNN and luaM_realloc_, but not test_malloc_failure.
+  for (const std::string_view stem : {"malloc", "calloc", "realloc", "strdup", "strndup", "memdup", "memalign"}) {
+    const size_t at = name.rfind(stem);
+    if (at != name.npos && is_any(std::string_view(name).substr(at + stem.size()),
+                                  {"", "n", "x", "zero", "raw", "rawnn", "usable", "aligned", "array", "orfree",
+                                   "ordie", "internal", "usableinternal", "impl", "inline"})) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace heapscope::names
