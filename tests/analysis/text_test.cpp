@@ -51,12 +51,13 @@ TEST_CASE("sizes, times and counts are read as people type them") {
 }
 
 TEST_CASE("figures are shown with three digits, and can be typed back") {
-  CHECK(format_size(999) == "999 B");
-  CHECK(format_size(1000) == "1.00 kB");
-  CHECK(format_size(999'600) == "1.00 MB");
+  // The page's tests read the same file.
+  const auto examples = nlohmann::json::parse(test::read_file(test::source_path("tests/analysis/units.json")));
+  for (const auto& [kind, format] :
+       {std::pair("size", &format_size), {"duration", &format_duration}, {"count", &format_count}}) {
+    for (const nlohmann::json& example : examples.at(kind)) CHECK(format(example[0]) == example[1]);
+  }
   CHECK(format_size_change(-12'345) == "-12.3 kB");
-  CHECK(format_count(1234567) == "1,234,567");
-  CHECK(format_duration(1'500'000) == "1.50 ms");
   CHECK(counted(2, "process", "processes") == "2 processes");
   std::mt19937_64 random(1);
   for (int round = 0; round < 500; ++round) {

@@ -7,10 +7,10 @@
 #include <random>
 #include <tuple>
 
-#include "analysis/timeline/block_list.h"
-#include "analysis/timeline/refine.h"
 #include "analysis/events/allocations.h"
 #include "analysis/replay/totals.h"
+#include "analysis/timeline/block_list.h"
+#include "analysis/timeline/refine.h"
 #include "support/catch.h"
 #include "support/trace_builder.h"
 
@@ -219,7 +219,8 @@ TEST_CASE("a list of blocks from the index equals one from all blocks") {
       const uint64_t born = born_index[life.number];
       const bool persists = life.freed_index >= to, at_peak = born < peak && life.freed_index >= peak;
       const bool shown[] = {true, persists, !persists, at_peak};
-      if (born < from || born >= to || !shown[round % 4] || category_key(calls, life.type, life.stack) != category)
+      const bool is_too_old = born < from && query.filter != BlockFilter::kAtPeak;
+      if (is_too_old || born >= to || !shown[round % 4] || category_key(calls, life.type, life.stack) != category)
         continue;
       if (query.scope.has(0, life.thread)) ranked.emplace(ranks[persists ? 0 : at_peak ? 1 : 2]++, life.number);
     }

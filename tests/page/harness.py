@@ -50,7 +50,8 @@ def need_tool(test, tool):
 
 @functools.cache
 def program(source):
-    compiler = {'.c': ['cc', '-pthread', '-I', ROOT / 'preload/include'], '.cpp': ['c++', '-std=c++17'],
+    hooks = ['-I', ROOT / 'preload/include']
+    compiler = {'.c': ['cc', '-pthread', *hooks], '.cpp': ['c++', '-std=c++17', *hooks],
                 '.swift': ['swiftc']}[source.suffix]
     binary = new_path('').with_name(source.stem)
     run(*compiler, '-g', source, '-o', binary)

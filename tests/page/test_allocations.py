@@ -63,6 +63,19 @@ class Allocations(PageTest):
                 self.open(url, f'view=statistics&{place}')
                 self.assert_statistics_match(trace, '--from', f'{start}ns', '--to', f'{end}ns')
 
+    def test_at_peak_includes_older_blocks_as_the_command_does(self):
+        trace = record(SHOP)
+        summary = ask('summary', trace)
+        start = next(flag['time_ns'] for flag in summary['snapshots'] if flag['name'] == 'morning')
+        rows = ask('allocations', trace, '--by', 'category', '--at', 'peak', '--from', f'{start}ns')['rows']
+        with view(trace) as served:
+            for url in [report(trace), served]:
+                self.open(url, f'view=statistics&show=peak&from={start}')
+                shown = {row['category']: row['peak-bytes'] for row in self.rows('Categories')[1:]}
+                self.assertEqual(sorted(shown.values()), sorted(row['persistent_bytes'] for row in rows))
+                self.click('.row a', 'load_catalogue')
+                self.assertEqual(sum(row['size'] for row in self.rows('Blocks')), shown['load_catalogue'])
+
     def test_a_category_opens_to_its_blocks(self):
         with view(record(SHOP)) as served:
             for url in [report(record(SHOP)), served]:

@@ -1,4 +1,4 @@
-from harness import HERE, ROOT, SHOP, PageTest, ask, need_tool, new_path, record, report, view
+from harness import HEAPSCOPE, HERE, ROOT, SHOP, PageTest, ask, need_tool, new_path, record, report, run, view
 
 CYCLES = ROOT / 'tests/cases/cpp/cycles.cpp'
 
@@ -72,6 +72,22 @@ class Graph(PageTest):
                 boxes = len(self.all('.box'))
                 self.all('.box[aria-pressed=false]')[-1].click()
                 self.wait(lambda: len(self.all('.box')) > boxes)
+
+    def test_an_owner_has_its_type_and_the_gap_in_its_path(self):
+        trace = record(HERE / 'programs/archive.cpp')
+        owner = ask('growth', trace)['generations'][1]['owners'][0]
+        self.assertEqual(owner['type'], 'std::vector<int>')
+        skipped = sum(edge.get('skipped', 0) for edge in owner['path'])
+        self.assertGreater(skipped, 0)
+        self.open(report(trace), 'view=generations&generation=1')
+        self.find('[aria-label=Growth] .row', owner['type'])
+        self.find('aside .chain', f'… {skipped} more …')
+
+    def test_a_closure_inside_its_owner_is_named_by_its_capture(self):
+        trace = record(HERE / 'programs/archive.cpp')
+        self.assertIn('weaken: archive', run(HEAPSCOPE, 'leaks', trace, statuses=(1,)))
+        self.open(report(trace))
+        self.find('.finding a', 'the capture of archive in Archive.on_close')
 
     def test_a_snapshot_can_be_chosen(self):
         self.open(report(record(SHOP)), 'view=graph')

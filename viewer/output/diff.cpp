@@ -48,25 +48,6 @@ std::string changed_rows_text(const std::vector<Comparison>& rows, const char* t
   return "\n" + table.text();
 }
 
-void write_both_runs(JsonWriter& json, const Comparison& row) {
-  for (const auto& [name, figures] : {std::pair("old", row.before), std::pair("new", row.after)}) {
-    json.key(name).begin_object().field("count", figures.allocated.count).field("bytes", figures.allocated.bytes);
-    json.field("at_peak_count", figures.at_peak.count).field("at_peak_bytes", figures.at_peak.bytes);
-    json.field("persistent_count", figures.persistent.count)
-        .field("persistent_bytes", figures.persistent.bytes)
-        .end_object();
-  }
-}
-
-void write_changed_rows(JsonWriter& json, const std::vector<Comparison>& rows, const char* key, size_t limit) {
-  json.begin_array();
-  for (const Comparison& row : first_rows(rows, limit)) {
-    write_both_runs(json.begin_object().field(key, row.name), row);
-    json.end_object();
-  }
-  json.end_array();
-}
-
 }  // namespace
 
 std::string diff_text(const analysis::Diff& diff, size_t limit) {
@@ -77,10 +58,32 @@ std::string diff_text(const analysis::Diff& diff, size_t limit) {
          (only_untyped ? "" : changed_rows_text(diff.types, "Type", limit));
 }
 
+void write_both_runs(JsonWriter& json, const analysis::Figures& before, const analysis::Figures& after) {
+  for (const auto& [name, figures] : {std::pair("old", before), std::pair("new", after)}) {
+    json.key(name).begin_object().field("count", figures.allocated.count).field("bytes", figures.allocated.bytes);
+    write_amount(json, "at_peak", figures.at_peak);
+    write_amount(json, "persistent", figures.persistent);
+    json.end_object();
+  }
+}
+
+void write_diff(ResultWriter& out, const analysis::Diff& diff, size_t limit) {
+  JsonWriter& json = out.json;
+  write_both_runs(json.key("total").begin_object(), diff.total.before, diff.total.after);
+  json.end_object().objects("types", first_rows(diff.types, limit), [&](const Comparison& row) {
+    out.type_name("type", row.name);
+    write_both_runs(json, row.before, row.after);
+  });
+  json.objects("functions", first_rows(diff.functions, limit), [&](const Comparison& row) {
+    out.text("function", row.name);
+    write_both_runs(json, row.before, row.after);
+  });
+}
+
 void write_diff(JsonWriter& json, const analysis::Diff& diff, size_t limit) {
-  write_both_runs(json.key("total").begin_object(), diff.total);
-  write_changed_rows(json.end_object().key("types"), diff.types, "type", limit);
-  write_changed_rows(json.key("functions"), diff.functions, "function", limit);
+  const trace::Catalog none;  // a comparison has names, and no ids of either trace
+  ResultWriter out(json, none);
+  write_diff(out, diff, limit);
 }
 
 }  // namespace heapscope::output

@@ -32,13 +32,6 @@ std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth
   return text + ", allocated in " + site_text(calls, owner.stack);
 }
 
-void write_owner(JsonWriter& json, StackJson& stacks, const analysis::OwnerGrowth& owner) {
-  json.field("name", owner.name).field("net_bytes", owner.net_bytes).field("net_count", owner.net_blocks);
-  json.field("net_entries", owner.net_entries).field("type", owner.type_name);
-  write_links(json.key("path"), owner.path);
-  stacks.write(json.key("stack"), owner.stack);
-}
-
 std::string generations_table(std::span<const Generation> generations) {
   Table table({{"Generation", Table::kLeft}, {"Ends at"}, {"Born"}, {"Freed"}, {"Net"}, {"Net blocks"}});
   for (const Generation& generation : generations) {
@@ -110,33 +103,43 @@ std::string growth_text(const GrowthReport& report) {
   return text;
 }
 
+void write_owner_keys(ResultWriter& out, const analysis::OwnerGrowth& owner) {
+  out.text("name", owner.name);
+  out.json.field("net_bytes", owner.net_bytes)
+      .field("net_count", owner.net_blocks)
+      .field("net_entries", owner.net_entries);
+  out.type_name("type", owner.type_name);
+  write_links(out, "path", owner.path);
+  out.stack(owner.stack);
+}
+
+void write_generation_keys(ResultWriter& out, const GrowthReport& report, size_t index) {
+  JsonWriter& json = out.json;
+  const Generation& generation = report.generations[index];
+  const analysis::GenerationOwners& owners = report.owners[index];
+  out.text("name", generation.name);
+  write_turnover(json, generation.total);
+  if (owners.since) out.text("owners_since", report.generations[*owners.since].name);
+  json.objects("owners", first_rows(owners.owners, report.limit),
+               [&](const analysis::OwnerGrowth& owner) { write_owner_keys(out, owner); });
+  json.objects("types", generation.by_type, [&](const Turnover& type) {
+    out.type_name("type", out.catalog.types[type.id].name);
+    write_turnover(json, type);
+  });
+  json.objects("stacks", generation.by_stack, [&](const Turnover& stack) {
+    write_turnover(json, stack);
+    out.stack(stack.id);
+  });
+}
+
 void write_growth(JsonWriter& json, const GrowthReport& report) {
-  const trace::Catalog& catalog = report.reader.catalog();
-  StackJson stacks(catalog);
+  ResultWriter out(json, report.reader.catalog());
   write_trace_facts(json.begin_object(), report.reader);
   json.key("generations").begin_array();
   for (size_t index = 0; index < report.generations.size(); index++) {
-    const Generation& generation = report.generations[index];
-    const analysis::GenerationOwners& owners = report.owners[index];
-    write_turnover(json.begin_object().field("name", generation.name), generation.total);
-    if (owners.since) json.field("owners_since", report.generations[*owners.since].name);
-    json.key("owners").begin_array();
-    for (const analysis::OwnerGrowth& owner : first_rows(owners.owners, report.limit)) {
-      write_owner(json.begin_object(), stacks, owner);
-      json.end_object();
-    }
-    json.end_array().key("types").begin_array();
-    for (const Turnover& type : generation.by_type) {
-      write_turnover(json.begin_object().field("type", catalog.types[type.id].name), type);
-      json.end_object();
-    }
-    json.end_array().key("stacks").begin_array();
-    for (const Turnover& stack : generation.by_stack) {
-      write_turnover(json.begin_object(), stack);
-      stacks.write(json.key("stack"), stack.id);
-      json.end_object();
-    }
-    json.end_array().end_object();
+    json.begin_object();
+    write_generation_keys(out, report, index);
+    json.end_object();
   }
   json.end_array().end_object().finish();
 }

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/stacks/calls.h"
 #include "analysis/graph/owner_growth.h"
-#include "output/stacks.h"
+#include "analysis/stacks/calls.h"
+#include "output/result_writer.h"
 
 namespace heapscope::output {
 
@@ -19,5 +19,9 @@ struct GrowthReport {
 
 std::string growth_text(const GrowthReport& report);
 void write_growth(JsonWriter& json, const GrowthReport& report);
+
+// Parts of that, within an open object.
+void write_owner_keys(ResultWriter& out, const analysis::OwnerGrowth& owner);
+void write_generation_keys(ResultWriter& out, const GrowthReport& report, size_t index);
 
 }  // namespace heapscope::output

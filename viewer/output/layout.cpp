@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "output/links.h"
-#include "output/writers/table.h"
 #include "output/why.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -99,26 +99,33 @@ std::string layout_text(const trace::Reader& reader, const analysis::Layout& lay
   return text + "\nTogether they keep alive:\n" + retained_text(analysis::Calls(reader.catalog()), layout.retained);
 }
 
-void write_layout(JsonWriter& json, const trace::Reader& reader, const analysis::Layout& layout, size_t limit) {
-  const trace::Type& type = reader.catalog().types[layout.type];
-  json.begin_object().field("type", type.name).field("language", type.language).field("kind", type.kind);
+void write_type_keys(ResultWriter& out, const trace::Type& type, size_t limit) {
+  JsonWriter& json = out.json;
+  out.type_name("type", type.name);
+  out.text("language", type.language);
+  out.text("kind", type.kind);
   json.field("size", type.size).field("alignment", type.alignment).field("stride", type.stride);
-  json.field("padding", layout.padding).field("header_size", type.header_size).field("reference_size", kReferenceSize);
-  json.field("allocated", layout.was_allocated)
-      .field("requested_size", layout.requested_size)
-      .field("block_size", layout.block_size);
-  json.field("live_count", layout.live_count).field("retained_bytes", layout.retained_bytes);
-  json.field("retains_per_copy", type.retains_per_copy).key("fields").begin_array();
+  json.field("header_size", type.header_size).field("retains_per_copy", type.retains_per_copy);
   const std::vector<trace::Field> fields = all_fields(type);
-  for (const trace::Field& field : first_rows(fields, limit)) {
-    json.begin_object()
-        .field("name", field.name)
-        .field("type", field.type)
-        .field("offset", static_cast<int64_t>(field.offset));
-    json.field("size", field.size).field("strength", analysis::strength_name(field.strength));
-    json.field("declared_in", field.declared_in).end_object();
-  }
-  json.end_array().end_object().finish();
+  json.objects("fields", first_rows(fields, limit), [&](const trace::Field& field) {
+    out.text("name", field.name);
+    out.type_name("type", field.type);
+    json.field("offset", static_cast<int64_t>(field.offset)).field("size", field.size);
+    json.field("strength", analysis::strength_name(field.strength));
+    out.text("declared_in", field.declared_in);
+    out.extend(field);
+  });
+}
+
+void write_layout(JsonWriter& json, const trace::Reader& reader, const analysis::Layout& layout, size_t limit) {
+  ResultWriter out(json.begin_object(), reader.catalog());
+  write_type_keys(out, reader.catalog().types[layout.type], limit);
+  json.field("padding", layout.padding)
+      .field("reference_size", kReferenceSize)
+      .field("allocated", layout.was_allocated);
+  json.field("requested_size", layout.requested_size).field("block_size", layout.block_size);
+  json.field("live_count", layout.live_count).field("retained_bytes", layout.retained_bytes);
+  json.end_object().finish();
 }
 
 }  // namespace heapscope::output

@@ -3,11 +3,14 @@
 #include <string>
 
 #include "analysis/graph/layout.h"
-#include "output/writers/json_writer.h"
+#include "output/result_writer.h"
 
 namespace heapscope::output {
 
 std::string layout_text(const trace::Reader& reader, const analysis::Layout& layout, size_t limit);
 void write_layout(JsonWriter& json, const trace::Reader& reader, const analysis::Layout& layout, size_t limit);
+
+// The part of that which the type itself says, within an open object. `limit` is for its fields.
+void write_type_keys(ResultWriter& out, const trace::Type& type, size_t limit);
 
 }  // namespace heapscope::output

@@ -9,7 +9,6 @@
 #include "output/links.h"
 #include "output/stacks.h"
 #include "output/writers/table.h"
-#include "output/trace_facts.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -118,77 +117,6 @@ std::string lost_text(const analysis::Calls& calls, const analysis::LostGroup& l
   return text;
 }
 
-class LeaksJson {
- public:
-  LeaksJson(JsonWriter& json, const trace::Catalog& catalog) : json_(json), catalog_(catalog), stacks_(catalog) {}
-
-  template <typename Group>
-  void list(std::string_view key, std::span<const Group> groups) {
-    json_.key(key).begin_array();
-    for (const Group& group : groups) {
-      json_.begin_object();
-      write(group);
-      json_.end_object();
-    }
-    json_.end_array();
-  }
-
-  void amount(std::string_view key, const Amount& amount) {
-    json_.field(fmt::format("{}_count", key), amount.count).field(fmt::format("{}_bytes", key), amount.bytes);
-  }
-
- private:
-  void write(const analysis::CycleGroup& cycle) {
-    json_.field("count", cycle.count).field("bytes", cycle.held.bytes).field("blocks", cycle.held.count);
-    json_.field("likely", cycle.likely).field("length", cycle.length).field("advice", cycle.advice);
-    write_links(json_.key("edges"), cycle.links);
-    write_link(json_.key("weaken"), cycle.links[cycle.weaken]);
-    stacks_.write(json_.key("stack"), cycle.stack);
-    retains(cycle.unpaired_retains);
-    example(cycle.example);
-  }
-
-  void write(const analysis::LostGroup& lost) {
-    write(analysis::LostPart{lost.stack, lost.type, lost.held});
-    json_.field("structures", lost.structures).field("unreleased", lost.unreleased);
-    list("parts", std::span(lost.parts));
-    retains(lost.unpaired_retains);
-    example(lost.example);
-  }
-
-  void write(const analysis::LostPart& part) {
-    json_.field("count", part.blocks.count)
-        .field("bytes", part.blocks.bytes)
-        .field("type", catalog_.types[part.type].name);
-    stacks_.write(json_.key("stack"), part.stack);
-  }
-
-  void write(const analysis::WeaklyHeldGroup& group) {
-    json_.field("count", group.held.count).field("bytes", group.held.bytes);
-    json_.field("type", catalog_.types[group.type].name).field("side_table", group.side_table);
-    write_link(json_.key("holder"), group.holder);
-    example(group.example);
-  }
-
-  void write(trace::ProcessId id) {
-    json_.field("pid", catalog_.processes[id].pid).field("program", catalog_.processes[id].program);
-  }
-
-  void retains(const std::vector<trace::StackId>& stacks) {
-    json_.key("unpaired_retains").begin_array();
-    for (const trace::StackId stack : stacks) stacks_.write(json_, stack);
-    json_.end_array();
-  }
-
-  void example(const analysis::Example& example) {
-    json_.field("pid", catalog_.processes[example.process].pid).field("address", address_text(example.address));
-  }
-
-  JsonWriter& json_;
-  const trace::Catalog& catalog_;
-  StackJson stacks_;
-};
-
 }  // namespace
 
 std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls, const analysis::TraceLeaks& leaks,
@@ -226,19 +154,6 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
         "reachable.\n";
   }
   return text + unjudged_text(catalog, leaks.unjudged);
-}
-
-void write_leaks(JsonWriter& json, const trace::Reader& reader, const analysis::TraceLeaks& leaks, size_t limit) {
-  write_trace_facts(json, reader);
-  LeaksJson writer(json, reader.catalog());
-  writer.amount("leaked", leaks.leaked());
-  writer.amount("reachable", leaks.reachable);
-  writer.amount("inherited", leaks.inherited);
-  writer.amount("runtime", leaks.runtime_owned);
-  writer.list("cycles", first_rows(leaks.cycles, limit));
-  writer.list("lost", first_rows(leaks.lost, limit));
-  writer.list("weakly_held", first_rows(leaks.weakly_held, limit));
-  writer.list("unjudged", std::span(leaks.unjudged));
 }
 
 }  // namespace heapscope::output

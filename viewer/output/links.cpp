@@ -39,20 +39,26 @@ std::vector<std::string> path_steps(const trace::Catalog& catalog, std::span<con
   return steps;
 }
 
-}  // namespace
-
-void write_link(JsonWriter& json, const Link& link) {
-  json.begin_object().field("from", link.from).field("field", link.field).field("to", link.to);
-  json.field("strength", analysis::strength_name(link.strength));
-  if (link.repeats > 1) json.field("repeats", link.repeats);
-  if (link.skipped > 0) json.field("skipped", link.skipped);
-  json.end_object();
+void write_link_keys(ResultWriter& out, const Link& link) {
+  out.type_name("from", link.from);
+  out.text("field", link.field);
+  out.type_name("to", link.to);
+  out.json.field("strength", analysis::strength_name(link.strength));
+  if (link.repeats > 1) out.json.field("repeats", link.repeats);
+  if (link.skipped > 0) out.json.field("skipped", link.skipped);
+  out.extend(link);
 }
 
-void write_links(JsonWriter& json, std::span<const Link> links) {
-  json.begin_array();
-  for (const Link& link : links) write_link(json, link);
-  json.end_array();
+}  // namespace
+
+void write_link(ResultWriter& out, std::string_view key, const Link& link) {
+  out.json.key(key).begin_object();
+  write_link_keys(out, link);
+  out.json.end_object();
+}
+
+void write_links(ResultWriter& out, std::string_view key, std::span<const Link> links) {
+  out.json.objects(key, links, [&](const Link& link) { write_link_keys(out, link); });
 }
 
 std::string type_text(std::string_view name) { return printable(names::short_type(name)); }

@@ -4,14 +4,14 @@
 #include <string>
 
 #include "analysis/graph/links.h"
-#include "output/writers/json_writer.h"
+#include "output/result_writer.h"
 #include "trace/reader.h"
 
 namespace heapscope::output {
 
-// {from, field, to, strength}, and a list of those.
-void write_link(JsonWriter& json, const analysis::Link& link);
-void write_links(JsonWriter& json, std::span<const analysis::Link> links);
+// A key with {from, field, to, strength}, and one with a list of those.
+void write_link(ResultWriter& out, std::string_view key, const analysis::Link& link);
+void write_links(ResultWriter& out, std::string_view key, std::span<const analysis::Link> links);
 
 // All text from here is printable.
 std::string type_text(std::string_view name);

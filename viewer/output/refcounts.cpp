@@ -131,19 +131,12 @@ std::string history_text(const CountReport& report, const analysis::History& his
   return text;
 }
 
-void write_history(JsonWriter& json, const CountReport& report, StackJson& stacks, const analysis::History& history) {
+void write_history(ResultWriter& out, const CountReport& report, const analysis::History& history) {
+  JsonWriter& json = out.json;
   json.key("history").begin_object().field("block", history.block).field("type", counted_type(report, history.type));
-  json.field("size", history.size).field("freed", history.freed).key("events").begin_array();
-  for (const HistoryEntry& entry : history.entries) {
-    json.begin_object().field("event", step_name(entry.step)).field("time_ns", entry.time);
-    json.field("thread", report.reader.catalog().threads[entry.thread].tid);
-    json.field("change", entry.change).field("count", entry.count).field("unseen", entry.unseen);
-    json.field("unpaired", entry.unpaired).key("partner");
-    entry.partner ? json.value(*entry.partner) : json.null();
-    stacks.write(json.key("stack"), entry.stack);
-    json.end_object();
-  }
-  json.end_array().end_object();
+  json.field("size", history.size).field("freed", history.freed);
+  write_count_events(out, history.entries);
+  json.end_object();
 }
 
 }  // namespace
@@ -154,15 +147,27 @@ std::string refcounts_text(const CountReport& report) {
   return report.ranking.sites.empty() ? history : ranking_text(report) + survivors_text(report) + "\n" + history;
 }
 
+void write_count_events(ResultWriter& out, std::span<const HistoryEntry> entries) {
+  JsonWriter& json = out.json;
+  json.objects("events", entries, [&](const HistoryEntry& entry) {
+    json.field("event", step_name(entry.step)).field("time_ns", entry.time);
+    json.field("thread", out.catalog.threads[entry.thread].tid);
+    json.field("change", entry.change).field("count", entry.count).field("unseen", entry.unseen);
+    json.field("unpaired", entry.unpaired).key("partner");
+    entry.partner ? json.value(*entry.partner) : json.null();
+    out.stack(entry.stack);
+  });
+}
+
 void write_refcounts(JsonWriter& json, const CountReport& report) {
   const analysis::CountRanking& ranking = report.ranking;
-  StackJson stacks(report.reader.catalog());
+  ResultWriter out(json, report.reader.catalog());
   write_trace_facts(json.begin_object(), report.reader);
   json.key("rows").begin_array();
   for (const analysis::CountSite& site : first_rows(ranking.sites, report.limit)) {
     json.begin_object().field("type", counted_type(report, site.type)).field("retains", site.retains);
     json.field("releases", site.releases).field("autoreleases", site.autoreleases);
-    stacks.write(json.key("stack"), site.stack);
+    out.stack(site.stack);
     json.end_object();
   }
   json.end_array().key("objects").begin_array();
@@ -171,7 +176,7 @@ void write_refcounts(JsonWriter& json, const CountReport& report) {
     json.field("count", object.count).end_object();
   }
   json.end_array();
-  if (report.history) write_history(json, report, stacks, *report.history);
+  if (report.history) write_history(out, report, *report.history);
   json.end_object().finish();
 }
 

@@ -2,10 +2,11 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "analysis/events/refcounts.h"
-#include "output/writers/json_writer.h"
+#include "output/result_writer.h"
 
 namespace heapscope::output {
 
@@ -19,5 +20,8 @@ struct CountReport {
 
 std::string refcounts_text(const CountReport& report);
 void write_refcounts(JsonWriter& json, const CountReport& report);
+
+// The key events of a history.
+void write_count_events(ResultWriter& out, std::span<const analysis::HistoryEntry> entries);
 
 }  // namespace heapscope::output

@@ -189,11 +189,12 @@ std::string other_accounts_text(const trace::Reader& reader, const std::vector<c
                      accounts.size() > limit ? "; the last ones are" : "", table.text());
 }
 
-void write_resident(JsonWriter& json, const trace::Reader& reader, const analysis::Calls& calls,
-                    const trace::ResidentAccount& account, size_t limit) {
+void write_account_keys(ResultWriter& out, const analysis::Calls& calls, const trace::ResidentAccount& account,
+                        size_t limit) {
   const AccountWording wording(calls, account);
-  StackJson stacks(reader.catalog());
-  json.field("pid", reader.catalog().processes[account.process].pid).field("name", account.name);
+  JsonWriter& json = out.json;
+  json.field("pid", out.catalog.processes[account.process].pid);
+  out.text("name", account.name);
   json.field("time", account.time).field("resident_bytes", account.resident_bytes);
   json.field("swapped_bytes", account.swapped_bytes).field("lazily_freed_bytes", account.lazily_freed_bytes);
   json.field("cause", wording.cause()).key("rows").begin_array();
@@ -206,8 +207,10 @@ void write_resident(JsonWriter& json, const trace::Reader& reader, const analysi
       const std::string name = wording.part_name(part);
       if (name.empty()) continue;
       json.begin_object().field("name", name).field("bytes", part.bytes).field("count", part.count);
-      if (part.use == Use::kMapped)
-        stacks.write(json.field("mapped_bytes", part.mapped_bytes).key("stack"), part.stack);
+      if (part.use == Use::kMapped) {
+        json.field("mapped_bytes", part.mapped_bytes);
+        out.stack(part.stack);
+      }
       json.end_object();
     }
     json.end_array().end_object();
@@ -216,17 +219,23 @@ void write_resident(JsonWriter& json, const trace::Reader& reader, const analysi
   for (const trace::Survivors& survivors : first_rows(account.survivors, limit)) {
     json.begin_object().field("site", wording.caller(survivors.stack)).field("count", survivors.count);
     json.field("bytes", survivors.bytes).field("pinned_bytes", survivors.pinned_bytes);
-    stacks.write(json.key("stack"), survivors.stack);
+    out.stack(survivors.stack);
     json.end_object();
   }
   json.end_array().key("calls").begin_array();
   for (const trace::MemoryCalls& made : first_rows(account.calls, limit)) {
     json.begin_object().field("call", kMemoryCallNames[static_cast<size_t>(made.call)]);
     json.field("site", wording.caller(made.stack)).field("count", made.count).field("bytes", made.bytes);
-    stacks.write(json.key("stack"), made.stack);
+    out.stack(made.stack);
     json.end_object();
   }
   json.end_array();
+}
+
+void write_resident(JsonWriter& json, const trace::Reader& reader, const analysis::Calls& calls,
+                    const trace::ResidentAccount& account, size_t limit) {
+  ResultWriter out(json, reader.catalog());
+  write_account_keys(out, calls, account, limit);
 }
 
 }  // namespace heapscope::output

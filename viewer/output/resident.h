@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/stacks/calls.h"
-#include "output/writers/json_writer.h"
+#include "output/result_writer.h"
 #include "trace/reader.h"
 
 namespace heapscope::output {
@@ -21,5 +21,7 @@ std::string other_accounts_text(const trace::Reader& reader, const std::vector<c
 // Within an open object.
 void write_resident(JsonWriter& json, const trace::Reader& reader, const analysis::Calls& calls,
                     const trace::ResidentAccount& account, size_t limit);
+void write_account_keys(ResultWriter& out, const analysis::Calls& calls, const trace::ResidentAccount& account,
+                        size_t limit);
 
 }  // namespace heapscope::output

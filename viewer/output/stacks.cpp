@@ -98,9 +98,8 @@ std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackI
   return lines;
 }
 
-StackJson::StackJson(const trace::Catalog& catalog) : catalog_(catalog), frames_(catalog.frames.size()) {}
-
 void StackJson::write(JsonWriter& json, trace::StackId stack) {
+  frames_.resize(catalog_.frames.size());
   json.begin_array();
   for (; stack != 0; stack = catalog_.stacks[stack].caller) {
     const trace::FrameId frame = catalog_.stacks[stack].frame;

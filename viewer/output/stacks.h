@@ -22,7 +22,7 @@ std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackI
 // Writes stacks as lists of {function, file, line, module}, with nothing folded. Each frame is encoded once.
 class StackJson {
  public:
-  explicit StackJson(const trace::Catalog& catalog);
+  explicit StackJson(const trace::Catalog& catalog) : catalog_(catalog) {}
   void write(JsonWriter& json, trace::StackId stack);
 
  private:

@@ -172,6 +172,7 @@ void write_why(JsonWriter& json, const trace::Reader& reader, const analysis::Su
   const analysis::Retention retention(reader, subjects);
   const trace::SnapshotInfo& info = reader.snapshots()[subjects.snapshot];
   json.field("pid", reader.catalog().processes[info.process].pid).field("snapshot", info.name);
+  ResultWriter out(json, graph.catalog());
   json.field("count", subjects.nodes.size()).key("objects").begin_array();
   for (const NodeId node : retention.largest(limit)) {
     json.begin_object()
@@ -191,7 +192,7 @@ void write_why(JsonWriter& json, const trace::Reader& reader, const analysis::Su
       json.field("floating", counts->floating);
       json.field("side_table", counts->has_side_table).field("state", state_name(counts->state));
     }
-    write_links(json.key("path"), retention.paths.links_to(node));
+    write_links(out, "path", retention.paths.links_to(node));
     json.end_object();
   }
   json.end_array();

@@ -5,8 +5,9 @@
 #include <set>
 #include <utility>
 
-#include "analysis/timeline/resident_curve.h"
 #include "analysis/events/allocations.h"
+#include "analysis/timeline/resident_curve.h"
+#include "support/numbering.h"
 #include "support/units.h"
 #include "web/answer.h"
 #include "web/event_answers.h"
@@ -18,23 +19,11 @@ constexpr size_t kResidentColumns = 400;
 
 int64_t id_or_merged(uint32_t id) { return id == analysis::kMergedId ? -1 : int64_t{id}; }
 
-// Numbers the categories that an answer mentions.
-class CategoryList {
- public:
-  uint32_t add(uint64_t category) {
-    const auto [known, is_new] = index_.try_emplace(category, keys_.size());
-    if (is_new) keys_.push_back(category);
-    return known->second;
-  }
-  bool has(uint64_t category) const { return index_.contains(category); }
-  void write(Answer& answer) const {
-    answer.objects("categories", keys_, [&](uint64_t key) { answer.category_keys(key); });
-  }
+using CategoryList = Numbering<uint64_t>;  // those that an answer mentions
 
- private:
-  absl::flat_hash_map<uint64_t, uint32_t> index_;
-  std::vector<uint64_t> keys_;
-};
+void write_categories(Answer& answer, const CategoryList& categories) {
+  answer.objects("categories", categories.keys(), [&](uint64_t key) { answer.category_keys(key); });
+}
 
 void write_bins(Answer& answer, std::string_view name, const std::vector<analysis::BinCell>& bins) {
   answer.key(name).begin_object();
@@ -80,8 +69,8 @@ std::vector<std::string> what_was_merged(const analysis::Activity& activity, con
     lines.push_back(
         fmt::format("{}, with {} of the bytes, are merged: each keeps its outer calls and its responsible call.",
                     counted(activity.merged_stacks, "light stack"), format_percent(activity.merged.bytes, bytes)));
-    lines.emplace_back(categories.has(analysis::kMergedCategory) ? "The lightest categories are one row."
-                                                                 : "The figures of categories are exact.");
+    lines.emplace_back(categories.contains(analysis::kMergedCategory) ? "The lightest categories are one row."
+                                                                      : "The figures of categories are exact.");
   }
   if (std::any_of(activity.lanes.begin(), activity.lanes.end(),
                   [](auto& lane) { return lane.thread == analysis::kMergedId; })) {
@@ -111,7 +100,7 @@ std::string activity_answer(const analysis::Calls& calls, const analysis::Activi
     return site.merged ? answer.stacks.add_merged(site.stack, site.responsible) : answer.stacks.add(site.stack);
   });
   answer.end_object();
-  categories.write(answer);
+  write_categories(answer, categories);
   write_cells(answer, activity.cells);
   write_bins(answer, "sizes", activity.sizes);
   write_bins(answer, "lifetimes", activity.lifetimes);
@@ -133,7 +122,7 @@ std::string blocks_answer(const analysis::Calls& calls, const std::vector<analys
     answer.key("slices").begin_array().value(activity->slice_of_block(block.number));
     answer.value(activity->slice_of_event(block.freed_index)).end_array();
   });
-  categories.write(answer);
+  write_categories(answer, categories);
   return answer.close();
 }
 

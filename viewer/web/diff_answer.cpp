@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "analysis/events/diff.h"
+#include "output/diff.h"
+#include "support/numbering.h"
 #include "support/text.h"
 #include "support/units.h"
 #include "web/answer.h"
@@ -14,18 +16,6 @@ namespace {
 
 constexpr size_t kMostDiffRows = 5000;
 constexpr size_t kMostDiffNodes = 40'000;
-
-void write_run_figures(Answer& answer, const analysis::Figures& before, const analysis::Figures& after) {
-  answer.key("runs").begin_array();
-  for (const analysis::Figures* figures : {&before, &after}) {
-    answer.begin_object();
-    answer.amount("all", figures->allocated);
-    answer.amount("persistent", figures->persistent);
-    answer.amount("peak", figures->at_peak);
-    answer.end_object();
-  }
-  answer.end_array();
-}
 
 // The nodes with the largest share of any figure, in the tree's order. No node outranks its parent.
 std::vector<uint32_t> heaviest_diff_nodes(const std::vector<analysis::DiffNode>& tree) {
@@ -63,28 +53,17 @@ std::string diff_answer(const trace::Reader& before, const trace::Reader& after)
       notes.push_back(fmt::format("{} is incomplete: {}.", name, reader->incomplete_reason()));
     return page_text(name);
   });
-  write_run_figures(answer, diff.total.before, diff.total.after);
-  answer.objects("types", first_rows(diff.types, kMostDiffRows), [&](const analysis::Comparison& row) {
-    answer.type_name("name", row.name);
-    write_run_figures(answer, row.before, row.after);
-  });
-  answer.objects("functions", first_rows(diff.functions, kMostDiffRows), [&](const analysis::Comparison& row) {
-    answer.key("name").begin_array().value(page_text(row.name)).end_array();
-    write_run_figures(answer, row.before, row.after);
-  });
+  output::write_diff(answer.results, diff, kMostDiffRows);
 
   const std::vector<uint32_t> kept = heaviest_diff_nodes(diff.tree);
-  absl::flat_hash_map<uint32_t, uint32_t> name_index;
-  std::vector<std::string> names;
+  Numbering<uint32_t> names;
   answer.objects("tree", kept, [&](uint32_t index) {
     const analysis::DiffNode& node = diff.tree[index];
-    const auto [name, is_new] = name_index.try_emplace(node.name, names.size());
-    if (is_new) names.push_back(diff.names[node.name]);
     answer.field("parent", std::lower_bound(kept.begin(), kept.end(), node.parent) - kept.begin())
-        .field("name", name->second);
-    write_run_figures(answer, node.before, node.after);
+        .field("name", names.add(node.name));
+    output::write_both_runs(answer, node.before, node.after);
   });
-  answer.lines("names", names);
+  answer.column("names", names.keys(), [&](uint32_t name) { return page_text(diff.names[name]); });
   if (kept.size() < diff.tree.size()) {
     notes.push_back(
         fmt::format("{} are counted with their callers.", counted(diff.tree.size() - kept.size(), "light call")));

@@ -6,6 +6,10 @@
 #include "analysis/events/refcounts.h"
 #include "analysis/graph/layout.h"
 #include "analysis/graph/leak_groups.h"
+#include "output/layout.h"
+#include "output/leaks.h"
+#include "output/refcounts.h"
+#include "support/numbering.h"
 #include "web/answer.h"
 #include "web/snapshot_answers.h"
 
@@ -53,38 +57,13 @@ void write_nodes(Answer& answer, const Explorer& explorer, std::span<const NodeI
 }
 
 void write_layout_keys(Answer& answer, const trace::Type& type) {
-  answer.text("language", type.language);
-  answer.text("kind", type.kind);
+  output::write_type_keys(answer.results, type, kMostFields);
   answer.position("declared", type.file, type.line);
-  answer.field("known", type.has_layout).field("size", type.size).field("alignment", type.alignment);
-  answer.field("header", type.header_size);
-  answer.objects("fields", first_rows(type.fields, kMostFields), [&](const trace::Field& field) {
-    answer.text("name", field.name);
-    answer.type_name("type", field.type);
-    answer.field("offset", field.offset)
-        .field("size", field.size)
-        .field("strength", analysis::strength_name(field.strength));
-    answer.position("declared", field.file, field.line);
-  });
+  answer.field("known", type.has_layout);
   answer.objects("gaps", analysis::gaps_of(type), [&](const analysis::Gap& gap) {
     answer.field("offset", gap.offset).field("size", gap.size).field("header", gap.is_header);
   });
 }
-
-// Gives each distinct item the place at which it was first added.
-class Numbering {
- public:
-  size_t add(uint32_t item) {
-    const auto [known, is_new] = places_.try_emplace(item, items.size());
-    if (is_new) items.push_back(item);
-    return known->second;
-  }
-
-  std::vector<uint32_t> items;
-
- private:
-  absl::flat_hash_map<uint32_t, size_t> places_;
-};
 
 class ObjectWriter {
  public:
@@ -92,23 +71,21 @@ class ObjectWriter {
       : answer_(calls), explorer_(explorer), graph_(explorer.graph()) {}
 
   Described write(std::span<const NodeId> wanted, size_t node_limit) {
-    Numbering described;
+    Numbering<NodeId> described;
     const auto describe = [&](NodeId node) {
-      const size_t known = described.items.size();
-      if ((known == 0 || mentioned_.items.size() < node_limit) && described.add(node) == known) write_object(node);
+      const bool has_room = described.size() == 0 || mentioned_.size() < node_limit;
+      if (has_room && described.insert(node).second) write_object(node);
     };
     answer_.key("objects").begin_array();
     for (const NodeId node : wanted) describe(node);
-    for (size_t next = 0; next < mentioned_.items.size(); ++next) describe(mentioned_.items[next]);
+    for (size_t next = 0; next < mentioned_.size(); ++next) describe(mentioned_.keys()[next]);
     answer_.end_array();
-    answer_.objects("cycles", cycles_, [&](const analysis::CycleGroup& cycle) {
-      write_cycle_keys(answer_, cycle);
-      answer_.stack(graph_.block(cycle.links[cycle.weaken].from_node).stack);
-    });
-    answer_.objects("layouts", types_.items,
+    answer_.objects("cycles", cycles_,
+                    [&](const analysis::CycleGroup& cycle) { output::write_ring_keys(answer_.results, cycle); });
+    answer_.objects("layouts", types_.keys(),
                     [&](trace::TypeId type) { write_layout_keys(answer_, graph_.catalog().types[type]); });
-    write_nodes(answer_, explorer_, mentioned_.items);
-    return {answer_.close(), std::move(described.items)};
+    write_nodes(answer_, explorer_, mentioned_.keys());
+    return {answer_.close(), described.keys()};
   }
 
  private:
@@ -132,10 +109,11 @@ class ObjectWriter {
   void write_cycle(NodeId node) {
     const analysis::Verdicts& verdicts = explorer_.verdicts();
     if (verdicts.of[node] != Verdict::kInCycle && verdicts.of[node] != Verdict::kHeldByCycle) return;
-    const size_t place = cycle_numbers_.add(verdicts.cause[node]);
-    if (place == cycles_.size()) {
-      cycles_.push_back(describe_cycle(graph_, verdicts.cycles[verdicts.cause[node]]));
-      for (const analysis::Link& link : cycles_.back().links) mentioned_.add(link.from_node);
+    const auto [place, is_new] = cycle_numbers_.insert(verdicts.cause[node]);
+    if (is_new) {
+      analysis::CycleGroup& cycle = cycles_.emplace_back(describe_cycle(graph_, verdicts.cycles[verdicts.cause[node]]));
+      cycle.stack = graph_.block(cycle.links[cycle.weaken].from_node).stack;  // the page shows where to weaken
+      for (const analysis::Link& link : cycle.links) mentioned_.add(link.from_node);
     }
     answer_.field("cycle", place);
   }
@@ -176,9 +154,9 @@ class ObjectWriter {
   Answer answer_;
   Explorer& explorer_;
   const analysis::MemoryGraph& graph_;
-  Numbering mentioned_;
-  Numbering types_;
-  Numbering cycle_numbers_;
+  Numbering<NodeId> mentioned_;
+  Numbering<trace::TypeId> types_;
+  Numbering<uint32_t> cycle_numbers_;
   std::vector<analysis::CycleGroup> cycles_;
 };
 
@@ -267,12 +245,7 @@ std::string histories_answer(const trace::Reader& reader, const analysis::Calls&
     event_limit -= std::min(event_limit, kept.size());
     answer.begin_object().field("node", counted[index]).field("retains", retains).field("releases", releases);
     answer.field("omitted", omitted);
-    answer.objects("events", kept, [&](const analysis::HistoryEntry& entry) {
-      static constexpr std::array<std::string_view, 5> kSteps{"Allocate", "Retain", "Release", "Autorelease", "Free"};
-      answer.field("step", kSteps.at(static_cast<size_t>(entry.step))).field("time", entry.time);
-      answer.field("change", entry.change).field("count", entry.count).field("unpaired", entry.unpaired > 0);
-      answer.stack(entry.stack);
-    });
+    output::write_count_events(answer.results, kept);
     answer.end_object();
   }
   answer.end_array();

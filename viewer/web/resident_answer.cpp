@@ -23,15 +23,9 @@ std::string resident_answer(const trace::Reader& reader, const analysis::Calls& 
     if (std::find(accounts.begin(), accounts.end(), largest) == accounts.end()) accounts.front() = largest;
   }
   Answer answer(calls);
-  const auto stack_of = [&](const auto& row) { return answer.stacks.add(row.stack); };
   answer.objects("accounts", accounts, [&](const trace::ResidentAccount* account) {
-    output::write_resident(answer, reader, calls, *account, kAccountRows);
+    output::write_account_keys(answer.results, calls, *account, kAccountRows);
     answer.field("process", account->process).field("largest", account == largest);
-    answer.column("survivorStacks", first_rows(account->survivors, kAccountRows), stack_of);
-    answer.column("callStacks", first_rows(account->calls, kAccountRows), stack_of);
-    for (const analysis::ResidentRow& row : analysis::resident_rows(*account)) {
-      if (row.use == trace::Use::kMapped) answer.column("mappingStacks", first_rows(row.parts, kAccountRows), stack_of);
-    }
   });
   answer.field("omitted", all - accounts.size());
   return answer.close();

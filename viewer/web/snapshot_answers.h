@@ -17,9 +17,6 @@ class Answer;
 // `refusal` says why the trace supports no verdict. Leaks that were found all the same are shown, with that warning.
 std::string leaks_answer(const analysis::Calls& calls, const analysis::TraceLeaks& leaks, const std::string& refusal);
 
-// The keys of a ring and of its field to weaken.
-void write_cycle_keys(Answer& answer, const analysis::CycleGroup& cycle);
-
 std::string growth_answer(const trace::Reader& reader, const analysis::Calls& calls, std::optional<int> pid);
 
 // `processes` is indexed by ProcessId, and empty for all.

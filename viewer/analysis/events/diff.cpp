@@ -7,6 +7,7 @@
 #include "analysis/events/allocations.h"
 #include "analysis/replay/totals.h"
 #include "names/names.h"
+#include "support/numbering.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -39,7 +40,7 @@ class DiffBuilder {
   explicit DiffBuilder(DiffTree tree) : groupings_{GroupBy::kType, GroupBy::kFunction} {
     if (tree == DiffTree::kWithout) return;
     groupings_.push_back(GroupBy::kStack);
-    diff_.tree.push_back({.name = name_id("all")});
+    diff_.tree.push_back({.name = names_.add("all")});
   }
 
   void add_run(const trace::Reader& reader, bool is_after) {
@@ -77,20 +78,15 @@ class DiffBuilder {
     }
     diff_.types = changed_rows(types_);
     diff_.functions = changed_rows(functions_);
+    diff_.names = names_.keys();
     return std::move(diff_);
   }
 
  private:
-  uint32_t name_id(const std::string& name) {
-    const auto [known, is_new] = name_ids_.try_emplace(name, diff_.names.size());
-    if (is_new) diff_.names.push_back(name);
-    return known->second;
-  }
-
   std::vector<uint32_t> add_stacks(const Calls& calls) {
     std::vector<uint32_t> names(calls.function_count());
     for (FunctionId function = 0; function < names.size(); ++function)
-      names[function] = name_id(calls.stable_name(function));
+      names[function] = names_.add(calls.stable_name(function));
     const std::vector<trace::StackNode>& stacks = calls.catalog().stacks;
     std::vector<uint32_t> node_of_stack(stacks.size());
     for (trace::StackId stack = 1; stack < stacks.size(); ++stack) {
@@ -109,7 +105,7 @@ class DiffBuilder {
   Diff diff_;
   std::vector<GroupBy> groupings_;
   absl::flat_hash_map<std::string, Comparison> types_, functions_;
-  absl::flat_hash_map<std::string, uint32_t> name_ids_;
+  Numbering<std::string> names_;
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> children_;
 };
 

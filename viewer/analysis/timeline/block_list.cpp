@@ -44,7 +44,7 @@ class BlockSearch {
         calls_(calls),
         query_(query),
         categories_(calls),
-        from_(index.locate(query.scope.from)),
+        from_(index.locate(query.filter == BlockFilter::kAtPeak ? kStart : query.scope.from)),
         peak_(index.locate(query.peak)),
         to_(index.locate(query.scope.to)),
         is_wanted_(categories_.size()) {

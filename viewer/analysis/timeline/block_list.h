@@ -15,7 +15,7 @@ namespace heapscope::analysis {
 enum class BlockFilter : uint8_t { kAll, kPersistent, kTransient, kAtPeak };
 
 struct BlockQuery {
-  Scope scope;  // the blocks are born in its range
+  Scope scope;  // the blocks are born in its range; those of kAtPeak may be older
   Moment peak;
   BlockFilter filter = BlockFilter::kAll;
   std::function<bool(uint64_t category)> wants;

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/replay/totals.h"
 #include "analysis/timeline/lives.h"
 
 namespace heapscope::analysis {
@@ -195,11 +196,10 @@ class Surveyor {
  public:
   Surveyor(const trace::Reader& reader, const ActivityQuery& query)
       : scope_(query.scope),
-        sample_bytes_(reader.catalog().settings.sample_bytes),
         survey_{.origins = BlockSources(reader.catalog()),
                 .process_end = std::vector(reader.catalog().processes.size(), UINT64_MAX)},
         moments_(reader, query),
-        live_of_process_(reader.catalog().processes.size()) {
+        live_(reader.catalog()) {
     for (const trace::Thread& thread : reader.catalog().threads)
       is_counted_.push_back(scope_.has(thread.process, is_counted_.size()));
   }
@@ -236,11 +236,10 @@ class Surveyor {
     const std::span<const trace::Event> events = batch.events;
     const bool in_range = batch.in_range;
     OriginTally* const tallies = tallies_.data();
-    uint64_t level = level_;
     for (size_t at = 0; at < events.size(); ++at) {
       const trace::Event& event = events[at];
       if (origins_[at] != kNoOrigin) [[likely]] {
-        const Amount amount = weigh(sample_bytes_, event.size, event.block);
+        const Amount amount = live_.apply(event);
         const uint64_t change = change_by(event.kind, amount).bytes;
         OriginTally& tally = tallies[origins_[at]];
         tally.live += change;
@@ -248,25 +247,20 @@ class Surveyor {
           tally.allocated += allocated_by(event.kind, amount);
           tally.high = std::max(tally.high, tally.live);
         }
-        live_of_process_[event.process] += change;
-        level += change;
       } else if (event.kind == trace::EventKind::kProcessEnd && scope_.has(event.process)) {
-        level -= std::exchange(live_of_process_[event.process], 0);
+        live_.apply(event);
         survey_.process_end[event.process] = batch.first_index + at;
       }
-      levels_[at] = level;
+      levels_[at] = live_.total();
     }
-    level_ = level;
   }
 
   const Scope& scope_;
-  const uint64_t sample_bytes_;
   Survey survey_;
   MomentFinder moments_;
   std::vector<uint8_t> is_counted_;  // by thread
   std::vector<OriginTally> tallies_;
-  std::vector<uint64_t> live_of_process_;
-  uint64_t level_ = 0;
+  LiveBytes live_;
   uint32_t origins_[trace::kLongestBatch];  // these two, for each event of the batch
   uint64_t levels_[trace::kLongestBatch];
 };

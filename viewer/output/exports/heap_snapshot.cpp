@@ -4,6 +4,7 @@
 #include "names/names.h"
 #include "output/exports/graphs.h"
 #include "output/writers/json_writer.h"
+#include "support/numbering.h"
 
 namespace heapscope::output {
 namespace {
@@ -51,7 +52,7 @@ class HeapSnapshotWriter {
     for (const char* empty : {"trace_function_infos", "trace_tree", "samples", "locations"})
       json_.key(empty).begin_array().end_array();
     json_.key("strings").begin_array();
-    for (const std::string& text : strings_) json_.value(text);
+    for (const std::string& text : strings_.keys()) json_.value(text);
     json_.end_array().end_object().finish();
   }
 
@@ -60,16 +61,10 @@ class HeapSnapshotWriter {
 
   uint64_t top_edges() const { return kOwnNodes - 1 + graph_.snapshot().roots.size(); }
 
-  uint64_t string_id(const std::string& text) {
-    const auto [known, is_new] = string_ids_.try_emplace(text, strings_.size());
-    if (is_new) strings_.push_back(text);
-    return known->second;
-  }
-
   uint64_t block_name(NodeId block) {
     const trace::TypeId type = graph_.type_id(block);
     const auto [known, is_new] = block_names_.try_emplace(std::pair(type, type ? 0 : graph_.block(block).size));
-    if (is_new) known->second = string_id(names::short_type(graph_.name(block), SIZE_MAX));
+    if (is_new) known->second = strings_.add(names::short_type(graph_.name(block), SIZE_MAX));
     return known->second;
   }
 
@@ -78,14 +73,14 @@ class HeapSnapshotWriter {
       json_.value(type).value(name).value(id).value(size).value(edges).value(0).value(0);
     };
     json_.key("nodes").begin_array();
-    add(kV8Synthetic, string_id(""), 1, 0, top_edges());
-    add(kV8Object, string_id("(leaked)"), 2, 0, leaked_.size());
-    add(kV8Object, string_id("(not reached, but no leak)"), 4, 0, unreached_.size());
+    add(kV8Synthetic, strings_.add(""), 1, 0, top_edges());
+    add(kV8Object, strings_.add("(leaked)"), 2, 0, leaked_.size());
+    add(kV8Object, strings_.add("(not reached, but no leak)"), 4, 0, unreached_.size());
     // A block has the same odd id in every snapshot of a trace, so DevTools can compare two.
     for (NodeId node = 0; node < graph_.node_count(); ++node) {
       const size_t edges = graph_.edges_of(node).size();
       if (graph_.is_root(node)) {
-        add(kV8Object, string_id(graph_.name(node)), 6 + 2 * (node - graph_.block_count()), 0, edges);
+        add(kV8Object, strings_.add(graph_.name(node)), 6 + 2 * (node - graph_.block_count()), 0, edges);
       } else {
         add(kV8Object, block_name(node), 3 + 2 * graph_.block(node).number, graph_.block(node).size, edges);
       }
@@ -106,8 +101,8 @@ class HeapSnapshotWriter {
     }
     for (NodeId node = 0; node < graph_.node_count(); ++node) {
       for (const trace::Edge& edge : graph_.edges_of(node)) {
-        const uint64_t name =
-            edge.field ? string_id(graph_.catalog().text(edge.field)) : string_id(fmt::format("+{}", edge.offset));
+        const uint64_t name = edge.field ? strings_.add(graph_.catalog().text(edge.field))
+                                         : strings_.add(fmt::format("+{}", edge.offset));
         add(graph_.keeps_alive(node, edge) ? kV8Property : kV8Weak, name, kOwnNodes + edge.to);
       }
     }
@@ -117,8 +112,7 @@ class HeapSnapshotWriter {
   JsonWriter json_;
   const analysis::MemoryGraph& graph_;
   std::vector<NodeId> leaked_, unreached_;
-  std::vector<std::string> strings_;
-  absl::flat_hash_map<std::string, uint64_t> string_ids_;
+  Numbering<std::string> strings_;
   absl::flat_hash_map<std::pair<trace::TypeId, uint64_t>, uint64_t> block_names_;
 };
 

@@ -4,6 +4,7 @@
 #include "names/names.h"
 #include "output/exports/profiles.h"
 #include "output/writers/compress.h"
+#include "support/numbering.h"
 #include "support/text.h"
 
 namespace heapscope::output {
@@ -62,7 +63,7 @@ class PprofEncoder {
     for (trace::ModuleId module = 1; module < catalog_.modules.size(); ++module) add_mapping(module);
     for (const trace::FrameId frame : locations_) add_location(frame);
     for (const Function& called : functions_) add_function(called);
-    for (const std::string& text : strings_) profile_.add_string(profile::kString, text);
+    for (const std::string& text : strings_.keys()) profile_.add_string(profile::kString, printable(text));
     return std::move(bytes_);
   }
 
@@ -83,11 +84,7 @@ class PprofEncoder {
     return known->second;
   }
 
-  uint64_t string_id(const std::string& text) {
-    const auto [known, is_new] = string_ids_.try_emplace(text, strings_.size());
-    if (is_new) strings_.push_back(printable(text));
-    return known->second;
-  }
+  uint64_t string_id(const std::string& text) { return strings_.add(text); }
 
   void add_value_type(uint32_t field, const char* type, const char* unit) {
     protozero::pbf_writer message(profile_, field);
@@ -168,8 +165,7 @@ class PprofEncoder {
   std::vector<uint32_t> location_ids_;  // for each frame; 0 while no sample has it
   std::vector<Function> functions_;
   absl::flat_hash_map<Function, uint64_t> function_ids_;
-  std::vector<std::string> strings_;
-  absl::flat_hash_map<std::string, uint64_t> string_ids_;
+  Numbering<std::string> strings_;
 };
 
 }  // namespace

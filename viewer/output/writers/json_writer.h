@@ -34,6 +34,23 @@ class JsonWriter {
 
   JsonWriter& field(std::string_view name, const auto& content) { return key(name).value(content); }
 
+  // A key whose value is an array of what `write` writes for each item.
+  void list(std::string_view name, const auto& items, const auto& write) {
+    key(name).begin_array();
+    for (const auto& item : items) write(item);
+    end_array();
+  }
+  void column(std::string_view name, const auto& items, const auto& get) {
+    list(name, items, [&](const auto& item) { value(get(item)); });
+  }
+  void objects(std::string_view name, const auto& items, const auto& write_keys) {
+    list(name, items, [&](const auto& item) {
+      begin_object();
+      write_keys(item);
+      end_object();
+    });
+  }
+
   void finish();  // ends the line and hands the rest to the stream
   std::string take();
 

@@ -24,10 +24,15 @@ inline std::string_view before_element(std::string_view path, EdgeFlags flags) {
   return (flags & kElement) != 0 ? path.substr(0, path.find(kElementStart)) : path;
 }
 
+// The path up to its last captured variable: "on_click" for "on_click captures self".
+inline std::string_view before_capture(std::string_view path, EdgeFlags flags) {
+  return (flags & kCapture) != 0 ? path.substr(0, path.rfind(kCaptureStart)) : path;
+}
+
 // The path from its last captured variable on: "self" for "on_click captures self". Empty if it has none.
 inline std::string_view from_capture(std::string_view path, EdgeFlags flags) {
-  const size_t at = (flags & kCapture) != 0 ? path.rfind(kCaptureStart) : std::string_view::npos;
-  return at == std::string_view::npos ? std::string_view() : path.substr(at + kCaptureStart.size());
+  const size_t before = before_capture(path, flags).size();
+  return before == path.size() ? std::string_view() : path.substr(before + kCaptureStart.size());
 }
 
 }  // namespace heapscope::trace

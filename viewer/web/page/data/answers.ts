@@ -1,4 +1,5 @@
 // The answers that viewer/web/*_answer.cpp write. Times are nanoseconds since the recording began; sizes are bytes.
+// Keys in snake_case, and the objects that have them, are those of the commands (docs/json.md).
 // Long lists are tables of columns: entry i is made of item i of every array.
 
 export type Name = readonly [whole: string, short?: string];
@@ -6,11 +7,13 @@ export type Name = readonly [whole: string, short?: string];
 export type FrameRole = 'program' | 'installed' | 'runtime' | 'merged' | 'thread';
 
 export interface StackTable {
-  functions: { name: Name; module: string }[];
+  // A function without a name goes by its module and offset.
+  functions: { name: Name; module: string; unnamed?: true }[];
   files: string[];
   locations: [symbol: number, file: number, line: number, role: FrameRole][];
-  // Node 0 is the empty stack. The caller of node i is node i - up[i].
-  nodes: { up: number[]; location: number[] };
+  // Node 0 is the empty stack. The caller of node i is node i - up[i]. `responsible` is the location that answers
+  // for the stack, or -1.
+  nodes: { up: number[]; location: number[]; responsible: number[] };
 }
 
 export interface Process {
@@ -114,16 +117,18 @@ export interface SourcesAnswer {
   files: SourceFile[];
 }
 
-export type RunFigures = Record<'all' | 'persistent' | 'peak', { count: number; bytes: number }>;
+export type RunFigures = Record<`${'' | 'persistent_' | 'at_peak_'}${'count' | 'bytes'}`, number>;
 
 export interface Compared {
-  runs: [before: RunFigures, after: RunFigures];
+  old: RunFigures;
+  new: RunFigures;
 }
 
-export interface DiffAnswer extends Compared {
+export interface DiffAnswer {
   files: [string, string];
-  types: (Compared & { name: Name })[];
-  functions: (Compared & { name: Name })[];
+  total: Compared;
+  types: (Compared & { type: Name })[];
+  functions: (Compared & { function: string })[];
   // Node 0 is the root, and each node's figures include those of its callees.
   tree: (Compared & { parent: number; name: number })[];
   names: string[];

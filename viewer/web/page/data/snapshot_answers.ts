@@ -20,6 +20,8 @@ export interface Total {
   bytes: number;
 }
 
+export type Amounts<Names extends string> = Record<`${Names}_${keyof Total}`, number>;
+
 export interface Position {
   file: string;
   line: number;
@@ -37,49 +39,57 @@ export interface Link {
   strength: Strength;
   fromNode: number;
   toNode: number;
-  repeats: number;
-  // Whether the field is a closure's capture.
-  capture: boolean;
+  repeats?: number;
+  // Edges of a very long path that were left out before this one.
+  skipped?: number;
+  // "Keeper.orchard"
+  label: string;
+  fromClosure: boolean;
+  // The captured variable, if it has a name. Its closure is `from`, or lies inside it.
+  capture: string;
+  // For a closure that lies inside `from`: "Button.on_click".
+  closureField?: string;
 }
 
 export interface Cycle {
-  links: Link[];
+  edges: Link[];
   length: number;
   likely: boolean;
-  weaken: number;
+  weaken: Link;
+  weakenIndex: number;
   advice: string;
   // Of the field to weaken; the file is empty if that is not known.
   declared: Position;
+  stack: number;
 }
 
 export interface CycleGroup extends Cycle {
   count: number;
-  held: Total;
-  stack: number;
+  blocks: number;
+  bytes: number;
   example: Example;
 }
 
-export interface LostGroup {
+export interface LostPart extends Total {
   category: Category;
   stack: number;
+}
+
+export interface LostGroup extends LostPart {
   structures: number;
-  held: Total;
-  parts: { category: Category; stack: number; blocks: Total }[];
+  parts: LostPart[];
   unreleased: number;
-  unpairedRetains: number[];
+  unpaired_retains: number[];
   example: Example;
 }
 
-export interface LeaksAnswer {
+export interface LeaksAnswer extends Amounts<'leaked' | 'suppressed' | 'reachable'> {
   // Why there is no verdict; empty if there is one.
   refusal: string;
   stacks: StackTable;
   cycles: CycleGroup[];
   lost: LostGroup[];
-  weaklyHeld: { name: Name; held: Total; holder: Link; example: Example }[];
-  leaked: Total;
-  suppressed: Total;
-  reachable: Total;
+  weakly_held: (Total & { type: Name; holder: Link; example: Example })[];
   notes: string[];
 }
 
@@ -154,7 +164,7 @@ export interface Layout {
   known: boolean;
   size: number;
   alignment: number;
-  header: number;
+  header_size: number;
   fields: Field[];
   gaps: { offset: number; size: number; header: boolean }[];
 }
@@ -180,18 +190,18 @@ export interface ObjectsAnswer {
   stacks: StackTable;
   nodes: GraphNode[];
   layouts: Layout[];
-  // `stack` allocated the holder of the field to weaken.
-  cycles: (Cycle & { stack: number })[];
+  // The stack of each allocated the holder of the field to weaken.
+  cycles: Cycle[];
   objects: ObjectDetail[];
 }
 
 export interface CountEvent {
-  step: string;
-  time: number;
+  event: string;
+  time_ns: number;
   change: number;
   // Afterwards.
   count: number;
-  unpaired: boolean;
+  unpaired: number;
   stack: number;
 }
 
@@ -200,17 +210,14 @@ export interface HistoriesAnswer {
   histories: { node: number; retains: number; releases: number; omitted: number; events: CountEvent[] }[];
 }
 
-export interface Turnover {
-  born: Total;
-  freed: Total;
-}
+export type Turnover = Amounts<'born' | 'freed' | 'net'>;
 
 export interface Owner {
   name: string;
   type: Name;
   path: Link[];
-  netBytes: number;
-  netEntries: number;
+  net_bytes: number;
+  net_entries: number;
   stack: number;
 }
 
@@ -218,12 +225,13 @@ export interface Generation extends Turnover {
   name: string;
   from: number;
   to: number;
-  types: (Turnover & { name: Name })[];
+  types: (Turnover & { type: Name })[];
   stacks: (Turnover & { stack: number })[];
-  // Absent unless it ends in a snapshot.
-  owners?: Owner[];
+  // False unless it ends in a snapshot.
+  hasOwners: boolean;
+  owners: Owner[];
   // The earlier generation from whose start the owners are counted, for want of a snapshot in between.
-  ownersSince?: string;
+  owners_since?: string;
 }
 
 export interface GrowthAnswer {
@@ -233,7 +241,6 @@ export interface GrowthAnswer {
   notes: string[];
 }
 
-// As `heapscope resident --json` has it, and its stacks once more in the page's form, in the order of their lists.
 export interface Account {
   process: number;
   name: string;
@@ -243,12 +250,14 @@ export interface Account {
   swapped_bytes: number;
   lazily_freed_bytes: number;
   cause: string;
-  rows: { use: string; label: string; bytes: number; parts: (Total & { name: string; mapped_bytes?: number })[] }[];
-  survivors: (Total & { site: string; pinned_bytes: number })[];
-  calls: (Total & { call: string; site: string })[];
-  mappingStacks?: number[];
-  survivorStacks: number[];
-  callStacks: number[];
+  rows: {
+    use: string;
+    label: string;
+    bytes: number;
+    parts: (Total & { name: string; mapped_bytes?: number; stack?: number })[];
+  }[];
+  survivors: (Total & { site: string; pinned_bytes: number; stack: number })[];
+  calls: (Total & { call: string; site: string; stack: number })[];
 }
 
 export interface ResidentAnswer {

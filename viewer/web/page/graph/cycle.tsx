@@ -1,20 +1,18 @@
-import type { Cycle, Link as GraphLink } from '../data/snapshot_answers';
+import type { Cycle, CycleGroup, Link as GraphLink, Total } from '../data/snapshot_answers';
 import { count, short, whole } from '../model/format';
 import { Prose, Symbol } from '../parts/controls';
 
-export function fieldName(link: GraphLink): string {
-  return `${short(link.from)}${/^[[+]/.test(link.field) ? '' : '.'}${link.field}`;
-}
+export const heldBy = ({ blocks, bytes }: CycleGroup): Total => ({ count: blocks, bytes });
 
 // What to change, in words: "`Keeper.orchard`", or "the capture of `self` in `Kettle.onBoil`".
 export function Culprit({ cycle }: { cycle: Cycle }): JSX.Element {
-  const link = cycle.links[cycle.weaken];
-  if (!link.capture) return <code title={whole(link.from)}>{fieldName(link)}</code>;
-  const holder = cycle.links[(cycle.weaken + cycle.links.length - 1) % cycle.links.length];
+  const { weaken, edges, weakenIndex } = cycle;
+  if (!weaken.fromClosure && !weaken.capture) return <code title={whole(weaken.from)}>{weaken.label}</code>;
+  const holder = weaken.fromClosure ? edges[(weakenIndex + edges.length - 1) % edges.length] : weaken;
   return (
     <>
-      the capture of <code>{/^[#+]|^$/.test(link.field) ? short(link.to) : link.field}</code> in{' '}
-      <code title={whole(holder.from)}>{fieldName(holder)}</code>
+      the capture of <code>{weaken.capture || short(weaken.to)}</code> in{' '}
+      <code title={whole(holder.from)}>{weaken.fromClosure ? holder.label : weaken.closureField}</code>
     </>
   );
 }
@@ -39,10 +37,16 @@ export function Chain({ links, weaken }: { links: GraphLink[]; weaken?: number }
       {links.length > 0 && <Symbol name={links[0].from} />}
       {links.map((link, index) => (
         <span key={index} className="hop">
+          {link.skipped && (
+            <>
+              <span className="arrow">… {count(link.skipped)} more …</span>
+              <Symbol name={link.from} />
+            </>
+          )}
           <span className={`arrow ${link.strength} ${index === weaken ? 'weaken' : ''}`} title={link.strength}>
             {link.field}
             {link.strength !== 'strong' && link.strength !== 'unknown' && ` (${link.strength})`}
-            {link.repeats > 1 && ` ×${count(link.repeats)}`}
+            {link.repeats && ` ×${count(link.repeats)}`}
           </span>
           <Symbol name={link.to} />
         </span>

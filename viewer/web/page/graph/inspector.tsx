@@ -4,7 +4,7 @@ import { useAnswer } from '../data/ask';
 import type { Field, GraphNode, Layout } from '../data/snapshot_answers';
 import { count, counted, instant, short, size, whole } from '../model/format';
 import { useScope } from '../model/scope';
-import { stackOf } from '../model/stacks';
+import { responsibleOf, stackOf } from '../model/stacks';
 import { Bytes, CategoryName, Facts, Link, Prose, Symbol } from '../parts/controls';
 import { AllocationStack, Responsible, SourceLink, Stack } from '../parts/stack';
 import { isLeak, STATUS_TEXT } from './objects';
@@ -112,22 +112,22 @@ function History({ snapshot, id }: { snapshot: number; id: number }): JSX.Elemen
       <ol className="history">
         {history.events.map(
           (event, index) =>
-            (!unpaired || event.unpaired) && (
+            (!unpaired || event.unpaired > 0) && (
               <li key={index} className={event.unpaired ? 'unpaired' : undefined}>
                 <div>
                   <button
                     className="plain"
                     aria-expanded={open === index}
                     onClick={() => setOpen(open === index ? undefined : index)}
-                    title={`At ${instant(event.time, trace.duration / 1e5)}. Click for the stack.`}
+                    title={`At ${instant(event.time_ns, trace.duration / 1e5)}. Click for the stack.`}
                   >
-                    {event.step}
+                    {event.event[0].toUpperCase() + event.event.slice(1)}
                     {Math.abs(event.change) > 1 && ` ×${Math.abs(event.change)}`}
                   </button>
                   <span className="weight" title="The count afterwards">
                     {event.count}
                   </span>
-                  <Responsible stack={stackOf(stacks, event.stack)} />
+                  <Responsible frame={responsibleOf(stacks, event.stack)} />
                 </div>
                 {open === index && <Stack stack={stackOf(stacks, event.stack)} />}
               </li>
@@ -197,7 +197,7 @@ export function Inspector({ snapshot, objects, id }: { snapshot: number; objects
             block && (
               <>
                 <Bytes value={node.size} />
-                {!!layout?.header && <span className="muted">, {size(layout.header)} of it a header</span>}
+                {!!layout?.header_size && <span className="muted">, {size(layout.header_size)} of it a header</span>}
               </>
             ),
           ],

@@ -4,7 +4,6 @@ import { useAnswer } from '../data/ask';
 import { go, oneOf, usePlace, wholeNumber } from '../data/location';
 import type { KindsAnswer } from '../data/snapshot_answers';
 import { inBlocks } from '../model/format';
-import { responsibleFrame } from '../model/stacks';
 import { Choice, Empty, Link, Missing } from '../parts/controls';
 import { Excerpt } from '../parts/source';
 import { SourceLink } from '../parts/stack';
@@ -25,7 +24,7 @@ const SHAPES = [
 
 // The field's declaration if that is known; else the line that made its holder, which for a closure is the closure.
 function Remedy({ cycle }: { cycle: NonNullable<HeapObject['cycle']> }): JSX.Element {
-  const at = cycle.declared.file ? cycle.declared : responsibleFrame(cycle.stack.filter((frame) => frame.line > 0));
+  const at = cycle.declared.file ? cycle.declared : cycle.site?.line ? cycle.site : undefined;
   return (
     <div className="remedy">
       <p>
@@ -79,7 +78,7 @@ function Explorer({ snapshot, answer }: { snapshot: number; answer: KindsAnswer 
           )}
           <span className="spring" />
           {focus?.cycle && !onRing && (
-            <Link to={{ object: focus.cycle.links[0].fromNode, node: undefined, open: undefined, cycle: undefined }}>
+            <Link to={{ object: focus.cycle.edges[0].fromNode, node: undefined, open: undefined, cycle: undefined }}>
               Show its cycle
             </Link>
           )}

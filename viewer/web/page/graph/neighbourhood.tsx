@@ -20,7 +20,7 @@ interface Drawing {
 
 function draw(objects: Objects, focus: HeapObject, open: string[]): Drawing {
   const drawing: Drawing = { boxes: new Map(), arrows: new Map() };
-  const culprit = focus.cycle?.links[focus.cycle.weaken];
+  const culprit = focus.cycle?.weaken;
   const addNode = (id: number): string => {
     drawing.boxes.set(String(id), {
       caption: captionOf(objects.node(id) as GraphNode),

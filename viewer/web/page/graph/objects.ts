@@ -3,13 +3,13 @@ import { useMemo } from 'react';
 import { useAnswers } from '../data/ask';
 import type { Reply } from '../data/ask';
 import type { Cycle, GraphNode, Layout, ObjectDetail, ObjectsAnswer, Status } from '../data/snapshot_answers';
-import { stackOf } from '../model/stacks';
+import { responsibleOf, stackOf } from '../model/stacks';
 import type { Frame } from '../model/stacks';
 
 export interface HeapObject extends Omit<ObjectDetail, 'stack' | 'layout' | 'cycle'> {
   stack: Frame[];
   layout?: Layout;
-  cycle?: Cycle & { stack: Frame[] };
+  cycle?: Cycle & { site?: Frame };
 }
 
 // What is known so far of one snapshot. Every node that an object mentions is known; its own details may not be.
@@ -35,7 +35,7 @@ function indexOf(answer: ObjectsAnswer): Objects {
         ...detail,
         stack: stackOf(answer.stacks, detail.stack),
         layout: answer.layouts[detail.layout ?? -1],
-        cycle: cycle && { ...cycle, stack: stackOf(answer.stacks, cycle.stack) },
+        cycle: cycle && { ...cycle, site: responsibleOf(answer.stacks, cycle.stack) },
       };
     },
   };

@@ -19,7 +19,7 @@ export function Ring({
   selected: number;
   onSelect: (node: number) => void;
 }): JSX.Element {
-  const { links } = cycle;
+  const { edges: links } = cycle;
   const captions = links.map(({ from, fromNode }): Caption => {
     const node = objects.node(fromNode);
     return node ? captionOf(node) : { title: short(from), subtitle: '', hint: whole(from), className: 'leaked' };
@@ -36,7 +36,7 @@ export function Ring({
     Math.abs(point.y - pointAt(box).y) > BOX_HEIGHT / 2 + 2;
 
   return (
-    <Canvas width={2 * centre.x} height={2 * centre.y} anchor={pointAt(cycle.weaken + 0.5)}>
+    <Canvas width={2 * centre.x} height={2 * centre.y} anchor={pointAt(cycle.weakenIndex + 0.5)}>
       {links.map((link, index) => {
         const arc = Array.from({ length: ARC_STEPS }, (_, step) => pointAt(index + step / ARC_STEPS)).filter(
           (point) => outside(point, index) && outside(point, index + 1),
@@ -48,9 +48,9 @@ export function Ring({
               .x(({ x }) => x)
               .y(({ y }) => y)(arc)}
             at={arc[arc.length >> 1] ?? pointAt(index + 0.5)}
-            field={link.repeats > 1 ? `${link.field} ×${count(link.repeats)}` : link.field}
+            field={link.repeats ? `${link.field} ×${count(link.repeats)}` : link.field}
             strength={link.strength}
-            weaken={index === cycle.weaken}
+            weaken={index === cycle.weakenIndex}
           />
         );
       })}
@@ -60,7 +60,7 @@ export function Ring({
           at={pointAt(index)}
           caption={captions[index]}
           selected={link.fromNode === selected}
-          stacked={link.repeats > 1}
+          stacked={link.repeats !== undefined}
           onClick={() => onSelect(link.fromNode)}
         />
       ))}

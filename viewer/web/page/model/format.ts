@@ -1,5 +1,5 @@
 import type { Name } from '../data/answers';
-import type { Total } from '../data/snapshot_answers';
+import type { Amounts, Total } from '../data/snapshot_answers';
 
 type Units = readonly (readonly [name: string, factor: number])[];
 
@@ -40,10 +40,17 @@ function unitFor(amount: number, units: Units): Units[number] {
   return units.reduce((best, unit) => (amount >= unit[1] * 0.9995 ? unit : best));
 }
 
+// An exact tie goes to the even digit, as in the terminal; `toFixed` alone would round it up.
+function fixed(value: number, decimals: number): string {
+  const isTie = (value * 2 ** (decimals + 1)) % 2 === 1;
+  const scale = 10 ** decimals;
+  return (isTie ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(decimals);
+}
+
 function quantity(amount: number, units: Units): string {
   const [name, factor] = unitFor(amount, units);
   const value = amount / factor;
-  return `${value.toFixed(factor === 1 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${name}`;
+  return `${fixed(value, factor === 1 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${name}`;
 }
 
 function trimmed(amount: number, units: Units, digits: number): string {
@@ -78,11 +85,15 @@ export function signed(amount: number, format: (amount: number) => string): stri
 
 export function percent(part: number, total: number): string {
   const share = total > 0 ? (100 * part) / total : 0;
-  return share > 0 && share < 0.05 ? '<0.1%' : `${share.toFixed(share > 0 && share < 9.95 ? 1 : 0)}%`;
+  return share > 0 && share < 0.05 ? '<0.1%' : `${fixed(share, share > 0 && share < 9.95 ? 1 : 0)}%`;
 }
 
 export function counted(amount: number, noun: string, plural = `${noun}s`): string {
   return `${count(amount)} ${Math.round(amount) === 1 ? noun : plural}`;
+}
+
+export function amountOf<Names extends string>(amounts: Amounts<Names>, name: Names): Total {
+  return { count: amounts[`${name}_count`], bytes: amounts[`${name}_bytes`] };
 }
 
 export const inBlocks = (total: Total): string => `${size(total.bytes)} in ${counted(total.count, 'block')}`;

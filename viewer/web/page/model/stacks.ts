@@ -7,6 +7,7 @@ export interface Frame {
   file: string;
   line: number;
   role: FrameRole;
+  unnamed?: true;
   // The same for all frames of one function.
   symbol: number;
 }
@@ -44,15 +45,8 @@ export function systemTest(stack: Frame[]): (frame: Frame) => boolean {
   return () => false;
 }
 
-// Others go by their module and offset.
-export function isNamed(frame: Frame): boolean {
-  return !/\+0x[\da-f]+$/.test(frame.name[0]);
-}
-
-export function responsibleFrame(stack: Frame[]): Frame | undefined {
-  const isSystem = systemTest(stack);
-  const own = stack.filter((frame) => !isSystem(frame) && frame.role !== 'merged');
-  return own.find(isNamed) ?? own[0] ?? stack[0];
+export function responsibleOf(table: StackTable, node: number): Frame | undefined {
+  return framesOf(table)[table.nodes.responsible[node]];
 }
 
 export function frameMatcher(search: string | undefined): (frame: Frame | undefined) => boolean {

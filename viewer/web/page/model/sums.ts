@@ -5,7 +5,7 @@ export const MEASURES = [
   ['all', 'All', 'Every block allocated in the range'],
   ['persistent', 'Persistent', 'Allocated in the range and not freed by its end'],
   ['transient', 'Transient', 'Allocated and freed in the range'],
-  ['peak', 'At peak', 'Allocated in the range and alive at its highest point'],
+  ['peak', 'At peak', 'Alive at the highest point of the range, however old'],
 ] as const;
 export type Measure = (typeof MEASURES)[number][0];
 
@@ -75,10 +75,13 @@ export function rangeOf(moments: number[], live: Float64Array, fromTime?: number
   const last = moments.length - 1;
   const from = Math.min(fromTime === undefined ? 0 : nearestMoment(moments, fromTime), last - 1);
   const to = Math.max(toTime === undefined ? last : nearestMoment(moments, toTime), from + 1);
-  let peak = from + 1;
+  let peak = from;
   for (let moment = peak; moment <= to; moment++) if (live[moment] > live[peak]) peak = moment;
   return { from, to, peak };
 }
+
+// `born` and `until` are slices.
+export const isAliveAt = (moment: number, born: number, until: number): boolean => born < moment && moment <= until;
 
 export function sumSites({ cells, sites }: ActivityAnswer, lanes: boolean[], range: Range): SiteFigures {
   const columns = (): SiteFigures[Measure] => ({
@@ -93,11 +96,12 @@ export function sumSites({ cells, sites }: ActivityAnswer, lanes: boolean[], ran
   for (let cell = 0; cell < cells.site.length; cell++) {
     const site = cells.site[cell];
     const born = cells.born[cell];
-    if (born < range.from || born >= range.to || !lanes[sites.lane[site]]) continue;
+    if (!lanes[sites.lane[site]]) continue;
     const until = born + cells.span[cell];
+    if (isAliveAt(range.peak, born, until)) add(sums.peak, site, cell);
+    if (born < range.from || born >= range.to) continue;
     add(sums.all, site, cell);
     add(cells.freed[cell] && until < range.to ? sums.transient : sums.persistent, site, cell);
-    if (born < range.peak && range.peak <= until) add(sums.peak, site, cell);
   }
   return sums;
 }
@@ -111,7 +115,7 @@ export function noFigures(): Figures {
 export function sumGroups<Key>(sums: SiteFigures, groupOf: (site: number) => Key | undefined): Map<Key, Figures> {
   const groups = new Map<Key, Figures>();
   for (let site = 0; site < sums.all.count.length; site++) {
-    const key = sums.all.count[site] > 0 ? groupOf(site) : undefined;
+    const key = sums.all.count[site] + sums.peak.count[site] > 0 ? groupOf(site) : undefined;
     if (key === undefined) continue;
     const figures = groups.get(key) ?? noFigures();
     groups.set(key, figures);

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 
 import type { Position } from '../data/snapshot_answers';
 import { baseName, counted } from '../model/format';
-import { isNamed, responsibleFrame, systemTest } from '../model/stacks';
+import { systemTest } from '../model/stacks';
 import type { Frame } from '../model/stacks';
 import { Link, Symbol } from './controls';
 
@@ -19,7 +19,7 @@ export function SourceLink({ at }: { at: Position }): JSX.Element | null {
 
 // The line if it is known, else the module.
 export function Whereabouts({ frame }: { frame: Frame }): JSX.Element | null {
-  if (!frame.file && !isNamed(frame)) return null;
+  if (!frame.file && frame.unnamed) return null;
   return frame.file ? (
     <SourceLink at={frame} />
   ) : (
@@ -30,8 +30,7 @@ export function Whereabouts({ frame }: { frame: Frame }): JSX.Element | null {
 }
 
 // "parse lexer.c:12", for a sentence or a cell.
-export function Responsible({ stack, nameless }: { stack: Frame[]; nameless?: boolean }): JSX.Element {
-  const frame = responsibleFrame(stack);
+export function Responsible({ frame, nameless }: { frame?: Frame; nameless?: boolean }): JSX.Element {
   if (!frame) return <span className="muted">an unknown place</span>;
   return (
     <>

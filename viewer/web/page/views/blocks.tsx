@@ -5,8 +5,8 @@ import { served, useAnswer } from '../data/ask';
 import { count, counted, duration, inBlocks, instant, whole } from '../model/format';
 import { threadName, useMeasure, useScope } from '../model/scope';
 import type { Scope } from '../model/scope';
-import { stackOf } from '../model/stacks';
-import { MEASURES, noFigures, sumGroups } from '../model/sums';
+import { responsibleOf, stackOf } from '../model/stacks';
+import { isAliveAt, MEASURES, noFigures, sumGroups } from '../model/sums';
 import type { Measure } from '../model/sums';
 import { Bytes, CategoryName, Choice, Empty, Footnote, Link, Missing } from '../parts/controls';
 import { AllocationStack, Responsible } from '../parts/stack';
@@ -22,16 +22,15 @@ function blocksIn(
   return blocks.filter((block) => {
     if (!block.slices) return true;
     const [born, until] = block.slices;
+    const inRange = born >= range.from && born < range.to;
     const fits = {
-      all: true,
-      persistent: until >= range.to,
-      transient: until < range.to,
-      peak: born < range.peak && range.peak <= until,
+      all: inRange,
+      persistent: inRange && until >= range.to,
+      transient: inRange && until < range.to,
+      peak: isAliveAt(range.peak, born, until),
     };
     return (
       whole(categories[block.category].name) === name &&
-      born >= range.from &&
-      born < range.to &&
       fits[measure] &&
       (thread ?? block.thread) === block.thread &&
       (process === undefined || process === trace.threads[block.thread].process)
@@ -73,7 +72,7 @@ function columnsFor({ stacks }: BlocksAnswer, { trace }: Scope): Column<Block>[]
       order: thread,
       cell: (block) => <span className="symbol">{thread(block)}</span>,
     },
-    { key: 'caller', title: 'Responsible Caller', cell: ({ stack }) => <Responsible stack={stackOf(stacks, stack)} /> },
+    { key: 'caller', title: 'Responsible Caller', cell: ({ stack }) => <Responsible frame={responsibleOf(stacks, stack)} /> },
   ];
 }
 

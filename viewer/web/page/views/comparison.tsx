@@ -24,12 +24,20 @@ const COMPARED = [
   ['persistent', 'Persistent'],
   ['all', 'All'],
 ] as const;
+const PREFIXES = { peak: 'at_peak_', persistent: 'persistent_', all: '' } as const;
 const DEEPEST_CALL = 400;
 
 type Figure = (run: RunFigures) => number;
 type Row = Compared & { name: Name };
 
-const changeIn = ({ runs }: Compared, figure: Figure): number => figure(runs[1]) - figure(runs[0]);
+const runsOf = (row: Compared): RunFigures[] => [row.old, row.new];
+const changeIn = (row: Compared, figure: Figure): number => figure(row.new) - figure(row.old);
+
+function rowsOf({ types, functions }: DiffAnswer, view: string): Row[] {
+  return view === 'types'
+    ? types.map((row) => ({ ...row, name: row.type }))
+    : functions.map((row) => ({ ...row, name: [row.function] }));
+}
 
 function Amount({ unit, ...amount }: { unit: 'bytes' | 'count'; value: number; change?: boolean }): JSX.Element {
   return unit === 'bytes' ? <Bytes {...amount} /> : <Count {...amount} />;
@@ -45,10 +53,11 @@ function differenceTree({ tree, names }: DiffAnswer, figure: Figure): CallNode {
   const frames = names.map(
     (name, symbol): Frame => ({ name: [name], module: '', file: '', line: 0, role: 'program', symbol }),
   );
-  const own = tree.map(({ runs }) => runs.map(figure));
+  const own = tree.map((call) => runsOf(call).map(figure));
   const paths: Frame[][] = [[]];
-  tree.forEach(({ parent, name, runs }, node) => {
+  tree.forEach(({ parent, name, ...call }, node) => {
     if (node === 0) return;
+    const runs = runsOf(call);
     runs.forEach((run, side) => (own[parent][side] -= figure(run)));
     const unused = figure(runs[0]) + figure(runs[1]) === 0;
     paths.push(unused || paths[parent].length === DEEPEST_CALL ? paths[parent] : [...paths[parent], frames[name]]);
@@ -98,8 +107,8 @@ function Changes({ rows, figure, title }: { rows: Row[]; figure: Figure; title: 
           title: side,
           width: 120,
           numeric: true,
-          order: ({ runs }) => figure(runs[run]),
-          cell: ({ runs }) => <Amount unit={unit} value={figure(runs[run])} />,
+          order: (row) => figure(runsOf(row)[run]),
+          cell: (row) => <Amount unit={unit} value={figure(runsOf(row)[run])} />,
         }),
       ),
       {
@@ -115,7 +124,7 @@ function Changes({ rows, figure, title }: { rows: Row[]; figure: Figure; title: 
         title: '',
         width: 90,
         numeric: true,
-        cell: ({ runs }) => relativeChange(figure(runs[0]), figure(runs[1])),
+        cell: (row) => relativeChange(figure(row.old), figure(row.new)),
       },
     ],
     [title, figure, unit],
@@ -133,15 +142,15 @@ function Changes({ rows, figure, title }: { rows: Row[]; figure: Figure; title: 
 
 function Totals({ diff }: { diff: DiffAnswer }): JSX.Element {
   const totals: [string, Figure, typeof size][] = [
-    ['Peak', (run) => run.peak.bytes, size],
-    ['Persistent', (run) => run.persistent.bytes, size],
-    ['Allocated', (run) => run.all.bytes, size],
-    ['Allocations', (run) => run.all.count, count],
+    ['Peak', (run) => run.at_peak_bytes, size],
+    ['Persistent', (run) => run.persistent_bytes, size],
+    ['Allocated', (run) => run.bytes, size],
+    ['Allocations', (run) => run.count, count],
   ];
   return (
     <dl className="totals">
       {totals.map(([title, figure, format]) => {
-        const [before, after] = diff.runs.map(figure);
+        const [before, after] = runsOf(diff.total).map(figure);
         return (
           <div key={title}>
             <dt>{title}</dt>
@@ -165,8 +174,9 @@ export function Comparison(): JSX.Element {
   const view = oneOf(place.view, VIEWS);
   const measure = oneOf(place.show, COMPARED);
   const unit = useUnit();
-  const figure = useCallback((run: RunFigures): number => run[measure][unit], [measure, unit]);
+  const figure = useCallback((run: RunFigures): number => run[`${PREFIXES[measure]}${unit}`], [measure, unit]);
   const diff = reply.value;
+  const rows = useMemo(() => (diff ? rowsOf(diff, view) : []), [diff, view]);
   if (!diff) return <Missing reply={reply} />;
   return (
     <>
@@ -184,7 +194,7 @@ export function Comparison(): JSX.Element {
           <DifferenceFlame diff={diff} figure={figure} />
         ) : (
           <>
-            <Changes rows={diff[view]} figure={figure} title={view === 'types' ? 'Type' : 'Function'} />
+            <Changes rows={rows} figure={figure} title={view === 'types' ? 'Type' : 'Function'} />
             <Footnote lines={diff.notes} />
           </>
         )}

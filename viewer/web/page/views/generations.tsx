@@ -7,23 +7,21 @@ import type { Generation, GrowthAnswer, Owner, Turnover } from '../data/snapshot
 import { Chain } from '../graph/cycle';
 import { instant } from '../model/format';
 import { useScope } from '../model/scope';
-import { stackOf } from '../model/stacks';
+import { responsibleOf, stackOf } from '../model/stacks';
 import { Bar, Bytes, Choice, Count, Empty, Footnote, Link, Missing, Symbol } from '../parts/controls';
 import { AllocationStack, Responsible } from '../parts/stack';
 import { Table } from '../parts/table';
 import type { Column } from '../parts/table';
 
-const netBytes = ({ born, freed }: Turnover): number => born.bytes - freed.bytes;
-
 const TURNOVER: Column<Turnover>[] = [
-  { key: 'born', title: 'Born', width: 96, numeric: true, cell: ({ born }) => <Bytes value={born.bytes} /> },
+  { key: 'born', title: 'Born', width: 96, numeric: true, cell: (row) => <Bytes value={row.born_bytes} /> },
   {
     key: 'freed',
     title: 'Freed',
     hint: 'However old',
     width: 96,
     numeric: true,
-    cell: ({ freed }) => <Bytes value={freed.bytes} />,
+    cell: (row) => <Bytes value={row.freed_bytes} />,
   },
   {
     key: 'net',
@@ -31,14 +29,14 @@ const TURNOVER: Column<Turnover>[] = [
     hint: 'Born less freed',
     width: 96,
     numeric: true,
-    cell: (row) => <Bytes change value={netBytes(row)} />,
+    cell: (row) => <Bytes change value={row.net_bytes} />,
   },
   {
     key: 'blocks',
     title: '# Growth',
     width: 96,
     numeric: true,
-    cell: ({ born, freed }) => <Count change value={born.count - freed.count} />,
+    cell: (row) => <Count change value={row.net_count} />,
   },
 ];
 
@@ -56,23 +54,29 @@ function ownerColumns(stacks: StackTable): Column<Owner>[] {
         </>
       ),
     },
-    { key: 'site', title: 'Allocated In', cell: (owner) => <Responsible stack={stackOf(stacks, owner.stack)} /> },
-    { key: 'net', title: 'Growth', width: 96, numeric: true, cell: (owner) => <Bytes change value={owner.netBytes} /> },
+    { key: 'site', title: 'Allocated In', cell: (owner) => <Responsible frame={responsibleOf(stacks, owner.stack)} /> },
+    {
+      key: 'net',
+      title: 'Growth',
+      width: 96,
+      numeric: true,
+      cell: (owner) => <Bytes change value={owner.net_bytes} />,
+    },
     {
       key: 'entries',
       title: 'Entries',
       width: 96,
       numeric: true,
-      cell: (owner) => <Count change value={owner.netEntries} />,
+      cell: (owner) => <Count change value={owner.net_entries} />,
     },
   ];
 }
 
 function Breakdown({ generation, stacks }: { generation: Generation; stacks: StackTable }): JSX.Element {
   const place = usePlace();
-  const { owners, types } = generation;
+  const { hasOwners, owners, types } = generation;
   const ways = [
-    ...(owners ? [['owner', 'By owner'] as const] : []),
+    ...(hasOwners ? [['owner', 'By owner'] as const] : []),
     ['stack', 'By stack'] as const,
     ['type', 'By type'] as const,
   ];
@@ -99,9 +103,9 @@ function Breakdown({ generation, stacks }: { generation: Generation; stacks: Sta
       <div className="toolbar">
         <strong className="symbol">{generation.name}</strong>
         <Choice label="Breakdown" setting="by" choices={ways} />
-        {!owners && <span className="muted">Owners are known for a generation that ends in a snapshot.</span>}
-        {by === 'owner' && generation.ownersSince && (
-          <span className="muted">Since the start of “{generation.ownersSince}”.</span>
+        {!hasOwners && <span className="muted">Owners are known for a generation that ends in a snapshot.</span>}
+        {by === 'owner' && generation.owners_since && (
+          <span className="muted">Since the start of “{generation.owners_since}”.</span>
         )}
         <span className="spring" />
         <Link
@@ -111,7 +115,7 @@ function Breakdown({ generation, stacks }: { generation: Generation; stacks: Sta
         </Link>
       </div>
       {by === 'owner' &&
-        list(owners ?? [], ownerColumns(stacks), (owner) => (
+        list(owners, ownerColumns(stacks), (owner) => (
           <>
             <h3>Path</h3>
             <Chain links={owner.path} />
@@ -125,14 +129,17 @@ function Breakdown({ generation, stacks }: { generation: Generation; stacks: Sta
             {
               key: 'site',
               title: 'Responsible Caller',
-              cell: ({ stack }) => <Responsible stack={stackOf(stacks, stack)} />,
+              cell: ({ stack }) => <Responsible frame={responsibleOf(stacks, stack)} />,
             },
             ...TURNOVER,
           ],
           allocation,
         )}
       {by === 'type' &&
-        list(types, [{ key: 'type', title: 'Type', cell: ({ name }) => <Symbol name={name} /> }, ...TURNOVER])}
+        list(types, [
+          { key: 'type', title: 'Type', cell: ({ type }) => <Symbol name={type[0] ? type : ['(unknown type)']} /> },
+          ...TURNOVER,
+        ])}
     </>
   );
 }
@@ -142,7 +149,7 @@ function GenerationList({ growth }: { growth: GrowthAnswer }): JSX.Element {
   const { generations, stacks } = growth;
   // The first generation is the warm-up and the last the shutdown, so the one before the last says most.
   const selected = generations[wholeNumber(usePlace().generation) ?? -1] ?? generations[generations.length - 2];
-  const most = Math.max(...generations.map((generation) => generation.born.bytes), 1);
+  const most = Math.max(...generations.map((generation) => generation.born_bytes), 1);
   const columns: Column<Generation>[] = [
     {
       key: 'name',
@@ -162,7 +169,7 @@ function GenerationList({ growth }: { growth: GrowthAnswer }): JSX.Element {
       key: 'share',
       title: 'Growth / Born',
       width: 190,
-      cell: (generation) => <Bar share={generation.born.bytes / most} inner={netBytes(generation) / most} />,
+      cell: (generation) => <Bar share={generation.born_bytes / most} inner={generation.net_bytes / most} />,
     },
   ];
   return (

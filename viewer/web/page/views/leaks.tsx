@@ -5,11 +5,11 @@ import { useAnswer } from '../data/ask';
 import { adjust, go, usePlace, wholeNumber } from '../data/location';
 import type { Change } from '../data/location';
 import type { Example, LeaksAnswer, Total } from '../data/snapshot_answers';
-import { Advice, Chain, Culprit, fieldName } from '../graph/cycle';
+import { Advice, Chain, Culprit, heldBy } from '../graph/cycle';
 import { SnapshotPicker } from '../graph/snapshots';
-import { counted, inBlocks, size } from '../model/format';
+import { amountOf, counted, inBlocks, size } from '../model/format';
 import { useScope } from '../model/scope';
-import { stackOf } from '../model/stacks';
+import { responsibleOf, stackOf } from '../model/stacks';
 import { Bytes, CategoryName, Count, Empty, Footnote, Link, Missing, Symbol } from '../parts/controls';
 import { Excerpt } from '../parts/source';
 import { AllocationStack, Responsible, SourceLink, Stack } from '../parts/stack';
@@ -29,11 +29,11 @@ interface Row {
 
 const inGraph = ({ snapshot, node }: Example): Change => ({ view: 'graph', snapshot, object: node });
 
-export function noLeaks({ suppressed }: LeaksAnswer): string {
-  return `There is no retain cycle and no lost block${suppressed.count > 0 ? ' beyond those that are suppressed' : ''}.`;
+export function noLeaks({ suppressed_count: suppressed }: LeaksAnswer): string {
+  return `There is no retain cycle and no lost block${suppressed > 0 ? ' beyond those that are suppressed' : ''}.`;
 }
 
-function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
+function rowsOf({ cycles, lost, weakly_held: weaklyHeld, stacks }: LeaksAnswer): Row[] {
   return [
     ...cycles.map(
       (cycle): Row => ({
@@ -41,11 +41,12 @@ function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
         verdict: cycle.likely ? 'Likely cycle' : 'Retain cycle',
         leak: true,
         instances: cycle.count,
-        object: <span className="symbol">{cycle.links.map(fieldName).join(' → ')}</span>,
-        where: <Responsible stack={stackOf(stacks, cycle.stack)} />,
+        held: heldBy(cycle),
+        object: <span className="symbol">{cycle.edges.map(({ label }) => label).join(' → ')}</span>,
+        where: <Responsible frame={responsibleOf(stacks, cycle.stack)} />,
         details: () => (
           <>
-            <Chain links={cycle.links} weaken={cycle.weaken} />
+            <Chain links={cycle.edges} weaken={cycle.weakenIndex} />
             <p>
               Weaken <Culprit cycle={cycle} />
               <Advice cycle={cycle} /> <SourceLink at={cycle.declared} />
@@ -62,8 +63,9 @@ function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
         verdict: 'Lost',
         leak: true,
         instances: group.structures,
+        held: group,
         object: <CategoryName category={group.category} />,
-        where: <Responsible stack={stackOf(stacks, group.stack)} />,
+        where: <Responsible frame={responsibleOf(stacks, group.stack)} />,
         details: () => (
           <>
             <p>
@@ -72,7 +74,7 @@ function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
                 : 'No pointer leads here from a root, so it can never be freed.'}
             </p>
             <AllocationStack stack={stackOf(stacks, group.stack)} />
-            {group.unpairedRetains.map((stack) => (
+            {group.unpaired_retains.map((stack) => (
               <div key={stack}>
                 <h3>Retained and never released</h3>
                 <Stack stack={stackOf(stacks, stack)} />
@@ -82,9 +84,9 @@ function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
             <ul className="stack">
               {group.parts.slice(1).map((part, index) => (
                 <li key={index}>
-                  <span className="weight">{size(part.blocks.bytes)}</span>
+                  <span className="weight">{size(part.bytes)}</span>
                   <CategoryName category={part.category} />
-                  <Responsible stack={stackOf(stacks, part.stack)} nameless />
+                  <Responsible frame={responsibleOf(stacks, part.stack)} nameless />
                 </li>
               ))}
             </ul>
@@ -97,9 +99,10 @@ function rowsOf({ cycles, lost, weaklyHeld, stacks }: LeaksAnswer): Row[] {
         ...group,
         verdict: 'Weakly held',
         leak: false,
-        instances: group.held.count,
-        object: <Symbol name={group.name} />,
-        where: <span className="symbol">{fieldName(group.holder)}</span>,
+        instances: group.count,
+        held: group,
+        object: <Symbol name={group.type} />,
+        where: <span className="symbol">{group.holder.label}</span>,
         details: () => (
           <>
             <Chain links={[group.holder]} />
@@ -188,10 +191,10 @@ export function Leaks(): JSX.Element {
         {leaks && !leaks.refusal && (
           <span className="verdict">
             <strong>
-              <Bytes value={leaks.leaked.bytes} /> leaked
+              <Bytes value={leaks.leaked_bytes} /> leaked
             </strong>{' '}
-            in {counted(leaks.leaked.count, 'block')}; {inBlocks(leaks.reachable)} still reachable
-            {leaks.suppressed.count > 0 && `; ${inBlocks(leaks.suppressed)} suppressed`}
+            in {counted(leaks.leaked_count, 'block')}; {inBlocks(amountOf(leaks, 'reachable'))} still reachable
+            {leaks.suppressed_count > 0 && `; ${inBlocks(amountOf(leaks, 'suppressed'))} suppressed`}
           </span>
         )}
       </div>

@@ -3,11 +3,11 @@ import type { ReactNode } from 'react';
 
 import { useAnswer } from '../data/ask';
 import type { CycleGroup, GrowthAnswer, LeaksAnswer, LostGroup } from '../data/snapshot_answers';
-import { Advice, Chain, Culprit } from '../graph/cycle';
+import { Advice, Chain, Culprit, heldBy } from '../graph/cycle';
 import { sumCallers } from '../model/callers';
-import { count, counted, inBlocks, instant, percent, size, whole } from '../model/format';
+import { amountOf, count, counted, inBlocks, instant, percent, size, whole } from '../model/format';
 import { bandColour, useScope } from '../model/scope';
-import { stackOf } from '../model/stacks';
+import { responsibleOf } from '../model/stacks';
 import type { Frame } from '../model/stacks';
 import { sumAll } from '../model/sums';
 import type { Measure } from '../model/sums';
@@ -32,23 +32,23 @@ function CycleFinding({ cycle }: { cycle: CycleGroup }): JSX.Element {
   return (
     <Finding tone="danger" label={cycle.likely ? 'Likely cycle' : 'Retain cycle'}>
       <p>
-        {counted(cycle.count, 'cycle')} {cycle.count === 1 ? 'leaks' : 'leak'} {inBlocks(cycle.held)}.{' '}
+        {counted(cycle.count, 'cycle')} {cycle.count === 1 ? 'leaks' : 'leak'} {inBlocks(heldBy(cycle))}.{' '}
         <Link to={{ view: 'graph', snapshot, object: node }}>
           Weaken <Culprit cycle={cycle} />
         </Link>
         <Advice cycle={cycle} /> <SourceLink at={cycle.declared} />
       </p>
-      <Chain links={cycle.links} weaken={cycle.weaken} />
+      <Chain links={cycle.edges} weaken={cycle.weakenIndex} />
     </Finding>
   );
 }
 
-function LostFinding({ lost, stack, index }: { lost: LostGroup; stack: Frame[]; index: number }): JSX.Element {
+function LostFinding({ lost, site, index }: { lost: LostGroup; site?: Frame; index: number }): JSX.Element {
   return (
     <Finding tone="danger" label="Lost">
       <p>
         <Link to={{ view: 'leaks', snapshot: undefined, finding: index }}>
-          {inBlocks(lost.held)}
+          {inBlocks(lost)}
         </Link>{' '}
         can no longer be reached
         {lost.category.kind === 'type' && (
@@ -59,14 +59,15 @@ function LostFinding({ lost, stack, index }: { lost: LostGroup; stack: Frame[]; 
             </code>
           </>
         )}
-        .{lost.unreleased > 0 && ' A release is missing.'} Allocated in <Responsible stack={stack} />
+        .{lost.unreleased > 0 && ' A release is missing.'} Allocated in <Responsible frame={site} />
       </p>
     </Finding>
   );
 }
 
 function LeakFindings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
-  const { cycles, lost, reachable } = leaks;
+  const { cycles, lost } = leaks;
+  const reachable = amountOf(leaks, 'reachable');
   const more = Math.max(cycles.length - LEAKS_SHOWN, 0) + Math.max(lost.length - LEAKS_SHOWN, 0);
   if (leaks.refusal)
     return (
@@ -76,7 +77,7 @@ function LeakFindings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
         </p>
       </Finding>
     );
-  if (leaks.leaked.count === 0) {
+  if (leaks.leaked_count === 0) {
     return (
       <Finding tone="good" label="No leaks">
         <p>
@@ -102,7 +103,7 @@ function LeakFindings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
         <LostFinding
           key={index}
           lost={group}
-          stack={stackOf(leaks.stacks, group.stack)}
+          site={responsibleOf(leaks.stacks, group.stack)}
           index={cycles.length + index}
         />
       ))}
@@ -126,9 +127,9 @@ function GrowthFindings({ growth }: { growth: GrowthAnswer }): JSX.Element {
             <Link to={{ view: 'generations' }}>
               <code>{owner.name}</code>
             </Link>{' '}
-            grew by {size(owner.netBytes)}
+            grew by {size(owner.net_bytes)}
             {owner.generations > 1 ? `, in ${count(owner.generations)} generations in a row` : ' between two snapshots'}
-            . Allocated in <Responsible stack={stackOf(growth.stacks, owner.stack)} />
+            . Allocated in <Responsible frame={responsibleOf(growth.stacks, owner.stack)} />
           </p>
         </Finding>
       ))}
@@ -160,7 +161,7 @@ function Leaders({ measure, unit }: { measure: Measure; unit: 'bytes' | 'count' 
                 <CategoryName category={categories[id]} />
               </Link>
               {categories[id].kind === 'type' && <span className="muted">from</span>}
-              {frame && <Responsible stack={[frame]} nameless={categories[id].kind === 'function'} />}
+              {frame && <Responsible frame={frame} nameless={categories[id].kind === 'function'} />}
             </td>
           </tr>
         ))}
@@ -203,8 +204,7 @@ export function Overview(): JSX.Element {
               <strong>
                 <Bytes value={peak} />
               </strong>
-              , after {instant(activity.moments[range.peak], trace.duration / 100)}.
-              {figures.peak.bytes < peak && ` Of that, ${size(figures.peak.bytes)} was allocated in the range.`}{' '}
+              , after {instant(activity.moments[range.peak], trace.duration / 100)}.{' '}
               <Link to={{ view: 'flame', show: 'peak', unit: undefined }}>See what made the peak</Link>.
             </p>
             <Leaders measure="peak" unit="bytes" />

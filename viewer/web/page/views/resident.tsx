@@ -44,14 +44,14 @@ function rowsOf(account: Account): Row[] {
       { kind: 'use', name: label, bytes, colour: colourOf(use), resident: true },
       ...parts
         .map(
-          (part, index): Row => ({
+          (part): Row => ({
             kind: 'part',
             name: part.name,
             bytes: part.bytes,
             resident: true,
             ...(part.mapped_bytes !== undefined && {
               note: `${size(part.mapped_bytes)} mapped in ${counted(part.count, 'region')}`,
-              stack: account.mappingStacks?.[index],
+              stack: part.stack,
             }),
           }),
         )
@@ -61,12 +61,12 @@ function rowsOf(account: Account): Row[] {
       'Free memory pinned by survivors on mostly empty pages',
       account.survivors
         .map(
-          (survivors, index): Row => ({
+          (survivors): Row => ({
             kind: 'part',
             name: survivors.site,
             bytes: survivors.pinned_bytes,
             resident: true,
-            stack: account.survivorStacks[index],
+            stack: survivors.stack,
             note: `${counted(survivors.count, 'survivor')} of ${size(survivors.bytes)} in all`,
           }),
         )
@@ -75,12 +75,12 @@ function rowsOf(account: Account): Row[] {
     ...section(
       'Memory mapped and given back until then',
       account.calls.map(
-        (made, index): Row => ({
+        (made): Row => ({
           kind: 'part',
           name: `${made.call} from ${made.site}`,
           bytes: made.bytes,
           note: counted(made.count, 'call'),
-          stack: account.callStacks[index],
+          stack: made.stack,
         }),
       ),
     ),
