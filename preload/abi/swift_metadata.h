@@ -69,7 +69,6 @@ struct ValueWitnesses {
   uint32_t flags, spare_values;
 
   constexpr uint64_t alignment() const { return (flags & 0xff) + 1; }
-  constexpr bool is_plain_data() const { return (flags & 0x10000) == 0; }
   constexpr bool fits_in_existential() const { return (flags & 0x20000) == 0; }
 };
 

@@ -25,4 +25,14 @@ constexpr bool glob_matches(std::string_view pattern, std::string_view text) {
   return pattern.find_first_not_of('*', in_pattern) == std::string_view::npos;
 }
 
+// Whether the pattern matches a type's name, whole or without some of its leading namespaces or its module.
+constexpr bool matches_type_name(std::string_view pattern, std::string_view name) {
+  while (!glob_matches(pattern, name)) {
+    const size_t end = name.find_first_of(".:<");
+    if (end == std::string_view::npos || name[end] == '<') return false;
+    name.remove_prefix(end + 1);
+  }
+  return true;
+}
+
 }  // namespace heapscope::protocol

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/glob.h"
 #include "names/brackets.h"
 #include "names/type_names.h"
 #include "support/text.h"
@@ -102,15 +103,8 @@ std::string without_line_numbers(std::string_view name) {
 }
 
 bool names_type(std::string_view typed, std::string_view name) {
-  const auto names = [&](std::string_view spelling) {
-    const size_t arguments = spelling.find('<');
-    for (size_t start = 0;; ++start) {
-      if (glob_matches(typed, spelling.substr(start))) return true;
-      start = spelling.find_first_of(":.", start);
-      if (start >= arguments) return false;
-    }
-  };
-  return names(name) || (name.find_first_of("<(") != kNowhere && names(short_type(name, SIZE_MAX)));
+  return protocol::matches_type_name(typed, name) ||
+         (name.find_first_of("<(") != kNowhere && protocol::matches_type_name(typed, short_type(name, SIZE_MAX)));
 }
 
 }  // namespace heapscope::names

@@ -14,10 +14,12 @@ namespace heapscope::readers {
 std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog) {
   std::vector<std::unique_ptr<ObjectReader>> readers;
   auto native = std::make_unique<NativeReader>(catalog);
+  auto objc = std::make_unique<ObjcReader>();
+  auto blocks = std::make_unique<BlocksReader>(*objc);
   readers.push_back(std::make_unique<HooksReader>());
   readers.push_back(std::make_unique<SwiftReader>());
-  readers.push_back(std::make_unique<ObjcReader>());
-  readers.push_back(std::make_unique<BlocksReader>());
+  readers.push_back(std::move(objc));
+  readers.push_back(std::move(blocks));
   readers.push_back(std::make_unique<GObjectReader>(*native));
   readers.push_back(std::move(native));
   return readers;

@@ -2,24 +2,15 @@
 
 #include <charconv>
 
+#include "abi/blocks.h"
 #include "abi/runtime_facts.h"
 #include "runtimes/common/hook_support.h"
 
 namespace heapscope::preload::blocks {
 namespace {
 
-struct Literal {
-  void* isa;
-  uint32_t flags, reserved;
-  void* invoke;
-};
-
-// A __block variable.
-struct Cell {
-  void* isa;
-  Cell* forwarding;
-  uint32_t flags, size;
-};
+using Literal = protocol::blocks::Literal<protocol::Local>;
+using Cell = protocol::blocks::Cell<protocol::Local>;
 
 // The kinds of capture that a block's helpers pass to the runtime.
 constexpr int kHoldsBlock = 7, kHoldsCell = 8, kHeldByCell = 128;
@@ -51,10 +42,10 @@ HEAPSCOPE_THREAD_LOCAL char block_name[sizeof protocol::kUnnamedBlockPrefix + 16
 // 0 on the stack and for a global block.
 template <typename Object>
 uint32_t count_of(const Object* object) {
-  return (__atomic_load_n(&object->flags, __ATOMIC_RELAXED) & 0xffff) >> count_shift;
+  return (__atomic_load_n(&object->flags, __ATOMIC_RELAXED) & protocol::blocks::kCountMask) >> count_shift;
 }
 
-uintptr_t handle_of(const Literal* block) { return reinterpret_cast<uintptr_t>(block->invoke); }
+uintptr_t handle_of(const Literal* block) { return reinterpret_cast<uintptr_t>(block->function); }
 uintptr_t handle_of(const Cell* /*cell*/) { return protocol::kBlockVariableHandle; }
 
 // Only the recorder has symbols, so it gets the function's frame and makes the name.
@@ -154,7 +145,7 @@ void hook(const Image& image) {
       !runtime_image.take(image)) {
     return;
   }
-  count_shift = image.symbol("_Block_tryRetain") != nullptr ? 1 : 0;
+  count_shift = image.symbol(protocol::blocks::kSignOfCountingInTwos) != nullptr ? 1 : 0;
   const Redirection redirections[] = {block_copy.through("_Block_copy", on_block_copy),
                                       object_assign.through("_Block_object_assign", on_object_assign),
                                       block_release.through("_Block_release", on_block_release),

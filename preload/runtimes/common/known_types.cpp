@@ -11,13 +11,7 @@ namespace heapscope::preload {
 namespace {
 
 bool is_counted_type(std::string_view name) {
-  if (!wants_counts()) return false;
-  while (!protocol::glob_matches(recorder_link.options().refcounts, name)) {
-    const size_t end = name.find_first_of(".:<");
-    if (end == std::string_view::npos || name[end] == '<') return false;
-    name.remove_prefix(end + 1);
-  }
-  return true;
+  return wants_counts() && protocol::matches_type_name(recorder_link.options().refcounts, name);
 }
 
 }  // namespace

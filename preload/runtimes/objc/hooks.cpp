@@ -12,7 +12,14 @@
 namespace heapscope::preload::objc {
 namespace {
 
-constexpr uintptr_t kHeaderSize = 16;
+using protocol::objc::kHeaderSize;
+using protocol::objc::Module;
+using Class = protocol::objc::Class<protocol::Local>;
+using Method = protocol::objc::Method<protocol::Local>;
+
+struct Instance {
+  Class* isa;
+};
 
 constinit TypedEvents events(protocol::Runtime::kObjc);
 HookedImage runtime_image, foundation_image;
@@ -63,7 +70,8 @@ auto name_of(const Class* type) {
 [[gnu::always_inline]] inline void count(const Instance* object, int32_t change) {
   if (!is_address(object) || !events.is_counted(number(object->isa), name_of(object->isa))) return;
   const auto* header = reinterpret_cast<const uint32_t*>(number(object) - kHeaderSize);
-  const uint32_t before = __atomic_load_n(header + (is_objfw ? 0 : 2), __ATOMIC_RELAXED) + (is_objfw ? 0 : 1);
+  const auto [offset, bias] = protocol::objc::count_place(is_objfw);
+  const uint32_t before = __atomic_load_n(header + offset / sizeof *header, __ATOMIC_RELAXED) + bias;
   events.count(this_caller(), object, number(header), change, before);
 }
 
@@ -104,7 +112,7 @@ void prepare_method(const Class& type, Method& method) {
 void on_exec_class(Module* module) {
   for (Class* type : module->symbols->classes()) {
     if (type->methods == nullptr) continue;
-    for (Method& method : type->methods->methods()) prepare_method(*type, method);
+    for (Method& method : methods_of(*type->methods)) prepare_method(*type, method);
   }
   exec_class(module);
 }
@@ -160,18 +168,19 @@ bool on_decrement_extra_count(Instance* object) {
 }  // namespace
 
 void hook(const Image& image) {
-  if (image.symbol("__objc_load") != nullptr) {
+  if (image.symbol(protocol::objc::kSignOfLibobjc2) != nullptr) {
     remark("the Objective-C runtime libobjc2 is not understood, so its objects have no types and no counts");
   } else if (image.symbol("__objc_exec_class") != nullptr && runtime_image.take(image)) {
     runtime = image.map();
-    is_objfw = image.symbol("objc_constructInstance") != nullptr;
+    is_objfw = image.symbol(protocol::objc::kSignOfObjfw) != nullptr;
     const Redirection redirections[] = {exec_class.through("__objc_exec_class", on_exec_class),
                                         set_class.through("object_setClass", on_set_class),
                                         construct_instance.through("objc_constructInstance", on_construct_instance),
                                         create_instance.through("class_createInstance", on_create_instance)};
     redirect(image, std::span(redirections).first(is_objfw ? 3 : 4));
   } else if (wants_counts() && image.symbol("NSIncrementExtraRefCount") != nullptr &&
-             find_definition("__objc_load", Image::first()).address == nullptr && foundation_image.take(image)) {
+             find_definition(protocol::objc::kSignOfLibobjc2, Image::first()).address == nullptr &&
+             foundation_image.take(image)) {
     const Redirection redirections[] = {
         increment_extra_count.through("NSIncrementExtraRefCount", on_increment_extra_count),
         decrement_extra_count.through("NSDecrementExtraRefCountWasZero", on_decrement_extra_count)};

@@ -19,18 +19,9 @@ namespace {
 using trace::kNoNode;
 using trace::Strength;
 
-constexpr uint32_t kCountMask = 0xffff, kHasHelpers = 1 << 25;
-
-struct Literal {
-  uint64_t isa;
-  uint32_t flags, reserved;
-  uint64_t function, descriptor;  // {reserved, size, copy helper, dispose helper}
-};
-
-struct Cell {
-  uint64_t isa, forwarding;
-  uint32_t flags, size;
-};
+using protocol::blocks::kCountMask;
+using protocol::blocks::kHasHelpers;
+using Cell = protocol::blocks::Cell<protocol::Remote>;
 
 void set_size(trace::Type& type, uint64_t size) {
   type.has_layout = true;
@@ -41,11 +32,11 @@ void set_size(trace::Type& type, uint64_t size) {
 class BlockScan {
  public:
   // `runtime` is the module that copies blocks.
-  BlockScan(Heap& heap, trace::ModuleId runtime) : heap_(heap), classes_(heap) {
+  BlockScan(Heap& heap, const ObjcReader& objc, trace::ModuleId runtime) : heap_(heap), objc_(objc), classes_(heap) {
     for (const LoadedModule& module : heap.process().modules) {
       if (module.id != runtime) continue;
-      count_shift_ = module.file->find_symbol("_Block_tryRetain") ? 1 : 0;
-      is_objfw_ = file_name(module).starts_with("libobjfw");
+      count_shift_ = module.file->find_symbol(protocol::blocks::kSignOfCountingInTwos) ? 1 : 0;
+      is_objfw_ = objc::is_objfw_runtime(module);
     }
   }
 
@@ -91,11 +82,9 @@ class BlockScan {
     const NodeId target = object_at(word_at(heap_, slot));
     if (target == kNoNode) return;
     const Strength strength = is_objfw_ ? Strength::kRaw : Strength::kUnowned;
-    heap_.add_edge(node, slot, target, heap_.catalog().intern("value"), is_weak(slot) ? Strength::kWeak : strength);
+    heap_.add_edge(node, slot, target, heap_.catalog().intern("value"),
+                   objc_.is_weak_capture(slot) ? Strength::kWeak : strength);
   }
-
-  // Only the runtime's table of weak references can have explained a word of a block.
-  bool is_weak(uint64_t slot) const { return heap_.is_explained(slot); }
 
   void read_literal(NodeId node) {
     const trace::Block& block = heap_.blocks()[node];
@@ -110,7 +99,8 @@ class BlockScan {
       if (field == 0 && object == kNoNode) continue;
       Strength strength = declared == Strength::kStrong ? classes_.owning(value) : declared;
       if (object != kNoNode && is_cell(object)) strength = Strength::kStrong;
-      heap_.add_edge(node, slot, heap_.block_at(value), field, is_weak(slot) ? Strength::kWeak : strength);
+      heap_.add_edge(node, slot, heap_.block_at(value), field,
+                     objc_.is_weak_capture(slot) ? Strength::kWeak : strength);
     }
   }
 
@@ -121,7 +111,7 @@ class BlockScan {
     trace::Type& type = heap_.catalog().edit_type(id);
     set_size(type, size);
     std::vector<Slot> slots;
-    for (uint64_t offset = kLiteralSize; offset + kWordSize <= size; offset += kWordSize) {
+    for (uint64_t offset = sizeof(Literal); offset + kWordSize <= size; offset += kWordSize) {
       const auto kind = kinds.find(offset);
       const Strength strength = kind != kinds.end() ? strength_of(kind->second) : Strength::kRaw;
       if (type.fields.empty()) slots.push_back({offset, 0, strength});
@@ -140,6 +130,7 @@ class BlockScan {
   }
 
   Heap& heap_;
+  const ObjcReader& objc_;
   objc::Classes classes_;
   int count_shift_ = 0;    // later versions of libBlocksRuntime count in twos
   bool is_objfw_ = false;  // which alone retains captured objects, and may run ARC code
@@ -175,7 +166,7 @@ void BlocksReader::read(Heap& heap) {
   std::optional<blocks::BlockScan> scan;
   for (NodeId node = 0; node < heap.blocks().size(); node++) {
     if (heap.tag(node).runtime != Runtime::kBlocks || heap.tag(node).type == 0 || !heap.claim(node)) continue;
-    if (!scan) scan.emplace(heap, allocating_module(heap.catalog(), heap.blocks()[node]));
+    if (!scan) scan.emplace(heap, objc_, allocating_module(heap.catalog(), heap.blocks()[node]));
     scan->read(node);
   }
 }

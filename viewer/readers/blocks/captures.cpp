@@ -57,7 +57,7 @@ std::vector<trace::Field> declared_captures(symbols::ModuleFile& module, uint64_
     for (const native::Member& member : native::members_of(parameter.type().type())) {
       Dwarf_Word size = 0;
       const Die type = member.die.type();
-      if (member.offset < kLiteralSize || !type || dwarf_aggregate_size(type.get(), &size) != 0) continue;
+      if (member.offset < sizeof(Literal) || !type || dwarf_aggregate_size(type.get(), &size) != 0) continue;
       const bool is_pointer = native::is_pointer(native::without_aliases(type));
       fields.push_back({.name = std::string(member.die.name()),
                         .type = capture_type(scopes, type),

@@ -5,12 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "abi/blocks.h"
 #include "symbols/module_file.h"
 #include "trace/model/type.h"
 
 namespace heapscope::readers::blocks {
 
-inline constexpr uint64_t kLiteralSize = 32;  // isa, flags, function, descriptor; the captures follow
+using Literal = protocol::blocks::Literal<protocol::Remote>;
 
 // "block in scenario at loop.c:17", from the block's function at this address of its module.
 void name_block(symbols::ModuleFile& module, uint64_t function, trace::Type& type);

@@ -12,20 +12,13 @@ namespace {
 using trace::Strength;
 using Kind = EncodedType::Kind;
 
-// The tables of GCC's runtime, which ObjFW's extends.
-struct ClassRecord {
-  static constexpr uint64_t kIsClass = 1, kHasArcTables = 0x10;
-  static constexpr uint64_t kStrongIvarsOffset = 128, kWeakIvarsOffset = 136;
-  uint64_t isa, superclass, name, version, info, instance_size, ivars, methods;
-};
+using ClassRecord = protocol::objc::Class<protocol::Remote>;
+using MethodRecord = protocol::objc::Method<protocol::Remote>;
+using MethodList = protocol::objc::MethodList<protocol::Remote>;
 
 struct IvarRecord {
   uint64_t name, encoding;
   uint32_t offset;
-};
-
-struct MethodRecord {
-  uint64_t selector, encoding, implementation;
 };
 
 constexpr uint32_t kMostMembers = 1 << 16;
@@ -36,8 +29,8 @@ std::vector<std::vector<MethodRecord>> method_lists(Heap& heap, uint64_t type) {
   std::vector<std::vector<MethodRecord>> lists;
   for (uint64_t list = word_at(heap, type + offsetof(ClassRecord, methods)); list != 0 && lists.size() < kMostLists;
        list = word_at(heap, list)) {
-    auto& methods = lists.emplace_back(std::min(half_word_at(heap, list + kWordSize), kMostMembers));
-    if (!heap.read(list + 2 * kWordSize, std::as_writable_bytes(std::span(methods)))) methods.clear();
+    auto& methods = lists.emplace_back(std::min(half_word_at(heap, list + offsetof(MethodList, count)), kMostMembers));
+    if (!heap.read(list + sizeof(MethodList), std::as_writable_bytes(std::span(methods)))) methods.clear();
   }
   return lists;
 }

@@ -8,13 +8,20 @@
 #include <string_view>
 #include <vector>
 
+#include "abi/objc.h"
 #include "readers/common/reader.h"
 #include "readers/objc/encoding.h"
 
 namespace heapscope::readers::objc {
 
 inline constexpr std::string_view kLanguage = "Objective-C";
-inline constexpr uint64_t kHeaderSize = 16;  // in GNUstep Base and in ObjFW; it holds the count
+using protocol::objc::kHeaderSize;
+
+// By the same sign as the hooks go by.
+inline bool is_objfw_runtime(const LoadedModule& module) {
+  return module.file->find_symbol(protocol::objc::kSignOfObjfw) &&
+         !module.file->find_symbol(protocol::objc::kSignOfLibobjc2);
+}
 
 struct Ivar {
   std::string name;

@@ -8,10 +8,9 @@ namespace heapscope::readers {
 namespace objc {
 namespace {
 
-// ObjFW's header starts with the count; that of GNUstep Base has the count less one in its second word.
 uint32_t count_of(Heap& heap, const Instance& instance) {
-  return instance.type->is_objfw ? half_word_at(heap, instance.address - kHeaderSize)
-                                 : half_word_at(heap, instance.address - kWordSize) + 1;
+  const auto [offset, bias] = protocol::objc::count_place(instance.type->is_objfw);
+  return half_word_at(heap, instance.address - kHeaderSize + offset) + bias;
 }
 
 void read_ivars(Heap& heap, Classes& classes, const Instance& instance) {
@@ -33,8 +32,9 @@ void read_ivars(Heap& heap, Classes& classes, const Instance& instance) {
 }  // namespace objc
 
 void ObjcReader::read(Heap& heap) {
-  const LoadedModule* objfw = module_named(heap, "libobjfwrt.");
-  const LoadedModule* runtime = objfw != nullptr ? objfw : module_named(heap, "libobjc.");
+  weak_captures_.clear();
+  const LoadedModule* runtime = module_named(heap, "libobjfwrt.");
+  if (runtime == nullptr) runtime = module_named(heap, "libobjc.");
   if (runtime == nullptr) return;
 
   objc::Classes classes(heap);
@@ -58,7 +58,7 @@ void ObjcReader::read(Heap& heap) {
   objc::Collections collections(heap, classes);
   for (const objc::Instance& instance : instances) collections.read(instance);
   for (const objc::Instance& instance : instances) objc::read_ivars(heap, classes, instance);
-  if (objfw != nullptr) objc::read_objfw_tables(heap, classes, *objfw);
+  if (objc::is_objfw_runtime(*runtime)) weak_captures_ = objc::read_objfw_tables(heap, classes, *runtime);
   objc::set_start_up_blocks_apart(heap, classes, *runtime);
 }
 

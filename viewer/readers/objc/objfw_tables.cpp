@@ -18,7 +18,7 @@ class ObjfwTables {
   ObjfwTables(Heap& heap, Classes& classes, const LoadedModule& runtime)
       : heap_(heap), classes_(classes), runtime_(runtime) {}
 
-  void read() {
+  absl::flat_hash_set<uint64_t> read() && {
     std::vector<NodeId> pools;
     for (NodeId node = 0; node < heap_.blocks().size(); node++) {
       const trace::Block& block = heap_.blocks()[node];
@@ -31,6 +31,7 @@ class ObjfwTables {
     }
     const PoolCounts counts = count_pools(pools);
     for (const NodeId pool : pools) read_pool(pool, counts.at(heap_.blocks()[pool].address));
+    return std::move(weak_captures_);
   }
 
  private:
@@ -66,7 +67,8 @@ class ObjfwTables {
       const uint64_t slot = word_at(heap_, slots + index * kWordSize);
       const NodeId holder = heap_.block_at(slot);
       if (holder != kNoNode && heap_.tag(holder).runtime == Runtime::kBlocks) {
-        heap_.explain(slot, kWordSize);  // the reader of blocks has its name
+        heap_.explain(slot, kWordSize);
+        weak_captures_.insert(slot);
       } else {
         add_weak_slot(heap_, slot, object);
       }
@@ -132,12 +134,13 @@ class ObjfwTables {
   Classes& classes_;
   const LoadedModule& runtime_;
   ElementNames elements_{heap_.catalog()};
+  absl::flat_hash_set<uint64_t> weak_captures_;
 };
 
 }  // namespace
 
-void read_objfw_tables(Heap& heap, Classes& classes, const LoadedModule& runtime) {
-  ObjfwTables(heap, classes, runtime).read();
+absl::flat_hash_set<uint64_t> read_objfw_tables(Heap& heap, Classes& classes, const LoadedModule& runtime) {
+  return ObjfwTables(heap, classes, runtime).read();
 }
 
 }  // namespace heapscope::readers::objc
