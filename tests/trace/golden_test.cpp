@@ -52,7 +52,7 @@ std::string spell_stack(const Catalog& catalog, StackId id) {
 
 }  // namespace
 
-// The file is a RandomTrace, and the numbers come from its model. If this fails, traces that users keep are misread:
+// Each file is a RandomTrace, and the numbers come from its model. If this fails, traces that users keep are misread:
 // give the format a new version, and add a file for it.
 TEST_CASE("a trace of format version 1 reads as it always did") {
   const Reader reader(test::source_path("tests/traces/version-1.heapscope"));
@@ -71,6 +71,22 @@ TEST_CASE("a trace of format version 1 reads as it always did") {
   CHECK(catalog.types.at(2).name == "Keeper");
   CHECK(catalog.modules.at(1).path == "/bin/program");
   CHECK(spell_stack(catalog, 42) == "f1:0 g2:0 main:0 ");
+}
+
+TEST_CASE("a trace of format version 2 reads as it always did") {
+  const Reader reader(test::source_path("tests/traces/version-2.heapscope"));
+  CHECK(reader.incomplete_reason().empty());
+  CHECK(reader.totals().events == 4891);
+  CHECK(reader.totals().peak_bytes == 7673305252928);
+  CHECK(digest_of(test::events_of(reader)) == 0x33ed17a82860fdba);
+  CHECK(reader.catalog().processes.size() == 2);
+
+  REQUIRE(reader.snapshots().size() == 4);
+  const Snapshot snapshot = reader.load_snapshot(0);
+  CHECK(digest_of(snapshot) == 0x8afd1276638673bd);
+  Digest flags;
+  for (const Edge& edge : snapshot.edges) flags.add(edge.flags);
+  CHECK(flags.value == 0x63e73d8cc46954ff);
 }
 
 }  // namespace heapscope::trace
