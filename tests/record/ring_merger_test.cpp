@@ -102,5 +102,16 @@ TEST_CASE("a place that is not filled holds later events up until it is skipped,
   CHECK(rings.merger.is_overwritten());
 }
 
+TEST_CASE("an overwritten tail is noticed, also once the writer has mended the head") {
+  Rings rings(0);
+  rings.allocate(0, 0, 0, {7});
+  const bool is_after_look = GENERATE(false, true);
+  if (is_after_look) rings.merger.look();
+  rings.merger.ring_header(0).tail = 12345;
+  if (!is_after_look) rings.merger.look();
+  CHECK(rings.merger.next_events(rings.blocks).empty());
+  CHECK(rings.merger.is_overwritten());
+}
+
 }  // namespace
 }  // namespace heapscope::record

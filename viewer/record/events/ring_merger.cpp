@@ -69,21 +69,25 @@ size_t RingMerger::look() {
     Ring& ring = rings_[index];
     ring.head = ring_header(index).head.load(std::memory_order_acquire);
     const uint32_t capacity = protocol::ring_capacity(index);
-    if (ring.head >= capacity) return give_up(), 0;
+    if (ring.head >= capacity || ring_header(index).tail != ring.published_tail) return give_up(), 0;
     if (ring.head != ring.tail) unread_.push_back(index);
-    if (ring_header(index).writer_waits != 0 && ring.head == ring.tail) publish_tail(index);
+    if (ring_header(index).writer_waits != 0 && ring.head == ring.tail && !publish_tail(index)) return give_up(), 0;
     words += ring.head - ring.tail + (ring.head < ring.tail ? capacity : 0);
   }
   return words;
 }
 
-void RingMerger::publish_tail(uint32_t index) {
+// Returns false if the tail was not what the recorder last wrote. The writer's next event mends an overwritten head,
+// so the tail may be the only sign that the ring was overwritten, and that the writer has misjudged its room.
+bool RingMerger::publish_tail(uint32_t index) {
   protocol::RingHeader& shared = ring_header(index);
-  shared.tail = rings_[index].published_tail = rings_[index].tail;
+  Ring& ring = rings_[index];
+  const bool is_intact = shared.tail.exchange(ring.tail) == std::exchange(ring.published_tail, ring.tail);
   if (shared.writer_waits != 0) {
     shared.writer_waits = 0;
     futex_wake(shared.tail);
   }
+  return is_intact;
 }
 
 // `kind` and `length` are the header's. They are passed apart so that, as constants, they leave little of this.
@@ -165,7 +169,7 @@ bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
   waiting_ += at.events;
   ring.tail = at.words - data;
   // The writer reads the tail's cache line, so it is written in large steps, and when there is no more to read.
-  if (ring.tail == ring.head || ring.tail - ring.published_tail > capacity / 4) publish_tail(index);
+  if (ring.tail == ring.head || ring.tail - ring.published_tail > capacity / 4) return publish_tail(index);
   return true;
 }
 

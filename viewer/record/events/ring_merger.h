@@ -78,7 +78,7 @@ class RingMerger {
 
   Outcome read_event(Reading& at, protocol::Word header, protocol::EventTag kind, uint32_t length);
   bool read_ring(uint32_t index, const TrackedBlocks& blocks);
-  void publish_tail(uint32_t index);
+  bool publish_tail(uint32_t index);
   void give_up();
 
   // The event of place p is at p % kWindow; the last slot is for one that comes late.
