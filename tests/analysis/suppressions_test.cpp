@@ -64,6 +64,21 @@ TEST_CASE("a list from any editor works like a clean one") {
   }
 }
 
+TEST_CASE("an entry that can hide no leak says why, and a kind of leak is understood or refused") {
+  for (const char* kinds : {"Definite", "ALL", "possible , DEFINITE"}) {
+    CAPTURE(kinds);
+    CHECK(list_covers_session(std::string("{\nn\nMemcheck:Leak\nMatch-Leak-Kinds: ") + kinds + "\n...\nfun:serve\n}"));
+  }
+  for (const std::string& entry :
+       {valgrind_entry("match-leak-kinds: possible, fun:malloc"), valgrind_entry("fun:malloc", "Memcheck:Leek")}) {
+    CHECK_FALSE(parse_suppressions(entry, "f").at(0).unusable.empty());
+  }
+  for (const char* kinds : {"definitely", "definit", ""}) {
+    CHECK_THROWS_AS(parse_suppressions(valgrind_entry(std::string("match-leak-kinds: ") + kinds + ", fun:a"), "f"),
+                    Error);
+  }
+}
+
 TEST_CASE("a line that cannot be understood is named") {
   CHECK_THROWS_WITH(
       parse_suppressions("leak:a\r\n\r\nlaek:b\r\n", "known.txt"),

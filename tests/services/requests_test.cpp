@@ -38,7 +38,7 @@ TEST_CASE("a mark or snapshot is in the trace when its command returns, and ever
        std::vector<Arguments>{{"summary", path},
                               {"allocations", path},
                               {"leaks", path},
-                              {"check", path},
+                              {"check", path, "--snapshot", "warm up"},
                               {"growth", path},
                               {"resident", path},
                               {"diff", path, path},

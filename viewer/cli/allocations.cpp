@@ -17,7 +17,7 @@ constexpr std::pair<std::string_view, Order> kOrders[] = {{"bytes", Order::kByte
                                                           {"peak", Order::kPeak}};
 
 int run_allocations(const Arguments& arguments) {
-  const trace::Reader reader = open_trace(arguments.text("FILE"));
+  const trace::Reader reader = open_trace(arguments);
   analysis::AllocationQuery query = allocation_query(arguments, reader);
   if (arguments.has("--sort")) query.order = chosen(kOrders, arguments.text("--sort"));
   query.match = arguments.text("--match");

@@ -1,5 +1,6 @@
 #include "output/check.h"
 
+#include "cli/snapshot_options.h"
 #include "cli/suppression_options.h"
 #include "cli/trace_options.h"
 #include "support/error.h"
@@ -14,9 +15,9 @@ constexpr std::pair<std::string_view, Measure> kMeasures[] = {{"leaks", Measure:
                                                               {"allocations", Measure::kAllocations},
                                                               {"growth", Measure::kGrowth}};
 
-analysis::Gate chosen_gate(const Arguments& arguments, const trace::Catalog& catalog) {
-  analysis::Gate gate{.scope = {.processes = chosen_processes(arguments, catalog)}};
-  gate.pid = chosen_pid(arguments, catalog);
+analysis::Gate chosen_gate(const Arguments& arguments, const trace::Reader& reader) {
+  analysis::Gate gate{.scope = {.processes = chosen_processes(arguments, reader)}};
+  gate.pid = chosen_pid(arguments, reader.catalog());
   const auto rule = [&](Measure measure) -> analysis::Gate::Rule& { return gate.rules[static_cast<size_t>(measure)]; };
   rule(Measure::kPeak).limit = arguments.size("--max-peak");
   rule(Measure::kAllocations).limit = arguments.count("--max-allocations");
@@ -35,10 +36,14 @@ analysis::Gate chosen_gate(const Arguments& arguments, const trace::Catalog& cat
 }
 
 int give_verdict(const Arguments& arguments, OutputFile* junit) {
-  const trace::Reader reader(arguments.text("FILE"));
-  const analysis::Gate gate = chosen_gate(arguments, reader.catalog());
+  const trace::Reader reader = read_trace(arguments);
+  analysis::Gate gate = chosen_gate(arguments, reader);
   std::optional<trace::Reader> baseline;
-  if (arguments.has("--baseline")) baseline.emplace(arguments.text("--baseline"));
+  if (arguments.has("--baseline")) baseline.emplace(read_trace(arguments, "--baseline"));
+  if (arguments.has("--snapshot")) {
+    gate.snapshots = chosen_snapshots(arguments, reader);
+    if (baseline) gate.baseline_snapshots = chosen_snapshots(arguments, *baseline);
+  }
   analysis::Suppressions suppressions = load_suppressions(arguments);
 
   const analysis::Calls calls(reader.catalog());
@@ -91,6 +96,9 @@ Command check_command() {
                .help = "Leave out a check; may be repeated",
                .choices = names_of(kMeasures),
                .repeatable = true},
+              {.name = "--snapshot",
+               .value = "NAME",
+               .help = "Judge leaks in this snapshot instead of at the end: its name, its number from 1, or last"},
               suppressions_option(),
               {.name = "--junit", .value = "OUT", .help = "Also write the verdict as JUnit XML"},
           }),

@@ -9,8 +9,8 @@ namespace {
 
 int run_diff(const Arguments& arguments) {
   const size_t limit = row_limit(arguments, 8);
-  const trace::Reader before = open_trace(arguments.text("OLD"));
-  const trace::Reader after = open_trace(arguments.text("NEW"));
+  const trace::Reader before = open_trace(arguments, "OLD");
+  const trace::Reader after = open_trace(arguments, "NEW");
   if (arguments.has("--output")) {
     OutputFile page = open_output(arguments.text("--output"), {before.path(), after.path()});
     page.write(web::comparison_page(before, after));
@@ -45,6 +45,7 @@ Command diff_command() {
                        .value = "OUT.html",
                        .help = "Write a page with a differential flame graph instead"},
                       json_option(),
+                      process_option(),
                       top_option()},
           .run = run_diff};
 }

@@ -84,7 +84,7 @@ void export_graph(const Arguments& arguments, const trace::Reader& reader, Forma
 int run_export(const Arguments& arguments) {
   const Format format = chosen(kFormats, arguments.text("--format"));
   refuse_idle_options(arguments, format);
-  const trace::Reader reader = open_trace(arguments.text("FILE"));
+  const trace::Reader reader = open_trace(arguments);
   OutputFile file = open_output(arguments.text("--output"), {reader.path()});
   if (format == Format::kHeapSnapshot || format == Format::kDot) {
     export_graph(arguments, reader, format, file);
@@ -110,6 +110,7 @@ Command export_command() {
                      .help = "For dot: the path from a root, instead of the retain cycles"});
   options.push_back(snapshot_option());
   options.push_back(pid_option());
+  options.push_back(process_option());
   return {.name = "export",
           .summary = "Write a trace in another tool's format",
           .example =

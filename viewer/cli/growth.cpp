@@ -6,9 +6,9 @@ namespace heapscope::cli {
 namespace {
 
 int run_growth(const Arguments& arguments) {
-  const trace::Reader reader = open_trace(arguments.text("FILE"));
+  const trace::Reader reader = open_trace(arguments);
   output::GrowthReport report{.reader = reader, .limit = row_limit(arguments, 3)};
-  report.generations = analysis::generations(reader, {chosen_processes(arguments, reader.catalog())}, report.limit);
+  report.generations = analysis::generations(reader, {chosen_processes(arguments, reader)}, report.limit);
   report.owners = analysis::owners_by_generation(reader, report.generations, chosen_pid(arguments, reader.catalog()));
   if (arguments.has("--json")) {
     output::JsonWriter json(stdout);

@@ -7,7 +7,7 @@ namespace heapscope::cli {
 namespace {
 
 int run_layout(const Arguments& arguments) {
-  const trace::Reader reader = open_trace(arguments.text("FILE"));
+  const trace::Reader reader = open_trace(arguments);
   const analysis::Layout layout =
       analysis::find_layout(reader, chosen_snapshots(arguments, reader), arguments.text("TYPE"));
   const size_t limit = row_limit(arguments, 60);

@@ -12,7 +12,7 @@ namespace heapscope::cli {
 namespace {
 
 int run_leaks(const Arguments& arguments) {
-  const trace::Reader reader(arguments.text("FILE"));
+  const trace::Reader reader = read_trace(arguments);
   analysis::Suppressions suppressions = load_suppressions(arguments);
   const std::optional<int> pid = chosen_pid(arguments, reader.catalog());
   const std::vector<size_t> snapshots = chosen_snapshots(arguments, reader);

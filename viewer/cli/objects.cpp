@@ -11,7 +11,7 @@ namespace heapscope::cli {
 namespace {
 
 int run_objects(const Arguments& arguments) {
-  const trace::Reader reader = open_trace(arguments.text("FILE"));
+  const trace::Reader reader = open_trace(arguments);
   analysis::require_every_block(reader, "counting objects");
   const std::vector<size_t> snapshots = chosen_snapshots(arguments, reader);
   if (snapshots.empty()) throw Error("{}", analysis::why_no_verdict(reader, chosen_pid(arguments, reader.catalog())));

@@ -31,7 +31,7 @@ std::vector<Option> with_range_options(std::vector<Option> own) {
 }
 
 analysis::AllocationQuery allocation_query(const Arguments& arguments, const trace::Reader& reader) {
-  analysis::AllocationQuery query{.scope = {.processes = chosen_processes(arguments, reader.catalog())},
+  analysis::AllocationQuery query{.scope = {.processes = chosen_processes(arguments, reader)},
                                   .by = chosen(kGroupings, arguments.text("--by"))};
   analysis::Scope& scope = query.scope;
   if (arguments.has("--from")) scope.from = parse_moment(reader, scope, arguments.text("--from"));

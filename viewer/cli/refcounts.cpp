@@ -28,12 +28,12 @@ std::vector<bool> counted_types(const trace::Catalog& catalog, const std::string
 }
 
 int run_refcounts(const Arguments& arguments) {
-  const trace::Reader reader = open_trace(arguments.text("FILE"));
+  const trace::Reader reader = open_trace(arguments);
   analysis::require_every_block(reader, "following reference counts");
   if (reader.totals().count_events == 0 && reader.catalog().settings.refcounts.empty()) {
     throw Error("{} holds no retains or releases; record with --refcounts", reader.path());
   }
-  const analysis::Scope scope{.processes = chosen_processes(arguments, reader.catalog())};
+  const analysis::Scope scope{.processes = chosen_processes(arguments, reader)};
   const analysis::Calls calls(reader.catalog());
   const std::string subject = arguments.text(kCounted);
   output::CountReport report{.reader = reader, .calls = calls, .limit = row_limit(arguments, subject.empty() ? 10 : 6)};

@@ -29,7 +29,7 @@ void tell_of_sources(const std::vector<std::string>& files) {
 }
 
 int run_report(const Arguments& arguments) {
-  const trace::Reader reader = open_trace(arguments.text("FILE"));
+  const trace::Reader reader = open_trace(arguments);
   const std::string path = arguments.text("--output", reader.path() + ".html");
   const bool with_sources = arguments.has("--source") || arguments.has("--source-dir");
   analysis::Suppressions suppressions = load_suppressions(arguments);
@@ -58,6 +58,7 @@ Command report_command() {
                       {.name = "-o,--output", .value = "OUT.html", .help = "The file to write; FILE.html by default"},
                       {.name = "--source", .help = "Include the source lines around those that the trace names"},
                       source_folder_option(),
+                      process_option(),
                       suppressions_option()},
           .run = run_report};
 }

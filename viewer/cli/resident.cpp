@@ -7,8 +7,8 @@ namespace heapscope::cli {
 namespace {
 
 int run_resident(const Arguments& arguments) {
-  const trace::Reader reader = open_trace(arguments.text("FILE"));
-  const std::vector<bool> processes = chosen_processes(arguments, reader.catalog());
+  const trace::Reader reader = open_trace(arguments);
+  const std::vector<bool> processes = chosen_processes(arguments, reader);
   const trace::ResidentAccount& account = analysis::choose_account(reader, processes, arguments.text("--at"));
   const std::vector<const trace::ResidentAccount*> accounts = analysis::accounts_of(reader, processes);
   const analysis::Calls calls(reader.catalog());

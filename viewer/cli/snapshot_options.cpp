@@ -17,7 +17,7 @@ Option snapshot_option() {
 }
 
 std::vector<size_t> chosen_snapshots(const Arguments& arguments, const trace::Reader& reader) {
-  const std::vector<bool> processes = chosen_processes(arguments, reader.catalog());
+  const std::vector<bool> processes = chosen_processes(arguments, reader);
   const std::vector<trace::SnapshotInfo>& snapshots = reader.snapshots();
   std::vector<size_t> allowed;
   for (size_t index = 0; index < snapshots.size(); index++) {
@@ -32,8 +32,8 @@ std::vector<size_t> chosen_snapshots(const Arguments& arguments, const trace::Re
       if (names.back() == wanted) named.push_back(index);
       if (std::to_string(names.size()) == wanted) numbered.push_back(index);
     }
-    allowed = named.empty() ? numbered : named;
-    if (allowed.empty()) throw Error("the trace has no snapshot '{}'{}", wanted, suggestion(wanted, names));
+    if (!named.empty() || wanted != "last") allowed = named.empty() ? numbered : named;
+    if (allowed.empty()) throw Error("{} has no snapshot '{}'{}", reader.path(), wanted, suggestion(wanted, names));
   }
   std::sort(allowed.begin(), allowed.end(), [&](size_t a, size_t b) {
     const auto is_later = [&](size_t index) {

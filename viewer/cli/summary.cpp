@@ -6,8 +6,8 @@ namespace heapscope::cli {
 namespace {
 
 int run_summary(const Arguments& arguments) {
-  const trace::Reader reader(arguments.text("FILE"));
-  const analysis::Scope scope{.processes = chosen_processes(arguments, reader.catalog())};
+  const trace::Reader reader = read_trace(arguments);
+  const analysis::Scope scope{.processes = chosen_processes(arguments, reader)};
   const size_t limit = row_limit(arguments, 3);
   const analysis::Calls calls(reader.catalog());
   const analysis::Summary summary =

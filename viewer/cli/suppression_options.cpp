@@ -1,8 +1,29 @@
 #include "cli/suppression_options.h"
 
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
 #include <utility>
 
+#include "support/text.h"
+#include "support/units.h"
+
 namespace heapscope::cli {
+namespace {
+
+// One line for a list, since those that come with Valgrind have hundreds of entries for other errors.
+void warn_of_unusable(const std::vector<analysis::Suppression>& list) {
+  const auto is_unusable = [](const analysis::Suppression& entry) { return !entry.unusable.empty(); };
+  const auto first = std::ranges::find_if(list, is_unusable);
+  if (first == list.end()) return;
+  const size_t others = std::ranges::count_if(list, is_unusable) - 1;
+  spdlog::warn("{}",
+               printable(fmt::format(
+                   "{}:{}: '{}' cannot hide a leak: {}{}", first->file, first->line, first->name, first->unusable,
+                   others == 0 ? "" : fmt::format("; nor can {}", counted(others, "other entry", "other entries")))));
+}
+
+}  // namespace
 
 Option suppressions_option() {
   return {.name = "--suppressions",
@@ -14,7 +35,9 @@ Option suppressions_option() {
 analysis::Suppressions load_suppressions(const Arguments& arguments) {
   std::vector<analysis::Suppression> entries;
   for (const std::string& path : arguments.all("--suppressions")) {
-    for (analysis::Suppression& entry : analysis::read_suppressions(path)) entries.push_back(std::move(entry));
+    std::vector<analysis::Suppression> list = analysis::read_suppressions(path);
+    warn_of_unusable(list);
+    for (analysis::Suppression& entry : list) entries.push_back(std::move(entry));
   }
   return analysis::Suppressions(std::move(entries));
 }

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include "cli/command.h"
 #include "cli/trace_options.h"
@@ -68,9 +69,9 @@ int run_symbolize(const Arguments& arguments) {
   const std::string path = arguments.text("FILE");
   const std::string destination = arguments.text("--output", path);
   // Replacing it would cut off a recorder that still writes to it, or drop whatever follows the damage.
-  if (const std::string reason = trace::Reader(path).incomplete_reason();
-      !reason.empty() && !arguments.has("--output")) {
-    throw Error("{} is incomplete, so name a copy with -o: {}", path, reason);
+  if (const std::string reason = trace::Reader(path).incomplete_reason(); !reason.empty()) {
+    if (!arguments.has("--output")) throw Error("{} is incomplete, so name a copy with -o: {}", path, reason);
+    spdlog::warn("{} is incomplete, and its copy has only what could be read: {}", printable(path), printable(reason));
   }
   std::vector<std::string> inputs = arguments.all("--debug");
   const symbols::DebugCollection collection(inputs);

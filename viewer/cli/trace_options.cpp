@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "support/descriptor.h"
@@ -22,16 +23,31 @@ Option top_option() { return {.name = "--top", .value = "N", .help = "Show the f
 
 Option pid_option() { return {.name = "--pid", .value = "PID", .help = "Only this process of the trace"}; }
 
+Option process_option() {
+  return {.name = "--process",
+          .value = "GLOB",
+          .help = "Only the programs with this name or path; may be repeated",
+          .repeatable = true};
+}
+
 std::vector<Option> trace_options(std::vector<Option> own) {
   own.insert(own.begin(), trace_file_option());
   own.push_back(json_option());
   own.push_back(pid_option());
+  own.push_back(process_option());
   own.push_back(top_option());
   return own;
 }
 
-trace::Reader open_trace(const std::string& path) {
-  trace::Reader reader(path);
+trace::Reader read_trace(const Arguments& arguments, std::string_view name) {
+  trace::Reader reader(arguments.text(name));
+  reader.choose_programs(arguments.all("--process"));
+  return reader;
+}
+
+trace::Reader open_trace(const Arguments& arguments, std::string_view name) {
+  trace::Reader reader = read_trace(arguments, name);
+  const std::string& path = reader.path();
   if (reader.is_live()) {
     spdlog::info("{} is still being written; this covers its first {}", printable(path),
                  format_duration(reader.duration()));
@@ -67,10 +83,15 @@ std::optional<int> chosen_pid(const Arguments& arguments, const trace::Catalog& 
   throw Error("the trace has no process {}; 'heapscope summary' lists its processes", *pid);
 }
 
-std::vector<bool> chosen_processes(const Arguments& arguments, const trace::Catalog& catalog) {
-  const std::optional<int> pid = chosen_pid(arguments, catalog);
-  std::vector<bool> chosen;
-  for (const trace::Process& process : catalog.processes) chosen.push_back(pid.value_or(process.pid) == process.pid);
+std::vector<bool> chosen_processes(const Arguments& arguments, const trace::Reader& reader) {
+  std::vector<bool> chosen = reader.chosen_processes();
+  const std::optional<int> pid = chosen_pid(arguments, reader.catalog());
+  if (!pid) return chosen;
+  for (trace::ProcessId id = 0; id < chosen.size(); ++id) {
+    if (reader.catalog().processes[id].pid != *pid) chosen[id] = false;
+  }
+  if (std::find(chosen.begin(), chosen.end(), true) == chosen.end())
+    throw Error("process {} does not match --process", *pid);
   return chosen;
 }
 

@@ -11,16 +11,20 @@
 
 namespace heapscope::cli {
 
-// FILE, then `own`, then --json, --pid and --top.
+// FILE, then `own`, then --json, --pid, --process and --top.
 std::vector<Option> trace_options(std::vector<Option> own = {});
 
 Option trace_file_option();
 Option json_option();
 Option pid_option();
+Option process_option();
 Option top_option();
 
-// Warns if events are missing.
-trace::Reader open_trace(const std::string& path);
+// The trace that this argument names, with the processes that --process chooses.
+trace::Reader read_trace(const Arguments& arguments, std::string_view name = "FILE");
+
+// Likewise, and warns if events are missing.
+trace::Reader open_trace(const Arguments& arguments, std::string_view name = "FILE");
 
 // Refuses to replace an input, or any other trace.
 OutputFile open_output(const std::string& path, const std::vector<std::string>& inputs);
@@ -31,7 +35,7 @@ size_t row_limit(const Arguments& arguments, size_t text_rows = 10);
 // What --pid says. Throws Error for a pid that is not in the trace.
 std::optional<int> chosen_pid(const Arguments& arguments, const trace::Catalog& catalog);
 
-// For each ProcessId, whether --pid chooses it: all without --pid.
-std::vector<bool> chosen_processes(const Arguments& arguments, const trace::Catalog& catalog);
+// For each ProcessId, whether --pid and --process choose it: all without them.
+std::vector<bool> chosen_processes(const Arguments& arguments, const trace::Reader& reader);
 
 }  // namespace heapscope::cli

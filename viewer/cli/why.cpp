@@ -16,7 +16,7 @@ namespace {
 constexpr const char* kSubject = "TYPE|ADDRESS";
 
 int run_why(const Arguments& arguments) {
-  const trace::Reader reader = open_trace(arguments.text("FILE"));
+  const trace::Reader reader = open_trace(arguments);
   analysis::require_every_block(reader, "finding what keeps a block alive");
   const std::vector<size_t> snapshots = chosen_snapshots(arguments, reader);
   if (snapshots.empty()) throw Error("{}", analysis::why_no_verdict(reader, chosen_pid(arguments, reader.catalog())));

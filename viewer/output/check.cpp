@@ -6,11 +6,11 @@
 #include <algorithm>
 
 #include "output/findings.h"
-#include "output/processes.h"
+#include "output/links.h"
 #include "output/stacks.h"
 #include "output/suppressions.h"
-#include "output/writers/table.h"
 #include "output/trace_facts.h"
+#include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -108,13 +108,11 @@ std::string check_text(const CheckReport& report) {
                         result_phrase(report, result));
     if (result.fails) text += failure_details(report, result, report.limit);
   }
-  const std::vector<trace::ProcessId>& unjudged = report.outcome.unjudged;
+  const std::vector<size_t>& accepted = report.outcome.accepted;
   std::vector<std::string> names;
-  for (const trace::ProcessId id : first_rows(unjudged, report.limit))
-    names.push_back(process_label(report.reader.catalog().processes[id]));
-  if (unjudged.size() > report.limit) names.push_back(more_rows(unjudged.size() - report.limit));
-  if (!names.empty())
-    text += fmt::format("Not searched for leaks, for lack of a snapshot: {}\n", fmt::join(names, ", "));
+  for (const size_t index : first_rows(accepted, report.limit)) names.push_back(snapshot_text(report.reader, index));
+  if (accepted.size() > report.limit) names.push_back(more_rows(accepted.size() - report.limit));
+  if (!names.empty()) text += fmt::format("Leaks were judged as they stood {}\n", fmt::join(names, ", "));
   return text + suppressions_text(report.suppressions) + estimate_notice(report.reader);
 }
 
@@ -145,8 +143,7 @@ void write_check(JsonWriter& json, const CheckReport& report) {
     stacks.write(json.key("stack"), leak.stack);
     json.end_object();
   }
-  json.end_array().key("unjudged").begin_array();
-  for (const trace::ProcessId id : report.outcome.unjudged) json.value(report.reader.catalog().processes[id].pid);
+  json.end_array().key("unjudged").begin_array();  // with any, there is no verdict
   write_suppressions(json.end_array(), report.suppressions);
   json.end_object().finish();
 }

@@ -13,6 +13,19 @@
 #include "support/units.h"
 
 namespace heapscope::output {
+namespace {
+
+std::string leaks_line(const trace::Reader& reader, const analysis::QuickLeaks& leaks) {
+  const bool has_leaks = leaks.found->leaked().count != 0;
+  const std::string found = "leaked " + leaks_phrase(*leaks.found);
+  const std::string gaps = printable(gaps_phrase(reader, leaks.gaps));
+  if (!gaps.empty()) return has_leaks ? found + ", and perhaps more: " + gaps : "leaks are unknown: " + gaps;
+  if (has_leaks) return found;
+  return reader.catalog().processes.front().attached ? "nothing that was allocated since the attach has leaked"
+                                                     : "no leaks";
+}
+
+}  // namespace
 
 std::string closing_lines(const std::string& path) {
   std::string text;
@@ -24,20 +37,27 @@ std::string closing_lines(const std::string& path) {
     say(fmt::format("{}peak {}; allocated {}", is_sampled ? "estimated " : "", format_size(totals.peak_bytes),
                     amount_text(totals.allocated)));
 
+    if (const trace::Process& main = reader.catalog().processes[analysis::main_process(reader.catalog())];
+        main.ending == trace::Ending::kSignalled) {
+      say(fmt::format("{} was {}", process_label(main), ending_phrase(main)));
+    }
+
     constexpr size_t kMostNotes = 2;
-    const std::vector<std::string> spots = blind_spots(reader, {});
+    const analysis::QuickLeaks leaks = analysis::quick_leaks(reader, totals, std::nullopt);
+    const std::string verdict = leaks.found ? leaks_line(reader, leaks) : printable(leaks.no_verdict);
+    std::vector<std::string> spots = blind_spots(reader, {});
+    std::erase_if(spots, [&](const std::string& spot) {  // what the verdict says too
+      const size_t reason = spot.find("not traced: ");
+      return reason != std::string::npos && verdict.find(spot.substr(reason)) != std::string::npos;
+    });
     for (const std::string& spot : first_rows(spots, kMostNotes)) say(spot);
     if (spots.size() > kMostNotes) say(counted(spots.size() - kMostNotes, "more note") + " in the summary");
 
-    const analysis::QuickLeaks leaks = analysis::quick_leaks(reader, totals, std::nullopt);
     const bool has_leaks = leaks.found && leaks.found->leaked().count != 0;
     if (leaks.found) {
-      const size_t unjudged = leaks.found->unjudged.size();
-      say((has_leaks ? "leaked " + leaks_phrase(*leaks.found) : "no leaks") +
-          (unjudged ? fmt::format("; {} not searched", counted(unjudged, "process", "processes")) : ""));
-    } else if (!is_sampled && reader.incomplete_reason().empty()) {
-      say(leaks.no_verdict.empty() ? "the trace is large, so it has not been searched for leaks yet"
-                                   : printable(leaks.no_verdict));
+      say(verdict);
+    } else if (!is_sampled && (reader.incomplete_reason().empty() || reader.is_live())) {
+      say(verdict.empty() ? "the trace is large, so it has not been searched for leaks yet" : verdict);
     }
     say("next: " + command_line(has_leaks || (!leaks.found && leaks.no_verdict.empty()) ? "leaks" : "summary", reader));
   } catch (const std::exception& error) {

@@ -8,6 +8,7 @@
 #include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
+#include "trace/process_choice.h"
 
 namespace heapscope::output {
 namespace {
@@ -122,10 +123,12 @@ std::vector<std::string> blind_spots(const trace::Reader& reader, const analysis
   const auto& processes = reader.catalog().processes;
   const std::vector<trace::ProcessId> ids = processes_in(reader, scope);
   for (const trace::ProcessId id : ids) {
-    if (!processes[id].untraced_reason.empty()) add(processes[id], "not traced: " + processes[id].untraced_reason);
+    if (!processes[id].untraced_reason.empty() && !trace::is_left_out(processes[id]))
+      add(processes[id], "not traced: " + processes[id].untraced_reason);
   }
   for (const trace::ProcessId id : ids) {
     const trace::Process& process = processes[id];
+    if (trace::is_left_out(process)) continue;
     if (!process.fault.empty() && !reader.incomplete_reason().ends_with(process.fault)) add(process, process.fault);
     if (process.attached) add(process, "blocks from before the attach are unknown");
     for (const std::string& note : process.notes) add(process, note);

@@ -17,6 +17,12 @@ namespace {
 
 using analysis::Group;
 
+std::string verdict_phrase(const analysis::QuickLeaks& leaks) {
+  if (leaks.gaps.empty()) return leaks_phrase(*leaks.found);
+  return leaks.found->leaked().count == 0 ? "unknown: see \"Not seen\" below"
+                                          : "at least " + leaks_phrase(*leaks.found) + "; see \"Not seen\" below";
+}
+
 std::string overview_text(const SummaryReport& report) {
   const analysis::Summary& summary = report.summary;
   const analysis::RangeTotals& totals = summary.totals;
@@ -37,7 +43,7 @@ std::string overview_text(const SummaryReport& report) {
     add("Resident", format_size(summary.peak_resident_bytes) + " at most, with code, stacks and mappings");
   add("Allocated", amount_text(totals.allocated));
   add("Persistent", amount_text(totals.persistent) + " not freed by the end");
-  add("Leaks", summary.leaks.found ? leaks_phrase(*summary.leaks.found)
+  add("Leaks", summary.leaks.found ? verdict_phrase(summary.leaks)
                : summary.leaks.no_verdict.empty()
                    ? "not searched for here, as the heap is large: " + command_line("leaks", report.reader)
                    : "unknown: " + printable(summary.leaks.no_verdict));
@@ -87,12 +93,8 @@ std::string findings_text(const SummaryReport& report) {
 std::vector<std::string> not_seen(const SummaryReport& report) {
   const analysis::Summary& summary = report.summary;
   std::vector<std::string> lines = blind_spots(report.reader, summary.scope);
-  if (summary.leaks.found && !summary.leaks.found->unjudged.empty()) {
-    const std::vector<trace::ProcessId>& unjudged = summary.leaks.found->unjudged;
-    lines.push_back(fmt::format("{}{}: no snapshot, so leaks are unknown",
-                                process_label(report.reader.catalog().processes[unjudged[0]]),
-                                unjudged.size() > 1 ? " and " + counted(unjudged.size() - 1, "other") : ""));
-  }
+  if (!summary.leaks.gaps.empty())
+    lines.insert(lines.begin(), "leaks are unknown: " + printable(gaps_phrase(report.reader, summary.leaks.gaps)));
   constexpr uint64_t kOrdinaryOverhead = 32'000'000;
   if (summary.peak_resident_bytes > 3 * summary.totals.peak_bytes + kOrdinaryOverhead) {
     lines.emplace_back(
@@ -132,6 +134,7 @@ void write_summary(JsonWriter& json, const SummaryReport& report) {
   } else {
     json.key("leaked_count").null().key("leaked_bytes").null();
   }
+  json.field("judged_at_end", summary.leaks.found && summary.leaks.gaps.empty());
 
   json.key("growing").begin_array();
   for (const analysis::SteadyOwner& owner : summary.growing) {

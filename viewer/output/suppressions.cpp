@@ -27,7 +27,8 @@ void write_suppressions(JsonWriter& json, const analysis::Suppressions& suppress
   json.field("suppressed_count", total.count).field("suppressed_bytes", total.bytes).key("suppressions").begin_array();
   for (const analysis::Suppression& entry : suppressions.entries()) {
     json.begin_object().field("name", entry.name).field("file", entry.file).field("line", entry.line);
-    json.field("count", entry.used.count).field("bytes", entry.used.bytes).end_object();
+    json.field("count", entry.used.count).field("bytes", entry.used.bytes);
+    json.field("unusable", entry.unusable).end_object();
   }
   json.end_array();
 }

@@ -10,6 +10,7 @@
 #include "trace/codec/stack_codec.h"
 #include "trace/codec/version_1.h"
 #include "trace/file/chunk_input.h"
+#include "trace/process_choice.h"
 
 namespace heapscope::trace {
 
@@ -31,6 +32,7 @@ struct Reader::Contents {
   Time duration = 0;
   Totals tree;
   std::vector<Totals> process_totals;
+  std::vector<bool> chosen_processes;
   std::vector<ChunkPlace> event_chunks;
   std::vector<ChunkPlace> late_name_chunks;
   std::vector<SnapshotInfo> snapshots;
@@ -47,6 +49,7 @@ Reader::Contents::Contents(const std::string& path) : input(path) {
     throw Error("{} holds no process{}{}", path, incomplete_reason.empty() ? "" : ": ", incomplete_reason);
   }
   settle();
+  chosen_processes.assign(catalog.processes.size(), true);
 }
 
 void Reader::Contents::add_chunk(const ChunkPlace& place, std::string_view payload) {
@@ -116,6 +119,29 @@ Time Reader::duration() const { return contents_->duration; }
 const Totals& Reader::totals() const { return contents_->tree; }
 const Totals& Reader::totals(ProcessId process) const { return contents_->process_totals.at(process); }
 const std::vector<SnapshotInfo>& Reader::snapshots() const { return contents_->snapshots; }
+
+const std::vector<bool>& Reader::chosen_processes() const { return contents_->chosen_processes; }
+
+void Reader::choose_programs(const std::vector<std::string>& patterns) {
+  if (patterns.empty()) return;
+  std::vector<bool>& chosen = contents_->chosen_processes;
+  chosen.assign(chosen.size(), false);
+  for (const std::string& pattern : patterns) {
+    bool has_match = false;
+    for (ProcessId id = 0; id < chosen.size(); ++id) {
+      const Process& process = catalog().processes[id];
+      if (names_program(pattern, process.program, process.arguments)) chosen[id] = has_match = true;
+    }
+    if (!has_match) throw Error("no program in {} matches '{}'; 'heapscope summary' lists them", path(), pattern);
+  }
+  std::vector<SnapshotInfo> infos = std::exchange(contents_->snapshots, {});
+  std::vector<Contents::StoredSnapshot> stored = std::exchange(contents_->stored_snapshots, {});
+  for (size_t index = 0; index < infos.size(); ++index) {
+    if (!chosen[infos[index].process]) continue;
+    contents_->snapshots.push_back(std::move(infos[index]));
+    contents_->stored_snapshots.push_back(std::move(stored[index]));
+  }
+}
 
 Snapshot Reader::load_snapshot(size_t index) const {
   const Contents::StoredSnapshot& stored = contents_->stored_snapshots.at(index);

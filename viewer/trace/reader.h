@@ -25,6 +25,11 @@ class Reader {
   const std::string& path() const;
   const Catalog& catalog() const;
 
+  // Narrows the trace to the programs that match one of the patterns, if there are any, and throws Error if a pattern
+  // matches none. The others' snapshots are no longer listed. Their events are still replayed.
+  void choose_programs(const std::vector<std::string>& patterns);
+  const std::vector<bool>& chosen_processes() const;  // by ProcessId
+
   // Why events may be missing: damage, no end mark, or a fault in a process. Empty for a complete trace.
   const std::string& incomplete_reason() const;
 

@@ -30,10 +30,14 @@ constexpr size_t kInstancesOfOneKind = 200;
 constexpr uint64_t kExploredBlocks = 12'000'000;
 
 std::string embedded_events(const trace::Reader& reader, const analysis::Calls& calls) {
-  auto blocks = std::async([&] { return list_blocks(reader, calls, kListedBlocks, kListedBlocksOfOneFate); });
-  const analysis::Activity activity = summarise_activity(reader, calls, {});
-  return embedded_answer("activity", activity_answer(calls, activity, {})) +
-         embedded_answer("blocks", blocks_answer(calls, blocks.get(), &activity));
+  const analysis::Scope scope{.processes = reader.chosen_processes()};
+  auto listing = std::async([&] { return list_blocks(reader, calls, kListedBlocks, kListedBlocksOfOneFate); });
+  const analysis::Activity activity = summarise_activity(reader, calls, {.scope = scope});
+  std::vector<analysis::Life> blocks = listing.get();
+  std::erase_if(blocks,
+                [&](const analysis::Life& life) { return !scope.has(reader.catalog().threads[life.thread].process); });
+  return embedded_answer("activity", activity_answer(calls, activity, scope)) +
+         embedded_answer("blocks", blocks_answer(calls, blocks, &activity));
 }
 
 // The main one, those that the largest leaks are in, then the latest, with those at a peak before the rest.
@@ -115,7 +119,7 @@ std::string embedded_snapshots(const trace::Reader& reader, const analysis::Call
   std::optional<analysis::JudgedSnapshot> judged;
   analysis::TraceLeaks leaks = analysis::find_leaks(reader, std::nullopt, &judged);
   suppressions.apply(calls, leaks);
-  std::string page = embedded_answer("leaks", leaks_answer(calls, leaks, analysis::why_no_verdict(reader)));
+  std::string page = embedded_answer("leaks", leaks_answer(calls, leaks, analysis::why_inconclusive(reader)));
   const std::vector<size_t> chosen = snapshots_to_embed(reader, leaks);
   uint64_t explored = 0;
   for (size_t rank = 0; rank < chosen.size() && explored < kExploredBlocks; ++rank) {
@@ -137,7 +141,7 @@ std::string report_page(const trace::Reader& reader, analysis::Suppressions supp
   answers += embedded_snapshots(reader, calls, suppressions);
   answers += embedded_events(reader, calls);
   answers += embedded_answer("growth", growth_answer(reader, calls, std::nullopt));
-  answers += embedded_answer("resident", resident_answer(reader, calls, {}));
+  answers += embedded_answer("resident", resident_answer(reader, calls, reader.chosen_processes()));
   answers += embedded_answer("sources", sources.empty() ? R"({"files":[]})" : sources);
   return document("file", answers);
 }

@@ -48,9 +48,9 @@ uint64_t required_in(const Details& details, const std::string& key, uint64_t en
 // The trace as far as it had been written at one time, and what has been worked out from it.
 class Session::Reading {
  public:
-  Reading(const std::string& path, const std::string& source_folder,
+  Reading(trace::Reader opened, const std::string& source_folder,
           const std::vector<analysis::Suppression>& suppressions, uint64_t revision)
-      : reader(path),
+      : reader(std::move(opened)),
         revision_(revision),
         calls_(reader.catalog()),
         sources_(reader.catalog(), source_folder),
@@ -84,9 +84,10 @@ class Session::Reading {
   }
 
   analysis::Scope scope_in(const Details& details) const {
-    analysis::Scope scope{.thread = number_in(details, "thread", reader.catalog().threads.size())};
+    analysis::Scope scope{.processes = reader.chosen_processes(),
+                          .thread = number_in(details, "thread", reader.catalog().threads.size())};
     if (const auto process = number_in(details, "process", reader.catalog().processes.size())) {
-      scope.processes.resize(reader.catalog().processes.size());
+      scope.processes.assign(scope.processes.size(), false);
       scope.processes[*process] = true;
     }
     return scope;
@@ -154,7 +155,7 @@ class Session::Reading {
     const auto snapshot = number_in(details, "snapshot", reader.snapshots().size());
     analysis::TraceLeaks leaks = snapshot ? analysis::find_leaks_in(reader, {*snapshot}) : analysis::find_leaks(reader);
     suppressions_.apply(calls_, leaks);
-    return leaks_answer(calls_, leaks, snapshot ? "" : analysis::why_no_verdict(reader));
+    return leaks_answer(calls_, leaks, snapshot ? "" : analysis::why_inconclusive(reader));
   }
 
   std::string instances(const Details& details) {
@@ -183,8 +184,12 @@ class Session::Reading {
   std::shared_future<analysis::EventIndex> index_;  // last, since its thread uses the others until it is destroyed
 };
 
-Session::Session(std::string path, std::string source_folder, std::vector<analysis::Suppression> suppressions)
-    : path_(std::move(path)), source_folder_(std::move(source_folder)), suppressions_(std::move(suppressions)) {
+Session::Session(std::string path, std::string source_folder, std::vector<analysis::Suppression> suppressions,
+                 std::vector<std::string> programs)
+    : path_(std::move(path)),
+      source_folder_(std::move(source_folder)),
+      suppressions_(std::move(suppressions)),
+      programs_(std::move(programs)) {
   refresh();
 }
 
@@ -198,7 +203,9 @@ uint64_t Session::refresh() {
   std::error_code reported_by_the_reader;
   const uint64_t size = std::filesystem::file_size(path_, reported_by_the_reader);
   if (!reading_ || (size != file_size_ && reading_->reader.is_live())) {
-    reading_ = std::make_unique<Reading>(path_, source_folder_, suppressions_, size);
+    trace::Reader reader(path_);
+    reader.choose_programs(programs_);
+    reading_ = std::make_unique<Reading>(std::move(reader), source_folder_, suppressions_, size);
     file_size_ = size;
   }
   return file_size_;

@@ -17,7 +17,9 @@ using Details = std::multimap<std::string, std::string>;
 // A question that has no answer throws Error.
 class Session {
  public:
-  Session(std::string path, std::string source_folder, std::vector<analysis::Suppression> suppressions);
+  // `programs` are patterns for Reader::choose_programs.
+  Session(std::string path, std::string source_folder, std::vector<analysis::Suppression> suppressions,
+          std::vector<std::string> programs = {});
   ~Session();
 
   std::string answer(std::string_view question, const Details& details);
@@ -34,6 +36,7 @@ class Session {
   std::string path_;
   std::string source_folder_;
   std::vector<analysis::Suppression> suppressions_;
+  std::vector<std::string> programs_;
   uint64_t file_size_ = 0;
   std::unique_ptr<Reading> reading_;
 };

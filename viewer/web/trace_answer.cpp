@@ -15,7 +15,7 @@ constexpr size_t kMostUnseen = 6;
 
 std::string coverage_of(const trace::Reader& reader) {
   const trace::Catalog& catalog = reader.catalog();
-  const trace::Process& process = catalog.processes[analysis::main_process(catalog)];
+  const trace::Process& process = catalog.processes[analysis::main_process(catalog, {reader.chosen_processes()})];
   const size_t others = catalog.processes.size() - 1;
   const uint64_t sample_bytes = catalog.settings.sample_bytes;
   return fmt::format("Traced {} (pid {}){} for {}: {} on {}{}; {}.", base_name(process.program), process.pid,
@@ -45,9 +45,10 @@ std::string trace_answer(const trace::Reader& reader, const analysis::Calls& cal
   answer.field("revision", revision).field("growing", revision > 0 && reader.is_live());
   answer.field("duration", reader.duration()).field("allocations", reader.totals().allocations);
   answer.field("sampleBytes", catalog.settings.sample_bytes).field("hasRefcounts", reader.totals().count_events > 0);
-  answer.field("mainProcess", analysis::main_process(catalog)).field("mainSnapshot", main_snapshot(reader));
+  answer.field("mainProcess", analysis::main_process(catalog, {reader.chosen_processes()}))
+      .field("mainSnapshot", main_snapshot(reader));
   answer.text("coverage", coverage_of(reader));
-  std::vector<std::string> unseen = output::blind_spots(reader, {});
+  std::vector<std::string> unseen = output::blind_spots(reader, {reader.chosen_processes()});
   if (unseen.size() > kMostUnseen) {
     unseen[kMostUnseen - 1] =
         fmt::format("and {} more, which `heapscope summary` lists", unseen.size() - kMostUnseen + 1);

@@ -1,14 +1,10 @@
 #include "analysis/graph/leaks.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cstring>
 
 #include "analysis/events/refcounts.h"
 #include "analysis/graph/leak_groups.h"
 #include "names/names.h"
-#include "support/text.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -53,22 +49,6 @@ void add_unpaired_retains(const trace::Reader& reader, Leaks& leaks) {
         stacks.push_back(entry.stack);
       }
     }
-  }
-}
-
-std::string why_no_snapshot(const trace::Process& process) {
-  const std::string who = fmt::format("{} (pid {})", base_name(process.program), process.pid);
-  if (!process.untraced_reason.empty()) return fmt::format("{} was not traced: {}", who, process.untraced_reason);
-  switch (process.ending) {
-    case trace::Ending::kRunning:
-      return fmt::format("{} has no snapshot yet; take one with 'heapscope snapshot {}'", who, process.pid);
-    case trace::Ending::kSignalled:
-      return fmt::format(
-          "{} has no snapshot, because signal {} ({}) ended it; record with --snapshot 10s, or use "
-          "'heapscope snapshot PID' while it runs",
-          who, process.status, strsignal(process.status));
-    default:
-      return fmt::format("{} has no snapshot, so nothing says which of its blocks are leaks", who);
   }
 }
 
@@ -122,35 +102,15 @@ TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid, std::
   std::vector<std::optional<size_t>> latest(processes.size());
   for (size_t index = 0; index < reader.snapshots().size(); index++) latest[reader.snapshots()[index].process] = index;
   std::vector<size_t> snapshots;
-  std::vector<trace::ProcessId> unjudged;
   for (trace::ProcessId id = 0; id < processes.size(); id++) {
     if (pid && processes[id].pid != *pid) continue;
-    if (latest[id] && processes[id].untraced_reason.empty()) {
-      snapshots.push_back(*latest[id]);
-    } else if (processes[id].ending != trace::Ending::kReplacedByExec) {
-      unjudged.push_back(id);
-    }
+    if (latest[id] && processes[id].untraced_reason.empty()) snapshots.push_back(*latest[id]);
   }
   TraceLeaks leaks = find_leaks_in(reader, std::move(snapshots), last);
-  leaks.unjudged = std::move(unjudged);
-  return leaks;
-}
-
-std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) {
-  const trace::Catalog& catalog = reader.catalog();
-  if (catalog.settings.sample_bytes != 0)
-    return "finding leaks needs every block, and this trace was recorded with --sample";
-  if (!reader.incomplete_reason().empty() && !reader.is_live())
-    return "the trace is incomplete: " + reader.incomplete_reason();
-  const int wanted = pid.value_or(catalog.processes.front().pid);
-  for (trace::ProcessId id = 0; id < catalog.processes.size(); id++) {
-    const trace::Process& process = catalog.processes[id];
-    if (process.pid != wanted || process.ending == trace::Ending::kReplacedByExec) continue;
-    const bool has_snapshot = std::any_of(reader.snapshots().begin(), reader.snapshots().end(),
-                                          [&](const trace::SnapshotInfo& info) { return info.process == id; });
-    return process.untraced_reason.empty() && has_snapshot ? "" : why_no_snapshot(process);
+  for (const CoverageGap& gap : find_gaps(reader, pid)) {
+    if (gap.kind <= CoverageGap::Kind::kNoSnapshot) leaks.unjudged.push_back(gap.process);
   }
-  return fmt::format("the trace has no snapshot of the program that process {} ended as", wanted);
+  return leaks;
 }
 
 }  // namespace heapscope::analysis

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/graph/coverage.h"
 #include "analysis/graph/links.h"
 #include "analysis/graph/verdicts.h"
 #include "analysis/replay/sampling.h"
@@ -103,7 +104,7 @@ struct JudgedSnapshot {
 
 struct TraceLeaks : Leaks {
   std::vector<size_t> snapshots;           // that were judged
-  std::vector<trace::ProcessId> unjudged;  // have no snapshot; an image that exec replaced is not among them
+  std::vector<trace::ProcessId> unjudged;  // are in question, and have no snapshot
 };
 
 // Judges the processes that have this pid, or all, each by its last snapshot. Equal groups are merged.
@@ -114,8 +115,5 @@ TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid = std:
 // Judges these snapshots instead.
 TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots,
                          std::optional<JudgedSnapshot>* last = nullptr);
-
-// Why the trace supports no verdict on leaks, as one line for the user; empty if it does.
-std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid = std::nullopt);
 
 }  // namespace heapscope::analysis

@@ -39,8 +39,15 @@ Findings findings_of(const Calls& calls, const Leaks& leaks) {
   return findings;
 }
 
-TraceLeaks unsuppressed_leaks(const trace::Reader& reader, const Calls& calls, std::optional<int> pid,
-                              Suppressions& suppressions) {
+[[noreturn]] void refuse_verdict(const trace::Reader& reader, const std::vector<CoverageGap>& gaps) {
+  const std::string advice = gap_advice(reader, gaps.front());
+  throw Error("{} supports no verdict: {}{}{}", reader.path(), gaps_phrase(reader, gaps), advice.empty() ? "" : "; ",
+              advice);
+}
+
+// The snapshot to judge each process by: the one that the user accepts, or else its last.
+std::map<trace::ProcessId, size_t> snapshots_to_judge(const trace::Reader& reader, std::optional<int> pid,
+                                                      const std::vector<size_t>& accepted) {
   if (reader.catalog().settings.sample_bytes != 0) {
     throw Error(
         "{} holds only a sample of the blocks, which shows no leaks; record without --sample, or add --ignore leaks",
@@ -48,9 +55,35 @@ TraceLeaks unsuppressed_leaks(const trace::Reader& reader, const Calls& calls, s
   }
   if (const std::string reason = why_no_verdict(reader, pid); !reason.empty())
     throw Error("{}: {}", reader.path(), reason);
-  TraceLeaks leaks = find_leaks(reader, pid);
+  std::map<trace::ProcessId, size_t> chosen;
+  const auto offer = [&](size_t index) {
+    const trace::ProcessId id = reader.snapshots()[index].process;
+    const trace::Process& process = reader.catalog().processes[id];
+    if (pid.value_or(process.pid) == process.pid && process.untraced_reason.empty()) chosen.try_emplace(id, index);
+  };
+  std::ranges::for_each(accepted, offer);
+  for (size_t index = reader.snapshots().size(); index-- > 0;) offer(index);
+  return chosen;
+}
+
+TraceLeaks unsuppressed_leaks(const trace::Reader& reader, const Calls& calls,
+                              const std::map<trace::ProcessId, size_t>& snapshots, Suppressions& suppressions) {
+  std::vector<size_t> indexes;
+  indexes.reserve(snapshots.size());
+  for (const auto& [process, index] : snapshots) indexes.push_back(index);
+  TraceLeaks leaks = find_leaks_in(reader, std::move(indexes));
   suppressions.apply(calls, leaks);
   return leaks;
+}
+
+void require_coverage(const trace::Reader& reader, const Gate& gate) {
+  std::set<trace::ProcessId> excused;
+  for (const size_t index : gate.snapshots) excused.insert(reader.snapshots()[index].process);
+  std::vector<CoverageGap> gaps = find_gaps(reader, gate.pid);
+  std::erase_if(gaps, [&](const CoverageGap& gap) {
+    return gap.kind != CoverageGap::Kind::kNotTraced && excused.contains(gap.process);
+  });
+  if (!gaps.empty()) refuse_verdict(reader, gaps);
 }
 
 bool exceeds(uint64_t value, uint64_t baseline, double share, uint64_t slack) {
@@ -61,17 +94,24 @@ bool exceeds(uint64_t value, uint64_t baseline, double share, uint64_t slack) {
 void check_leaks(const trace::Reader& reader, const Calls& calls, const trace::Reader* baseline, const Gate& gate,
                  Suppressions& suppressions, CheckOutcome& outcome) {
   Result result{.measure = Measure::kLeaks};
+  const std::map<trace::ProcessId, size_t> snapshots = snapshots_to_judge(reader, gate.pid, gate.snapshots);
+  require_coverage(reader, gate);
   Findings known;
   if (baseline) {
     const Calls baseline_calls(baseline->catalog());
     Suppressions for_baseline(suppressions.entries());
-    const TraceLeaks leaks = unsuppressed_leaks(*baseline, baseline_calls, std::nullopt, for_baseline);
+    // What the baseline does not cover excuses nothing, so it can only make the verdict stricter.
+    const TraceLeaks leaks = unsuppressed_leaks(
+        *baseline, baseline_calls, snapshots_to_judge(*baseline, std::nullopt, gate.baseline_snapshots), for_baseline);
     known = findings_of(baseline_calls, leaks);
     result.baseline = leaks.leaked().bytes;
   }
-  const TraceLeaks leaks = unsuppressed_leaks(reader, calls, gate.pid, suppressions);
+  const TraceLeaks leaks = unsuppressed_leaks(reader, calls, snapshots, suppressions);
   result.value = leaks.leaked().bytes;
-  outcome.unjudged = leaks.unjudged;
+  for (const size_t index : gate.snapshots) {
+    const auto judged = snapshots.find(reader.snapshots()[index].process);
+    if (judged != snapshots.end() && judged->second == index) outcome.accepted.push_back(index);
+  }
   for (auto& [key, finding] : findings_of(calls, leaks)) {
     if (const auto old = known.find(key); old != known.end()) {
       finding.baseline = old->second.held;
@@ -88,14 +128,24 @@ void check_leaks(const trace::Reader& reader, const Calls& calls, const trace::R
   outcome.results.push_back(result);
 }
 
+// These measures need no snapshot, so a process that was killed has them too.
 void require_all_events(const trace::Reader& reader, const Scope& scope) {
-  if (!reader.incomplete_reason().empty()) {
+  const std::deque<trace::Process>& processes = reader.catalog().processes;
+  bool is_any_traced = false, is_any_running = false;
+  for (trace::ProcessId id = 0; id < processes.size(); ++id) {
+    if (!scope.has(id) || !processes[id].untraced_reason.empty()) continue;
+    is_any_traced = true;
+    is_any_running |= processes[id].ending == trace::Ending::kRunning;
+  }
+  if (!reader.incomplete_reason().empty() && (!reader.is_live() || is_any_running)) {
     throw Error("{} is incomplete, so it supports no verdict: {}", reader.path(), reader.incomplete_reason());
   }
-  const trace::Process& main = reader.catalog().processes[main_process(reader.catalog(), scope)];
-  if (!main.untraced_reason.empty()) {
-    throw Error("{} supports no verdict: {} was not traced: {}", reader.path(), main.program, main.untraced_reason);
-  }
+  std::vector<CoverageGap> gaps = find_gaps(reader);
+  std::erase_if(gaps, [&](const CoverageGap& gap) {
+    return gap.kind != CoverageGap::Kind::kNotTraced || !scope.has(gap.process);
+  });
+  if (!gaps.empty()) refuse_verdict(reader, gaps);
+  if (!is_any_traced) throw Error("{} supports no verdict: none of the chosen programs was traced", reader.path());
 }
 
 // Before the first mark the program warms up, and after the last it shuts down.
@@ -136,7 +186,9 @@ CheckOutcome check(const trace::Reader& reader, const Calls& calls, const trace:
       throw Error("growth is measured between marks, and {} has fewer than two; see 'heapscope mark --help'",
                   reader.path());
     }
-    const std::optional<Result> old = result && baseline ? take_measure(*baseline, {}, measure) : std::nullopt;
+    const std::optional<Result> old =
+        result && baseline ? take_measure(*baseline, {.processes = baseline->chosen_processes()}, measure)
+                           : std::nullopt;
     if (!old && !rule.limit) continue;
     if (old) {
       const Tolerance& tolerance = gate.tolerance;

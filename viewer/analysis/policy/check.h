@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/replay/scope.h"
 #include "analysis/policy/suppressions.h"
+#include "analysis/replay/scope.h"
 
 namespace heapscope::analysis {
 
@@ -37,6 +37,9 @@ struct Gate {
   Tolerance tolerance;
   std::optional<int> pid;
   Scope scope;  // the processes of `pid`
+
+  // The snapshots that the user accepts in place of their processes' ends. Of several of one process, the first counts.
+  std::vector<size_t> snapshots, baseline_snapshots;
 };
 
 // Leaks that are alike by type, field and function, so that they are recognised in another build.
@@ -63,13 +66,13 @@ struct Result {
 struct CheckOutcome {
   std::vector<Result> results;
   std::vector<LeakFinding> leaks;  // those that fail first
-  std::vector<trace::ProcessId> unjudged;
+  std::vector<size_t> accepted;    // the snapshots that stood in for the end of a process
 
   bool passed() const;
 };
 
 // Leaks are judged unless ignored; the other measures if they have a limit or a baseline.
-// Throws Error if either trace cannot support the verdict.
+// Throws Error if either trace cannot support the verdict, or if it would not cover every process in question.
 CheckOutcome check(const trace::Reader& reader, const Calls& calls, const trace::Reader* baseline, const Gate& gate,
                    Suppressions& suppressions);
 

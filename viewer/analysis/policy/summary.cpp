@@ -13,8 +13,10 @@ constexpr uint64_t kQuickBlocks = 2'000'000;
 QuickLeaks quick_leaks(const trace::Reader& reader, const RangeTotals& totals, std::optional<int> pid) {
   QuickLeaks leaks{.no_verdict = why_no_verdict(reader, pid)};
   const bool may_replay = reader.totals().count_events != 0 && reader.totals().events > kQuickEvents;
-  if (leaks.no_verdict.empty() && totals.persistent.count <= kQuickBlocks && !may_replay)
+  if (leaks.no_verdict.empty() && totals.persistent.count <= kQuickBlocks && !may_replay) {
     leaks.found = find_leaks(reader, pid);
+    leaks.gaps = find_gaps(reader, pid);
+  }
   return leaks;
 }
 

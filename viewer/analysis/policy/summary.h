@@ -14,7 +14,8 @@ namespace heapscope::analysis {
 // Leaks, if finding them takes about a second or less.
 struct QuickLeaks {
   std::optional<TraceLeaks> found;
-  std::string no_verdict;  // why the trace supports none; empty also where it is only too large
+  std::string no_verdict;         // why the trace supports none; empty also where it is only too large
+  std::vector<CoverageGap> gaps;  // in what was found
 };
 QuickLeaks quick_leaks(const trace::Reader& reader, const RangeTotals& totals, std::optional<int> pid);
 

@@ -65,6 +65,22 @@ class ListParser {
                 expected);
   }
 
+  bool covers_lost_blocks(const ListLine& line) const {
+    constexpr std::string_view kExpected = "all, none, or some of definite, indirect, possible and reachable";
+    const std::vector<std::string> kinds =
+        absl::StrSplit(absl::AsciiStrToLower(line.value), absl::ByAnyChar(", "), absl::SkipEmpty());
+    if (kinds.empty()) refuse(line, kExpected);
+    bool covers = false;
+    for (const std::string& kind : kinds) {
+      if (kind == "definite" || kind == "all") {
+        covers = true;
+      } else if (kind != "indirect" && kind != "possible" && kind != "reachable" && kind != "none") {
+        refuse(line, kExpected);
+      }
+    }
+    return covers;
+  }
+
   void parse_valgrind_entry(const ListLine& opening) {
     const auto take = [&]() -> const ListLine& {
       if (next_ == lines_.size() || lines_[next_].text == "{")
@@ -76,11 +92,11 @@ class ListParser {
     if (error.value.empty() || error.key == "fun" || error.key == "obj")
       refuse(error, "a name, and then Memcheck:Leak");
     const bool is_leak = absl::AsciiStrToLower(error.value) == "leak";
-    bool covers_lost = true;
+    if (!is_leak) entry.unusable = fmt::format("it is for the error '{}', and not for 'Leak'", error.value);
     for (const ListLine* line = &take(); line->text != "}"; line = &take()) {
       if (!is_leak) continue;
       if (line->key == "match-leak-kinds") {
-        covers_lost = line->value.find("definite") != std::string::npos || line->value == "all";
+        if (!covers_lost_blocks(*line)) entry.unusable = "its match-leak-kinds lacks 'definite'";
       } else if (line->text == "...") {
         entry.patterns.push_back(line->text);
       } else if ((line->key == "fun" || line->key == "obj" || line->key == "src") && !line->value.empty()) {
@@ -90,7 +106,7 @@ class ListParser {
       }
     }
     if (is_leak && entry.patterns.empty()) throw Error("{}:{}: this entry names no frame", file_, opening.number);
-    if (is_leak && covers_lost) entries_.push_back(std::move(entry));
+    entries_.push_back(std::move(entry));
   }
 
   std::vector<ListLine> lines_;

@@ -23,11 +23,12 @@ struct Suppression {
   std::string file;
   size_t line = 0;
   std::vector<std::string> patterns;  // for kStack one for each frame, innermost first: "fun:...", "obj:...", "..."
+  std::string unusable;               // why it can hide no leak; empty if it can
   Amount used;
 };
 
-// The kinds may be mixed in one list. Valgrind's entries for other errors, or for blocks that are not lost, are left
-// out. Throws Error, with `file` and the line, for what it cannot understand.
+// The kinds may be mixed in one list. Valgrind's entries for other errors, or for blocks that are not lost, are marked
+// as unusable. Throws Error, with `file` and the line, for what it cannot understand.
 std::vector<Suppression> parse_suppressions(std::string_view text, const std::string& file);
 
 std::vector<Suppression> read_suppressions(const std::string& path);

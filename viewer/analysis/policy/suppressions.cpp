@@ -191,6 +191,7 @@ Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace
   const trace::Catalog& catalog = calls.catalog();
   const std::vector<const Call*> frames = calls.of_stack(stack);
   const auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Suppression& entry) {
+    if (!entry.unusable.empty()) return false;
     if (entry.kind == Suppression::Kind::kType)
       return type != 0 && names::names_type(entry.patterns[0], catalog.types[type].name);
     if (entry.kind == Suppression::Kind::kAnyFrame) return matches_any_frame(catalog, entry.patterns[0], frames);

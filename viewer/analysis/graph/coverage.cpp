@@ -1,0 +1,144 @@
+#include "analysis/graph/coverage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/text.h"
+#include "support/units.h"
+#include "trace/process_choice.h"
+
+namespace heapscope::analysis {
+namespace {
+
+bool is_idle_fork(const trace::Reader& reader, trace::ProcessId id) {
+  const trace::Process& process = reader.catalog().processes[id];
+  return process.parent != trace::kNoProcess && reader.catalog().processes[process.parent].program == process.program &&
+         process.untraced_reason.empty() && process.ending != trace::Ending::kRunning &&
+         process.ending != trace::Ending::kDetached && reader.catalog().settings.sample_bytes == 0 &&
+         reader.totals(id).allocations == 0;
+}
+
+// An attach is about a span of time, which its last snapshot ends.
+bool is_at_end(const trace::SnapshotInfo& snapshot, const trace::Process& process) {
+  return snapshot.cause == trace::SnapshotCause::kExit ||
+         (process.attached && process.ending == trace::Ending::kDetached && snapshot.name == "detach");
+}
+
+bool is_partly_seen(const trace::Process& process) {
+  return std::ranges::any_of(process.notes, [](const std::string& note) { return note.ends_with(trace::kPartlySeen); });
+}
+
+std::string what_became_of(const trace::Process& process) {
+  switch (process.ending) {
+    case trace::Ending::kRunning:
+      return "it is still running";
+    case trace::Ending::kDetached:
+      return "it ran on after the recording";
+    case trace::Ending::kSignalled:
+      return fmt::format("signal {} ({}) ended it", process.status, strsignal(process.status));
+    default:
+      return "it ended without a snapshot at exit";
+  }
+}
+
+}  // namespace
+
+std::vector<trace::ProcessId> processes_in_question(const trace::Reader& reader, std::optional<int> pid) {
+  std::vector<trace::ProcessId> ids;
+  for (trace::ProcessId id = 0; id < reader.catalog().processes.size(); ++id) {
+    const trace::Process& process = reader.catalog().processes[id];
+    if (reader.chosen_processes()[id] && pid.value_or(process.pid) == process.pid && !trace::is_left_out(process) &&
+        process.ending != trace::Ending::kReplacedByExec && (pid || !is_idle_fork(reader, id))) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
+std::vector<CoverageGap> find_gaps(const trace::Reader& reader, std::optional<int> pid) {
+  std::vector<std::optional<size_t>> last(reader.catalog().processes.size());
+  for (size_t index = 0; index < reader.snapshots().size(); ++index) last[reader.snapshots()[index].process] = index;
+  std::vector<CoverageGap> gaps;
+  for (const trace::ProcessId id : processes_in_question(reader, pid)) {
+    const trace::Process& process = reader.catalog().processes[id];
+    if (!process.untraced_reason.empty()) {
+      gaps.push_back({CoverageGap::Kind::kNotTraced, id});
+    } else if (!last[id]) {
+      gaps.push_back({CoverageGap::Kind::kNoSnapshot, id});
+    } else if (!is_at_end(reader.snapshots()[*last[id]], process)) {
+      gaps.push_back({CoverageGap::Kind::kEarlierSnapshot, id, *last[id]});
+    } else if (is_partly_seen(process)) {
+      gaps.push_back({CoverageGap::Kind::kPartlySeen, id, *last[id]});
+    }
+  }
+  return gaps;
+}
+
+std::string gap_phrase(const trace::Reader& reader, const CoverageGap& gap) {
+  const trace::Process& process = reader.catalog().processes[gap.process];
+  const std::string who = fmt::format("{} (pid {})", base_name(process.program), process.pid);
+  if (gap.kind == CoverageGap::Kind::kNotTraced)
+    return fmt::format("{} was not traced: {}", who, process.untraced_reason);
+  if (gap.kind == CoverageGap::Kind::kNoSnapshot)
+    return fmt::format("{} has no snapshot: {}", who, what_became_of(process));
+  if (gap.kind == CoverageGap::Kind::kPartlySeen)
+    return who + " has an allocator of its own, whose blocks were not seen";
+  const trace::SnapshotInfo& snapshot = reader.snapshots()[gap.snapshot];
+  return fmt::format("{} was searched only in the earlier snapshot '{}', at {}: {}", who, snapshot.name,
+                     format_duration(snapshot.time), what_became_of(process));
+}
+
+std::string gaps_phrase(const trace::Reader& reader, const std::vector<CoverageGap>& gaps) {
+  if (gaps.empty()) return "";
+  const std::string first = gap_phrase(reader, gaps.front());
+  if (gaps.size() == 1) return first;
+  return fmt::format("{}, and {} not searched at the end either", first,
+                     counted(gaps.size() - 1, "other process was", "other processes were"));
+}
+
+std::string gap_advice(const trace::Reader& reader, const CoverageGap& gap) {
+  const trace::Process& process = reader.catalog().processes[gap.process];
+  std::string advice;
+  if (gap.kind == CoverageGap::Kind::kEarlierSnapshot || gap.kind == CoverageGap::Kind::kPartlySeen) {
+    advice = "accept that snapshot with --snapshot " + shell_quote(reader.snapshots()[gap.snapshot].name);
+  } else if (gap.kind == CoverageGap::Kind::kNoSnapshot && process.ending == trace::Ending::kRunning) {
+    advice = fmt::format("wait for its end, as 'record --wait' does, or run 'heapscope snapshot {}'", process.pid);
+  } else if (gap.kind == CoverageGap::Kind::kNoSnapshot) {
+    advice = "record with --snapshot 10s, or use 'heapscope snapshot PID' while it runs";
+  }
+  if (processes_in_question(reader).size() == 1) return advice;
+  return advice + (advice.empty() ? "" : ", or ") + "choose the programs to judge with --process GLOB";
+}
+
+std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) {
+  const trace::Catalog& catalog = reader.catalog();
+  if (catalog.settings.sample_bytes != 0)
+    return "finding leaks needs every block, and this trace was recorded with --sample";
+  if (!reader.incomplete_reason().empty() && !reader.is_live())
+    return "the trace is incomplete: " + reader.incomplete_reason();
+  const std::vector<trace::ProcessId> ids = processes_in_question(reader, pid);
+  if (ids.empty()) {
+    return std::ranges::all_of(catalog.processes, trace::is_left_out)
+               ? "no program matched --process, so none was traced"
+               : "the chosen programs were not traced, or exec replaced them, so none has a snapshot at its end";
+  }
+  // The first process is the one that the user started, also where it became another program after its children began.
+  const auto started = std::ranges::find(ids, catalog.processes.front().pid,
+                                         [&](trace::ProcessId id) { return catalog.processes[id].pid; });
+  for (const CoverageGap& gap : find_gaps(reader, pid)) {
+    if (gap.process != (started != ids.end() ? *started : ids.front()) || gap.kind > CoverageGap::Kind::kNoSnapshot)
+      continue;
+    const std::string advice = gap_advice(reader, gap);
+    return gap_phrase(reader, gap) + (advice.empty() ? "" : "; ") + advice;
+  }
+  return "";
+}
+
+std::string why_inconclusive(const trace::Reader& reader, std::optional<int> pid) {
+  const std::string reason = why_no_verdict(reader, pid);
+  return reason.empty() ? gaps_phrase(reader, find_gaps(reader, pid)) : reason;
+}
+
+}  // namespace heapscope::analysis
