@@ -13,6 +13,14 @@
 namespace heapscope::preload {
 namespace {
 
+// The table starts with the counts of its buckets, of the symbols that it leaves out, and of its filter's words.
+struct GnuHash {
+  explicit GnuHash(const uint32_t* table)
+      : buckets(table + 4 + size_t{2} * table[2], table[0]), chain(buckets.data() + buckets.size() - table[1]) {}
+  std::span<const uint32_t> buckets;
+  const uint32_t* chain;  // by the index of a symbol; the last of a chain is odd
+};
+
 uint32_t gnu_hash_of(std::string_view name) {
   uint32_t hash = 5381;
   for (const unsigned char letter : name) hash = hash * 33 + letter;
@@ -124,6 +132,15 @@ bool Image::holds_code(const void* address) const {
   return (protection_at(*this, reinterpret_cast<uintptr_t>(address)) & PROT_EXEC) != 0;
 }
 
+std::span<const ElfW(Sym)> Image::symbols() const {
+  if (gnu_hash_ == nullptr) return {symbols_, sysv_hash_ != nullptr ? sysv_hash_[1] : 0};
+  // The table ends with the chain that starts last.
+  const GnuHash table(gnu_hash_);
+  uint32_t last = *std::max_element(table.buckets.begin(), table.buckets.end());
+  while (last != 0 && (table.chain[last] & 1) == 0) ++last;
+  return {symbols_, last + 1};
+}
+
 ElfW(Sym) * Image::symbol(const char* name) const {
   constexpr ElfW(Half) kHiddenVersion = 0x8000;
   const auto defines = [&](uint32_t index) {
@@ -132,11 +149,9 @@ ElfW(Sym) * Image::symbol(const char* name) const {
            (versions_ == nullptr || (versions_[index] & kHiddenVersion) == 0);
   };
   if (gnu_hash_ != nullptr) {
-    const uint32_t bucket_count = gnu_hash_[0], first_hashed = gnu_hash_[1], filter_words = gnu_hash_[2];
-    const uint32_t* buckets = gnu_hash_ + 4 + 2 * filter_words;
-    const uint32_t* chain = buckets + bucket_count - first_hashed;
+    const auto [buckets, chain] = GnuHash(gnu_hash_);
     const uint32_t hash = gnu_hash_of(name);
-    for (uint32_t index = buckets[hash % bucket_count]; index != 0; ++index) {
+    for (uint32_t index = buckets[hash % buckets.size()]; index != 0; ++index) {
       if ((chain[index] | 1) == (hash | 1) && defines(index)) return symbols_ + index;
       if (chain[index] & 1) break;
     }

@@ -38,6 +38,7 @@ class Image {
   bool holds_code(const void* address) const;
   std::span<const ElfW(Phdr)> program_headers() const;
 
+  std::span<const ElfW(Sym)> symbols() const;  // all that it exports or imports
   ElfW(Sym) * symbol(const char* name) const;  // the default version, if this image defines it
   void* address_of(const char* name) const;
   const char* name_of(const ElfW(Sym) & symbol) const { return names_ + symbol.st_name; }
