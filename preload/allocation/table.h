@@ -1,15 +1,26 @@
 #pragma once
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 
-extern "C" void __libc_free(void* block) noexcept;
+// glibc's second names for its allocator, by which a program's own malloc can reach it.
+extern "C" {
+void* __libc_malloc(size_t size) noexcept;
+void* __libc_calloc(size_t count, size_t size) noexcept;
+void* __libc_realloc(void* block, size_t size) noexcept;
+void* __libc_memalign(size_t alignment, size_t size) noexcept;
+void* __libc_valloc(size_t size) noexcept;
+void* __libc_pvalloc(size_t size) noexcept;
+void __libc_free(void* block) noexcept;
+}
 
 // The C functions that the library exports hooks for, whether it is preloaded or attached.
 // clang-format off
@@ -19,7 +30,8 @@ extern "C" void __libc_free(void* block) noexcept;
 
 #define HEAPSCOPE_HOOKS(X) \
   HEAPSCOPE_ALLOCATOR_HOOKS(X) \
-  X(__libc_free) X(mallopt) \
+  X(__libc_malloc) X(__libc_calloc) X(__libc_realloc) X(__libc_memalign) X(__libc_valloc) X(__libc_pvalloc) \
+  X(__libc_free) X(mallopt) X(dlmopen) X(prctl) X(syscall) \
   X(mmap) X(mmap64) X(munmap) X(mremap) X(sbrk) X(brk) X(madvise) \
   X(fork) X(daemon) X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
   X(execve) X(execv) X(execvp) X(execvpe) X(execl) X(execlp) X(execle) X(fexecve) X(execveat) \

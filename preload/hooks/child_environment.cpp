@@ -10,7 +10,7 @@ namespace heapscope::preload {
 namespace {
 
 constexpr std::string_view kPreloadSeparators = ": ";
-constexpr size_t kMostAddedEntries = 4;  // three variables and the null pointer
+constexpr size_t kMostAddedEntries = 5;  // four variables and the null pointer
 
 std::string_view list_in(char* const* environment, std::string_view name) {
   const char* value = variable_value(environment, name);
@@ -34,8 +34,14 @@ struct ListWriter {
 
 ChildEnvironment::ChildEnvironment(char* const* given, bool tolerates_library, const link_map* library)
     : given_(given) {
-  if (!recorder_link.is_up() && tolerates_library) return;
   while (given != nullptr && given[count_] != nullptr) ++count_;
+  // A process that could not join still hands on the library.
+  const bool is_handed_on = recorder_link.is_up() || find_variable(given, protocol::kConnectionVariable) != nullptr;
+  if (has_seccomp_filters && is_handed_on) {
+    char* const* told = find_variable(given, kSeccompVariable);
+    tells_filters_ = told == nullptr || std::strcmp(*told, seccomp_variable()) != 0;
+  }
+  if (!recorder_link.is_up() && tolerates_library) return;
   file_name_ = Image(library).file_name();
   preloaded_ = list_in(given, protocol::kPreloadVariable);
   if (!tolerates_library) {
@@ -54,7 +60,7 @@ ChildEnvironment::ChildEnvironment(char* const* given, bool tolerates_library, c
 }
 
 size_t ChildEnvironment::bytes_needed() const {
-  if (!changes_preloaded_ && !adds_folder_ && !adds_connection_) return 0;
+  if (!changes_preloaded_ && !adds_folder_ && !adds_connection_ && !tells_filters_) return 0;
   return (count_ + kMostAddedEntries) * sizeof(char*) + sizeof protocol::kPreloadVariable + added_.entry.size() +
          preloaded_.size() + sizeof protocol::kLibraryPathVariable + added_.folder.size() + library_path_.size() +
          2 * sizeof ":";
@@ -64,7 +70,8 @@ char* const* ChildEnvironment::build(void* room) const {
   auto** const entries = static_cast<char**>(room);
   char** end = std::copy_if(given_, given_ + count_, entries, [&](const char* entry) {
     return !(changes_preloaded_ && sets_variable(entry, protocol::kPreloadVariable)) &&
-           !(adds_folder_ && sets_variable(entry, protocol::kLibraryPathVariable));
+           !(adds_folder_ && sets_variable(entry, protocol::kLibraryPathVariable)) &&
+           !(tells_filters_ && sets_variable(entry, kSeccompVariable));
   });
   auto* text = reinterpret_cast<char*>(entries + count_ + kMostAddedEntries);
   if (adds_folder_) {
@@ -84,6 +91,7 @@ char* const* ChildEnvironment::build(void* room) const {
     if (libraries.end != libraries.value) *end++ = libraries.begin;
   }
   if (adds_connection_) *end++ = recorder_link.connection_variable();
+  if (tells_filters_) *end++ = seccomp_variable();
   *end = nullptr;
   return entries;
 }

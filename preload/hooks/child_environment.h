@@ -30,6 +30,7 @@ class ChildEnvironment {
   bool changes_preloaded_ = false;
   bool adds_folder_ = false;
   bool adds_connection_ = false;
+  bool tells_filters_ = false;
 };
 
 template <typename Start>

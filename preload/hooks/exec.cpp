@@ -1,20 +1,24 @@
+#include "hooks/exec.h"
+
 #include <cstdarg>
-#include <utility>
 
 #include "allocation/table.h"
 #include "hooks/child_environment.h"
 #include "hooks/exec_target.h"
 #include "session/session.h"
+#include "transport/recorder_link.h"
 
 // libc's variants of exec call each other directly, so each needs its hook.
 namespace heapscope::preload {
 namespace {
 
 template <typename Exec>
-int traced_exec(const char* path, Search search, char* const* environment, Exec exec) {
-  const auto pid = static_cast<protocol::Word>(system_call(SYS_getpid));
+int traced_exec(const char* path, bool is_tolerant, char* const* environment, Exec exec) {
+  ensure_started();
+  const long asked = system_call(SYS_getpid);
+  const auto pid = static_cast<protocol::Word>(asked > 0 ? asked : recorder_link.pid());
   emit(protocol::Exec{pid}, path);
-  const int result = with_traced_environment(environment, tolerates_library(path, search), exec);
+  const int result = with_traced_environment(environment, is_tolerant, exec);
   emit(protocol::ExecFailed{pid});
   return result;
 }
@@ -30,16 +34,21 @@ int traced_spawn(pid_t* result, const char* path, Search search, char* const* en
   return error;
 }
 
-// system and popen take no environment. `environ` can be exchanged only while no other thread could be using it.
-template <typename Start>
-auto with_traced_environ(Start start) {
-  ensure_started();
-  if (!is_single_threaded()) return start();
-  return with_traced_environment(environ, true, [&](char* const* traced) {
-    char** const own = std::exchange(environ, const_cast<char**>(traced));
-    const auto result = start();
-    environ = own;
-    return result;
+using PidfdSpawn = int(int*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*, char* const*,
+                       char* const*);
+void* pidfd_spawn_originals[2];
+void* pidfd_getpid_function;
+
+template <Search kSearch>
+int pidfd_spawn_hook(int* result, const char* path, const posix_spawn_file_actions_t* actions,
+                     const posix_spawnattr_t* attributes, char* const* arguments, char* const* environment) {
+  auto* const spawn = reinterpret_cast<PidfdSpawn*>(pidfd_spawn_originals[static_cast<int>(kSearch)]);
+  return traced_spawn(nullptr, path, kSearch, environment, [&](pid_t* child, char* const* traced) {
+    const int error = spawn(result, path, actions, attributes, arguments, traced);
+    const int saved_errno = errno;
+    if (error == 0 && result != nullptr) *child = reinterpret_cast<pid_t (*)(int)>(pidfd_getpid_function)(*result);
+    errno = saved_errno;
+    return error;
   });
 }
 
@@ -60,23 +69,23 @@ int with_listed_arguments(const char* first, std::va_list list, Exec exec) {
 }  // namespace
 
 HEAPSCOPE_EXPORT int execve(const char* path, char* const* arguments, char* const* environment) noexcept {
-  return traced_exec(path, Search::kNo, environment,
+  return traced_exec(path, tolerates_library(path, Search::kNo), environment,
                      [&](char* const* traced) { return next.execve(path, arguments, traced); });
 }
 
 HEAPSCOPE_EXPORT int execvpe(const char* name, char* const* arguments, char* const* environment) noexcept {
-  return traced_exec(name, Search::kInPath, environment,
+  return traced_exec(name, tolerates_library(name, Search::kInPath), environment,
                      [&](char* const* traced) { return next.execvpe(name, arguments, traced); });
 }
 
 HEAPSCOPE_EXPORT int fexecve(int file, char* const* arguments, char* const* environment) noexcept {
-  return traced_exec("", Search::kNo, environment,
+  return traced_exec("", tolerates_library(file, ""), environment,
                      [&](char* const* traced) { return next.fexecve(file, arguments, traced); });
 }
 
 HEAPSCOPE_EXPORT int execveat(int folder, const char* path, char* const* arguments, char* const* environment,
                               int flags) noexcept {
-  return traced_exec(path, Search::kNo, environment,
+  return traced_exec(path, tolerates_library(folder, path), environment,
                      [&](char* const* traced) { return next.execveat(folder, path, arguments, traced, flags); });
 }
 
@@ -119,12 +128,13 @@ HEAPSCOPE_EXPORT int posix_spawnp(pid_t* result, const char* name, const posix_s
   });
 }
 
-HEAPSCOPE_EXPORT int system(const char* command) {
-  return with_traced_environ([&] { return next.system(command); });
-}
-
-HEAPSCOPE_EXPORT FILE* popen(const char* command, const char* mode) {
-  return with_traced_environ([&] { return next.popen(command, mode); });
+void hook_newer_spawns() {
+  const Image libc(Image::libc());
+  pidfd_getpid_function = libc.address_of("pidfd_getpid");
+  const Redirection redirections[] = {
+      {"pidfd_spawn", reinterpret_cast<const void*>(pidfd_spawn_hook<Search::kNo>), &pidfd_spawn_originals[0]},
+      {"pidfd_spawnp", reinterpret_cast<const void*>(pidfd_spawn_hook<Search::kInPath>), &pidfd_spawn_originals[1]}};
+  redirect(libc, redirections);
 }
 
 }  // namespace heapscope::preload

@@ -4,52 +4,80 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <charconv>
+
 #include "common/executable.h"
 #include "system/environment.h"
 #include "system/kernel.h"
+#include "system/linker.h"
 
 namespace heapscope::preload {
 namespace {
 
-// Negative if there is no such file, or it cannot be read.
-long open_program(const char* program, Search search) {
-  long file = -1;
-  const auto open_if_executable = [&](const char* path) {
-    struct stat status;
-    if (system_call(SYS_stat, path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        system_call(SYS_access, path, X_OK) != 0) {
-      return false;
-    }
-    file = system_call(SYS_open, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    return true;
-  };
-  if (search == Search::kNo) {
-    open_if_executable(program);
-  } else {
-    protocol::search_path(program, variable_value(current_environment(), "PATH"), open_if_executable);
+bool is_executable_file(int folder, const char* path) {
+  struct stat status;
+  return system_call(SYS_newfstatat, folder, path, &status, 0) == 0 && S_ISREG(status.st_mode) &&
+         system_call(SYS_faccessat, folder, path, X_OK) == 0;
+}
+
+// Reads as empty unless it is an executable file that can be read.
+class ProgramFile {
+ public:
+  explicit ProgramFile(const char* path, int folder = AT_FDCWD) {
+    constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    if (is_executable_file(folder, path)) file_ = system_call(SYS_openat, folder, path, kFlags);
   }
-  return file;
+  ~ProgramFile() {
+    if (file_ >= 0) system_call(SYS_close, file_);
+  }
+  ProgramFile(const ProgramFile&) = delete;
+
+  long read(uint64_t offset, void* bytes, size_t size) const {
+    return file_ >= 0 ? system_call(SYS_pread64, file_, bytes, size, offset) : 0;
+  }
+
+ private:
+  long file_ = -1;
+};
+
+bool has_no_obstacle(const ProgramFile& file, int scripts_left = protocol::kNestedScripts) {
+  protocol::ScriptLine line;
+  if (const char* interpreter = protocol::interpreter_of_script(file, line)) {
+    return scripts_left == 0 || has_no_obstacle(ProgramFile(interpreter), scripts_left - 1);
+  }
+  return protocol::find_obstacle(file) <= protocol::Obstacle::kStatic;
+}
+
+// The loader would complain of a library that it cannot open, as after chroot or a change of user.
+bool is_library_in_reach() {
+  const long result = system_call(SYS_faccessat, AT_FDCWD, Image::own()->l_name, R_OK);
+  return result != -ENOENT && result != -EACCES;
 }
 
 }  // namespace
 
 bool tolerates_library(const char* program, Search search) {
-  const long file = open_program(program, search);
-  if (file < 0) return true;
-  const protocol::Obstacle obstacle = protocol::find_obstacle([&](uint64_t offset, void* bytes, size_t size) {
-    return system_call(SYS_pread64, file, bytes, size, offset) == static_cast<long>(size);
+  if (search == Search::kNo) return tolerates_library(AT_FDCWD, program);
+  bool is_tolerant = true;
+  protocol::search_path(program, variable_value(current_environment(), "PATH"), [&](const char* path) {
+    if (!is_executable_file(AT_FDCWD, path)) return false;
+    is_tolerant = tolerates_library(AT_FDCWD, path);
+    return true;
   });
-  system_call(SYS_close, file);
-  return obstacle <= protocol::Obstacle::kStatic;
+  return is_tolerant;
+}
+
+bool tolerates_library(int descriptor, const char* path) {
+  // Opened anew, since a descriptor that exec accepts need not be readable.
+  char link[32] = "/proc/self/fd/";
+  std::to_chars(link + std::strlen(link), std::end(link) - 1, descriptor);
+  return is_library_in_reach() &&
+         has_no_obstacle(ProgramFile(path == nullptr || *path != '\0' ? path : link, descriptor));
 }
 
 bool is_script(const char* program) {
-  const long file = open_program(program, Search::kNo);
-  if (file < 0) return false;
-  char start[2] = {};
-  system_call(SYS_read, file, start, sizeof start);
-  system_call(SYS_close, file);
-  return start[0] == '#' && start[1] == '!';
+  protocol::ScriptLine line;
+  return protocol::interpreter_of_script(ProgramFile(program), line) != nullptr;
 }
 
 }  // namespace heapscope::preload

@@ -2,12 +2,41 @@
 
 #include "allocation/allocation.h"
 #include "allocation/table.h"
+#include "transport/recorder_link.h"
 
 namespace heapscope::preload {
 namespace {
 
 [[gnu::always_inline]] inline void* resize(const Caller& caller, void* block, size_t size) {
   return traced_realloc(caller, block, size, size == 0, [&] { return next.realloc(block, size); });
+}
+
+// Whether a function behind a hook belongs to the allocator that serves malloc, which alone can tell a block's size.
+template <typename Function>
+bool is_allocators(Function* function) {
+  return next.is_glibc || allocator_code.holds(reinterpret_cast<uintptr_t>(function));
+}
+
+// For __libc_malloc and its kin. An allocator that only wraps glibc's calls them too, for blocks that are recorded.
+template <typename Function>
+bool is_beside_allocator(Function*& function, uintptr_t return_address) {
+  ensure_started();
+  if (is_allocators(function)) return false;
+  static std::atomic<int> told_for_pid;
+  if (!allocator_code.holds(return_address) && !own_code.holds(return_address) &&
+      told_for_pid.exchange(recorder_link.pid()) != recorder_link.pid()) {
+    emit(protocol::Note{protocol::Severity::kMissed},
+         "it uses __libc_malloc or its kin beside another allocator, and those blocks are not seen");
+  }
+  return true;
+}
+
+template <typename Function, typename... Arguments>
+[[gnu::always_inline]] inline void* allocate_in_libc(Function*& function, size_t size, Contents contents,
+                                                     Arguments... arguments) {
+  const Caller caller = this_caller();
+  if (is_beside_allocator(function, caller.ip)) return function(arguments...);
+  return traced_allocate(caller, size, contents, [&] { return function(arguments...); });
 }
 
 }  // namespace
@@ -18,10 +47,6 @@ HEAPSCOPE_EXPORT void* malloc(size_t size) noexcept {
 
 HEAPSCOPE_EXPORT void free(void* block) noexcept {
   traced_free(reinterpret_cast<uintptr_t>(__builtin_return_address(0)), block, [&] { next.free(block); });
-}
-
-HEAPSCOPE_EXPORT void __libc_free(void* block) noexcept {
-  traced_free(reinterpret_cast<uintptr_t>(__builtin_return_address(0)), block, [&] { next.__libc_free(block); });
 }
 
 HEAPSCOPE_EXPORT int mallopt(int parameter, int value) noexcept {
@@ -68,9 +93,39 @@ HEAPSCOPE_EXPORT void* valloc(size_t size) noexcept {
 // An allocator that lacks pvalloc could not tell the size of glibc's block.
 HEAPSCOPE_EXPORT void* pvalloc(size_t size) noexcept {
   return traced_allocate(this_caller(), size, Contents::kStale, [&] {
-    const bool is_allocators = next.is_glibc || allocator_code.holds(reinterpret_cast<uintptr_t>(next.pvalloc));
-    return is_allocators ? next.pvalloc(size) : next.memalign(kPageSize, page_end(size));
+    return is_allocators(next.pvalloc) ? next.pvalloc(size) : next.memalign(kPageSize, page_end(size));
   });
+}
+
+HEAPSCOPE_EXPORT void* __libc_malloc(size_t size) noexcept {
+  return allocate_in_libc(next.__libc_malloc, size, Contents::kStale, size);
+}
+
+HEAPSCOPE_EXPORT void* __libc_calloc(size_t count, size_t size) noexcept {
+  return allocate_in_libc(next.__libc_calloc, count * size, Contents::kFilled, count, size);
+}
+
+HEAPSCOPE_EXPORT void* __libc_memalign(size_t alignment, size_t size) noexcept {
+  return allocate_in_libc(next.__libc_memalign, size, Contents::kStale, alignment, size);
+}
+
+HEAPSCOPE_EXPORT void* __libc_valloc(size_t size) noexcept {
+  return allocate_in_libc(next.__libc_valloc, size, Contents::kStale, size);
+}
+
+HEAPSCOPE_EXPORT void* __libc_pvalloc(size_t size) noexcept {
+  return allocate_in_libc(next.__libc_pvalloc, size, Contents::kStale, size);
+}
+
+HEAPSCOPE_EXPORT void* __libc_realloc(void* block, size_t size) noexcept {
+  const Caller caller = this_caller();
+  const auto call = [&] { return next.__libc_realloc(block, size); };
+  return is_beside_allocator(next.__libc_realloc, caller.ip) ? call()
+                                                             : traced_realloc(caller, block, size, size == 0, call);
+}
+
+HEAPSCOPE_EXPORT void __libc_free(void* block) noexcept {
+  traced_free(reinterpret_cast<uintptr_t>(__builtin_return_address(0)), block, [&] { next.__libc_free(block); });
 }
 
 }  // namespace heapscope::preload

@@ -214,7 +214,8 @@ struct Mark {
   static constexpr EventTag kKind = EventTag::kMark;
 };
 
-enum class Severity : Word { kRemark, kUntraced };
+// After kMissed the trace is incomplete, but the recording goes on.
+enum class Severity : Word { kRemark, kUntraced, kMissed };
 
 // Text: one line on what cannot be seen.
 struct Note {

@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include "stack/modules.h"
+#include "system/environment.h"
 #include "transport/recorder_link.h"
 
 namespace heapscope::preload {
@@ -11,6 +12,7 @@ constexpr int kMaxNesting = 8;
 std::atomic<bool> has_started;
 
 void start() {
+  inherit_seccomp_filters(variable_value(current_environment(), kSeccompVariable));
   const TracerLock lock;
   if (has_started) return;
   start_tracing(lock);
@@ -34,7 +36,8 @@ void rejoin_after_fork() {
   if (!recorder_link.is_up() || !recorder_link.connect({.origin = protocol::JoinCause::kFork,
                                                         .parent_process_id = recorder_link.process_id(),
                                                         .first_place = order.next_place,
-                                                        .fork_number = fork_number})) {
+                                                        .fork_number = fork_number},
+                                                       lock)) {
     return;
   }
   if (!is_intact) return recorder_link.give_up(protocol::Fault::kForkedMidUpdate);
@@ -42,7 +45,10 @@ void rejoin_after_fork() {
   if (current_thread != nullptr) modules.announce_again(current_thread->ring, lock);
 }
 
-bool is_traced_process() { return system_call(SYS_getpid) == recorder_link.pid(); }
+bool is_traced_process() {
+  const long pid = system_call(SYS_getpid);
+  return pid == recorder_link.pid() || (pid < 0 && recorder_link.is_up());  // a sandbox may forbid asking
+}
 
 Thread* enter_slowly(uintptr_t return_address) {
   if (TracerLock::is_held_here()) return nullptr;

@@ -12,7 +12,8 @@ namespace {
 
 // The child of a vfork runs as its parent's thread, and must not take a Thread in its own short-lived name.
 int owning_tid() {
-  if (system_call(SYS_getpid) == recorder_link.pid()) return static_cast<int>(system_call(SYS_gettid));
+  const long tid = system_call(SYS_gettid);
+  if (tid > 0 && system_call(SYS_getpid) == recorder_link.pid()) return static_cast<int>(tid);
   clockid_t clock = 0;
   pthread_getcpuclockid(pthread_self(), &clock);
   return ~(clock >> 3);  // the kernel's encoding of a thread's clock

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "allocation/table.h"
+#include "hooks/exec.h"
 #include "hooks/exit.h"
 #include "hooks/fork.h"
 #include "hooks/late_binding.h"
@@ -13,6 +14,7 @@
 #include "platform/glibc/perturb.h"
 #include "runtimes/runtimes.h"
 #include "session/session.h"
+#include "stack/private_libunwind.h"
 #include "system/environment.h"
 #include "transport/recorder_link.h"
 
@@ -57,6 +59,7 @@ void prepare_hooks(Thread& thread, const TracerLock& /*lock*/) {
   const Image allocator(modules.allocator);
   if (next.is_glibc) republish_allocator(allocator);
   hook_own_entry_points(allocator);
+  hook_newer_spawns();
   if (const link_map* rival = rival_allocator()) {
     thread.ring.write(protocol::Note{protocol::Severity::kUntraced},
                       rival == Image::first() ? "its executable has a malloc of its own"
@@ -83,8 +86,12 @@ void register_process_handlers() {
 }
 
 bool begin_recording(const protocol::Hello& hello, const TracerLock& lock) {
-  Thread* thread = recorder_link.connect(hello) ? thread_pool.acquire(lock) : nullptr;
-  if (thread == nullptr) return false;
+  Thread* thread = recorder_link.connect(hello, lock) ? thread_pool.acquire(lock) : nullptr;
+  if (thread == nullptr) {
+    recorder_link.unmap_shared_memory(lock);  // the program may be short of address space
+    return false;
+  }
+  private_libunwind(lock);  // before a sandbox can forbid loading it
   prepare_hooks(*thread, lock);
   modules.catch_up(thread->ring, lock);
   current_thread = thread;
@@ -99,7 +106,8 @@ void start_tracing(const TracerLock& lock) {
     modules.loader_state = {static_cast<const std::byte*>(loader.address_of(kLoaderState)), state->st_size};
   }
   find_next_functions();
-  if (!is_loaded_late() && recorder_link.find_recorder()) begin_recording({.origin = protocol::JoinCause::kExec}, lock);
+  if (!is_loaded_late() && recorder_link.find_recorder(lock))
+    begin_recording({.origin = protocol::JoinCause::kExec}, lock);
   choose_mode(recorder_link.options(), lock);
 }
 

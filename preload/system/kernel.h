@@ -4,13 +4,15 @@
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <cerrno>
 #include <climits>
 #include <csignal>
 #include <cstdint>
 #include <ctime>
 
-#include "protocol/shared_memory.h"
 #include "platform/x86_64/processor.h"
+#include "protocol/shared_memory.h"
+#include "system/seccomp.h"
 
 #define HEAPSCOPE_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -22,6 +24,17 @@ namespace heapscope::preload {
 using protocol::kPageSize;
 constexpr uintptr_t page_start(uintptr_t address) { return address & ~(kPageSize - 1); }
 constexpr uintptr_t page_end(uintptr_t address) { return page_start(address + kPageSize - 1); }
+
+template <typename... Arguments>
+[[gnu::always_inline]] inline bool is_allowed(long number, Arguments... arguments) {
+  return !has_seccomp_filters.load(std::memory_order_acquire) || !seccomp_punishes(number, {(long)arguments...});
+}
+
+// Any call may fail with -EPERM, because a sandbox would have killed the process for it.
+template <typename... Arguments>
+[[gnu::always_inline]] inline long system_call(long number, Arguments... arguments) {
+  return is_allowed(number, arguments...) ? unfiltered_system_call(number, arguments...) : -EPERM;
+}
 
 constexpr timespec microseconds(long count) { return {count / 1'000'000, count % 1'000'000 * 1000}; }
 
@@ -36,20 +49,23 @@ inline void sleep_for(timespec duration) { system_call(SYS_clock_nanosleep, CLOC
 
 // The kernel reads the set before it rejects the invalid command, so this changes nothing.
 inline bool is_readable(uintptr_t address) {
-  return address >= kPageSize && system_call(SYS_rt_sigprocmask, -1, address & ~uintptr_t{7}, 0, 8) != -EFAULT;
+  return address >= kPageSize && system_call(SYS_rt_sigprocmask, -1, address & ~uintptr_t{7}, 0, 8) == -EINVAL;
 }
 
 class SignalsBlocked {
  public:
   SignalsBlocked() {
     const uint64_t all = ~uint64_t{0};
-    system_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous_, sizeof all);
+    are_blocked_ = system_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous_, sizeof all) == 0;
   }
-  ~SignalsBlocked() { system_call(SYS_rt_sigprocmask, SIG_SETMASK, &previous_, 0, sizeof previous_); }
+  ~SignalsBlocked() {
+    if (are_blocked_) unfiltered_system_call(SYS_rt_sigprocmask, SIG_SETMASK, &previous_, 0, sizeof previous_);
+  }
   SignalsBlocked(const SignalsBlocked&) = delete;
 
  private:
   uint64_t previous_ = 0;
+  bool are_blocked_;
 };
 
 }  // namespace heapscope::preload

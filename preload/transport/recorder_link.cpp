@@ -1,12 +1,16 @@
 #include "transport/recorder_link.h"
 
+#include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <cstring>
 
 #include "system/environment.h"
 #include "system/own_memory.h"
+#include "system/seccomp_trial.h"
 #include "transport/start_recorder.h"
 
 namespace heapscope::preload {
@@ -18,6 +22,18 @@ long retried_call(long number, Arguments... arguments) {
   do result = system_call(number, arguments...);
   while (result == -EINTR);
   return result;
+}
+
+// Fails with -EMFILE unless there is also room for the two descriptors that the recorder sends.
+long open_socket() {
+  const long socket = system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  if (socket < 0) return socket;
+  const long spares[] = {system_call(SYS_fcntl, socket, F_DUPFD_CLOEXEC, 0),
+                         system_call(SYS_fcntl, socket, F_DUPFD_CLOEXEC, 0)};
+  for (const long spare : spares) system_call(SYS_close, spare);
+  if (spares[1] != -EMFILE) return socket;
+  system_call(SYS_close, socket);
+  return -EMFILE;
 }
 
 long map_shared(int descriptor, size_t size) {
@@ -42,7 +58,7 @@ void RecorderLink::use_recorder(const char* connection) {
   std::memcpy(&this->connection(), connection, sizeof(protocol::Connection));
 }
 
-bool RecorderLink::find_recorder() {
+bool RecorderLink::find_recorder(const TracerLock& lock) {
   char** environment = current_environment();
   if (const char* value = variable_value(environment, protocol::kConnectionVariable)) {
     if (std::strlen(value) != sizeof(protocol::Connection)) return false;
@@ -50,8 +66,16 @@ bool RecorderLink::find_recorder() {
     return true;
   }
   char* const* output = find_variable(environment, protocol::kOutputVariable);
+  if (output == nullptr) return false;
+  try_unknown_seccomp_filters(lock);
   protocol::Connection fresh;
-  if (output == nullptr || retried_call(SYS_getrandom, &fresh, sizeof fresh, 0) != sizeof fresh) return false;
+  if (!is_allowed(SYS_socket, AF_UNIX, SOCK_SEQPACKET)) {
+    constexpr std::string_view kLine =
+        "heapscope: a seccomp filter forbids calls that recording needs; the program runs untraced\n";
+    system_call(SYS_write, STDERR_FILENO, kLine.data(), kLine.size());
+    return false;
+  }
+  if (retried_call(SYS_getrandom, &fresh, sizeof fresh, 0) != sizeof fresh) return false;
   fresh.spell();
   use_recorder(reinterpret_cast<const char*>(&fresh));
   if (!start_recorder(fresh, variable_, environment)) return false;
@@ -60,16 +84,45 @@ bool RecorderLink::find_recorder() {
   return true;
 }
 
-bool RecorderLink::connect(protocol::Hello hello) {
+bool RecorderLink::connect(protocol::Hello hello, const TracerLock& lock) {
   up_ = false;
   mapped_count_ = 0;
+  try_unknown_seccomp_filters(lock);
   pid_ = static_cast<int>(system_call(SYS_getpid));
   hello.version = protocol::kVersion;
   hello.pid = pid_;
   std::memcpy(hello.secret, connection().process_secret, sizeof hello.secret);
 
-  const long socket = system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-  if (socket < 0) return false;
+  // A process that has said hello counts as traced, so it must be able to finish.
+  if (pid_ < 0 || !is_allowed(SYS_recvmsg, 0, 0, MSG_CMSG_CLOEXEC) ||
+      !is_allowed(SYS_mmap, 0, kPageSize, PROT_READ | PROT_WRITE, MAP_SHARED)) {
+    return false;
+  }
+  const long socket = open_socket();
+  if (socket >= 0) shake_hands(hello, socket);
+  if (socket == -EMFILE) shake_hands_in_own_thread(hello, lock);
+  return up_;
+}
+
+// The thread has a copy of the table of descriptors, in which it can make room without the program's noticing. This
+// thread stands still until it has ended.
+void RecorderLink::shake_hands_in_own_thread(const protocol::Hello& hello, const TracerLock& /*lock*/) {
+  constexpr int kFlags = CLONE_VM | CLONE_THREAD | CLONE_SIGHAND | CLONE_VFORK;
+  alignas(16) static char stack[32 << 10];
+  const auto run = [](void* greeting) {
+    for (const int descriptor : {0, 1, 2}) system_call(SYS_close, descriptor);
+    const long socket = open_socket();
+    if (socket >= 0) recorder_link.shake_hands(*static_cast<const protocol::Hello*>(greeting), socket);
+    return 0;
+  };
+  const int saved_errno = errno;
+  if (is_allowed(SYS_clone, kFlags) && is_allowed(SYS_exit)) {
+    clone(run, std::end(stack), kFlags, const_cast<protocol::Hello*>(&hello));
+  }
+  errno = saved_errno;
+}
+
+void RecorderLink::shake_hands(const protocol::Hello& hello, long socket) {
   sockaddr_un address;
   const socklen_t address_size = connection().fill_address(address);
   protocol::WelcomeMessage reply;
@@ -78,21 +131,26 @@ bool RecorderLink::connect(protocol::Hello hello) {
                         retried_call(SYS_recvmsg, socket, &reply.message, MSG_CMSG_CLOEXEC) == sizeof reply.welcome;
   system_call(SYS_close, socket);
   const cmsghdr* rights = answered ? CMSG_FIRSTHDR(&reply.message) : nullptr;
-  if (rights == nullptr) return false;
+  if (rights == nullptr) return;
 
   int descriptors[2] = {-1, -1};
   std::memcpy(descriptors, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
   up_ = std::memcmp(reply.welcome.secret, connection().recorder_secret, sizeof reply.welcome.secret) == 0 &&
         map_shared_memory(descriptors[0], descriptors[1]);
   for (const int descriptor : descriptors) system_call(SYS_close, descriptor);
-  return up_;
 }
 
 bool RecorderLink::map_shared_memory(int tree, int process) {
   constexpr size_t kFirstBytes = protocol::ring_offset(protocol::kFirstRings);
   tree_ = reinterpret_cast<protocol::TreeHeader*>(map_shared(tree, kPageSize));
   header_ = reinterpret_cast<protocol::ProcessHeader*>(map_shared(process, kFirstBytes));
-  if (tree_ == nullptr || header_ == nullptr) return false;
+  if (tree_ == nullptr || header_ == nullptr) {
+    // Under a low `ulimit -v`. The header's first page is enough to say so.
+    static_assert(offsetof(protocol::ProcessHeader, fault) < kPageSize);
+    auto* first_page = reinterpret_cast<protocol::ProcessHeader*>(map_shared(process, kPageSize));
+    if (first_page != nullptr) first_page->fault = protocol::Fault::kNoMemory;
+    return false;
+  }
   mapped_[mapped_count_++] = {reinterpret_cast<uintptr_t>(tree_), kPageSize};
   mapped_[mapped_count_++] = {reinterpret_cast<uintptr_t>(header_), kFirstBytes};
   last_shared_page_ = reinterpret_cast<uintptr_t>(header_) + kFirstBytes - kPageSize;

@@ -13,11 +13,11 @@ namespace heapscope::preload {
 class RecorderLink {
  public:
   // Takes the recorder's address from the environment, or starts a recorder if that asks for one.
-  bool find_recorder();
+  bool find_recorder(const TracerLock& lock);
   void use_recorder(const char* connection);
 
   // Maps the shared memory, with its first rings. A forked child inherits none of it, and connects anew.
-  bool connect(protocol::Hello hello);
+  bool connect(protocol::Hello hello, const TracerLock& lock);
 
   // Maps the rings from `first`, which is the next, to `end`. Returns the first one's header, or null.
   protocol::RingHeader* map_rings(uint32_t first, uint32_t end, const TracerLock& lock);
@@ -38,6 +38,8 @@ class RecorderLink {
 
  private:
   protocol::Connection& connection();
+  void shake_hands(const protocol::Hello& hello, long socket);
+  void shake_hands_in_own_thread(const protocol::Hello& hello, const TracerLock& lock);
   bool map_shared_memory(int tree, int process);
 
   std::atomic<bool> up_ = false;

@@ -1,1 +1,1 @@
-heapscope_test(tracing system)
+heapscope_test(tracing system heapscope_protocol)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <linux/audit.h>
 #include <ucontext.h>
 
 #include <csignal>
@@ -11,7 +12,7 @@
 #error "heapscope supports x86-64 only"
 #endif
 
-// All of the library's assembly. The rules for unwinding this processor's frames are in stack/rule.h.
+// All of the library's instructions in assembly.
 namespace heapscope::preload {
 
 // The registers that a walk of the stack needs, as they will be when a call returns.
@@ -27,10 +28,12 @@ struct Caller {
 
 inline uintptr_t thread_pointer() { return reinterpret_cast<uintptr_t>(__builtin_thread_pointer()); }
 
+inline constexpr uint32_t kSeccompArchitecture = AUDIT_ARCH_X86_64;
+
 // Returns the negated error number on failure. Unlike libc's wrappers it leaves errno alone, is no cancellation
 // point, and passes no hook.
 template <typename... Arguments>
-[[gnu::always_inline]] inline long system_call(long number, Arguments... arguments) {
+[[gnu::always_inline]] inline long unfiltered_system_call(long number, Arguments... arguments) {
   const long values[6] = {(long)arguments...};
   register long fourth asm("r10") = values[3];
   register long fifth asm("r8") = values[4];

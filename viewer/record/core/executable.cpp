@@ -1,19 +1,28 @@
 #include "record/core/executable.h"
 
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
 #include <cstdlib>
 #include <cstring>
-#include <vector>
 
 #include "common/executable.h"
 #include "support/descriptor.h"
 
 namespace heapscope::record {
 namespace {
+
+class ReadableFile {
+ public:
+  explicit ReadableFile(const char* path) : file_(open_for_reading(path)) {}
+  long read(uint64_t offset, void* bytes, size_t size) const {
+    return pread(file_.get(), bytes, size, static_cast<off_t>(offset));
+  }
+
+ private:
+  Descriptor file_;
+};
 
 std::optional<std::string> why_privileged(const std::string& path) {
   struct stat status = {};
@@ -26,35 +35,38 @@ std::optional<std::string> why_privileged(const std::string& path) {
 }
 
 std::optional<std::string> why_not_this_file(const std::string& path, const std::string& subject, int scripts_left) {
-  const Descriptor file = open_for_reading(path);
-  char start[256] = {};
-  const ssize_t length = pread(file.get(), start, sizeof start - 1, 0);
-  if (length > 2 && std::memcmp(start, "#!", 2) == 0 && scripts_left > 0) {
-    const std::vector<std::string> words = absl::StrSplit(start + 2, absl::ByAnyChar(" \t\n"), absl::SkipEmpty());
-    if (words.empty()) return std::nullopt;
-    return why_not_this_file(words[0], "its interpreter " + words[0], scripts_left - 1);
+  const ReadableFile file(path.c_str());
+  protocol::ScriptLine line;
+  if (const char* interpreter = protocol::interpreter_of_script(file, line);
+      interpreter != nullptr && scripts_left > 0) {
+    return why_not_this_file(interpreter, fmt::format("its interpreter {}", interpreter), scripts_left - 1);
   }
   if (const auto privilege = why_privileged(path)) {
     return fmt::format("{} {}, so the loader ignores LD_PRELOAD", subject, *privilege);
   }
-  const protocol::Obstacle obstacle = protocol::find_obstacle([&](uint64_t offset, void* bytes, size_t size) {
-    return pread(file.get(), bytes, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
-  });
+  const protocol::Obstacle obstacle = protocol::find_obstacle(file);
   if (obstacle == protocol::Obstacle::kNone) return std::nullopt;
   if (obstacle == protocol::Obstacle::kStatic) return subject + " is statically linked, so it loads no library";
   if (obstacle == protocol::Obstacle::kOtherProcessor) return subject + " is not an x86-64 program";
+  if (obstacle == protocol::Obstacle::kOtherLibc || obstacle == protocol::Obstacle::kOldGlibc) {
+    protocol::DynamicFacts facts(file);
+    return fmt::format(
+        "{} uses the loader {}, of {}", subject, facts.loader_path != 0 ? facts.text_at(facts.loader_path) : path,
+        obstacle == protocol::Obstacle::kOtherLibc
+            ? "a C library other than glibc"
+            : fmt::format("a glibc older than {}", protocol::kOldestGlibc.substr(std::strlen("GLIBC_"))));
+  }
   return subject + " is built with a sanitizer, which allows no other tool to hook malloc";
 }
 
 }  // namespace
 
 std::optional<std::string> why_untraceable(const std::string& name) {
-  constexpr int kNestedScripts = 4;  // as the kernel allows
   std::optional<std::string> reason;
   protocol::search_path(name.c_str(), std::getenv("PATH"), [&](const char* path) {
     struct stat status = {};
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0) return false;
-    reason = why_not_this_file(path, "it", kNestedScripts);
+    reason = why_not_this_file(path, "it", protocol::kNestedScripts);
     return true;
   });
   return reason;

@@ -1,0 +1,62 @@
+#include <linux/seccomp.h>
+
+#include <optional>
+
+#include "allocation/table.h"
+#include "session/session.h"
+#include "system/seccomp.h"
+#include "transport/recorder_link.h"
+
+// The two ways to install a seccomp filter through libc, which libseccomp takes too.
+namespace heapscope::preload {
+namespace {
+
+// Programs pass bad pointers on purpose, to learn what the kernel supports.
+std::optional<std::span<const sock_filter>> read_filter(uintptr_t address) {
+  if (!is_readable(address) || !is_readable(address + sizeof(sock_fprog) - 1)) return std::nullopt;
+  const auto& program = *reinterpret_cast<const sock_fprog*>(address);
+  const auto begin = reinterpret_cast<uintptr_t>(program.filter);
+  for (uintptr_t page = page_start(begin); page < begin + program.len * sizeof(sock_filter); page += kPageSize) {
+    if (!is_readable(page)) return std::nullopt;
+  }
+  return std::span(program.filter, program.len);
+}
+
+// The child of a vfork shares its parent's list of filters, but not the filters.
+bool borrows_memory() { return recorder_link.is_up() && !thread_pool.is_inherited() && !is_traced_process(); }
+
+template <typename Install>
+[[gnu::noinline]] long with_known_filter(bool is_strict, uintptr_t program, Install install) {
+  // An earlier filter may have taken away the means to test a pointer.
+  const bool is_opaque = !is_readable(reinterpret_cast<uintptr_t>(&program));
+  const auto filter = is_strict || is_opaque ? strictest_seccomp_filter() : read_filter(program);
+  char* const added = filter && !borrows_memory() ? add_seccomp_filter(*filter) : nullptr;
+  const long result = install();
+  if (result == -1) withdraw_seccomp_filter(added);
+  return result;
+}
+
+}  // namespace
+
+// Both functions are variadic in C. With fixed parameters the usual path is a jump, which leaves no frame behind.
+HEAPSCOPE_EXPORT int heapscope_prctl(int option, long mode, long program, long third, long fourth) asm("prctl");
+HEAPSCOPE_EXPORT long heapscope_syscall(long number, long a, long b, long c, long d, long e, long f) asm("syscall");
+
+int heapscope_prctl(int option, long mode, long program, long third, long fourth) {
+  ensure_started();
+  if (option != PR_SET_SECCOMP) return next.prctl(option, mode, program, third, fourth);
+  return static_cast<int>(with_known_filter(mode == SECCOMP_MODE_STRICT, program,
+                                            [=] { return next.prctl(option, mode, program, third, fourth); }));
+}
+
+long heapscope_syscall(long number, long a, long b, long c, long d, long e, long f) {
+  ensure_started();
+  const auto operation = static_cast<uint32_t>(a);
+  const bool by_prctl = number == SYS_prctl && operation == PR_SET_SECCOMP;
+  if (!by_prctl && (number != SYS_seccomp || operation > SECCOMP_SET_MODE_FILTER)) [[likely]]
+    return next.syscall(number, a, b, c, d, e, f);
+  const bool is_strict = by_prctl ? b == SECCOMP_MODE_STRICT : operation == SECCOMP_SET_MODE_STRICT;
+  return with_known_filter(is_strict, c, [=] { return next.syscall(number, a, b, c, d, e, f); });
+}
+
+}  // namespace heapscope::preload
