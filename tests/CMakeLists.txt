@@ -30,7 +30,8 @@ file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
 add_custom_target(unit_tests)
 
 # One test program for each folder, from the *_test.cpp files in it. LABEL is `unit` for tests of the viewer's own
-# code, which also run under sanitizers, and `system` for those that trace programs.
+# code, which also run under sanitizers, `system` for those that trace programs, and `sanitized` for those that are
+# meant for a sanitized heapscope.
 function(heapscope_test name label)
   file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*_test.cpp)
   add_executable(${name}_test ${sources})

@@ -22,14 +22,6 @@ std::string gnustep_build(const std::string& flags) {
       flags);
 }
 
-// .setup/get-objfw unpacks ObjFW in the build folder where it cannot install it.
-void find_objfw() {
-  const std::string flags = fmt::format(
-      "-isystem {0}/include -L{0}/lib/x86_64-linux-gnu -Wl,--disable-new-dtags,-rpath,{0}/lib/x86_64-linux-gnu",
-      build_path("objfw/usr"));
-  setenv("OBJFW_FLAGS", flags.c_str(), 1);
-}
-
 Strengths strengths_of(const Recording& recording, const std::string& type) {
   Strengths strengths;
   const Json layout = recording.ask("layout", {type});
@@ -38,18 +30,17 @@ Strengths strengths_of(const Recording& recording, const std::string& type) {
 }
 
 TEST_CASE("GNUstep Base and libBlocksRuntime") {
-  // To read Debian 13's configuration GNUstep runs a Perl script, and Perl has leaks of its own.
-  setenv("GNUSTEP_CONFIG_FILE", "/nonexistent", 1);
+  prepare_objective_c();
   check_cases("objc");
 }
 
 TEST_CASE("ARC on ObjFW") {
-  find_objfw();
+  prepare_objective_c();
   check_cases("arc");
 }
 
 TEST_CASE("ARC's ownership qualifiers are in the layout, and its entry points in the history") {
-  find_objfw();
+  prepare_objective_c();
   const Scratch scratch;
   const std::string program =
       compile(scratch, source_path("tests/cases/arc/cycles.m"),

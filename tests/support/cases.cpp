@@ -45,7 +45,7 @@ std::string complaint_of(const std::function<void()>& check) {
   }
 }
 
-void run_case_build(CaseBuild& build) {
+void run_case_build(CaseBuild& build, const ProgramCheck& also) {
   const Scratch scratch;
   std::string program;
   build.results.push_back({"builds", complaint_of([&] { program = compile(scratch, build.source, build.line); })});
@@ -59,8 +59,14 @@ void run_case_build(CaseBuild& build) {
     };
     build.results.push_back({"sites", complaint_of(check)});
   }
+  std::set<std::string> arguments;
   for (const std::string& line : header_lines(build.source, "case")) {
     build.results.push_back({line, complaint_of([&] { check_case_line(scratch, program, line); })});
+    arguments.insert(line.substr(0, line.find(' ')));
+  }
+  for (const std::string& argument : also ? arguments : std::set<std::string>()) {
+    const Arguments command = argument == "-" ? Arguments{program} : Arguments{program, argument};
+    build.results.push_back({argument, complaint_of([&] { also(scratch, command); })});
   }
 }
 
@@ -76,7 +82,17 @@ std::set<std::string> case_sources(const std::string& kind, const std::string& s
 
 }  // namespace
 
-void check_cases(const std::string& kind, const std::string& suffix) {
+void prepare_objective_c() {
+  // To read Debian 13's configuration GNUstep runs a Perl script, and Perl has leaks of its own.
+  setenv("GNUSTEP_CONFIG_FILE", "/nonexistent", 1);
+  // .setup/get-objfw unpacks ObjFW in the build folder where it cannot install it.
+  const std::string flags = fmt::format(
+      "-isystem {0}/include -L{0}/lib/x86_64-linux-gnu -Wl,--disable-new-dtags,-rpath,{0}/lib/x86_64-linux-gnu",
+      build_path("objfw/usr"));
+  setenv("OBJFW_FLAGS", flags.c_str(), 1);
+}
+
+void check_cases(const std::string& kind, const std::string& suffix, const ProgramCheck& also) {
   const std::set<std::string> sources = case_sources(kind, suffix);
   REQUIRE(!sources.empty());
   if (sources.begin()->ends_with(".swift") && !have_tool("swiftc")) return;
@@ -94,7 +110,7 @@ void check_cases(const std::string& kind, const std::string& suffix) {
 
   std::atomic<size_t> next = 0;
   const auto work = [&] {
-    for (size_t index = next++; index < builds.size(); index = next++) run_case_build(builds[index]);
+    for (size_t index = next++; index < builds.size(); index = next++) run_case_build(builds[index], also);
   };
   std::future<void> second = std::async(std::launch::async, work);
   work();

@@ -1,12 +1,21 @@
 #pragma once
 
+#include <functional>
 #include <string>
+
+#include "support/command.h"
+#include "support/scratch.h"
 
 namespace heapscope::test {
 
 // Builds, records and checks each program in tests/cases/KIND whose name ends in `suffix`, two builds at a time.
 // Every check is one assertion of the calling test. tests/cases/README.md explains the header lines.
 // With HEAPSCOPE_CASE=TEXT in the environment, only the programs with TEXT in their name run.
-void check_cases(const std::string& kind, const std::string& suffix = "");
+// `also` is a further check of a program with the argument of each of its `case` lines. It throws if that fails.
+using ProgramCheck = std::function<void(const Scratch& scratch, const Arguments& command)>;
+void check_cases(const std::string& kind, const std::string& suffix = "", const ProgramCheck& also = nullptr);
+
+// Sets what the programs in Objective-C need in the environment.
+void prepare_objective_c();
 
 }  // namespace heapscope::test

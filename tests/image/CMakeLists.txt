@@ -1,0 +1,1 @@
+heapscope_test(image unit heapscope_record)

@@ -1,0 +1,1 @@
+heapscope_test(snapshots system heapscope_process)
