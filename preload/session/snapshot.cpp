@@ -2,6 +2,7 @@
 
 #include "session/handover.h"
 #include "session/session.h"
+#include "transport/recorder_link.h"
 
 namespace heapscope::preload {
 namespace {
@@ -26,6 +27,11 @@ bool try_snapshot(std::string_view name, protocol::SnapshotCause cause, uintptr_
 
 void request_snapshot(std::string_view name, protocol::SnapshotCause cause, uintptr_t stack_pointer) {
   while (!try_snapshot(name, cause, stack_pointer)) futex_wait(snapshot_in_progress, 1, microseconds(100'000));
+}
+
+void await_end_of_frozen_copy() {
+  if (!is_traced_process()) return;
+  while (recorder_link.check_up() && recorder_link.header().has_frozen_copy != 0) sleep_for(microseconds(1000));
 }
 
 void forget_snapshot_in_progress() { snapshot_in_progress = 0; }
