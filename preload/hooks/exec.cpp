@@ -6,6 +6,7 @@
 #include "hooks/child_environment.h"
 #include "hooks/exec_target.h"
 #include "session/session.h"
+#include "session/snapshot.h"
 #include "transport/recorder_link.h"
 
 // libc's variants of exec call each other directly, so each needs its hook.
@@ -18,6 +19,7 @@ int traced_exec(const char* path, bool is_tolerant, char* const* environment, Ex
   const long asked = system_call(SYS_getpid);
   const auto pid = static_cast<protocol::Word>(asked > 0 ? asked : recorder_link.pid());
   emit(protocol::Exec{pid}, path);
+  await_end_of_frozen_copy();
   const int result = with_traced_environment(environment, is_tolerant, exec);
   emit(protocol::ExecFailed{pid});
   return result;

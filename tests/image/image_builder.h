@@ -18,7 +18,8 @@ class ImageBuilder : public process::Memory {
 
   // In ascending order, as are the blocks.
   void map(Range range, std::string name = "") {
-    process.mappings.push_back({.range = range, .readable = true, .writable = true, .anonymous = true, .name = std::move(name)});
+    process.mappings.push_back(
+        {.range = range, .readable = true, .writable = true, .anonymous = true, .name = std::move(name)});
     bytes_by_end_[range.end].resize(range.size());
   }
 

@@ -16,7 +16,8 @@ constexpr Range kHeap = {0x5500'0000'0000, 0x5500'0004'0000}, kData = {0x7f00'00
 Links links_of(const trace::Snapshot& snapshot) {
   Links links;
   for (trace::NodeId node = 0; node < snapshot.node_count(); ++node) {
-    for (const trace::Edge& edge : snapshot.edges_of(node)) links.emplace(snapshot.is_root(node) ? trace::kNoNode : node, edge.to);
+    for (const trace::Edge& edge : snapshot.edges_of(node))
+      links.emplace(snapshot.is_root(node) ? trace::kNoNode : node, edge.to);
   }
   return links;
 }
@@ -64,7 +65,8 @@ TEST_CASE("an image of random words, threads and overlapping blocks gives a grap
       image.add_block(address, random() % 8192);
     }
     for (const Range range : {kHeap, kData}) {
-      for (uint64_t slot = range.begin; slot < range.end; slot += kWordSize * (1 + random() % 8)) image.set_word(slot, any_word());
+      for (uint64_t slot = range.begin; slot < range.end; slot += kWordSize * (1 + random() % 8))
+        image.set_word(slot, any_word());
     }
     for (int tid = 1; tid < 4; ++tid) {
       const uint64_t descriptor = kHeap.begin + random() % 64 * 2048;
@@ -76,7 +78,8 @@ TEST_CASE("an image of random words, threads and overlapping blocks gives a grap
     }
     const trace::Snapshot snapshot = image.inspect().snapshot;
     REQUIRE(snapshot.first_edge.size() == snapshot.node_count() + 1);
-    CHECK(std::ranges::all_of(snapshot.edges, [&](const trace::Edge& edge) { return edge.to < snapshot.blocks.size(); }));
+    CHECK(
+        std::ranges::all_of(snapshot.edges, [&](const trace::Edge& edge) { return edge.to < snapshot.blocks.size(); }));
   }
 }
 
@@ -90,7 +93,8 @@ TEST_CASE("what two workers name in any order keeps its meaning in the recording
     record::CatalogMirror& mirror = mirrors[random() % 2];
     mirror.take_stacks_and_types(recording);
     const std::string type = any_name(), field = any_name();
-    trace::Snapshot snapshot = {.blocks = {{.type = mirror.catalog().intern_type("C", type)}, {.type = mirror.own_type(hooked)}}};
+    trace::Snapshot snapshot = {
+        .blocks = {{.type = mirror.catalog().intern_type("C", type)}, {.type = mirror.own_type(hooked)}}};
     mirror.catalog().edit_type(snapshot.blocks[0].type).size = round;
     snapshot.edges.emplace_back(0, mirror.catalog().intern(field), 0);
     recording.intern_type("C", any_name());  // the recorder goes on meanwhile

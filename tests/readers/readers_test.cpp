@@ -15,7 +15,8 @@ void check_damaged(const std::string& library, const Scratch& scratch, Arguments
   const Recording recording = record(scratch, command);
   const Outcome leaks = recording.show("leaks");
   const std::string said = recording.outcome.error + leaks.error;
-  if (recording.outcome.status != 0 || leaks.status > 2 || contains(said, "Sanitizer") || contains(said, "runtime error")) {
+  if (recording.outcome.status != 0 || leaks.status > 2 || contains(said, "Sanitizer") ||
+      contains(said, "runtime error")) {
     throw Error("with a damaged heap: {}", said);
   }
   const nlohmann::json summary = recording.ask("summary");
@@ -26,10 +27,12 @@ void check_damaged(const std::string& library, const Scratch& scratch, Arguments
 
 TEST_CASE("the readers give the known answers, and survive damage to each of those heaps") {
   const Scratch scratch;
-  const std::string library = compile(scratch, source_path("tests/readers/programs/damage.c"), "cc -O1 -shared -fPIC -Wl,-z,now $SRC -o $OUT");
+  const std::string library =
+      compile(scratch, source_path("tests/readers/programs/damage.c"), "cc -O1 -shared -fPIC -Wl,-z,now $SRC -o $OUT");
   prepare_objective_c();
   for (const char* kind : {"c", "cpp", "rust", "swift", "objc", "arc", "gobject"}) {
-    check_cases(kind, "", [&](const Scratch& folder, const Arguments& command) { check_damaged(library, folder, command); });
+    check_cases(kind, "",
+                [&](const Scratch& folder, const Arguments& command) { check_damaged(library, folder, command); });
   }
 }
 

@@ -100,8 +100,8 @@ TEST_CASE("a small process's exit is judged while a large one's snapshot is insp
 
 TEST_CASE("a snapshot that the recorder has no memory for is all that is lost", "[memory]") {
   const Scratch scratch;
-  const Outcome outcome =
-      run_shell(fmt::format("ulimit -v 600000; heapscope record -o t -- {} pointers", scenes()), {.folder = scratch.path()});
+  const Outcome outcome = run_shell(fmt::format("ulimit -v 600000; heapscope record -o t -- {} pointers", scenes()),
+                                    {.folder = scratch.path()});
   CHECK(outcome.status == 7);
   const Json summary = ask("summary", scratch / "t");
   check_says(summary["not_seen"].dump(), "ran out of memory");

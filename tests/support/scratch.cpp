@@ -12,7 +12,8 @@ namespace heapscope::test {
 std::string source_path(std::string_view relative) { return std::string(HEAPSCOPE_SOURCE_DIR "/").append(relative); }
 
 std::string build_path(std::string_view relative) {
-  const char* other = relative.starts_with("bin") || relative.starts_with("lib") ? std::getenv("HEAPSCOPE_TESTED_BUILD") : nullptr;
+  const char* other =
+      relative.starts_with("bin") || relative.starts_with("lib") ? std::getenv("HEAPSCOPE_TESTED_BUILD") : nullptr;
   return std::string(other != nullptr ? other : HEAPSCOPE_BUILD_DIR).append("/").append(relative);
 }
 

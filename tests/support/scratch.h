@@ -7,8 +7,8 @@ namespace heapscope::test {
 
 std::string source_path(std::string_view relative);  // from the top of the repository
 
-// Such as "lib/libheapscope.so". HEAPSCOPE_TESTED_BUILD can name another build, such as a sanitized one, for the program
-// and the library.
+// Such as "lib/libheapscope.so". HEAPSCOPE_TESTED_BUILD can name another build, such as a sanitized one, for the
+// program and the library.
 std::string build_path(std::string_view relative);
 
 std::string read_file(const std::string& path);

@@ -9,9 +9,8 @@ namespace heapscope::process {
 namespace {
 
 constexpr uint64_t kReadAheadPages = 16;
-// A reader that jumps about a large heap would fetch each page many times. Its cache may then grow to about the size of
-// the graph itself.
-constexpr uint64_t kBlocksForEachCachedPage = 48;
+// A reader that jumps about a large heap would fetch each page many times. Its cache may then grow to 16 bytes a block.
+constexpr uint64_t kBlocksForEachCachedPage = 256;
 constexpr uint64_t kNoPage = UINT64_MAX;
 
 }  // namespace
@@ -19,8 +18,8 @@ constexpr uint64_t kNoPage = UINT64_MAX;
 CachedMemory::CachedMemory(const ProcessImage& process, size_t blocks)
     : memory_(process.memory),
       mappings_(process.mappings),
-      most_cached_pages_(std::bit_ceil(blocks / kBlocksForEachCachedPage)) {
-  make_cache(std::bit_ceil(std::clamp<size_t>(blocks / 8, 256, 16384)));
+      most_cached_pages_(std::bit_floor(blocks / kBlocksForEachCachedPage)) {
+  make_cache(std::bit_ceil(std::clamp<size_t>(blocks / 8, 256, 4096)));
 }
 
 void CachedMemory::make_cache(size_t pages) {

@@ -28,7 +28,8 @@ static void list_words(void) {
     uint64_t *begin, *end;
     char access[5];
     if (sscanf(line, "%p-%p %4s", (void**)&begin, (void**)&end, access) != 3 || strcmp(access, "rw-p") != 0) continue;
-    const int is_spared = strstr(line, "/libc.") || strstr(line, "/ld-") || strstr(line, "libheapscope") || strstr(line, "/damage");
+    const int is_spared =
+        strstr(line, "/libc.") || strstr(line, "/ld-") || strstr(line, "libheapscope") || strstr(line, "/damage");
     if (!strstr(line, "[heap]") && (is_spared || !strchr(line, '/'))) continue;
     for (uint64_t* word = begin + 1; word < end && count < kMostWords; word++) {
       if (word[0] != 0 || word[-1] != 0) words[count++] = word;

@@ -84,16 +84,20 @@ static int times_out(void) {
   if (is("epoll")) return epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, kTimeoutMilliseconds) == 0;
   if (is("sigtimedwait")) return sigtimedwait(&(sigset_t){0}, NULL, &timeout) < 0 && errno == EAGAIN;
   if (is("terminal")) {
-    openpty(&ends[0], &ends[1], NULL, &(struct termios){.c_cflag = CREAD, .c_cc[VTIME] = kTimeoutMilliseconds / 100}, NULL);
+    openpty(&ends[0], &ends[1], NULL, &(struct termios){.c_cflag = CREAD, .c_cc[VTIME] = kTimeoutMilliseconds / 100},
+            NULL);
     return read(ends[1], &byte, 1) == 0;
   }
   const long ring = is("io_uring") ? syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0}) : -1;
   if (ring >= 0) {
     struct io_uring_getevents_arg wait = {.ts = (unsigned long)&timeout};
-    return syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &wait, sizeof wait) < 0 && errno == ETIME;
+    return syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &wait, sizeof wait) <
+               0 &&
+           errno == ETIME;
   }
   socketpair(AF_UNIX, SOCK_STREAM, 0, ends);  // also where io_uring is forbidden, as in most containers
-  setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, kTimeoutMilliseconds * 1000L}, sizeof(struct timeval));
+  setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, kTimeoutMilliseconds * 1000L},
+             sizeof(struct timeval));
   return read(ends[0], &byte, 1) < 0 && errno == EAGAIN;
 }
 

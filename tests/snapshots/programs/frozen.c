@@ -26,6 +26,9 @@ int main(void) {
   sigprocmask(SIG_BLOCK, &wanted, NULL);
   for (int number = 0; fflush(stdout) == 0 && sigwait(&wanted, &number) == 0;) {
     for (int i = 0; i < 4; i++) ++*words[i];
-    printf("%ld: %s\n", *words[0], had_signal ? "signal" : waitpid(-1, NULL, WNOHANG | __WALL) != -1 ? "child" : "nothing");
+    printf("%ld: %s\n", *words[0],
+           had_signal                                  ? "signal"
+           : waitpid(-1, NULL, WNOHANG | __WALL) != -1 ? "child"
+                                                       : "nothing");
   }
 }

@@ -49,9 +49,18 @@ bool ContainerShape::Nodes::add(uint64_t address) {
   return nodes_.size() > kFewNodes || (node.block = block_of(address)) != kNoNode;
 }
 
+uint64_t ContainerShape::Nodes::link_of(uint64_t address, uint64_t offset) {
+  // A pass over the whole heap is worth it only for a good part of the heap.
+  constexpr size_t kPartOfHeap = 64;
+  if (nodes_.size() <= std::max(kFewNodes, walk_.heap().blocks().size() / kPartOfHeap))
+    return walk_.word(address + offset);
+  return links_.try_emplace(offset, walk_.heap(), walk_.block(nodes_.front().block).size, offset)
+      .first->second.link_of(address);
+}
+
 bool ContainerShape::Nodes::follow_chain(uint64_t first, uint64_t end, uint64_t next_offset, uint64_t limit) {
   limit = std::min<uint64_t>(limit, walk_.heap().blocks().size());
-  for (uint64_t address = first; address != 0 && address != end; address = walk_.word(address + next_offset)) {
+  for (uint64_t address = first; address != 0 && address != end; address = link_of(address, next_offset)) {
     if (nodes_.size() == limit || !add(address)) return false;
   }
   return true;
@@ -65,10 +74,10 @@ bool ContainerShape::Nodes::follow_tree(uint64_t root, uint64_t left_offset, uin
     if (address != 0) {
       if (above.size() == kDeepest) return false;
       above.push_back(address);
-      address = walk_.word(address + left_offset);
+      address = link_of(address, left_offset);
     } else {
       if (nodes_.size() == limit || !add(above.back())) return false;
-      address = walk_.word(above.back() + left_offset + kWordSize);
+      address = link_of(above.back(), left_offset + kWordSize);
       above.pop_back();
     }
   }
@@ -76,6 +85,7 @@ bool ContainerShape::Nodes::follow_tree(uint64_t root, uint64_t left_offset, uin
 }
 
 bool ContainerShape::Nodes::read(const Place& place, Range links) {
+  links_.clear();
   if (nodes_.size() > kFewNodes) {
     // Downwards, since the walk reads last what it is given first.
     std::sort(nodes_.begin(), nodes_.end(), [](const Node& a, const Node& b) { return a.address > b.address; });

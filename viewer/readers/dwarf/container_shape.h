@@ -2,6 +2,9 @@
 
 #include <vector>
 
+#include <map>
+
+#include "readers/dwarf/node_links.h"
 #include "readers/dwarf/walk.h"
 
 namespace heapscope::readers::native {
@@ -51,12 +54,14 @@ class ContainerShape : public Shape {
     };
 
     bool add(uint64_t address);
+    uint64_t link_of(uint64_t address, uint64_t offset);
     NodeId block_of(uint64_t address) const;
 
     const ContainerShape& shape_;
     Walk& walk_;
     uint64_t value_offset_;
     std::vector<Node> nodes_;
+    std::map<uint64_t, NodeLinks> links_;  // by offset, once the container has proved large
   };
 
  private:
