@@ -30,7 +30,9 @@ size_t LiveMemory::read(uint64_t address, std::span<std::byte> into) {
   size_t done = 0;
   while (done < into.size()) {  // one call moves 2 GB at most
     const std::span<std::byte> rest = into.subspan(done);
-    ssize_t size = pages_ == Pages::kOwn || !file_ ? read_memory(tid_, address + done, rest) : 0;
+    const std::span<const Range> own = own_pages_from(address + done);
+    const bool is_own = !own.empty() && own[0].begin <= address + done && address + into.size() <= own[0].end;
+    ssize_t size = pages_ == Pages::kOwn || is_own || !file_ ? read_memory(tid_, address + done, rest) : 0;
     // The file also gives what the program has protected from itself.
     if (size == 0 && file_) size = pread(file_.get(), rest.data(), rest.size(), static_cast<off_t>(address + done));
     if (size <= 0) break;
@@ -39,24 +41,51 @@ size_t LiveMemory::read(uint64_t address, std::span<std::byte> into) {
   return done;
 }
 
-void LiveMemory::add_written_parts(const Mapping& mapping, Range range, std::vector<Range>& parts) {
-  if (!page_map_ || range.size() == 0) return append_range(parts, range);
-  const size_t first_added = parts.size();
+std::span<const Range> LiveMemory::own_pages_from(uint64_t address) const {
+  if (!own_pages_) return {};
+  return {std::partition_point(own_pages_->begin(), own_pages_->end(), [&](Range part) { return part.end <= address; }),
+          own_pages_->end()};
+}
+
+std::optional<std::vector<Range>> LiveMemory::ignore_inherited_pages(std::span<const Mapping> mappings) {
+  if (!page_map_) return std::nullopt;
+  own_pages_.emplace();
+  for (const Mapping& mapping : mappings) {
+    if (mapping.readable && (mapping.writable || mapping.anonymous))
+      add_mapped_pages(mapping, mapping.range, false, *own_pages_);
+  }
+  return own_pages_;
+}
+
+void LiveMemory::add_mapped_pages(const Mapping& mapping, Range range, bool with_inherited,
+                                  std::vector<Range>& parts) const {
   const uint64_t unknown = page_map_.for_each(range, [&](uint64_t page, PageMap::Entry entry) {
     // A written page of a private mapping is no longer the file's.
-    const bool is_written = !entry.is_of_file() && (entry.is_exclusive() || !ignores_inherited_pages_);
+    const bool is_written = !entry.is_of_file() && (entry.is_exclusive() || with_inherited);
     if (entry.is_swapped() || (entry.is_present() && (mapping.shared || is_written))) {
       append_range(parts, overlap(range, {page * kPageSize, (page + 1) * kPageSize}));
     }
     return true;
   });
   if (unknown * kPageSize < range.end) append_range(parts, overlap(range, {unknown * kPageSize, range.end}));
+}
 
+void LiveMemory::add_written_parts(const Mapping& mapping, Range range, std::vector<Range>& parts) {
+  if (!page_map_ || range.size() == 0) return append_range(parts, range);
+  if (own_pages_) {
+    for (const Range own : own_pages_from(range.begin)) {
+      if (own.begin >= range.end) break;
+      append_range(parts, overlap(range, own));
+    }
+    return;
+  }
   // The kernel may have written a shared page to its file and dropped it. Reading all of a large file would take long.
   constexpr uint64_t kLargestFile = 64 << 20;
-  if (!mapping.shared || mapping.range.size() > kLargestFile || ignores_inherited_pages_) return;
+  if (!mapping.shared || mapping.range.size() > kLargestFile) return add_mapped_pages(mapping, range, true, parts);
+  std::vector<Range> mapped;
+  add_mapped_pages(mapping, range, true, mapped);
   RangeSet all;
-  for (; parts.size() + 1 > std::max<size_t>(first_added, 1); parts.pop_back()) all.add(parts.back());
+  for (const Range part : mapped) all.add(part);
   add_data_of_file(mapping, range, all);
   for (const Range part : all.take({0, UINT64_MAX})) append_range(parts, part);
 }

@@ -26,18 +26,21 @@ class LiveMemory : public Memory {
   size_t read(uint64_t address, std::span<std::byte> into) override;
   void add_written_parts(const Mapping& mapping, Range range, std::vector<Range>& parts) override;
 
-  // From now on, a private page that another process still maps counts as not written. For a forked child that has no
-  // child itself, that leaves the pages that it wrote since the fork. Returns false if the kernel does not tell.
-  bool ignore_inherited_pages() { return ignores_inherited_pages_ = bool(page_map_); }
+  // From now on, a private page that another process still maps counts as not written. For a forked child that stands
+  // still and has no child itself, that leaves the pages that it wrote since the fork. Returns them, with those of
+  // shared mappings that it has touched; or nothing if the kernel does not tell.
+  std::optional<std::vector<Range>> ignore_inherited_pages(std::span<const Mapping> mappings);
 
  private:
+  void add_mapped_pages(const Mapping& mapping, Range range, bool with_inherited, std::vector<Range>& parts) const;
+  std::span<const Range> own_pages_from(uint64_t address) const;
   void add_data_of_file(const Mapping& mapping, Range range, RangeSet& parts) const;
 
   int tid_;
   Pages pages_;
   Descriptor file_;
   PageMap page_map_;
-  bool ignores_inherited_pages_ = false;
+  std::optional<std::vector<Range>> own_pages_;  // if inherited ones are ignored
 };
 
 }  // namespace heapscope::process

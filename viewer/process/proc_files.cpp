@@ -107,9 +107,11 @@ std::string executable_of(int pid) {
   return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), closed);
 }
 
-uint64_t resident_bytes_of(int pid) {
+ResidentSize resident_size_of(int pid) {
   const std::vector<std::string> pages = absl::StrSplit(read_proc_file(pid, "statm"), ' ');
-  return pages.size() > 1 ? number_in<uint64_t>(pages[1]) * sysconf(_SC_PAGESIZE) : 0;
+  if (pages.size() < 3) return {};
+  const uint64_t page_size = sysconf(_SC_PAGESIZE), all = number_in<uint64_t>(pages[1]);
+  return {all * page_size, (all - std::min(all, number_in<uint64_t>(pages[2]))) * page_size};
 }
 
 int running_thread_of(int pid) {

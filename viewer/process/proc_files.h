@@ -38,7 +38,12 @@ std::vector<int> descriptors_of(int pid);
 std::vector<int> children_of(int pid);
 std::vector<std::string> arguments_of(int pid);
 std::string executable_of(int pid);
-uint64_t resident_bytes_of(int pid);
+
+struct ResidentSize {
+  uint64_t bytes = 0;
+  uint64_t anonymous_bytes = 0;  // without files and shared memory
+};
+ResidentSize resident_size_of(int pid);
 
 // The process's memory and files are reached through a thread that still runs, which the first may not.
 int running_thread_of(int pid);

@@ -128,8 +128,13 @@ void ResidentWatch::account_aside(Recording& recording, const std::weak_ptr<Trac
   });
 }
 
+// The libraries and the shared memory of a forked child are its parent's too, and would make every one of them large.
+bool ResidentWatch::is_small() const {
+  return (process_.heap().is_forked() ? size_.anonymous_bytes : size_.bytes) < kSmallProcessBytes;
+}
+
 void ResidentWatch::account_if_grown(trace::Time now) {
-  if (resident_bytes_ < std::max(kSmallProcessBytes, largest_accounted_ + largest_accounted_ / 20) ||
+  if (is_small() || size_.bytes < largest_accounted_ + largest_accounted_ / 20 ||
       now < std::max(next_account_, recording_.catalog.processes[process_.id()].start + kShortLife) ||
       process_.exit_status()) {
     return;
@@ -152,8 +157,7 @@ void ResidentWatch::account_now(const std::string& name) {
 std::optional<ResidentReading> ResidentWatch::read_for(trace::SnapshotCause cause,
                                                        std::optional<process::ResidentPages> pages) {
   const bool is_child = process_.pid() != recording_.catalog.processes.front().pid;
-  if (cause == trace::SnapshotCause::kPeak ||
-      (cause == trace::SnapshotCause::kExit && is_child && resident_bytes_ < kSmallProcessBytes)) {
+  if (cause == trace::SnapshotCause::kPeak || (cause == trace::SnapshotCause::kExit && is_child && is_small())) {
     return std::nullopt;
   }
   return reading_of(std::move(pages));

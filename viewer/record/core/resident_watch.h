@@ -34,8 +34,8 @@ class ResidentWatch {
   ResidentWatch(Recording& recording, TracedProcess& process) : recording_(recording), process_(process) {}
 
   void count_call(const protocol::MemoryCall& call, trace::StackId stack);
-  void note_size(uint64_t resident_bytes) { resident_bytes_ = resident_bytes; }
-  uint64_t resident_bytes() const { return resident_bytes_; }
+  void note_size(process::ResidentSize size) { size_ = size; }
+  uint64_t resident_bytes() const { return size_.bytes; }
 
   // Many programs free their memory before they end, and a killed one gives no snapshot. So a process that has grown is
   // accounted for as it runs, beside the recorder, and seldom enough to take little time from the program.
@@ -49,6 +49,7 @@ class ResidentWatch {
   void account_now(const std::string& name);
 
  private:
+  bool is_small() const;
   static void account_aside(Recording& recording, const std::weak_ptr<TracedProcess>& handle, int tid);
   ResidentReading reading_of(std::optional<process::ResidentPages> pages) const;
   std::optional<ResidentReading> read_while_running(process::ResidentPages pages);
@@ -56,7 +57,8 @@ class ResidentWatch {
   Recording& recording_;
   TracedProcess& process_;
   std::map<std::pair<trace::MemoryCall, trace::StackId>, trace::MemoryCalls> calls_;
-  uint64_t resident_bytes_ = 0, largest_accounted_ = 0;
+  process::ResidentSize size_;
+  uint64_t largest_accounted_ = 0;
   trace::Time next_account_ = 0;
 };
 

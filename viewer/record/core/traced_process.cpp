@@ -237,8 +237,8 @@ std::vector<uint64_t> TracedProcess::other_thread_pointers() const {
 }
 
 void TracedProcess::sample_resident_size() {
-  const uint64_t size = process::resident_bytes_of(pid_);
-  resident_.note_size(size);
+  resident_.note_size(process::resident_size_of(pid_));
+  const uint64_t size = resident_.resident_bytes();
   if (size == 0 || size == std::exchange(last_resident_size_, size)) return;
   recording_.catalog.resident.push_back({id_, recording_.now(), size});
 }

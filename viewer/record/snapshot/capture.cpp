@@ -19,7 +19,7 @@ using process::StoppedThread;
 constexpr auto kLongestHook = std::chrono::seconds(2);
 
 // Up to this many, a forked child's snapshot at exit has all the blocks that it inherited.
-constexpr size_t kFewInheritedBlocks = 1 << 15;
+constexpr size_t kFewInheritedBlocks = 256;
 
 // Brings every thread of a process to a halt outside the library's hooks.
 class SafePoints {
@@ -169,15 +169,12 @@ class Capturer {
   // A forked child can point at its own blocks only from the pages that it wrote, and the blocks that it inherited are
   // never its leaks. So the verdict at its exit needs no others, however large its parent is.
   std::optional<std::vector<Range>> pages_written_since_fork() {
-    if (!at_exit() || process_.heap().blocks().blocks_of_parent() <= kFewInheritedBlocks || process_.has_forked() ||
-        !process::children_of(process_.pid()).empty() || !memory().ignore_inherited_pages()) {
+    const TrackedBlocks& blocks = process_.heap().blocks();
+    const bool is_mostly_inherited = blocks.blocks_of_parent() > std::max(kFewInheritedBlocks, blocks.own().size());
+    if (!at_exit() || !is_mostly_inherited || process_.has_forked() || !process::children_of(process_.pid()).empty()) {
       return std::nullopt;
     }
-    std::vector<Range> written;
-    for (const process::Mapping& mapping : capture_.process.mappings) {
-      if (mapping.readable) memory().add_written_parts(mapping, mapping.range, written);
-    }
-    return written;
+    return memory().ignore_inherited_pages(capture_.process.mappings);
   }
 
   void freeze(const process::FrozenCopy::Plan& plan) {
