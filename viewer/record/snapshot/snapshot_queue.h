@@ -47,6 +47,8 @@ class SnapshotQueue {
 
  private:
   struct Running {
+    explicit Running(SnapshotOrder order) : order(std::move(order)) {}
+
     SnapshotOrder order;
     InspectionJob job;
     bool holds_process = true;
