@@ -5,7 +5,6 @@
 
 #include "allocation/allocation.h"
 #include "allocation/table.h"
-#include "hooks/late_binding.h"
 
 // The operators of the C++ libraries and of the allocators are all malloc and free, so these hooks call those
 // directly. If the program replaces any operator, every one is forwarded, and what reaches malloc is recorded there.
@@ -98,9 +97,8 @@ std::span<const Redirection> operator_redirections() {
   return std::span(redirections).first(operators_are_malloc ? kOperatorCount : 0);
 }
 
-void find_next_operators(bool malloc_is_replaced) {
+void find_next_operators(const link_map* start, bool malloc_is_replaced) {
   const Image own(Image::own());
-  const link_map* start = first_hooked_image();
   bool all_are_malloc = !malloc_is_replaced;
   for (int index = 0; index < kOperatorCount; ++index) {
     const char* name = kOperatorNames[index];

@@ -12,7 +12,8 @@ namespace heapscope::preload {
 // constructor. Afterwards `next` is filled in, traced or not.
 void ensure_started();
 
-// What that does, once. It needs every part of the library, so it is the one function here that hooks/ defines.
+// Finds the functions behind the hooks and joins the recording. startup/ defines it: a hook may run before any code
+// that could register it, so only the linker can connect the two.
 void start_tracing(const TracerLock& lock);
 
 // Names the fork that this thread is in; 0 outside one, and in one that runs no handlers.

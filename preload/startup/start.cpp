@@ -51,7 +51,7 @@ void find_next_functions() {
                                                              variable_value(environment, "GLIBC_TUNABLES"));
   next.usable_size = reinterpret_cast<size_t (*)(void*)>(allocator.address_of("malloc_usable_size"));
   if (!next.is_glibc) allocator_code = allocator.range();
-  find_next_operators(rival_allocator() != nullptr);
+  find_next_operators(start, rival_allocator() != nullptr);
 }
 
 void prepare_hooks(Thread& thread, const TracerLock& /*lock*/) {
