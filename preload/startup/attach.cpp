@@ -2,12 +2,12 @@
 
 #include <utility>
 
-#include "hooks/late_binding.h"
 #include "modes/mode.h"
 #include "platform/glibc/loader.h"
 #include "runtimes/common/known_types.h"
 #include "runtimes/runtimes.h"
 #include "session/session.h"
+#include "startup/late_binding.h"
 #include "startup/start.h"
 #include "transport/recorder_link.h"
 

@@ -6,7 +6,6 @@
 #include "hooks/exec.h"
 #include "hooks/exit.h"
 #include "hooks/fork.h"
-#include "hooks/late_binding.h"
 #include "hooks/operators.h"
 #include "hooks/other_allocators.h"
 #include "modes/mode.h"
@@ -15,6 +14,7 @@
 #include "runtimes/runtimes.h"
 #include "session/session.h"
 #include "stack/private_libunwind.h"
+#include "startup/late_binding.h"
 #include "system/environment.h"
 #include "transport/recorder_link.h"
 

@@ -1,4 +1,4 @@
-#include "hooks/late_binding.h"
+#include "startup/late_binding.h"
 
 #include "allocation/table.h"
 #include "hooks/operators.h"
