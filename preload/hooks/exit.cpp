@@ -2,6 +2,7 @@
 
 #include "allocation/table.h"
 #include "modes/peak_watch.h"
+#include "platform/glibc/process.h"
 #include "session/session.h"
 #include "session/snapshot.h"
 
@@ -13,7 +14,6 @@ namespace {
 HEAPSCOPE_THREAD_LOCAL uintptr_t exit_stack_pointer;
 int quick_exit_status;
 
-// Registered before libc registers the running of destructors, so it comes after them.
 void after_exit_handlers(int status, void* /*argument*/) {
   uintptr_t stack_pointer = exit_stack_pointer;
   if (stack_pointer == 0) {  // libc called exit itself, as after main
@@ -28,7 +28,7 @@ void after_exit_handlers(int status, void* /*argument*/) {
 }  // namespace
 
 void register_exit_handlers() {
-  on_exit(after_exit_handlers, nullptr);
+  run_last_at_exit(after_exit_handlers);
   at_quick_exit([] { record_exit(quick_exit_status, exit_stack_pointer); });
 }
 

@@ -1,9 +1,9 @@
 #include "session/thread.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "platform/glibc/threads.h"
 #include "system/own_memory.h"
 #include "transport/recorder_link.h"
 
@@ -14,9 +14,7 @@ namespace {
 int owning_tid() {
   const long tid = system_call(SYS_gettid);
   if (tid > 0 && system_call(SYS_getpid) == recorder_link.pid()) return static_cast<int>(tid);
-  clockid_t clock = 0;
-  pthread_getcpuclockid(pthread_self(), &clock);
-  return ~(clock >> 3);  // the kernel's encoding of a thread's clock
+  return noted_tid();
 }
 
 }  // namespace

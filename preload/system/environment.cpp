@@ -4,15 +4,14 @@
 
 #include <cstring>
 
-extern "C" void* __libc_stack_end;
+#include "platform/glibc/process.h"
 
 namespace heapscope::preload {
 
-// The kernel leaves the count of arguments, the arguments and the environment at the start of the first stack.
-char** first_arguments() { return static_cast<char**>(__libc_stack_end) + 1; }
+char** first_arguments() { return static_cast<char**>(start_of_first_stack()) + 1; }
 
 char** current_environment() {
-  return environ != nullptr ? environ : first_arguments() + *static_cast<size_t*>(__libc_stack_end) + 1;
+  return environ != nullptr ? environ : first_arguments() + *static_cast<size_t*>(start_of_first_stack()) + 1;
 }
 
 bool sets_variable(const char* entry, std::string_view name) {

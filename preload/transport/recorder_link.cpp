@@ -8,6 +8,7 @@
 
 #include <cstring>
 
+#include "platform/glibc/threads.h"
 #include "system/environment.h"
 #include "system/own_memory.h"
 #include "system/seccomp_trial.h"
@@ -185,8 +186,7 @@ void RecorderLink::unmap_shared_memory(const TracerLock& /*lock*/) {
 
 bool RecorderLink::check_up() {
   if (!is_up()) return false;
-  const bool recorder_died = __atomic_load_n(&tree_->recorder_life.__data.__lock, __ATOMIC_RELAXED) & FUTEX_OWNER_DIED;
-  if (recorder_died || header_->stop.load(std::memory_order_relaxed) != 0) up_ = false;
+  if (has_owner_died(tree_->recorder_life) || header_->stop.load(std::memory_order_relaxed) != 0) up_ = false;
   return is_up();
 }
 
