@@ -6,6 +6,9 @@ target_link_libraries(heapscope_cli PRIVATE CLI11::CLI11)
 set_source_files_properties(parse.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(heapscope main.cpp)
+if(NOT HEAPSCOPE_SANITIZE)  # which has an operator new of its own
+  target_sources(heapscope PRIVATE huge_pages.cpp)
+endif()
 target_link_libraries(heapscope PRIVATE heapscope_cli)
 # Each library that is loaded adds to the start of every command.
 target_link_options(heapscope PRIVATE LINKER:--as-needed)

@@ -1,26 +1,3 @@
-#include <sys/mman.h>
-
-#include <cstdint>
-#include <cstdlib>
-#include <new>
-
 #include "cli/command.h"
-
-// The tables of a large heap are walked in no order, and with small pages most of that time goes to page faults and
-// misses of the TLB. Most systems give huge pages only to those who ask.
-void* operator new(size_t size) {
-  constexpr size_t kLarge = 8 << 20;
-  constexpr uintptr_t kPageMask = 4095;
-  void* block = std::malloc(size);
-  if (block == nullptr) throw std::bad_alloc();
-  if (size >= kLarge) {
-    const auto address = reinterpret_cast<uintptr_t>(block);
-    madvise(reinterpret_cast<void*>(address & ~kPageMask), size + (address & kPageMask), MADV_HUGEPAGE);
-  }
-  return block;
-}
-
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, size_t /*size*/) noexcept { std::free(block); }
 
 int main(int count, char** words) { return heapscope::cli::run(std::vector<std::string>(words + 1, words + count)); }
