@@ -40,7 +40,7 @@ bool load_libunwind(Libunwind& functions) {
                                stand_in("free", succeed), stand_in("mmap", mmap_for_libunwind),
                                stand_in("syscall", syscall_for_libunwind),
                                // The TracerLock has blocked all signals already.
-                               stand_in("sigprocmask", succeed),
+                               stand_in("sigprocmask", succeed), stand_in("pthread_sigmask", succeed),
                                // These only prepare the local mode, which is not used.
                                stand_in("pipe2", succeed), stand_in("mincore", succeed)};
   link_map map = {};

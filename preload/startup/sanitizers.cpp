@@ -1,9 +1,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "common/executable.h"
 #include "hooks/child_environment.h"
 #include "hooks/exec_target.h"
-#include "common/executable.h"
 #include "protocol/handshake.h"
 #include "system/environment.h"
 #include "system/kernel.h"
@@ -36,7 +36,7 @@ void start_afresh_without(const link_map* library) {
 
 extern "C" {
 
-[[gnu::used]] static auto heapscope_give_way_to_sanitizer() -> void (*)() {
+[[gnu::used]] auto heapscope_give_way_to_sanitizer() -> void (*)() {
   if (environ != nullptr) return nullptr;  // the program is running, and is being attached to
   const link_map* library = nullptr;
   bool has_sanitizer = false;
