@@ -2,6 +2,7 @@
 
 #include <alloca.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -53,23 +54,44 @@ void find_program(char (&path)[PATH_MAX + sizeof HEAPSCOPE_PROGRAM_FROM_LIBRARY]
   for (;;) system_call(SYS_exit_group, 127);
 }
 
+// Whether the program's orphaned descendants become its own children.
+bool adopts_orphans() {
+  int is_subreaper = 0;
+  system_call(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
+  return is_subreaper != 0 || system_call(SYS_getpid) == 1;
+}
+
+// An adopted recorder would be a child that the program waits for in vain. `wait` does not see this process, whose end
+// raises no signal; exec would change that, so it stays as the recorder's parent and does nothing else.
+void shelter_recorder(long socket, long recorder) {
+  const uint64_t every_signal = UINT64_MAX;
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &every_signal, 0, sizeof every_signal);
+  system_call(SYS_setsid);
+  for (const long descriptor : {0L, 1L, 2L, socket}) system_call(SYS_close, descriptor);
+  system_call(SYS_close_range, 0, UINT32_MAX, 0);
+  system_call(SYS_wait4, recorder, 0, 0, 0);
+}
+
 }  // namespace
 
 bool start_recorder(const protocol::Connection& connection, char* connection_variable, char** environment) {
   const long socket = system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET, 0);
   sockaddr_un address;
   const socklen_t address_size = connection.fill_address(address);
+  const bool needs_shelter = adopts_orphans();
   long child = -1;
   if (system_call(SYS_bind, socket, &address, address_size) == 0 && system_call(SYS_listen, socket, SOMAXCONN) == 0) {
     child = system_call(SYS_clone, 0, 0, 0, 0, 0);  // a fork whose end raises no SIGCHLD
   }
   if (child == 0) {
-    if (system_call(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) become_recorder(socket, connection_variable, environment);
+    const long recorder = system_call(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    if (recorder == 0) become_recorder(socket, connection_variable, environment);
+    if (recorder > 0 && needs_shelter) shelter_recorder(socket, recorder);
     system_call(SYS_exit_group, 0);
   }
   system_call(SYS_close, socket);
   if (child < 0) complain({"heapscope: cannot start the recorder; the program runs untraced\n"});
-  return child > 0 && system_call(SYS_wait4, child, 0, __WALL, 0) == child;
+  return child > 0 && (needs_shelter || system_call(SYS_wait4, child, 0, __WALL, 0) == child);
 }
 
 }  // namespace heapscope::preload

@@ -35,6 +35,11 @@ struct HalfwayRecording {
     FAIL("the first burst was never written");
   }
 
+  // Of the children of `record`, the one that has its name.
+  int writer_pid() const {
+    return std::stoi(output_of({"pgrep", "-x", "-P", std::to_string(recorder.pid()), "heapscope"}));
+  }
+
   void go_on() const { scratch.write("go", ""); }
 
   Scratch scratch;
@@ -45,20 +50,22 @@ struct HalfwayRecording {
 TEST_CASE("the program outlives a killed recorder, and what was written opens") {
   HalfwayRecording recording({"burst", "fork", "burst", "say:finished"});
   recording.await_first_burst();
-  recording.recorder.signal(SIGKILL);
+  kill(recording.writer_pid(), SIGKILL);
   recording.go_on();
-  while (!contains(recording.recorder.output(), "finished")) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  const Outcome outcome = recording.recorder.wait();
+  check_says(outcome.output, "finished");
+  check_says(outcome.error, "its recorder was killed");
   CHECK(ask("summary", recording.trace)["complete"] == false);
   CHECK(heapscope({"leaks", recording.trace}).status == 2);
 }
 
 TEST_CASE("the program waits for a paused recorder, and nothing is lost") {
   HalfwayRecording recording({"burst", "burst", "say:finished"});
-  recording.recorder.signal(SIGSTOP);
+  kill(recording.writer_pid(), SIGSTOP);
   recording.go_on();
   std::this_thread::sleep_for(std::chrono::milliseconds(500));
   CHECK_FALSE(contains(recording.recorder.output(), "finished"));
-  recording.recorder.signal(SIGCONT);
+  kill(recording.writer_pid(), SIGCONT);
   CHECK(recording.recorder.wait().status == 0);
   const nlohmann::json summary = ask("summary", recording.trace);
   CHECK(summary["complete"] == true);
@@ -70,7 +77,7 @@ TEST_CASE("when the trace can grow no more, the user is told, the program runs o
   recording.await_first_burst();
   const rlim_t room = std::filesystem::file_size(recording.trace) + 10;
   const rlimit limit = {room, room};
-  REQUIRE(prlimit(recording.recorder.pid(), RLIMIT_FSIZE, &limit, nullptr) == 0);
+  REQUIRE(prlimit(recording.writer_pid(), RLIMIT_FSIZE, &limit, nullptr) == 0);
   recording.go_on();
   const Outcome outcome = recording.recorder.wait();
   CHECK(outcome.status == 2);
@@ -103,8 +110,7 @@ TEST_CASE("the trace is its owner's alone, and the rings have no name in any fil
   HalfwayRecording recording({});
   CHECK(std::filesystem::status(recording.trace).permissions() ==
         (std::filesystem::perms::owner_read | std::filesystem::perms::owner_write));
-  const std::string shared =
-      output_of({"grep", " rw-s ", "/proc/" + std::to_string(recording.recorder.pid()) + "/maps"});
+  const std::string shared = output_of({"grep", " rw-s ", "/proc/" + std::to_string(recording.writer_pid()) + "/maps"});
   CHECK(run({"grep", "-v", "/memfd:heapscope (deleted)$"}, {.input = shared}).output.empty());
   recording.go_on();
   CHECK(recording.recorder.wait().status == 0);

@@ -75,8 +75,8 @@ TEST_CASE("the trace says how each process ended, and blocks that were live at a
 
 TEST_CASE("record says which daemon it waits for, and an interrupt leaves a whole trace and a running daemon") {
   const Scratch scratch;
-  Child recorder({"heapscope", "record", "-o", "trace", "--", stages(), "leak", "daemon", "burst", "say:ready",
-                  "wait:go", "burst", "say:finished"},
+  Child recorder({"heapscope", "record", "--wait", "-o", "trace", "--", stages(), "leak", "daemon", "burst",
+                  "say:ready", "wait:go", "burst", "say:finished"},
                  {.folder = scratch.path()});
   recorder.wait_for_text("ready");
   recorder.wait_for_text("waiting for stages");
@@ -110,7 +110,7 @@ TEST_CASE("record stops with its program, and both go on") {
       "until grep -q ready said; do sleep 0.01; done; kill -TSTP %1; wait $!; echo $?; "
       "touch go; bg >&2; wait -f $!; echo $?";
   CHECK(run({"bash", "-c", script, stages()}, {.folder = scratch.path()}).output ==
-        std::to_string(128 + SIGSTOP) + "\n7\n");
+        std::to_string(128 + SIGTSTP) + "\n7\n");
 }
 
 TEST_CASE("a descriptor that the program closes is closed for its reader") {

@@ -55,7 +55,12 @@ Command record_command() {
   return {.name = "record",
           .summary = "Run a program and trace it, with its descendants",
           .example = "heapscope record -o app.heapscope -- ./app --its-option",
-          .options = with_recording_options(),
+          .options = with_recording_options(
+              {{.name = "--process",
+                .value = "GLOB",
+                .help = "Trace only the programs with this name or path; may be repeated",
+                .repeatable = true},
+               {.name = "--wait", .help = "Wait for descendants that outlive the program, however long they run"}}),
           .run = run_record,
           .takes_program = true};
 }

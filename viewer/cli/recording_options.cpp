@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
+#include "protocol/shared_memory.h"
 #include "support/error.h"
 #include "support/units.h"
 
@@ -20,28 +21,35 @@ uint64_t snapshot_interval(const std::string& typed) {
 }  // namespace
 
 std::vector<Option> with_recording_options(std::vector<Option> own) {
-  own.insert(own.end(), {{.name = "-o,--output",
-                          .value = "FILE",
-                          .help = "The trace; %p is the process id (default: PROGRAM.PID.heapscope)"},
-                         {.name = "--force", .help = "Replace an existing trace"},
-                         {.name = "--refcounts",
-                          .value = "GLOB",
-                          .help = "Record the retains and releases of matching types",
-                          .implicit = "*"},
-                         {.name = "--snapshot",
-                          .value = "WHEN",
-                          .help = "Also save the memory graph near the peak (peak), or at an interval (10s)",
-                          .repeatable = true},
-                         {.name = "--sample",
-                          .value = "BYTES",
-                          .help = "Record about one block in every BYTES allocated, such as 512KiB"}});
+  own.insert(own.end(),
+             {{.name = "-o,--output",
+               .value = "FILE",
+               .help = "The trace; %p is the process id (default: PROGRAM.PID.heapscope)"},
+              {.name = "--force", .help = "Replace an existing trace"},
+              {.name = "--refcounts",
+               .value = "GLOB",
+               .help = "Record the retains and releases of matching types",
+               .implicit = "*"},
+              {.name = "--snapshot",
+               .value = "WHEN",
+               .help = "Also save the memory graph near the peak (peak), or at an interval (10s)",
+               .repeatable = true},
+              {.name = "--sample",
+               .value = "BYTES",
+               .help = "Record about one block in every BYTES allocated, such as 512KiB"},
+              {.name = "--arguments", .help = "Keep the programs' arguments as they are, with any secret in them"}});
   return own;
 }
 
 record::Options recording_options(const Arguments& arguments) {
   record::Options options = {.output = arguments.text("--output"),
                              .force = arguments.has("--force"),
-                             .refcounts = arguments.text("--refcounts")};
+                             .refcounts = arguments.text("--refcounts"),
+                             .programs = arguments.all("--process"),
+                             .keeps_arguments = arguments.has("--arguments"),
+                             .waits_for_descendants = arguments.has("--wait")};
+  if (constexpr size_t kRoom = sizeof(protocol::Options::refcounts); options.refcounts.size() >= kRoom)
+    throw Error("the pattern of --refcounts is longer than {} bytes", kRoom - 1);
   for (const std::string& when : arguments.all("--snapshot")) {
     if (when == "peak") {
       options.snapshot_at_peak = true;

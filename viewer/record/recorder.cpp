@@ -27,10 +27,7 @@ constexpr trace::Time kSilentWait = 300 * kMillisecond;
 
 protocol::Options library_options(const Options& options) {
   protocol::Options passed = {.sample_bytes = options.sample_bytes, .snapshot_at_peak = options.snapshot_at_peak};
-  if (options.refcounts.size() >= sizeof passed.refcounts) {
-    throw Error("the pattern of --refcounts is longer than {} bytes", sizeof passed.refcounts - 1);
-  }
-  options.refcounts.copy(passed.refcounts, options.refcounts.size());
+  options.refcounts.copy(passed.refcounts, sizeof passed.refcounts - 1);
   return passed;
 }
 
@@ -39,7 +36,7 @@ protocol::Options library_options(const Options& options) {
 Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
     : trace_lock_(fcntl(trace.get(), F_DUPFD_CLOEXEC, 0)),
       recording_(std::move(trace), {.sample_bytes = options.sample_bytes, .refcounts = options.refcounts}),
-      listener_(std::move(entrance), library_options(options)),
+      listener_(std::move(entrance), library_options(options), options),
       tree_(recording_, listener_),
       snapshots_(recording_, [this] { drain_all(); }),
       requests_(recording_, tree_, snapshots_, trace_lock_, options.snapshot_interval),
@@ -56,7 +53,7 @@ void Recorder::request_stop() {
   listener_.ring_doorbell();
 }
 
-void Recorder::run(int first_pid, const std::function<void(const std::vector<int>&)>& outlived) {
+void Recorder::run(int first_pid, const std::function<bool(const std::vector<int>&)>& outlived) {
   trace::Time outlived_at = UINT64_MAX;
   listener_.watch(first_pid);
   requests_.begin(first_pid);
@@ -72,8 +69,7 @@ void Recorder::run(int first_pid, const std::function<void(const std::vector<int
     const size_t words = look();
     requests_.serve(last_look_);
     if (last_look_ >= outlived_at && !listener_.watched().empty()) {
-      outlived(listener_.watched());
-      outlived_at = UINT64_MAX;
+      outlived_at = outlived(listener_.watched()) ? last_look_ + kSilentWait : UINT64_MAX;
     }
     if (!listener_.is_idle()) rest(rings, words);
   }
@@ -135,7 +131,14 @@ void Recorder::take_request(TracedProcess& process) {
   const bool at_exit = request.cause == trace::SnapshotCause::kExit;
   process.refresh_thread_names();
   // A child that has made no event yet is unknown so far, and may outlive this process.
-  if (at_exit) std::ranges::for_each(process::children_of(process.pid()), [&](int child) { listener_.watch(child); });
+  for (const int child : at_exit ? process::children_of(process.pid()) : std::vector<int>()) {
+    if (child != getppid()) listener_.watch(child);  // under plain preload, that one may be waiting for the recorder
+  }
+  if (at_exit && holds_last_exit_ && !stop_requested_ && is_last_to_exit(process)) {
+    process.hold_exit();
+    request_stop();
+  }
+  if (process.is_left_out()) return process.answer_request();
   // The terminal is the program's while any of its processes runs.
   if (at_exit && listener_.watched().size() == 1) {
     waiting_.emplace("Taking the snapshot at exit");
@@ -149,9 +152,25 @@ void Recorder::take_request(TracedProcess& process) {
   process.answer_request();
 }
 
+// The end of pid 1 is that of every other process.
+bool Recorder::is_last_to_exit(const TracedProcess& process) const {
+  return process.pid() == 1 || std::ranges::none_of(listener_.watched(), [&](int pid) {
+           return pid != process.pid() && process::is_running(pid);
+         });
+}
+
+void Recorder::flush() {
+  recording_.settle_names();
+  recording_.await_workers();
+  recording_.peaks.write_all();
+  recording_.writer.flush();
+  recording_.writer.wait_until_written();
+}
+
 void Recorder::do_chores(trace::Time now) {
   if (now >= next_resident_sample_) {
     for (const auto& process : tree_.running()) {
+      if (process->is_left_out()) continue;
       process->sample_resident_size();
       process->resident().account_if_grown(now);
     }
@@ -183,12 +202,14 @@ std::string Recorder::finish() {
   flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
   waiting_.reset();
   const Waiting waiting("Completing the trace");
+  for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
   recording_.settle_names();
   recording_.await_workers();
   recording_.peaks.write_all();
   recording_.writer.tick(recording_.now());
   recording_.writer.finish();
   flock(trace_lock_.get(), LOCK_UN);
+  tree_.release_exit();
   const std::string failure = recording_.writer.failure();
   return failure.empty() ? "" : "the trace is incomplete: " + failure;
 }

@@ -21,15 +21,26 @@ class Recorder {
   ~Recorder() { recording_.workers.stop(); }  // they may be using what the other members hold
 
   // Returns when the first process and all its descendants have ended, or after `request_stop`.
-  // `outlived` is called once, with their pids, if descendants run on for a while after the first.
-  void run(int first_pid, const std::function<void(const std::vector<int>&)>& outlived);
+  // `outlived` is called with their pids if descendants run on for a while after the first, and again after each such
+  // while for as long as it returns true.
+  void run(int first_pid, const std::function<bool(const std::vector<int>&)>& outlived);
+
+  // Before `run`. Marks and snapshots that are asked of this pid are made of the first process.
+  void answer_for(int pid) { requests_.answer_for(pid); }
+
+  // Before `run`. The last process waits in its exit until the trace is complete, since a container or a service
+  // manager kills the recorder the moment that process has ended.
+  void hold_last_exit() { holds_last_exit_ = true; }
+
+  // From `outlived`. Makes the file hold all that has been recorded.
+  void flush();
 
   // From any thread. The processes run on, untraced.
   void request_stop();
   bool first_process_has_ended() const { return first_has_ended_; }
 
-  // For the recorder's own child, whose status no traced process learns.
-  void set_wait_status(int pid, int wait_status) { tree_.reaped(pid, wait_status); }
+  // From any thread, before `finish`. For the first process, whose status no traced process learns.
+  void set_wait_status(int pid, int wait_status) { listener_.report_end(pid, wait_status); }
 
   // Completes the trace. Returns why it could not be written whole, or nothing.
   std::string finish();
@@ -41,6 +52,7 @@ class Recorder {
   size_t look();
   void rest(uint32_t doorbell_rings, size_t words);
   void take_request(TracedProcess& process);
+  bool is_last_to_exit(const TracedProcess& process) const;
   void do_chores(trace::Time now);
 
   // Under plain preload the program ends before its trace does. Readers wait while this is locked.
@@ -51,6 +63,7 @@ class Recorder {
   Snapshots snapshots_;
   OutsideRequests requests_;
   const bool snapshot_at_detach_;
+  bool holds_last_exit_ = false;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> first_has_ended_ = false;
   trace::Time last_look_ = 0;

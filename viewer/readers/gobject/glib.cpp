@@ -69,10 +69,18 @@ bool Glib::is_program_constant(const std::string& text) {
   return searches_left_-- > 0 && constants_.find(text.c_str(), 0, text.size() + 1) != std::string::npos;
 }
 
+// A "static" string may lie in a buffer that the program filled at run time.
+bool Glib::is_read_only(uint64_t address) {
+  const LoadedModule* module = heap_.module_at(address);
+  return module != nullptr && std::ranges::any_of(module->file->segments(), [&](const symbols::Segment& segment) {
+           return !segment.writable && segment.begin <= address - module->bias && address - module->bias < segment.end;
+         });
+}
+
 std::string Glib::public_quark_name(uint32_t quark) {
   const std::string text = quark_text(quark);
-  const bool is_constant = !text.empty() && (heap_.module_at(word_at(heap_, quarks_ + quark * kWordSize)) != nullptr ||
-                                             is_program_constant(text));
+  const bool is_constant =
+      !text.empty() && (is_read_only(word_at(heap_, quarks_ + quark * kWordSize)) || is_program_constant(text));
   return is_constant ? text : fmt::format("quark {}", quark);
 }
 

@@ -35,6 +35,7 @@ class Glib {
  private:
   std::vector<uint64_t> pointers_of(const LoadedModule& module);
   bool is_quark_table(uint64_t table);
+  bool is_read_only(uint64_t address);
   bool is_program_constant(const std::string& text);
 
   Heap& heap_;

@@ -8,6 +8,8 @@
 #include "process/namespaces.h"
 #include "process/proc_files.h"
 #include "record/attach/injection.h"
+#include "record/core/public_arguments.h"
+#include "record/launch/own_process.h"
 #include "record/launch/signal_thread.h"
 #include "record/launch/trace_file.h"
 #include "record/recorder.h"
@@ -63,7 +65,11 @@ Outcome record_running(int pid, const Options& options, std::optional<std::chron
   process::in_network_of(pid, [&] { entrance = Entrance::open(); });
   const protocol::Connection connection = entrance.connection;
   const std::string name = process::task_name(pid, pid);
-  std::string file_name = name;  // a process may call itself anything
+  // The name may be the start of a title, which is as private as the arguments are.
+  const std::string program = process::executable_of(pid);
+  const std::vector<std::string> arguments = public_arguments(
+      process::arguments_of(pid), program, [&](const std::string& path) { return exists_for(pid, path); });
+  std::string file_name = PublicThreadNames(pid, program, arguments, false).publish(name, true);
   std::replace_if(
       file_name.begin(), file_name.end(), [](unsigned char letter) { return letter <= ' ' || letter == '/'; }, '_');
   TraceFile file(options.output, file_name, pid, options.force ? IfExists::kReplace : IfExists::kRefuse);

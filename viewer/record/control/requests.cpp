@@ -24,7 +24,8 @@ void OutsideRequests::begin(int first_pid) {
 void OutsideRequests::notice(const Notice& notice) {
   if (notice.arrival) {
     server_.open(notice.pid);
-    if (interval_ != 0) next_timed_[notice.pid] = recording_.now() + interval_;
+    next_timed_.erase(notice.pid);
+    if (interval_ != 0 && !notice.arrival->is_left_out) next_timed_[notice.pid] = recording_.now() + interval_;
   } else {
     server_.close(notice.pid);
     next_timed_.erase(notice.pid);
@@ -46,9 +47,10 @@ void OutsideRequests::serve(trace::Time now) {
 }
 
 void OutsideRequests::grant(const std::shared_ptr<ControlRequest>& request) {
-  const int pid = request->pid == getpid() ? first_pid_ : request->pid;
+  const int pid = request->pid == getpid() || request->pid == stand_in_pid_ ? first_pid_ : request->pid;
   TracedProcess* process = tree_.find(pid);
   if (process == nullptr) throw Error("process {} is no longer traced", pid);
+  if (process->is_left_out()) throw Error("process {} is not traced: it does not match --process", pid);
   if (const std::string& fault = recording_.catalog.processes[process->id()].fault; !fault.empty()) {
     throw Error("process {} is no longer traced: {}", pid, fault);
   }

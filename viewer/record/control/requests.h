@@ -20,8 +20,9 @@ class OutsideRequests {
                   trace::Time interval)
       : recording_(recording), tree_(tree), snapshots_(snapshots), trace_(trace), interval_(interval) {}
 
-  // The recorder's own pid stands for the first process, since it is the one that a shell's $! gives.
+  // The recorder's own pid stands for the first process. So does that of `record`, which a shell's $! gives.
   void begin(int first_pid);
+  void answer_for(int stand_in_pid) { server_.open(stand_in_pid_ = stand_in_pid); }
   void notice(const Notice& notice);
 
   void serve(trace::Time now);
@@ -39,7 +40,7 @@ class OutsideRequests {
   const Descriptor& trace_;
   const trace::Time interval_;
   ControlServer server_;
-  int first_pid_ = 0;
+  int first_pid_ = 0, stand_in_pid_ = 0;
   trace::Time next_look_ = 0;
   absl::flat_hash_map<int, trace::Time> next_timed_;  // by pid
   absl::flat_hash_map<std::pair<trace::ProcessId, std::string_view>, int> names_given_;

@@ -6,6 +6,8 @@
 
 #include <span>
 
+#include "record/core/limits.h"
+
 namespace heapscope::record {
 namespace {
 
@@ -30,6 +32,7 @@ void ControlServer::open(int pid) {
   uint64_t random = 0;
   if (!prefix || getrandom(&random, sizeof random, 0) != sizeof random) return;
   Descriptor door(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!can_spare(door)) return;
   sockaddr_un address;
   const socklen_t size = fill_abstract_address(address, fmt::format("{}{:x}", *prefix, random));
   epoll_event event = {EPOLLIN, {.fd = pid}};

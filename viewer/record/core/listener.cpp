@@ -5,17 +5,34 @@
 #include <sys/random.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 
 #include "process/proc_files.h"
+#include "record/core/limits.h"
+#include "record/core/public_arguments.h"
 #include "support/error.h"
 #include "support/futex.h"
+#include "trace/process_choice.h"
 
 namespace heapscope::record {
 namespace {
 
 // Any user can connect and stay silent. A traced process speaks at once, so the oldest callers make room.
 constexpr size_t kMaxSilentCallers = 512;
+
+constexpr std::chrono::milliseconds kPollInterval(5);
+
+// A process that is left out samples so seldom that it records no block, at next to no cost. It still tells of its
+// children, and passes the library on to them.
+constexpr protocol::Options kRecordsNothing = {.sample_bytes = uint64_t{1} << 56};
+
+// Without a descriptor to spare, /proc says nothing of a process, which must not pass for its end.
+bool is_gone(int pid) {
+  if (kill(pid, 0) != 0 && errno == ESRCH) return true;
+  const std::optional<process::TaskStatus> status = process::task_status(pid);
+  return status && status->has_ended && process::threads_of(pid).size() == 1;
+}
 
 bool same_secret(const char (&ours)[24], const char (&theirs)[24]) {
   int difference = 0;  // without an early exit, whose timing would tell how much was right
@@ -38,13 +55,16 @@ Entrance Entrance::open() {
   return entrance;
 }
 
-Listener::Listener(Entrance entrance, const protocol::Options& options)
+Listener::Listener(Entrance entrance, const protocol::Options& for_library, const Options& options)
     : entrance_(std::move(entrance)),
+      for_library_(for_library),
       options_(options),
       tree_file_(make_shared_file(protocol::kPageSize)),
       tree_page_(MappedMemory::shared(tree_file_, protocol::kPageSize)),
       poller_(epoll_create1(EPOLL_CLOEXEC)),
-      closing_(eventfd(0, EFD_CLOEXEC)) {
+      waker_(eventfd(0, EFD_CLOEXEC)),
+      reserve_(open_for_reading("/")) {
+  if (!poller_ || !waker_ || !reserve_) throw Error("cannot listen for processes: {}", errno_text());
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -53,15 +73,20 @@ Listener::Listener(Entrance entrance, const protocol::Options& options)
   pthread_mutex_lock(&tree().recorder_life);
 
   poll_for(entrance_.socket, Source::kEntrance, 0);
-  poll_for(closing_, Source::kClosing, 0);
+  poll_for(waker_, Source::kWaker, 0);
   thread_ = std::thread([this] { listen(); });
 }
 
 void Listener::close() {
   if (!thread_.joinable()) return;
-  eventfd_write(closing_.get(), 1);
+  is_closing_ = true;
+  eventfd_write(waker_.get(), 1);
   thread_.join();
   entrance_.socket = {};
+}
+
+Listener::~Listener() {
+  close();
   // As the kernel would. Unlocking would follow pointers that the processes can overwrite.
   __atomic_store_n(&tree().recorder_life.__data.__lock, FUTEX_OWNER_DIED, __ATOMIC_RELAXED);
 }
@@ -73,18 +98,20 @@ void Listener::poll_for(const Descriptor& descriptor, Source source, int key) {
 
 void Listener::listen() {
   std::vector<Descriptor> callers;
-  for (;;) {
+  for (auto next_look = std::chrono::steady_clock::time_point::max(); !is_closing_;) {
+    using std::chrono::milliseconds, std::chrono::steady_clock;
+    if (steady_clock::now() >= next_look) {
+      const milliseconds pause = look_for_ends();
+      next_look = pause.count() == 0 ? steady_clock::time_point::max() : steady_clock::now() + pause;
+    }
     epoll_event event;
-    if (epoll_wait(poller_.get(), &event, 1, -1) != 1) continue;
+    const bool has_polled = next_look != steady_clock::time_point::max();
+    if (epoll_wait(poller_.get(), &event, 1, has_polled ? kPollInterval.count() : -1) != 1) continue;
     const auto key = static_cast<int>(event.data.u64);
     switch (static_cast<Source>(event.data.u64 >> 32)) {
-      case Source::kEntrance: {
-        if (callers.size() == kMaxSilentCallers) callers.erase(callers.begin());
-        const Descriptor& caller =
-            callers.emplace_back(accept4(entrance_.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-        poll_for(caller, Source::kCaller, caller.get());
+      case Source::kEntrance:
+        accept_caller(callers);
         break;
-      }
       case Source::kCaller: {
         const auto caller =
             std::find_if(callers.begin(), callers.end(), [&](const Descriptor& each) { return each.get() == key; });
@@ -95,9 +122,31 @@ void Listener::listen() {
       case Source::kProcess:
         notice_end(key);
         break;
-      case Source::kClosing:
-        return;
+      case Source::kWaker: {
+        eventfd_t wakes = 0;
+        eventfd_read(waker_.get(), &wakes);
+        next_look = std::min(next_look, steady_clock::now());
+        break;
+      }
     }
+  }
+}
+
+void Listener::accept_caller(std::vector<Descriptor>& callers) {
+  const auto accept = [&] {
+    return Descriptor(accept4(entrance_.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  };
+  if (callers.size() == kMaxSilentCallers) callers.erase(callers.begin());
+  if (Descriptor caller = accept()) {
+    poll_for(caller, Source::kCaller, caller.get());
+    callers.push_back(std::move(caller));
+  } else if (!callers.empty()) {
+    callers.erase(callers.begin());
+  } else {
+    // A process that is turned away runs on untraced, while one that is never answered would hang.
+    reserve_ = {};
+    accept();
+    reserve_ = open_for_reading("/");
   }
 }
 
@@ -115,8 +164,9 @@ void Listener::admit(const Descriptor& caller) {
   Notice& notice = notices_.emplace_back(Notice{peer.pid});
   try {
     notice.arrival = welcome(caller, hello, peer.pid);
-  } catch (const Error& error) {
-    notice.failure = error.what();
+  } catch (const std::exception& error) {
+    notice.failure = error.what() + address_space_hint();
+    notice.program = process::executable_of(peer.pid);
   }
   watch_locked(peer.pid);
   lock.unlock();
@@ -132,10 +182,20 @@ Arrival Listener::welcome(const Descriptor& caller, const protocol::Hello& hello
                      process::executable_of(pid),
                      process::arguments_of(pid),
                      MappedMemory::shared(file, protocol::ring_offset(protocol::kFirstRings))};
+  // A fork is the program that its parent is, whatever title that has given itself since.
+  arrival.is_left_out = hello.origin == protocol::JoinCause::kFork ? left_out_.contains(hello.parent_process_id)
+                                                                   : !is_chosen(arrival.program, arrival.arguments);
+  if (arrival.is_left_out) left_out_.insert(arrival.serial);
+  arrival.keeps_arguments = options_.keeps_arguments;
+  if (!options_.keeps_arguments) {
+    // Now, while the process waits, its folder and files are those that it was started with.
+    arrival.arguments = public_arguments(std::move(arrival.arguments), arrival.program,
+                                         [&](const std::string& path) { return exists_for(pid, path); });
+  }
   auto& header = *arrival.memory.as<protocol::ProcessHeader>();
   header.process_id = arrival.serial;
   header.recorder_pid = hello.pid == pid ? getpid() : 0;
-  header.options = options_;
+  header.options = arrival.is_left_out ? kRecordsNothing : for_library_;
 
   protocol::WelcomeMessage reply;
   std::memcpy(reply.welcome.secret, entrance_.connection.recorder_secret, sizeof reply.welcome.secret);
@@ -147,6 +207,12 @@ Arrival Listener::welcome(const Descriptor& caller, const protocol::Hello& hello
   return arrival;
 }
 
+bool Listener::is_chosen(const std::string& program, std::span<const std::string> arguments) const {
+  return options_.programs.empty() || std::ranges::any_of(options_.programs, [&](const std::string& pattern) {
+           return trace::names_program(pattern, program, arguments);
+         });
+}
+
 void Listener::watch(int pid) {
   const std::lock_guard lock(mutex_);
   watch_locked(pid);
@@ -155,22 +221,41 @@ void Listener::watch(int pid) {
 void Listener::watch_locked(int pid) {
   if (watched_.contains(pid)) return;
   Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
-  if (!process) {
+  if (!process && errno == ESRCH) {
     notices_.push_back({pid});
-    return;
+  } else if (can_spare(process)) {
+    poll_for(process, Source::kProcess, pid);
+    watched_[pid] = std::move(process);
+  } else {  // also in a sandbox whose kernel lacks the call
+    watched_[pid] = {};
+    if (polled_.empty()) eventfd_write(waker_.get(), 1);
+    polled_.insert(pid);
   }
-  poll_for(process, Source::kProcess, pid);
-  watched_[pid] = std::move(process);
+}
+
+// Returns how long to wait before the next look, which is longer the more there are; zero if there are none.
+std::chrono::milliseconds Listener::look_for_ends() {
+  std::unique_lock lock(mutex_);
+  const std::vector<int> pids(polled_.begin(), polled_.end());
+  lock.unlock();
+  for (const int pid : pids) {
+    if (is_gone(pid)) notice_end(pid);
+  }
+  return kPollInterval * ((pids.size() + 15) / 16);
 }
 
 void Listener::notice_end(int pid) {
   const std::optional<process::TaskStatus> status = process::task_status(pid);
+  // The kernel shows 0 to those who may not know, and an exit with 0 is told by the process itself.
+  report_end(pid, status && status->wait_status != 0 ? std::optional(status->wait_status) : std::nullopt);
+}
+
+void Listener::report_end(int pid, std::optional<int> wait_status) {
   {
     const std::lock_guard lock(mutex_);
     watched_.erase(pid);
-    // The kernel shows 0 to those who may not know, and an exit with 0 is told by the process itself.
-    notices_.push_back(
-        {pid, {}, status && status->wait_status != 0 ? std::optional(status->wait_status) : std::nullopt});
+    polled_.erase(pid);
+    notices_.push_back({pid, {}, wait_status});
   }
   ring_doorbell();
 }

@@ -1,16 +1,19 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <chrono>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "protocol/handshake.h"
 #include "protocol/shared_memory.h"
+#include "record/recording/options.h"
 #include "support/descriptor.h"
 #include "support/mapped_memory.h"
 
@@ -32,6 +35,9 @@ struct Arrival {
   std::string program;
   std::vector<std::string> arguments;
   MappedMemory memory;
+  bool is_left_out = false;  // it only tells of its forks and execs
+  bool keeps_arguments =
+      false;  // else `arguments` has no secrets, and nothing else that the process says may bring any
 };
 
 struct Notice {
@@ -39,6 +45,7 @@ struct Notice {
   std::optional<Arrival> arrival;  // without one, the process has ended
   std::optional<int> wait_status;  // if it was not reaped yet
   std::string failure;             // or it could not be admitted
+  std::string program;             // with a failure
 };
 
 // Admits processes and sees them end, on a thread of its own, so that no process waits for the recorder to get round
@@ -46,15 +53,21 @@ struct Notice {
 // makes it must last as long as the recording.
 class Listener {
  public:
-  Listener(Entrance entrance, const protocol::Options& options);
-  ~Listener() { close(); }
+  Listener(Entrance entrance, const protocol::Options& for_library, const Options& options);
+  ~Listener();  // tells the processes that there is no recorder any more
 
-  // Admits no more processes, and tells those that joined to run on untraced.
+  // Admits no more processes.
   void close();
+
+  // Whether the user wants this program traced.
+  bool is_chosen(const std::string& program, std::span<const std::string> arguments) const;
 
   // A Notice will tell of its end, also if it has ended already.
   void watch(int pid);
   std::vector<int> watched() const;
+
+  // For an end that the process's parent has seen. From any thread.
+  void report_end(int pid, std::optional<int> wait_status);
 
   // In order: a process's end comes after its arrival.
   std::vector<Notice> take_notices();
@@ -66,25 +79,32 @@ class Listener {
   void ring_doorbell();
 
  private:
-  enum class Source : uint32_t { kEntrance, kCaller, kProcess, kClosing };
+  enum class Source : uint32_t { kEntrance, kCaller, kProcess, kWaker };
 
   protocol::TreeHeader& tree() const { return *tree_page_.as<protocol::TreeHeader>(); }
   void listen();
   void poll_for(const Descriptor& descriptor, Source source, int key);
+  void accept_caller(std::vector<Descriptor>& callers);
   void admit(const Descriptor& caller);
   Arrival welcome(const Descriptor& caller, const protocol::Hello& hello, int pid);
   void watch_locked(int pid);
   void notice_end(int pid);
+  std::chrono::milliseconds look_for_ends();
 
   Entrance entrance_;
-  protocol::Options options_;
+  protocol::Options for_library_;
+  Options options_;
   Descriptor tree_file_;
   MappedMemory tree_page_;
-  Descriptor poller_, closing_;
+  Descriptor poller_, waker_;
+  Descriptor reserve_;  // makes room to turn a caller away when there is no other descriptor
+  std::atomic<bool> is_closing_ = false;
   uint32_t next_serial_ = 1;
+  absl::flat_hash_set<uint32_t> left_out_;  // by serial
 
   mutable std::mutex mutex_;
   absl::flat_hash_map<int, Descriptor> watched_;
+  absl::flat_hash_set<int> polled_;  // those of `watched_` that have no descriptor
   std::vector<Notice> notices_;
   std::thread thread_;
 };

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "record/core/executable.h"
+#include "trace/process_choice.h"
 
 namespace heapscope::record {
 namespace {
@@ -38,8 +39,8 @@ void ProcessTree::handle(Notice notice) {
   if (notice.arrival) return arrive(notice.pid, std::move(*notice.arrival));
   if (notice.failure.empty()) return end(notice.pid, notice.wait_status);
   if (TracedProcess* replaced = find(notice.pid)) retire(*replaced, trace::Ending::kReplacedByExec);
-  const auto exec = execs_.extract(notice.pid);
-  add_untraced(notice.pid, latest_with(notice.pid), exec ? exec.mapped().program : "", std::move(notice.failure));
+  execs_.erase(notice.pid);
+  add_untraced(notice.pid, latest_with(notice.pid), std::move(notice.program), std::move(notice.failure));
 }
 
 // The parent's other threads may have taken places before the fork that they have yet to fill.
@@ -71,6 +72,12 @@ void ProcessTree::arrive(int pid, Arrival arrival) {
       parent = (*forker)->id();
       inheritance = (*forker)->inheritance_now();
     }
+    // The parent may have written a title over its arguments, or closed /proc to us.
+    if (parent != trace::kNoProcess && inheritance) {
+      const trace::Process& original = recording_.catalog.processes[parent];
+      if (arrival.program.empty()) arrival.program = original.program;
+      if (!arrival.keeps_arguments) arrival.arguments = original.arguments;
+    }
   }
   Relatives& relatives = *this;
   running_.push_back(
@@ -83,7 +90,9 @@ void ProcessTree::retire(TracedProcess& process, trace::Ending ending) {
   recording_.catalog.edit_process(process.id()).ending = ending;
   if (process.exit_status())
     set_ending(recording_.catalog.edit_process(process.id()), W_EXITCODE(*process.exit_status(), 0));
-  std::erase_if(running_, [&](const auto& each) { return each.get() == &process; });
+  const auto place = std::ranges::find(running_, &process, &std::unique_ptr<TracedProcess>::get);
+  if (process.is_held()) held_ = std::move(*place);
+  running_.erase(place);
 }
 
 void ProcessTree::end(int pid, std::optional<int> wait_status) {
@@ -100,8 +109,13 @@ void ProcessTree::end(int pid, std::optional<int> wait_status) {
   }
   if (const auto fork = pending_fork_of(pid); fork != forks_.end()) {
     const trace::ProcessId parent = fork->second.parent;
-    add_untraced(pid, parent, recording_.catalog.processes[parent].program,
-                 "it ended at once, or could not reach the recorder");
+    add_untraced(pid, parent, recording_.catalog.processes[parent].program, "");
+    // A fork is chosen if its parent was, by whichever of its names.
+    trace::Process& child = recording_.catalog.processes.back();
+    child.arguments = recording_.catalog.processes[parent].arguments;
+    child.untraced_reason = trace::is_left_out(recording_.catalog.processes[parent])
+                                ? trace::kLeftOut
+                                : "it ended at once, or could not reach the recorder";
     forks_.erase(fork);
   }
   if (auto early = early_wait_statuses_.extract(pid)) wait_status = early.mapped();
@@ -111,13 +125,15 @@ void ProcessTree::end(int pid, std::optional<int> wait_status) {
 void ProcessTree::add_untraced(int pid, trace::ProcessId parent, std::string program, std::string reason) {
   latest_[pid] = recording_.catalog.processes.size();
   const trace::Time now = recording_.now();
-  recording_.catalog.processes.push_back({.pid = pid,
-                                          .parent = parent,
-                                          .program = std::move(program),
-                                          .start = now,
-                                          .end = now,
-                                          .ending = trace::Ending::kUnknown,
-                                          .untraced_reason = std::move(reason)});
+  const bool is_left_out = !listener_.is_chosen(program, {});
+  recording_.catalog.processes.push_back(
+      {.pid = pid,
+       .parent = parent,
+       .program = std::move(program),
+       .start = now,
+       .end = now,
+       .ending = trace::Ending::kUnknown,
+       .untraced_reason = is_left_out ? std::string(trace::kLeftOut) : std::move(reason)});
 }
 
 void ProcessTree::reaped(int pid, int wait_status) {
@@ -132,9 +148,13 @@ void ProcessTree::reaped(int pid, int wait_status) {
 void ProcessTree::detach_all() {
   for (const auto& process : running_) {
     process->rings().close();
-    process->stop_tracing();
+    if (!process->is_held()) process->stop_tracing();
   }
   while (!running_.empty()) retire(*running_.back(), trace::Ending::kDetached);
+}
+
+void ProcessTree::release_exit() {
+  if (held_) held_->release_exit();
 }
 
 void ProcessTree::fork_begins(TracedProcess& parent, uint64_t fork_number, Inheritance inheritance) {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "record/core/listener.h"
-#include "record/recording/recording.h"
 #include "record/core/traced_process.h"
+#include "record/recording/recording.h"
 
 namespace heapscope::record {
 
@@ -21,10 +21,12 @@ class ProcessTree : private TracedProcess::Relatives {
   ProcessTree(Recording& recording, Listener& listener) : recording_(recording), listener_(listener) {}
 
   void handle(Notice notice);
-  void reaped(int pid, int wait_status) override;
 
   // Ends the recording of those that still run.
   void detach_all();
+
+  // Lets the process end that was held in its exit, and that `detach_all` has left waiting.
+  void release_exit();
 
   const std::vector<std::unique_ptr<TracedProcess>>& running() const { return running_; }
   TracedProcess* find(int pid) const;
@@ -47,6 +49,7 @@ class ProcessTree : private TracedProcess::Relatives {
   void forked(TracedProcess& parent, uint64_t fork_number, int child) override;
   void exec_begins(TracedProcess& teller, int pid, std::string program) override;
   void exec_failed(int pid) override { execs_.erase(pid); }
+  void reaped(int pid, int wait_status) override;
 
   void arrive(int pid, Arrival arrival);
   void end(int pid, std::optional<int> wait_status);
@@ -60,6 +63,7 @@ class ProcessTree : private TracedProcess::Relatives {
   Listener& listener_;
   std::vector<std::unique_ptr<TracedProcess>> running_;
   absl::flat_hash_map<int, trace::ProcessId> latest_;  // by pid
+  std::unique_ptr<TracedProcess> held_;
   PendingForks forks_;
   absl::flat_hash_map<int, PendingExec> execs_;        // by pid
   absl::flat_hash_map<int, int> early_wait_statuses_;  // of processes whose own end is not yet handled

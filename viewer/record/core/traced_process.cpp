@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "process/proc_files.h"
+#include "trace/process_choice.h"
 
 namespace heapscope::record {
 namespace {
@@ -44,14 +45,17 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
       pid_(pid),
       own_view_of_pid_(arrival.hello.pid),
       serial_(arrival.serial),
+      is_left_out_(arrival.is_left_out),
       id_(recording.catalog.processes.size()),
       first_thread_(recording.catalog.threads.size()),
       rings_(std::move(arrival.memory), arrival.hello.first_place, recording.stacks),
       memory_(inheritance ? std::move(inheritance->memory) : std::make_unique<HeapTracker>(recording)),
-      modules_(recording.modules, pid) {
+      modules_(recording.modules, pid),
+      thread_names_(pid, arrival.program, arrival.arguments, arrival.keeps_arguments) {
   if (arrival.program.empty() && !arrival.arguments.empty()) arrival.program = arrival.arguments.front();
   recording.catalog.processes.push_back(
       {pid, parent, std::move(arrival.program), std::move(arrival.arguments), recording.now()});
+  if (is_left_out_) recording.catalog.processes[id_].untraced_reason = trace::kLeftOut;
   recording.catalog.threads.push_back({id_, pid});
   memory_->begin(first_thread_, arrival.hello.first_place);
   if (arrival.hello.origin != protocol::JoinCause::kExec && !inheritance) memory_->admit_unknown_blocks();
@@ -107,6 +111,7 @@ void TracedProcess::apply_own(const RingEvent& event) {
     case EventTag::kMark:
       return add_mark(std::string(event.text<protocol::Mark>()));
     case EventTag::kNote:
+      if (is_left_out_) return;
       if (event.as<protocol::Note>().severity == protocol::Severity::kUntraced) {
         untraced_reason_ = event.text<protocol::Note>();
         return;
@@ -172,7 +177,8 @@ void TracedProcess::start_thread(const RingEvent& event) {
     last->second = catalog.threads.size();
     catalog.threads.push_back({id_, tid});
   }
-  catalog.edit_thread(last->second).name = event.text<protocol::ThreadStart>();
+  catalog.edit_thread(last->second).name =
+      thread_names_.publish(std::string(event.text<protocol::ThreadStart>()), last->second == first_thread_);
   if (event.ring >= ring_owners_.size()) ring_owners_.resize(event.ring + 1);
   ring_owners_[event.ring] = {start.thread_pointer, start.ready_flag, last->second};
   memory_->set_thread(event.ring, last->second);
@@ -198,11 +204,17 @@ std::vector<uint64_t> TracedProcess::ready_flags(uint64_t thread_pointer) const 
 void TracedProcess::identify(process::StoppedThread& thread) const {
   const auto known = last_thread_at_.find(thread.thread_pointer);
   if (thread.tid == 0 && known != last_thread_at_.end()) thread.tid = recording_.catalog.threads[known->second].tid;
-  thread.name = process::task_name(pid_, thread.tid);
+  thread.name = thread_names_.publish(process::task_name(pid_, thread.tid), thread.tid == pid_);
 }
 
 void TracedProcess::answer_request() {
-  if (const auto request = std::exchange(snapshot_request_, std::nullopt)) rings_.reply(request->ring);
+  const auto request = std::exchange(snapshot_request_, std::nullopt);
+  if (request && !held_ring_) rings_.reply(request->ring);
+}
+
+void TracedProcess::release_exit() {
+  stop_tracing();
+  rings_.reply(held_ring_.value());
 }
 
 snapshot::StoppedProcess TracedProcess::outline(process::Memory& memory) const {
@@ -249,7 +261,7 @@ void TracedProcess::refresh_thread_names() {
   for (const RingOwner& owner : ring_owners_) {
     if (!owner.thread) continue;
     const trace::Thread& thread = recording_.catalog.threads[*owner.thread];
-    std::string name = process::task_name(pid_, thread.tid);
+    std::string name = thread_names_.publish(process::task_name(pid_, thread.tid), thread.tid == pid_);
     if (!name.empty() && name != thread.name) recording_.catalog.edit_thread(*owner.thread).name = std::move(name);
   }
 }
@@ -282,7 +294,7 @@ void TracedProcess::finish() {
   if (!untraced_reason_.empty() && !memory_->has_allocated()) {
     process.untraced_reason = untraced_reason_;
   } else if (!untraced_reason_.empty()) {
-    recording_.catalog.add_note(id_, untraced_reason_ + "; only the calls that it passes on are seen");
+    recording_.catalog.add_note(id_, untraced_reason_ + std::string(trace::kPartlySeen));
   }
   recording_.peaks.write_those_of(id_);
   recording_.writer.end_process(id_);

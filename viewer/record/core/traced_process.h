@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "record/core/listener.h"
+#include "record/core/public_arguments.h"
 #include "record/core/resident_watch.h"
 #include "record/events/heap_tracker.h"
 #include "record/events/loaded_modules.h"
@@ -55,6 +56,7 @@ class TracedProcess {
   trace::ProcessId id() const { return id_; }
   int pid() const { return pid_; }
   uint32_t serial() const { return serial_; }
+  bool is_left_out() const { return is_left_out_; }
   RingMerger& rings() { return rings_; }
   const HeapTracker& heap() const { return *memory_; }
   ResidentWatch& resident() { return resident_; }
@@ -71,6 +73,11 @@ class TracedProcess {
   const std::optional<SnapshotRequest>& request() const { return snapshot_request_; }  // until it is answered
   bool has_new_request() { return std::exchange(has_new_request_, false); }            // once for each
   void answer_request();
+
+  // The thread that has asked for the snapshot at exit gets its answer only when it is released.
+  void hold_exit() { held_ring_ = snapshot_request_.value().ring; }
+  bool is_held() const { return held_ring_.has_value(); }
+  void release_exit();
 
   bool is_calling_exec() const { return is_calling_exec_; }
   bool has_forked() const { return has_forked_; }
@@ -115,15 +122,18 @@ class TracedProcess {
   const int pid_;
   const int own_view_of_pid_;
   const uint32_t serial_;
+  const bool is_left_out_;
   const trace::ProcessId id_;
   const trace::ThreadId first_thread_;
   RingMerger rings_;
   std::unique_ptr<HeapTracker> memory_;
   LoadedModules modules_;
+  mutable PublicThreadNames thread_names_;
   ResidentWatch resident_{recording_, *this};
   std::vector<RingOwner> ring_owners_;
   absl::flat_hash_map<uint64_t, trace::ThreadId> last_thread_at_;  // by thread pointer
   std::optional<SnapshotRequest> snapshot_request_;
+  std::optional<uint32_t> held_ring_;
   std::optional<int> exit_status_;
   std::string untraced_reason_;
   std::optional<trace::Time> held_up_since_;

@@ -1,13 +1,15 @@
 #include "record/launch/child.h"
 
+#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <tuple>
 
 #include "common/preloading.h"
+#include "record/launch/own_process.h"
 #include "support/error.h"
 
 namespace heapscope::record {
@@ -54,18 +56,17 @@ std::string library_path() {
   return path;
 }
 
-Child::Child(const std::vector<std::string>& command, const protocol::Connection& connection) {
+Child::Child(const std::vector<std::string>& command, const protocol::Connection& connection,
+             const sigset_t& users_mask) {
   const std::string library = library_path();
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-    throw Error("cannot start a process: {}", errno_text());
-  channel_ = Descriptor(ends[0]);
-  const Descriptor childs_end(ends[1]);
-  pid_ = fork();
-  if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
+  Descriptor childs_end;
+  std::tie(channel_, childs_end) = open_channel();
+  pid_ = fork_or_throw();
   if (pid_ == 0) {
     channel_ = {};
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     set_traced_environment(library, connection);
+    sigprocmask(SIG_SETMASK, &users_mask, nullptr);
     await_start(childs_end, command);
   }
   std::signal(SIGCHLD, SIG_DFL);  // were it ignored, the child's status would be lost
@@ -75,12 +76,6 @@ int Child::start() {
   int error = 0;
   send(channel_.get(), "", 1, MSG_NOSIGNAL);
   return read(channel_.get(), &error, sizeof error) == sizeof error ? error : 0;
-}
-
-int Child::wait() const {
-  int status = 0;
-  waitpid(pid_, &status, 0);
-  return status;
 }
 
 }  // namespace heapscope::record

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <string>
 #include <vector>
 
@@ -11,19 +12,16 @@ namespace heapscope::record {
 // The path of libheapscope.so, which is installed beside this program. Throws Error if it is missing.
 std::string library_path();
 
-// The program to trace. It is forked at once, before the recorder has threads and while the signals, limits and
-// descriptors are still the user's, and then waits until the recorder is ready. If it is never started, it just ends.
+// The program to trace. It is forked at once, while the limits and descriptors are still the user's, and then waits
+// until it is started. If it never is, it just ends. It is killed if this process is.
 class Child {
  public:
-  Child(const std::vector<std::string>& command, const protocol::Connection& connection);
+  Child(const std::vector<std::string>& command, const protocol::Connection& connection, const sigset_t& users_mask);
 
   int pid() const { return pid_; }
 
   // Returns 0, or the error number of the exec.
   int start();
-
-  // Returns the wait status.
-  int wait() const;
 
  private:
   int pid_ = 0;

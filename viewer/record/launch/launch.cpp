@@ -1,9 +1,7 @@
 #include "record/launch/launch.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -11,7 +9,9 @@
 #include "process/proc_files.h"
 #include "record/core/executable.h"
 #include "record/launch/child.h"
-#include "record/launch/signal_relay.h"
+#include "record/launch/own_process.h"
+#include "record/launch/recorder_process.h"
+#include "record/launch/stand_in.h"
 #include "record/launch/trace_file.h"
 #include "record/recorder.h"
 #include "support/error.h"
@@ -22,70 +22,47 @@ namespace {
 
 constexpr int kCannotExecute = 126, kNotFound = 127;
 
-// Or the program's readers would see no end of file, and its writers no broken pipe, until the recorder ends.
-void let_go_of(std::initializer_list<int> streams) {
-  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
-  for (const int stream : streams) dup2(nothing.get(), stream);
-}
-
-// Likewise for whatever else the program was given. The recorder's own descriptors all close on exec.
-void close_inherited_descriptors() {
-  for (const int descriptor : process::descriptors_of(getpid())) {
-    if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0) close(descriptor);
-  }
-}
-
-// So that none of the recorder's descriptors takes the place of a closed stream. The program still finds it closed.
-void reserve_streams() {
-  int spare = 0;
-  while ((spare = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && spare <= STDERR_FILENO) continue;
-  close(spare);
-}
-
 }  // namespace
 
-// Each module and each process takes a descriptor.
-void prepare_recorder_process() {
-  block_ending_signals();
-  rlimit limit = {};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void say_what_is_awaited(const std::vector<int>& pids) {
+std::string process_names(const std::vector<int>& pids) {
   constexpr size_t kMostNamed = 5;
   std::vector<std::string> names;
   for (const int pid : std::span(pids).first(std::min(pids.size(), kMostNamed))) {
     names.push_back(fmt::format("{} (pid {})", printable(process::task_name(pid, pid)), pid));
   }
   if (pids.size() > kMostNamed) names.push_back(fmt::format("{} more", pids.size() - kMostNamed));
-  spdlog::info("the program has ended; waiting for {}. Ctrl-C ends the wait and keeps the trace.",
-               fmt::join(names, ", "));
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+bool say_what_is_awaited(const std::vector<int>& pids) {
+  spdlog::info("the program has ended; waiting for {}. Ctrl-C ends the wait and keeps the trace.", process_names(pids));
+  return false;
 }
 
 Outcome record_program(const std::vector<std::string>& command, const Options& options) {
   if (const auto reason = why_untraceable(command[0])) throw Error("cannot trace {}: {}", command[0], *reason);
   reserve_streams();
   Entrance entrance = Entrance::open();
-  Child child(command, entrance.connection);
-  prepare_recorder_process();
+  Child child(command, entrance.connection, block_every_signal());
   TraceFile file(options.output, command[0], child.pid(), options.force ? IfExists::kReplace : IfExists::kRefuse);
-  Recorder recorder(file.take(), std::move(entrance), options);
-  const SignalRelay relay(child.pid(), recorder);
-  if (const int error = child.start()) {
+  const RecorderProcess recorder(file.take(), std::move(entrance), child.pid(), options);
+  StandIn stand_in(child.pid());
+  const int error = child.start();
+  if (error == 0) file.keep();
+  let_go_of({STDIN_FILENO, STDOUT_FILENO});
+  close_inherited_descriptors();
+
+  const int wait_status = stand_in.await_program();
+  recorder.tell_wait_status(wait_status);
+  stand_in.await_readable(recorder.channel(), [&] { recorder.request_stop(); });
+  RecorderProcess::Report report = recorder.take_report();
+  if (error != 0) {
     return {"", W_EXITCODE(error == ENOENT ? kNotFound : kCannotExecute, 0),
             fmt::format("cannot run {}: {}", command[0], std::strerror(error))};
   }
-  file.keep();
-  let_go_of({STDIN_FILENO, STDOUT_FILENO});
-  close_inherited_descriptors();
-  recorder.run(child.pid(), say_what_is_awaited);
-  const int wait_status = child.wait();
-  recorder.set_wait_status(child.pid(), wait_status);
-  std::string failure = recorder.finish();
-  if (!recorder.catalog().processes.empty()) return {file.path(), wait_status, std::move(failure)};
+  if (report.has_trace) return {file.path(), wait_status, std::move(report.failure)};
   file.discard();
+  if (!report.failure.empty()) return {"", wait_status, std::move(report.failure)};
   return {"", wait_status, fmt::format("{} was not traced: it did not load libheapscope.so", command[0])};
 }
 
@@ -109,7 +86,11 @@ void record_preloaded(const Options& options) {
   Recorder recorder(file.take(), std::move(entrance), options);
   file.keep();
   let_go_of({STDIN_FILENO, STDOUT_FILENO});
-  recorder.run(starter.pid, [](const std::vector<int>& /*pids*/) { let_go_of({STDERR_FILENO}); });
+  recorder.hold_last_exit();
+  recorder.run(starter.pid, [](const std::vector<int>& /*pids*/) {
+    let_go_of({STDERR_FILENO});
+    return false;
+  });
   if (const std::string failure = recorder.finish(); !failure.empty()) throw Error("{}", failure);
 }
 

@@ -13,11 +13,11 @@ struct Outcome {
   std::string failure;  // why the trace is missing or cut short
 };
 
-// Comes before the recorder starts any thread.
-void prepare_recorder_process();
+// "ssh-agent (pid 12), sleep (pid 14)"
+std::string process_names(const std::vector<int>& pids);
 
-// For Recorder::run.
-void say_what_is_awaited(const std::vector<int>& pids);
+// For Recorder::run. Once is enough, so it returns false.
+bool say_what_is_awaited(const std::vector<int>& pids);
 
 // Runs a program and records it, with its descendants. Throws Error, before it runs, if it could not be recorded.
 Outcome record_program(const std::vector<std::string>& command, const Options& options);

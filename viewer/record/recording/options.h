@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace heapscope::record {
 
@@ -13,7 +14,10 @@ struct Options {
   uint64_t snapshot_interval = 0;  // in nanoseconds; 0 for none
   bool snapshot_at_peak = false;
   bool snapshot_at_detach = false;
-  uint64_t sample_bytes = 0;  // 0 to record every block
+  uint64_t sample_bytes = 0;          // 0 to record every block
+  std::vector<std::string> programs;  // patterns of those to trace; none for all
+  bool keeps_arguments = false;
+  bool waits_for_descendants = false;
 };
 
 }  // namespace heapscope::record

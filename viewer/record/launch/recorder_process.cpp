@@ -1,0 +1,143 @@
+#include "record/launch/recorder_process.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <chrono>
+#include <semaphore>
+#include <thread>
+#include <tuple>
+
+#include "record/core/limits.h"
+#include "record/launch/launch.h"
+#include "record/launch/own_process.h"
+#include "record/launch/signal_thread.h"
+#include "record/recorder.h"
+
+namespace heapscope::record {
+namespace {
+
+// How long descendants may outlive the program before `record` returns without them.
+constexpr std::chrono::seconds kLongestOutliving(3);
+
+// To the recorder goes a wait status, or this.
+constexpr int kStopRequest = -1;
+
+// From the recorder comes one of these, followed by the text of a failure.
+enum class Farewell : char { kTraceWritten, kNoTrace, kRecordingGoesOn };
+
+void say_farewell(const Descriptor& channel, Farewell farewell, const std::string& failure = "") {
+  const std::string message = static_cast<char>(farewell) + failure;
+  send(channel.get(), message.data(), message.size(), MSG_NOSIGNAL);
+}
+
+// The recorder's side. It ends the process itself, so nothing here is ever destroyed.
+class RecorderMain {
+ public:
+  RecorderMain(const Descriptor& channel, Descriptor trace, Entrance entrance, const Options& options)
+      : channel_(channel), options_(options), recorder_(std::move(trace), std::move(entrance), options) {}
+
+  void run(int stand_in, int program) {
+    std::thread([this, program] { listen_to_stand_in(program); }).detach();
+    const SignalThread signals([this](const siginfo_t& info) {
+      const bool asks_to_end = info.si_signo == SIGINT || info.si_signo == SIGTERM;
+      if (asks_to_end && recorder_.first_process_has_ended()) recorder_.request_stop();
+    });
+    recorder_.answer_for(stand_in);
+    recorder_.run(program, [&](const std::vector<int>& pids) { return await_descendants(pids, stand_in); });
+    program_has_ended_.acquire();
+    const std::string failure = recorder_.finish();
+    say_farewell(channel_, recorder_.catalog().processes.empty() ? Farewell::kNoTrace : Farewell::kTraceWritten,
+                 failure);
+    _exit(0);
+  }
+
+ private:
+  void listen_to_stand_in(int program) {
+    for (int message = 0; recv(channel_.get(), &message, sizeof message, 0) == sizeof message;) {
+      if (message == kStopRequest) {
+        recorder_.request_stop();
+      } else {
+        recorder_.set_wait_status(program, message);
+        program_has_ended_.release();
+      }
+    }
+    let_go_of({STDERR_FILENO});
+    program_has_ended_.release();
+  }
+
+  // Returns whether to be called again.
+  bool await_descendants(const std::vector<int>& pids, int stand_in) {
+    const auto now = std::chrono::steady_clock::now();
+    if (options_.waits_for_descendants) return say_what_is_awaited(pids);
+    if (!deadline_) {
+      deadline_ = now + kLongestOutliving;
+      spdlog::info("the program has ended; waiting for {}, for {} s at most.", process_names(pids),
+                   kLongestOutliving.count());
+    }
+    if (now < *deadline_) return true;
+    if (stand_in == 1) {  // its end kills every process, the recorder too
+      spdlog::info("the recording ends without {}; --wait waits for them.", process_names(pids));
+      recorder_.request_stop();
+      return false;
+    }
+    recorder_.flush();
+    spdlog::info("not waiting for {}; the recording goes on until they end, or 'kill {}'. --wait waits for them.",
+                 process_names(pids), getpid());
+    let_go_of({STDERR_FILENO});
+    say_farewell(channel_, Farewell::kRecordingGoesOn);
+    return false;
+  }
+
+  const Descriptor& channel_;
+  const Options& options_;
+  Recorder recorder_;
+  std::counting_semaphore<2> program_has_ended_{0};
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
+};
+
+}  // namespace
+
+RecorderProcess::RecorderProcess(Descriptor trace, Entrance entrance, int program_pid, const Options& options) {
+  const int stand_in = getpid();
+  Descriptor far_end;
+  std::tie(channel_, far_end) = open_channel();
+  pid_ = fork_or_throw();
+  if (pid_ != 0) return;
+
+  setsid();
+  close_descriptors_but({far_end.get(), trace.get(), entrance.socket.get()});
+  let_go_of({STDIN_FILENO, STDOUT_FILENO});
+  prepare_recorder_process();
+  std::optional<RecorderMain> recorder;
+  try {
+    recorder.emplace(far_end, std::move(trace), std::move(entrance), options).run(stand_in, program_pid);
+  } catch (const std::exception& error) {
+    say_farewell(
+        far_end, recorder ? Farewell::kTraceWritten : Farewell::kNoTrace,
+        fmt::format("the recorder failed, and the program ran on untraced: {}{}", error.what(), address_space_hint()));
+  }
+  _exit(1);
+}
+
+void RecorderProcess::tell_wait_status(int wait_status) const {
+  send(channel_.get(), &wait_status, sizeof wait_status, MSG_NOSIGNAL);
+}
+
+void RecorderProcess::request_stop() const { send(channel_.get(), &kStopRequest, sizeof kStopRequest, MSG_NOSIGNAL); }
+
+RecorderProcess::Report RecorderProcess::take_report() const {
+  char message[4096];
+  ssize_t size = 0;
+  // A recorder that ended with a message unread makes the kernel report a reset first.
+  do size = recv(channel_.get(), message, sizeof message, 0);
+  while (size < 0 && errno == ECONNRESET);
+  if (size > 0 && static_cast<Farewell>(message[0]) == Farewell::kRecordingGoesOn) return {};
+  waitpid(pid_, nullptr, 0);
+  if (size <= 0) return {.failure = "the trace is incomplete: its recorder was killed" + address_space_hint()};
+  return {static_cast<Farewell>(message[0]) == Farewell::kTraceWritten, std::string(message + 1, size - 1)};
+}
+
+}  // namespace heapscope::record

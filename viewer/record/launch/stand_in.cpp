@@ -1,0 +1,100 @@
+#include "record/launch/stand_in.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <optional>
+
+#include "support/error.h"
+
+namespace heapscope::record {
+namespace {
+
+sigset_t every_signal() {
+  sigset_t signals;
+  sigfillset(&signals);
+  return signals;
+}
+
+std::optional<signalfd_siginfo> next_signal(const Descriptor& signals) {
+  signalfd_siginfo signal;
+  return read(signals.get(), &signal, sizeof signal) == sizeof signal ? std::optional(signal) : std::nullopt;
+}
+
+// Returns when this process is continued.
+void stop_by(int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  sigprocmask(SIG_BLOCK, &only, nullptr);
+}
+
+}  // namespace
+
+sigset_t block_every_signal() {
+  const sigset_t signals = every_signal();
+  sigset_t before;
+  sigprocmask(SIG_SETMASK, &signals, &before);
+  return before;
+}
+
+StandIn::StandIn(int program_pid) : program_pid_(program_pid), witness_(program_pid) {
+  const sigset_t signals = every_signal();
+  signals_ = Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals_) throw Error("cannot listen for signals: {}", errno_text());
+}
+
+int StandIn::await_program() {
+  for (pollfd ready = {signals_.get(), POLLIN};; poll(&ready, 1, -1)) {
+    // The signals come first, since one of them may continue a program that has stopped.
+    while (const auto signal = next_signal(signals_)) pass_on(*signal);
+    int status = 0;
+    for (int child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+      if (child != program_pid_) continue;
+      if (!WIFSTOPPED(status)) {
+        witness_.dismiss();
+        return status;
+      }
+      witness_.wake_with_program();
+      stop_by(WSTOPSIG(status));
+    }
+  }
+}
+
+void StandIn::pass_on(const signalfd_siginfo& signal) const {
+  const auto number = static_cast<int>(signal.ssi_signo), sender = static_cast<int>(signal.ssi_pid);
+  if (number == SIGCHLD && signal.ssi_code > 0) return;  // news of a child
+  const bool is_for_group = witness_.also_got(signal);
+  if (sender == getpid() || sender == witness_.pid()) return;
+  int target = program_pid_;
+  if (is_for_group) {
+    // Untraced, the leader of a group stays in it when it asks for a group of its own, as `timeout` does.
+    if (getpgrp() != getpid() || getpgid(program_pid_) != program_pid_) return;
+    target = -program_pid_;
+  } else if (sender == program_pid_) {
+    target = getppid();  // it meant its caller, as an X server does to say that it is ready
+    if (target == 0) return;
+  }
+  if (signal.ssi_code == SI_QUEUE) {
+    sigqueue(target, number, {.sival_ptr = reinterpret_cast<void*>(signal.ssi_ptr)});
+  } else {
+    kill(target, number);
+  }
+}
+
+void StandIn::await_readable(const Descriptor& channel, const std::function<void()>& interrupted) {
+  for (pollfd ready[] = {{channel.get(), POLLIN}, {signals_.get(), POLLIN}}; ready[0].revents == 0;) {
+    poll(ready, std::size(ready), -1);
+    while (const auto signal = next_signal(signals_)) {
+      const auto number = static_cast<int>(signal->ssi_signo);
+      if (number == SIGINT || number == SIGTERM || number == SIGQUIT) interrupted();
+      if (number == SIGTSTP) stop_by(number);
+    }
+    while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+  }
+}
+
+}  // namespace heapscope::record
