@@ -8,6 +8,7 @@
 
 #include "support/catch.h"
 #include "support/recording.h"
+#include "symbols/debug_collection.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 #include "symbols/range_index.h"
@@ -27,7 +28,7 @@ struct CallsProgram {
   }
 
   void change(const std::string& line) const { output_of({"sh", "-ec", line}, {.folder = scratch.path()}); }
-  ModuleFile open() const { return {Descriptor(::open(path.c_str(), O_RDONLY)), path, {scratch / "debug"}}; }
+  ModuleFile open() const { return {Descriptor(::open(path.c_str(), O_RDONLY)), path, {{scratch / "debug"}}}; }
 
   Scratch scratch;
   std::string path;
@@ -71,8 +72,8 @@ TEST_CASE("A separate debug file is found, and another build's is refused") {
   if (const std::string id = program.open().build_id(); has_id) {
     program.change(fmt::format("install -D calls.debug debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2)));
     CHECK(spell_calls(program.open(), program.in_template) == kInlinedCalls);
-    const std::string directories[] = {program.scratch / "debug"};
-    CHECK(spell_calls({symbols::open_debug_file(id, directories), "calls"}, program.in_template) == kInlinedCalls);
+    const symbols::DebugPlaces places{{program.scratch / "debug"}};
+    CHECK(spell_calls({symbols::open_debug_file(id, places), "calls"}, program.in_template) == kInlinedCalls);
     program.change("rm -r debug");
   }
   program.change("objcopy --add-gnu-debuglink=calls.debug calls; mkdir .debug; mv calls.debug .debug");
@@ -81,18 +82,77 @@ TEST_CASE("A separate debug file is found, and another build's is refused") {
   CHECK(!program.open().has_debug_info());
 }
 
-TEST_CASE("What dwz moved to a shared file is found") {
+TEST_CASE("A debug file is found where only the process sees it") {
   const CallsProgram program("g++ -g");
-  program.change("cp calls twin; dwz -m shared.debug -M shared.debug calls twin");
-  REQUIRE(program.open().has_section(".gnu_debugaltlink"));
+  program.change("objcopy --only-keep-debug calls calls.debug; objcopy -S --add-gnu-debuglink=calls.debug calls");
+  program.change("install -D calls.debug container$(pwd -P)/calls.debug; rm calls.debug");
+  CHECK(!program.open().has_debug_info());
+  const symbols::DebugPlaces places{.root =
+                                        std::make_shared<Descriptor>(open_for_reading(program.scratch / "container"))};
+  const ModuleFile module(open_for_reading(program.path), program.path, places);
+  CHECK(spell_calls(std::move(*module.reopen()), program.in_template) == kInlinedCalls);
+}
+
+TEST_CASE("What dwz moved to a shared file is found, also by its id alone") {
+  const bool is_standard = GENERATE(false, true);
+  const CallsProgram program("g++ -g");
+  program.change(
+      fmt::format("cp calls twin; dwz {} -m shared.debug -M shared.debug calls twin", is_standard ? "-5" : ""));
+  REQUIRE(program.open().has_section(is_standard ? ".debug_sup" : ".gnu_debugaltlink"));
   CHECK(spell_calls(program.open(), program.in_template) == kInlinedCalls);
+  if (is_standard) return;
+
+  program.change("mkdir kept; mv shared.debug kept/any-name");
+  const symbols::DebugCollection collection({program.scratch.path()});
+  CHECK(spell_calls(std::move(*collection.find(program.open().build_id())), program.in_template) == kInlinedCalls);
+}
+
+TEST_CASE("Debug information is read however it was compressed, split or packed") {
+  const auto [build, change] = GENERATE(table<std::string, std::string>({
+      {"g++ -g", "objcopy --compress-debug-sections=zlib-gnu calls"},
+      {"g++ -g -gz -gsplit-dwarf -fdebug-prefix-map=$PWD=.", "true"},
+      {"g++ -g -gsplit-dwarf -fdebug-prefix-map=$PWD=/nonexistent", "true"},
+      {"g++ -gdwarf-4 -gsplit-dwarf", "llvm-dwp *.dwo -o calls.dwp; rm *.dwo"},
+      {"clang++ -g -gsplit-dwarf",
+       "llvm-dwp *.dwo -o calls.dwp; rm *.dwo; objcopy --compress-debug-sections calls.dwp"},
+  }));
+  INFO(build << "; " << change);
+  const CallsProgram program(build);
+  program.change(change);
+  CHECK(spell_calls(program.open(), program.in_template) == kInlinedCalls);
+  CHECK(program.open().debug_info()->definitions().type_named("orchard::Tree<int>"));
+}
+
+TEST_CASE("A package of another build gives no names, and a damaged one no crash") {
+  const CallsProgram program("g++ -gdwarf-4 -gsplit-dwarf"), other("g++ -gdwarf-4 -gsplit-dwarf -fno-inline");
+  program.change(
+      fmt::format("llvm-dwp *.dwo -o whole; rm *.dwo; llvm-dwp {}/*.dwo -o calls.dwp", other.scratch.path()));
+  CHECK(program.open().locate(program.in_template).size() == 1);
+
+  const symbols::ElfFile whole(open_for_reading(program.scratch / "whole"), "whole");
+  const GElf_Shdr index = whole.section(".debug_cu_index")->header;
+  std::mt19937 random(1);
+  for (uint64_t offset = 0; offset < index.sh_size; ++offset) {
+    std::string bytes = read_file(program.scratch / "whole");
+    bytes[index.sh_offset + offset] = static_cast<char>(random());
+    write_file(program.scratch / "calls.dwp", bytes);
+    REQUIRE(program.open().locate(program.in_template).back().function == "orchard::Tree<int>::grow");
+  }
+}
+
+TEST_CASE("The compressed symbols in a stripped program add to its dynamic ones") {
+  const CallsProgram program("g++ -g -fno-ipa-sra -rdynamic");
+  program.change(R"(objcopy --only-keep-debug calls whole; objcopy -S -w --keep-symbol='*unexported*' whole mini
+                    xz mini; objcopy -S --add-section .gnu_debugdata=mini.xz calls)");
+  CHECK(spell_calls(program.open(), program.in_static_function) == "unexported :0; ");
+  CHECK(spell_calls(program.open(), program.in_template) == "orchard::Tree<int>::grow :0; ");
 }
 
 TEST_CASE("Types and variables are found by name and by address") {
-  const CallsProgram program(GENERATE("g++ -g", "clang++ -g"));
+  const CallsProgram program(GENERATE("g++ -g", "clang++ -g", "clang++ -g -gsimple-template-names"));
   ModuleFile module = program.open();
   const symbols::DefinitionIndex& definitions = module.debug_info()->definitions();
-  CHECK(definitions.type_named("orchard::Tree<int>").name() == "Tree<int>");
+  CHECK(symbols::Scopes().own_name(definitions.type_named("orchard::Tree<int>")) == "Tree<int>");
   CHECK(!definitions.type_named("Tree<int>"));
   CHECK(definitions.variable_at(module.find_symbol("counter")->address).name() == "counter");
 }

@@ -40,16 +40,22 @@ DebugCollection::DebugCollection(const std::vector<std::string>& places) {
       add_file(place);
       continue;
     }
-    directories_.push_back(place);
+    places_.directories.push_back(place);
     for (const auto& entry : fs::recursive_directory_iterator(place, fs::directory_options::skip_permission_denied)) {
       if (std::error_code unreadable; entry.is_regular_file(unreadable)) add_file(entry.path());
     }
   }
-  directories_.emplace_back(kSystemDebugDirectory);
+  places_.directories.emplace_back(kSystemDebugDirectory);
+  places_.open_elsewhere = [this](const std::string& build_id) { return open_shared_file(build_id); };
+}
+
+Descriptor DebugCollection::open_shared_file(const std::string& build_id) const {
+  const auto found = paths_.find(build_id);
+  return found != paths_.end() ? open_for_reading(found->second.front()) : fetch_debug_file(build_id);
 }
 
 std::unique_ptr<ModuleFile> DebugCollection::open_module(const std::string& path) const {
-  return std::make_unique<ModuleFile>(open_for_reading(path), path, directories_);
+  return std::make_unique<ModuleFile>(open_for_reading(path), path, places_);
 }
 
 void DebugCollection::add_file(const std::string& path) { paths_[open_module(path)->build_id()].push_back(path); }
@@ -66,9 +72,9 @@ std::unique_ptr<ModuleFile> DebugCollection::find(const std::string& build_id) c
       if (!symbols_only || file->has_symbol_table()) symbols_only = std::move(file);
     }
   }
-  Descriptor debug_file = open_debug_file(build_id, directories_);
+  Descriptor debug_file = open_debug_file(build_id, places_);
   if (!debug_file) debug_file = fetch_debug_file(build_id);
-  auto file = std::make_unique<ModuleFile>(std::move(debug_file), build_id + ".debug", directories_);
+  auto file = std::make_unique<ModuleFile>(std::move(debug_file), build_id + ".debug", places_);
   return file->build_id() == build_id ? std::move(file) : std::move(symbols_only);
 }
 

@@ -35,14 +35,6 @@ void index_descendants(RangeIndex<Die>& index, const Die& root, int tag, Predica
   }
 }
 
-// With -gsplit-dwarf a unit is a skeleton that has the lines, and its entries are in a .dwo file.
-Die with_entries(const Die& unit) {
-  uint8_t kind = 0;
-  Dwarf_Die split{};
-  dwarf_cu_info(unit.get()->cu, nullptr, &kind, nullptr, &split, nullptr, nullptr, nullptr);
-  return kind == DW_UT_skeleton && split.addr ? Die(split) : unit;
-}
-
 template <typename Visitor>
 void for_each_unit(Dwarf* dwarf, Visitor visit) {
   Dwarf_Die unit;
@@ -53,9 +45,10 @@ void for_each_unit(Dwarf* dwarf, Visitor visit) {
 
 }  // namespace
 
-DebugInfo::DebugInfo(const ElfFile& file, std::span<const std::string> debug_directories) : file_(file) {
+DebugInfo::DebugInfo(const ElfFile& module, const ElfFile& file, const DebugPlaces& places)
+    : file_(file), split_units_(module, file, places) {
   if (!file_.dwarf()) return;
-  shared_elf_ = find_shared_debug_file(file, file_.dwarf(), debug_directories);
+  shared_elf_ = find_shared_debug_file(file, file_.dwarf(), places);
   if (shared_elf_) {
     shared_file_ = std::make_unique<DwarfFile>(*shared_elf_);
     if (shared_file_->dwarf()) dwarf_setalt(file_.dwarf(), shared_file_->dwarf());
@@ -92,13 +85,13 @@ Die DebugInfo::function_at(const Die& unit, uint64_t address) {
   auto [entry, is_new] = code_of_unit_.try_emplace(unit.key());
   UnitCode& code = entry->second;
   if (is_new) {
-    index_descendants(code.functions, with_entries(unit), DW_TAG_subprogram,
+    index_descendants(code.functions, split_units_.entries_of(unit), DW_TAG_subprogram,
                       [](const Die&, int tag) { return tag == DW_TAG_namespace || tag == DW_TAG_module; });
   }
   const Die* function = code.functions.find(address);
   if (!function && !std::exchange(code.has_nested_functions, true)) {
     code.functions = {};
-    index_descendants(code.functions, with_entries(unit), DW_TAG_subprogram, [](const Die& die, int tag) {
+    index_descendants(code.functions, split_units_.entries_of(unit), DW_TAG_subprogram, [](const Die& die, int tag) {
       return tag != DW_TAG_inlined_subroutine && dwarf_haschildren(die.get()) > 0 &&
              !(tag == DW_TAG_subprogram && die.is_declaration());
     });
@@ -160,11 +153,16 @@ const std::string& DebugInfo::function_name(const Die& function) {
 const DefinitionIndex& DebugInfo::definitions() {
   if (!definitions_) {
     definitions_.emplace();
-    auto add = [this](const Die& unit) { definitions_->add_unit(with_entries(unit)); };
-    for_each_unit(file_.dwarf(), add);
-    if (shared_file_) for_each_unit(shared_file_->dwarf(), add);
+    for_each_unit(file_.dwarf(), [this](const Die& unit) {
+      if (unit.tag() != DW_TAG_partial_unit) definitions_->add_unit(split_units_.entries_of(unit));
+    });
   }
   return *definitions_;
+}
+
+bool DebugInfo::holds(const Die& die) const {
+  Dwarf* dwarf = dwarf_cu_getdwarf(die.get()->cu);
+  return dwarf == file_.dwarf() || split_units_.holds(dwarf) || (shared_file_ && dwarf == shared_file_->dwarf());
 }
 
 }  // namespace heapscope::symbols

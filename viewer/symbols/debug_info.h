@@ -4,7 +4,6 @@
 #include <absl/container/node_hash_map.h>
 
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -14,13 +13,15 @@
 #include "symbols/module_file.h"
 #include "symbols/range_index.h"
 #include "symbols/scopes.h"
+#include "symbols/split_units.h"
 
 namespace heapscope::symbols {
 
 // A module's DWARF. Every index covers one unit or one scope, and is built when a question first needs it.
 class DebugInfo {
  public:
-  DebugInfo(const ElfFile& file, std::span<const std::string> debug_directories);
+  // `file` is the module or its separate debug file. All three must outlive this.
+  DebugInfo(const ElfFile& module, const ElfFile& file, const DebugPlaces& places);
 
   explicit operator bool() const { return file_.dwarf() != nullptr; }
 
@@ -29,7 +30,7 @@ class DebugInfo {
   std::vector<SourceLocation> locate(uint64_t address);
 
   const DefinitionIndex& definitions();  // the only question that reads every unit
-  bool holds(const Die& die) const { return dwarf_cu_getdwarf(die.get()->cu) == file_.dwarf(); }
+  bool holds(const Die& die) const;
 
  private:
   struct UnitCode {
@@ -46,6 +47,7 @@ class DebugInfo {
   std::unique_ptr<ElfFile> shared_elf_;
   std::unique_ptr<DwarfFile> shared_file_;
   DwarfFile file_;
+  SplitUnits split_units_;
 
   RangeIndex<Die> units_by_address_;
   bool has_all_units_ = false;

@@ -46,6 +46,9 @@ bool DefinitionIndex::add(const Die& die, Scope& scope, bool is_c) {
     case DW_TAG_subprogram:
       scope.is_function = true;
       return !die.is_declaration();
+    case DW_TAG_imported_unit:
+      pending_units_.push_back(die.reference(DW_AT_import));
+      return false;
     case DW_TAG_lexical_block:
       return true;
     case DW_TAG_namespace: {
@@ -63,7 +66,8 @@ bool DefinitionIndex::add(const Die& die, Scope& scope, bool is_c) {
       if (scope.is_function) return true;
       auto declared =
           die.has_own(DW_AT_specification) ? declared_as_.find(die.declaration().key()) : declared_as_.end();
-      scope.name_hash = declared != declared_as_.end() ? declared->second : hash_in_scope(scope.name_hash, die.name());
+      scope.name_hash =
+          declared != declared_as_.end() ? declared->second : hash_in_scope(scope.name_hash, scopes_.own_name(die));
       if (die.is_declaration()) {
         declared_as_.emplace(die.key(), scope.name_hash);
         return true;
@@ -79,6 +83,14 @@ bool DefinitionIndex::add(const Die& die, Scope& scope, bool is_c) {
 }
 
 void DefinitionIndex::add_unit(const Die& unit) {
+  for (pending_units_.push_back(unit); !pending_units_.empty();) {
+    const Die next = pending_units_.back();
+    pending_units_.pop_back();
+    if (added_units_.insert(next.key()).second) add_entries(next);
+  }
+}
+
+void DefinitionIndex::add_entries(const Die& unit) {
   Language language = unit.language();
   if (language == Language::kOther) return;
   declared_as_.clear();
@@ -100,7 +112,7 @@ void DefinitionIndex::add_unit(const Die& unit) {
       scopes.pop_back();
       if (scopes.empty()) return;
     }
-    die = Die(next);
+    die = Die(next, language);
   }
 }
 

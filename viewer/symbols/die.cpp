@@ -33,7 +33,8 @@ std::optional<uint64_t> Die::number(unsigned attribute) const {
 Die Die::reference(unsigned attribute) const {
   Dwarf_Attribute storage;
   Dwarf_Die target;
-  return dwarf_formref_die(find(attribute, storage), &target) ? Die(target) : Die();
+  if (!dwarf_formref_die(find(attribute, storage), &target)) return {};
+  return Die(target, target.cu == die_.cu ? reached_from_ : language());
 }
 
 std::span<const Dwarf_Op> Die::expression(unsigned attribute) const {
@@ -71,13 +72,14 @@ Die Die::declaration() const {
 
 Die Die::unit() const {
   Dwarf_Die unit;
-  return *this && dwarf_diecu(&die_, &unit, nullptr, nullptr) ? Die(unit) : Die();
+  return *this && dwarf_diecu(&die_, &unit, nullptr, nullptr) ? Die(unit, reached_from_) : Die();
 }
 
 Language Die::language() const {
   constexpr uint64_t kCpp17 = 0x2a, kCpp20 = 0x2b, kC17 = 0x2c;  // older headers lack them
-  // dwz's partial units name no language.
-  switch (unit().number(DW_AT_language).value_or(DW_LANG_C_plus_plus)) {
+  const std::optional<uint64_t> named = unit().number(DW_AT_language);
+  if (!named) return reached_from_;
+  switch (*named) {
     case DW_LANG_C89:
     case DW_LANG_C:
     case DW_LANG_C99:
@@ -102,7 +104,7 @@ Language Die::language() const {
 
 Die::Children Die::children() const {
   Dwarf_Die child;
-  return {*this && dwarf_child(&die_, &child) == 0 ? Die(child) : Die()};
+  return {*this && dwarf_child(&die_, &child) == 0 ? Die(child, reached_from_) : Die()};
 }
 
 std::string source_path(const Die& unit, const char* file) {

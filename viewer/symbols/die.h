@@ -21,7 +21,8 @@ class Die {
   struct Children;
 
   Die() = default;
-  explicit Die(const Dwarf_Die& die) : die_(die) {}
+  // dwz's partial units name no language. They have that of the unit from which they were reached.
+  explicit Die(const Dwarf_Die& die, Language reached_from = Language::kCpp) : die_(die), reached_from_(reached_from) {}
 
   explicit operator bool() const { return die_.addr != nullptr; }
   const void* key() const { return die_.addr; }  // unique among all open files; grows in the order of a unit
@@ -50,6 +51,7 @@ class Die {
   Dwarf_Attribute* find(unsigned attribute, Dwarf_Attribute& storage) const;
 
   mutable Dwarf_Die die_{};  // libdw caches the abbreviation in it
+  Language reached_from_ = Language::kCpp;
 };
 
 class Die::Iterator {

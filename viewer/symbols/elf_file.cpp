@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 #include <elfutils/libdwelf.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 
@@ -9,6 +10,14 @@ namespace heapscope::symbols {
 
 std::string to_hexadecimal(const void* bytes, size_t size) {
   return absl::BytesToHexString({static_cast<const char*>(bytes), size});
+}
+
+std::string path_of_descriptor(const Descriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
+
+Descriptor file_in_memory(std::string_view contents) {
+  Descriptor file(memfd_create("elf", MFD_CLOEXEC));
+  const bool is_written = pwrite(file.get(), contents.data(), contents.size(), 0) == std::ssize(contents);
+  return is_written ? std::move(file) : Descriptor();
 }
 
 ElfFile::ElfFile(Descriptor file, std::string path) : file_(std::move(file)), path_(std::move(path)) {
@@ -38,6 +47,12 @@ ElfFile::ElfFile(Descriptor file, std::string path) : file_(std::move(file)), pa
 const ElfFile::Section* ElfFile::section(std::string_view name) const {
   auto found = std::find_if(sections_.begin(), sections_.end(), [&](const Section& one) { return one.name == name; });
   return found == sections_.end() ? nullptr : &*found;
+}
+
+std::filesystem::path ElfFile::real_path() const {
+  std::error_code error;
+  std::filesystem::path real = std::filesystem::read_symlink(path_of_descriptor(file_), error);
+  return error || opened_as_.st_nlink == 0 ? std::filesystem::path(path_) : real;
 }
 
 ElfHandle ElfFile::map() const { return ElfHandle(elf_begin(file_.get(), ELF_C_READ_MMAP, nullptr)); }

@@ -3,6 +3,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -24,17 +25,20 @@ class ElfFile {
     std::string_view name;
     Elf_Scn* handle = nullptr;
     GElf_Shdr header{};
+
+    bool is_compressed() const { return (header.sh_flags & SHF_COMPRESSED) != 0 || name.starts_with(".zdebug_"); }
   };
 
   ElfFile(Descriptor file, std::string path);
 
   Elf* elf() const { return elf_.get(); }
   const std::string& path() const { return path_; }
+  std::filesystem::path real_path() const;  // without symbolic links, in the mount namespace that it was opened in
   const std::string& build_id() const { return build_id_; }
   const std::vector<GElf_Phdr>& program_headers() const { return program_headers_; }
   const std::vector<Section>& sections() const { return sections_; }  // those that have contents
   const Section* section(std::string_view name) const;
-  bool has_dwarf() const { return section(".debug_info") != nullptr; }
+  bool has_dwarf() const { return section(".debug_info") || section(".zdebug_info"); }
 
   Descriptor duplicate() const { return Descriptor(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)); }
 
@@ -56,5 +60,10 @@ class ElfFile {
 };
 
 std::string to_hexadecimal(const void* bytes, size_t size);
+
+std::string path_of_descriptor(const Descriptor& file);
+
+// A file without a name that has these contents; invalid if it cannot be made.
+Descriptor file_in_memory(std::string_view contents);
 
 }  // namespace heapscope::symbols

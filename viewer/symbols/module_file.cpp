@@ -14,27 +14,31 @@ namespace heapscope::symbols {
 struct ModuleFile::State {
   // The module itself if it has DWARF or no separate debug file.
   const ElfFile& debug_file() {
-    if (!separate) separate = file.has_dwarf() ? nullptr : find_debug_file(file, debug_directories);
+    if (!separate) separate = file.has_dwarf() ? nullptr : find_debug_file(file, places);
     return *separate ? **separate : file;
   }
 
   SymbolTable& symbol_table() {
-    if (!symbols) symbols.emplace(!file.section(".symtab") && debug_file().section(".symtab") ? debug_file() : file);
-    return *symbols;
+    if (symbols) return *symbols;
+    if (file.section(".symtab")) return symbols.emplace(file);
+    if (debug_file().section(".symtab")) return symbols.emplace(debug_file());
+    embedded = find_embedded_symbols(file);
+    return symbols.emplace(file, embedded.get());
   }
 
   ElfFile file;
-  std::vector<std::string> debug_directories;
+  DebugPlaces places;
   std::vector<Segment> segments;
   uint64_t tls_size = 0;
   std::optional<std::unique_ptr<ElfFile>> separate;  // has a value once it was looked for
+  std::unique_ptr<ElfFile> embedded;
   std::optional<SymbolTable> symbols;
   std::optional<DebugInfo> debug_info;
   absl::flat_hash_map<const void*, std::string> function_names;  // demangled, by the address of the mangled name
 };
 
-ModuleFile::ModuleFile(Descriptor file, std::string path, std::vector<std::string> debug_directories)
-    : state_(new State{ElfFile(std::move(file), std::move(path)), std::move(debug_directories)}) {
+ModuleFile::ModuleFile(Descriptor file, std::string path, DebugPlaces places)
+    : state_(new State{ElfFile(std::move(file), std::move(path)), std::move(places)}) {
   for (const GElf_Phdr& header : state_->file.program_headers()) {
     if (header.p_type == PT_TLS) state_->tls_size = header.p_memsz;
     if (header.p_type != PT_LOAD) continue;
@@ -46,7 +50,8 @@ ModuleFile::ModuleFile(Descriptor file, std::string path, std::vector<std::strin
 ModuleFile::~ModuleFile() = default;
 
 std::unique_ptr<ModuleFile> ModuleFile::reopen() const {
-  return std::make_unique<ModuleFile>(state_->file.duplicate(), path(), state_->debug_directories);
+  return std::make_unique<ModuleFile>(state_->file.was_overwritten() ? Descriptor() : state_->file.duplicate(), path(),
+                                      state_->places);
 }
 
 const std::string& ModuleFile::path() const { return state_->file.path(); }
@@ -97,7 +102,7 @@ bool ModuleFile::describes_types() {
 
 DebugInfo* ModuleFile::debug_info() {
   if (!has_debug_info() || state_->debug_file().was_overwritten()) return nullptr;
-  if (!state_->debug_info) state_->debug_info.emplace(state_->debug_file(), state_->debug_directories);
+  if (!state_->debug_info) state_->debug_info.emplace(state_->file, state_->debug_file(), state_->places);
   return *state_->debug_info ? &*state_->debug_info : nullptr;
 }
 

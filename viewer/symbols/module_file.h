@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,6 +16,15 @@ namespace heapscope::symbols {
 class DebugInfo;
 
 inline constexpr const char* kSystemDebugDirectory = "/usr/lib/debug";
+
+// Where debug files are looked for, besides next to their module.
+struct DebugPlaces {
+  std::vector<std::string> directories = {kSystemDebugDirectory};
+  // The root folder of the process that loaded the module. In a container, the same paths lead to other files.
+  std::shared_ptr<const Descriptor> root;
+  // The last resort for a file that several modules share.
+  std::function<Descriptor(const std::string& build_id)> open_elsewhere;
+};
 
 struct SourceLocation {
   std::string function;  // demangled; empty where no symbol covers the address, never the nearest one
@@ -42,7 +52,7 @@ class ModuleFile {
  public:
   // An invalid descriptor, or a file that is not ELF, gives a module that knows nothing.
   // `file` may also be a separate debug file alone, which knows all that its module does.
-  ModuleFile(Descriptor file, std::string path, std::vector<std::string> debug_directories = {kSystemDebugDirectory});
+  ModuleFile(Descriptor file, std::string path, DebugPlaces places = {});
   ~ModuleFile();
 
   // The same file for another thread. It is known by what construction read.
@@ -79,6 +89,6 @@ class ModuleFile {
 };
 
 // The separate debug file of a build id under one of the directories; invalid if there is none.
-Descriptor open_debug_file(std::string_view build_id, std::span<const std::string> debug_directories);
+Descriptor open_debug_file(std::string_view build_id, const DebugPlaces& places);
 
 }  // namespace heapscope::symbols

@@ -11,7 +11,18 @@ bool is_definition(const Elf64_Sym& entry) { return entry.st_shndx != SHN_UNDEF 
 
 }  // namespace
 
-SymbolTable::SymbolTable(const ElfFile& file) {
+SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* more) {
+  read(file);
+  if (more == nullptr) return;
+  const SymbolTable other(*more);
+  joined_names_.append(other.names_).append(names_);
+  joined_entries_.assign(other.entries_.begin(), other.entries_.end());
+  for (const Elf64_Sym& entry : entries_) joined_entries_.emplace_back(entry).st_name += other.names_.size();
+  names_ = joined_names_;
+  entries_ = joined_entries_;
+}
+
+void SymbolTable::read(const ElfFile& file) {
   const ElfFile::Section* table = file.section(".symtab");
   if (!table) table = file.section(".dynsym");
   if (!table || file.was_overwritten()) return;
