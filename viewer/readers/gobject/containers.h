@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "readers/common/layout_check.h"
 #include "readers/common/reader.h"
 #include "readers/gobject/instances.h"
 
@@ -43,6 +44,7 @@ class Containers {
   Heap& heap_;
   Glib& glib_;
   const Instances& instances_;
+  LayoutCheck hash_tables_{"GLib's hash tables", "an object that has a signal handler counts as reachable"};
   ElementNames elements_{heap_.catalog()};
   absl::flat_hash_map<std::string_view, trace::TypeId> types_;
   trace::StringId key_field_ = heap_.catalog().intern_field("[key]", trace::kElement);

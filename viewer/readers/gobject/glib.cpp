@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "readers/common/reader.h"
 
 namespace heapscope::readers::gobject {
@@ -85,6 +87,8 @@ std::string Glib::public_quark_name(uint32_t quark) {
 }
 
 Glib::Maker Glib::maker_of(NodeId block) {
+  static constexpr std::string_view kAllocators[] = {"g_malloc", "g_realloc", "g_try_",
+                                                     "g_slice_", "g_memdup",  "g_aligned_"};
   const trace::Catalog& catalog = heap_.catalog();
   const auto [entry, is_new] = makers_.try_emplace(heap_.blocks()[block].stack, Maker::kOther);
   Maker& maker = entry->second;
@@ -93,10 +97,13 @@ Glib::Maker Glib::maker_of(NodeId block) {
     const std::string_view function = function_of(catalog, frame);
     if (function == "g_type_create_instance") return maker = Maker::kInstance;
     if (catalog.frames[frame].module != glib_.id) break;
+    if (function.starts_with("g_hash_table_new")) return maker = Maker::kHashTable;
     if (function.starts_with("g_list_")) return maker = Maker::kList;
     if (function.starts_with("g_slist_")) return maker = Maker::kSinglyLinkedList;
     if (function.starts_with("g_sequence_")) return maker = Maker::kSequence;
-    maker = Maker::kGlib;
+    const bool is_allocator = std::any_of(std::begin(kAllocators), std::end(kAllocators),
+                                          [&](std::string_view start) { return function.starts_with(start); });
+    maker = is_allocator && maker != Maker::kGlib ? Maker::kCaller : Maker::kGlib;
   }
   return maker;
 }

@@ -29,7 +29,8 @@ class Glib {
   // The values of libgobject's variables that may point into the heap.
   const std::vector<uint64_t>& gobject_pointers() const { return gobject_pointers_; }
 
-  enum class Maker : uint8_t { kOther, kGlib, kInstance, kList, kSinglyLinkedList, kSequence };
+  // kCaller is any code outside libglib that uses its allocator. kGlib is libglib itself.
+  enum class Maker : uint8_t { kOther, kCaller, kGlib, kInstance, kHashTable, kList, kSinglyLinkedList, kSequence };
   Maker maker_of(NodeId block);  // by its stack
 
  private:

@@ -1,6 +1,6 @@
 #include "readers/gobject/gobject_reader.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "readers/gobject/signals.h"
 
@@ -12,13 +12,16 @@ using trace::Strength;
 
 Instances find_instances(Heap& heap, Glib& glib, Types& types) {
   Instances instances;
+  LayoutCheck check("GObject's types", "its objects have no fields and no counts");
   for (NodeId node = 0; node < heap.blocks().size(); node++) {
     const trace::Block& block = heap.blocks()[node];
     const InstanceType* type = glib.maker_of(node) == Glib::Maker::kInstance ? types.of_block(block) : nullptr;
+    if (heap.tag(node).runtime == Runtime::kGObject) check.count(type != nullptr);
     if (type == nullptr || !heap.claim(node)) continue;
     heap.set_type(node, type->id);
     instances.add({node, block.address + type->private_size, type});
   }
+  check.report(heap);
   return instances;
 }
 
@@ -48,15 +51,15 @@ void read_fields(Heap& heap, Types& types, const Instances& instances, const Obj
   }
 }
 
-void add_other_weak_slots(Heap& heap, const ObjectData& data) {
-  std::vector<std::pair<uint64_t, const Instance*>> slots(data.weak_slots().begin(), data.weak_slots().end());
-  std::sort(slots.begin(), slots.end());
-  for (const auto& [slot, target] : slots) {
-    if (target->type->name == "GBinding" && !heap.is_explained(slot) && heap.block_at(slot) != trace::kNoNode) {
-      // A binding holds its own reference until one of its ends goes, and they know it by a weak reference alone.
-      heap.add_edge(heap.block_at(slot), slot, target->node, 0, Strength::kUnowned);
-    }
-    add_weak_slot(heap, slot, target->node);
+// GLib's array of quarks is read without a lock, so when it grows, GLib abandons the old one on purpose.
+void set_old_quark_arrays_apart(Heap& heap, Glib& glib) {
+  constexpr uint64_t kGrowth = 2048 * kWordSize;
+  for (NodeId node = 0; node < heap.blocks().size(); node++) {
+    const trace::Block& block = heap.blocks()[node];
+    if (block.size == 0 || block.size % kGrowth != 0 || glib.maker_of(node) != Glib::Maker::kGlib) continue;
+    const std::string first = heap.read_string(word_at(heap, block.address + kWordSize));
+    if (word_at(heap, block.address) == 0 && !first.empty() && first == glib.quark_text(1))
+      heap.set_runtime_owned(node);
   }
 }
 
@@ -74,16 +77,22 @@ void GObjectReader::read(Heap& heap) {
   }
 
   const gobject::Instances instances = gobject::find_instances(heap, glib, types);
-  gobject::ObjectData data(heap, glib, instances);
+  gobject::Containers containers(heap, glib, instances);
+  gobject::ObjectData data(heap, glib, instances, containers);
   for (const gobject::Instance& instance : instances.all()) {
     if (instance.type->is_object) data.read(instance);
   }
   for (const gobject::Instance& instance : instances.all())
     gobject::read_fields(heap, types, instances, data, instance);
-  gobject::add_other_weak_slots(heap, data);
-  gobject::Containers containers(heap, glib, instances);
+  weak_globals_ = gobject::add_weak_references(heap, data);
   gobject::read_signal_handlers(heap, glib, instances, data, containers);
   containers.read_unclaimed();
+  data.report_unknown_layouts();
+  gobject::set_old_quark_arrays_apart(heap, glib);
+}
+
+void GObjectReader::review(Heap& heap, ScannedEdges& scanned) {
+  gobject::settle_weak_globals(heap, scanned, std::exchange(weak_globals_, {}));
 }
 
 }  // namespace heapscope::readers

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <vector>
+
 #include "readers/common/reader.h"
+#include "readers/gobject/weak_pointers.h"
 
 namespace heapscope::readers {
-
-class NativeReader;
 
 // GObject's instances and signal handlers, and GLib's containers.
 class GObjectReader : public ObjectReader {
@@ -13,9 +14,11 @@ class GObjectReader : public ObjectReader {
   explicit GObjectReader(NativeReader& debug_information) : debug_information_(debug_information) {}
 
   void read(Heap& heap) override;
+  void review(Heap& heap, ScannedEdges& scanned) override;
 
  private:
   NativeReader& debug_information_;
+  std::vector<gobject::WeakGlobal> weak_globals_;  // from `read` to `review`
 };
 
 }  // namespace heapscope::readers

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <tuple>
 
 #include "readers/common/reader.h"
@@ -21,7 +22,21 @@ struct Datum {
   uint64_t value, destroy;
 };
 
-constexpr uint64_t kRecordHeadSize = 16;  // {object, 32-bit count}
+// Where the entries of one of GLib's own records lie, or nothing if it has none of these layouts:
+//   {object, 32-bit count, entries}                    the closures, and the other two before the versions below
+//   {32-bit count, entries}                            the toggle references, from GLib 2.80 on
+//   {32-bit count, 32-bit capacity, pointer, entries}  the weak notifies, from GLib 2.86 on
+std::optional<Range> entries_of_record(Heap& heap, const trace::Block& record, uint64_t object, uint64_t entry_size) {
+  constexpr uint64_t kLongHead = 2 * kWordSize;
+  const bool starts_with_object = word_at(heap, record.address) == object;
+  const uint64_t count = half_word_at(heap, record.address + (starts_with_object ? kWordSize : 0));
+  const uint64_t capacity = half_word_at(heap, record.address + 4);
+  const bool has_capacity = count <= capacity && record.size == kLongHead + capacity * entry_size;
+  const uint64_t head = starts_with_object || has_capacity ? kLongHead : kWordSize;
+  if (head + count * entry_size > record.size || (record.size - head) % entry_size != 0) return std::nullopt;
+  if (head == kWordSize && (count == 0 || entry_size == kWordSize)) return std::nullopt;
+  return Range{record.address + head, record.address + head + count * entry_size};
+}
 
 }  // namespace
 
@@ -50,13 +65,8 @@ void ObjectData::read(const Instance& object) {
                        .floating = (pointer & kIsFloating) != 0};
   if (counts.strong == 0) counts.state = trace::ObjectState::kDeinitialising;
 
-  const uint64_t count = half_word_at(heap_, list), first = list + kWordSize, end = first + count * sizeof(Datum);
-  const NodeId node = block_starting_at(heap_, list, end - list);
-  if (node != kNoNode) {
-    own_storage(heap_, object.node, object.address + kDataOffset, node, storage_);
-    heap_.explain(end, list + heap_.blocks()[node].size - end);
-  }
-  for (uint64_t at = first; node != kNoNode && at < end; at += sizeof(Datum)) {
+  const Range entries = own_list(object, list);
+  for (uint64_t at = entries.begin; at < entries.end; at += sizeof(Datum)) {
     const Datum datum = heap_.read<Datum>(at).value_or(Datum{});
     const uint64_t slot = at + offsetof(Datum, value);
     const NodeId target = heap_.block_at(datum.value);
@@ -76,32 +86,56 @@ void ObjectData::read(const Instance& object) {
   heap_.set_counts(counts);
 }
 
-// Claims a record of the object's that has entries of this size, or gives kNoNode.
-NodeId ObjectData::own_record(const Instance& object, uint64_t slot, Key key, uint64_t entry_size) {
-  const uint64_t record = word_at(heap_, slot);
-  const NodeId node =
-      block_starting_at(heap_, record, kRecordHeadSize + half_word_at(heap_, record + kWordSize) * entry_size);
-  if (node == kNoNode || word_at(heap_, record) != object.address) return kNoNode;
+void ObjectData::report_unknown_layouts() const {
+  lists_.report(heap_);
+  for (const auto& [kind, check] : records_) check.report(heap_);
+}
+
+// Claims the object's list, and returns its entries.
+Range ObjectData::own_list(const Instance& object, uint64_t list) {
+  const NodeId node = heap_.block_at(list);
+  if (node == kNoNode) return {};
+  const trace::Block& block = heap_.blocks()[node];
+  const uint64_t count = half_word_at(heap_, list), capacity = half_word_at(heap_, list + 4);
+  const uint64_t first = list + kWordSize, used_end = first + count * sizeof(Datum);
+  const uint64_t end = first + capacity * sizeof(Datum), block_end = block.address + block.size;
+  if (!lists_.count(block.address == list && count <= capacity && end <= block_end)) return {};
+  own_storage(heap_, object.node, object.address + kDataOffset, node, storage_);
+  heap_.explain(used_end, end - used_end);
+
+  // From GLib 2.84 on, a long list ends with a hash table that points back at its entries.
+  const NodeId index = end + kWordSize == block_end ? block_starting_at(heap_, word_at(heap_, end)) : kNoNode;
+  if (containers_.take_hash_table(index)) heap_.add_edge(node, end, index, 0, Strength::kStrong);
+  return {first, used_end};
+}
+
+// Claims a record of the object's that has entries of this size, and returns them.
+Range ObjectData::own_record(const Instance& object, uint64_t slot, Key key, uint64_t entry_size) {
+  const NodeId node = block_starting_at(heap_, word_at(heap_, slot));
+  const std::optional<Range> entries =
+      node != kNoNode ? entries_of_record(heap_, heap_.blocks()[node], object.address, entry_size) : std::nullopt;
+  LayoutCheck& check = records_
+                           .try_emplace(key.kind, "GObject's records of weak references and closures",
+                                        "such a reference may count as an owner")
+                           .first->second;
+  if (!check.count(entries.has_value())) return {};
   own_whole_storage(heap_, object.node, slot, node, storage_, key.field);
-  return node;
+  return *entries;
 }
 
 // Each entry is {function, argument}. That of a weak pointer has the pointer's address. Returns the weak ones' number.
 uint32_t ObjectData::read_callbacks(const Instance& object, uint64_t slot, Key key) {
   constexpr uint64_t kEntrySize = 16;
-  const NodeId node = own_record(object, slot, key, kEntrySize);
-  if (node == kNoNode) return 0;
-  const uint64_t record = heap_.blocks()[node].address;
-  const uint32_t count = half_word_at(heap_, record + kWordSize);
-  for (uint64_t index = 0; index < count; index++) {
-    const uint64_t entry = record + kRecordHeadSize + index * kEntrySize, argument = word_at(heap_, entry + kWordSize);
+  const Range entries = own_record(object, slot, key, kEntrySize);
+  for (uint64_t entry = entries.begin; entry < entries.end; entry += kEntrySize) {
+    const uint64_t argument = word_at(heap_, entry + kWordSize);
     if (function_at(heap_, word_at(heap_, entry)) != "g_nullify_pointer") {
-      heap_.add_edge(node, entry + kWordSize, heap_.block_at(argument), 0, Strength::kUnowned);
+      heap_.add_edge(heap_.block_at(entry), entry + kWordSize, heap_.block_at(argument), 0, Strength::kUnowned);
     } else if (word_at(heap_, argument) == object.address) {
-      weak_slots_[argument] = &object;
+      weak_slots_[argument] = {&object, true};
     }
   }
-  return key.kind == Kind::kWeakNotifies ? count : 0;
+  return key.kind == Kind::kWeakNotifies ? entries.size() / kEntrySize : 0;
 }
 
 // The record is a list or an array, depending on the version. Either way its blocks hold only each other's addresses
@@ -117,7 +151,7 @@ uint32_t ObjectData::read_weak_locations(const Instance& object, uint64_t record
     for (uint64_t slot = block.address; slot + kWordSize <= block.address + block.size; slot += kWordSize) {
       const uint64_t location = word_at(heap_, slot);
       if ((word_at(heap_, location) & ~uint64_t{1}) == object.address) {
-        count += weak_slots_.try_emplace(location, &object).second;
+        count += weak_slots_.try_emplace(location, WeakSlot{&object}).second;
         heap_.explain(slot, kWordSize);
       } else {
         pending.push_back(block_starting_at(heap_, location));
@@ -128,13 +162,11 @@ uint32_t ObjectData::read_weak_locations(const Instance& object, uint64_t record
 }
 
 void ObjectData::read_closures(const Instance& object, uint64_t slot, Key key) {
-  const NodeId node = own_record(object, slot, key, kWordSize);
-  if (node == kNoNode) return;
-  const uint64_t record = heap_.blocks()[node].address;
-  for (uint64_t index = 0; index < half_word_at(heap_, record + kWordSize); index++) {
-    const uint64_t entry = record + kRecordHeadSize + index * kWordSize, closure = word_at(heap_, entry);
+  const Range entries = own_record(object, slot, key, kWordSize);
+  for (uint64_t entry = entries.begin; entry < entries.end; entry += kWordSize) {
+    const uint64_t closure = word_at(heap_, entry);
     watched_.emplace(closure, object.address);
-    heap_.add_edge(node, entry, heap_.block_at(closure), 0, Strength::kUnowned);
+    heap_.add_edge(heap_.block_at(entry), entry, heap_.block_at(closure), 0, Strength::kUnowned);
   }
 }
 

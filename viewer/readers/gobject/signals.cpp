@@ -66,6 +66,8 @@ class SignalScan {
     return true;
   }
 
+  const LayoutCheck& closures() const { return closures_; }
+
  private:
   void own_whole(NodeId owner, NodeId storage, trace::StringId field) {
     if (storage_ == 0) storage_ = storage_type(heap_.catalog(), kLanguage, "signal handlers");
@@ -101,9 +103,10 @@ class SignalScan {
     const NodeId node = heap_.block_at(address);
     const std::optional<Closure> closure = heap_.read<Closure>(address);
     if (node == kNoNode || !closure) return;
-    heap_.add_edge(handler, 0, node, 0, closure->ref_count() == 1 ? Strength::kStrong : Strength::kRaw);
     const trace::Block& block = heap_.blocks()[node];
-    if (block.address + Closure::kHeaderSize != address || !heap_.claim(node)) return;
+    const bool fits = closures_.count(block.address + Closure::kHeaderSize == address);
+    heap_.add_edge(handler, 0, node, 0, fits && closure->ref_count() == 1 ? Strength::kStrong : Strength::kRaw);
+    if (!fits || !heap_.claim(node)) return;
     const bool has_callback = block.size >= Closure::kHeaderSize + sizeof(Closure) + kWordSize;
     heap_.set_type(node, closure_type(has_callback ? word_at(heap_, address + sizeof(Closure)) : 0));
 
@@ -131,6 +134,7 @@ class SignalScan {
   Glib& glib_;
   const Instances& instances_;
   const ObjectData& data_;
+  LayoutCheck closures_{"GObject's closures", "a handler's data is not told from an owner"};
   trace::TypeId storage_ = 0;
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, trace::StringId> fields_;
   absl::flat_hash_map<uint64_t, trace::TypeId> closure_types_;
@@ -141,12 +145,13 @@ class SignalScan {
 void read_signal_handlers(Heap& heap, Glib& glib, const Instances& instances, const ObjectData& data,
                           Containers& containers) {
   SignalScan scan(heap, glib, instances, data);
+  LayoutCheck check("GObject's signal handlers", "an object that has one counts as reachable");
   for (const uint64_t pointer : glib.gobject_pointers()) {
     const std::optional<HashTable> table = containers.take_hash_table(block_starting_at(heap, pointer));
     if (!table) continue;
     for (const HashTable::Entry& entry : table->entries) {
       const Instance* instance = instances.at(entry.key.value);
-      if (instance != nullptr && scan.read(*instance, entry.value.value)) continue;
+      if (instance != nullptr && check.count(scan.read(*instance, entry.value.value))) continue;
       // A second table is the set of all handlers.
       const NodeId node = block_starting_at(heap, entry.key.value, sizeof(Handler));
       if (node != kNoNode && entry.key.value == entry.value.value &&
@@ -157,6 +162,8 @@ void read_signal_handlers(Heap& heap, Glib& glib, const Instances& instances, co
       }
     }
   }
+  check.report(heap);
+  scan.closures().report(heap);
 }
 
 }  // namespace heapscope::readers::gobject
