@@ -7,8 +7,9 @@
 #include "runtimes/blocks/hooks.h"
 #include "runtimes/common/hook_support.h"
 
-// Both libraries count in the methods of their root class, and ObjFW's entry points for ARC send those messages, so
-// those methods are what is hooked. Every new instance gets its class from the runtime.
+// Both libraries count in the methods of their root class, so those are what is hooked. From ObjFW 1.4 on, those
+// methods call functions of the runtime, which ARC's entry points call directly; there the functions are hooked
+// instead. Every new instance gets its class from the runtime.
 namespace heapscope::preload::objc {
 namespace {
 
@@ -25,6 +26,7 @@ constinit TypedEvents events(protocol::Runtime::kObjc);
 HookedImage runtime_image, foundation_image;
 const link_map* runtime;
 bool is_objfw;
+bool counts_in_runtime;
 std::atomic<bool> is_root_missed;
 
 using Message = Instance*(Instance*, void* selector);
@@ -36,6 +38,8 @@ Original<Instance*(Class*, size_t)> create_instance;
 Original<void(Instance*)> increment_extra_count;
 Original<bool(Instance*)> decrement_extra_count;
 Original<Message> retain, release, autorelease;
+Original<Instance*(Instance*)> root_retain, root_autorelease;
+Original<void(Instance*)> root_release;
 
 uintptr_t number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
@@ -81,6 +85,14 @@ Instance* counting_method(Instance* self, void* selector) {
   return kOriginal(self, selector);
 }
 
+template <auto& kOriginal, int32_t kChange>
+auto counting_function(Instance* object) {
+  count(object, kChange);
+  return kOriginal(object);
+}
+
+bool hooks_methods() { return wants_counts() && !counts_in_runtime; }
+
 struct CountingMethod {
   const char* name;
   Message* hook;
@@ -100,7 +112,7 @@ void prepare_method(const Class& type, Method& method) {
     method.implementation = blocks::hook_method(name, method.implementation);
   } else if (owner != root_name()) {
     if (name == "retain") emit(protocol::Fact{protocol::Runtime::kObjc, protocol::kOverridesRetain, number(&type), 0});
-  } else if (wants_counts()) {
+  } else if (hooks_methods()) {
     for (const CountingMethod& each : kCountingMethods) {
       if (name != each.name || each.original.address != nullptr) continue;
       each.original.address = method.implementation;
@@ -178,6 +190,14 @@ void hook(const Image& image) {
                                         construct_instance.through("objc_constructInstance", on_construct_instance),
                                         create_instance.through("class_createInstance", on_create_instance)};
     redirect(image, std::span(redirections).first(is_objfw ? 3 : 4));
+    counts_in_runtime = image.symbol("_objc_rootRetain") != nullptr;
+    if (counts_in_runtime && wants_counts()) {
+      const Redirection counting[] = {
+          root_retain.through("_objc_rootRetain", counting_function<root_retain, 1>),
+          root_release.through("_objc_rootRelease", counting_function<root_release, -1>),
+          root_autorelease.through("_objc_rootAutorelease", counting_function<root_autorelease, 0>)};
+      redirect(image, counting);
+    }
   } else if (wants_counts() && image.symbol("NSIncrementExtraRefCount") != nullptr &&
              find_definition(protocol::objc::kSignOfLibobjc2, Image::first()).address == nullptr &&
              foundation_image.take(image)) {
@@ -188,6 +208,6 @@ void hook(const Image& image) {
   }
 }
 
-void start() { is_root_missed = runtime != nullptr && wants_counts() && retain.address == nullptr; }
+void start() { is_root_missed = runtime != nullptr && hooks_methods() && retain.address == nullptr; }
 
 }  // namespace heapscope::preload::objc

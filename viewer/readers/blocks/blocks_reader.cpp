@@ -8,6 +8,7 @@
 #include "abi/runtime_facts.h"
 #include "protocol/events.h"
 #include "readers/blocks/captures.h"
+#include "readers/common/layout_check.h"
 #include "readers/common/reader.h"
 #include "readers/objc/classes.h"
 #include "snapshot/roots.h"
@@ -42,6 +43,11 @@ class BlockScan {
 
   void read(NodeId node) { is_cell(node) ? read_cell(node) : read_literal(node); }
 
+  void report_unknown_layouts() const {
+    literals_.report(heap_);
+    cells_.report(heap_);
+  }
+
  private:
   struct Slot {
     uint64_t offset;
@@ -74,7 +80,7 @@ class BlockScan {
   void read_cell(NodeId node) {
     const trace::Block& block = heap_.blocks()[node];
     const std::optional<Cell> cell = heap_.read<Cell>(block.address);
-    if (!cell || cell->forwarding != block.address) return;
+    if (!cells_.count(cell && cell->forwarding == block.address && cell->size == block.size)) return;
     set_count(node, cell->flags);
     heap_.explain(block.address, sizeof(Cell));
     const uint64_t slot = block.address + sizeof(Cell) + 2 * kWordSize;
@@ -89,7 +95,9 @@ class BlockScan {
   void read_literal(NodeId node) {
     const trace::Block& block = heap_.blocks()[node];
     const std::optional<Literal> literal = heap_.read<Literal>(block.address);
-    if (!literal || literal->function != heap_.tag(node).handle) return;
+    const bool fits = literal && literal->function == heap_.tag(node).handle &&
+                      word_at(heap_, literal->descriptor + kWordSize) == block.size;
+    if (!literals_.count(fits)) return;
     set_count(node, literal->flags);
     const auto [entry, is_new] = captures_.try_emplace(literal->function);
     if (is_new) entry->second = learn_captures(*literal, block.size, heap_.tag(node).type);
@@ -132,6 +140,8 @@ class BlockScan {
   Heap& heap_;
   const ObjcReader& objc_;
   objc::Classes classes_;
+  LayoutCheck literals_{"the runtime's blocks", "they have no captures and no counts"};
+  LayoutCheck cells_{"the runtime's __block variables", "they have no counts"};
   int count_shift_ = 0;    // later versions of libBlocksRuntime count in twos
   bool is_objfw_ = false;  // which alone retains captured objects, and may run ARC code
   absl::flat_hash_map<uint64_t, std::vector<Slot>> captures_;  // by the block's function
@@ -169,6 +179,7 @@ void BlocksReader::read(Heap& heap) {
     if (!scan) scan.emplace(heap, objc_, allocating_module(heap.catalog(), heap.blocks()[node]));
     scan->read(node);
   }
+  if (scan) scan->report_unknown_layouts();
 }
 
 void BlocksReader::type_stacks(trace::Catalog& catalog, std::span<const trace::StackId> /*stacks*/,

@@ -1,7 +1,10 @@
 #include "readers/objc/collections.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
+
+#include "readers/common/layout_check.h"
 
 namespace heapscope::readers::objc {
 
@@ -14,32 +17,42 @@ uint64_t Instance::slot(std::string_view ivar) const {
 }
 
 Collections::Method Collections::method_for(const Class& type) {
-  static constexpr std::pair<std::string_view, Method> kMethods[] = {
-      {"GSArray", &Collections::read_array},
-      {"GSMutableArray", &Collections::read_array},
-      {"GSOrderedSet", &Collections::read_ordered_set},
-      {"GSMutableOrderedSet", &Collections::read_ordered_set},
-      {"GSDictionary", &Collections::read_dictionary},
-      {"GSMutableDictionary", &Collections::read_dictionary},
-      {"GSSet", &Collections::read_set},
-      {"GSMutableSet", &Collections::read_set},
-      {"GSCountedSet", &Collections::read_set},
-      {"NSConcreteMapTable", &Collections::read_map_table},
-      {"NSConcreteHashTable", &Collections::read_map_table},
-      {"NSAutoreleasePool", &Collections::read_pool},
-      {"GSMutableString", &Collections::read_string},
-      {"NSInvocation", &Collections::read_invocation},
-      {"OFConcreteArray", &Collections::read_objfw_array},
-      {"OFConcreteMutableArray", &Collections::read_objfw_array},
-      {"OFConcreteDictionary", &Collections::read_objfw_table_owner},
-      {"OFConcreteMutableDictionary", &Collections::read_objfw_table_owner},
-      {"OFConcreteSet", &Collections::read_objfw_table_owner},
-      {"OFConcreteMutableSet", &Collections::read_objfw_table_owner},
-      {"OFConcreteCountedSet", &Collections::read_objfw_table_owner},
-      {"OFList", &Collections::read_objfw_list},
+  struct Known {
+    std::string_view name;
+    Method method;
+    std::array<std::string_view, 3> ivars;  // those that the method needs
   };
-  for (const auto& [name, method] : kMethods) {
-    if (type.is_a(name)) return method;
+  static constexpr Known kMethods[] = {
+      {"GSArray", &Collections::read_array, {"_contents_array", "_count"}},
+      {"GSMutableArray", &Collections::read_array, {"_contents_array", "_count"}},
+      {"GSOrderedSet", &Collections::read_ordered_set, {"array", "map"}},
+      {"GSMutableOrderedSet", &Collections::read_ordered_set, {"array", "map"}},
+      {"GSDictionary", &Collections::read_dictionary, {"map"}},
+      {"GSMutableDictionary", &Collections::read_dictionary, {"map"}},
+      {"GSSet", &Collections::read_set, {"map"}},
+      {"GSMutableSet", &Collections::read_set, {"map"}},
+      {"GSCountedSet", &Collections::read_set, {"map"}},
+      {"NSConcreteMapTable", &Collections::read_map_table, {"zone", "nodeChunks"}},
+      {"NSConcreteHashTable", &Collections::read_map_table, {"zone", "nodeChunks"}},
+      {"NSAutoreleasePool", &Collections::read_pool, {"_released_head"}},
+      {"GSMutableString", &Collections::read_string, {"_contents", "_count", "_flags"}},
+      {"NSInvocation", &Collections::read_invocation, {"_target", "_targetRetained"}},
+      {"OFConcreteArray", &Collections::read_objfw_array, {"_array"}},
+      {"OFConcreteMutableArray", &Collections::read_objfw_array, {"_array"}},
+      {"OFConcreteDictionary", &Collections::read_objfw_table_owner, {"_mapTable"}},
+      {"OFConcreteMutableDictionary", &Collections::read_objfw_table_owner, {"_mapTable"}},
+      {"OFConcreteSet", &Collections::read_objfw_table_owner, {"_mapTable"}},
+      {"OFConcreteMutableSet", &Collections::read_objfw_table_owner, {"_mapTable"}},
+      {"OFConcreteCountedSet", &Collections::read_objfw_table_owner, {"_mapTable"}},
+      {"OFList", &Collections::read_objfw_list, {"_firstListItem"}},
+  };
+  const auto has_ivar = [&](std::string_view name) { return name.empty() || type.ivar(name) != nullptr; };
+  for (const auto& [name, method, ivars] : kMethods) {
+    if (!type.is_a(name)) continue;
+    LayoutCheck check(std::string(name) + "'s objects", "what they hold is found only by a scan");
+    const bool fits = check.count(std::all_of(ivars.begin(), ivars.end(), has_ivar));
+    check.report(heap_);
+    return fits ? method : nullptr;
   }
   return nullptr;
 }

@@ -32,7 +32,7 @@ class Collections {
     bool owns_values = false;
   };
 
-  static Method method_for(const Class& type);
+  Method method_for(const Class& type);
 
   void read_array(const Instance& array);
   void read_ordered_set(const Instance& set);

@@ -1,5 +1,6 @@
 #include "readers/objc/objc_reader.h"
 
+#include "readers/common/layout_check.h"
 #include "readers/objc/collections.h"
 #include "readers/objc/objfw_tables.h"
 #include "readers/objc/start_up.h"
@@ -38,22 +39,30 @@ void ObjcReader::read(Heap& heap) {
   if (runtime == nullptr) return;
 
   objc::Classes classes(heap);
+  LayoutCheck class_check("Objective-C's classes", "their objects have no fields and no counts");
   // Also the classes that have no instance left.
   for (const ObjectTag& tag : heap.process().tags) {
-    const objc::Class* type = tag.runtime == Runtime::kObjc ? classes.at(tag.handle) : nullptr;
-    if (type != nullptr) classes.describe(*type, tag.offset, tag.type);
+    if (tag.runtime != Runtime::kObjc) continue;
+    const objc::Class* type = classes.at(tag.handle);
+    if (class_check.count(type != nullptr)) classes.describe(*type, tag.offset, tag.type);
   }
+  class_check.report(heap);
 
   std::vector<objc::Instance> instances;
+  LayoutCheck header_check("the headers of Objective-C's objects", "they have no counts");
   for (NodeId node = 0; node < heap.blocks().size(); node++) {
     const objc::Class* type = classes.of_block(node);
     if (type == nullptr || !heap.claim(node)) continue;
     const objc::Instance& instance =
         instances.emplace_back(objc::Instance{node, heap.blocks()[node].address + heap.tag(node).offset, type});
-    if (heap.tag(node).offset == objc::kHeaderSize) {
-      heap.set_counts({.node = node, .strong = objc::count_of(heap, instance), .manual = true});
-    }
+    if (heap.tag(node).offset != objc::kHeaderSize) continue;
+    // A count is 0 only during -dealloc, and a huge one is some other word.
+    constexpr uint32_t kHighestCount = 1 << 24;
+    const uint32_t count = objc::count_of(heap, instance);
+    header_check.count(count > 0 && count <= kHighestCount);
+    if (count <= kHighestCount) heap.set_counts({.node = node, .strong = count, .manual = true});
   }
+  header_check.report(heap);
   // A collection explains slots of other instances too.
   objc::Collections collections(heap, classes);
   for (const objc::Instance& instance : instances) collections.read(instance);

@@ -3,7 +3,9 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <bit>
 
+#include "readers/common/layout_check.h"
 #include "readers/common/reader.h"
 #include "snapshot/roots.h"
 
@@ -31,6 +33,7 @@ class ObjfwTables {
     }
     const PoolCounts counts = count_pools(pools);
     for (const NodeId pool : pools) read_pool(pool, counts.at(heap_.blocks()[pool].address));
+    for (const LayoutCheck* check : {&weak_records_, &associations_, &pools_}) check->report(heap_);
     return std::move(weak_captures_);
   }
 
@@ -49,18 +52,25 @@ class ObjfwTables {
 
   // Both tables have the object as their key, and are told apart by the size of the value.
   void read_bucket(uint64_t bucket) {
-    constexpr uint64_t kWeakRecordSize = 16, kTableSize = 32;
+    constexpr uint64_t kWeakRecordSize = 16;
     const uint64_t object = word_at(heap_, bucket);
     const NodeId key = heap_.block_at(object), value = block_starting_at(heap_, word_at(heap_, bucket + kWordSize));
     if (key == kNoNode || heap_.tag(key).runtime == Runtime::kNone || !is_runtimes(value)) return;
-    if (heap_.blocks()[value].size == kWeakRecordSize) read_weak_record(bucket, key, heap_.blocks()[value].address);
-    if (heap_.blocks()[value].size == kTableSize) read_associations(bucket, key, heap_.blocks()[value].address);
+    const trace::Block& record = heap_.blocks()[value];
+    if (record.size == kWeakRecordSize) {
+      weak_records_.count(read_weak_record(bucket, key, record.address));
+    } else {
+      associations_.count(read_associations(bucket, key, record));
+    }
   }
 
-  // {slots, count}
-  void read_weak_record(uint64_t bucket, NodeId object, uint64_t record) {
+  // {slots, count}. This and the next return whether the record has that layout.
+  bool read_weak_record(uint64_t bucket, NodeId object, uint64_t record) {
     const uint64_t slots = word_at(heap_, record), count = half_word_at(heap_, record + kWordSize);
-    if (!is_runtimes(block_starting_at(heap_, slots, count * kWordSize))) return;
+    if (!is_runtimes(block_starting_at(heap_, slots, count * kWordSize))) return false;
+    for (uint64_t index = 0; index < count; index++) {
+      if (heap_.block_at(word_at(heap_, word_at(heap_, slots + index * kWordSize))) != object) return false;
+    }
     heap_.explain(bucket, kWordSize);
     heap_.explain(slots, heap_.blocks()[heap_.block_at(slots)].size);
     for (uint64_t index = 0; index < count; index++) {
@@ -78,12 +88,17 @@ class ObjfwTables {
       counts.weak = count;
       heap_.set_counts(counts);
     }
+    return true;
   }
 
-  // {two functions, 32-bit count, 32-bit size, buckets}, whose values are {object, policy}. Policy 0 assigns.
-  void read_associations(uint64_t bucket, NodeId owner, uint64_t table) {
-    const uint64_t size = half_word_at(heap_, table + 20), buckets = word_at(heap_, table + 24);
-    if (!is_runtimes(block_starting_at(heap_, buckets, size * kWordSize))) return;
+  // {two functions, 32-bit count, 32-bit size, buckets}, with a third number before the buckets from ObjFW 1.5.6 on.
+  // Its values are {object, policy}. Policy 0 assigns.
+  bool read_associations(uint64_t bucket, NodeId owner, const trace::Block& table) {
+    const uint64_t size = half_word_at(heap_, table.address + 20);
+    const uint64_t buckets = word_at(heap_, table.address + table.size - kWordSize);
+    const NodeId array = block_starting_at(heap_, buckets);
+    if (!std::has_single_bit(size) || !is_runtimes(array) || heap_.blocks()[array].size != size * kWordSize)
+      return false;
     heap_.explain(bucket, kWordSize);
     for (uint64_t index = 0; index < size; index++) {
       const uint64_t association = word_at(heap_, word_at(heap_, buckets + index * kWordSize) + kWordSize);
@@ -92,6 +107,7 @@ class ObjfwTables {
       heap_.add_edge(owner, association, heap_.block_at(value), heap_.catalog().intern("(associated object)"),
                      half_word_at(heap_, association + kWordSize) != 0 ? classes_.owning(value) : Strength::kUnowned);
     }
+    return true;
   }
 
   // A thread's pools share one array. Its thread-local variables are the array, its capacity and its count, in an order
@@ -120,7 +136,7 @@ class ObjfwTables {
     const trace::Block& pool = heap_.blocks()[node];
     if (!heap_.claim(node)) return;
     heap_.set_type(node, heap_.catalog().intern_type(kLanguage, "autorelease pool"));
-    if (!count) return;
+    if (!pools_.count(count.has_value())) return;
     for (uint64_t index = 0; index < *count; index++) {
       const uint64_t slot = pool.address + index * kWordSize;
       // While a pool drains, its first entries are spent, so none is taken for a part of a count.
@@ -133,6 +149,9 @@ class ObjfwTables {
   Heap& heap_;
   Classes& classes_;
   const LoadedModule& runtime_;
+  LayoutCheck weak_records_{"ObjFW's weak references", "an object that has one counts as reachable"};
+  LayoutCheck associations_{"ObjFW's associations", "an object that has one counts as reachable"};
+  LayoutCheck pools_{"ObjFW's autorelease pools", "an object that was once in one may count as reachable"};
   ElementNames elements_{heap_.catalog()};
   absl::flat_hash_set<uint64_t> weak_captures_;
 };
