@@ -29,7 +29,8 @@ void drop_default_arguments(std::string& name, std::initializer_list<std::string
 }  // namespace
 
 std::string without_inline_namespaces(std::string_view name) {
-  return absl::StrReplaceAll(std::string(name), {{"::__cxx11::", "::"},
+  return absl::StrReplaceAll(std::string(name), {{"::__cxx1998::__cxx11::", "::"},
+                                                 {"::__cxx11::", "::"},
                                                  {"::__1::", "::"},
                                                  {"::__cxx1998::", "::"},
                                                  {"(anonymous namespace)::", ""},

@@ -1,5 +1,6 @@
 #include "readers/dwarf/container_shape.h"
 #include "readers/dwarf/standard_library.h"
+#include "readers/dwarf/unknown_layout.h"
 
 // Members are found by name, because comparators and allocators move them. The links in nodes are fixed by the ABIs.
 namespace heapscope::readers::native {
@@ -194,16 +195,18 @@ std::optional<NodeLayout> node_layout(TypeTable& types, NativeType& type, bool i
       words(*head, is_libcxx ? 2 : 4), *head + kWordSize, size, 4 * kWordSize, is_libcxx ? 0 : 2 * kWordSize, true};
 }
 
-// A map's elements are pairs, which only the tree or table inside has as an argument.
+// A map's elements are pairs, which the tree or table inside has as an argument. From libc++ 21 on that argument is
+// only a tag, which is never defined, and the pair is the argument of the map's allocator.
 Die element_of(TypeTable& types, NativeType& type) {
   if (!type.library_name.ends_with("map")) return first_type_argument(type.die);
   std::optional<Found> inner = types.find_member(type.die, {"_M_t", "_M_h", "__tree_", "__table_"});
   if (!inner) return {};
   Die table = types.of(inner->type).die;
   for (std::string_view parameter : {"_Val", "_Value", "_Tp"}) {
-    if (Die element = type_argument(table, parameter)) return element;
+    if (Die element = type_argument(table, parameter); types.of(element).size != 0) return element;
   }
-  return {};
+  const std::vector<Die> arguments = type_arguments(type.die);
+  return arguments.empty() ? Die() : first_type_argument(types.of(arguments.back()).die);
 }
 
 }  // namespace
@@ -219,20 +222,21 @@ ShapePointer make_cpp_container_shape(TypeTable& types, NativeType& type) {
   }
 
   Die element = element_of(types, type);
-  if (!element) return nullptr;
+  if (element && types.of(element).die.name() == "bool" && type.library_name == "std::vector") return nullptr;
+  if (!element) return make_unknown_layout_shape(types, type);
   if (type.library_name == "std::vector") {
     std::optional<Found> begin = types.find_member(type.die, {"_M_start", "__begin_"});
-    if (!begin || !is_pointer(begin->type) || types.of(element).die.name() == "bool") return nullptr;
+    if (!begin || !is_pointer(begin->type)) return make_unknown_layout_shape(types, type);
     return std::make_unique<VectorShape>(element, storage, begin->offset);
   }
   if (type.library_name == "std::deque") {
     std::optional<Found> map = types.find_member(type.die, {"_M_map", "__map_"});
-    if (!map) return nullptr;
+    if (!map) return make_unknown_layout_shape(types, type);
     return std::make_unique<DequeShape>(element, storage, is_libcxx,
                                         Range{map->offset, map->offset + (is_libcxx ? 6 : 10) * kWordSize});
   }
   std::optional<NodeLayout> layout = node_layout(types, type, is_libcxx);
-  return layout ? std::make_unique<NodeShape>(element, storage, *layout) : nullptr;
+  return layout ? std::make_unique<NodeShape>(element, storage, *layout) : make_unknown_layout_shape(types, type);
 }
 
 }  // namespace heapscope::readers::native

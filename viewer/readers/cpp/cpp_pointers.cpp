@@ -1,3 +1,4 @@
+#include "readers/dwarf/unknown_layout.h"
 #include "readers/dwarf/walk.h"
 
 #include "names/brackets.h"
@@ -67,8 +68,9 @@ ShapePointer make_unique_pointer_shape(TypeTable& types, NativeType& type) {
     pointer = types.find_member(type.die, {"__ptr_"});
     if (pointer && !is_pointer(pointer->type)) pointer = types.find_member(type.die, {"__value_"});
   }
-  if (!pointer || !is_pointer(pointer->type)) return nullptr;
-  std::string_view name = type.die.name();
+  if (!pointer) return make_unknown_layout_shape(types, type);
+  if (!is_pointer(pointer->type)) return nullptr;  // its deleter has chosen some other handle
+  std::string_view name = types.scopes().own_name(type.die);
   std::string_view pointee = names::first_argument(name);
   std::string deleter = names::without_arguments(name.substr(pointee.data() + pointee.size() - name.data()));
   return std::make_unique<UniquePointerShape>(*pointer, pointee.ends_with(']'),
@@ -83,6 +85,7 @@ ShapePointer make_cpp_pointer_shape(TypeTable& types, NativeType& type) {
   bool is_strong = name == "std::shared_ptr" || name == "std::__shared_ptr";
   if (!is_strong && name != "std::weak_ptr" && name != "std::__weak_ptr") return nullptr;
   std::optional<Found> pointer = types.find_member(type.die, {"_M_ptr", "__ptr_"});
+  if (pointer && (pointer->offset != 0 || type.size != 2 * kWordSize)) return make_unknown_layout_shape(types, type);
   return std::make_unique<SharedPointerShape>(is_strong ? Strength::kStrong : Strength::kWeak,
                                               pointer ? pointee_of(pointer->type) : Die());
 }

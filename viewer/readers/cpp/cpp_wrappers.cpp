@@ -1,3 +1,4 @@
+#include "readers/dwarf/unknown_layout.h"
 #include "readers/dwarf/walk.h"
 
 // optional, variant, function and any: types that hold one value, or none.
@@ -19,7 +20,7 @@ Alternative holding(TypeTable& types, uint64_t tag, Range payload, const Die& va
 ShapePointer make_optional_shape(TypeTable& types, NativeType& type) {
   std::optional<Found> flag = types.find_member(type.die, {"_M_engaged", "__engaged_"});
   std::optional<Found> value = types.find_member(type.die, {"_M_value", "__val_"});
-  if (!flag || !value) return nullptr;
+  if (!flag || !value) return make_unknown_layout_shape(types, type);
   Range payload = range_of(types, *value);
   return make_choice_shape(range_of(types, *flag), payload, {{.tag = 0}, holding(types, 1, payload, value->type)});
 }
@@ -28,7 +29,7 @@ ShapePointer make_optional_shape(TypeTable& types, NativeType& type) {
 ShapePointer make_variant_shape(TypeTable& types, NativeType& type) {
   std::optional<Found> index = types.find_member(type.die, {"_M_index", "__index"});
   std::optional<Found> storage = types.find_member(type.die, {"_M_u", "__data"});
-  if (!index || !storage) return nullptr;
+  if (!index || !storage) return make_unknown_layout_shape(types, type);
   Range payload = range_of(types, *storage);
   std::vector<Alternative> alternatives;
   constexpr size_t kMostAlternatives = 1000;  // ends a loop in a damaged file
@@ -141,7 +142,8 @@ ShapePointer make_erased_shape(TypeTable& types, NativeType& type) {
   std::optional<Found> storage = types.find_member(type.die, {"_M_functor", "_M_storage", "__s", "__s_"});
   if (manager && storage) return std::make_unique<ManagedShape>(manager->offset, range_of(types, *storage));
   std::optional<Found> buffer = types.find_member(type.die, {"__buf_"});
-  if (!buffer || buffer->offset != 0 || types.find_member(type.die, {"__policy_"})) return nullptr;
+  if (!buffer || buffer->offset != 0 || types.find_member(type.die, {"__policy_"}))
+    return make_unknown_layout_shape(types, type);
   return std::make_unique<VirtualFunctionShape>(range_of(types, *buffer).end);
 }
 

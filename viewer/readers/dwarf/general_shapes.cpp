@@ -108,7 +108,7 @@ class ChoiceShape : public Shape {
 };
 
 // The insides of a library's type get no name, apart from those that its users know.
-std::string part_name(const NativeType& record, const Die& member) {
+std::string part_name(TypeTable& types, const NativeType& record, const Die& member) {
   std::string_view name = member.name();
   if (record.is_closure) return std::string(capture_name(member));
   if (record.library_name.empty()) {
@@ -116,7 +116,7 @@ std::string part_name(const NativeType& record, const Die& member) {
   }
   if (record.library_name == "std::pair") return std::string(name);
   if (record.library_name == "std::_Head_base" || record.library_name == "std::__tuple_leaf") {
-    std::string_view index = names::first_argument(record.die.name());
+    std::string_view index = names::first_argument(types.scopes().own_name(record.die));
     return std::string(index.substr(0, index.find_first_not_of("0123456789")));
   }
   if (name == "_M_weak_this" || name == "__weak_this_") return "weak_from_this";
@@ -128,7 +128,7 @@ void add_member(TypeTable& types, const NativeType& record, const Member& member
   const Shape* shape = is_vtable_pointer(member) ? nullptr : types.shape(types.of(member.die.type()));
   if (!shape) return;
   bool may_be_gone = record.library_name.ends_with("::ManuallyDrop") || record.die.tag() == DW_TAG_union_type;
-  parts.push_back({offset + member.offset, shape, part_name(record, member.die), record.is_closure,
+  parts.push_back({offset + member.offset, shape, part_name(types, record, member.die), record.is_closure,
                    may_be_gone ? Trust::kGuess : Trust::kCertain});
 }
 

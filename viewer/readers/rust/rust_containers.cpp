@@ -1,5 +1,6 @@
 #include "readers/dwarf/container_shape.h"
 #include "readers/dwarf/standard_library.h"
+#include "readers/dwarf/unknown_layout.h"
 
 // rustc orders fields as it likes, so every offset comes from debug information.
 namespace heapscope::readers::native {
@@ -210,24 +211,25 @@ ShapePointer make_rust_container_shape(TypeTable& types, NativeType& type) {
       element = first_type_argument(types.of(bytes->type).die);
     std::optional<Found> head = types.find_member(type.die, {"head"});
     auto offsets = offsets_of(types, type.die, {"pointer", "cap", "len"});
-    if (!offsets || !element) return nullptr;
+    if (!offsets || !element) return make_unknown_layout_shape(types, type);
     return std::make_unique<VecShape>(element, named_storage(types, type), *offsets,
                                       head ? std::optional(head->offset) : std::nullopt);
   }
   if (name == "hashbrown::raw::RawTable") {
     auto offsets = offsets_of(types, type.die, {"ctrl", "bucket_mask", "items"});
-    if (!offsets || !element) return nullptr;
+    if (!offsets || !element) return make_unknown_layout_shape(types, type);
     return std::make_unique<HashTableShape>(element, rust_table_id(types, types.of(element)), *offsets);
   }
   if (name == "alloc::collections::linked_list::LinkedList") {
     auto list = offsets_of(types, type.die, {"head", "tail", "len"});
     auto node = offsets_of(types, first_pointee(types, type.die), {"next", "prev", "element"});
     return list && node ? std::make_unique<LinkedListShape>(element, named_storage(types, type), *list, *node)
-                        : nullptr;
+                        : make_unknown_layout_shape(types, type);
   }
   if (name == "alloc::collections::btree::map::BTreeMap") {
     auto map = offsets_of(types, type.die, {"node", "height", "length"});
-    return map ? std::make_unique<BTreeShape>(first_pointee(types, type.die), *map) : nullptr;
+    return map ? std::make_unique<BTreeShape>(first_pointee(types, type.die), *map)
+               : make_unknown_layout_shape(types, type);
   }
   return nullptr;
 }

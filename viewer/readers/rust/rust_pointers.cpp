@@ -3,6 +3,7 @@
 #include "names/brackets.h"
 #include "names/type_names.h"
 #include "readers/dwarf/standard_library.h"
+#include "readers/dwarf/unknown_layout.h"
 
 namespace heapscope::readers::native {
 namespace {
@@ -139,7 +140,7 @@ ShapePointer make_rust_pointer_shape(TypeTable& types, NativeType& type) {
   bool is_strong = name == "alloc::rc::Rc" || name == "alloc::sync::Arc";
   if (!is_strong && name != "alloc::rc::Weak" && name != "alloc::sync::Weak") return nullptr;
   std::optional<Found> pointer = types.find_member(type.die, {"pointer"});
-  if (!pointer) return nullptr;
+  if (!pointer) return make_unknown_layout_shape(types, type);
   return std::make_unique<CountedPointerShape>(
       is_strong ? Strength::kStrong : Strength::kWeak, pointer->offset,
       describe_pointee(types, pointer->type, first_type_argument(type.die), argument));
