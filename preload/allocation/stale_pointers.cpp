@@ -37,6 +37,16 @@ bool is_untouched(uintptr_t page) {
   return faults_so_far() != faults;
 }
 
+// A buffer of moderate size tends to come back again and again. Reading it takes faults only the first time, where
+// testing and discarding would take one each time.
+bool is_recurring_buffer(uintptr_t address, size_t size) {
+  constexpr size_t kLargest = 128 << 10;
+  static std::atomic<uintptr_t> recent_pages[251];
+  const uintptr_t page = address / kPageSize;
+  return size <= kLargest &&
+         recent_pages[page % std::size(recent_pages)].exchange(page, std::memory_order_relaxed) == page;
+}
+
 }  // namespace
 
 // After an untouched page, the rest of a block is nearly always untouched too, and the kernel clears it at next to no
@@ -48,11 +58,12 @@ void clear_large(char* begin, size_t size) {
   }
   auto address = reinterpret_cast<uintptr_t>(begin);
   const uintptr_t end = address + size, last_page = page_start(end);
+  const bool may_discard = size >= kPagesWorthDiscarding * kPageSize && !is_recurring_buffer(address, size);
   for (size_t clean_pages = 0; address < end; address = page_start(address) + kPageSize) {
     const bool is_test_due =
         clean_pages == 1 || (clean_pages >= kPagesWorthDiscarding && std::has_single_bit(clean_pages));
-    if (is_test_due && last_page - address >= kPagesWorthDiscarding * kPageSize && is_untouched(address) &&
-        system_call(SYS_madvise, address, last_page - address, MADV_DONTNEED) == 0) {
+    if (may_discard && is_test_due && last_page - address >= kPagesWorthDiscarding * kPageSize &&
+        is_untouched(address) && system_call(SYS_madvise, address, last_page - address, MADV_DONTNEED) == 0) {
       address = last_page;
     }
     clean_pages = clear_if_dirty(address, std::min(page_start(address) + kPageSize, end)) ? clean_pages + 1 : 0;
