@@ -59,7 +59,7 @@ TEST_CASE("a program without the address space for its rings runs, and its trace
   check_says(not_seen_in(recording), "no memory");
 }
 
-TEST_CASE("dlmopen, and glibc's allocator beside another, are named") {
+TEST_CASE("dlmopen, and glibc's allocator beside another, are named and leave the trace incomplete") {
   const Scratch scratch;
   const auto check = [&](const std::string& body, const std::string& libraries, const std::string& cause) {
     const std::string source = scratch.write(
@@ -68,6 +68,7 @@ TEST_CASE("dlmopen, and glibc's allocator beside another, are named") {
     const Recording recording = record(scratch, {compile(scratch, source, "cc $SRC -o $OUT " + libraries)});
     CHECK(recording.outcome.status == 0);
     check_says(not_seen_in(recording), cause);
+    CHECK(recording.ask("summary")["complete"] == false);
   };
   // The plugin is found by the program's RUNPATH.
   compile(scratch, scratch.write("plugin.c", "int plugin;"),

@@ -17,7 +17,7 @@ constexpr trace::Time kLongestGap = 1'000'000'000;
 std::string describe_fault(protocol::Fault fault) {
   switch (fault) {
     case protocol::Fault::kNoMemory:
-      return "there was no memory for another thread's ring";
+      return "there was no memory for the tracer's rings or tables, as under a low `ulimit -v`";
     case protocol::Fault::kTooManyThreads:
       return fmt::format("it had more than {} threads at once", protocol::kMaxRings);
     case protocol::Fault::kTooManyModules:
@@ -114,6 +114,10 @@ void TracedProcess::apply_own(const RingEvent& event) {
       if (is_left_out_) return;
       if (event.as<protocol::Note>().severity == protocol::Severity::kUntraced) {
         untraced_reason_ = event.text<protocol::Note>();
+        return;
+      }
+      if (event.as<protocol::Note>().severity == protocol::Severity::kMissed) {
+        missed_ = event.text<protocol::Note>();
         return;
       }
       return recording_.catalog.add_note(id_, event.text<protocol::Note>());
@@ -291,6 +295,7 @@ void TracedProcess::finish() {
   report_faults();
   trace::Process& process = recording_.catalog.edit_process(id_);
   process.end = recording_.now();
+  if (process.fault.empty()) process.fault = missed_;
   if (!untraced_reason_.empty() && !memory_->has_allocated()) {
     process.untraced_reason = untraced_reason_;
   } else if (!untraced_reason_.empty()) {

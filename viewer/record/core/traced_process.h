@@ -136,6 +136,7 @@ class TracedProcess {
   std::optional<uint32_t> held_ring_;
   std::optional<int> exit_status_;
   std::string untraced_reason_;
+  std::string missed_;  // becomes its fault only at the end, since a process with a fault gets no more snapshots
   std::optional<trace::Time> held_up_since_;
   uint64_t last_resident_size_ = 0;
   bool is_stopped_ = false;
