@@ -1,1 +1,1 @@
-heapscope_test(leaks system)
+heapscope_test(leaks system heapscope_platform)

@@ -1,1 +1,1 @@
-heapscope_part(platform heapscope_support heapscope_protocol)
+heapscope_part(platform heapscope_support heapscope_protocol absl::flat_hash_set)

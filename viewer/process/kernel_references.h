@@ -10,6 +10,7 @@ namespace heapscope::process {
 struct KernelReferences {
   std::string holder;  // "an epoll set"
   std::vector<uint64_t> words;
+  std::string note;  // for the user, if the kernel has more than it shows
 };
 
 // Empty if the process's descriptors cannot be listed.

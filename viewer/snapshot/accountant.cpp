@@ -2,18 +2,12 @@
 
 #include <algorithm>
 
-#include "support/text.h"
-
 namespace heapscope::snapshot {
 namespace {
 
 uint64_t bytes_on_page(Range range, uint64_t page) {
   const uint64_t begin = std::max(range.begin, page), end = std::min(range.end, page + kPageSize);
   return begin < end ? end - begin : 0;
-}
-
-bool is_tracers_file(std::string_view path) {
-  return base_name(path).starts_with("libheapscope.so") || path.starts_with("/memfd:heapscope");
 }
 
 }  // namespace
@@ -77,17 +71,32 @@ void Accountant::assign(Range range, trace::Use use, trace::StackId stack, trace
   }
 }
 
-void Accountant::assign_files() {
+void Accountant::assign_area(const Area& area) {
+  using trace::Use;
+  switch (area.owner) {
+    case Owner::kTracer:
+      return assign(area.range, Use::kTracer);
+    case Owner::kAllocator:
+      return assign(area.range, Use::kFreePages);
+    case Owner::kStack:
+    case Owner::kFinishedStack:
+      return assign(area.range, Use::kStacks);
+    case Owner::kAllocatorState:
+    case Owner::kModuleData:
+      return assign(area.range, Use::kGlobals, 0, catalog_.intern(area.module.file->path()));
+    case Owner::kProgramMapping:
+      return assign(area.range, Use::kMapped, area.stack);
+    default:
+      return;
+  }
+}
+
+// Only the sum of a file's mapping is known, and not its pages.
+void Accountant::add_files() {
   using trace::Use;
   RangeSet data;
-  for (const process::LoadedModule& module : layout_.modules) {
-    const std::string& path = module.file->path();
-    for (const symbols::Segment& segment : module.file->segments()) {
-      if (!segment.writable) continue;
-      const Range range = {round_down(module.bias + segment.begin, kPageSize), module.bias + segment.end};
-      data.add(range);
-      is_tracers_file(path) ? assign(range, Use::kTracer) : assign(range, Use::kGlobals, 0, catalog_.intern(path));
-    }
+  for (const Area& area : layout_.space.areas) {
+    if (area.owner == Owner::kModuleData) data.add({round_down(area.range.begin, kPageSize), area.range.end});
   }
   for (const process::KernelMapping& mapping : pages_.mappings()) {
     if (mapping.is_anonymous || mapping.resident_bytes == 0) continue;
@@ -99,67 +108,21 @@ void Accountant::assign_files() {
   }
 }
 
-// A thread's stack has its guard below it, and ends with the descriptor that its thread pointer points to.
-void Accountant::assign_stacks() {
-  constexpr uint64_t kLargestGuard = 64 << 10, kDescriptorBytes = 2304;
-  std::vector<uint64_t> pointers = layout_.thread_pointers;
-  std::sort(pointers.begin(), pointers.end());
-  const process::KernelMapping* below = nullptr;
-  for (const process::KernelMapping& mapping : pages_.mappings()) {
-    const auto pointer = std::lower_bound(pointers.begin(), pointers.end(), mapping.range.begin);
-    const bool has_guard = below != nullptr && below->range.end == mapping.range.begin && below->is_anonymous &&
-                           !below->is_accessible && below->range.size() <= kLargestGuard;
-    if (pointer != pointers.end() && mapping.range.contains(*pointer)) {
-      assign({mapping.range.begin, *pointer + kDescriptorBytes}, trace::Use::kStacks);
-    } else if (mapping.name == "[stack]" || has_guard) {
-      assign(mapping.range, trace::Use::kStacks);
-    }
-    below = &mapping;
-  }
-}
-
-// Besides the one behind brk, glibc has heaps of 64 MiB at multiples of that, which it makes accessible as they grow.
-void Accountant::assign_glibc_heaps() {
-  constexpr uint64_t kHeapBytes = 64 << 20;
-  const std::vector<process::KernelMapping>& mappings = pages_.mappings();
-  for (auto mapping = mappings.begin(); mapping != mappings.end(); ++mapping) {
-    if (mapping->name == "[heap]") assign(mapping->range, trace::Use::kFreePages);
-    if (!mapping->is_anonymous || !mapping->is_writable || mapping->resident_bytes == 0) continue;
-    const auto above = std::next(mapping);
-    const bool has_reserve = above != mappings.end() && above->range.begin == mapping->range.end &&
-                             !above->is_accessible && above->range.end % kHeapBytes == 0;
-    for (uint64_t base = round_up(mapping->range.begin, kHeapBytes); base < mapping->range.end; base += kHeapBytes) {
-      const Range heap = {base, std::min(base + kHeapBytes, mapping->range.end)};
-      if (has_reserve ||
-          (heap.size() == kHeapBytes && (mapping->range.begin % kHeapBytes == 0 || holds_blocks(heap)))) {
-        assign(heap, trace::Use::kFreePages);
-      }
-    }
-  }
-}
-
 bool Accountant::holds_blocks(Range range) {
   bool found = false;
   pages_.for_each(range, [&](uint64_t /*page*/, uint16_t used) { found |= used != 0; });
   return found;
 }
 
-// The kernel merges neighbouring mappings of different owners, so each page goes to the first step that knows it.
+// A page that two areas share goes to the first.
 void Accountant::finish(trace::ResidentAccount& account) {
   using trace::Use;
   for (const process::KernelMapping& mapping : pages_.mappings()) {
     account.resident_bytes += mapping.resident_bytes;
     if (mapping.is_anonymous) unassigned_.add(mapping.range);
   }
-  for (const Region& region : layout_.regions) {
-    const Range range = {region.begin, region.end};
-    if (region.owner == RegionOwner::kProgram) assign(range, Use::kMapped, region.stack);
-    if (region.owner == RegionOwner::kAllocator) assign(range, Use::kFreePages);
-    if (region.owner == RegionOwner::kTracer) assign(range, Use::kTracer);
-  }
-  assign_files();
-  assign_stacks();
-  assign_glibc_heaps();
+  for (const Area& area : layout_.space.areas) assign_area(area);
+  add_files();
   for (const process::KernelMapping& mapping : pages_.mappings()) {
     // Another allocator may have made its system calls without the C library, or before an attach.
     const bool is_heap = !layout_.uses_glibc_malloc && holds_blocks(mapping.range);

@@ -8,16 +8,14 @@
 #include <vector>
 
 #include "process/resident_pages.h"
-#include "snapshot/stopped_process.h"
+#include "snapshot/address_space.h"
 #include "trace/model/catalog.h"
 
 namespace heapscope::snapshot {
 
 // What the recorder knows about a process's memory, apart from its blocks.
 struct MemoryLayout {
-  std::vector<Region> regions;
-  std::vector<process::LoadedModule> modules;
-  std::vector<uint64_t> thread_pointers;  // of threads other than the first, also of ended ones
+  AddressSpace space;
   bool uses_glibc_malloc = true;
   bool knows_every_block = true;
 };
@@ -39,9 +37,8 @@ class Accountant {
   Range extent_of(uint64_t address, uint64_t size, uint64_t slack) const;
   trace::ResidentShare& share(trace::Use use, trace::StackId stack = 0, trace::StringId name = 0);
   void assign(Range range, trace::Use use, trace::StackId stack = 0, trace::StringId name = 0);
-  void assign_files();
-  void assign_stacks();
-  void assign_glibc_heaps();
+  void assign_area(const Area& area);
+  void add_files();
   bool holds_blocks(Range range);
 
   process::ResidentPages& pages_;

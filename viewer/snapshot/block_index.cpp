@@ -67,6 +67,7 @@ void BlockIndex::cut_into_extents(std::span<const trace::Block> blocks) {
 
 void BlockIndex::add_chunk(uint64_t base, uint32_t first, uint32_t last) {
   hashed_chunks_[hash_of_chunk(base)] = 1;
+  if (extents_[last - 1].end() == base + kChunkSize) hashed_chunks_[hash_of_chunk(base + kChunkSize)] = 1;
   if (zones_[base >> kZoneShift] == 0) {
     zones_[base >> kZoneShift] = static_cast<uint16_t>(chunks_.size() / kChunks);
     chunks_.resize(chunks_.size() + kChunks);

@@ -58,6 +58,12 @@ const LoadedModule* Heap::module_at(uint64_t address) const {
   return found != module_ranges_.end() && found->range.contains(address) ? found->module : nullptr;
 }
 
+const CallStack& Heap::call_stack_of(const StoppedThread& thread) {
+  const auto [entry, is_new] = call_stacks_.try_emplace(&thread);
+  if (is_new) entry->second = unwind(process_, memory_, thread);
+  return entry->second;
+}
+
 bool Heap::claim(NodeId block) {
   if (claimed_[block]) return false;
   claimed_[block] = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +14,7 @@
 
 #include "process/cached_memory.h"
 #include "snapshot/block_index.h"
+#include "snapshot/call_stack.h"
 #include "snapshot/stopped_process.h"
 #include "snapshot/word_set.h"
 #include "trace/model/catalog.h"
@@ -40,6 +42,7 @@ class Heap {
   const StoppedProcess& process() const { return process_; }
   trace::Catalog& catalog() { return catalog_; }
   const CachedMemory& memory() const { return memory_; }
+  CachedMemory& memory() { return memory_; }
   const BlockIndex& index() const { return index_; }
 
   // Memory, cached. What cannot be read gives nothing.
@@ -58,6 +61,7 @@ class Heap {
     return address <= BlockIndex::kAddressMask ? index_.find(address) : trace::kNoNode;
   }
   const LoadedModule* module_at(uint64_t address) const;
+  const CallStack& call_stack_of(const StoppedThread& thread);  // one of the process's, unwound on first use
 
   // The first reader to claim a block describes it; later ones get false and leave it alone.
   bool claim(NodeId block);
@@ -112,6 +116,7 @@ class Heap {
   CachedMemory memory_;
   BlockIndex index_;
   std::vector<ModuleRange> module_ranges_;  // by address
+  absl::node_hash_map<const StoppedThread*, CallStack> call_stacks_;
 
   std::vector<std::string> notes_;
   std::vector<bool> claimed_;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "snapshot/finished_threads.h"
 #include "snapshot/heap.h"
 #include "snapshot/roots.h"
 #include "snapshot/word_scan.h"
@@ -18,17 +19,18 @@ void Inspector::type_stacks(std::span<const trace::StackId> stacks, std::span<sy
 }
 
 Inspection Inspector::inspect(StoppedProcess process, const std::function<void()>& let_go) {
+  AddressSpace space = divide_address_space(process);
+  add_stacks_of_finished_threads(process, space, catalog_);
   Heap heap(std::move(process), catalog_);
   ScannedEdges scanned;
   if (!heap.blocks().empty()) {
     for (const auto& reader : readers_) reader->read(heap);
-    add_other_roots(heap);
-    scanned = scan_words(heap, find_root_ranges(heap));
+    scanned = scan_words(heap, Roots(heap, space).ranges());
     for (const auto& reader : readers_) reader->review(heap, scanned);
   }
   let_go();
   std::vector<std::string> notes = heap.notes();
-  return {std::move(heap).finish(std::move(scanned)), std::move(notes)};
+  return {std::move(heap).finish(std::move(scanned)), std::move(notes), std::move(space)};
 }
 
 }  // namespace heapscope::snapshot

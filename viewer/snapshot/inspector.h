@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "snapshot/address_space.h"
 #include "snapshot/stopped_process.h"
 #include "trace/model/catalog.h"
 #include "trace/model/snapshot.h"
@@ -19,6 +20,7 @@ inline constexpr uint64_t kInspectionBytesPerBlock = 100;
 struct Inspection {
   trace::Snapshot snapshot;        // without its `info`
   std::vector<std::string> notes;  // on what could not be understood
+  AddressSpace space;
 };
 
 // Builds memory graphs. It is called only while no other thread uses its catalog or a ModuleFile that it is given, and

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "snapshot/reading.h"
 #include "support/parallel.h"
 
 namespace heapscope::snapshot {
@@ -137,7 +138,11 @@ class Sieve {
     for (size_t i = 0; i < candidates.size(); i++) {
       const auto [slot, address, from] = candidates[i];
       const BlockIndex::Extent* target = BlockIndex::extent_at(address, firsts[i]);
-      if (target == nullptr) continue;
+      if (target == nullptr) {
+        const NodeId ended = block_ending_at(heap_, address);
+        if (ended != trace::kNoNode) found_.push_back({slot, from, ended});
+        continue;
+      }
       if (repeats_ == Repeats::kFilter) {
         if (!filter_.needs_every_edge(target->node)) seen_near(address) = {target->begin, target->size, from};
         if (filter_.is_repeat(from, target->node)) continue;

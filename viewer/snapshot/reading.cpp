@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 namespace heapscope::snapshot {
 
@@ -11,6 +13,40 @@ NodeId block_starting_at(const Heap& heap, uint64_t address, uint64_t size) {
   if (node == trace::kNoNode) return node;
   const trace::Block& block = heap.blocks()[node];
   return block.address == address && block.size >= size ? node : trace::kNoNode;
+}
+
+NodeId block_ending_at(const Heap& heap, uint64_t address) {
+  const NodeId node = heap.block_at(address - 1);
+  if (node == trace::kNoNode || heap.counts(node) != nullptr) return trace::kNoNode;
+  // The end of a pool's last block is where the pool goes on, and that of a stack is where the next mapping starts.
+  const trace::Block& block = heap.blocks()[node];
+  const bool stands_alone = (block.flags & (trace::kPoolBlock | trace::kThreadStack)) == 0;
+  return stands_alone && block.address + block.size == address ? node : trace::kNoNode;
+}
+
+NodeId block_held_by(const Heap& heap, uint64_t word) {
+  const NodeId node = heap.block_at(word & BlockIndex::kAddressMask);
+  return node != trace::kNoNode ? node : block_ending_at(heap, word & BlockIndex::kAddressMask);
+}
+
+bool has_pointer_to_block(const Heap& heap, std::span<const std::byte> bytes) {
+  for (size_t at = 0; at + kWordSize <= bytes.size(); ++at) {
+    uint64_t word = 0;
+    std::memcpy(&word, &bytes[at], sizeof word);
+    if (word != 0 && heap.block_at(word) != trace::kNoNode) return true;
+  }
+  return false;
+}
+
+bool points_at_block(Heap& heap, Range range) {
+  std::array<std::byte, kPageSize> window;
+  for (const Range part : range.size() > kPageSize ? heap.memory().written_parts(range) : std::vector{range}) {
+    for (uint64_t begin = part.begin; begin + kWordSize <= part.end; begin += window.size() - (kWordSize - 1)) {
+      const std::span bytes(window.data(), std::min<uint64_t>(window.size(), part.end - begin));
+      if (heap.read(begin, bytes) && has_pointer_to_block(heap, bytes)) return true;
+    }
+  }
+  return false;
 }
 
 const LoadedModule* module_named(const Heap& heap, std::string_view file_name_prefix) {

@@ -18,6 +18,16 @@ inline uint32_t half_word_at(Heap& heap, uint64_t address) { return heap.read<ui
 // The block that starts at the address and has at least this size, or kNoNode.
 NodeId block_starting_at(const Heap& heap, uint64_t address, uint64_t size = 0);
 
+// The block without a count whose end this address is, or kNoNode. C allows such a pointer, and `new T[0]` gives one.
+NodeId block_ending_at(const Heap& heap, uint64_t address);
+
+// The block that a word of unknown meaning keeps alive, whatever its high bits are, or kNoNode.
+NodeId block_held_by(const Heap& heap, uint64_t word);
+
+// Whether any eight of these bytes are the address of a block, since a packed struct aligns none.
+bool has_pointer_to_block(const Heap& heap, std::span<const std::byte> bytes);
+bool points_at_block(Heap& heap, Range range);
+
 const LoadedModule* module_named(const Heap& heap, std::string_view file_name_prefix);
 
 // The symbol that covers the address; empty if there is none.

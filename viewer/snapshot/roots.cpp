@@ -1,189 +1,126 @@
 #include "snapshot/roots.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "snapshot/glibc.h"
+#include "platform/glibc/libraries.h"
+#include "snapshot/reading.h"
 
 namespace heapscope::snapshot {
 namespace {
 
 using trace::RootKind;
 
-constexpr Range kAllMemory{0, UINT64_MAX};
-
-std::string thread_label(const StoppedProcess& process, const StoppedThread& thread) {
-  if (thread.tid == process.pid) return "the main thread";
-  return thread.name.empty() ? fmt::format("thread {}", thread.tid)
-                             : fmt::format("thread {} ({})", thread.tid, thread.name);
+std::string name_of_mapping(const trace::Catalog& catalog, trace::StackId stack) {
+  for (; stack != 0; stack = catalog.stacks[stack].caller) {
+    const std::vector<trace::Location>& locations = catalog.frames[catalog.stacks[stack].frame].locations;
+    if (!locations.empty() && locations.front().function != 0) {
+      return "memory mapped in " + catalog.text(locations.front().function);
+    }
+  }
+  return "memory that the program mapped";
 }
 
-std::vector<Range> writable_data(const LoadedModule& module) {
-  std::vector<Range> data;
-  for (const symbols::Segment& segment : module.file->segments()) {
-    if (segment.writable) data.push_back({module.bias + segment.begin, module.bias + segment.end});
-  }
-  return data;
-}
-
-// Gives out the readable memory, each byte to the first step that asks for it. The kernel merges neighbouring mappings
-// of different owners, so nothing is decided for a mapping as a whole. What no step knows is a root.
-class RootFinder {
- public:
-  explicit RootFinder(Heap& heap) : heap_(heap), process_(heap.process()) {
-    for (const Mapping& mapping : heap.memory().mappings()) {
-      // A file that is mapped for reading cannot hold an address of this run; other memory may have been sealed.
-      if (mapping.readable && (mapping.writable || !mapping.shared)) unassigned_.add(mapping.range);
-    }
-  }
-
-  std::vector<RootRange> find() && {
-    for (const Region& region : process_.regions) {
-      if (region.owner == RegionOwner::kTracer) unassigned_.take({region.begin, region.end});
-      if (region.owner == RegionOwner::kAllocator) assign_to_allocator({region.begin, region.end});
-    }
-    assign_threads();
-    for (const LoadedModule& module : process_.modules) assign_module(module);
-    for (const Region& region : process_.regions) assign_region(region);
-    for (const LoadedModule& module : process_.modules) {
-      if (glibc::is_loader(module)) assign_finished_threads(module);
-    }
-    for (const Mapping& mapping : heap_.memory().mappings()) assign_mapping(mapping);
-    return std::move(roots_);
-  }
-
- private:
-  void assign(Range range, RootKind kind, const std::string& name, trace::ModuleId only_of = 0) {
-    for (const Range part : unassigned_.take(range)) roots_.push_back({part, kind, name, only_of});
-  }
-
-  void assign_to_allocator(Range range) {
-    if (process_.has_unknown_blocks) return assign(range, RootKind::kUntracedHeap, "blocks from before the trace");
-    unassigned_.take(range);
-  }
-
-  void assign_threads() {
-    // It is only an estimate of the static thread-local storage, but what lies beside that is a root as well.
-    constexpr uint64_t kSpareStorage = 2048;
-    uint64_t storage = kSpareStorage;
-    for (const LoadedModule& module : process_.modules) storage += round_up(module.file->tls_size(), 64);
-
-    for (const StoppedThread& thread : process_.threads) {
-      const std::string label = thread_label(process_, thread);
-      const auto descriptor = glibc::read_thread_descriptor(heap_, thread.thread_pointer);
-      Range stack = descriptor ? descriptor->stack : Range{};
-      const Mapping* mapping = heap_.memory().mapping_at(thread.stack_pointer);
-      if (mapping != nullptr && mapping->name == "[stack]") stack = mapping->range;
-
-      // On an alternate or a coroutine's stack, nothing says how much of the thread's own is in use.
-      if (stack.contains(thread.stack_pointer) && !glibc::may_run_on_carved_stack(heap_, thread, stack)) {
-        unassigned_.take({stack.begin, thread.stack_pointer});
-      }
-      if (const Mapping* home = heap_.memory().mapping_at(thread.thread_pointer); home && descriptor) {
-        const uint64_t size = std::min(storage, thread.thread_pointer - home->range.begin);
-        assign({thread.thread_pointer - size, descriptor->range.end}, RootKind::kThreadLocal,
-               "thread-local storage of " + label);
-      }
-      assign(stack, RootKind::kStack, "stack of " + label);
-    }
-  }
-
-  void assign_module(const LoadedModule& module) {
-    const bool is_libc = glibc::is_libc(module);
-    // A separate allocator's lists and the unwinder's saved registers point at blocks that are not theirs.
-    const bool has_stale_pointers =
-        (module.id == process_.allocator_module && !is_libc && &module != &process_.modules[0]) ||
-        file_name(module).starts_with("libunwind");
-    for (const Range data : writable_data(module)) {
-      if (file_name(module).starts_with("libheapscope")) unassigned_.take(data);
-      if (const auto arena = is_libc ? glibc::find_main_arena(heap_, data) : std::nullopt) unassigned_.take(*arena);
-      assign(data, RootKind::kGlobal, "", has_stale_pointers ? module.id : 0);
-    }
-    for (const symbols::Segment& segment : module.file->segments()) {
-      unassigned_.take({module.bias + round_down(segment.begin, kPageSize), module.bias + segment.end});
-    }
-  }
-
-  void assign_region(const Region& region) {
-    if (region.owner != RegionOwner::kProgram) return;
-    const trace::Catalog& catalog = heap_.catalog();
-    std::string name = "memory that the program mapped";
-    for (trace::StackId stack = region.stack; stack != 0; stack = catalog.stacks[stack].caller) {
-      const std::vector<trace::Location>& locations = catalog.frames[catalog.stacks[stack].frame].locations;
-      if (locations.empty() || locations.front().function == 0) continue;
-      name = "memory mapped in " + catalog.text(locations.front().function);
-      break;
-    }
-    assign({region.begin, region.end}, RootKind::kMapping, name);
-  }
-
-  // glibc keeps the stack of a finished thread for the next one, and in it the result until the thread is joined.
-  void assign_finished_threads(const LoadedModule& loader) {
-    for (const Range data : writable_data(loader)) {
-      for (const glibc::ThreadDescriptor& thread : glibc::find_finished_threads(heap_, data)) {
-        if (!thread.collected) assign(thread.range, RootKind::kThreadLocal, "a thread that was never joined");
-        unassigned_.take(thread.stack);
-      }
-    }
-  }
-
-  void assign_mapping(const Mapping& mapping) {
-    if (!mapping.readable || mapping.name.starts_with("/memfd:heapscope")) return;
-    if (mapping.name == "[heap]") return assign_to_allocator(mapping.range);
-    if (mapping.name == "[stack]") return assign(mapping.range, RootKind::kStack, "stack of the main thread");
-    if (!mapping.anonymous) {
-      if (mapping.writable) assign(mapping.range, RootKind::kMapping, "a mapped file");
-      return;
-    }
-    if (mapping.name == "[vdso]" || mapping.name == "[vsyscall]") return;
-    for (const Range part : unassigned_.take(mapping.range)) {
-      RangeSet rest;
-      rest.add(part);
-      if (!process_.has_unknown_blocks) {
-        for (const Range arena : glibc::find_arena_heaps(heap_, part)) rest.take(arena);
-      }
-      for (const Range range : rest.take(kAllMemory)) roots_.push_back({range, RootKind::kMapping, "anonymous memory"});
-    }
-  }
-
-  Heap& heap_;
-  const StoppedProcess& process_;
-  RangeSet unassigned_;
-  std::vector<RootRange> roots_;
-};
-
-void add_root_of_words(Heap& heap, RootKind kind, const std::string& name, const std::vector<uint64_t>& words) {
-  for (const uint64_t word : words) {
-    const NodeId block = heap.block_at(word & BlockIndex::kAddressMask);
-    if (block != trace::kNoNode) heap.add_edge(heap.add_root(kind, name), 0, block, 0, trace::Strength::kUnknown);
-  }
+// A separate allocator's lists and an unwinder's saved registers point at blocks that are not theirs.
+bool has_stale_pointers(const StoppedProcess& process, const LoadedModule& module) {
+  const bool is_separate = module.id != process.modules[0].id && !platform::glibc::is_libc(module.file->path());
+  return (module.id == process.allocator_module && is_separate) || file_name(module).starts_with("libunwind");
 }
 
 }  // namespace
 
-std::vector<RootRange> find_root_ranges(Heap& heap) { return RootFinder(heap).find(); }
+Roots::Roots(Heap& heap, const AddressSpace& space) : heap_(heap) {
+  for (const std::string& note : space.notes) heap.note(note);
+  for (const Mapping& mapping : heap.memory().mappings()) {
+    // A file that is mapped for reading cannot hold an address of this run; other memory may have been sealed.
+    if (mapping.readable && (mapping.writable || !mapping.shared)) unassigned_.add(mapping.range);
+  }
+  for (const Range link : space.thread_lists.links) heap.explain(link.begin, link.size());
+  for (const StoppedThread& stopped : heap.process().threads) {
+    ThreadRoots& thread = threads_.emplace_back(heap, stopped);
+    unassigned_.take(thread.unused_stack());
+    assign({.range = thread.storage(), .thread = &thread});
+    assign({.range = thread.stack(), .thread = &thread});
+    thread.add_registers();
+  }
+  assign_finished_threads(space.thread_lists);
+  for (const Area& area : space.areas) assign_area(area);
+  add_kernel_references();
+  add_blocks_of_loader();
+}
+
+void Roots::assign(const RootRange& root) {
+  for (const Range part : unassigned_.take(root.range)) ranges_.emplace_back(root).range = part;
+}
+
+void Roots::assign_area(const Area& area) {
+  const StoppedProcess& process = heap_.process();
+  const Mapping* mapping = heap_.memory().mapping_at(area.range.begin);
+  switch (area.owner) {
+    case Owner::kAllocator:
+      if (process.has_unknown_blocks) assign({area.range, RootKind::kUntracedHeap, "blocks from before the trace"});
+      return;
+    case Owner::kStack: {
+      const bool is_main = mapping != nullptr && mapping->name == "[stack]";
+      return assign({area.range, RootKind::kStack, is_main ? "stack of the main thread" : "stack of a new thread"});
+    }
+    case Owner::kModuleData:
+      return assign({area.range, RootKind::kGlobal, "", has_stale_pointers(process, area.module) ? area.module.id : 0});
+    case Owner::kProgramMapping:
+      return assign({area.range, RootKind::kMapping, name_of_mapping(heap_.catalog(), area.stack)});
+    case Owner::kFile:
+      if (mapping != nullptr && mapping->writable) assign({area.range, RootKind::kMapping, "a mapped file"});
+      return;
+    case Owner::kUnknown:
+      return assign({area.range, RootKind::kMapping, "anonymous memory"});
+    default:
+      return;
+  }
+}
+
+// Of a finished thread only the descriptor is in use, which has its result.
+void Roots::assign_finished_threads(const platform::glibc::ThreadLists& lists) {
+  for (const platform::glibc::Thread& thread : lists.threads) {
+    if (thread.state != platform::glibc::Thread::State::kJoinable) continue;
+    const NodeId stack = heap_.block_at(thread.descriptor.begin);
+    if (stack != trace::kNoNode && (heap_.blocks()[stack].flags & trace::kThreadStack) != 0) {
+      heap_.explain(thread.stack.begin, thread.descriptor.begin - thread.stack.begin);
+      held_by_finished_threads_.push_back(heap_.block_at(thread.storage_table));
+    } else {
+      assign({thread.descriptor, RootKind::kThreadLocal, "a thread that was never joined"});
+    }
+  }
+  std::sort(held_by_finished_threads_.begin(), held_by_finished_threads_.end());
+}
+
+void Roots::add_kernel_references() {
+  for (const process::KernelReferences& references : heap_.process().kernel_references) {
+    if (!references.note.empty()) heap_.note(references.note);
+    for (const uint64_t word : references.words) {
+      const NodeId block = block_held_by(heap_, word);
+      if (block == trace::kNoNode) continue;
+      heap_.add_edge(heap_.add_root(RootKind::kRuntime, references.holder), 0, block, 0, trace::Strength::kUnknown);
+    }
+  }
+}
+
+void Roots::add_blocks_of_loader() {
+  const std::vector<LoadedModule>& modules = heap_.process().modules;
+  const auto loader = std::find_if(modules.begin(), modules.end(), [](const LoadedModule& module) {
+    return platform::glibc::is_loader(module.file->path());
+  });
+  if (loader == modules.end()) return;
+  for (NodeId block = 0; block < heap_.blocks().size(); block++) {
+    const trace::Block& made = heap_.blocks()[block];
+    if (allocating_module(heap_.catalog(), made) != loader->id || (made.flags & trace::kThreadStack) != 0 ||
+        std::binary_search(held_by_finished_threads_.begin(), held_by_finished_threads_.end(), block)) {
+      continue;
+    }
+    heap_.add_edge(heap_.add_root(RootKind::kLoader, "the dynamic loader"), 0, block, 0, trace::Strength::kUnknown);
+  }
+}
 
 trace::ModuleId allocating_module(const trace::Catalog& catalog, const trace::Block& block) {
   return catalog.frames[catalog.stacks[block.stack].frame].module;
-}
-
-void add_other_roots(Heap& heap) {
-  const StoppedProcess& process = heap.process();
-  for (const StoppedThread& thread : process.threads) {
-    std::vector<uint64_t> words = thread.registers;
-    words.insert(words.end(), {thread.stack_pointer, thread.thread_pointer});  // a stack may be a block
-    add_root_of_words(heap, RootKind::kRegisters, "registers of " + thread_label(process, thread), words);
-  }
-  for (const auto& [holder, words] : process.kernel_references)
-    add_root_of_words(heap, RootKind::kRuntime, holder, words);
-
-  const auto loader = std::find_if(process.modules.begin(), process.modules.end(), glibc::is_loader);
-  if (loader == process.modules.end()) return;
-  for (NodeId block = 0; block < heap.blocks().size(); block++) {
-    if (allocating_module(heap.catalog(), heap.blocks()[block]) != loader->id) continue;
-    heap.add_edge(heap.add_root(RootKind::kLoader, "the dynamic loader"), 0, block, 0, trace::Strength::kUnknown);
-  }
 }
 
 }  // namespace heapscope::snapshot

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "snapshot/pointer_search.h"
+#include "snapshot/reading.h"
 #include "support/parallel.h"
 
 namespace heapscope::snapshot {
@@ -26,7 +27,7 @@ void append_root(std::vector<Extent>& extents, const Heap& heap, Range range, ui
 }
 
 void scan_roots(Heap& heap, std::span<const RootRange> roots) {
-  // Which variable a word of a module's data belongs to is not known yet, so neither is what repeats.
+  // Which variable or frame a word belongs to is not known yet, so neither is what repeats.
   std::vector<Extent> variables, others;
   for (uint32_t index = 0; index < roots.size(); index++) {
     append_root(roots[index].name.empty() ? variables : others, heap, roots[index].range, index);
@@ -43,7 +44,9 @@ void scan_roots(Heap& heap, std::span<const RootRange> roots) {
   for (const auto& [slot, index, to] : pointers) {
     const RootRange& root = roots[index];
     if (root.only_of != 0 && allocating_module(heap.catalog(), heap.blocks()[to]) != root.only_of) continue;
-    if (root.name.empty()) {
+    if (root.thread != nullptr) {
+      nodes[index] = root.thread->root_of_word(slot, to);
+    } else if (root.name.empty()) {
       nodes[index] = heap.global_at(slot);
     } else if (nodes[index] == kNoNode) {
       nodes[index] = heap.add_root(root.kind, root.name);
@@ -83,13 +86,42 @@ ScannedEdges scan_blocks(Heap& heap) {
   return scanned;
 }
 
+// `new T[0]` of a class with a destructor allocates only its count, and returns the end of that. Where blocks have no
+// headers, the next block starts there. That one needs a pointer of its own, so any further one may be the array's.
+void hold_empty_arrays(Heap& heap, const ScannedEdges& scanned) {
+  const std::span<const trace::Block> blocks = heap.blocks();
+  absl::flat_hash_map<NodeId, std::vector<NodeId>> holders;  // of each block that follows such an array
+  for (NodeId next = 1; next < blocks.size(); ++next) {
+    const trace::Block& array = blocks[next - 1];
+    if (array.size == kWordSize && array.address + kWordSize == blocks[next].address &&
+        block_ending_at(heap, blocks[next].address) == next - 1 && word_at(heap, array.address) == 0) {
+      holders[next];
+    }
+  }
+  if (holders.empty()) return;
+  const auto count = [&](NodeId from, NodeId to) {
+    if (const auto found = holders.find(to); found != holders.end()) found->second.push_back(from);
+  };
+  auto edge = scanned.edges.begin();
+  for (NodeId from = 0; from < blocks.size(); ++from) {
+    for (const auto end = edge + scanned.count[from]; edge != end; ++edge) count(from, edge->to);
+  }
+  for (const Heap::AddedEdge& added : heap.added_edges()) count(added.from, added.edge.to);
+  for (const auto& [next, from] : holders) {
+    if (from.size() < 2) continue;
+    for (const NodeId holder : from) heap.add_edge(holder, 0, next - 1, 0, Strength::kUnknown);
+  }
+}
+
 }  // namespace
 
 ScannedEdges scan_words(Heap& heap, std::span<const RootRange> roots) {
   scan_roots(heap, roots);
   // Whoever points at a pool's block points into the memory that the pool took it from.
   for (const auto [inner, outer] : heap.index().nestings()) heap.add_edge(inner, 0, outer, 0, Strength::kUnknown);
-  return scan_blocks(heap);
+  ScannedEdges scanned = scan_blocks(heap);
+  hold_empty_arrays(heap, scanned);
+  return scanned;
 }
 
 }  // namespace heapscope::snapshot

@@ -51,6 +51,7 @@ class SwiftToolchain {
       if (is_loaded()) break;
       const fs::path library = runtime.parent_path() / "../../libswiftDemangle.so";
       simplified_ = load_function<Namer>(library, "swift_demangle_getSimplifiedDemangledName");
+      complete_ = load_function<Namer>(library, "swift_demangle_getDemangledName");
       module_name_ = load_function<Namer>(library, "swift_demangle_getModuleName");
       // Where only the runtime is installed, its longer names have to do.
       if (simplified_ == nullptr) full_ = load_function<FullNamer>(runtime, "swift_demangle");
@@ -59,9 +60,12 @@ class SwiftToolchain {
     return is_loaded();
   }
 
-  // These two need a `load` that succeeded.
+  // These need a `load` that succeeded.
   std::string name_of(const std::string& symbol) const {
-    if (simplified_ != nullptr) return ask(simplified_, symbol);
+    return simplified_ != nullptr ? ask(simplified_, symbol) : signature_of(symbol);
+  }
+  std::string signature_of(const std::string& symbol) const {
+    if (full_ == nullptr) return complete_ != nullptr ? ask(complete_, symbol) : "";
     const std::unique_ptr<char, decltype(&std::free)> name(full_(symbol.c_str(), symbol.size(), nullptr, nullptr, 0),
                                                            std::free);
     return name ? name.get() : "";
@@ -95,6 +99,7 @@ class SwiftToolchain {
   fs::path last_offered_;
   bool has_searched_path_ = false;
   Namer simplified_ = nullptr;
+  Namer complete_ = nullptr;
   Namer module_name_ = nullptr;
   FullNamer full_ = nullptr;
 };
@@ -108,6 +113,11 @@ void offer_swift_runtime(const std::string& module_path) {
 }
 
 bool can_demangle_swift() { return swift_toolchain.load(); }
+
+std::string swift_signature(std::string_view symbol) {
+  if (!symbol.starts_with("$s") || !swift_toolchain.load()) return "";
+  return swift_toolchain.signature_of(std::string(symbol.substr(0, symbol.find('.'))));
+}
 
 std::optional<std::string> demangle_swift(std::string_view symbol) {
   if ((!symbol.starts_with("$s") && !symbol.starts_with("$S")) || !swift_toolchain.load()) return std::nullopt;

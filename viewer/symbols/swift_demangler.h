@@ -16,4 +16,7 @@ bool can_demangle_swift();
 // Nothing if it is no Swift symbol, or there is no toolchain.
 std::optional<std::string> demangle_swift(std::string_view symbol);
 
+// In full, with modules and types, as in "app.open(Swift.Int) -> ()". Empty where that gives nothing.
+std::string swift_signature(std::string_view symbol);
+
 }  // namespace heapscope::symbols

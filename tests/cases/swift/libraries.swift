@@ -3,6 +3,7 @@
 // case: clean runs option=--refcounts
 // case: sleeping clean
 // case: work cycle count=1 through=Debouncer,item
+// case: retained lost site=overRetain
 // Foundation, Dispatch and async code, with tasks and timers that are still waiting at exit.
 import Foundation
 
@@ -43,9 +44,12 @@ func useDispatch() {
     operations.addOperations([BlockOperation { _ = Array(0..<100) }], waitUntilFinished: true)
 }
 
+@inline(never) func overRetain() { _ = Unmanaged.passRetained(NSMutableData(length: 500)!) }
+
 @main struct Main {
     static func main() async throws {
         let mode = CommandLine.arguments[1], order = try useFoundation(), ledger = Ledger()
+        if mode == "retained" { overRetain() }
         useDispatch()
         let total = await withTaskGroup(of: Int.self) { group in
             for _ in 0..<20 { group.addTask { await ledger.add(order) } }

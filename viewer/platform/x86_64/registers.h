@@ -14,6 +14,12 @@ namespace heapscope::platform {
 inline constexpr uint64_t kRedZone = 128;
 inline constexpr size_t kStackPointerNumber = 7, kInstructionPointerNumber = 16;  // in FrameRegisters
 
+// Whether a function finds this register of FrameRegisters as it left it, when a call returns.
+constexpr bool survives_call(size_t number) {
+  constexpr size_t kRbx = 3, kRbp = 6, kR12 = 12;
+  return number == kRbx || number == kRbp || number == kStackPointerNumber || number >= kR12;
+}
+
 protocol::FrameRegisters frame_registers(const user_regs_struct& registers);
 
 // All registers of a thread that ptrace holds, other than the general ones, as an XSAVE area. Empty on failure.

@@ -11,6 +11,12 @@ PathId FieldPaths::add(std::string text, trace::EdgeFlags flags) {
   return static_cast<PathId>(paths_.size() - 1);
 }
 
+PathId FieldPaths::of_variable(std::string_view name) {
+  auto [entry, is_new] = by_variable_.try_emplace(std::string(name));
+  if (is_new) entry->second = add(entry->first, 0);
+  return entry->second;
+}
+
 PathId FieldPaths::with_part(PathId path, const Part& part) {
   if (part.name.empty()) return path;
   if (path == 0) return part.path != 0 ? part.path : part.path = add(part.name, 0);

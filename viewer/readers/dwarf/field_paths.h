@@ -16,6 +16,7 @@ class FieldPaths {
  public:
   explicit FieldPaths(trace::Catalog& catalog) : catalog_(catalog), paths_(1) {}
 
+  PathId of_variable(std::string_view name);
   PathId with_part(PathId path, const Part& part);  // the part must stay where it is
   PathId with_index(PathId path, uint64_t index);   // a position, also in a map: keys are contents of the heap
   trace::StringId field(PathId path);
@@ -31,6 +32,7 @@ class FieldPaths {
 
   trace::Catalog& catalog_;
   std::vector<Path> paths_;
+  absl::flat_hash_map<std::string, PathId> by_variable_;
   absl::flat_hash_map<std::pair<PathId, const Part*>, PathId> by_part_;
   absl::flat_hash_map<std::pair<PathId, uint64_t>, PathId> by_index_;
 };

@@ -30,11 +30,13 @@ const Counted* Ledger::find(uint64_t control) const {
 }
 
 void Ledger::refer(const Place& place, trace::StringId field, const Counted& counted, Strength strength) {
-  if (place.trust == Trust::kGuess && strength == Strength::kWeak) {
+  const bool may_be_stale = place.trust == Trust::kGuess || (is_in_local(heap_, place) && counted.weak == 0);
+  if (may_be_stale && strength == Strength::kWeak) {
     return heap_.add_edge(place.owner, place.address, counted.node, field, Strength::kRaw);
   }
   Claim claim = strength == Strength::kWeak            ? Claim::kWeak
                 : place.trust == Trust::kGuess         ? Claim::kDoubtful
+                : is_in_local(heap_, place)            ? Claim::kLocal
                 : place.owner >= heap_.blocks().size() ? Claim::kGlobal
                 : place.trust == Trust::kLikely        ? Claim::kLikely
                                                        : Claim::kCertain;
@@ -133,6 +135,13 @@ void Ledger::settle_one(const Counted& counted, std::span<const Reference> refer
     if (is_consistent) strong_left -= group.size();
     for (const Reference& reference : group)
       add_edge(counted, reference, is_consistent ? Strength::kStrong : Strength::kRaw);
+  }
+
+  // Any of them keeps the object alive while there is a reference left to have.
+  for (const Reference& reference : with_claim(Claim::kLocal)) {
+    const bool is_owner = is_consistent && strong_left > 0;
+    strong_left -= is_owner;
+    add_edge(counted, reference, is_owner ? Strength::kStrong : Strength::kRaw);
   }
 
   // An object's pointer to itself is taken for enable_shared_from_this's.

@@ -22,6 +22,11 @@ struct Counted {
   bool is_rust = false;
 };
 
+// Of the roots, only a frame's variables are read as merely likely.
+inline bool is_in_local(const Heap& heap, const Place& place) {
+  return place.owner >= heap.blocks().size() && place.trust == Trust::kLikely;
+}
+
 // Checks the references that debug information finds against the counts. An edge is called strong only if the counts
 // bear it out, because a wrong one could turn a living object into a leaked cycle.
 class Ledger {
@@ -42,8 +47,9 @@ class Ledger {
   void settle(ScannedEdges& scanned);
 
  private:
-  // In the order in which claims are believed. At exit a global may have been destroyed already.
-  enum class Claim : uint8_t { kCertain, kGlobal, kLikely, kDoubtful, kWeak };
+  // In the order in which claims are believed. At exit a global may have been destroyed already, and a local may
+  // have been moved from.
+  enum class Claim : uint8_t { kCertain, kGlobal, kLikely, kLocal, kDoubtful, kWeak };
 
   struct Reference {
     uint32_t counted;

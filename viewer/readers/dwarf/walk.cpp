@@ -15,8 +15,20 @@ Walk::Walk(Heap& heap, TypeTable& types, FieldPaths& paths, const StackTypes& st
 
 uint64_t Walk::number(uint64_t address, uint64_t size) {
   uint64_t value = 0;
-  heap_.read(address, std::as_writable_bytes(std::span(&value, 1)).first(std::min(size, kWordSize)));
+  const std::span<std::byte> into = std::as_writable_bytes(std::span(&value, 1)).first(std::min(size, kWordSize));
+  if (const uint64_t at = address - kKeptValues; at < kept_values_.size() && into.size() <= kept_values_.size() - at) {
+    std::copy_n(&kept_values_[at], into.size(), into.begin());
+  } else {
+    heap_.read(address, into);
+  }
   return value;
+}
+
+uint64_t Walk::keep_value(std::span<const std::byte> bytes, uint64_t size) {
+  const uint64_t at = kept_values_.size();
+  kept_values_.insert(kept_values_.end(), bytes.begin(), bytes.end());
+  kept_values_.resize(at + round_up(std::min(size, kPageSize), kWordSize));
+  return kKeptValues + at;
 }
 
 NodeId Walk::unclaimed_block(uint64_t address, uint64_t size) const {
@@ -117,8 +129,24 @@ void Walk::read_elements_later(const Place& place, NativeType& element, uint64_t
   if (count > 0 && types_.shape(element)) schedule({Job::Kind::kElements, place, &element, count, first});
 }
 
+// A move in Rust leaves the old variable as it was, so a local owns only what nothing else does.
+bool Walk::take_ownership_for_local(NodeId block) {
+  if (has_owner_.empty()) {
+    has_owner_.resize(heap_.blocks().size());
+    for (const Heap::AddedEdge& added : heap_.added_edges()) {
+      if (added.edge.strength == Strength::kStrong) has_owner_[added.edge.to] = true;
+    }
+  }
+  if (block == kNoNode || has_owner_[block]) return false;
+  has_owner_[block] = true;
+  return true;
+}
+
 void Walk::link(const Place& place, uint64_t slot, NodeId to, Strength strength) {
   if (slot != 0 && heap_.is_explained(slot) && !heap_.is_declared(slot)) return;
+  if (strength == Strength::kStrong && is_in_local(heap_, place) && !take_ownership_for_local(to)) {
+    strength = Strength::kRaw;
+  }
   heap_.add_edge(place.owner, slot, to, paths_.field(place.path),
                  place.trust == Trust::kGuess ? Strength::kRaw : strength);
 }
@@ -126,9 +154,11 @@ void Walk::link(const Place& place, uint64_t slot, NodeId to, Strength strength)
 void Walk::link_raw(const Place& place, const Die& pointee) {
   uint64_t target = word(place.address);
   NodeId node = heap_.block_at(target);
-  if (node == kNoNode || place.address % kWordSize != 0) return;
-  if (node == place.owner) return heap_.explain(place.address, kWordSize);
-  link(place, place.address, node, Strength::kRaw);
+  // A pointer in a packed struct shares its words with other fields, so it explains none.
+  const uint64_t slot = place.address % kWordSize == 0 ? place.address : 0;
+  if (node == kNoNode) return;
+  if (node == place.owner) return heap_.explain(slot, slot != 0 ? kWordSize : 0);
+  link(place, slot, node, Strength::kRaw);
   adopt_later(node, target, pointee, place.trust);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -39,8 +41,15 @@ class Walk {
   ControlBlocks& control_blocks() { return control_blocks_; }
 
   // What cannot be read is 0.
-  uint64_t word(uint64_t address) { return word_at(heap_, address); }
+  uint64_t word(uint64_t address) {
+    return address < kKeptValues ? word_at(heap_, address) : number(address, kWordSize);
+  }
   uint64_t number(uint64_t address, uint64_t size);
+
+  // Shapes read by address, so a value that lies in registers gets one that no process has.
+  uint64_t keep_value(std::span<const std::byte> bytes, uint64_t size);
+  // A parameter may be a second name for its caller's variable, and an owner must not be counted twice.
+  bool is_first_reading(uint64_t address, const NativeType& type) { return locals_.emplace(address, type.size).second; }
 
   const trace::Block& block(NodeId node) const { return heap_.blocks()[node]; }
   const StackType& stack_type(NodeId node) const { return stacks_.of(block(node).stack); }
@@ -81,6 +90,8 @@ class Walk {
   void run(Trust least);
 
  private:
+  static constexpr uint64_t kKeptValues = uint64_t{1} << 62;
+
   struct Job {
     enum class Kind : uint8_t { kObject, kElements, kPointee };
     Kind kind;
@@ -97,6 +108,7 @@ class Walk {
   void adopt_pointee(const Job& job);
   void adopt_pointee_array(const Job& job);
   bool is_plausible(const Contents& contents);
+  bool take_ownership_for_local(NodeId block);
 
   Heap& heap_;
   TypeTable& types_;
@@ -108,6 +120,9 @@ class Walk {
   ControlBlocks control_blocks_{*this};
   std::array<std::vector<Job>, 3> jobs_;  // by trust
   std::vector<Job> arrays_;               // pointees that were no single object
+  std::vector<std::byte> kept_values_;
+  absl::flat_hash_set<std::pair<uint64_t, uint64_t>> locals_;
+  std::vector<bool> has_owner_;  // by block, once a local claims to be one
 };
 
 // The place of a value inside another.

@@ -5,6 +5,7 @@
 #include "names/known_code.h"
 #include "readers/dwarf/standard_library.h"
 #include "readers/dwarf/walk.h"
+#include "readers/native/frames.h"
 #include "readers/rust/rust_pointers.h"
 #include "symbols/debug_info.h"
 
@@ -19,16 +20,6 @@ bool may_have_vtables(const LoadedModule& module) {
           (!module.file->is_system_library() || module.file->describes_types()));
 }
 
-bool points_at_block(Walk& walk, Range variable) {
-  for (Range part :
-       variable.size() > kPageSize ? walk.heap().memory().written_parts(variable) : std::vector{variable}) {
-    for (uint64_t slot = part.begin; slot + kWordSize <= part.end; slot += kWordSize) {
-      if (walk.heap().block_at(walk.word(slot)) != kNoNode) return true;
-    }
-  }
-  return false;
-}
-
 void read_globals(Walk& walk, const LoadedModule& module) {
   std::span<const symbols::Segment> segments = module.file->segments();
   for (const symbols::Symbol& symbol : module.file->variables()) {
@@ -36,7 +27,7 @@ void read_globals(Walk& walk, const LoadedModule& module) {
       return segment.writable && Range{segment.begin, segment.end}.contains(symbol.address);
     });
     uint64_t address = module.bias + symbol.address;
-    if (!is_writable || !points_at_block(walk, {address, address + symbol.size})) continue;
+    if (!is_writable || !points_at_block(walk.heap(), {address, address + symbol.size})) continue;
     symbols::DebugInfo* info = module.file->debug_info();
     Die variable = info ? info->definitions().variable_at(symbol.address) : Die();
     NativeType& type = walk.types().of(variable.type());
@@ -137,6 +128,7 @@ void NativeReader::read(Heap& heap) {
     native::adopt_unclaimed(walk, [&](NodeId node) { return native::told_by_itself(walk, node, has_vtable[node]); });
   walk.run(Trust::kLikely);
   if (has_types) {
+    native::read_frames(walk, state_->paths);
     native::adopt_unclaimed(walk, [&](NodeId node) {
       const trace::Block& block = heap.blocks()[node];
       native::NativeType* made = state_->stacks.made_on_line(block.stack, block.size);

@@ -210,9 +210,9 @@ class ObjectGraph {
       heap_.add_edge(side, 0, block, 0, Strength::kWeak);
       add_side_table(side);
     }
-    // Foundation counts some of its objects by hand, for its C half, and never gives up a Timer, for one.
-    const std::string& type = heap_.catalog().types[heap_.blocks()[block].type].name;
-    if (counts.strong > strong_edges_[block] && type.starts_with("Foundation.")) heap_.set_runtime_owned(block);
+    if (counts.strong > strong_edges_[block] && is_foundations_own(heap_, heap_.blocks()[block])) {
+      heap_.set_runtime_owned(block);
+    }
     counts.has_side_table = header_of(object).side_table() != 0;
     counts.weak = std::max(table.weak, 1U) - 1;
     heap_.set_counts(counts);

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "names/known_code.h"
+#include "names/type_names.h"
 #include "readers/swift/images.h"
 #include "support/text.h"
 
@@ -19,6 +21,26 @@ RuntimeBlock runtime_block_of(const trace::Catalog& catalog, trace::StackId stac
     break;
   }
   return RuntimeBlock::kNone;
+}
+
+bool is_foundations_own(Heap& heap, const trace::Block& object) {
+  constexpr std::string_view kModule = "Foundation.";
+  const trace::Catalog& catalog = heap.catalog();
+  const std::string& type = catalog.types[object.type].name;
+  if (!type.starts_with(kModule)) return false;
+  // Foundation retains each Timer for its run loop's sake, and never gives that up.
+  if (type == "Foundation.Timer") return true;
+  const bool can_tell_its_frames = object.stack != 0 && module_named(heap, "libFoundation.so") != nullptr;
+  if (!can_tell_its_frames) return true;
+
+  // The program asked for the object if it made it itself, or called an initialiser or a factory of its class.
+  std::optional<std::string_view> called;
+  for (trace::StackId stack = object.stack; stack != 0; stack = catalog.stacks[stack].caller) {
+    const trace::FrameId frame = catalog.stacks[stack].frame;
+    if (!names::is_file_of(names::Library::kSwift, catalog.modules[catalog.frames[frame].module].path)) break;
+    called = function_of(catalog, frame);
+  }
+  return called && !contains_any(*called, {names::without_arguments(type.substr(kModule.size())) + "."});
 }
 
 trace::TypeId type_of(RuntimeBlock block, trace::Catalog& catalog) {

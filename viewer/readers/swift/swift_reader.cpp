@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "readers/swift/dispatch_cache.h"
 #include "readers/swift/dropped_locals.h"
 #include "readers/swift/images.h"
 #include "readers/swift/object_graph.h"
@@ -23,6 +24,7 @@ void SwiftReader::read(Heap& heap) {
   if (!runs_swift(heap)) return;
   if (!symbols::can_demangle_swift()) heap.note("Swift functions keep their mangled names, since no swiftc is on PATH");
   swift::add_objects(heap);
+  swift::explain_cached_continuations(heap);
 }
 
 void SwiftReader::review(Heap& heap, ScannedEdges& scanned) {

@@ -3,10 +3,11 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 
+#include "names/known_code.h"
+#include "platform/glibc/libraries.h"
 #include "process/proc_files.h"
 #include "process/ptrace_permission.h"
 #include "support/error.h"
-#include "support/text.h"
 
 namespace heapscope::record {
 namespace {
@@ -54,11 +55,10 @@ ProcessCode::ProcessCode(int pid)
   const auto note_module = [](Dwfl_Module* module, void** own_data, const char* path, Dwarf_Addr, void* argument) {
     auto& [code, executable] = *static_cast<Listing*>(argument);
     *own_data = &code.pid_;
-    const std::string_view name = base_name(path);
     if (path == executable) code.executable_ = module;
-    if (name.starts_with("ld-linux")) code.owners_[module] = Owner::kLoader;
-    if (name.starts_with("libc.so.6")) code.owners_[code.libc_ = module] = Owner::kLibc;
-    if (name.starts_with("libheapscope.so")) code.owners_[code.tracer_ = module] = Owner::kTracer;
+    if (platform::glibc::is_loader(path)) code.owners_[module] = Owner::kLoader;
+    if (platform::glibc::is_libc(path)) code.owners_[code.libc_ = module] = Owner::kLibc;
+    if (names::is_file_of(names::Library::kHeapscope, path)) code.owners_[code.tracer_ = module] = Owner::kTracer;
     return int{DWARF_CB_OK};
   };
   dwfl_getmodules(session_.get(), note_module, &listing, 0);

@@ -43,7 +43,8 @@ std::optional<trace::ResidentAccount> make_account(const trace::SnapshotInfo& mo
                                                    std::span<const trace::Block> blocks, trace::Catalog& names) {
   return account_for(moment, std::move(reading), names, [&](auto visit) {
     for (const trace::Block& block : blocks) {
-      if ((block.flags & trace::kPoolBlock) == 0) visit(block.address, block.size, block.slack, block.stack);
+      if ((block.flags & (trace::kPoolBlock | trace::kThreadStack)) == 0)
+        visit(block.address, block.size, block.slack, block.stack);
     }
   });
 }
@@ -64,11 +65,9 @@ ResidentReading ResidentWatch::reading_of(std::optional<process::ResidentPages> 
       pages ? std::async(std::launch::deferred, [pages = std::move(*pages)]() mutable { return std::move(pages); })
             : std::async([tid] { return process::ResidentPages(tid); });
 
-  process::LiveMemory memory(tid, process_.rings().header().own_regions);
-  snapshot::StoppedProcess outline = process_.outline(memory);
-  reading.layout = {outline.regions, outline.modules, process_.other_thread_pointers(),
-                    recording_.catalog.processes[process_.id()].allocator == "glibc",
-                    !outline.has_unknown_blocks && recording_.catalog.settings.sample_bytes == 0};
+  reading.layout.uses_glibc_malloc = recording_.catalog.processes[process_.id()].allocator == "glibc";
+  reading.layout.knows_every_block =
+      !process_.heap().has_unknown_blocks() && recording_.catalog.settings.sample_bytes == 0;
 
   for (const auto& [key, calls] : calls_) reading.calls.push_back(calls);
   std::stable_sort(reading.calls.begin(), reading.calls.end(),
@@ -82,7 +81,13 @@ std::optional<ResidentReading> ResidentWatch::read_while_running(process::Reside
   process_.drain();
   // After an exec, the pages are another program's.
   if (!has_mapped(pages, process_.rings().header().own_regions)) return std::nullopt;
-  return reading_of(std::move(pages));
+  ResidentReading reading = reading_of(std::move(pages));
+  const int tid = process::running_thread_of(process_.pid());
+  process::LiveMemory memory(tid, process_.rings().header().own_regions);
+  snapshot::StoppedProcess outline = process_.outline(memory);
+  outline.mappings = process::parse_mappings(process::read_proc_file(tid, "maps"));
+  reading.layout.space = snapshot::divide_address_space(outline);
+  return reading;
 }
 
 void ResidentWatch::account_aside(Recording& recording, const std::weak_ptr<TracedProcess>& handle, int tid) {

@@ -20,7 +20,7 @@ class TracedProcess;
 // What an account needs of the process itself, besides its blocks.
 struct ResidentReading {
   std::future<process::ResidentPages> pages;
-  snapshot::MemoryLayout layout;
+  snapshot::MemoryLayout layout;  // for a snapshot, the inspection gives its `space`
   std::vector<trace::MemoryCalls> calls;
 };
 

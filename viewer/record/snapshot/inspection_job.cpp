@@ -42,6 +42,7 @@ void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
   inspection.snapshot.info = capture.info;
   std::optional<trace::ResidentAccount> account;
   if (capture.resident) {
+    capture.resident->layout.space = std::move(inspection.space);
     account = make_account(capture.info, std::move(*capture.resident), inspection.snapshot.blocks,
                            workspace.mirror().catalog());
   }

@@ -19,6 +19,7 @@ enum BlockFlag : uint8_t {
   kInherited = 1,     // allocated by an ancestor before a fork; never this process's leak
   kRuntimeOwned = 2,  // a language runtime's own; set apart from the program's leaks
   kPoolBlock = 4,     // from heapscope_pool_allocate; may lie inside another block
+  kThreadStack = 8,   // of a finished thread that was not joined; it has the number of pthread_create's own block
 };
 
 struct Block {

@@ -1,0 +1,50 @@
+#include "readers/swift/dispatch_cache.h"
+
+#include <vector>
+
+#include "snapshot/roots.h"
+#include "snapshot/thread_roots.h"
+
+namespace heapscope::readers::swift {
+namespace {
+
+// A dispatch_continuation_s in a cache.
+struct CachedContinuation {
+  uint64_t flags;
+  uint32_t length;  // of the list from here on
+  uint64_t next;
+  uint64_t stale[5];
+};
+
+// Empty unless the lengths count down to the end of a list of such blocks.
+std::vector<uint64_t> cache_starting_at(Heap& heap, uint64_t address) {
+  std::vector<uint64_t> list;
+  for (uint32_t left = half_word_at(heap, address + offsetof(CachedContinuation, length)); left > 0; --left) {
+    const NodeId block = block_starting_at(heap, address);
+    const auto entry = heap.read<CachedContinuation>(address);
+    if (block == trace::kNoNode || heap.blocks()[block].size != sizeof *entry || !entry || entry->length != left) break;
+    list.push_back(address);
+    address = entry->next;
+    if (left == 1 && address == 0) return list;
+  }
+  return {};
+}
+
+}  // namespace
+
+void explain_cached_continuations(Heap& heap) {
+  const LoadedModule* dispatch = module_named(heap, "libdispatch.so");
+  if (dispatch == nullptr) return;
+  for (const StoppedThread& thread : heap.process().threads) {
+    for (uint64_t slot = ThreadRoots(heap, thread).storage().begin; slot != 0 && slot < thread.thread_pointer;
+         slot += kWordSize) {
+      const NodeId head = block_starting_at(heap, word_at(heap, slot));
+      if (head == trace::kNoNode || allocating_module(heap.catalog(), heap.blocks()[head]) != dispatch->id) continue;
+      for (const uint64_t entry : cache_starting_at(heap, heap.blocks()[head].address)) {
+        heap.explain(entry + offsetof(CachedContinuation, stale), sizeof CachedContinuation::stale);
+      }
+    }
+  }
+}
+
+}  // namespace heapscope::readers::swift

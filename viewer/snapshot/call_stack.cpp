@@ -1,0 +1,155 @@
+#include "snapshot/call_stack.h"
+
+#include <elf.h>
+#include <libunwind.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "platform/x86_64/registers.h"
+#include "snapshot/address_space.h"
+
+// libunwind exports this for its own ptrace and core file libraries, and declares it in no header.
+extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
+                                                  void*);
+
+namespace heapscope::snapshot {
+namespace {
+
+// What libunwind's accessors see.
+class UnwoundThread {
+ public:
+  UnwoundThread(const process::ProcessImage& process, process::CachedMemory& memory,
+                const process::StoppedThread& thread)
+      : process_(process), memory_(memory), thread_(thread) {}
+
+  const process::LoadedModule* module_at(uint64_t address) const {
+    for (const process::LoadedModule& module : process_.modules) {
+      const std::span<const symbols::Segment> segments = module.file->segments();
+      if (!segments.empty() && Range{segments.front().begin, segments.back().end}.contains(address - module.bias)) {
+        return &module;
+      }
+    }
+    return nullptr;
+  }
+
+  static unw_accessors_t accessors() {
+    return {.find_proc_info = find_procedure,
+            .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
+            .get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) { return -UNW_ENOINFO; },
+            .access_mem = read_word,
+            .access_reg = read_register};
+  }
+
+ private:
+  template <typename T>
+  bool read(uint64_t address, T& value) {
+    return memory_.read(address, std::as_writable_bytes(std::span(&value, 1)));
+  }
+
+  // The headers are read in the process, since the vDSO has no file. 0 if there is no table.
+  uint64_t table_for(uint64_t code) {
+    uint64_t start = 0;
+    if (const process::LoadedModule* module = module_at(code)) {
+      start = module->bias + round_down(module->file->segments().front().begin, kPageSize);
+    } else if (const process::Mapping* mapping = memory_.mapping_at(code); mapping && mapping->name == "[vdso]") {
+      start = mapping->range.begin;
+    }
+    Elf64_Ehdr file;
+    if (!read(start, file)) return 0;
+    std::optional<uint64_t> bias;
+    Elf64_Phdr header;
+    for (uint64_t i = 0; i < file.e_phnum && read(start + file.e_phoff + i * sizeof header, header); ++i) {
+      if (header.p_type == PT_LOAD && !bias) bias = start - round_down(header.p_vaddr, kPageSize);
+      if (header.p_type == PT_GNU_EH_FRAME && bias) return *bias + header.p_vaddr;
+    }
+    return 0;
+  }
+
+  // After UNW_ENOINFO libunwind would guess from the frame pointer, so no failure is reported as that.
+  static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* info, int needs_rules, void* self) {
+    // Version 1, with a sorted table of 32-bit offsets: the one form that linkers write.
+    constexpr uint32_t kUsualEncodings = 0x3b031b01;
+    struct {
+      uint32_t encodings, frames, count;
+    } header = {};
+    const uint64_t table = static_cast<UnwoundThread*>(self)->table_for(ip);
+    if (!static_cast<UnwoundThread*>(self)->read(table, header) || header.encodings != kUsualEncodings) {
+      return -UNW_EINVAL;
+    }
+    unw_dyn_info_t module = {.start_ip = ip, .end_ip = ip + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+    module.u.rti = {.segbase = table, .table_len = header.count, .table_data = table + sizeof header};
+    return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &module, info, needs_rules, self) < 0 ? -UNW_EINVAL : 0;
+  }
+
+  static int read_word(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int /*write*/, void* self) {
+    return static_cast<UnwoundThread*>(self)->read(address, *value) ? 0 : -UNW_EINVAL;
+  }
+
+  static int read_register(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* value, int /*write*/,
+                           void* self) {
+    const protocol::FrameRegisters& registers = static_cast<UnwoundThread*>(self)->thread_.frame;
+    if (static_cast<size_t>(number) >= registers.size()) return -UNW_EBADREG;
+    *value = registers[number];
+    return 0;
+  }
+
+  const process::ProcessImage& process_;
+  process::CachedMemory& memory_;
+  const process::StoppedThread& thread_;
+};
+
+Frame frame_at(unw_cursor_t& cursor, bool was_interrupted) {
+  Frame frame;
+  for (size_t number = 0; number < frame.registers.size(); ++number) {
+    unw_word_t value = 0;
+    if ((was_interrupted || platform::survives_call(number)) && unw_get_reg(&cursor, number, &value) == 0) {
+      frame.registers[number] = value;
+    }
+  }
+  frame.address = frame.registers[platform::kInstructionPointerNumber].value_or(1) - (was_interrupted ? 0 : 1);
+  frame.extent.begin = frame.extent.end = frame.registers[platform::kStackPointerNumber].value_or(0);
+  return frame;
+}
+
+}  // namespace
+
+bool Frame::has_in_register(uint64_t word) const {
+  return std::find(registers.begin(), registers.end(), word) != registers.end();
+}
+
+CallStack unwind(const process::ProcessImage& process, process::CachedMemory& memory,
+                 const process::StoppedThread& thread) {
+  constexpr size_t kMostFrames = 4096;
+  UnwoundThread unwound(process, memory, thread);
+  unw_accessors_t accessors = UnwoundThread::accessors();
+  const std::unique_ptr<unw_addr_space, void (*)(unw_addr_space_t)> space(unw_create_addr_space(&accessors, 0),
+                                                                          unw_destroy_addr_space);
+  CallStack stack;
+  unw_cursor_t cursor;
+  if (!space || unw_init_remote(&cursor, space.get(), &unwound) < 0) return stack;
+  std::vector<Frame>& frames = stack.frames;
+  for (int stepped = 1; stepped > 0 && frames.size() < kMostFrames;) {
+    // libunwind gives this name to the frame that a signal interrupted, and not to the one that the kernel made.
+    const bool was_interrupted = frames.empty() || unw_is_signal_frame(&cursor) > 0;
+    Frame frame = frame_at(cursor, was_interrupted);
+    frame.module = unwound.module_at(frame.address);
+    if (!was_interrupted) {
+      if (frame.extent.begin <= frames.back().extent.begin) break;
+      frames.back().extent.end = frame.extent.begin;
+    }
+    frames.push_back(frame);
+    stepped = unw_step(&cursor);
+    stack.is_complete = stepped == 0;
+  }
+
+  // A thread that asked for the snapshot is unwound from inside the tracer, perhaps below the frames of exit.
+  const auto is_the_programs = [&](const Frame& frame) {
+    return frame.extent.end > thread.stack_pointer && !(frame.module && is_tracers_file(frame.module->file->path()));
+  };
+  frames.erase(frames.begin(), std::find_if(frames.begin(), frames.end(), is_the_programs));
+  if (!frames.empty()) frames.front().extent.begin = std::min(frames.front().extent.end, thread.stack_pointer);
+  return stack;
+}
+
+}  // namespace heapscope::snapshot
