@@ -2,7 +2,6 @@
 
 #include "analysis/graph/dominators.h"
 #include "analysis/graph/leaks.h"
-#include "analysis/graph/owner_growth.h"
 #include "analysis/graph/root_paths.h"
 #include "graph/graph_builder.h"
 #include "support/catch.h"
@@ -84,12 +83,14 @@ TEST_CASE("without counts, a block is lost exactly if no root reaches it, and it
   }
 }
 
-TEST_CASE("a node retains what is unreachable without it") {
+TEST_CASE("a node retains what is unreachable without it, where all edges are alike") {
   for (unsigned seed = 0; seed < kSeeds; seed++) {
     INFO("seed " << seed);
     trace::Catalog catalog;
-    const MemoryGraph graph = random_graph(catalog, seed, false).build();
-    const Dominators dominators = find_dominators(graph, judge(graph));
+    test::GraphBuilder builder = random_graph(catalog, seed, false);
+    for (trace::Block& block : builder.snapshot.blocks) block.number = 0;  // so that none leads back to an older block
+    const MemoryGraph graph = builder.build();
+    const Dominators dominators = find_dominators(graph, judge(graph), RootPaths(graph));
     const std::vector<bool> reachable = reach_from_roots(graph);
     REQUIRE(dominators.order.size() == graph.node_count());
     for (NodeId node = 0; node < graph.node_count(); node++) {
@@ -158,18 +159,30 @@ TEST_CASE("a path leads from a root, and through a weak edge only if there is no
   }
 }
 
-TEST_CASE("the owners' growth adds up to the heap's, and nothing grows between equal snapshots") {
+TEST_CASE("a block's dominator lies on its path, and a path is a guess if it has an unknown word") {
+  constexpr Strength kStrengths[] = {Strength::kStrong, Strength::kRaw, Strength::kUnknown, Strength::kUnknown};
   for (unsigned seed = 0; seed < kSeeds; seed++) {
     INFO("seed " << seed);
     trace::Catalog catalog;
-    const MemoryGraph before = random_graph(catalog, seed, seed % 2 == 0).build();
-    const MemoryGraph after = random_graph(catalog, seed + kSeeds, seed % 2 == 0).build();
-    int64_t unexplained = 0;
-    for (const trace::Block& block : after.snapshot().blocks) unexplained += block.size;
-    for (const trace::Block& block : before.snapshot().blocks) unexplained -= block.size;
-    for (const OwnerGrowth& owner : growth_by_owner(&before, after)) unexplained -= owner.net_bytes;
-    REQUIRE(unexplained == 0);
-    REQUIRE(growth_by_owner(&after, after).empty());
+    std::mt19937 random(seed);
+    trace::Snapshot snapshot = random_graph(catalog, seed, false).build().snapshot();
+    for (trace::Edge& edge : snapshot.edges) edge.strength = kStrengths[random() % std::size(kStrengths)];
+    for (trace::Root& root : snapshot.roots) {
+      root.kind = random() % 2 == 0 ? trace::RootKind::kGlobal : trace::RootKind::kStack;
+    }
+    const MemoryGraph graph(catalog, std::move(snapshot));
+    const RootPaths paths(graph);
+    const Dominators dominators = find_dominators(graph, judge(graph), paths);
+    for (const NodeId node : paths.order()) {
+      const std::vector<EdgeId> path = paths.path_to(node);
+      const auto any_edge = [&](const auto& holds) { return std::any_of(path.begin(), path.end(), holds); };
+      REQUIRE(paths.is_guess(node) == any_edge([&](EdgeId id) { return is_guess(graph.edge(id)); }));
+      if (dominators.parent[node] == kNoNode ||
+          any_edge([&](EdgeId id) { return !graph.keeps_alive(graph.source_of(id), graph.edge(id)); })) {
+        continue;
+      }
+      REQUIRE(any_edge([&](EdgeId id) { return graph.source_of(id) == dominators.parent[node]; }));
+    }
   }
 }
 

@@ -1,36 +1,10 @@
 #include "analysis/graph/dominators.h"
 #include "analysis/graph/leaks.h"
 #include "analysis/graph/root_paths.h"
-#include "graph/graph_builder.h"
+#include "graph/scene.h"
 #include "support/catch.h"
 
 namespace heapscope::analysis {
-namespace {
-
-struct Scene : test::GraphBuilder {
-  using enum trace::Strength;
-  using enum trace::TypeRole;
-
-  Scene() : GraphBuilder(catalog) {}
-
-  Leaks leaks(const CountHistory& history = nullptr) const {
-    const MemoryGraph graph = build();
-    return group_leaks(graph, judge(graph, history), 0);
-  }
-
-  // Two objects, the first the older, that point at each other.
-  std::pair<NodeId, NodeId> pair(trace::Strength there, trace::Strength back, bool manual = false) {
-    const NodeId harbor = object("Harbor", {.strong = 1, .manual = manual});
-    const NodeId ferry = object("Ferry", {.strong = 1, .manual = manual});
-    edge(harbor, ferry, there, "ferry");
-    edge(ferry, harbor, back, "home");
-    return {harbor, ferry};
-  }
-
-  trace::Catalog catalog;
-};
-
-}  // namespace
 
 TEST_CASE_METHOD(Scene, "neither a stale word nor a weak reference hides a cycle") {
   for (int i = 0; i < 3; i++) {
@@ -45,7 +19,7 @@ TEST_CASE_METHOD(Scene, "neither a stale word nor a weak reference hides a cycle
   CHECK(cycle.count == 3);
   CHECK(cycle.held == Amount{9, 3 * 1032});
   CHECK(!cycle.likely);
-  CHECK(cycle.links[cycle.weaken].field == "home");
+  CHECK(cycle.culprit().field == "home");
   CHECK(found.lost.empty());
 }
 
@@ -112,7 +86,7 @@ TEST_CASE_METHOD(Scene, "a capture is weakened first, and storage is folded into
   edge(buffer, screen, kStrong, "[3]");
   const CycleGroup cycle = leaks().cycles.at(0);
   REQUIRE(cycle.links.size() == 3);
-  CHECK(cycle.links[cycle.weaken].field == "button");
+  CHECK(cycle.culprit().field == "button");
   CHECK(cycle.links[2].field == "screens[3]");
 }
 
@@ -133,7 +107,7 @@ TEST_CASE_METHOD(Scene, "a long list needs no deep stack, and its paths stay sho
   edge(root("head"), block("Node"), kRaw);
   for (NodeId i = 1; i < kLength; i++) edge(i - 1, block("Node"), kRaw, "next");
   const MemoryGraph graph = build();
-  CHECK(find_dominators(graph, judge(graph)).retained_bytes[1] == 16 * (kLength - 1));
+  CHECK(find_dominators(graph, judge(graph), RootPaths(graph)).retained_bytes[1] == 16 * (kLength - 1));
   uint64_t edges = 0;
   const std::vector<Link> links = RootPaths(graph).links_to(kLength - 1);
   for (const Link& link : links) edges += link.repeats + link.skipped;

@@ -122,6 +122,8 @@ void check_cycle(const Recording& recording, Values& values) {
   demand(leaks.at("lost").empty(), "blocks that the cycle holds are also reported as lost");
   compare_sums(cycles, {{"count", values.at("count")}});
   demand(passes_through(cycles[0].at("edges"), values.at("through")), "the cycle is " + spell(cycles[0].at("edges")));
+  const std::string advice = text_at(cycles[0], "advice");
+  demand(!values.contains("advice") || advice.find(values["advice"]) != advice.npos, "advises: " + advice);
   if (!values.contains("weaken")) return;
   const std::string field = text_at(cycles[0].at("weaken"), "field");
   demand(mentions(field, values["weaken"]), "advises to weaken " + field);

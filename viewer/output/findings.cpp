@@ -27,9 +27,12 @@ std::string leaks_phrase(const analysis::Leaks& leaks) {
 }
 
 std::string cycle_phrase(const trace::Catalog& catalog, const analysis::CycleGroup& cycle) {
-  const analysis::Link& link = cycle.links[cycle.weaken];
-  return fmt::format("{}retain cycle: weaken {} -> {}", cycle.likely ? "likely " : "", field_text(catalog, link),
-                     type_text(link.to));
+  const analysis::Link& link = cycle.culprit();
+  const std::string_view kind = cycle.likely ? "likely retain cycle" : "retain cycle";
+  const analysis::Remedy remedy = cycle.advice.front().remedy;
+  if (remedy == analysis::Remedy::kNone) return fmt::format("{} through {}", kind, type_text(cycle.links.front().from));
+  const std::string target = link.is_offset || link.field.empty() ? "" : " -> " + type_text(link.to);
+  return fmt::format("{}: {} {}{}", kind, analysis::remedy_name(remedy), reference_text(catalog, link), target);
 }
 
 std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type) {

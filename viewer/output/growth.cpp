@@ -25,6 +25,7 @@ std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth
   std::vector<std::string> remarks;
   if (!owner.type_name.empty()) remarks.push_back(printable(names::short_type(owner.type_name, kLongestType)));
   if (owner.root == trace::RootKind::kGlobal) remarks.emplace_back("global");
+  if (owner.is_guess) remarks.emplace_back("a guess");
   std::string text = owner.root ? type_text(owner.name) : fmt::format("leaked memory ({})", owner.name);
   if (!remarks.empty()) text += fmt::format(" ({})", fmt::join(remarks, ", "));
   text += fmt::format(" {} by {}", owner.net_bytes < 0 ? "shrank" : "grew", format_size(std::abs(owner.net_bytes)));
@@ -109,6 +110,7 @@ void write_owner_keys(ResultWriter& out, const analysis::OwnerGrowth& owner) {
       .field("net_count", owner.net_blocks)
       .field("net_entries", owner.net_entries);
   out.type_name("type", owner.type_name);
+  out.json.field("guess", owner.is_guess);
   write_links(out, "path", owner.path);
   out.stack(owner.stack);
 }

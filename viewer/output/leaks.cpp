@@ -78,18 +78,32 @@ std::string unjudged_text(const trace::Catalog& catalog, const std::vector<trace
   return fmt::format("Not judged, for lack of a snapshot: {}.\n", names);
 }
 
+std::string advice_text(const trace::Catalog& catalog, const analysis::CycleGroup& cycle,
+                        const analysis::Advice& advice) {
+  if (advice.remedy == analysis::Remedy::kNone) return "  none of these references is known to be the program's own\n";
+  const analysis::Link& link = cycle.links[advice.link];
+  const std::string_view capture =
+      advice.remedy == analysis::Remedy::kWeaken ? analysis::captured_name(catalog, link) : "";
+  return fmt::format(
+      "  {}{}: {}{}\n", &advice == cycle.advice.data() ? "" : "or ", analysis::remedy_name(advice.remedy),
+      capture.empty() ? reference_text(catalog, link) + declaration_text(catalog, link) : printable(capture),
+      advice.text.empty() ? "" : fmt::format(" ({})", printable(advice.text)));
+}
+
+std::string self_owned_text(const trace::Catalog& catalog, const analysis::SelfOwnedGroup& group) {
+  return fmt::format(
+      "{} {} {}\n{}  no leak yet, since {} points there; it is one if the program never breaks the loop\n",
+      counted(group.count, "self-owned cycle"), group.count == 1 ? "holds" : "hold", amount_text(group.held),
+      path_text(catalog, group.links, 2), field_text(catalog, group.pointer));
+}
+
 std::string cycle_text(const analysis::Calls& calls, const analysis::CycleGroup& cycle) {
   const trace::Catalog& catalog = calls.catalog();
   std::string text =
       fmt::format("{} {} {}\n", counted(cycle.count, cycle.likely ? "likely retain cycle" : "retain cycle"),
                   cycle.count == 1 ? "holds" : "hold", amount_text(cycle.held));
   text += path_text(catalog, cycle.links, 2);
-  const analysis::Link& link = cycle.links[cycle.weaken];
-  const std::string_view capture = analysis::captured_name(catalog, link);
-  text +=
-      fmt::format("  weaken: {}{}\n",
-                  capture.empty() ? field_text(catalog, link) + declaration_text(catalog, link) : printable(capture),
-                  cycle.advice.empty() ? "" : fmt::format(" ({})", printable(cycle.advice)));
+  for (const analysis::Advice& advice : cycle.advice) text += advice_text(catalog, cycle, advice);
   text += fmt::format("  {} allocated in {}\n", type_text(cycle.links.front().from), site_text(calls, cycle.stack));
   if (!cycle.likely) return text;
   text += "  a guess: the counts fit, but not every one of these pointers is known to own its target\n";
@@ -132,6 +146,8 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
   for (const auto& lost : first_rows(leaks.lost, limit))
     text += lost_text(calls, lost, stack_depth) + process_line(lost.example);
   text += rest_text(leaks.lost, limit, "other stack", "other stacks");
+  for (const auto& group : first_rows(leaks.self_owned, limit))
+    text += self_owned_text(catalog, group) + process_line(group.example);
   if (!leaks.weakly_held.empty()) {
     text += "No leak, but only weak or unowned references keep this memory:\n";
     for (const auto& group : first_rows(leaks.weakly_held, limit)) text += weakly_held_text(catalog, group);

@@ -26,11 +26,16 @@ void write_example_keys(ResultWriter& out, const analysis::Example& example) {
 
 void write_ring_keys(ResultWriter& out, const analysis::CycleGroup& cycle) {
   out.json.field("likely", cycle.likely).field("length", cycle.length);
-  out.text("advice", cycle.advice);
   write_links(out, "edges", cycle.links);
-  write_link(out, "weaken", cycle.links[cycle.weaken]);
+  const auto write_advice_keys = [&](const analysis::Advice& advice) {
+    out.json.field("remedy", analysis::remedy_name(advice.remedy));
+    write_link(out, "weaken", cycle.links[advice.link]);
+    out.text("advice", advice.text);
+    out.extend(cycle, advice);
+  };
+  write_advice_keys(cycle.advice.front());
+  out.json.objects("alternatives", std::span(cycle.advice).subspan(1), write_advice_keys);
   out.stack(cycle.stack);
-  out.extend(cycle);
 }
 
 void write_findings(ResultWriter& out, const analysis::Leaks& leaks, size_t limit, size_t part_limit) {
@@ -52,6 +57,12 @@ void write_findings(ResultWriter& out, const analysis::Leaks& leaks, size_t limi
                  [&](const analysis::LostPart& part) { write_part_keys(out, part); });
     write_retains(out, first_rows(lost.unpaired_retains, part_limit));
     write_example_keys(out, lost.example);
+  });
+  json.objects("self_owned", first_rows(leaks.self_owned, limit), [&](const analysis::SelfOwnedGroup& group) {
+    json.field("count", group.count).field("bytes", group.held.bytes).field("blocks", group.held.count);
+    write_links(out, "edges", group.links);
+    write_link(out, "pointer", group.pointer);
+    write_example_keys(out, group.example);
   });
   json.objects("weakly_held", first_rows(leaks.weakly_held, limit), [&](const analysis::WeaklyHeldGroup& group) {
     json.field("count", group.held.count).field("bytes", group.held.bytes);

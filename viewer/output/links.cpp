@@ -44,6 +44,7 @@ void write_link_keys(ResultWriter& out, const Link& link) {
   out.text("field", link.field);
   out.type_name("to", link.to);
   out.json.field("strength", analysis::strength_name(link.strength));
+  if (link.is_guess) out.json.field("guess", true);
   if (link.repeats > 1) out.json.field("repeats", link.repeats);
   if (link.skipped > 0) out.json.field("skipped", link.skipped);
   out.extend(link);
@@ -71,6 +72,11 @@ std::string field_text(const trace::Catalog& catalog, const Link& link) {
     return fmt::format("{} captures {}", type_text(link.from), field);
   }
   return analysis::join_fields(type_text(link.from), field);
+}
+
+std::string reference_text(const trace::Catalog& catalog, const Link& link) {
+  if (!link.is_offset && !link.field.empty()) return field_text(catalog, link);
+  return fmt::format("the reference from {} to {}", type_text(link.from), type_text(link.to));
 }
 
 std::string path_text(const trace::Catalog& catalog, std::span<const Link> links, size_t indent) {

@@ -18,6 +18,9 @@ std::string type_text(std::string_view name);
 std::string address_text(uint64_t address);
 std::string field_text(const trace::Catalog& catalog, const analysis::Link& link);  // "Screen.button"
 
+// The same, but it names both ends of a link whose field has no name.
+std::string reference_text(const trace::Catalog& catalog, const analysis::Link& link);
+
 // "Screen.button -> Button.on_click -> Screen", as whole lines that start with `indent` spaces.
 std::string path_text(const trace::Catalog& catalog, std::span<const analysis::Link> links, size_t indent);
 

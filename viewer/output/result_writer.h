@@ -28,7 +28,7 @@ class ResultWriter {
 
   // Called within the object of each of these, for keys that only the page needs.
   virtual void extend(const analysis::Link& /*link*/) {}
-  virtual void extend(const analysis::CycleGroup& /*cycle*/) {}
+  virtual void extend(const analysis::CycleGroup& /*cycle*/, const analysis::Advice& /*advice*/) {}
   virtual void extend(const analysis::LostPart& /*part*/) {}
   virtual void extend(const analysis::Example& /*example*/) {}
   virtual void extend(const trace::Field& /*field*/) {}

@@ -61,7 +61,8 @@ std::string findings_text(const SummaryReport& report) {
   Table growing(columns, 2), leaked(columns, 2), peak(columns, 2), churn(columns, 2);
   for (const analysis::SteadyOwner& owner : summary.growing) {
     growing.add_row({format_size_change(owner.growth.net_bytes), counted(owner.generations, "generation"),
-                     fmt::format("{}, from {}", owner.growth.name, site_text(report.calls, owner.growth.stack))});
+                     fmt::format("{}{}, from {}", owner.growth.name, owner.growth.is_guess ? " (a guess)" : "",
+                                 site_text(report.calls, owner.growth.stack))});
   }
   if (const auto& leaks = summary.leaks.found) {
     for (const analysis::CycleGroup& cycle : first_rows(leaks->cycles, report.limit)) {
@@ -139,7 +140,7 @@ void write_summary(JsonWriter& json, const SummaryReport& report) {
   json.key("growing").begin_array();
   for (const analysis::SteadyOwner& owner : summary.growing) {
     json.begin_object().field("owner", owner.growth.name).field("net_bytes", owner.growth.net_bytes);
-    json.field("generations", owner.generations).end_object();
+    json.field("generations", owner.generations).field("guess", owner.growth.is_guess).end_object();
   }
   const auto write_function = [&](const Group& group, const analysis::Amount& amount) {
     json.begin_object().field("function", report.calls.function_name(group.key));

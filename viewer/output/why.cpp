@@ -105,8 +105,13 @@ class WhyText {
     }
     if (verdict > Verdict::kWeaklyHeld) return "";
     const std::vector<analysis::EdgeId> path = retention_.paths.path_to(node);
-    return path.empty() ? "  it is immortal, or held by an immortal object\n"
-                        : path_text(catalog, describe_path(graph_, path), 2);
+    if (path.empty()) return "  it is immortal, or held by an immortal object\n";
+    std::string text = path_text(catalog, describe_path(graph_, path), 2);
+    if (retention_.paths.is_guess(node))
+      text += "  a guess: the path leads through a word that only looks like a pointer\n";
+    if (verdict == Verdict::kSelfOwned)
+      text += "  its loop:\n" + path_text(catalog, describe_path(graph_, retention_.verdicts.cycle_of(node)->ring), 4);
+    return text;
   }
 
   std::string counts_text(NodeId node) const {
@@ -192,6 +197,7 @@ void write_why(JsonWriter& json, const trace::Reader& reader, const analysis::Su
       json.field("floating", counts->floating);
       json.field("side_table", counts->has_side_table).field("state", state_name(counts->state));
     }
+    json.field("guess", retention.paths.is_guess(node));
     write_links(out, "path", retention.paths.links_to(node));
     json.end_object();
   }

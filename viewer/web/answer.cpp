@@ -21,6 +21,7 @@ void PageResults::stack_value(trace::StackId id) { json.value(answer_.stacks.add
 void PageResults::extend(const analysis::Link& link) {
   json.field("fromNode", link.from_node).field("toNode", link.to_node);
   json.field("fromClosure", catalog.types[link.from_type].role == trace::TypeRole::kClosure);
+  json.field("named", !link.is_offset && !link.field.empty());
   text("capture", analysis::captured_name(catalog, link));
   const std::string source = names::short_type(link.from);
   text("label", analysis::join_fields(source, link.field));
@@ -29,9 +30,9 @@ void PageResults::extend(const analysis::Link& link) {
   }
 }
 
-void PageResults::extend(const analysis::CycleGroup& cycle) {
-  json.field("weakenIndex", cycle.weaken);
-  const analysis::Link& link = cycle.links[cycle.weaken];
+void PageResults::extend(const analysis::CycleGroup& cycle, const analysis::Advice& advice) {
+  json.field("weakenIndex", advice.link);
+  const analysis::Link& link = cycle.links[advice.link];
   if (const trace::Field* field = first_field(catalog, link); field != nullptr && !field->file.empty())
     return extend(*field);
   // A closure's captures are declared where the closure is.

@@ -28,7 +28,7 @@ class PageResults : public output::ResultWriter {
   void stack_value(trace::StackId id) override;
 
   void extend(const analysis::Link& link) override;
-  void extend(const analysis::CycleGroup& cycle) override;
+  void extend(const analysis::CycleGroup& cycle, const analysis::Advice& advice) override;
   void extend(const analysis::LostPart& part) override;
   void extend(const analysis::Example& example) override;
   void extend(const trace::Field& field) override;

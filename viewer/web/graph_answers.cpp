@@ -30,8 +30,9 @@ constexpr size_t kMostFields = 300;
 constexpr size_t kFewestHistoryEvents = 100;
 
 std::string_view status_of(const Explorer& explorer, NodeId node) {
-  static constexpr std::array<std::string_view, 8> kNames{"reachable", "weakly held",  "in cycle",  "held by cycle",
-                                                          "lost",      "held by lost", "inherited", "runtime"};
+  static constexpr std::array<std::string_view, 9> kNames{"reachable",    "self-owned",    "weakly held",
+                                                          "in cycle",     "held by cycle", "lost",
+                                                          "held by lost", "inherited",     "runtime"};
   return explorer.graph().is_root(node) ? "root" : kNames.at(static_cast<size_t>(explorer.verdicts().of[node]));
 }
 
@@ -100,7 +101,7 @@ class ObjectWriter {
     if (const trace::Counts* counts = graph_.counts(node)) write_counts(*counts);
     const analysis::ShortPath path = explorer_.path_to(node, kPathSteps);
     write_edges("path", path.steps);
-    answer_.field("skipped", path.skipped);
+    answer_.field("skipped", path.skipped).field("guess", explorer_.paths().is_guess(node));
     write_bundles("holders", "omittedHolders", explorer_.holders(node, kBundleExamples), kMostHolders);
     write_bundles("held", "omittedHeld", explorer_.held(node, kBundleExamples), kMostHeld);
     answer_.end_object();
@@ -112,7 +113,8 @@ class ObjectWriter {
     const auto [place, is_new] = cycle_numbers_.insert(verdicts.cause[node]);
     if (is_new) {
       analysis::CycleGroup& cycle = cycles_.emplace_back(describe_cycle(graph_, verdicts.cycles[verdicts.cause[node]]));
-      cycle.stack = graph_.block(cycle.links[cycle.weaken].from_node).stack;  // the page shows where to weaken
+      cycle.advice = explorer_.advisor().advise(graph_.catalog(), cycle.links);
+      cycle.stack = graph_.block(cycle.culprit().from_node).stack;  // the page shows where to weaken
       for (const analysis::Link& link : cycle.links) mentioned_.add(link.from_node);
     }
     answer_.field("cycle", place);

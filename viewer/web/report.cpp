@@ -73,6 +73,7 @@ std::vector<NodeId> objects_to_embed(const analysis::Explorer& explorer, const a
   for (const analysis::CycleGroup& group : leaks.cycles) {
     for (const analysis::Link& link : group.links) lists[0].push_back(link.from_node);
   }
+  for (const analysis::SelfOwnedGroup& group : leaks.self_owned) lists[0].push_back(group.example.node);
   for (const analysis::WeaklyHeldGroup& group : leaks.weakly_held) lists[0].push_back(group.example.node);
   for (const analysis::LostGroup& group : leaks.lost) lists[1].push_back(group.example.node);
   for (const analysis::DominatorGroup& group : dominators) lists[2].push_back(group.example);
@@ -95,6 +96,7 @@ std::string embedded_snapshot(const trace::Reader& reader, const analysis::Calls
     return embedded_answer(fmt::format("{}-{}", question, snapshot), json);
   };
   analysis::TraceLeaks leaks{group_leaks(explorer.graph(), explorer.verdicts(), snapshot)};
+  leaks.defer_to(explorer.advisor(), calls.catalog());
   suppressions.apply(calls, leaks);
   const std::vector<analysis::DominatorGroup> dominators = dominators_for_page(explorer);
   const auto instances = explorer.instances(kInstancesOfOneKind, false);
@@ -125,6 +127,7 @@ std::string embedded_snapshots(const trace::Reader& reader, const analysis::Call
   for (size_t rank = 0; rank < chosen.size() && explored < kExploredBlocks; ++rank) {
     if (!judged || judged->index != chosen[rank]) judged.emplace(reader, chosen[rank]);
     analysis::Explorer explorer(std::move(*judged), calls);
+    explorer.advisor().defer_to(leaks.advisor);
     explored += explorer.graph().block_count();
     const size_t node_limit =
         rank == 0 ? kEmbeddedNodes : std::max(kEmbeddedNodes / chosen.size(), kFewestEmbeddedNodes);

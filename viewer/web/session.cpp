@@ -102,6 +102,7 @@ class Session::Reading {
     const size_t snapshot = required_in(details, "snapshot", reader.snapshots().size());
     if (explored_ != snapshot) explorer_.reset();
     if (!explorer_) explorer_.emplace(analysis::JudgedSnapshot(reader, snapshot), calls_);
+    explorer_->advisor().defer_to(advisor_);
     explored_ = snapshot;
     return *explorer_;
   }
@@ -154,6 +155,8 @@ class Session::Reading {
   std::string leaks(const Details& details) {
     const auto snapshot = number_in(details, "snapshot", reader.snapshots().size());
     analysis::TraceLeaks leaks = snapshot ? analysis::find_leaks_in(reader, {*snapshot}) : analysis::find_leaks(reader);
+    if (!snapshot) advisor_ = leaks.advisor;
+    leaks.defer_to(advisor_, reader.catalog());
     suppressions_.apply(calls_, leaks);
     return leaks_answer(calls_, leaks, snapshot ? "" : analysis::why_inconclusive(reader));
   }
@@ -181,6 +184,7 @@ class Session::Reading {
   std::vector<std::pair<analysis::Scope, analysis::Activity>> activities_;
   std::optional<analysis::Explorer> explorer_;
   size_t explored_ = 0;
+  analysis::Advisor advisor_;                       // of the whole trace, once its leaks have been asked for
   std::shared_future<analysis::EventIndex> index_;  // last, since its thread uses the others until it is destroyed
 };
 

@@ -23,7 +23,7 @@ class CycleFinder {
     for (NodeId from = 0; from < graph.block_count(); from++) {
       if (verdicts.of[from] != Verdict::kLost) continue;
       for (const trace::Edge& edge : graph.edges_of(from)) {
-        if (is_guess(edge) && owns(from, edge)) all_guesses_[edge.to]++;
+        if (is_unproven(edge) && owns(from, edge)) all_guesses_[edge.to]++;
       }
     }
   }
@@ -59,7 +59,7 @@ class CycleFinder {
     uint32_t guessed = 0;
   };
 
-  static bool is_guess(const trace::Edge& edge) { return edge.strength != trace::Strength::kStrong; }
+  static bool is_unproven(const trace::Edge& edge) { return edge.strength != trace::Strength::kStrong; }
 
   // The part of a count that no strong edge explains.
   int64_t leftover(NodeId counted) const {
@@ -69,7 +69,7 @@ class CycleFinder {
   // A strong edge, or another pointer that may stand for ownership.
   bool owns(NodeId from, const trace::Edge& edge) const {
     if (verdicts_.of[edge.to] != Verdict::kLost || !graph_.keeps_alive(from, edge)) return false;
-    if (!is_guess(edge)) return true;
+    if (!is_unproven(edge)) return true;
     if (edge.to == from || !graph_.may_own(from, edge)) return false;
     if (const trace::Counts* counts = graph_.counts(edge.to)) return counts->manual && leftover(edge.to) > 0;
     // Where counting is automatic, a declared plain pointer to an object is most often the way back to its owner.
@@ -94,7 +94,7 @@ class CycleFinder {
   void credit(NodeId from, const trace::Edge& edge) {
     const bool is_own_object =
         edge.strength == trace::Strength::kRaw && is_control_block(from) && graph_.counts(edge.to) == nullptr;
-    (is_guess(edge) && !is_own_object ? owners_[edge.to].guessed : owners_[edge.to].strong)++;
+    (is_unproven(edge) && !is_own_object ? owners_[edge.to].guessed : owners_[edge.to].strong)++;
   }
 
   bool count_inner_owners(std::span<const NodeId> members) {

@@ -10,8 +10,8 @@ namespace {
 // and place 0 is an imagined node above every tree of that search.
 class DominatorFinder {
  public:
-  DominatorFinder(const MemoryGraph& graph, const Verdicts& verdicts)
-      : graph_(graph), verdicts_(verdicts), vertices_(graph.node_count() + size_t{1}) {
+  DominatorFinder(const MemoryGraph& graph, const Verdicts& verdicts, const RootPaths& paths)
+      : graph_(graph), verdicts_(verdicts), paths_(paths), vertices_(graph.node_count() + size_t{1}) {
     node_.reserve(graph.node_count() + size_t{1});
     parent_.reserve(graph.node_count() + size_t{1});
     node_.push_back(kNoNode);
@@ -33,8 +33,8 @@ class DominatorFinder {
  private:
   // A leak that points at a block in use does not make it shared.
   bool follows(NodeId from, const trace::Edge& edge) const {
-    return graph_.keeps_alive(from, edge) &&
-           (verdicts_.of[from] == Verdict::kReachable || verdicts_.of[edge.to] != Verdict::kReachable);
+    return graph_.keeps_alive(from, edge) && (is_in_use(verdicts_.of[from]) || !is_in_use(verdicts_.of[edge.to])) &&
+           paths_.rivals_path(from, edge);
   }
 
   // The search misses the cache at every step, so it gets a copy of the graph in which a step takes only two loads.
@@ -190,6 +190,7 @@ class DominatorFinder {
 
   const MemoryGraph& graph_;
   const Verdicts& verdicts_;
+  const RootPaths& paths_;
   std::vector<Vertex> vertices_;   // by node, and one past the last
   std::vector<uint32_t> targets_;  // nodes, and after the search their places; the others are by place
   std::vector<NodeId> node_;
@@ -204,8 +205,8 @@ class DominatorFinder {
 
 }  // namespace
 
-Dominators find_dominators(const MemoryGraph& graph, const Verdicts& verdicts) {
-  return DominatorFinder(graph, verdicts).find();
+Dominators find_dominators(const MemoryGraph& graph, const Verdicts& verdicts, const RootPaths& paths) {
+  return DominatorFinder(graph, verdicts, paths).find();
 }
 
 }  // namespace heapscope::analysis

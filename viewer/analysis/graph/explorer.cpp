@@ -76,9 +76,16 @@ class Explorer::Bundler {
 
 Explorer::Explorer(JudgedSnapshot judged, const Calls& calls)
     : graph_(std::move(judged.graph)),
-      ownership_(find_ownership(graph_, std::move(judged.verdicts))),
-      kind_of_block_(graph_.block_count()),
-      class_of_string_(graph_.catalog().strings.size()) {
+      class_of_string_(graph_.catalog().strings.size()),
+      ownership_(find_ownership(graph_, [&] {
+        index_kinds(judged.verdicts, calls);
+        index_holders();
+        advisor_.learn(graph_, judged.verdicts);
+        return std::move(judged.verdicts);
+      })) {}
+
+void Explorer::index_kinds(const Verdicts& verdicts, const Calls& calls) {
+  kind_of_block_.resize(graph_.block_count());
   absl::flat_hash_map<uint64_t, BlockCategoryId> known;
   for (NodeId node = 0; node < graph_.block_count(); ++node) {
     const trace::Block& block = graph_.block(node);
@@ -86,9 +93,8 @@ Explorer::Explorer(JudgedSnapshot judged, const Calls& calls)
     if (is_new) kinds_.push_back({.category = entry->first});
     kind_of_block_[node] = entry->second;
     kinds_[entry->second].total += {1, block.size};
-    kinds_[entry->second].leaked += is_leak(verdicts().of[node]);
+    kinds_[entry->second].leaked += is_leak(verdicts.of[node]);
   }
-  index_holders();
 }
 
 void Explorer::index_holders() {
@@ -144,7 +150,9 @@ std::vector<Bundle> Explorer::held(NodeId node, size_t examples) {
 EdgeId Explorer::edge_between(NodeId from, NodeId to) const {
   const std::vector<uint64_t>& first_edge = graph_.snapshot().first_edge;
   for (uint32_t at = first_holder_[to]; at < first_holder_[to + 1] && holders_[at] < first_edge[from + 1]; ++at) {
-    if (holders_[at] >= first_edge[from] && graph_.keeps_alive(from, graph_.edge(holders_[at]))) return holders_[at];
+    const trace::Edge& edge = graph_.edge(holders_[at]);
+    if (holders_[at] >= first_edge[from] && graph_.keeps_alive(from, edge) && paths().rivals_path(from, edge))
+      return holders_[at];
   }
   return kNoEdge;
 }

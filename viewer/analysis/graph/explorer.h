@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/graph/advice.h"
 #include "analysis/graph/leaks.h"
 #include "analysis/graph/ownership.h"
 #include "analysis/stacks/calls.h"
@@ -52,6 +53,7 @@ class Explorer {
   const Verdicts& verdicts() const { return ownership_.verdicts; }
   const Dominators& dominators() const { return ownership_.dominators; }
   const RootPaths& paths() const { return ownership_.paths; }
+  Advisor& advisor() { return advisor_; }
 
   const std::vector<BlockCategory>& kinds() const { return kinds_; }  // in no order
   // Each root is a kind of its own, beyond those of `kinds`.
@@ -77,10 +79,11 @@ class Explorer {
  private:
   class Bundler;
 
+  void index_kinds(const Verdicts& verdicts, const Calls& calls);
   void index_holders();
 
   MemoryGraph graph_;
-  Ownership ownership_;
+  Advisor advisor_;
   std::vector<BlockCategory> kinds_;
   std::vector<BlockCategoryId> kind_of_block_;
   std::vector<uint32_t> first_holder_;  // for each node, and one past the last
@@ -88,6 +91,7 @@ class Explorer {
   std::vector<uint32_t> class_of_string_;  // 0 while it is not known
   absl::flat_hash_map<std::string, uint32_t> classes_;
   std::vector<std::string> class_names_{""};
+  Ownership ownership_;  // last, since the indexes are made while it waits for the paths
 };
 
 }  // namespace heapscope::analysis

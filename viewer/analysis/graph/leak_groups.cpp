@@ -1,8 +1,5 @@
 #include "analysis/graph/leak_groups.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-
 #include <algorithm>
 #include <set>
 #include <tuple>
@@ -16,9 +13,13 @@ struct LeakGroups::Judged {
   const Verdicts& verdicts;
   size_t snapshot;
   AlikeStacks& stacks;
-  std::optional<RootPaths> paths;  // found only if something is weakly held
+  std::optional<RootPaths> paths;  // found only if something is weakly held or self-owned
   absl::flat_hash_map<std::pair<NodeId, trace::TypeId>, uint32_t> group_by_holder;
 
+  Link link_ending_in(EdgeId edge) {
+    if (!paths) paths.emplace(graph);
+    return paths->link_ending_in(edge);
+  }
   Amount amount(NodeId node) const { return {1, graph.block(node).size}; }
   Site site(NodeId node) const { return {stacks.first_like(graph.block(node).stack), graph.block(node).type}; }
   Example example(NodeId node) const {
@@ -28,28 +29,6 @@ struct LeakGroups::Judged {
 
 namespace {
 
-// As a programmer would choose: a capture; else a field that is named like a way back; else a single field rather
-// than a container's element; and among equals, the reference that leads back to the oldest object.
-size_t link_to_weaken(const MemoryGraph& graph, const std::vector<Link>& links) {
-  const auto merit = [&](const Link& link) {
-    const std::string field = absl::AsciiStrToLower(link.field);
-    const bool leads_back = absl::StrContains(field, "parent") || absl::StrContains(field, "owner") ||
-                            absl::StrContains(field, "delegate") || absl::StrContains(field, "prev");
-    return std::tuple(
-        !captured_name(graph.catalog(), link).empty() || graph.has_role(link.from_node, trace::TypeRole::kClosure),
-        link.from_type != 0, leads_back, link.to_type != 0 && (link.flags & trace::kElement) == 0);
-  };
-  const auto best =
-      std::max_element(links.rbegin(), links.rend(), [&](const Link& a, const Link& b) { return merit(a) < merit(b); });
-  return links.rend() - best - 1;
-}
-
-const std::string& advice_on(const trace::Catalog& catalog, const Link& link) {
-  const trace::Field* field = first_field(catalog, link);
-  return field != nullptr && !field->weaken_advice.empty() ? field->weaken_advice
-                                                           : catalog.types[link.from_type].weaken_advice;
-}
-
 // The same however long the ring is, and wherever it starts.
 std::string ring_shape(const std::vector<Link>& links, bool likely) {
   std::set<std::string> shapes;
@@ -57,6 +36,15 @@ std::string ring_shape(const std::vector<Link>& links, bool likely) {
   std::string shape = likely ? "?" : "!";
   for (const std::string& one : shapes) shape += one;
   return shape;
+}
+
+// Rings with the same numbers need no texts to be told alike.
+void list_numbers(const MemoryGraph& graph, const Cycle& cycle, std::vector<uint32_t>& numbers) {
+  numbers.assign(1, cycle.likely);
+  for (const EdgeId id : cycle.ring) {
+    const trace::Edge& edge = graph.edge(id);
+    numbers.insert(numbers.end(), {edge.field, edge.offset, graph.type_id(edge.to)});
+  }
 }
 
 uint64_t links_around(const std::vector<Link>& links) {
@@ -84,19 +72,23 @@ void sort_by_bytes(std::vector<Group>& groups) {
 CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle) {
   CycleGroup group{.likely = cycle.likely, .links = describe_path(graph, cycle.ring)};
   group.length = links_around(group.links);
-  group.weaken = link_to_weaken(graph, group.links);
-  group.advice = advice_on(graph.catalog(), group.links[group.weaken]);
   group.stack = graph.block(group.links.front().from_node).stack;
   return group;
 }
 
 void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
   Judged judged{graph, verdicts, snapshot, stacks_};
+  leaks_.advisor.learn(graph, verdicts);
   const auto place_of_cycle = add_cycles(judged);
+  const std::vector<uint32_t> group_of_self_owned = add_self_owned(judged);
   for (NodeId node = 0; node < graph.block_count(); node++) {
     switch (verdicts.of[node]) {
       case Verdict::kReachable:
         leaks_.reachable += judged.amount(node);
+        break;
+      case Verdict::kSelfOwned:
+        leaks_.reachable += judged.amount(node);
+        leaks_.self_owned[group_of_self_owned[verdicts.cause[node]]].held += judged.amount(node);
         break;
       case Verdict::kWeaklyHeld:
         add_weakly_held(judged, node);
@@ -123,21 +115,38 @@ void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t 
 }
 
 std::vector<std::pair<uint32_t, uint32_t>> LeakGroups::add_cycles(const Judged& judged) {
-  // Rings with the same numbers need no texts to be told alike.
   absl::flat_hash_map<std::vector<uint32_t>, uint32_t> known;
   std::vector<uint32_t> numbers;
   std::vector<std::pair<uint32_t, uint32_t>> groups;
   groups.reserve(judged.verdicts.cycles.size());
   for (const Cycle& cycle : judged.verdicts.cycles) {
-    numbers.assign(1, cycle.likely);
-    for (const EdgeId id : cycle.ring) {
-      const trace::Edge& edge = judged.graph.edge(id);
-      numbers.insert(numbers.end(), {edge.field, edge.offset, judged.graph.type_id(edge.to)});
-    }
+    list_numbers(judged.graph, cycle, numbers);
     const auto [entry, is_new] = known.try_emplace(numbers);
     if (is_new) entry->second = cycle_group(judged, cycle);
     leaks_.cycles[entry->second].count++;
     groups.emplace_back(entry->second, cycle_origin(judged, cycle, entry->second));
+  }
+  return groups;
+}
+
+std::vector<uint32_t> LeakGroups::add_self_owned(Judged& judged) {
+  absl::flat_hash_map<std::vector<uint32_t>, uint32_t> known;
+  std::vector<uint32_t> numbers, groups;
+  for (const Cycle& cycle : judged.verdicts.self_owned) {
+    list_numbers(judged.graph, cycle, numbers);
+    const auto [entry, is_new] = known.try_emplace(numbers);
+    if (is_new) {
+      std::vector<Link> links = describe_path(judged.graph, cycle.ring);
+      const auto [same, is_new_shape] =
+          self_owned_by_shape_.try_emplace(ring_shape(links, false), leaks_.self_owned.size());
+      if (is_new_shape) {
+        const Example example = judged.example(links.front().from_node);
+        leaks_.self_owned.push_back({0, {}, std::move(links), judged.link_ending_in(cycle.pointer), example});
+      }
+      entry->second = same->second;
+    }
+    leaks_.self_owned[entry->second].count++;
+    groups.push_back(entry->second);
   }
   return groups;
 }
@@ -199,8 +208,7 @@ void LeakGroups::add_weakly_held(Judged& judged, NodeId node) {
   const auto [known, is_new_holder] =
       judged.group_by_holder.try_emplace(std::pair(graph.source_of(holder), graph.type_id(top)));
   if (is_new_holder) {
-    if (!judged.paths) judged.paths.emplace(graph);
-    Link link = judged.paths->link_ending_in(holder);
+    Link link = judged.link_ending_in(holder);
     const auto [entry, is_new] = weakly_held_by_holder_.try_emplace(link.shape(), leaks_.weakly_held.size());
     if (is_new)
       leaks_.weakly_held.push_back({graph.type_id(top), side_table, {}, std::move(link), judged.example(top)});
@@ -214,7 +222,9 @@ Leaks LeakGroups::take() {
     std::stable_sort(group.parts.begin() + 1, group.parts.end(),
                      [](const LostPart& a, const LostPart& b) { return a.blocks.bytes > b.blocks.bytes; });
   }
+  for (CycleGroup& group : leaks_.cycles) group.advice = leaks_.advisor.advise(*catalog_, group.links);
   sort_by_bytes(leaks_.cycles);
+  sort_by_bytes(leaks_.self_owned);
   sort_by_bytes(leaks_.lost);
   sort_by_bytes(leaks_.weakly_held);
   return std::move(leaks_);

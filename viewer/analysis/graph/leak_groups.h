@@ -6,18 +6,18 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/stacks/alike_stacks.h"
 #include "analysis/graph/leaks.h"
+#include "analysis/stacks/alike_stacks.h"
 
 namespace heapscope::analysis {
 
-// One cycle as a group that has yet to be counted, and has no example.
+// One cycle as a group that has yet to be counted, and has no example and no advice.
 CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle);
 
 // Gathers the leaks of any number of snapshots into groups.
 class LeakGroups {
  public:
-  explicit LeakGroups(const trace::Catalog& catalog) : stacks_(catalog) {}
+  explicit LeakGroups(const trace::Catalog& catalog) : catalog_(&catalog), stacks_(catalog) {}
 
   void add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot);
   Leaks take();
@@ -27,14 +27,17 @@ class LeakGroups {
   using Site = std::pair<trace::StackId, trace::TypeId>;
 
   std::vector<std::pair<uint32_t, uint32_t>> add_cycles(const Judged& judged);  // gives each cycle's group and origin
+  std::vector<uint32_t> add_self_owned(Judged& judged);                         // gives each cycle's group
   uint32_t cycle_group(const Judged& judged, const Cycle& cycle);
   uint32_t cycle_origin(const Judged& judged, const Cycle& cycle, uint32_t group);
   void add_lost(const Judged& judged, NodeId node);
   void add_weakly_held(Judged& judged, NodeId node);
 
+  const trace::Catalog* catalog_;
   AlikeStacks stacks_;
   Leaks leaks_;
   absl::flat_hash_map<std::string, uint32_t> cycle_by_shape_;
+  absl::flat_hash_map<std::string, uint32_t> self_owned_by_shape_;
   absl::flat_hash_map<std::pair<uint32_t, std::vector<Site>>, uint32_t> origin_by_sites_;
   absl::flat_hash_map<Site, uint32_t> lost_by_head_;
   absl::flat_hash_map<std::pair<uint32_t, Site>, uint32_t> part_by_site_;

@@ -61,6 +61,11 @@ Amount Leaks::leaked() const {
   return total;
 }
 
+void Leaks::defer_to(const Advisor& whole, const trace::Catalog& catalog) {
+  advisor.defer_to(whole);
+  for (CycleGroup& group : cycles) group.advice = advisor.advise(catalog, group.links);
+}
+
 Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
   LeakGroups groups(graph.catalog());
   groups.add(graph, verdicts, snapshot);

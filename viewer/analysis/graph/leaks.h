@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/graph/advice.h"
 #include "analysis/graph/coverage.h"
 #include "analysis/graph/links.h"
 #include "analysis/graph/verdicts.h"
@@ -39,12 +40,22 @@ struct CycleGroup {
   bool likely = false;
   std::vector<Link> links;                       // once around, from the oldest object
   uint64_t length = 0;                           // the links of the example's ring before it was shortened
-  size_t weaken = 0;                             // an index into `links`
-  std::string advice;                            // "capture a std::weak_ptr"; may be empty
+  std::vector<Advice> advice;                    // the best way to break it, and then any that is as likely
   trace::StackId stack = 0;                      // that allocated the example
   std::vector<trace::StackId> unpaired_retains;  // of a likely cycle's example, if its history was recorded
   Example example;
   std::vector<CycleOrigin> origins;
+
+  const Link& culprit() const { return links[advice.front().link]; }
+};
+
+// Cycles of the same types and fields that the running program still points at.
+struct SelfOwnedGroup {
+  uint64_t count = 0;
+  Amount held;  // counted as reachable too
+  std::vector<Link> links;
+  Link pointer;  // to the example
+  Example example;
 };
 
 // Lost blocks of one stack and type.
@@ -79,13 +90,18 @@ struct WeaklyHeldGroup {
 struct Leaks {
   std::vector<CycleGroup> cycles;
   std::vector<LostGroup> lost;
+  std::vector<SelfOwnedGroup> self_owned;
   std::vector<WeaklyHeldGroup> weakly_held;
+  Advisor advisor;  // that gave the cycles their advice
   Amount reachable;
   Amount inherited;
   Amount runtime_owned;
   Amount suppressed;
 
   Amount leaked() const;  // in `cycles` and `lost`
+
+  // Makes the advice on a part of a trace agree with that on the whole.
+  void defer_to(const Advisor& whole, const trace::Catalog& catalog);
 };
 
 // The leaks of one snapshot, which has this index in its trace.

@@ -22,7 +22,7 @@ class PathDescriber {
       : graph_(graph), edges_(edges), start_(graph.source_of(edges.front())) {
     for (uint32_t first = 0; first < edges.size(); first = stretches_.back().last + 1) {
       uint32_t last = first;
-      while (last + 1 < edges.size() && is_folded(graph, edge(last).to, edge(last + 1))) last++;
+      while (last + 1 < edges.size() && is_folded(graph, edge(last), edge(last + 1))) last++;
       stretches_.push_back({first, last});
     }
   }
@@ -82,8 +82,13 @@ class PathDescriber {
               first.flags};
     link.is_offset = first.field == 0 && !link.field.empty();
     link.is_from_root = graph_.is_root(from);
+    link.is_guess = is_guess(first);
+    link.is_counted = graph_.counts(first.to) != nullptr;
+    link.first_field = trace::before_element(graph_.catalog().text(first.field), first.flags);
     for (uint32_t position = stretch.first + 1; position <= stretch.last; position++) {
       const trace::Edge& inner = edge(position);
+      link.is_guess |= is_guess(inner);
+      link.is_counted |= graph_.counts(inner.to) != nullptr;
       const bool between_nodes =
           position < stretch.last && graph_.type_id(source(position)) == graph_.type_id(inner.to);
       if (!between_nodes) {
@@ -116,7 +121,9 @@ std::string Link::shape() const {
                      from_type == 0 && is_offset ? "" : without_indexes(field), to_type != 0 ? to : "");
 }
 
-bool is_folded(const MemoryGraph& graph, NodeId node, const trace::Edge& next) {
+bool is_folded(const MemoryGraph& graph, const trace::Edge& before, const trace::Edge& next) {
+  const NodeId node = before.to;
+  if (is_guess(before)) return false;
   if (graph.has_role(node, trace::TypeRole::kStorage) || graph.has_role(node, trace::TypeRole::kSideTable)) return true;
   if (graph.is_root(node) || graph.counts(node) != nullptr || graph.type_id(node) == 0) return false;
   return next.field == 0 ? graph.has_role(next.to, trace::TypeRole::kStorage) && next.strength != Strength::kUnknown

@@ -24,16 +24,19 @@ struct Link {
   trace::EdgeFlags flags = 0;  // of all the edges that are folded into it
   bool is_offset = false;      // its field starts with an offset, for want of a name
   bool is_from_root = false;
-  uint64_t repeats = 1;  // this link stands for so many like ones, as along a list or a long ring
-  uint64_t skipped = 0;  // edges of a very long path that were left out before this link
+  bool is_guess = false;         // one of its edges is
+  bool is_counted = false;       // one of its edges leads to a block that has a reference count
+  std::string_view first_field;  // its first edge's, up to any index; the text is the catalog's
+  uint64_t repeats = 1;          // this link stands for so many like ones, as along a list or a long ring
+  uint64_t skipped = 0;          // edges of a very long path that were left out before this link
 
   // The same for links that differ only in their nodes and indexes.
   std::string shape() const;
 };
 
-// Whether a path that leaves the node by this edge shows it as part of the field before: it is storage, a side table,
-// or itself a plain container or array.
-bool is_folded(const MemoryGraph& graph, NodeId node, const trace::Edge& next);
+// Whether a path that enters a block by one edge and leaves it by the next shows it as part of the field before: it is
+// storage, a side table, or itself a plain container or array. A block that is reached by a guess is always shown.
+bool is_folded(const MemoryGraph& graph, const trace::Edge& before, const trace::Edge& next);
 
 // The edge's field, else its offset; empty where that would say nothing.
 std::string field_or_offset(const MemoryGraph& graph, NodeId from, const trace::Edge& edge);

@@ -16,6 +16,9 @@ using trace::NodeId;
 using EdgeId = uint32_t;
 inline constexpr EdgeId kNoEdge = UINT32_MAX;
 
+// Whether an edge is only a word that looks like a pointer: it may be a number, or left over from an earlier use.
+inline bool is_guess(const trace::Edge& edge) { return edge.strength == trace::Strength::kUnknown && edge.field == 0; }
+
 // A snapshot, with what its counts say about its edges. Every other analysis of a snapshot starts from one.
 class MemoryGraph {
  public:

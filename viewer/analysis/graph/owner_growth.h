@@ -5,28 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "analysis/graph/growth_ledger.h"
 #include "analysis/replay/generations.h"
-#include "analysis/graph/links.h"
 #include "trace/reader.h"
 
 namespace heapscope::analysis {
-
-// A container, or another field, whose blocks changed between two snapshots.
-struct OwnerGrowth {
-  std::vector<Link> path;  // from a root; its last link leaves the container. Leaks have their verdict for a root.
-  std::string name;        // "accounts", "server.sessions[*].log"; the same in every generation
-  std::optional<trace::RootKind> root;
-  trace::TypeId type = 0;  // of the container, where it is a variable or a block of its own
-  std::string type_name;   // of the container, also where it is a field
-  int64_t net_bytes = 0;
-  int64_t net_blocks = 0;
-  int64_t net_entries = 0;   // the change in number of its most changed kind of block
-  trace::StackId stack = 0;  // that allocated most of what it gained, or else of what it lost
-};
-
-// Owners with a change, by `net_bytes`, largest first; they add up to the change of the live bytes.
-// Both graphs are of one process. `before` is null for the start of the process.
-std::vector<OwnerGrowth> growth_by_owner(const MemoryGraph* before, const MemoryGraph& after);
 
 struct SnapshotGrowth {
   std::optional<size_t> before;  // indexes into Reader::snapshots; none for a process's first

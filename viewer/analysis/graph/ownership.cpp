@@ -5,10 +5,12 @@
 
 namespace heapscope::analysis {
 
-Ownership find_ownership(const MemoryGraph& graph, Verdicts verdicts) {
-  auto paths = std::async([&] { return RootPaths(graph); });
-  Dominators dominators = find_dominators(graph, verdicts);
-  return {std::move(verdicts), std::move(dominators), paths.get()};
+Ownership find_ownership(const MemoryGraph& graph, const std::function<Verdicts()>& judge) {
+  auto finding = std::async([&] { return RootPaths(graph); });
+  Verdicts verdicts = judge();
+  RootPaths paths = finding.get();
+  Dominators dominators = find_dominators(graph, verdicts, paths);
+  return {std::move(verdicts), std::move(dominators), std::move(paths)};
 }
 
 }  // namespace heapscope::analysis

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "analysis/graph/dominators.h"
 #include "analysis/graph/root_paths.h"
 
@@ -12,6 +14,7 @@ struct Ownership {
   RootPaths paths;
 };
 
-Ownership find_ownership(const MemoryGraph& graph, Verdicts verdicts);
+// `judge` runs while the paths are being found.
+Ownership find_ownership(const MemoryGraph& graph, const std::function<Verdicts()>& judge);
 
 }  // namespace heapscope::analysis

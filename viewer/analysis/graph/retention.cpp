@@ -10,7 +10,8 @@
 namespace heapscope::analysis {
 
 Retention::Retention(const trace::Reader& reader, const Subjects& subjects)
-    : Ownership(find_ownership(subjects.graph, judge(subjects.graph, count_history(reader, subjects.snapshot)))),
+    : Ownership(find_ownership(subjects.graph,
+                               [&] { return judge(subjects.graph, count_history(reader, subjects.snapshot)); })),
       graph_(subjects.graph),
       nodes_(subjects.nodes),
       is_subject_(graph_.node_count()),

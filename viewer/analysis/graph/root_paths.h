@@ -3,12 +3,12 @@
 #include <memory>
 #include <vector>
 
+#include "analysis/graph/edge_ranks.h"
 #include "analysis/graph/links.h"
 
 namespace heapscope::analysis {
 
-// For every block, the path from a root that explains it best: from a variable rather than a stack, through declared
-// fields rather than unknown words, and through weak or unowned edges only if there is no other way.
+// For every block, the path from a root that explains it best: the one whose worst edge has the best rank.
 class RootPaths {
  public:
   explicit RootPaths(const MemoryGraph& graph);
@@ -16,6 +16,19 @@ class RootPaths {
   // The last edge of the path and its source; kNoEdge and kNoNode for a root, and for a block that has no path.
   EdgeId edge_to(NodeId node) const { return step_to(node).edge; }
   NodeId holder(NodeId node) const { return step_to(node).from; }
+
+  bool is_guess(NodeId node) const { return has_path_[node] && standings_[node].is_guess; }  // any of its edges is
+
+  // Whether an edge that keeps its target alive is as good a reason for that as the target's path. Owners always are.
+  // A local variable is so only on the path itself, since a function borrows what it points at if anything else has it.
+  bool rivals_path(NodeId from, const trace::Edge& edge) const {
+    if (edge.strength == trace::Strength::kStrong || !has_path_[edge.to]) return true;
+    const Standing target = standings_[edge.to];
+    if (target.worst >= Rank::kBorrowed) return true;
+    if (graph_->is_root(from)) return root_rivals_path(from, edge);
+    return has_path_[from] && ranks_.of(from, edge) <= target.last &&
+           !is_far_worse(standings_[from].worst, target.worst);
+  }
 
   uint32_t depth(NodeId node) const { return step_to(node).depth; }
   EdgeId first_edge_to(NodeId node) const { return path_to(step_to(node).end_of_start).front(); }  // if it has a path
@@ -37,14 +50,23 @@ class RootPaths {
     uint32_t depth;
     NodeId end_of_start;  // the last node of the part that `links_to` keeps of the path's start
   };
+  struct Standing {
+    Rank last;  // of the path's edges
+    Rank worst;
+    bool is_guess;
+  };
   class Search;
+
+  bool root_rivals_path(NodeId root, const trace::Edge& edge) const;
 
   Step step_to(NodeId node) const { return has_path_[node] ? steps_[node] : Step{kNoNode, kNoEdge, 0, kNoNode}; }
   std::vector<EdgeId> last_edges(NodeId node, uint32_t count) const;
 
   const MemoryGraph* graph_;
+  EdgeRanks ranks_;
   std::vector<bool> has_path_;
   std::unique_ptr<Step[]> steps_;  // untouched where there is no path, so that leaks take no memory here
+  std::unique_ptr<Standing[]> standings_;
   std::vector<NodeId> order_;
 };
 

@@ -22,6 +22,7 @@ class Judge {
     mark_reachable();
     if (undecided().empty()) return std::move(verdicts_);
     find_cycles(graph_, history, verdicts_);
+    if (graph_.snapshot().info.cause != trace::SnapshotCause::kExit) mark_self_owned();
     for (NodeId node = 0; node < graph_.block_count(); node++) decided_[node] = verdicts_.of[node] != Verdict::kLost;
     mark_held_by_cycles([&](NodeId from, const trace::Edge& edge) {
       return edge.strength == trace::Strength::kStrong && graph_.may_own(from, edge) &&
@@ -79,6 +80,59 @@ class Judge {
     }
   }
 
+  // A word counts only in a block without a type, as a container's buffer is without debug information. That block was
+  // cleared when its allocation was recorded, so the word is seldom stale. But it may be half of a weak reference.
+  bool points_at(NodeId from, const trace::Edge& edge) const {
+    if (!graph_.may_own(from, edge) || graph_.has_role(from, trace::TypeRole::kSideTable)) return false;
+    if (edge.strength == trace::Strength::kRaw) return true;
+    const trace::Counts* counts = graph_.counts(edge.to);
+    if (graph_.is_root(from) || graph_.type_id(from) != 0 || graph_.block(from).stack == 0 || counts == nullptr ||
+        counts->manual) {
+      return false;
+    }
+    const std::span<const trace::Edge> own = graph_.edges_of(edge.to);
+    return counts->weak == std::count_if(own.begin(), own.end(), [&](const trace::Edge& one) {
+             return one.to == edge.to && one.strength == trace::Strength::kWeak;
+           });
+  }
+
+  // A server's connection may own itself until the server, which has a pointer to it, closes it.
+  void mark_self_owned() {
+    std::vector<Cycle>& cycles = verdicts_.cycles;
+    std::vector<NodeId> pending;
+    for (NodeId node = 0; node < graph_.node_count() && !cycles.empty(); node++) {
+      if (verdicts_.of[node] == Verdict::kReachable) pending.push_back(node);
+      while (!pending.empty()) {
+        const NodeId from = pending.back();
+        pending.pop_back();
+        for (const trace::Edge& edge : graph_.edges_of(from)) {
+          if (verdicts_.of[edge.to] != Verdict::kInCycle || !points_at(from, edge)) continue;
+          verdicts_.self_owned.push_back(cycles[verdicts_.cause[edge.to]]);
+          verdicts_.self_owned.back().pointer = graph_.id_of(edge);
+          verdicts_.of[edge.to] = Verdict::kSelfOwned;
+          verdicts_.cause[edge.to] = static_cast<uint32_t>(verdicts_.self_owned.size() - 1);
+          spread(edge.to, Verdict::kSelfOwned,
+                 [&](NodeId holder, const trace::Edge& next) { return graph_.keeps_alive(holder, next); });
+          pending.insert(pending.end(), queue_.begin(), queue_.end());
+        }
+      }
+    }
+    if (!verdicts_.self_owned.empty()) drop_cycles_in_use();
+  }
+
+  void drop_cycles_in_use() {
+    std::vector<Cycle> left;
+    std::vector<uint32_t> new_index;
+    for (Cycle& cycle : verdicts_.cycles) {
+      new_index.push_back(static_cast<uint32_t>(left.size()));
+      if (verdicts_.of[graph_.edge(cycle.ring.back()).to] == Verdict::kInCycle) left.push_back(std::move(cycle));
+    }
+    verdicts_.cycles = std::move(left);
+    for (NodeId node = 0; node < graph_.block_count(); node++) {
+      if (verdicts_.of[node] == Verdict::kInCycle) verdicts_.cause[node] = new_index[verdicts_.cause[node]];
+    }
+  }
+
   template <typename Follows>
   void mark_held_by_cycles(const Follows& follows) {
     if (verdicts_.cycles.empty()) return;
@@ -95,14 +149,13 @@ class Judge {
     std::vector<bool> passed(graph_.block_count());
     std::vector<NodeId> pending;
     for (NodeId node = 0; node < graph_.node_count(); node++) {
-      if (verdicts_.of[node] == Verdict::kReachable) pending.push_back(node);
+      if (is_in_use(verdicts_.of[node])) pending.push_back(node);
       while (!pending.empty()) {
         const NodeId from = pending.back();
         pending.pop_back();
         for (const trace::Edge& edge : graph_.edges_of(from)) {
           if (!is_undecided(edge.to) || !graph_.may_own(from, edge)) continue;
-          if (!graph_.is_explained(edge.to) ||
-              (verdicts_.of[from] == Verdict::kReachable && graph_.counts(edge.to) == nullptr)) {
+          if (!graph_.is_explained(edge.to) || (is_in_use(verdicts_.of[from]) && graph_.counts(edge.to) == nullptr)) {
             reach(edge.to);
             pending.insert(pending.end(), queue_.begin(), queue_.end());
           } else if (!passed[edge.to]) {
@@ -116,7 +169,7 @@ class Judge {
 
   void mark_weakly_held() {
     for (NodeId from = graph_.node_count(); from-- > 0;) {
-      if (verdicts_.of[from] != Verdict::kReachable) continue;
+      if (!is_in_use(verdicts_.of[from])) continue;
 
       for (const trace::Edge& edge : graph_.edges_of(from)) {
         // A declared reference is a better explanation than a word that was found first.
@@ -202,9 +255,9 @@ class Judge {
 }  // namespace
 
 std::string_view verdict_name(Verdict verdict) {
-  static constexpr std::array<std::string_view, 8> kNames{
-      "still reachable",      "weakly held", "retain cycle", "held by a retain cycle", "lost",
-      "held by a lost block", "inherited",   "the runtime's"};
+  static constexpr std::array<std::string_view, 9> kNames{
+      "still reachable",      "self-owned", "weakly held",  "retain cycle", "held by a retain cycle", "lost",
+      "held by a lost block", "inherited",  "the runtime's"};
   return kNames[static_cast<size_t>(verdict)];
 }
 

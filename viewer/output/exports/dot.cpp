@@ -24,13 +24,15 @@ std::string dot_node(const std::string& id, std::string_view name) {
   return fmt::format("  {} [label=\"{}\"];\n", id, dot_label(names::short_type(name)));
 }
 
-std::string dot_edge(const std::string& from, const std::string& to, const analysis::Link& link, bool weaken) {
+std::string dot_edge(const std::string& from, const std::string& to, const analysis::Link& link,
+                     analysis::Remedy remedy = analysis::Remedy::kNone) {
+  const bool weaken = remedy != analysis::Remedy::kNone;
   using trace::Strength;
   const bool is_weak = link.strength == Strength::kWeak || link.strength == Strength::kUnowned;
   const std::string label = fmt::format("{} ({}{})", link.field, analysis::strength_name(link.strength),
                                         link.repeats > 1 ? fmt::format(", {} times", format_count(link.repeats)) : "");
   return fmt::format("  {} -> {} [label=\" {}{}\", style={}{}];\n", from, to, dot_label(label),
-                     weaken ? "\\n weaken this" : "",
+                     weaken ? fmt::format("\\n {} this", analysis::remedy_name(remedy)) : "",
                      link.strength == Strength::kStrong ? "solid"
                      : is_weak                          ? "dashed"
                                                         : "dotted",
@@ -49,7 +51,8 @@ void write_dot_cycles(OutputFile& file, std::span<const analysis::CycleGroup> cy
     const auto id = [&](size_t link) { return fmt::format("n{}_{}", index, link % cycle.links.size()); };
     for (size_t link = 0; link < cycle.links.size(); ++link) {
       file.write(dot_node(id(link), cycle.links[link].from) +
-                 dot_edge(id(link), id(link + 1), cycle.links[link], link == cycle.weaken));
+                 dot_edge(id(link), id(link + 1), cycle.links[link],
+                          link == cycle.advice.front().link ? cycle.advice.front().remedy : analysis::Remedy::kNone));
     }
     file.write("  }\n");
   }
@@ -61,7 +64,7 @@ void write_dot_path(OutputFile& file, std::span<const analysis::Link> path) {
   file.write(kDotHead);
   if (!path.empty()) file.write(dot_node(id(0), path[0].from));
   for (size_t link = 0; link < path.size(); ++link) {
-    file.write(dot_node(id(link + 1), path[link].to) + dot_edge(id(link), id(link + 1), path[link], false));
+    file.write(dot_node(id(link + 1), path[link].to) + dot_edge(id(link), id(link + 1), path[link]));
   }
   file.write("}\n");
 }

@@ -33,7 +33,7 @@ class HeapSnapshotWriter {
  public:
   HeapSnapshotWriter(OutputFile& file, const analysis::MemoryGraph& graph, const analysis::Verdicts& verdicts)
       : json_(file.stream()), graph_(graph) {
-    const analysis::Dominators dominators = find_dominators(graph, verdicts);
+    const analysis::Dominators dominators = find_dominators(graph, verdicts, analysis::RootPaths(graph));
     for (NodeId block = 0; block < graph.block_count(); ++block) {
       if (verdicts.of[block] == analysis::Verdict::kReachable || dominators.parent[block] != analysis::kNoNode)
         continue;

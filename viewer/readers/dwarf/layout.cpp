@@ -4,8 +4,28 @@
 
 #include <algorithm>
 
+#include "names/known_code.h"
+
 namespace heapscope::readers::native {
 namespace {
+
+bool is_declared_by_library(const Die& die) {
+  return names::owner_of_source(die.file(DW_AT_decl_file)) != names::CodeOwner::kProgram;
+}
+
+// Whether the program declared the type, or one that lies inside it, as Node does in RefCell<Node>.
+bool has_program_part(TypeTable& types, NativeType& type, int depth = 0) {
+  constexpr int kDeepestWrapper = 6;
+  if (!type.die.is_record() || depth > kDeepestWrapper) return false;
+  if (type.library_name.empty() && !is_declared_by_library(type.die)) return true;
+  const auto is_programs = [&](const Die& member) {
+    return has_program_part(types, types.of(member.type()), depth + 1);
+  };
+  const std::vector<Member> members = members_of(type.die);
+  const auto variants = variants_of(type.die).value_or(Variants{}).variants;
+  return std::any_of(members.begin(), members.end(), [&](const Member& one) { return is_programs(one.die); }) ||
+         std::any_of(variants.begin(), variants.end(), [&](const auto& one) { return is_programs(one.member); });
+}
 
 class FieldList {
  public:
@@ -42,7 +62,8 @@ class FieldList {
                        .strength = shape ? shape->strength() : Strength::kNone,
                        .declared_in = declared_in,
                        .file = member.die.file(DW_AT_decl_file),
-                       .line = static_cast<uint32_t>(member.die.number(DW_AT_decl_line).value_or(0))});
+                       .line = static_cast<uint32_t>(member.die.number(DW_AT_decl_line).value_or(0)),
+                       .is_library = !declared_in.empty() && is_declared_by_library(member.die)});
   }
 
   // Debug information leaves their offsets to the vtable. The ABI puts each after all that came before; if that does
@@ -116,6 +137,8 @@ void describe_layout(TypeTable& types, NativeType& type, trace::Type& entry) {
   bool is_bound_call = type.library_name == "std::_Bind" || type.library_name == "std::__bind";
   if (type.is_closure || is_bound_call) entry.role = trace::TypeRole::kClosure;
   entry.weaken_advice = weaken_advice(type.language, entry.role == trace::TypeRole::kClosure);
+  entry.is_library =
+      type.is_closure ? is_declared_by_library(source) : !is_bound_call && !has_program_part(types, type);
   entry.file = source.file(DW_AT_decl_file);
   entry.line = static_cast<uint32_t>(source.number(DW_AT_decl_line).value_or(0));
   entry.has_layout = true;

@@ -187,6 +187,7 @@ trace::TypeId TypeTable::id_without_layout(Language language, std::string_view n
     entry.kind = role == trace::TypeRole::kObject ? "class" : "storage";
     entry.role = role;
     entry.weaken_advice = weaken_advice(language, false);
+    entry.is_library = names::owner_of_function(name) != names::CodeOwner::kProgram;
   }
   return id;
 }

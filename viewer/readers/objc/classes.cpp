@@ -70,12 +70,9 @@ bool has_bit(Heap& heap, uint64_t bitmap, size_t index) {
          (half_word_at(heap, bitmap + 4 + index / 32 * 4) >> index % 32 & 1) != 0;
 }
 
-std::string_view advice_for(const Class& type) {
-  if (type.uses_arc) return "declare it __weak";
+std::string_view release_advice_for(const Class& type) {
   if (type.is_a("NSInvocation")) return "do not send -retainArguments, or drop the invocation when it is done";
-  if (type.is_a("NSTimer") || type.is_a("OFTimer")) return "invalidate the timer when it is done";
-  if (type.is_library) return "remove the reference when it is no longer needed";
-  return "make it an assign property, or do not retain it";
+  return type.is_a("NSTimer") || type.is_a("OFTimer") ? "invalidate the timer when it is done" : "";
 }
 
 }  // namespace
@@ -217,7 +214,9 @@ void Classes::describe(const Class& type, uint64_t header_size, trace::TypeId id
   const Class& named = ancestor != nullptr ? *ancestor : type;
   trace::Type& entry = heap_.catalog().edit_type(id);
   entry.kind = "class";
-  entry.weaken_advice = advice_for(named);
+  entry.weaken_advice = named.uses_arc ? "declare it __weak" : "make it an assign property, or do not retain it";
+  entry.release_advice = release_advice_for(named);
+  entry.is_library = named.is_library;
   entry.has_layout = true;
   entry.size = entry.stride = named.instance_size;
   entry.alignment = kWordSize;

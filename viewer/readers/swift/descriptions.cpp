@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "names/type_names.h"
 #include "support/text.h"
 
 namespace heapscope::readers::swift {
@@ -17,6 +18,22 @@ std::string_view advice_for(const ValueLayout& field) {
   const bool is_optional = type.starts_with("Optional<") && field.members.size() == 1;
   if ((is_optional ? *field.members[0].layout : field).kind == ValueLayout::Kind::kReference) return "";
   return "hold it through a weak var inside this value, or capture it with [weak self]";
+}
+
+// The toolchain's classes that hold on to the program's objects until they are told to stop.
+std::string_view release_advice_for(std::string_view type) {
+  static constexpr std::pair<std::string_view, std::string_view> kCalls[] = {
+      {"URLSession", "call finishTasksAndInvalidate() or invalidateAndCancel() on the URLSession"},
+      {"Timer", "call invalidate() on the Timer, or write [weak self] in its block"},
+      {"DispatchSource", "call cancel() on the DispatchSource, or write [weak self] in its handlers"},
+      {"AsyncStream._Storage", "call finish() on the continuation, or write [weak self] in its onTermination"},
+      {"AsyncThrowingStream._Storage", "call finish() on the continuation, or write [weak self] in its onTermination"},
+  };
+  const std::string name = "." + names::without_arguments(type);
+  for (const auto& [handle, call] : kCalls) {
+    if (name.ends_with("." + std::string(handle))) return call;
+  }
+  return "";
 }
 
 // "closure #1 in Kettle.arm(_:)" gives "arm(_:)", and "Kettle.onBoil.getter" gives "onBoil.getter".
@@ -60,6 +77,8 @@ void Descriptions::fill(trace::Type& type, const ValueLayout& layout, std::span<
                            .size = member.layout->size,
                            .strength = member.layout->strength,
                            .declared_in = index < declared_in.size() ? declared_in[index] : ""});
+    const std::string& base = type.fields.back().declared_in;
+    type.fields.back().is_library = !base.empty() && is_toolchain_module(base.substr(0, base.find('.')));
     if (type.role != trace::TypeRole::kClosure) type.fields.back().weaken_advice = advice_for(*member.layout);
   }
   for (const Member& member : layout.members) add_value(*member.layout);
@@ -96,6 +115,9 @@ trace::TypeId Descriptions::of_object(const Instance& instance, std::string_view
     type.role = trace::TypeRole::kStorage;
   }
   type.weaken_advice = "declare it weak var, or unowned let if it never outlives its target";
+  if (instance.kind == Instance::Kind::kClass)
+    type.is_library = is_toolchain_module(images_.module_of(instance.fields.type->descriptor));
+  if (type.is_library) type.release_advice = release_advice_for(name);
   fill(type, instance.fields, instance.declared_in);
   type.retains_per_copy = 0;  // an object is not copied
   for (const ValueLayout* element : {instance.element, instance.value}) {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "trace/model/catalog.h"
 #include "trace/file/record.h"
+#include "trace/model/catalog.h"
 
 // The field numbers of the catalog's records. A number is never reused.
 namespace heapscope::trace {
@@ -29,6 +29,7 @@ void fields(Is<Field> auto& member, auto&& field) {
   field(7, member.file);
   field(8, member.line);
   field(9, member.weaken_advice);
+  field(10, member.is_library);
 }
 
 void fields(Is<Type> auto& type, auto&& field) {
@@ -47,6 +48,8 @@ void fields(Is<Type> auto& type, auto&& field) {
   field(13, type.retains_per_copy);
   field(14, type.fields);
   field(20, type.header_fields);
+  field(21, type.is_library);
+  field(22, type.release_advice);
 }
 
 void fields(Is<Process> auto& process, auto&& field) {

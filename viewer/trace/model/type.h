@@ -29,6 +29,7 @@ struct Field {
   std::string file;         // where the field or capture is declared, if known
   uint32_t line = 0;
   std::string weaken_advice;  // where that of its type does not fit it
+  bool is_library = false;    // inherited from a library's class, so the program's authors cannot change it
 };
 
 // What a type's blocks are to a reader of paths.
@@ -50,6 +51,8 @@ struct Type {
   std::string weaken_advice;  // how to weaken one of its fields: "capture a std::weak_ptr", "weak var"
   std::string file;           // where it is declared, if known
   uint32_t line = 0;
+  bool is_library = false;     // the program's authors cannot change its fields
+  std::string release_advice;  // the call that makes an instance give up what it holds: "invalidate the timer"
 
   bool has_layout = false;
   uint64_t size = 0;

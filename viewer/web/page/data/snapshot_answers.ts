@@ -7,6 +7,7 @@ export type Strength = 'strong' | 'weak' | 'unowned' | 'raw' | 'unknown';
 export type Status =
   | 'root'
   | 'reachable'
+  | 'self-owned'
   | 'weakly held'
   | 'in cycle'
   | 'held by cycle'
@@ -44,6 +45,10 @@ export interface Link {
   skipped?: number;
   // "Keeper.orchard"
   label: string;
+  // Whether the field has a name, and not only an offset.
+  named: boolean;
+  // It leads through a word that only looks like a pointer.
+  guess?: boolean;
   fromClosure: boolean;
   // The captured variable, if it has a name. Its closure is `from`, or lies inside it.
   capture: string;
@@ -51,15 +56,21 @@ export interface Link {
   closureField?: string;
 }
 
-export interface Cycle {
-  edges: Link[];
-  length: number;
-  likely: boolean;
+// One way to break a cycle.
+export interface Remedy {
+  remedy: 'weaken' | 'release' | 'none';
   weaken: Link;
   weakenIndex: number;
   advice: string;
   // Of the field to weaken; the file is empty if that is not known.
   declared: Position;
+}
+
+export interface Cycle extends Remedy {
+  edges: Link[];
+  length: number;
+  likely: boolean;
+  alternatives: Remedy[];
   stack: number;
 }
 
@@ -89,6 +100,7 @@ export interface LeaksAnswer extends Amounts<'leaked' | 'suppressed' | 'reachabl
   stacks: StackTable;
   cycles: CycleGroup[];
   lost: LostGroup[];
+  self_owned: (Total & { blocks: number; edges: Link[]; pointer: Link; example: Example })[];
   weakly_held: (Total & { type: Name; holder: Link; example: Example })[];
   notes: string[];
 }
@@ -180,6 +192,7 @@ export interface ObjectDetail {
   // From a root. `skipped` edges are left out after the first.
   path: Edge[];
   skipped: number;
+  guess: boolean;
   holders: Bundle[];
   held: Bundle[];
   omittedHolders: number;
@@ -216,6 +229,7 @@ export interface Owner {
   name: string;
   type: Name;
   path: Link[];
+  guess: boolean;
   net_bytes: number;
   net_entries: number;
   stack: number;

@@ -1,32 +1,69 @@
-import type { Cycle, CycleGroup, Link as GraphLink, Total } from '../data/snapshot_answers';
+import type { Cycle, CycleGroup, Link as GraphLink, Remedy, Total } from '../data/snapshot_answers';
 import { count, short, whole } from '../model/format';
 import { Prose, Symbol } from '../parts/controls';
 
-export const heldBy = ({ blocks, bytes }: CycleGroup): Total => ({ count: blocks, bytes });
+export const heldBy = ({ blocks, bytes }: Pick<CycleGroup, 'blocks' | 'bytes'>): Total => ({ count: blocks, bytes });
+
+// The index of the edge to mark in a drawing, if there is one.
+export const markedEdge = (cycle: Cycle): number | undefined =>
+  cycle.remedy === 'none' ? undefined : cycle.weakenIndex;
 
 // What to change, in words: "`Keeper.orchard`", or "the capture of `self` in `Kettle.onBoil`".
-export function Culprit({ cycle }: { cycle: Cycle }): JSX.Element {
-  const { weaken, edges, weakenIndex } = cycle;
-  if (!weaken.fromClosure && !weaken.capture) return <code title={whole(weaken.from)}>{weaken.label}</code>;
-  const holder = weaken.fromClosure ? edges[(weakenIndex + edges.length - 1) % edges.length] : weaken;
+function Reference({ way, edges }: { way: Remedy; edges: GraphLink[] }): JSX.Element {
+  const { weaken, weakenIndex } = way;
+  if (way.remedy === 'weaken' && (weaken.fromClosure || weaken.capture)) {
+    const holder = weaken.fromClosure ? edges[(weakenIndex + edges.length - 1) % edges.length] : weaken;
+    return (
+      <>
+        the capture of <code>{weaken.capture || short(weaken.to)}</code> in{' '}
+        <code title={whole(holder.from)}>{weaken.fromClosure ? holder.label : weaken.closureField}</code>
+      </>
+    );
+  }
+  if (weaken.named) return <code title={whole(weaken.from)}>{weaken.label}</code>;
   return (
     <>
-      the capture of <code>{weaken.capture || short(weaken.to)}</code> in{' '}
-      <code title={whole(holder.from)}>{weaken.fromClosure ? holder.label : weaken.closureField}</code>
+      the reference from <code>{short(weaken.from)}</code> to <code>{short(weaken.to)}</code>
+    </>
+  );
+}
+
+// The start of the sentence that `Advice` ends.
+export function Culprit({ cycle }: { cycle: Cycle }): JSX.Element {
+  if (cycle.remedy === 'none') return <>No reference of this cycle is known to be the program’s own</>;
+  return (
+    <>
+      {cycle.remedy === 'weaken' ? 'Weaken' : 'Release'} <Reference way={cycle} edges={cycle.edges} />
     </>
   );
 }
 
 export function Advice({ cycle }: { cycle: Cycle }): JSX.Element {
+  const how = ({ advice }: Remedy): JSX.Element => (
+    <>
+      {advice && ': '}
+      <Prose text={advice} />.
+    </>
+  );
   return (
     <>
-      {cycle.advice && (
-        <>
-          : <Prose text={cycle.advice} />
-        </>
-      )}
-      .
+      {how(cycle)}
+      {cycle.alternatives.map((way) => (
+        <span key={way.weakenIndex}>
+          {' '}
+          Or {way.remedy} <Reference way={way} edges={cycle.edges} />
+          {how(way)}
+        </span>
+      ))}
     </>
+  );
+}
+
+export function Guess(): JSX.Element {
+  return (
+    <span className="badge" title="The path leads through a word that only looks like a pointer.">
+      A guess
+    </span>
   );
 }
 

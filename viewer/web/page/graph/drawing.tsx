@@ -115,7 +115,8 @@ export function Arrow({
   at: Point;
   field: string;
   strength: Strength;
-  weaken?: boolean;
+  // What to do with this edge, if it is the one that breaks a cycle.
+  weaken?: string;
 }): JSX.Element {
   return (
     <g className={`edge ${strength} ${weaken ? 'weaken' : ''}`}>
@@ -128,7 +129,7 @@ export function Arrow({
         </text>
         {weaken && (
           <text className="verdict" y={8} dy="0.32em">
-            ✂ weaken this
+            ✂ {weaken} this
           </text>
         )}
       </g>

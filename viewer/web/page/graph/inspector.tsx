@@ -7,6 +7,7 @@ import { useScope } from '../model/scope';
 import { responsibleOf, stackOf } from '../model/stacks';
 import { Bytes, CategoryName, Facts, Link, Prose, Symbol } from '../parts/controls';
 import { AllocationStack, Responsible, SourceLink, Stack } from '../parts/stack';
+import { Guess } from './cycle';
 import { isLeak, STATUS_TEXT } from './objects';
 import type { HeapObject, Objects } from './objects';
 
@@ -141,7 +142,7 @@ function History({ snapshot, id }: { snapshot: number; id: number }): JSX.Elemen
 function Path({ object, objects }: { object: HeapObject; objects: Objects }): JSX.Element {
   return (
     <>
-      <h3>Path from a root</h3>
+      <h3>Path from a root {object.guess && <Guess />}</h3>
       <ol className="stack path">
         {object.path.map((edge, index) => (
           <li key={index}>

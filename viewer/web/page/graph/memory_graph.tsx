@@ -28,7 +28,7 @@ function Remedy({ cycle }: { cycle: NonNullable<HeapObject['cycle']> }): JSX.Ele
   return (
     <div className="remedy">
       <p>
-        <span className="badge danger">{cycle.likely ? 'Likely cycle' : 'Retain cycle'}</span> Weaken{' '}
+        <span className="badge danger">{cycle.likely ? 'Likely cycle' : 'Retain cycle'}</span>{' '}
         <Culprit cycle={cycle} />
         <Advice cycle={cycle} />{' '}
         {at?.file && (

@@ -15,12 +15,12 @@ const PATH_EDGES_DRAWN = 4;
 // A box is named by its node's id, or for a bundle by its object's id, its side and its place there: "12h0", "12o3".
 interface Drawing {
   boxes: Map<string, { caption: Caption; node?: number; stacked?: boolean; opens?: boolean }>;
-  arrows: Map<string, { from: string; to: string; field: string; strength: Strength; weaken?: boolean }>;
+  arrows: Map<string, { from: string; to: string; field: string; strength: Strength; weaken?: string }>;
 }
 
 function draw(objects: Objects, focus: HeapObject, open: string[]): Drawing {
   const drawing: Drawing = { boxes: new Map(), arrows: new Map() };
-  const culprit = focus.cycle?.weaken;
+  const culprit = focus.cycle?.remedy === 'none' ? undefined : focus.cycle?.weaken;
   const addNode = (id: number): string => {
     drawing.boxes.set(String(id), {
       caption: captionOf(objects.node(id) as GraphNode),
@@ -30,7 +30,8 @@ function draw(objects: Objects, focus: HeapObject, open: string[]): Drawing {
     return String(id);
   };
   const addArrow = (from: string, to: string, field: string, strength: Strength): void => {
-    const weaken = from === String(culprit?.fromNode) && to === String(culprit?.toNode) && field === culprit?.field;
+    const marked = from === String(culprit?.fromNode) && to === String(culprit?.toNode) && field === culprit?.field;
+    const weaken = marked ? focus.cycle?.remedy : undefined;
     drawing.arrows.set(`${from} ${to} ${field}`, { from, to, field, strength, weaken });
   };
   const addNote = (key: string, title: string, subtitle: string): string => {

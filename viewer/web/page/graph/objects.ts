@@ -67,6 +67,7 @@ export function isLeak(status: Status): boolean {
 export const STATUS_TEXT: Record<Status, string> = {
   root: 'Root',
   reachable: 'Still reachable',
+  'self-owned': 'Self-owned',
   'weakly held': 'Weakly held',
   'in cycle': 'In a retain cycle',
   'held by cycle': 'Held by a retain cycle',

@@ -2,6 +2,7 @@ import { line } from 'd3-shape';
 
 import type { Cycle } from '../data/snapshot_answers';
 import { count, short, whole } from '../model/format';
+import { markedEdge } from './cycle';
 import { Arrow, Box, BOX_HEIGHT, boxWidth, Canvas, captionOf } from './drawing';
 import type { Caption, Point } from './drawing';
 import type { Objects } from './objects';
@@ -50,7 +51,7 @@ export function Ring({
             at={arc[arc.length >> 1] ?? pointAt(index + 0.5)}
             field={link.repeats ? `${link.field} ×${count(link.repeats)}` : link.field}
             strength={link.strength}
-            weaken={index === cycle.weakenIndex}
+            weaken={index === markedEdge(cycle) ? cycle.remedy : undefined}
           />
         );
       })}

@@ -4,7 +4,7 @@ import type { StackTable } from '../data/answers';
 import { served, useAnswer } from '../data/ask';
 import { adjust, oneOf, usePlace, wholeNumber } from '../data/location';
 import type { Generation, GrowthAnswer, Owner, Turnover } from '../data/snapshot_answers';
-import { Chain } from '../graph/cycle';
+import { Chain, Guess } from '../graph/cycle';
 import { instant } from '../model/format';
 import { useScope } from '../model/scope';
 import { responsibleOf, stackOf } from '../model/stacks';
@@ -48,6 +48,7 @@ function ownerColumns(stacks: StackTable): Column<Owner>[] {
       cell: (owner) => (
         <>
           <code className="symbol">{owner.name}</code>
+          {owner.guess && <Guess />}
           <span className="muted symbol">
             <Symbol name={owner.type} />
           </span>

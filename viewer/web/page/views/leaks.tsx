@@ -5,7 +5,7 @@ import { useAnswer } from '../data/ask';
 import { adjust, go, usePlace, wholeNumber } from '../data/location';
 import type { Change } from '../data/location';
 import type { Example, LeaksAnswer, Total } from '../data/snapshot_answers';
-import { Advice, Chain, Culprit, heldBy } from '../graph/cycle';
+import { Advice, Chain, Culprit, heldBy, markedEdge } from '../graph/cycle';
 import { SnapshotPicker } from '../graph/snapshots';
 import { amountOf, counted, inBlocks, size } from '../model/format';
 import { useScope } from '../model/scope';
@@ -33,7 +33,7 @@ export function noLeaks({ suppressed_count: suppressed }: LeaksAnswer): string {
   return `There is no retain cycle and no lost block${suppressed > 0 ? ' beyond those that are suppressed' : ''}.`;
 }
 
-function rowsOf({ cycles, lost, weakly_held: weaklyHeld, stacks }: LeaksAnswer): Row[] {
+function rowsOf({ cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, stacks }: LeaksAnswer): Row[] {
   return [
     ...cycles.map(
       (cycle): Row => ({
@@ -46,9 +46,9 @@ function rowsOf({ cycles, lost, weakly_held: weaklyHeld, stacks }: LeaksAnswer):
         where: <Responsible frame={responsibleOf(stacks, cycle.stack)} />,
         details: () => (
           <>
-            <Chain links={cycle.edges} weaken={cycle.weakenIndex} />
+            <Chain links={cycle.edges} weaken={markedEdge(cycle)} />
             <p>
-              Weaken <Culprit cycle={cycle} />
+              <Culprit cycle={cycle} />
               <Advice cycle={cycle} /> <SourceLink at={cycle.declared} />
             </p>
             {cycle.declared.file && <Excerpt at={cycle.declared} />}
@@ -90,6 +90,26 @@ function rowsOf({ cycles, lost, weakly_held: weaklyHeld, stacks }: LeaksAnswer):
                 </li>
               ))}
             </ul>
+          </>
+        ),
+      }),
+    ),
+    ...selfOwned.map(
+      (group): Row => ({
+        ...group,
+        verdict: 'Self-owned',
+        leak: false,
+        instances: group.count,
+        held: heldBy(group),
+        object: <span className="symbol">{group.edges.map(({ label }) => label).join(' → ')}</span>,
+        where: <span className="symbol">{group.pointer.label}</span>,
+        details: () => (
+          <>
+            <Chain links={group.edges} />
+            <p>
+              This is no leak yet, since <code>{group.pointer.label}</code> points there. It is one if the program never
+              breaks the loop.
+            </p>
           </>
         ),
       }),

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 
 import { useAnswer } from '../data/ask';
 import type { CycleGroup, GrowthAnswer, LeaksAnswer, LostGroup } from '../data/snapshot_answers';
-import { Advice, Chain, Culprit, heldBy } from '../graph/cycle';
+import { Advice, Chain, Culprit, Guess, heldBy, markedEdge } from '../graph/cycle';
 import { sumCallers } from '../model/callers';
 import { amountOf, count, counted, inBlocks, instant, percent, size, whole } from '../model/format';
 import { bandColour, useScope } from '../model/scope';
@@ -34,11 +34,11 @@ function CycleFinding({ cycle }: { cycle: CycleGroup }): JSX.Element {
       <p>
         {counted(cycle.count, 'cycle')} {cycle.count === 1 ? 'leaks' : 'leak'} {inBlocks(heldBy(cycle))}.{' '}
         <Link to={{ view: 'graph', snapshot, object: node }}>
-          Weaken <Culprit cycle={cycle} />
+          <Culprit cycle={cycle} />
         </Link>
         <Advice cycle={cycle} /> <SourceLink at={cycle.declared} />
       </p>
-      <Chain links={cycle.edges} weaken={cycle.weakenIndex} />
+      <Chain links={cycle.edges} weaken={markedEdge(cycle)} />
     </Finding>
   );
 }
@@ -127,7 +127,7 @@ function GrowthFindings({ growth }: { growth: GrowthAnswer }): JSX.Element {
             <Link to={{ view: 'generations' }}>
               <code>{owner.name}</code>
             </Link>{' '}
-            grew by {size(owner.net_bytes)}
+            {owner.guess && <Guess />} grew by {size(owner.net_bytes)}
             {owner.generations > 1 ? `, in ${count(owner.generations)} generations in a row` : ' between two snapshots'}
             . Allocated in <Responsible frame={responsibleOf(growth.stacks, owner.stack)} />
           </p>
