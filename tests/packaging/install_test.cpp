@@ -86,7 +86,7 @@ TEST_CASE("cpack makes a .deb with its dependencies, and a tarball") {
   const auto shell = [&](const std::string& line) { return output_of({"sh", "-c", line}, {scratch.path()}); };
 
   const std::string dependencies = shell("dpkg-deb --field *.deb Depends");
-  for (const char* package : {"libc6", "libdw1", "libzstd1"}) CHECK(contains(dependencies, package));
+  for (const char* package : {"libc6", "libdw1", "libunwind8", "libzstd1"}) CHECK(contains(dependencies, package));
   for (const std::string& files : {shell("dpkg-deb --contents *.deb"), shell("tar -tf *.tar.gz")}) {
     for (const char* file : {"/bin/heapscope", "/lib/libheapscope.so", "/include/heapscope.h", "/man1/heapscope.1",
                              "/heapscope-config.cmake", "/heapscope.pc", "/heapscope.bash", "/notices/libcli11-dev",

@@ -10,7 +10,7 @@
 static atomic_int is_done;
 
 static void* reload(void* unused) {
-  for (int round = 0; round < 1500; ++round) dlclose(dlopen("libm.so.6", RTLD_NOW));
+  for (int round = 0; round < 6000; ++round) dlclose(dlopen("libm.so.6", RTLD_NOW));
   is_done = 1;
   return unused;
 }
