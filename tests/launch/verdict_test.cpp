@@ -53,6 +53,9 @@ TEST_CASE("--process narrows every reading command") {
   CHECK(recording.ask("summary", {"--process", "h*t"})["bytes"] == 777);
   CHECK(recording.ask("leaks", {"--process", "echo"})["leaked_bytes"] == 0);
   CHECK_FALSE(contains(recording.ask("allocations", {"--process", "echo"}).dump(), "\"lose\""));
+  const Recording worse = record(scratch, {"sh", "-c", "$0 leak leak; /bin/echo; true", host()});
+  CHECK(contains(recording.ask("diff", {worse.trace}).dump(), "lose"));
+  CHECK_FALSE(contains(recording.ask("diff", {worse.trace, "--process", "echo"}).dump(), "lose"));
   CHECK(recording.show("report", {"--process", "host", "-o", scratch / "page"}).status == 0);
   for (const char* verb : {"summary", "leaks", "check", "objects", "growth", "resident", "report", "view"}) {
     check_refused(recording.show(verb, {"--process", "hots"}), "matches 'hots'");

@@ -20,9 +20,10 @@ constexpr size_t kMostGrowthRows = 300;
 }  // namespace
 
 std::string growth_answer(const trace::Reader& reader, const analysis::Calls& calls, std::optional<int> pid) {
-  analysis::Scope scope;
-  for (const trace::Process& process : reader.catalog().processes)
-    scope.processes.push_back(pid.value_or(process.pid) == process.pid);
+  analysis::Scope scope{.processes = reader.chosen_processes()};
+  for (trace::ProcessId id = 0; pid && id < scope.processes.size(); ++id) {
+    if (reader.catalog().processes[id].pid != *pid) scope.processes[id] = false;
+  }
   const size_t marks = reader.catalog().marks.size() +
                        std::count_if(reader.snapshots().begin(), reader.snapshots().end(), [](auto& info) {
                          return info.cause != trace::SnapshotCause::kExit && info.cause != trace::SnapshotCause::kPeak;

@@ -46,8 +46,10 @@ class DiffBuilder {
   void add_run(const trace::Reader& reader, bool is_after) {
     const Calls calls(reader.catalog());
     const auto side = [&](auto& pair) -> Figures& { return is_after ? pair.after : pair.before; };
-    const auto whole = group_allocations(reader, calls, {}, groupings_);
-    const auto to_peak = group_allocations(reader, calls, {.to = totals(reader).peak}, groupings_);
+    const Scope scope{.processes = reader.chosen_processes()};
+    const auto whole = group_allocations(reader, calls, scope, groupings_);
+    const auto to_peak =
+        group_allocations(reader, calls, {.processes = scope.processes, .to = totals(reader, scope).peak}, groupings_);
     // Groups come in the order of their first allocation, so those up to the peak are a prefix of the whole.
     const auto for_each_group = [&](size_t grouping, const auto& visit) {
       for (size_t index = 0; index < whole[grouping].size(); ++index) {

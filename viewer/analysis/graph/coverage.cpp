@@ -137,8 +137,9 @@ std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) 
 }
 
 std::string why_inconclusive(const trace::Reader& reader, std::optional<int> pid) {
-  const std::string reason = why_no_verdict(reader, pid);
-  return reason.empty() ? gaps_phrase(reader, find_gaps(reader, pid)) : reason;
+  if (std::string reason = why_no_verdict(reader, pid); !reason.empty()) return reason;
+  if (std::string gaps = gaps_phrase(reader, find_gaps(reader, pid)); !gaps.empty()) return gaps;
+  return reader.catalog().processes.front().attached ? "only the blocks from after the attach were searched" : "";
 }
 
 }  // namespace heapscope::analysis
