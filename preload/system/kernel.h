@@ -47,14 +47,9 @@ inline void futex_wake(std::atomic<uint32_t>& word, int waiters = INT_MAX) {
 
 inline void sleep_for(timespec duration) { system_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &duration, 0); }
 
-// A wait for a value that the word is unlikely to have, and for no time, only reads it. Unlike a call with an invalid
-// command, it draws no warning where the program runs under Valgrind.
+// The kernel reads the set before it rejects the invalid command, so this changes nothing.
 inline bool is_readable(uintptr_t address) {
-  constexpr uint32_t kUnlikely = 0x9e3779b9;
-  constexpr timespec kNoTime = {};
-  if (address < kPageSize) return false;
-  const long result = system_call(SYS_futex, address & ~uintptr_t{3}, FUTEX_WAIT_PRIVATE, kUnlikely, &kNoTime);
-  return result == -EAGAIN || result == -ETIMEDOUT;
+  return address >= kPageSize && system_call(SYS_rt_sigprocmask, -1, address & ~uintptr_t{7}, 0, 8) == -EINVAL;
 }
 
 class SignalsBlocked {
