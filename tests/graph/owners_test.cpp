@@ -17,6 +17,11 @@ struct Holders : Scene {
   void check_held_by(NodeId node, const std::string& name) const { CHECK(roots_of(node) == std::pair(name, name)); }
 
   NodeId frame(const std::string& function) { return root(function, trace::RootKind::kStack); }
+  NodeId library_root(const std::string& name) {
+    const NodeId node = root(name);
+    snapshot.roots.back().is_library = true;
+    return node;
+  }
 };
 
 }  // namespace
@@ -35,6 +40,15 @@ TEST_CASE_METHOD(Holders, "a declared pointer comes before a word, whose path is
   edge(frame("main"), database, kRaw, "benchmark.database");
   check_held_by(database, "main");
   CHECK(!RootPaths(build()).is_guess(database));
+}
+
+TEST_CASE_METHOD(Holders, "the program's holder comes before a library's registry") {
+  const trace::Strength strength = GENERATE(kRaw, kUnknown);
+  const NodeId window = block("Window"), dialog = block("Dialog");
+  edge(library_root("all_widgets"), dialog, strength);
+  edge(frame("main"), window, strength, "window");
+  edge(window, dialog, strength, "dialog");
+  check_held_by(dialog, "main");
 }
 
 TEST_CASE_METHOD(Holders, "a pointer from a part back to its whole is no holder") {

@@ -169,6 +169,7 @@ TEST_CASE("a block's dominator lies on its path, and a path is a guess if it has
     for (trace::Edge& edge : snapshot.edges) edge.strength = kStrengths[random() % std::size(kStrengths)];
     for (trace::Root& root : snapshot.roots) {
       root.kind = random() % 2 == 0 ? trace::RootKind::kGlobal : trace::RootKind::kStack;
+      root.is_library = random() % 3 == 0;
     }
     const MemoryGraph graph(catalog, std::move(snapshot));
     const RootPaths paths(graph);

@@ -18,6 +18,7 @@ TEST_CASE("a path from a stack starts at a function and its variable") {
   const std::string source = source_path("tests/cases/roots/locals.cpp");
   const Recording described = record(scratch, {compile(scratch, source, "g++ -g -pthread $SRC -o $OUT")});
   CHECK(first_edge_to(described, "Ledger").at("from") == "main");
+  CHECK(contains(described.show("why", {"Ledger"}).output, "main: office.ledger -> Ledger"));
   CHECK(first_edge_to(described, "Ledger").at("field") == "office.ledger");
   CHECK(first_edge_to(described, "Ledger").at("strength") == "strong");
   CHECK(first_edge_to(described, "Cursor").at("strength") == "raw");

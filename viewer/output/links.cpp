@@ -71,7 +71,7 @@ std::string field_text(const trace::Catalog& catalog, const Link& link) {
   if (!field.empty() && analysis::captured_name(catalog, link) == link.field) {
     return fmt::format("{} captures {}", type_text(link.from), field);
   }
-  return analysis::join_fields(type_text(link.from), field);
+  return analysis::join_to_source(type_text(link.from), field, link.is_from_frame);
 }
 
 std::string reference_text(const trace::Catalog& catalog, const Link& link) {

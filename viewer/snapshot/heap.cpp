@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "names/known_code.h"
 #include "support/text.h"
 #include "symbols/demangle.h"
 
@@ -64,6 +65,11 @@ const CallStack& Heap::call_stack_of(const StoppedThread& thread) {
   return entry->second;
 }
 
+bool Heap::is_library(const LoadedModule& module) const {
+  return &module != &process_.modules.front() &&
+         names::owner_of_module(module.file->path()) != names::CodeOwner::kProgram;
+}
+
 bool Heap::claim(NodeId block) {
   if (claimed_[block]) return false;
   claimed_[block] = true;
@@ -115,6 +121,7 @@ NodeId Heap::global_at(uint64_t address, trace::TypeId type) {
     const std::string name = symbol ? symbols::demangle(symbol->name) : fmt::format("data of {}", file_name(*module));
     entry->second = new_root(trace::RootKind::kGlobal, catalog_.intern(name),
                              {begin, begin + (symbol ? symbol->size : UINT32_MAX)});
+    roots_.back().is_library = is_library(*module);
   }
   if (symbol && type != 0) roots_[entry->second - process_.blocks.size()].type = type;
   return entry->second;

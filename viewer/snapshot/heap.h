@@ -62,6 +62,7 @@ class Heap {
   }
   const LoadedModule* module_at(uint64_t address) const;
   const CallStack& call_stack_of(const StoppedThread& thread);  // one of the process's, unwound on first use
+  bool is_library(const LoadedModule& module) const;            // neither the executable nor a library of its authors
 
   // The first reader to claim a block describes it; later ones get false and leave it alone.
   bool claim(NodeId block);

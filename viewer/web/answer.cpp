@@ -24,7 +24,7 @@ void PageResults::extend(const analysis::Link& link) {
   json.field("named", !link.is_offset && !link.field.empty());
   text("capture", analysis::captured_name(catalog, link));
   const std::string source = names::short_type(link.from);
-  text("label", analysis::join_fields(source, link.field));
+  text("label", analysis::join_to_source(source, link.field, link.is_from_frame));
   if ((link.flags & trace::kCapture) != 0) {
     text("closureField", analysis::join_fields(source, trace::before_capture(link.field, link.flags)));
   }

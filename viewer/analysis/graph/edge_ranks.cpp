@@ -14,8 +14,9 @@ Rank EdgeRanks::of_root(const trace::Root& root, trace::Strength strength) {
     return strength == trace::Strength::kStrong ? strong : strength == trace::Strength::kRaw ? raw : unknown;
   };
   const bool is_stack = root.kind == trace::RootKind::kStack;
-  if (root.kind == trace::RootKind::kGlobal) return by_strength(Rank::kOwner, Rank::kPointer, Rank::kWord);
-  if (is_stack) return by_strength(Rank::kLocalOwner, Rank::kLocalPointer, Rank::kLocalWord);
+  if (!root.is_library && root.kind == trace::RootKind::kGlobal)
+    return by_strength(Rank::kOwner, Rank::kPointer, Rank::kWord);
+  if (!root.is_library && is_stack) return by_strength(Rank::kLocalOwner, Rank::kLocalPointer, Rank::kLocalWord);
   return by_strength(Rank::kLibraryOwner, Rank::kLibraryPointer,
                      is_stack || root.kind == trace::RootKind::kRegisters ? Rank::kPassingWord : Rank::kLibraryWord);
 }

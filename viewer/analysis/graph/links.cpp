@@ -82,6 +82,7 @@ class PathDescriber {
               first.flags};
     link.is_offset = first.field == 0 && !link.field.empty();
     link.is_from_root = graph_.is_root(from);
+    link.is_from_frame = graph_.is_frame(from);
     link.is_guess = is_guess(first);
     link.is_counted = graph_.counts(first.to) != nullptr;
     link.first_field = trace::before_element(graph_.catalog().text(first.field), first.flags);
@@ -152,6 +153,11 @@ std::string join_fields(std::string_view outer, std::string_view inner) {
   const bool needs_dot =
       !outer.empty() && !inner.empty() && !inner.starts_with('[') && !inner.starts_with('+') && !inner.starts_with('.');
   return fmt::format("{}{}{}", outer, needs_dot ? "." : "", inner);
+}
+
+std::string join_to_source(std::string_view source, std::string_view field, bool is_frame) {
+  const bool is_variable = is_frame && !field.empty() && !field.starts_with('+');
+  return is_variable ? fmt::format("{}: {}", source, field) : join_fields(source, field);
 }
 
 std::string without_indexes(std::string_view field) {

@@ -24,6 +24,7 @@ struct Link {
   trace::EdgeFlags flags = 0;  // of all the edges that are folded into it
   bool is_offset = false;      // its field starts with an offset, for want of a name
   bool is_from_root = false;
+  bool is_from_frame = false;
   bool is_guess = false;         // one of its edges is
   bool is_counted = false;       // one of its edges leads to a block that has a reference count
   std::string_view first_field;  // its first edge's, up to any index; the text is the catalog's
@@ -53,6 +54,9 @@ const trace::Field* first_field(const trace::Catalog& catalog, const Link& link)
 
 // "crew" and "[3]" give "crew[3]"; "crew[3]" and "boss" give "crew[3].boss".
 std::string join_fields(std::string_view outer, std::string_view inner);
+
+// "Ship" and "crew" give "Ship.crew", but a function and its variable give "main: ship".
+std::string join_to_source(std::string_view source, std::string_view field, bool is_frame);
 
 // "crew[3].boss" gives "crew[*].boss": the name that all elements of a container share.
 std::string without_indexes(std::string_view field);

@@ -30,6 +30,7 @@ class MemoryGraph {
   NodeId block_count() const { return static_cast<NodeId>(snapshot_.blocks.size()); }
   NodeId node_count() const { return snapshot_.node_count(); }
   bool is_root(NodeId node) const { return snapshot_.is_root(node); }
+  bool is_frame(NodeId node) const { return is_root(node) && snapshot_.root(node).kind == trace::RootKind::kStack; }
   const trace::Block& block(NodeId node) const { return snapshot_.blocks[node]; }
   NodeId block_at(uint64_t address) const;  // the innermost block that holds the address, or kNoNode
 

@@ -89,8 +89,8 @@ uint32_t OwnerNames::field_of(uint32_t holder, const MemoryGraph& graph, const R
   const auto [entry, is_new] = field_by_label_.try_emplace(std::pair(holder, label), fields_.size());
   if (!is_new) return entry->second;
 
-  const auto [named, is_new_owner] =
-      owner_by_name_.try_emplace(join_fields(holders_[holder].name, label), owners_.size());
+  const auto [named, is_new_owner] = owner_by_name_.try_emplace(
+      join_to_source(holders_[holder].name, label, graph.is_frame(paths.holder(node))), owners_.size());
   const uint32_t outer = holders_[holder].place.field;
   fields_.push_back({holder, named->second, outer == kNone ? 0 : fields_[outer].depth + 1,
                      (edge.flags & trace::kElement) != 0 || graph.has_role(node, trace::TypeRole::kStorage)});

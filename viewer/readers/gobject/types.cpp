@@ -65,10 +65,12 @@ std::optional<InstanceType> Types::read_node(uint64_t node, int depth) {
 
   const uint64_t own_private = type.private_size - parent.private_size;
   const LoadedModule* module = heap_.module_at(word_at(heap_, tail->data + kClassInitOffset));
+  type.is_library = module == nullptr || heap_.is_library(*module);
   add_fields(type, module, type.name + "Private", {0, own_private}, 0);
   for (trace::Field field : parent.fields) {
     field.offset += own_private;
     if (field.declared_in.empty()) field.declared_in = parent.name;
+    field.is_library |= parent.is_library;
     type.fields.push_back(std::move(field));
   }
   for (const auto& [offset, field] : parent.pointers) type.pointers.push_back({offset + own_private, field});
@@ -116,6 +118,7 @@ void Types::describe(InstanceType& type) {
   trace::Type& entry = heap_.catalog().edit_type(type.id);
   entry.kind = "class";
   entry.weaken_advice = "hold it with g_set_weak_pointer or a GWeakRef";
+  entry.is_library = type.is_library;
   entry.has_layout = true;
   entry.size = entry.stride = type.instance_size;
   entry.alignment = kWordSize;

@@ -25,6 +25,7 @@ struct InstanceType {
   uint64_t instance_size = 0;
   bool is_object = false;
   bool starts_floating = false;
+  bool is_library = false;
   std::vector<trace::Field> fields;  // by offset in the block
   std::vector<Pointer> pointers;     // the words that debug information says may hold one
   std::vector<Range> undeclared;     // what no debug information covers

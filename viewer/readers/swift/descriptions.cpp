@@ -163,6 +163,8 @@ trace::TypeId Descriptions::of_closure(const Instance& context, trace::StackId a
   type.kind = "closure";
   type.role = trace::TypeRole::kClosure;
   type.weaken_advice = kCaptureAdvice;
+  const LoadedModule* module = heap_.module_at(function);
+  type.is_library = module != nullptr && heap_.is_library(*module);
   type.file = site.file;
   type.line = site.line;
   if (!context.fields.members.empty()) fill(type, context.fields);

@@ -50,6 +50,11 @@ trace::TypeId type_of(RuntimeBlock block, trace::Catalog& catalog) {
   if (block == RuntimeBlock::kSideTable && catalog.types[id].role != trace::TypeRole::kSideTable) {
     catalog.edit_type(id).role = trace::TypeRole::kSideTable;
   }
+  if ((block == RuntimeBlock::kTask || block == RuntimeBlock::kTaskStack) && !catalog.types[id].is_library) {
+    trace::Type& task = catalog.edit_type(id);
+    task.is_library = true;
+    task.release_advice = "cancel the Task before its owner is dropped, or write [weak self] in it";
+  }
   return id;
 }
 

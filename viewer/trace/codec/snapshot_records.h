@@ -34,6 +34,7 @@ void fields(Is<Root> auto& root, auto&& field) {
   field(1, root.kind);
   field(2, root.name);
   field(3, root.type);
+  field(4, root.is_library);
 }
 
 void fields(Is<Spare> auto& spare, auto&& field) {
