@@ -43,4 +43,68 @@ TEST_CASE("connections that own themselves are leaks only at exit") {
   CHECK(recording.ask("leaks")["leaked_count"] == 2);
 }
 
+TEST_CASE("elements that vector::clear has already destroyed close no cycle") {
+  const Scratch scratch;
+  const Recording recording = record_cpp(scratch, GENERATE("-O0 -g", "-O2 -g"), R"cpp(
+#include <memory>
+#include <vector>
+    struct Book;
+    struct Page {
+      std::shared_ptr<Book> book;
+      ~Page() {
+        if (!book) heapscope_snapshot("clearing");
+      }
+    };
+    struct Book {
+      std::vector<std::shared_ptr<Page>> pages;
+    };
+    int main() {
+      const auto page = std::make_shared<Page>();
+      page->book = std::make_shared<Book>();
+      page->book->pages = {page, std::make_shared<Page>()};
+      page->book->pages.clear();
+    })cpp");
+  const nlohmann::json leaks = recording.ask("leaks", {"--snapshot", "clearing"});
+  CHECK(leaks["leaked_count"] == 0);
+  CHECK(leaks["self_owned"].empty());
+}
+
+TEST_CASE("the first object in a slab does not give the slab its type") {
+  const Scratch scratch;
+  const Recording recording = record_cpp(scratch, GENERATE("-O1", "-O1 -g"), R"cpp(
+#include <cstdlib>
+#include <new>
+    struct Decl {
+      virtual ~Decl() = default;
+      long line = 1;
+    };
+    struct Token {
+      int kind[4];
+    };
+    struct Span {
+      long ends[5];
+    };
+    Decl* volatile first_decl, * volatile other_decl, * volatile single;
+    Token* volatile first_token;
+    Span* volatile span;
+    [[gnu::noinline]] char* slab(size_t size) { return static_cast<char*>(calloc(1, size)); }
+    int main() {
+      first_decl = new (slab(4096)) Decl;
+      char* memory = slab(3000);
+      other_decl = new (memory) Decl;
+      other_decl = new (memory + 64) Decl;
+      memory = slab(2048);
+      first_token = new (memory) Token;
+      span = new (memory + sizeof(Token)) Span;
+      single = new Decl;
+    })cpp");
+  const auto type_behind = [&](const std::string& variable) {
+    const std::string text = recording.show("why", {variable}).output;
+    return text.substr(text.find("It keeps alive"));
+  };
+  for (const char* variable : {"first_decl", "other_decl"}) CHECK(!absl::StrContains(type_behind(variable), "Decl"));
+  CHECK(!absl::StrContains(recording.show("objects").output, "Token"));
+  CHECK(absl::StrContains(type_behind("single"), "Decl"));
+}
+
 }  // namespace heapscope::test

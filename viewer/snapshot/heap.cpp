@@ -104,8 +104,8 @@ const trace::Counts* Heap::counts(NodeId block) const {
 
 void Heap::set_runtime_owned(NodeId block) { process_.blocks[block].flags |= trace::kRuntimeOwned; }
 
-NodeId Heap::new_root(trace::RootKind kind, trace::StringId name, Range range) {
-  roots_.push_back({kind, name});
+NodeId Heap::new_root(const trace::Root& root, Range range) {
+  roots_.push_back(root);
   root_ranges_.push_back(range);
   return static_cast<NodeId>(process_.blocks.size() + roots_.size() - 1);
 }
@@ -119,18 +119,17 @@ NodeId Heap::global_at(uint64_t address, trace::TypeId type) {
   if (is_new) {
     // Without a symbol, an edge's offset is the address in the module's file.
     const std::string name = symbol ? symbols::demangle(symbol->name) : fmt::format("data of {}", file_name(*module));
-    entry->second = new_root(trace::RootKind::kGlobal, catalog_.intern(name),
+    entry->second = new_root({trace::RootKind::kGlobal, catalog_.intern(name), 0, is_library(*module)},
                              {begin, begin + (symbol ? symbol->size : UINT32_MAX)});
-    roots_.back().is_library = is_library(*module);
   }
   if (symbol && type != 0) roots_[entry->second - process_.blocks.size()].type = type;
   return entry->second;
 }
 
-NodeId Heap::add_root(trace::RootKind kind, std::string_view name) {
+NodeId Heap::add_root(trace::RootKind kind, std::string_view name, bool is_library) {
   const trace::StringId id = catalog_.intern(name);
-  const auto [entry, is_new] = root_by_name_.try_emplace(std::pair(kind, id));
-  if (is_new) entry->second = new_root(kind, id, {});
+  const auto [entry, is_new] = root_by_name_.try_emplace(std::tuple(kind, id, is_library));
+  if (is_new) entry->second = new_root({kind, id, 0, is_library}, {});
   return entry->second;
 }
 

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -76,7 +77,7 @@ class Heap {
 
   // The root of the variable at this address in a module's data; made on first use, and named by its symbol.
   NodeId global_at(uint64_t address, trace::TypeId type = 0);
-  NodeId add_root(trace::RootKind kind, std::string_view name);  // one root for each kind and name
+  NodeId add_root(trace::RootKind kind, std::string_view name, bool is_library = false);  // once for equal arguments
 
   // `slot` is the address of the pointer, which is explained by this; 0 for an edge that no single word holds.
   // It need not lie in `from`: that is how a container's nodes or a runtime's tables are folded into their owner.
@@ -109,7 +110,7 @@ class Heap {
     const LoadedModule* module;
   };
 
-  NodeId new_root(trace::RootKind kind, trace::StringId name, Range range);
+  NodeId new_root(const trace::Root& root, Range range);
   Range range_of(NodeId node) const;
 
   StoppedProcess process_;
@@ -131,7 +132,7 @@ class Heap {
   std::vector<trace::Root> roots_;
   std::vector<Range> root_ranges_;  // parallel to `roots_`; empty for a root that is not one piece of memory
   absl::flat_hash_map<uint64_t, NodeId> global_by_address_;
-  absl::flat_hash_map<std::pair<trace::RootKind, trace::StringId>, NodeId> root_by_name_;
+  absl::flat_hash_map<std::tuple<trace::RootKind, trace::StringId, bool>, NodeId> root_by_name_;
 };
 
 // The name of a module's file, without its folder.

@@ -77,7 +77,8 @@ NodeId ThreadRoots::root_in_frames(size_t innermost, uint64_t word, NodeId targe
   NodeId& root = root_of_frame_[index];
   if (root == trace::kNoNode) {
     const std::string_view symbol = symbol_at(heap_, frames[index].address);
-    root = heap_.add_root(trace::RootKind::kStack, symbol.empty() ? "stack of " + label() : symbols::demangle(symbol));
+    root = heap_.add_root(trace::RootKind::kStack, symbol.empty() ? "stack of " + label() : symbols::demangle(symbol),
+                          frames[index].module == nullptr || heap_.is_library(*frames[index].module));
   }
   return root;
 }
@@ -91,7 +92,7 @@ NodeId ThreadRoots::root_of_word(uint64_t slot, NodeId target) {
     }
   }
   return storage_.contains(slot) ? heap_.add_root(trace::RootKind::kThreadLocal, "thread-local storage of " + label())
-                                 : heap_.add_root(trace::RootKind::kStack, "stack of " + label());
+                                 : heap_.add_root(trace::RootKind::kStack, "stack of " + label(), true);
 }
 
 void ThreadRoots::add_registers() {

@@ -40,6 +40,11 @@ void Ledger::refer(const Place& place, trace::StringId field, const Counted& cou
                 : place.owner >= heap_.blocks().size() ? Claim::kGlobal
                 : place.trust == Trust::kLikely        ? Claim::kLikely
                                                        : Claim::kCertain;
+  if ((claim == Claim::kCertain || claim == Claim::kLikely) && !counted.is_rust &&
+      heap_.catalog().types[heap_.blocks()[place.owner].type].role == trace::TypeRole::kStorage &&
+      threads_.may_be_clearing(place.owner)) {
+    claim = Claim::kDoubtful;
+  }
   references_.push_back({index_of(counted.node), claim, place.owner, field, place.address});
   heap_.explain(place.address, kWordSize);
 }
@@ -137,11 +142,11 @@ void Ledger::settle_one(const Counted& counted, std::span<const Reference> refer
       add_edge(counted, reference, is_consistent ? Strength::kStrong : Strength::kRaw);
   }
 
-  // Any of them keeps the object alive while there is a reference left to have.
+  // Any of them keeps the object alive while there is a reference left to have. The others may be stale.
   for (const Reference& reference : with_claim(Claim::kLocal)) {
     const bool is_owner = is_consistent && strong_left > 0;
     strong_left -= is_owner;
-    add_edge(counted, reference, is_owner ? Strength::kStrong : Strength::kRaw);
+    add_edge(counted, reference, is_owner ? Strength::kStrong : Strength::kUnknown);
   }
 
   // An object's pointer to itself is taken for enable_shared_from_this's.

@@ -16,8 +16,14 @@ class ThreadWords {
 
   bool point_into(Range range);
 
+  // Whether a container may be destroying the elements in this block. It forgets them only when all are gone.
+  bool may_be_clearing(NodeId storage);
+
  private:
+  bool is_any_destroying();
+
   Heap& heap_;
+  std::optional<bool> is_destroying_;
   std::optional<std::vector<uint64_t>> words_;  // sorted
 };
 

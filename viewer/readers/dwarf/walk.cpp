@@ -46,7 +46,7 @@ Contents Walk::object_in(NodeId node, uint64_t address, NativeType* declared) {
     if (vtable->base_offset != 0) vtable = vtables_.of_object(target.address);
     if (!vtable) return {};
     NativeType* type = vtables_.type(*vtable);
-    if (type && type->size != target.size) return {};
+    if (type ? type->size != target.size : slabs_.is_more_than_one_object(target)) return {};
     return {node, vtables_.id(*vtable), type, target.address};
   }
   if (!declared || declared->size == 0 || declared->has_vtable || address != target.address) return {};
@@ -100,7 +100,10 @@ void Walk::adopt_pointee(const Job& job) {
   NodeId node = job.place.owner;
   if (heap_.is_claimed(node)) return;
   Contents object = object_in(node, job.place.address, job.type);
-  if (!object || !is_plausible(object)) return arrays_.push_back(job);
+  if (!object || !is_plausible(object)) {
+    slabs_.note_pointer(node, job.place.address, *job.type);
+    return arrays_.push_back(job);
+  }
   adopt(object, stack_type(node).kind == StackType::Kind::kArray ? Trust::kGuess : job.place.trust);
 }
 
@@ -109,6 +112,7 @@ void Walk::adopt_pointee_array(const Job& job) {
   Contents array = array_at(job.place.address, *job.type);
   if (!array || !is_plausible(array)) return;
   bool is_from_new = array.address != block(array.block).address;
+  if (!is_from_new && slabs_.is_mixed(array.block, *job.type)) return;
   adopt(array, is_from_new ? job.place.trust : Trust::kGuess);
 }
 

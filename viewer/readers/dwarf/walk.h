@@ -10,6 +10,7 @@
 #include "readers/dwarf/control_blocks.h"
 #include "readers/dwarf/field_paths.h"
 #include "readers/dwarf/ledger.h"
+#include "readers/dwarf/slabs.h"
 #include "readers/dwarf/stack_types.h"
 #include "readers/dwarf/thread_words.h"
 #include "readers/dwarf/type_table.h"
@@ -115,6 +116,7 @@ class Walk {
   FieldPaths& paths_;
   const StackTypes& stacks_;
   Vtables vtables_;
+  Slabs slabs_{heap_};
   ThreadWords threads_;
   Ledger ledger_;
   ControlBlocks control_blocks_{*this};

@@ -51,7 +51,8 @@ void read_local(Walk& walk, FieldPaths& paths, const Local& local) {
   const bool is_programs_closure = type.is_closure && is_in_runtime(local);
   // A variable may have been moved from or destroyed, so it is no more than likely.
   const Place place = {
-      heap.add_root(trace::RootKind::kStack, is_programs_closure ? walk.types().name(type) : local.function),
+      heap.add_root(trace::RootKind::kStack, is_programs_closure ? walk.types().name(type) : local.function,
+                    !is_programs_closure && is_in_runtime(local)),
       local.address ? *local.address : walk.keep_value(local.bytes, size),
       is_programs_closure ? 0 : paths.of_variable(local.variable.name()), Trust::kLikely};
   if (local.variable.language() != Language::kOther && type.size != 0 && walk.types().shape(type) != nullptr) {

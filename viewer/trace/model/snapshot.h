@@ -70,7 +70,7 @@ struct Root {
   RootKind kind = RootKind::kGlobal;
   StringId name = 0;  // "accounts", "stack of thread 2", "data of libfoo.so"
   TypeId type = 0;
-  bool is_library = false;  // a library's variable or frame, and not the program's
+  bool is_library = false;  // a library's variable, or a part of a stack that is no frame of the program's
 };
 
 // Edges are most of a large snapshot's memory, so their members are packed.
