@@ -10,12 +10,17 @@ namespace heapscope::snapshot {
 namespace {
 
 constexpr std::array<WorkerPool, 2> kWorkerPools = {{
-    {"libglib-2.0.so", "an idle GLib worker", {"g_cond_wait", "g_async_queue_"}, {"g_thread_", "g_async_queue_"}},
-    {"libdispatch.so", "an idle Dispatch worker", {"_dispatch_sema4_", "epoll_wait"}, {"dispatch_", "_dispatch_"}},
+    {"libglib-2.0.so", "an idle GLib worker", {"g_cond_wait"}, {"g_thread_", "g_async_queue_"}},
+    {"libdispatch.so",
+     "an idle Dispatch worker",
+     {"_dispatch_sema4_", "epoll_wait"},
+     {"dispatch_", "_dispatch_"},
+     "_dispatch_call_block"},
 }};
 
 bool starts_with_any(std::string_view name, std::span<const std::string_view> starts) {
-  return std::any_of(starts.begin(), starts.end(), [&](std::string_view start) { return name.starts_with(start); });
+  return std::any_of(starts.begin(), starts.end(),
+                     [&](std::string_view start) { return !start.empty() && name.starts_with(start); });
 }
 
 bool is_in_pools_code(const Frame& frame, const WorkerPool& pool) {
@@ -27,15 +32,17 @@ bool is_idle_in(const CallStack& stack, const WorkerPool& pool) {
   const auto is_foreign = [&](const Frame& frame) {
     return !is_pools(frame) && (frame.module == nullptr || !platform::glibc::is_libc(frame.module->file->path()));
   };
-  const auto is_wait = [&](const Frame& frame) {
-    const auto symbol = frame.module->file->symbol_at(frame.address - frame.module->bias);
-    return symbol && starts_with_any(symbol->name, pool.waits);
-  };
   const std::vector<Frame>& frames = stack.frames;
+  const auto is_in = [&](std::span<const std::string_view> functions) {
+    return std::any_of(frames.begin(), frames.end(), [&](const Frame& frame) {
+      const auto symbol = frame.module->file->symbol_at(frame.address - frame.module->bias);
+      return symbol && starts_with_any(symbol->name, functions);
+    });
+  };
   // A worker that is still in the runtime's own code may already have its next job in hand.
   return std::none_of(frames.begin(), frames.end(), is_foreign) &&
-         std::any_of(frames.begin(), frames.end(), is_pools) && !is_pools(frames.front()) &&
-         std::any_of(frames.begin(), frames.end(), is_wait);
+         std::any_of(frames.begin(), frames.end(), is_pools) && !is_pools(frames.front()) && is_in(pool.waits) &&
+         !is_in({&pool.job_runner, 1});
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ struct WorkerPool {
   std::string_view root;                   // the name of an idle worker in a path
   std::array<std::string_view, 2> waits;   // how the names start of the functions in which its workers wait
   std::array<std::string_view, 2> makers;  // and of those that allocate what a worker needs for itself
+  std::string_view job_runner;  // and of one that holds a job, whose last call may be such a wait; if there is one
 };
 
 // The pool of a thread that waits with nothing but the runtime's and libc's code on its stack, or null.
