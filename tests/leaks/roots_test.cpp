@@ -22,6 +22,7 @@ TEST_CASE("a path from a stack starts at a function and its variable") {
   CHECK(first_edge_to(described, "Ledger").at("field") == "office.ledger");
   CHECK(first_edge_to(described, "Ledger").at("strength") == "strong");
   CHECK(first_edge_to(described, "Cursor").at("strength") == "raw");
+  check_says(described.show("why", {"Ledger"}).output, "main: office.ledger -> Ledger");
 
   const Recording bare = record(scratch, {compile(scratch, source, "g++ -O2 -pthread $SRC -o $OUT")});
   const std::string owners = bare.show("why").output;

@@ -83,7 +83,7 @@ class Locator {
         word = plus(in_register(op.atom - DW_OP_breg0), op.number);
       } else if (op.atom == DW_OP_fbreg) {
         word = plus(frame_base_, op.number);
-      } else if (op.atom == DW_OP_call_frame_cfa) {
+      } else if (op.atom == DW_OP_call_frame_cfa && frame_.extent.size() != 0) {
         word = frame_.extent.end;
       } else if (op.atom == DW_OP_plus_uconst) {
         word = plus(word, op.number);
