@@ -38,6 +38,27 @@ TEST_CASE("a busy program can be attached to again and again, and only its real 
   service.check_ends_well();
 }
 
+TEST_CASE("a library that was replaced on disk gives no false leak and no wrong name") {
+  const std::string change = GENERATE("mv new.so libpart.so", "mv libpart.so old.so; mv new.so libpart.so");
+  const std::string build_id = GENERATE("sha1", "none");
+  INFO(change << ", build id " << build_id);
+  const Scratch scratch;
+  Service service({compile(scratch, source_path("tests/services/programs/upgraded.c"), "id=" + build_id + R"(
+    gcc -g -O1 -DVERSION=1 -shared -fPIC -Wl,--build-id=$id $SRC -o libpart.so
+    gcc -g -O1 -DVERSION=2 -shared -fPIC -Wl,--build-id=$id $SRC -o new.so
+    gcc -g -O1 $SRC -o $OUT -L. -lpart -Wl,-rpath,$PWD)")});
+  output_of({"sh", "-ec", change}, {scratch.path()});
+  const std::string path = attach_briefly(scratch, service.pid);
+  const nlohmann::json rows = ask("allocations", path, {"--by", "stack"})["rows"];
+  CHECK(!contains(rows.dump(), "unrelated_function"));
+  // Only a privileged user can open a file that has no name left.
+  const bool has_note = contains(ask("summary", path).dump(), "was replaced or removed");
+  CHECK(contains(rows.dump(), "make_entry") != has_note);
+  CHECK(!(has_note && contains(change, "old.so")));
+  CHECK(ask("leaks", path)["leaked_count"] == 0);
+  service.check_ends_well();
+}
+
 TEST_CASE("a free through an address that was taken before the attach is seen") {
   const std::string allocator = GENERATE("", "libjemalloc.so.2");
   INFO(allocator);

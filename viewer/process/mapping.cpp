@@ -32,7 +32,8 @@ std::optional<Mapping> parse_maps_line(const std::string& line) {
     return std::nullopt;
   }
   return Mapping{range,      access[0] == 'r',     access[1] == 'w', access[3] == 's',
-                 inode == 0, line.substr(name_at), offset,           access[2] == 'x'};
+                 inode == 0, line.substr(name_at), offset,           access[2] == 'x',
+                 inode};
 }
 
 std::vector<Mapping> parse_mappings(const std::string& maps) {

@@ -19,6 +19,7 @@ struct Mapping {
   std::string name;
   uint64_t offset = 0;  // in its file
   bool executable = false;
+  uint64_t inode = 0;
 };
 
 std::optional<Mapping> parse_maps_line(const std::string& line);

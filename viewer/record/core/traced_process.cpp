@@ -100,6 +100,7 @@ void TracedProcess::apply_own(const RingEvent& event) {
       const auto load = event.as<protocol::ModuleLoad>();
       if (load.index >= protocol::kMaxLoadedModules) return;
       const trace::ModuleId module = modules_.load(load, event.text<protocol::ModuleLoad>());
+      for (const std::string& note : modules_.take_notes()) recording_.catalog.add_note(id_, note);
       if (load.id == 0) rings_.header().module_ids[load.index] = module;
       if (load.role == protocol::ModuleRole::kAllocator) {
         recording_.catalog.edit_process(id_).allocator = modules_.allocator_name();

@@ -8,9 +8,12 @@
 
 #include "process/cached_memory.h"
 #include "process/proc_files.h"
+#include "record/events/mapped_file.h"
 
 namespace heapscope::record {
 namespace {
+
+constexpr const char* kOwnExecutable = "/proc/self/exe";
 
 // Through the process's own root and folder, which differ in a container or after chdir.
 std::string path_from_outside(int tid, const std::string& path) {
@@ -21,8 +24,7 @@ std::string path_from_outside(int tid, const std::string& path) {
 
 // For a program that was started as the loader's argument, the kernel takes the loader for the executable.
 std::string program_path(int pid, uint64_t dynamic_section) {
-  if (!std::filesystem::path(process::executable_of(pid)).filename().native().starts_with("ld-"))
-    return "/proc/self/exe";
+  if (!std::filesystem::path(process::executable_of(pid)).filename().native().starts_with("ld-")) return kOwnExecutable;
   const std::vector<process::Mapping> mappings = process::parse_mappings(process::read_proc_file(pid, "maps"));
   const auto holder = std::find_if(mappings.begin(), mappings.end(),
                                    [&](const auto& each) { return each.range.contains(dynamic_section); });
@@ -36,17 +38,30 @@ trace::ModuleId LoadedModules::open_module(const protocol::ModuleLoad& event, st
   if (is_program) path = program_path(pid_, event.dynamic_section);
   if (path.find('/') == std::string::npos && path.starts_with("linux-vdso")) return all_.add_module({}, path);
 
+  if (!debug_places_.root) debug_places_.root = std::make_shared<Descriptor>(process::open_proc_file(pid_, "root"));
   Descriptor file = open_for_reading(path_from_outside(pid_, path));
   if (!file) file = open_for_reading(path_from_outside(process::running_thread_of(pid_), path));
   // A process that is closed to us, as after it changed its user, most likely shares our files.
   if (!file && is_program) path = process::arguments_of(pid_).empty() ? "" : process::arguments_of(pid_).front();
   if (!file && path.starts_with('/') && !path.starts_with("/proc/")) file = open_for_reading(path);
 
+  // The kernel's link to the executable always leads to the mapped file.
+  if (path != kOwnExecutable) {
+    MappedFile mapped = find_mapped_file(pid_, event.bias, event.dynamic_section, std::move(file));
+    file = std::move(mapped.file);
+    if (mapped.has_only_headers) {
+      notes_.push_back(
+          path +
+          " was replaced or removed after it was loaded, so only a debug file of that build can name its functions");
+      return all_.add_module(std::move(file), path, debug_places_);
+    }
+  }
+
   if (file && (is_program || !path.starts_with('/'))) {
     std::error_code unreadable;
     path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), unreadable);
   }
-  return all_.add_module(std::move(file), path);
+  return all_.add_module(std::move(file), path, debug_places_);
 }
 
 trace::ModuleId LoadedModules::load(const protocol::ModuleLoad& event, std::string_view path) {

@@ -4,6 +4,8 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "protocol/events.h"
 #include "record/recording/module_set.h"
@@ -16,9 +18,12 @@ class LoadedModules {
  public:
   LoadedModules(ModuleSet& all, int pid) : all_(all), pid_(pid) {}
 
-  // Opens the file as the process sees it. The process waits meanwhile, so the file is still the one that it loaded.
+  // Opens the file that the process has mapped.
   trace::ModuleId load(const protocol::ModuleLoad& event, std::string_view path);
   void unload(uint64_t index) { by_index_.erase(index); }
+
+  // What the user should know about the modules that were loaded since the last call.
+  std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
 
   // "glibc", "jemalloc", ...
   std::string allocator_name() const;
@@ -33,6 +38,8 @@ class LoadedModules {
   int pid_;
   std::map<uint64_t, process::LoadedModule> by_index_;
   trace::ModuleId allocator_ = 0;
+  symbols::DebugPlaces debug_places_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace heapscope::record

@@ -9,7 +9,7 @@
 
 namespace heapscope::record {
 
-trace::ModuleId ModuleSet::add_module(Descriptor file, const std::string& path) {
+trace::ModuleId ModuleSet::add_module(Descriptor file, const std::string& path, const symbols::DebugPlaces& places) {
   struct stat status = {};
   fstat(file.get(), &status);
   if (modules_.size() > protocol::kMaxModuleId) return 0;
@@ -17,7 +17,7 @@ trace::ModuleId ModuleSet::add_module(Descriptor file, const std::string& path) 
       {path, status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, modules_.size());
   if (is_new) {
     symbols::offer_swift_runtime(path);
-    modules_.push_back(files_.emplace_back(std::make_unique<symbols::ModuleFile>(std::move(file), path)).get());
+    modules_.push_back(files_.emplace_back(std::make_unique<symbols::ModuleFile>(std::move(file), path, places)).get());
     catalog_.modules.push_back({path, modules_.back()->build_id()});
   }
   return entry->second;

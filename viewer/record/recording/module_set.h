@@ -21,7 +21,7 @@ class ModuleSet {
   explicit ModuleSet(trace::Catalog& catalog) : catalog_(catalog) {}
 
   // The same file has the same id in every process. Gives 0 when there are too many.
-  trace::ModuleId add_module(Descriptor file, const std::string& path);
+  trace::ModuleId add_module(Descriptor file, const std::string& path, const symbols::DebugPlaces& places = {});
 
   // Indexed by ModuleId. Their symbols and debug information are for the first worker alone.
   std::span<symbols::ModuleFile* const> files() const { return modules_; }
