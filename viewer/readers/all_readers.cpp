@@ -1,6 +1,7 @@
 #include "readers/all_readers.h"
 
 #include "readers/blocks/blocks_reader.h"
+#include "readers/fontconfig/fontconfig_reader.h"
 #include "readers/gobject/gobject_reader.h"
 #include "readers/hooks/hooks_reader.h"
 #include "readers/native/native_reader.h"
@@ -10,7 +11,7 @@
 namespace heapscope::readers {
 
 // The first reader to claim a block describes it, so the order is: what the program declares, then the runtimes
-// (Swift, Objective-C, Blocks, GObject), then debug information.
+// (Swift, Objective-C, Blocks, GObject), then Fontconfig, then debug information.
 std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog) {
   std::vector<std::unique_ptr<ObjectReader>> readers;
   auto native = std::make_unique<NativeReader>(catalog);
@@ -21,6 +22,7 @@ std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog) 
   readers.push_back(std::move(objc));
   readers.push_back(std::move(blocks));
   readers.push_back(std::make_unique<GObjectReader>(*native));
+  readers.push_back(std::make_unique<FontconfigReader>());
   readers.push_back(std::move(native));
   return readers;
 }
