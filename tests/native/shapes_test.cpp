@@ -28,7 +28,8 @@ Cycles stated_cycles(const std::string& source) {
 
 // Leaves out what differs between the libraries: the names of their own types, and whether a value has a block.
 std::string spell_step(const nlohmann::json& edge) {
-  std::string from = absl::StrReplaceAll(edge["from"].get<std::string>(), {{"shapes::", ""}});
+  std::string from = absl::StrReplaceAll(edge["from"].get<std::string>(), {{"shapes::", ""}, {"holders::", ""}});
+  if (from.find("{closure_env#") != std::string::npos) from = "closure";  // dwz parts it from the line of its code
   const std::string field = edge["field"];
   if (from.starts_with("std::")) return field.empty() ? "" : "." + field;
   return " " + from.substr(0, from.find(" at ")) + "." + absl::StrReplaceAll(field, {{" captures ", " lambda."}});
@@ -99,6 +100,25 @@ TEST_CASE("A cycle is named through every standard way to hold an Rc") {
     check_stated_cycles(*build, recording);
     CHECK(recording.ask("why", {"Setting"})["objects"][0]["path"][0]["from"] == "shapes::SETTINGS");
   }
+}
+
+void check_both_builds(const std::string& source, const std::string& one_line, const std::string& other_line) {
+  Build one{source_path(source), one_line}, other{source_path(source), other_line};
+  compile_side_by_side(one, other);
+  for (const Build* build : {&one, &other}) check_stated_cycles(*build, record(build->scratch, {build->program}));
+}
+
+TEST_CASE("Cycles are named with a package of split DWARF, names without arguments, and checked containers") {
+  check_both_builds("tests/native/programs/holders.cpp", cpp_build(Toolchain::kGcc, "-g -D_GLIBCXX_DEBUG"),
+                    "clang++ -std=c++20 -g -gsplit-dwarf -gsimple-template-names -c $SRC -o unit.o && "
+                    "clang++ unit.o -o $OUT && llvm-dwp unit.dwo -o $OUT.dwp && rm unit.dwo");
+}
+
+TEST_CASE("Rust's cycles are named with packed debug information, and after dwz") {
+  if (!have_tool("rustc")) return;
+  check_both_builds("tests/native/programs/holders.rs",
+                    "rustc -g -C split-debuginfo=packed --edition 2021 $SRC -o $OUT",
+                    "rustc -g --edition 2021 $SRC -o $OUT && cp $OUT twin && dwz -m shared -M shared $OUT twin");
 }
 
 }  // namespace

@@ -24,9 +24,9 @@ bool is_library_scope(std::string_view name, Language language) {
          name.starts_with('*');
 }
 
-bool has_name(const Member& member, std::string_view name) {
+bool has_name(symbols::Scopes& scopes, const Member& member, std::string_view name) {
   if (name.find('<') == std::string_view::npos) return member.die.name() == name;
-  return member.is_base && without_aliases(member.die.type()).name().starts_with(name);
+  return member.is_base && scopes.own_name(without_aliases(member.die.type())).starts_with(name);
 }
 
 }  // namespace
@@ -167,7 +167,8 @@ std::optional<Found> TypeTable::find_member(const Die& type, std::initializer_li
     if (!record.die.is_record()) continue;
     for (const Member& member : members_of(record.die)) {
       Found found{holder.offset + member.offset, member.die.type()};
-      if (std::any_of(names.begin(), names.end(), [&](std::string_view name) { return has_name(member, name); })) {
+      if (std::any_of(names.begin(), names.end(),
+                      [&](std::string_view name) { return has_name(scopes_, member, name); })) {
         return found;
       }
       queue.push_back(found);
