@@ -32,6 +32,10 @@ class CachedMemory {
     return true;
   }
 
+  bool is_cached(uint64_t address) const {
+    return page_in_line_[address / kPageSize & (page_in_line_.size() - 1)] == address / kPageSize;
+  }
+
   // The readable parts of a range without the pages that the program never wrote, as far as the kernel tells.
   std::vector<Range> written_parts(Range range) const;
 

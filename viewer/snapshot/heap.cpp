@@ -22,7 +22,6 @@ Heap::Heap(StoppedProcess process, trace::Catalog& catalog)
       memory_(process_, process_.blocks.size()),
       index_(process_.blocks),
       claimed_(process_.blocks.size()) {
-  edges_.reserve(2 * process_.blocks.size());  // room costs nothing until it is used, but growing copies everything
   for (const LoadedModule& module : process_.modules) {
     for (const symbols::Segment& segment : module.file->segments()) {
       module_ranges_.push_back({{module.bias + segment.begin, module.bias + segment.end}, &module});
@@ -93,7 +92,7 @@ void Heap::set_counts(const trace::Counts& counts) {
   uint32_t& index = count_index_[counts.node];
   if (index == kNoNode) {
     index = static_cast<uint32_t>(counts_.size());
-    counts_.emplace_back();
+    append(counts_, {});
   }
   counts_[index] = counts;
 }
@@ -144,14 +143,14 @@ void Heap::add_edge(NodeId from, uint64_t slot, NodeId to, trace::StringId field
   if (from == kNoNode || to >= process_.blocks.size()) return;
   if (!declared_edge_at_.empty()) {
     if (const auto declared = declared_edge_at_.find(slot); declared != declared_edge_at_.end()) {
-      edges_[declared->second].edge.field = field;
-      edges_[declared->second].edge.flags = catalog_.field_flags(field);
+      edges_[declared->second].field = field;
+      edges_[declared->second].flags = catalog_.field_flags(field);
       return;
     }
   }
   const Range source = range_of(from);
   const auto offset = static_cast<uint32_t>(source.contains(slot) ? slot - source.begin : 0);
-  edges_.push_back({from, {to, field, offset, strength, catalog_.field_flags(field)}, slot});
+  edges_.add({from, {to, field, offset, strength, catalog_.field_flags(field)}, slot});
 }
 
 void Heap::add_declared_edge(NodeId from, uint64_t slot, NodeId to) {
@@ -164,6 +163,11 @@ void Heap::note(std::string_view line) {
 }
 
 trace::Snapshot Heap::finish(ScannedEdges scanned) && {
+  // What only served the reading goes first, since the edges are about to need room.
+  std::ignore = BlockIndex(std::move(index_));
+  std::ignore = CachedMemory(std::move(memory_));
+  explained_ = {};
+
   trace::Snapshot snapshot;
   snapshot.blocks = std::move(process_.blocks);
   snapshot.roots = std::move(roots_);
@@ -172,25 +176,9 @@ trace::Snapshot Heap::finish(ScannedEdges scanned) && {
   for (const uint32_t index : count_index_) {
     if (index != kNoNode) snapshot.counts.push_back(counts_[index]);
   }
-
-  // Each node gets its added edges, then its scanned ones. Those are moved to their places, from the last backwards.
-  std::vector<uint64_t>& first = snapshot.first_edge;
-  first.resize(snapshot.node_count() + size_t{1});
-  for (const AddedEdge& one : edges_) first[one.from]++;
-  std::vector<trace::Edge>& edges = snapshot.edges = std::move(scanned.edges);
-  uint64_t unmoved = edges.size();
-  edges.resize(edges.size() + edges_.size());
-  uint64_t end = first.back() = edges.size();
-  for (NodeId node = snapshot.node_count(); node-- > 0;) {
-    const uint32_t count = node < scanned.count.size() ? scanned.count[node] : 0;
-    if (end == unmoved) {
-      end = unmoved -= count;
-    } else {
-      for (uint32_t left = count; left > 0; left--) edges[--end] = edges[--unmoved];
-    }
-    end -= std::exchange(first[node], end);  // for now, where its added edges end
-  }
-  for (auto one = edges_.rbegin(); one != edges_.rend(); ++one) edges[--first[one->from]] = one->edge;
+  counts_ = std::vector<trace::Counts>();
+  count_index_ = std::vector<uint32_t>();
+  std::move(edges_).merge_into(snapshot, std::move(scanned));
   return snapshot;
 }
 

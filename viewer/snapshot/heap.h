@@ -16,6 +16,7 @@
 #include "process/cached_memory.h"
 #include "snapshot/block_index.h"
 #include "snapshot/call_stack.h"
+#include "snapshot/edge_lists.h"
 #include "snapshot/stopped_process.h"
 #include "snapshot/word_set.h"
 #include "trace/model/catalog.h"
@@ -26,12 +27,6 @@ namespace heapscope::snapshot {
 using process::CachedMemory;
 using process::Mapping;
 using trace::NodeId;
-
-// The edges that the word scan found in blocks.
-struct ScannedEdges {
-  std::vector<trace::Edge> edges;  // by block
-  std::vector<uint32_t> count;     // for each block
-};
 
 // A memory graph under construction. Each runtime's reader says what it knows about blocks and words; afterwards
 // every word of a block or root that no reader explained is scanned, and gives an edge of unknown strength.
@@ -95,12 +90,7 @@ class Heap {
   void note(std::string_view line);  // tells the user what could not be understood
   const std::vector<std::string>& notes() const { return notes_; }
 
-  struct AddedEdge {
-    NodeId from;
-    trace::Edge edge;
-    uint64_t slot;
-  };
-  std::span<const AddedEdge> added_edges() const { return edges_; }  // after the scan, those of roots too
+  const AddedEdges& added_edges() const { return edges_; }  // after the scan, those of roots too
 
   trace::Snapshot finish(ScannedEdges scanned) &&;
 
@@ -126,7 +116,7 @@ class Heap {
   absl::flat_hash_map<trace::TypeId, uint64_t> spare_;
   std::vector<trace::Counts> counts_;
   std::vector<uint32_t> count_index_;  // by block; empty until a block has counts
-  std::vector<AddedEdge> edges_;
+  AddedEdges edges_;
   absl::flat_hash_map<uint64_t, size_t> declared_edge_at_;
 
   std::vector<trace::Root> roots_;

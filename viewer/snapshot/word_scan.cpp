@@ -34,6 +34,7 @@ void scan_roots(Heap& heap, std::span<const RootRange> roots) {
   }
   std::vector<FoundPointer> pointers;
   const auto keep = [&](std::span<const FoundPointer> found) {
+    make_room(pointers, found.size());
     pointers.insert(pointers.end(), found.begin(), found.end());
   };
   search_for_pointers(heap, variables, Repeats::kKeep, keep);
@@ -41,7 +42,9 @@ void scan_roots(Heap& heap, std::span<const RootRange> roots) {
 
   std::vector<NodeId> nodes(roots.size(), kNoNode);  // made only for a root that holds something
   RepeatFilter filter(heap);
-  for (const auto& [slot, index, to] : pointers) {
+  std::reverse(pointers.begin(), pointers.end());  // so that the edges can take their memory
+  while (!pointers.empty()) {
+    const auto [slot, index, to] = take_last(pointers);
     const RootRange& root = roots[index];
     if (root.only_of != 0 && allocating_module(heap.catalog(), heap.blocks()[to]) != root.only_of) continue;
     if (root.thread != nullptr) {
@@ -56,19 +59,16 @@ void scan_roots(Heap& heap, std::span<const RootRange> roots) {
 }
 
 ScannedEdges scan_blocks(Heap& heap) {
-  // Room costs nothing until it is used, but growing copies everything.
-  constexpr size_t kGrowth = 4;
   const std::span<const trace::Block> blocks = heap.blocks();
   ScannedEdges scanned;
   reserve_in_parallel(scanned.count, blocks.size());
   scanned.count.resize(blocks.size());
-  scanned.edges.reserve(kGrowth * blocks.size() + heap.added_edges().size());
+  scanned.edges.reserve(4 * blocks.size());  // room costs nothing until it is used
 
   NodeId newest = 0;
   std::vector<FoundPointer> late;
   search_for_pointers(heap, heap.index().extents(), Repeats::kFilter, [&](std::span<const FoundPointer> found) {
-    const size_t most = scanned.edges.size() + found.size();
-    if (most > scanned.edges.capacity()) scanned.edges.reserve(kGrowth * most);
+    make_room(scanned.edges, found.size());
     for (const auto& [slot, from, to] : found) {
       // Only an object that has a count can hold itself.
       if (to == from && heap.counts(from) == nullptr) continue;
@@ -106,7 +106,7 @@ void hold_empty_arrays(Heap& heap, const ScannedEdges& scanned) {
   for (NodeId from = 0; from < blocks.size(); ++from) {
     for (const auto end = edge + scanned.count[from]; edge != end; ++edge) count(from, edge->to);
   }
-  for (const Heap::AddedEdge& added : heap.added_edges()) count(added.from, added.edge.to);
+  for (const AddedEdge added : heap.added_edges()) count(added.from, added.edge.to);
   for (const auto& [next, from] : holders) {
     if (from.size() < 2) continue;
     for (const NodeId holder : from) heap.add_edge(holder, 0, next - 1, 0, Strength::kUnknown);

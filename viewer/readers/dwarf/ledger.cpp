@@ -20,7 +20,7 @@ void for_each_scanned(const Heap& heap, auto& scanned, const auto& visit) {
 void Ledger::add(const Counted& counted) {
   index_.resize(heap_.blocks().size(), kNoNode);
   index_[counted.node] = index_[heap_.block_at(counted.control)] = static_cast<uint32_t>(counted_.size());
-  counted_.push_back(counted);
+  append(counted_, counted);
   if (counted.strong > 0) heap_.set_counts({.node = counted.node, .strong = counted.strong, .weak = counted.weak});
 }
 
@@ -45,7 +45,7 @@ void Ledger::refer(const Place& place, trace::StringId field, const Counted& cou
       threads_.may_be_clearing(place.owner)) {
     claim = Claim::kDoubtful;
   }
-  references_.push_back({index_of(counted.node), claim, place.owner, field, place.address});
+  append(references_, {index_of(counted.node), claim, place.owner, field, place.address});
   heap_.explain(place.address, kWordSize);
 }
 
@@ -67,7 +67,7 @@ void Ledger::settle_custom_owners(const ScannedEdges& scanned) {
   };
   for_each_scanned(heap_, scanned,
                    [&](NodeId, const trace::Edge& edge, uint64_t slot) { count_pointer(edge.to, slot); });
-  for (const Heap::AddedEdge& added : heap_.added_edges()) count_pointer(added.edge.to, added.slot);
+  for (const AddedEdge added : heap_.added_edges()) count_pointer(added.edge.to, added.slot);
   for (const auto& [block, owner] : custom_owners_) {
     // With a count that its one owner explains, a stale shared_ptr does not keep the object.
     if (owner.is_alone && owner.control != 0) heap_.set_counts({.node = block, .strong = 1});
@@ -82,7 +82,7 @@ void Ledger::settle_custom_owners(const ScannedEdges& scanned) {
 // moves leave many stale copies; so there no scanned word is taken for an owner.
 std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
   std::vector<bool> has_other_holders(counted_.size());
-  for (const Heap::AddedEdge& added : heap_.added_edges()) {
+  for (const AddedEdge added : heap_.added_edges()) {
     uint32_t index = index_of(added.edge.to);
     if (index == kNoNode) continue;
     const Counted& counted = counted_[index];
@@ -104,7 +104,7 @@ std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
     if (counted_[index].is_rust) {
       if (from != edge.to) has_other_holders[index] = true;
     } else if (heap_.read<uint64_t>(slot) == counted_[index].control) {
-      references_.push_back({.counted = index, .claim = Claim::kDoubtful, .from = from, .scanned = &edge});
+      append(references_, {.counted = index, .claim = Claim::kDoubtful, .from = from, .scanned = &edge});
     }
   });
   return has_other_holders;

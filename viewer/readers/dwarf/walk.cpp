@@ -102,7 +102,7 @@ void Walk::adopt_pointee(const Job& job) {
   Contents object = object_in(node, job.place.address, job.type);
   if (!object || !is_plausible(object)) {
     slabs_.note_pointer(node, job.place.address, *job.type);
-    return arrays_.push_back(job);
+    return arrays_.push(job, true);
   }
   adopt(object, stack_type(node).kind == StackType::Kind::kArray ? Trust::kGuess : job.place.trust);
 }
@@ -137,7 +137,7 @@ void Walk::read_elements_later(const Place& place, NativeType& element, uint64_t
 bool Walk::take_ownership_for_local(NodeId block) {
   if (has_owner_.empty()) {
     has_owner_.resize(heap_.blocks().size());
-    for (const Heap::AddedEdge& added : heap_.added_edges()) {
+    for (const AddedEdge added : heap_.added_edges()) {
       if (added.edge.strength == Strength::kStrong) has_owner_[added.edge.to] = true;
     }
   }
@@ -204,15 +204,20 @@ void Walk::read_elements(const Job& job) {
   for (const Range part : heap_.memory().written_parts(whole)) read_part(part);
 }
 
+void Walk::schedule(const Job& job) {
+  // A smaller heap is read in one order whatever its addresses are, so that a tie between two types always ends alike.
+  constexpr size_t kLargeHeap = 1 << 18;
+  const bool is_at_hand = heap_.blocks().size() < kLargeHeap || heap_.memory().is_cached(job.place.address);
+  jobs_[static_cast<size_t>(job.place.trust)].push(job, is_at_hand);
+}
+
 void Walk::run(Trust least) {
   for (;;) {
     auto last = jobs_.begin() + static_cast<size_t>(least) + 1;
-    auto waiting = std::find_if(jobs_.begin(), last, [](const std::vector<Job>& jobs) { return !jobs.empty(); });
+    auto waiting = std::find_if(jobs_.begin(), last, [](const SweepQueue<Job>& jobs) { return !jobs.empty(); });
     bool is_idle = waiting == last;
     if (is_idle && (least != Trust::kGuess || arrays_.empty())) return;
-    std::vector<Job>& jobs = is_idle ? arrays_ : *waiting;
-    Job job = jobs.back();
-    jobs.pop_back();
+    const Job job = (is_idle ? arrays_ : *waiting).pop();
     if (job.kind == Job::Kind::kPointee) {
       is_idle ? adopt_pointee_array(job) : adopt_pointee(job);
     } else if (job.kind == Job::Kind::kObject) {

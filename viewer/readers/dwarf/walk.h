@@ -12,6 +12,7 @@
 #include "readers/dwarf/ledger.h"
 #include "readers/dwarf/slabs.h"
 #include "readers/dwarf/stack_types.h"
+#include "readers/dwarf/sweep_queue.h"
 #include "readers/dwarf/thread_words.h"
 #include "readers/dwarf/type_table.h"
 #include "readers/dwarf/vtables.h"
@@ -102,7 +103,7 @@ class Walk {
     uint64_t first = 0;
   };
 
-  void schedule(const Job& job) { jobs_[static_cast<size_t>(job.place.trust)].push_back(job); }
+  void schedule(const Job& job);
   // For a raw pointer's target, if nothing surer claims it first.
   void adopt_later(NodeId node, uint64_t address, const Die& pointee, Trust trust);
   void read_elements(const Job& job);
@@ -120,8 +121,8 @@ class Walk {
   ThreadWords threads_;
   Ledger ledger_;
   ControlBlocks control_blocks_{*this};
-  std::array<std::vector<Job>, 3> jobs_;  // by trust
-  std::vector<Job> arrays_;               // pointees that were no single object
+  std::array<SweepQueue<Job>, 3> jobs_;  // by trust
+  SweepQueue<Job> arrays_;               // pointees that were no single object
   std::vector<std::byte> kept_values_;
   absl::flat_hash_set<std::pair<uint64_t, uint64_t>> locals_;
   std::vector<bool> has_owner_;  // by block, once a local claims to be one

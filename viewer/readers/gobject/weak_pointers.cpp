@@ -38,7 +38,7 @@ absl::flat_hash_map<NodeId, uint32_t> count_possible_owners(const Heap& heap, co
     // A word of its own that nothing explains is mostly the way to its private data.
     if (is_target[edge.to] && may_own && (from != edge.to || edge.strength != Strength::kUnknown)) owners[edge.to]++;
   };
-  for (const Heap::AddedEdge& added : heap.added_edges()) count(added.from, added.edge);
+  for (const AddedEdge added : heap.added_edges()) count(added.from, added.edge);
   auto edge = scanned.edges.begin();
   for (NodeId from = 0; from < scanned.count.size(); from++) {
     for (const auto end = edge + scanned.count[from]; edge != end; ++edge) count(from, *edge);

@@ -151,7 +151,7 @@ class ExitingFrames {
 std::vector<NodeId> objects_without_holder(Heap& heap, const ScannedEdges& scanned) {
   std::vector<bool> is_held(heap.blocks().size());
   for (const trace::Edge& edge : scanned.edges) is_held[edge.to] = true;
-  for (const Heap::AddedEdge& added : heap.added_edges()) {
+  for (const AddedEdge added : heap.added_edges()) {
     const trace::Strength strength = added.edge.strength;
     if (strength == trace::Strength::kStrong || strength == trace::Strength::kUnknown) is_held[added.edge.to] = true;
   }

@@ -1,5 +1,7 @@
 #include "record/recording/workers.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <system_error>
 
@@ -91,6 +93,7 @@ void Workers::work(size_t index) {
     } catch (const std::exception&) {
       workspace.forget_readers();  // a job that has anyone to tell has done so
     }
+    if (job->is_long) malloc_trim(0);  // or a long recording would keep the memory of its largest snapshot
     lock.lock();
     job.reset();
     changed_.notify_all();

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+// A vector that is copied, as when it grows, takes twice its memory for a moment. The tables of a large heap cannot
+// afford that, so these give the pages of the source back while they copy.
+namespace heapscope {
+
+// The whole pages within these bytes may read as zeros afterwards.
+void give_pages_back(const void* bytes, size_t size);
+
+// `to` must have room.
+template <typename T>
+requires std::is_trivially_copyable_v<T>
+void move_to_end(std::vector<T>& to, std::span<T> from) {
+  constexpr size_t kPiece = (8 << 20) / sizeof(T);
+  for (size_t done = 0; done < from.size();) {
+    const size_t size = std::min(kPiece, from.size() - done);
+    to.insert(to.end(), from.begin() + done, from.begin() + done + size);
+    done += size;
+    if (size == kPiece) give_pages_back(from.data(), done * sizeof(T));
+  }
+}
+
+template <typename T>
+void make_room(std::vector<T>& items, size_t more) {
+  if (items.size() + more <= items.capacity()) [[likely]]
+    return;
+  std::vector<T> larger;
+  larger.reserve(2 * (items.size() + more));
+  move_to_end(larger, std::span(items));
+  items.swap(larger);
+}
+
+template <typename T>
+void append(std::vector<T>& items, const std::type_identity_t<T>& item) {
+  make_room(items, 1);
+  items.push_back(item);
+}
+
+// For a stack that has been deep, and shrinks while other tables grow.
+template <typename T>
+T take_last(std::vector<T>& items) {
+  constexpr size_t kStep = 1 << 17;
+  const T last = items.back();
+  items.pop_back();
+  if (const size_t kept = items.size() + kStep; kept % kStep == 0 && kept > kStep && kept + kStep <= items.capacity()) {
+    give_pages_back(items.data() + kept, kStep * sizeof(T));
+  }
+  return last;
+}
+
+}  // namespace heapscope
