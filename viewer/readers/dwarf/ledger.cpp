@@ -45,7 +45,7 @@ void Ledger::refer(const Place& place, trace::StringId field, const Counted& cou
       threads_.may_be_clearing(place.owner)) {
     claim = Claim::kDoubtful;
   }
-  append(references_, {index_of(counted.node), claim, place.owner, field, place.address});
+  append(references_, {index_of(counted.node), claim, false, place.owner, field, place.address});
   heap_.explain(place.address, kWordSize);
 }
 
@@ -104,19 +104,21 @@ std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
     if (counted_[index].is_rust) {
       if (from != edge.to) has_other_holders[index] = true;
     } else if (heap_.read<uint64_t>(slot) == counted_[index].control) {
-      append(references_, {.counted = index, .claim = Claim::kDoubtful, .from = from, .scanned = &edge});
+      append(references_,
+             {index, Claim::kDoubtful, true, from, 0, static_cast<uint64_t>(&edge - scanned.edges.data())});
     }
   });
   return has_other_holders;
 }
 
 void Ledger::add_edge(const Counted& counted, const Reference& reference, Strength strength) {
-  if (!reference.scanned)
+  if (!reference.is_scanned)
     return heap_.add_edge(reference.from, reference.slot, counted.node, reference.field, strength);
   if (strength == Strength::kRaw) return;
-  reference.scanned->to = counted.node;
-  reference.scanned->strength = strength;
-  reference.scanned->offset -= std::min<uint32_t>(reference.scanned->offset, kWordSize);  // where the pair begins
+  trace::Edge& edge = scanned_[reference.slot];
+  edge.to = counted.node;
+  edge.strength = strength;
+  edge.offset -= std::min<uint32_t>(edge.offset, kWordSize);  // where the pair begins
 }
 
 void Ledger::settle_one(const Counted& counted, std::span<const Reference> references, bool has_other_holders) {
@@ -154,12 +156,13 @@ void Ledger::settle_one(const Counted& counted, std::span<const Reference> refer
   bool may_be_weak = false;
   bool has_weak_self = false;
   for (const Reference& reference : with_claim(Claim::kDoubtful)) {
-    if (reference.scanned && reference.from == counted.node && weak_left > 0 && !std::exchange(has_weak_self, true)) {
+    if (reference.is_scanned && reference.from == counted.node && weak_left > 0 &&
+        !std::exchange(has_weak_self, true)) {
       add_edge(counted, reference, Strength::kWeak);
       --weak_left;
     } else {
       doubtful.push_back(&reference);
-      may_be_weak |= reference.scanned != nullptr;
+      may_be_weak |= reference.is_scanned;
     }
   }
   may_be_weak &= weak_left > 0;
@@ -190,15 +193,19 @@ void Ledger::settle(ScannedEdges& scanned) {
   settle_custom_owners(scanned);
   if (counted_.empty()) return;
   std::vector<bool> has_other_holders = collect_scanned_words(scanned);
-  // For speed, not stability: the references arrive in sorted runs, which suit a merge sort.
-  std::stable_sort(references_.begin(), references_.end(), [](const Reference& a, const Reference& b) {
-    return std::tie(a.counted, a.claim, a.slot, a.scanned) < std::tie(b.counted, b.claim, b.slot, b.scanned);
+  scanned_ = scanned.edges;
+  std::sort(references_.begin(), references_.end(), [](const Reference& a, const Reference& b) {
+    return std::tie(a.counted, a.claim, b.is_scanned, a.slot) < std::tie(b.counted, b.claim, a.is_scanned, b.slot);
   });
   auto first = references_.begin();
   for (uint32_t index = 0; index < counted_.size(); ++index) {
     auto last = std::find_if(first, references_.end(), [&](const Reference& one) { return one.counted != index; });
     settle_one(counted_[index], {first, last}, has_other_holders[index]);
     first = last;
+    // The edges that this adds can have the memory of what is settled.
+    constexpr uint32_t kStep = 1 << 17;
+    if (index % kStep == kStep - 1)
+      give_pages_back(references_.data(), (first - references_.begin()) * sizeof(Reference));
   }
   if (has_ambiguous_counts_) {
     heap_.note(

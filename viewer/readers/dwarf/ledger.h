@@ -54,10 +54,10 @@ class Ledger {
   struct Reference {
     uint32_t counted;
     Claim claim;
+    bool is_scanned;  // a word that the scan found
     NodeId from;
     trace::StringId field = 0;
-    uint64_t slot = 0;
-    trace::Edge* scanned = nullptr;  // set for a word that the scan found
+    uint64_t slot = 0;  // or the index of the scanned edge
   };
 
   struct CustomOwner {
@@ -79,6 +79,7 @@ class Ledger {
   std::vector<uint32_t> index_;  // by block, for an object's and its control block's
   std::vector<Reference> references_;
   absl::flat_hash_map<NodeId, CustomOwner> custom_owners_;  // by the block that they may own
+  std::span<trace::Edge> scanned_;                          // while it settles
   bool has_ambiguous_counts_ = false;
 };
 
