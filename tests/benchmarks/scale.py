@@ -75,7 +75,7 @@ def show_snapshot(subject: str, line: str, runs: int) -> None:
     for _ in range(runs):
         walls.append(cost_of(recorded(line)).wall)
         pauses.append(json.loads(printed(asked("summary trace --json")))["snapshots"][0]["pause_ns"] / 1e9)
-    show(f"The pause for a snapshot of {subject}",
+    show(f"The snapshot at exit of {subject}",
          f"{min(pauses):.2f} s; LeakSanitizer's scan takes {scanned.wall - plain.wall:.2f} s")
     show("All that `record` adds to that program", f"{min(walls) - best_of(runs, [line])[0].wall:.2f} s")
     show_commands("that snapshot", "leaks trace", "why trace", "report trace -o report.html")
@@ -85,6 +85,31 @@ def heap() -> None:
     show_snapshot("a list of 10 million blocks, 1 GB", "./churn 1 0 10000000", 5)
     subprocess.run("c++ -O2 -g items.cpp -o items", shell=True, check=True)
     show_snapshot("10 million blocks in C++ containers", "./items 1666667", 2)
+
+
+def stall() -> None:
+    """The longest stall that a service sees during a snapshot, against a plain fork of it."""
+    subprocess.run("c++ -O2 -g -pthread catalog.cpp -o catalog", shell=True, check=True)
+    fork = float(subprocess.run(["./catalog", "fork"], input="", capture_output=True, text=True).stdout.split()[1])
+    command = [HEAPSCOPE, "record", "--force", "-o", "trace", "--", "./catalog"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+                          text=True, bufsize=1) as service:
+        requests, answers = service.stdin, service.stdout
+        assert requests and answers
+        pid = answers.readline().split()[0]
+
+        def longest_stall() -> float:
+            time.sleep(1)
+            requests.write("\n")
+            return float(answers.readline().split()[0])
+
+        stalls, walls = [], []
+        for _ in range(3):
+            longest_stall()
+            walls.append(cost_of(asked(f"snapshot {pid}")).wall)
+            stalls.append(longest_stall())
+    show("The longest stall of a service with 10 million blocks",
+         f"{min(stalls) * 1e3:.0f} ms; a fork takes {fork * 1e3:.0f} ms, and the snapshot {min(walls):.1f} s")
 
 
 def show_view() -> None:
@@ -117,7 +142,7 @@ def events() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (starting, threads, memory, refcounts, sampling, heap, events)}
+    parts = {part.__name__: part for part in (starting, threads, memory, refcounts, sampling, heap, stall, events)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(parts), help=", ".join(parts))
     names = parser.parse_args().names

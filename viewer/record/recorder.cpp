@@ -100,6 +100,10 @@ size_t Recorder::look() {
   recording_.name_new_frames();
   recording_.calls.serve();
   snapshots_.advance();
+  // A server that forks faster than its children's exits are judged would reach its limit of children, and refuse
+  // clients.
+  constexpr size_t kMostWaitingProcesses = 8;
+  listener_.set_crowded(recording_.workers.jobs_holding_up_processes() > kMostWaitingProcesses);
   if (waiting_ && (tree_.running().empty() || !tree_.running().front()->request())) waiting_.reset();
   do_chores(last_look_);
   return words;

@@ -159,6 +159,7 @@ void Listener::admit(const Descriptor& caller) {
       getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0) {
     return;
   }
+  while (is_crowded_ && !is_closing_) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   if (peer.pid == getpid()) peer.pid = hello.pid;  // gVisor answers with the credentials of the one who asks
   // Under the lock, so that the recorder cannot find itself idle, or see the process's end, before its arrival.
   std::unique_lock lock(mutex_);

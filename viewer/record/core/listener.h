@@ -59,6 +59,9 @@ class Listener {
   // Admits no more processes.
   void close();
 
+  // Meanwhile, new processes wait to be admitted.
+  void set_crowded(bool is_crowded) { is_crowded_ = is_crowded; }
+
   // Whether the user wants this program traced.
   bool is_chosen(const std::string& program, std::span<const std::string> arguments) const;
 
@@ -98,7 +101,7 @@ class Listener {
   MappedMemory tree_page_;
   Descriptor poller_, waker_;
   Descriptor reserve_;  // makes room to turn a caller away when there is no other descriptor
-  std::atomic<bool> is_closing_ = false;
+  std::atomic<bool> is_closing_ = false, is_crowded_ = false;
   uint32_t next_serial_ = 1;
   absl::flat_hash_set<uint32_t> left_out_;  // by serial
 
