@@ -3,9 +3,9 @@
 namespace heapscope::test {
 namespace {
 
-// Neither the closing lines nor the summary nor `leaks` may reassure.
 void check_no_comfort(const Recording& recording) {
   CHECK_FALSE(contains(recording.outcome.error, "no leaks"));
+  CHECK_FALSE(contains(recording.show("leaks").output, "No leaks"));
   check_says(recording.show("summary").output, "Leaks       unknown");
 }
 
@@ -34,6 +34,13 @@ TEST_CASE("a wrapper's clean end is no verdict on a program that was not judged"
   }
   check_refused(record(scratch, {"timeout", "60", lone}).show("check", {"--ignore", "leaks", "--max-peak", "1GB"}),
                 "statically linked");
+}
+
+TEST_CASE("a program whose allocations Valgrind takes gets no verdict") {
+  const Scratch scratch;
+  const Recording recording = record(scratch, {"valgrind", "-q", host(), "leak"});
+  check_no_comfort(recording);
+  check_refused(recording.show("check"), "emulator");
 }
 
 TEST_CASE("programs that exec replaced, and forks that allocated nothing, need no verdict") {

@@ -155,10 +155,21 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
   }
 
   const Amount leaked = leaks.leaked();
-  text += fmt::format("{} {}. Still reachable: {}.\n", leaked.count == 0 ? "No leaks" : amount_text(leaked) + " leaked",
+  std::vector<analysis::CoverageGap> gaps = analysis::find_gaps(reader);
+  std::erase_if(gaps, [&](const analysis::CoverageGap& gap) {
+    return gap.kind <= analysis::CoverageGap::Kind::kNoSnapshot ||
+           std::ranges::count(leaks.snapshots, gap.snapshot) == 0;
+  });
+  const bool is_conclusive =
+      gaps.empty() && leaks.unjudged.empty() && std::ranges::all_of(leaks.snapshots, [&](size_t index) {
+        return reader.snapshots()[index].cause == trace::SnapshotCause::kExit;
+      });
+  const std::string nothing = is_conclusive ? "No leaks" : "Nothing found";
+  text += fmt::format("{} {}. Still reachable: {}.\n", leaked.count == 0 ? nothing : amount_text(leaked) + " leaked",
                       leaks.snapshots.size() == 1 ? snapshot_text(reader, leaks.snapshots.front())
                                                   : "in " + counted(leaks.snapshots.size(), "process", "processes"),
                       amount_text(leaks.reachable));
+  if (!gaps.empty()) text += fmt::format("Not the whole answer: {}.\n", printable(gaps_phrase(reader, gaps)));
   if (leaks.runtime_owned.count > 0)
     text += fmt::format("Set apart as a runtime's own: {}.\n", amount_text(leaks.runtime_owned));
   if (leaks.inherited.count > 0)

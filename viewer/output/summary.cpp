@@ -17,8 +17,8 @@ namespace {
 
 using analysis::Group;
 
-std::string verdict_phrase(const analysis::QuickLeaks& leaks) {
-  if (leaks.gaps.empty()) return leaks_phrase(*leaks.found);
+std::string verdict_phrase(const analysis::QuickLeaks& leaks, bool is_attached) {
+  if (leaks.gaps.empty()) return leaks_phrase(*leaks.found) + (is_attached ? ", of what came after the attach" : "");
   return leaks.found->leaked().count == 0 ? "unknown: see \"Not seen\" below"
                                           : "at least " + leaks_phrase(*leaks.found) + "; see \"Not seen\" below";
 }
@@ -43,7 +43,7 @@ std::string overview_text(const SummaryReport& report) {
     add("Resident", format_size(summary.peak_resident_bytes) + " at most, with code, stacks and mappings");
   add("Allocated", amount_text(totals.allocated));
   add("Persistent", amount_text(totals.persistent) + " not freed by the end");
-  add("Leaks", summary.leaks.found ? verdict_phrase(summary.leaks)
+  add("Leaks", summary.leaks.found ? verdict_phrase(summary.leaks, processes[first].attached)
                : summary.leaks.no_verdict.empty()
                    ? "not searched for here, as the heap is large: " + command_line("leaks", report.reader)
                    : "unknown: " + printable(summary.leaks.no_verdict));

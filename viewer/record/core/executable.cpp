@@ -72,4 +72,8 @@ std::optional<std::string> why_untraceable(const std::string& name) {
   return reason;
 }
 
+bool is_statically_linked(const std::string& path) {
+  return protocol::find_obstacle(ReadableFile(path.c_str())) == protocol::Obstacle::kStatic;
+}
+
 }  // namespace heapscope::record

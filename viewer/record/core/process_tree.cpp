@@ -87,6 +87,12 @@ void ProcessTree::arrive(int pid, Arrival arrival) {
 
 void ProcessTree::retire(TracedProcess& process, trace::Ending ending) {
   process.finish();
+  // The kernel runs the emulator, and the library is in its guest. Valgrind keeps every call of malloc from it.
+  if (const trace::Process& ended = recording_.catalog.processes[process.id()];
+      process.exit_status() && !process.heap().has_allocated() && ended.untraced_reason.empty() &&
+      is_statically_linked(ended.program)) {
+    recording_.catalog.edit_process(process.id()).untraced_reason = "it ran in an emulator, which hid its allocations";
+  }
   recording_.catalog.edit_process(process.id()).ending = ending;
   if (process.exit_status())
     set_ending(recording_.catalog.edit_process(process.id()), W_EXITCODE(*process.exit_status(), 0));
