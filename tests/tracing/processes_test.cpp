@@ -129,6 +129,14 @@ TEST_CASE("the program has the terminal, and hears Ctrl-C once") {
   CHECK(contains(outcome.output, "read hello, 1 interrupts"));
 }
 
+TEST_CASE("a program behind a wrapper that makes a process group has the terminal too") {
+  const Scratch scratch;
+  const Outcome outcome = run({"/usr/bin/python3", source_path("tests/tracing/programs/on_terminal.py"), "heapscope",
+                               "record", "--", "timeout", "100"},
+                              {.folder = scratch.path()});
+  check_says(outcome.output, "read hello");
+}
+
 TEST_CASE("the program starts with the user's signal mask, ignored signals and limits") {
   const Scratch scratch;
   const std::string setup = "trap '' USR1 CHLD; ulimit -Sn 100; exec ";

@@ -3,8 +3,10 @@
 #include <poll.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <optional>
 
+#include "process/proc_files.h"
 #include "support/error.h"
 
 namespace heapscope::record {
@@ -48,7 +50,9 @@ StandIn::StandIn(int program_pid) : program_pid_(program_pid), witness_(program_
 }
 
 int StandIn::await_program() {
-  for (pollfd ready = {signals_.get(), POLLIN};; poll(&ready, 1, -1)) {
+  constexpr int kTerminalLookMilliseconds = 200;
+  const Descriptor terminal = getpgrp() == getpid() ? open_for_reading("/dev/tty") : Descriptor();
+  for (pollfd ready = {signals_.get(), POLLIN};; poll(&ready, 1, terminal ? kTerminalLookMilliseconds : -1)) {
     // The signals come first, since one of them may continue a program that has stopped.
     while (const auto signal = next_signal(signals_)) pass_on(*signal);
     int status = 0;
@@ -56,12 +60,24 @@ int StandIn::await_program() {
       if (child != program_pid_) continue;
       if (!WIFSTOPPED(status)) {
         witness_.dismiss();
+        if (terminal && tcgetpgrp(terminal.get()) == program_pid_) tcsetpgrp(terminal.get(), getpid());
         return status;
       }
       witness_.wake_with_program();
       stop_by(WSTOPSIG(status));
     }
+    if (terminal) lend_terminal(terminal);
   }
+}
+
+// A program that has made a group of its own would untraced still be in the foreground. Its child that reads from the
+// terminal is stopped instead, of which only the program hears.
+void StandIn::lend_terminal(const Descriptor& terminal) const {
+  if (getpgid(program_pid_) != program_pid_ || tcgetpgrp(terminal.get()) != getpid()) return;
+  const bool is_any_stopped = std::ranges::any_of(process::children_of(program_pid_), [](int child) {
+    return process::task_status(child).value_or(process::TaskStatus{}).is_stopped;
+  });
+  if (is_any_stopped && tcsetpgrp(terminal.get(), program_pid_) == 0) kill(-program_pid_, SIGCONT);
 }
 
 void StandIn::pass_on(const signalfd_siginfo& signal) const {

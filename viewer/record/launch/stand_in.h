@@ -26,6 +26,7 @@ class StandIn {
 
  private:
   void pass_on(const signalfd_siginfo& signal) const;
+  void lend_terminal(const Descriptor& terminal) const;
 
   int program_pid_;
   Witness witness_;
