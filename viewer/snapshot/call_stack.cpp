@@ -9,6 +9,10 @@
 #include "platform/x86_64/registers.h"
 #include "snapshot/address_space.h"
 
+// libunwind 1.6 tries mincore when it starts, for its local mode alone, and systemd's usual filter kills for that call.
+// This definition comes before libc's.
+extern "C" int mincore(void* /*start*/, size_t /*size*/, unsigned char* /*pages*/) noexcept { return 0; }
+
 // libunwind exports this for its own ptrace and core file libraries, and declares it in no header.
 extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
                                                   void*);
