@@ -38,6 +38,34 @@ TEST_CASE("a key that the program made stays out of the trace") {
   CHECK(!contains(leaks.dump(), "hunter2"));
 }
 
+TEST_CASE("a record with an unknown layout gets a note, and what it points at is not lost") {
+  const Scratch scratch;
+  const std::string source = scratch.write("odd.c", R"(
+    #include <glib-object.h>
+    GObject* kept;
+    int main(int argc, char** argv) {
+      g_object_set_data(kept = g_object_new(G_TYPE_OBJECT, NULL), "text", g_strdup("held"));
+      guint32* count_and_capacity = (guint32*)((gsize)kept->qdata & ~(gsize)7);
+      if (argc > 1) count_and_capacity[0] = 0, count_and_capacity[1] = 1000;
+    })");
+  const std::string program = compile(scratch, source, kBuild);
+  CHECK(!contains(record(scratch, {program}).ask("summary").dump(), "does not know"));
+  const Recording recording = record(scratch, {program, "changed"});
+  CHECK(contains(recording.ask("summary").dump(), "GObject's lists of data have a layout"));
+  CHECK(recording.ask("leaks")["leaked_count"] == 0);
+}
+
+TEST_CASE("the array of quarks that GLib abandons is no leak") {
+  const Scratch scratch;
+  const std::string source = scratch.write("quarks.c", R"(
+    #include <gio/gio.h>
+    int main(void) {
+      for (int index = 0; index < 5000; index++) g_quark_from_static_string(g_strdup_printf("quark %d", index));
+      return g_type_name(G_TYPE_OBJECT) == NULL;
+    })");
+  CHECK(record(scratch, {compile(scratch, source, kBuild)}).ask("leaks")["leaked_count"] == 0);
+}
+
 TEST_CASE("libgobject is patched when a program with threads loads it") {
   const Scratch scratch;
   const std::string plugin = compile(scratch, source_path("tests/cases/gobject/references.c"),

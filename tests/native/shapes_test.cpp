@@ -8,6 +8,7 @@
 #include "native/builds.h"
 #include "support/cases.h"
 #include "support/catch.h"
+#include "support/checks.h"
 #include "support/recording.h"
 #include "support/tools.h"
 
@@ -108,10 +109,27 @@ void check_both_builds(const std::string& source, const std::string& one_line, c
   for (const Build* build : {&one, &other}) check_stated_cycles(*build, record(build->scratch, {build->program}));
 }
 
-TEST_CASE("Cycles are named with a package of split DWARF, names without arguments, and checked containers") {
-  check_both_builds("tests/native/programs/holders.cpp", cpp_build(Toolchain::kGcc, "-g -D_GLIBCXX_DEBUG"),
-                    "clang++ -std=c++20 -g -gsplit-dwarf -gsimple-template-names -c $SRC -o unit.o && "
-                    "clang++ unit.o -o $OUT && llvm-dwp unit.dwo -o $OUT.dwp && rm unit.dwo");
+TEST_CASE("Cycles are named with checked containers after dwz, and with simple names in a package") {
+  check_both_builds(
+      "tests/native/programs/holders.cpp",
+      cpp_build(Toolchain::kGcc, "-g -D_GLIBCXX_DEBUG") + " && cp $OUT twin && dwz -5 -m shared -M shared $OUT twin",
+      "clang++ -std=c++20 -g -gsplit-dwarf -gsimple-template-names -c $SRC -o unit.o && "
+      "clang++ unit.o -o $OUT && llvm-dwp unit.dwo -o $OUT.dwp && rm unit.dwo");
+}
+
+TEST_CASE("A container with an unknown layout gets a note, and nothing in it is lost") {
+  const Scratch scratch;
+  const std::string source = scratch.write("kept.cpp", R"(
+    #include <vector>
+    std::vector<int*>* kept = new std::vector<int*>{new int, new int};
+    std::vector<bool>* bits = new std::vector<bool>(100);
+    int main() {})");
+  for (const bool is_renamed : {false, true}) {
+    const std::string build = cpp_build(Toolchain::kGcc, is_renamed ? "-g -D_M_start=_M_renamed" : "-g");
+    const Recording recording = record(scratch, {compile(scratch, source, build)});
+    CHECK(contains(recording.ask("summary").dump(), "std::vector has a layout") == is_renamed);
+    CHECK(recording.ask("leaks")["leaked_count"] == 0);
+  }
 }
 
 TEST_CASE("Rust's cycles are named with packed debug information, and after dwz") {

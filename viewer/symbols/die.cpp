@@ -3,9 +3,30 @@
 #include <filesystem>
 
 namespace heapscope::symbols {
+namespace {
+
+constexpr int kLongestChain = 8;  // of origins and declarations; ends a loop in a damaged file
+
+// libdw looks for the target of DWARF 5's reference to a shared file in the module's own. GNU's older form of that
+// reference is encoded alike, and is followed rightly.
+Dwarf_Die* follow(Dwarf_Attribute* reference, Dwarf_Die& target) {
+  if (reference && reference->form == DW_FORM_ref_sup4) reference->form = DW_FORM_GNU_ref_alt;
+  return dwarf_formref_die(reference, &target);
+}
+
+}  // namespace
 
 Dwarf_Attribute* Die::find(unsigned attribute, Dwarf_Attribute& storage) const {
-  return *this ? dwarf_attr_integrate(&die_, attribute, &storage) : nullptr;
+  Dwarf_Die origin;
+  Dwarf_Die* die = *this ? &die_ : nullptr;
+  for (int step = 0; die && step < kLongestChain; ++step) {
+    if (dwarf_attr(die, attribute, &storage)) return &storage;
+    // A split unit has some attributes in its skeleton.
+    if (dwarf_tag(die) == DW_TAG_compile_unit) return dwarf_attr_integrate(die, attribute, &storage);
+    if (!dwarf_attr(die, DW_AT_abstract_origin, &storage) && !dwarf_attr(die, DW_AT_specification, &storage)) break;
+    die = follow(&storage, origin);
+  }
+  return nullptr;
 }
 
 std::string_view Die::linkage_name() const {
@@ -33,7 +54,7 @@ std::optional<uint64_t> Die::number(unsigned attribute) const {
 Die Die::reference(unsigned attribute) const {
   Dwarf_Attribute storage;
   Dwarf_Die target;
-  if (!dwarf_formref_die(find(attribute, storage), &target)) return {};
+  if (!follow(find(attribute, storage), target)) return {};
   return Die(target, target.cu == die_.cu ? reached_from_ : language());
 }
 
@@ -59,7 +80,6 @@ std::string Die::file(unsigned attribute) const {
 }
 
 Die Die::declaration() const {
-  constexpr int kLongestChain = 8;  // ends a loop in a damaged file
   Die die = *this;
   for (int step = 0; step < kLongestChain; ++step) {
     unsigned link = die.has_own(DW_AT_abstract_origin) ? DW_AT_abstract_origin : DW_AT_specification;
