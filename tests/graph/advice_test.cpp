@@ -98,6 +98,13 @@ TEST_CASE_METHOD(Rings, "the advice is never to change a library") {
     CHECK(advice() == "release session");
     CHECK(leaks().cycles[0].advice[0].text == "invalidate it");
   }
+  SECTION("a capture comes before the call, and a closure that only wraps another after both") {
+    session.release_advice = "invalidate it";
+    ring({{"Uploader", "session"}, {"Session", "delegate"}, {"thunk", "body"}, {"lambda", "self"}});
+    for (const char* closure : {"thunk", "lambda"})
+      catalog.edit_type(catalog.intern_type("C++", closure)).role = kClosure;
+    CHECK(advice() == "weaken self or release session");
+  }
   SECTION("a loop inside a library gets none") {
     library_type("Run", {"session"});
     ring({{"Session", "delegate"}, {"Run", "session"}});

@@ -41,6 +41,7 @@ const std::string& weaken_advice_on(const trace::Catalog& catalog, const Link& l
 // What a way to break the ring rests on, least first.
 enum class Advisor::Ground : uint8_t {
   kNone,
+  kWrapper,       // a closure's hold on another closure, which a runtime or the compiler has most often made
   kSoleOwner,     // a field that owns its target outright, and so cannot be weak
   kLibraryEntry,  // something that the program put into a library's object, which it reaches by no field of its own
   kField,
@@ -65,6 +66,7 @@ struct Advisor::Candidate {
 
   bool rivals(const Candidate& best) const {
     constexpr double kClearLead = 0.25;
+    if (ground == Ground::kCall && best.ground == Ground::kCapture) return true;
     return ground == best.ground && ground != Ground::kNone && shape != best.shape &&
            to_older > best.to_older + (is_single == best.is_single ? -kClearLead : kClearLead);
   }
@@ -161,8 +163,11 @@ Advisor::Candidate Advisor::candidate(const trace::Catalog& catalog, std::span<c
   };
   const trace::Field* field = first_field(catalog, head);
   const bool is_own_field = is_programs && (field == nullptr || !field->is_library);
-  if (is_counted && is_capture(catalog, head) && handle == nullptr)
-    return advise(Ground::kCapture, Remedy::kWeaken, weaken_advice_on(catalog, head));
+  if (is_capture(catalog, head) && handle == nullptr) {
+    const bool wraps = catalog.types[last->to_type].role == trace::TypeRole::kClosure;
+    if (wraps || is_counted)
+      return advise(wraps ? Ground::kWrapper : Ground::kCapture, Remedy::kWeaken, weaken_advice_on(catalog, head));
+  }
   if (handle != nullptr && is_own_field) return advise(Ground::kCall, Remedy::kRelease, handle->release_advice);
   if (!is_own_field) {
     if (handle != nullptr) return advise(Ground::kLibraryEntry, Remedy::kRelease, handle->release_advice);
