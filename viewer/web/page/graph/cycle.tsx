@@ -13,10 +13,11 @@ function Reference({ way, edges }: { way: Remedy; edges: GraphLink[] }): JSX.Ele
   const { weaken, weakenIndex } = way;
   if (way.remedy === 'weaken' && (weaken.fromClosure || weaken.capture)) {
     const holder = weaken.fromClosure ? edges[(weakenIndex + edges.length - 1) % edges.length] : weaken;
+    const closure = weaken.closureField ?? (holder.named ? holder.label : short(weaken.from));
     return (
       <>
         the capture of <code>{weaken.capture || short(weaken.to)}</code> in{' '}
-        <code title={whole(holder.from)}>{weaken.fromClosure ? holder.label : weaken.closureField}</code>
+        <code title={whole(holder.from)}>{closure}</code>
       </>
     );
   }
