@@ -10,6 +10,6 @@ function(heapscope_part name)
   target_link_libraries(heapscope_${name} PUBLIC ${ARGN})
 endfunction()
 
-foreach(part support names platform trace symbols process snapshot readers analysis output web record cli)
+foreach(part support names platform trace symbols process snapshot allocators readers analysis output web record cli)
   add_subdirectory(${part})
 endforeach()

@@ -4,7 +4,7 @@
 // clang-format off
 #define HEAPSCOPE_COMMANDS(NAME) \
   /* recording */ \
-  NAME(record) NAME(serve_preloaded) NAME(attach) NAME(mark) NAME(snapshot) \
+  NAME(record) NAME(serve_preloaded) NAME(attach) NAME(inspect) NAME(mark) NAME(snapshot) \
   /* reading events */ \
   NAME(summary) NAME(allocations) NAME(refcounts) \
   /* reading snapshots */ \

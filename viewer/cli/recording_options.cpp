@@ -20,24 +20,29 @@ uint64_t snapshot_interval(const std::string& typed) {
 
 }  // namespace
 
-std::vector<Option> with_recording_options(std::vector<Option> own) {
+std::vector<Option> with_output_options(std::vector<Option> own) {
   own.insert(own.end(),
              {{.name = "-o,--output",
                .value = "FILE",
                .help = "The trace; %p is the process id (default: PROGRAM.PID.heapscope)"},
               {.name = "--force", .help = "Replace an existing trace"},
-              {.name = "--refcounts",
-               .value = "GLOB",
-               .help = "Record the retains and releases of matching types",
-               .implicit = "*"},
-              {.name = "--snapshot",
-               .value = "WHEN",
-               .help = "Also save the memory graph near the peak (peak), or at an interval (10s)",
-               .repeatable = true},
-              {.name = "--sample",
-               .value = "BYTES",
-               .help = "Record about one block in every BYTES allocated, such as 512KiB"},
               {.name = "--arguments", .help = "Keep the programs' arguments as they are, with any secret in them"}});
+  return own;
+}
+
+std::vector<Option> with_recording_options(std::vector<Option> own) {
+  own = with_output_options(std::move(own));
+  own.insert(own.end(), {{.name = "--refcounts",
+                          .value = "GLOB",
+                          .help = "Record the retains and releases of matching types",
+                          .implicit = "*"},
+                         {.name = "--snapshot",
+                          .value = "WHEN",
+                          .help = "Also save the memory graph near the peak (peak), or at an interval (10s)",
+                          .repeatable = true},
+                         {.name = "--sample",
+                          .value = "BYTES",
+                          .help = "Record about one block in every BYTES allocated, such as 512KiB"}});
   return own;
 }
 

@@ -9,6 +9,7 @@ namespace heapscope::cli {
 
 // The options that `record`, `attach` and HEAPSCOPE_OPTIONS share, after `own`.
 std::vector<Option> with_recording_options(std::vector<Option> own = {});
+std::vector<Option> with_output_options(std::vector<Option> own);  // those of them that `inspect` has too
 record::Options recording_options(const Arguments& arguments);
 
 int process_id(const Arguments& arguments);  // the positional PID

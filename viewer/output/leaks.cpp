@@ -180,6 +180,11 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
         "Blocks from before the attach are unknown: their leaks are not seen, and what they point at counts as "
         "reachable.\n";
   }
+  if (std::ranges::any_of(leaks.snapshots, [&](size_t index) {
+        return catalog.processes[reader.snapshots()[index].process].is_walked;
+      })) {
+    text += "Some lost blocks may be hidden, as nothing cleared the stale pointers to them.\n";
+  }
   return text + unjudged_text(catalog, leaks.unjudged);
 }
 

@@ -24,12 +24,8 @@ std::string_view state_name(trace::ObjectState state) {
 
 class WhyText {
  public:
-  WhyText(const trace::Reader& reader, const analysis::Subjects& subjects)
-      : reader_(reader),
-        subjects_(subjects),
-        graph_(subjects.graph),
-        retention_(reader, subjects),
-        calls_(reader.catalog()) {}
+  WhyText(const trace::Reader& reader, const analysis::Subjects& subjects, const analysis::Retention& retention)
+      : reader_(reader), subjects_(subjects), graph_(subjects.graph), retention_(retention), calls_(reader.catalog()) {}
 
   std::string text(size_t limit) const {
     std::vector<analysis::HeldAlike> groups = retention_.groups();
@@ -145,14 +141,19 @@ class WhyText {
   const trace::Reader& reader_;
   const analysis::Subjects& subjects_;
   const analysis::MemoryGraph& graph_;
-  const analysis::Retention retention_;
+  const analysis::Retention& retention_;
   const analysis::Calls calls_;
 };
 
 }  // namespace
 
 std::string why_text(const trace::Reader& reader, const analysis::Subjects& subjects, size_t limit) {
-  return WhyText(reader, subjects).text(limit);
+  return why_text(reader, subjects, analysis::Retention(reader, subjects), limit);
+}
+
+std::string why_text(const trace::Reader& reader, const analysis::Subjects& subjects,
+                     const analysis::Retention& retention, size_t limit) {
+  return WhyText(reader, subjects, retention).text(limit);
 }
 
 std::string retained_text(const analysis::Calls& calls, const std::vector<analysis::RetainedType>& retained) {

@@ -43,6 +43,7 @@ class HeldThread {
   // Has a stopped thread go on with an InterruptedCall. Returns false if it has none.
   bool carry_on_call(const std::optional<Gadgets>& gadgets);
   bool has_call() const { return call_.has_value(); }
+  bool is_transferring() const { return call_ && call_->is_transfer(); }
   bool can_be_interrupted() const { return !call_ || call_->can_be_interrupted_again(); }
 
   // These describe a thread that is kStopped or kInCall, as the program will find it.

@@ -37,6 +37,8 @@ class InterruptedCall {
   // Enters the result of a step into the registers. Returns false if it has ended the call.
   bool finish_step(int64_t result, user_regs_struct& registers);
 
+  bool is_transfer() const { return is_transfer_; }
+
   // Whether another stop would lose nothing.
   bool can_be_interrupted_again() const;
 

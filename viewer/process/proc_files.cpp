@@ -9,6 +9,8 @@
 
 #include "support/descriptor.h"
 
+#include "support/error.h"
+
 namespace heapscope::process {
 namespace {
 
@@ -74,6 +76,12 @@ std::vector<int64_t> status_numbers(int tid, const std::string& key) {
 bool has_ended(int tid) { return task_status(tid).value_or(TaskStatus{true}).has_ended; }
 
 bool is_running(int pid) { return !has_ended(running_thread_of(pid)); }
+
+void require_process(int pid) {
+  const std::vector<int64_t> process = status_numbers(pid, "Tgid");
+  if (process.empty() || !is_running(pid)) throw Error("there is no running process {}", pid);
+  if (process[0] != pid) throw Error("{} is a thread; its process is {}", pid, process[0]);
+}
 
 std::string task_name(int pid, int tid) {
   std::string name = read_proc_file(pid, fmt::format("task/{}/comm", tid));

@@ -30,7 +30,8 @@ std::vector<int64_t> status_numbers(int tid, const std::string& key);
 bool catches_signal(int tid, int signal);  // with a handler
 
 bool has_ended(int tid);
-bool is_running(int pid);  // whether any of its threads is
+bool is_running(int pid);       // whether any of its threads is
+void require_process(int pid);  // throws Error unless a running process has this id
 
 std::string task_name(int pid, int tid);
 std::vector<int> threads_of(int pid);

@@ -163,6 +163,21 @@ AddressSpace divide_address_space(const StoppedProcess& process) {
   return Divider(process, memory).divide();
 }
 
+Range static_storage_of(const process::ProcessImage& process, const StoppedThread& thread) {
+  constexpr uint64_t kSpareStorage = 2048;
+  uint64_t size = kSpareStorage;
+  for (const LoadedModule& module : process.modules) size += round_up(module.file->tls_size(), 64);
+  const process::Mapping* home = process::find_mapping(process.mappings, thread.thread_pointer);
+  if (home == nullptr) return {};
+  return {thread.thread_pointer - std::min(size, thread.thread_pointer - home->range.begin), thread.thread_pointer};
+}
+
+std::string allocator_name_of(std::string_view path) {
+  std::string_view name = base_name(path);
+  name = name.substr(0, name.find(".so")).substr(name.starts_with("lib") ? 3 : 0);
+  return std::string(name == "c" ? "glibc" : name);
+}
+
 bool is_tracers_file(std::string_view path) {
   return names::is_file_of(names::Library::kHeapscope, path) || path.starts_with("/memfd:heapscope");
 }

@@ -40,6 +40,12 @@ struct AddressSpace {
 // It needs the process's memory, mappings, modules and regions, and no block. The process need not stand still.
 AddressSpace divide_address_space(const StoppedProcess& process);
 
+// The thread-local storage of the modules that were loaded at the start. It is an estimate, and rather too large.
+Range static_storage_of(const process::ProcessImage& process, const StoppedThread& thread);
+
+// "glibc", "jemalloc", ..., for the file that has the malloc.
+std::string allocator_name_of(std::string_view path);
+
 // heapscope's library, or the memory that it shares with the recorder.
 bool is_tracers_file(std::string_view path);
 

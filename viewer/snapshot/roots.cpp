@@ -43,6 +43,9 @@ Roots::Roots(Heap& heap, const AddressSpace& space) : heap_(heap) {
     thread.add_registers();
   }
   assign_finished_threads(space.thread_lists);
+  for (const Range range : heap.process().unread_heap) {
+    assign({range, RootKind::kUntracedHeap, "memory in the heap that is no known block"});
+  }
   for (const Area& area : space.areas) assign_area(area);
   add_kernel_references();
   add_blocks_of_loader();
@@ -80,6 +83,12 @@ void Roots::assign_area(const Area& area) {
 // Of a finished thread only the descriptor is in use, which has its result.
 void Roots::assign_finished_threads(const platform::glibc::ThreadLists& lists) {
   for (const platform::glibc::Thread& thread : lists.threads) {
+    // A stack that is kept for the next thread keeps its table of thread-local storage, which the loader allocated.
+    if (const NodeId table = heap_.block_at(thread.storage_table);
+        thread.state == platform::glibc::Thread::State::kCollected && table != trace::kNoNode &&
+        (heap_.blocks()[table].flags & trace::kWalked) != 0) {
+      heap_.add_edge(heap_.add_root(RootKind::kLoader, "the dynamic loader"), 0, table, 0, trace::Strength::kUnknown);
+    }
     if (thread.state != platform::glibc::Thread::State::kJoinable) continue;
     const NodeId stack = heap_.block_at(thread.descriptor.begin);
     if (stack != trace::kNoNode && (heap_.blocks()[stack].flags & trace::kThreadStack) != 0) {

@@ -55,6 +55,7 @@ struct StoppedProcess : process::ProcessImage {
   std::vector<Region> regions;           // by address
   trace::ModuleId allocator_module = 0;  // the one whose malloc is in use
   bool has_unknown_blocks = false;       // after an attach, or a fork that ran no handlers
+  std::vector<Range> unread_heap;        // what a walk of the heap could not divide into blocks
 
   std::vector<trace::Block> blocks;    // by address, each with the type that a hook gave it
   std::vector<uint32_t> tag_of_block;  // an index into `tags` for each block, unless none has a tag

@@ -31,13 +31,7 @@ ThreadRoots::ThreadRoots(Heap& heap, const StoppedThread& thread) : heap_(heap),
   if (mapping != nullptr && mapping->name == "[stack]") stack_ = mapping->range;
 
   // It is only an estimate, but what lies beside the storage is a root as well, and a frame there keeps its own name.
-  constexpr uint64_t kSpareStorage = 2048;
-  uint64_t size = kSpareStorage;
-  for (const LoadedModule& module : heap.process().modules) size += round_up(module.file->tls_size(), 64);
-  if (const Mapping* home = heap.memory().mapping_at(thread.thread_pointer); home != nullptr && known) {
-    storage_ = {thread.thread_pointer - std::min(size, thread.thread_pointer - home->range.begin),
-                known->descriptor.end};
-  }
+  if (known) storage_ = {static_storage_of(heap.process(), thread).begin, known->descriptor.end};
 }
 
 Range ThreadRoots::unused_stack() const {

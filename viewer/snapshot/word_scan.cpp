@@ -46,7 +46,9 @@ void scan_roots(Heap& heap, std::span<const RootRange> roots) {
   while (!pointers.empty()) {
     const auto [slot, index, to] = take_last(pointers);
     const RootRange& root = roots[index];
-    if (root.only_of != 0 && allocating_module(heap.catalog(), heap.blocks()[to]) != root.only_of) continue;
+    if (root.only_of != 0 && (heap.blocks()[to].flags & trace::kWalked) == 0 &&
+        allocating_module(heap.catalog(), heap.blocks()[to]) != root.only_of)
+      continue;
     if (root.thread != nullptr) {
       nodes[index] = root.thread->root_of_word(slot, to);
     } else if (root.name.empty()) {

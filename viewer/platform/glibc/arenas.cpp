@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kBinSize = 16;
 constexpr uint64_t kTopBeforeLastBin = 127 * kBinSize;
-constexpr uint64_t kNextAfterLastBin = 32, kSystemBytesAfterLastBin = 56;
+constexpr uint64_t kNextAfterLastBin = 32, kSystemBytesAfterLastBin = 56, kEndAfterLastBin = 72;
 constexpr uint64_t kLargestHeadBeforeTop = 128;
 
 constexpr uint64_t kChunkHeaderSize = 16, kChunkAlignment = 16;
@@ -34,7 +34,9 @@ std::optional<std::vector<uint64_t>> follow_arenas(const Memory& memory, uint64_
 }
 
 // A heap lies at a multiple of its greatest size, which is 64 MiB or four huge pages. The newest has the top chunk.
-bool add_heaps(const Memory& memory, uint64_t arena, uint64_t top, std::vector<Range>& heaps) {
+// In the oldest, the arena itself lies between the header and the chunks.
+bool add_heaps(const Memory& memory, uint64_t arena, uint64_t last_bin, Arenas& arenas) {
+  const uint64_t top = memory.at(last_bin - kTopBeforeLastBin);
   struct Header {
     uint64_t arena, previous, size, accessible_size;
   };
@@ -42,18 +44,29 @@ bool add_heaps(const Memory& memory, uint64_t arena, uint64_t top, std::vector<R
     const uint64_t newest = round_down(top, alignment);
     if (const auto header = memory.at<Header>(newest); header.arena != arena || top - newest >= header.size) continue;
     absl::flat_hash_set<uint64_t> seen;
+    uint64_t bytes = 0;
     for (uint64_t base = newest; base != 0;) {
       const auto header = memory.at<Header>(base);
       if (header.arena != arena || header.size > header.accessible_size || header.accessible_size > alignment ||
           !seen.insert(base).second) {
         return false;
       }
-      heaps.push_back({base, base + header.accessible_size});
+      arenas.heaps.push_back({base, base + header.accessible_size});
+      const uint64_t first = header.previous != 0 ? base + arena % kPageSize : last_bin + kEndAfterLastBin;
+      arenas.runs.push_back({overlap({base, base + header.size}, {round_up(first, kChunkAlignment), UINT64_MAX}), top});
+      bytes += header.size;
       base = header.previous;
     }
-    return true;
+    return bytes == memory.at(last_bin + kSystemBytesAfterLastBin);
   }
   return false;
+}
+
+Arena describe_arena(const Memory& memory, uint64_t address, uint64_t top) {
+  constexpr uint64_t kFlagsOffset = 4, kIsNotContiguous = 2, kFastBinsSize = 10 * kWordSize;
+  return {address,
+          {top - address > kFastBinsSize ? top - kFastBinsSize : top, top},
+          (memory.at<uint32_t>(address + kFlagsOffset) & kIsNotContiguous) == 0};
 }
 
 // A piece of the main arena ends with the top chunk, or with a fence: a chunk that is a bare header.
@@ -80,8 +93,10 @@ std::optional<Arenas> read_arenas(const Memory& memory, Range libc_data) {
       const std::optional<std::vector<uint64_t>> others = follow_arenas(memory, main, last_bin - main);
       if (!others) continue;
       Arenas arenas = {{main, last_bin + kBinSize}, memory.at(top), memory.at(last_bin + kSystemBytesAfterLastBin)};
+      arenas.all.push_back(describe_arena(memory, main, top));
       for (const uint64_t arena : *others) {
-        arenas.has_all_heaps &= add_heaps(memory, arena, memory.at(arena + (top - main)), arenas.heaps);
+        arenas.all.push_back(describe_arena(memory, arena, arena + (top - main)));
+        arenas.has_all_heaps &= add_heaps(memory, arena, arena + (last_bin - main), arenas);
       }
       return arenas;
     }

@@ -13,6 +13,7 @@ namespace heapscope::platform {
 
 inline constexpr uint64_t kRedZone = 128;
 inline constexpr size_t kStackPointerNumber = 7, kInstructionPointerNumber = 16;  // in FrameRegisters
+inline constexpr size_t kResultNumber = 0, kFirstArgumentNumber = 5;              // of a system call
 
 // Whether a function finds this register of FrameRegisters as it left it, when a call returns.
 constexpr bool survives_call(size_t number) {

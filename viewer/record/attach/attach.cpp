@@ -40,12 +40,6 @@ class StopFlag {
   std::atomic<bool> is_set_ = false;
 };
 
-void require_process(int pid) {
-  const std::vector<int64_t> process = process::status_numbers(pid, "Tgid");
-  if (process.empty() || !process::is_running(pid)) throw Error("there is no running process {}", pid);
-  if (process[0] != pid) throw Error("{} is a thread; its process is {}", pid, process[0]);
-}
-
 // Suspending the recorder would suspend the process with it.
 void block_suspension() {
   sigset_t suspension;
@@ -58,7 +52,7 @@ void block_suspension() {
 
 Outcome record_running(int pid, const Options& options, std::optional<std::chrono::nanoseconds> duration) {
   constexpr std::chrono::nanoseconds kForGood = std::chrono::years(100);
-  require_process(pid);
+  process::require_process(pid);
   prepare_recorder_process();
   block_suspension();
   Entrance entrance;
@@ -78,9 +72,7 @@ Outcome record_running(int pid, const Options& options, std::optional<std::chron
   StopFlag stop;
   const SignalThread signals([&](const siginfo_t& info) {
     if (info.si_signo == SIGTSTP) std::raise(SIGSTOP);
-    if (info.si_signo == SIGINT || info.si_signo == SIGTERM || info.si_signo == SIGHUP || info.si_signo == SIGQUIT) {
-      stop.set();
-    }
+    if (is_request_to_end(info.si_signo)) stop.set();
   });
   std::string failure;
   std::thread control([&] {

@@ -73,10 +73,7 @@ trace::ModuleId LoadedModules::load(const protocol::ModuleLoad& event, std::stri
 }
 
 std::string LoadedModules::allocator_name() const {
-  if (allocator_ == 0) return "";
-  std::string name = std::filesystem::path(all_.files()[allocator_]->path()).filename();
-  name = name.substr(0, name.find(".so")).substr(name.starts_with("lib") ? 3 : 0);
-  return name == "c" ? "glibc" : name;
+  return allocator_ != 0 ? snapshot::allocator_name_of(all_.files()[allocator_]->path()) : "";
 }
 
 void LoadedModules::describe(snapshot::StoppedProcess& process) const {

@@ -10,6 +10,10 @@ namespace heapscope::record {
 // Keeps the signals that would end or stop the recorder from this thread and those that it starts later.
 void block_ending_signals();
 
+inline bool is_request_to_end(int signal) {
+  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
 // Hands each of those signals to a function, on a thread of its own.
 class SignalThread {
  public:

@@ -42,6 +42,11 @@ void Workspace::type_stacks() {
   inspector_->type_stacks(stacks, modules_);
 }
 
+allocators::HeapWalk Workspace::walk_heap(snapshot::StoppedProcess& process) {
+  for (process::LoadedModule& module : process.modules) module.file = modules_[module.id];
+  return allocators::walk_heap(process);
+}
+
 snapshot::Inspection Workspace::inspect(snapshot::StoppedProcess process, const std::function<void()>& let_go) {
   for (process::LoadedModule& module : process.modules) module.file = modules_[module.id];
   for (snapshot::ObjectTag& tag : process.tags) tag.type = mirror_.own_type(tag.type);

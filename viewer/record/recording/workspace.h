@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "allocators/heap_walk.h"
 #include "record/recording/catalog_mirror.h"
 #include "record/recording/module_set.h"
 #include "record/recording/recorder_calls.h"
@@ -31,6 +32,9 @@ class Workspace {
   // Each catches up with the recording, and leaves its results to `publish`.
   void name_frames();
   void type_stacks();  // and names the frames first
+
+  // Adds the blocks that the recorder has not seen. Comes after `type_stacks`.
+  allocators::HeapWalk walk_heap(snapshot::StoppedProcess& process);
 
   // For a process as the recorder described it. Comes after `type_stacks`. The snapshot has the mirror's ids.
   snapshot::Inspection inspect(snapshot::StoppedProcess process, const std::function<void()>& let_go);

@@ -15,6 +15,7 @@ struct Capture {
   trace::SnapshotInfo info;
   snapshot::StoppedProcess process;  // without its blocks
   BlockCensus census;
+  bool walks_heap = false;  // for the blocks that the census lacks
   std::optional<ResidentReading> resident;
 
   std::unique_ptr<process::LiveMemory> own_memory;  // the process's

@@ -21,12 +21,33 @@ void require_memory_for(size_t blocks) {
   }
 }
 
+// Returns false if the heap cannot be walked, and the trace has no events to take blocks from.
+bool walk_heap(Capture& capture, Recording& recording, Workspace& workspace) {
+  const allocators::HeapWalk walk = workspace.walk_heap(capture.process);
+  bool has_blocks = true;
+  recording.calls.call([&] {
+    trace::Process& process = recording.catalog.edit_process(capture.info.process);
+    if (process.allocator.empty()) process.allocator = walk.allocator;
+    for (const std::string& note : walk.notes) recording.catalog.add_note(capture.info.process, note);
+    process.is_walked = walk.obstacle.empty();
+    has_blocks = process.is_walked || !recording.catalog.settings.has_no_events;
+    if (recording.catalog.settings.has_no_events) process.untraced_reason = walk.obstacle;
+  });
+  if (capture.resident) {
+    capture.resident->layout.uses_glibc_malloc = walk.allocator == "glibc";
+    capture.resident->layout.knows_every_block = walk.obstacle.empty();
+  }
+  require_memory_for(capture.process.blocks.size());
+  return has_blocks;
+}
+
 void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
   Capture& capture = job.capture;
   require_memory_for(capture.census.most_blocks);
   capture.census.fill(capture.process, recording.calls);
   workspace.type_stacks();
   if (capture.resident) capture.resident->pages.wait();  // reading the process could change them
+  const bool has_blocks = !capture.walks_heap || walk_heap(capture, recording, workspace);
 
   process::Memory& memory = *capture.process.memory;
   const bool holds_process = !capture.copy;
@@ -53,7 +74,11 @@ void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
   trace::PackedSnapshot packed = trace::pack_snapshot(std::exchange(inspection.snapshot, {}));
   recording.calls.call([&] {
     for (const std::string& note : inspection.notes) recording.catalog.add_note(packed.info.process, note);
-    recording.add_snapshot(std::move(packed), std::move(account));
+    if (has_blocks) {
+      recording.add_snapshot(std::move(packed), std::move(account));
+    } else if (account) {
+      recording.catalog.accounts.push_back(std::move(*account));
+    }
     job.outcome = "";
   });
 }

@@ -12,6 +12,7 @@ void fields(Is<Settings> auto& settings, auto&& field) {
   field(1, settings.started_at);
   field(2, settings.sample_bytes);
   field(3, settings.refcounts);
+  field(4, settings.has_no_events);
 }
 
 void fields(Is<Module> auto& module, auto&& field) {
@@ -66,6 +67,7 @@ void fields(Is<Process> auto& process, auto&& field) {
   field(11, process.untraced_reason);
   field(12, process.fault);
   field(13, process.notes);
+  field(14, process.is_walked);
 }
 
 void fields(Is<Thread> auto& thread, auto&& field) {

@@ -160,7 +160,7 @@ void for_each_typed_block(const Chunk& chunk, const std::function<void(BlockNumb
   BlockNumber number = 0;
   for (ColumnCursor types(chunk.column(kBlockType)); !types.empty();) {
     numbers.get_delta(number);
-    if (const uint64_t type = types.get()) visit(number, type);
+    if (const uint64_t type = types.get(); type != 0 && number < kFirstWalkedNumber) visit(number, type);
   }
 }
 

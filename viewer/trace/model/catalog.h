@@ -13,6 +13,7 @@
 #include "trace/model/ids.h"
 #include "trace/model/resident_account.h"
 #include "trace/model/type.h"
+#include "trace/model/walked_block.h"
 
 namespace heapscope::trace {
 
@@ -58,6 +59,7 @@ struct Process {
   std::string untraced_reason;     // not empty if none of its allocations could be seen
   std::string fault;               // not empty if events are missing: why
   std::vector<std::string> notes;  // one line each on what could not be seen or understood
+  bool is_walked = false;          // its snapshots also have the blocks that no event tells of, as kWalked
 };
 
 struct Thread {
@@ -81,9 +83,10 @@ struct ResidentSample {
 };
 
 struct Settings {
-  uint64_t started_at = 0;    // seconds since 1970
-  uint64_t sample_bytes = 0;  // 0 if every allocation is recorded
-  std::string refcounts;      // the pattern of type names whose retains and releases are recorded; empty for none
+  uint64_t started_at = 0;     // seconds since 1970
+  uint64_t sample_bytes = 0;   // 0 if every allocation is recorded
+  std::string refcounts;       // the pattern of type names whose retains and releases are recorded; empty for none
+  bool has_no_events = false;  // it was made by `inspect`, and has only snapshots and accounts
 };
 
 inline constexpr size_t kMostStrings = size_t{1} << kEdgeFieldBits;

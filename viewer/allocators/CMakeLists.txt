@@ -1,0 +1,1 @@
+heapscope_part(allocators heapscope_snapshot)
