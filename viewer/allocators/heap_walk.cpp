@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "allocators/glibc/glibc_heap.h"
+#include "allocators/jemalloc/jemalloc_heap.h"
 #include "platform/glibc/libraries.h"
 #include "support/error.h"
 #include "support/parallel.h"
@@ -27,6 +28,16 @@ std::string name_of_allocator_in(const LoadedModule& module, bool is_program) {
 }
 
 void append(auto& to, const auto& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+void merge(FoundHeap& heap, FoundHeap other) {
+  if (other.blocks.size() > heap.blocks.size()) std::swap(heap, other);
+  const auto middle = static_cast<ptrdiff_t>(heap.blocks.size());
+  append(heap.blocks, other.blocks);
+  std::ranges::inplace_merge(heap.blocks, heap.blocks.begin() + middle, {}, &FoundBlock::address);
+  append(heap.own_memory, other.own_memory);
+  append(heap.notes, other.notes);
+  append(heap.unread, other.unread);
+}
 
 void add_blocks(StoppedProcess& process, const std::vector<FoundBlock>& found) {
   const std::vector<trace::Block> recorded = std::exchange(process.blocks, {});
@@ -59,7 +70,14 @@ void add_blocks(StoppedProcess& process, const std::vector<FoundBlock>& found) {
   keep_recorded_below(UINT64_MAX);
 }
 
-void add_memory(StoppedProcess& process, const FoundHeap& heap) {
+void add_memory(StoppedProcess& process, const WalkedProcess& walked, const FoundHeap& heap) {
+  // What lies behind the break and in no allocator's heap is another's, who called sbrk.
+  RangeSet unread;
+  for (const Range range : walked.memory_of(snapshot::Owner::kAllocator)) unread.add(range);
+  for (const Range range : heap.own_memory) unread.take(range);
+  for (const Range range : heap.unread) unread.add(range);
+  process.unread_heap = unread.take({0, UINT64_MAX});
+
   RangeSet own;
   for (const Range range : heap.own_memory) own.add(range);
   for (const snapshot::Region& region : process.regions) own.take({region.begin, region.end});
@@ -67,7 +85,6 @@ void add_memory(StoppedProcess& process, const FoundHeap& heap) {
     process.regions.push_back({range.begin, range.end, snapshot::RegionOwner::kAllocator});
   }
   std::ranges::sort(process.regions, {}, &snapshot::Region::begin);
-  process.unread_heap = heap.unread;
 }
 
 }  // namespace
@@ -80,23 +97,34 @@ HeapWalk walk_heap(StoppedProcess& process) {
   const LoadedModule& home_of_malloc = libc != process.modules.end() ? *libc : process.modules.front();
   std::optional<FoundHeap> of_glibc = glibc::walk(walked, home_of_malloc);
 
-  std::string other;
+  // A program may use several allocators at once, as Rust's does with a jemalloc that C code never sees.
+  const bool has_arenas = of_glibc.has_value();
+  FoundHeap heap = std::move(of_glibc).value_or(FoundHeap{});
+  std::string name = "glibc", other;
+  trace::ModuleId busiest = home_of_malloc.id;
   for (const LoadedModule& module : process.modules) {
-    if (!other.empty() || (of_glibc && &module == &home_of_malloc)) continue;
-    other = name_of_allocator_in(module, &module == &process.modules.front());
+    if (std::optional<FoundHeap> of_jemalloc = jemalloc::walk(walked, module)) {
+      if (of_jemalloc->blocks.size() > heap.blocks.size()) std::tie(name, busiest) = std::pair("jemalloc", module.id);
+      merge(heap, std::move(*of_jemalloc));
+    } else if (other.empty() && !(has_arenas && &module == &home_of_malloc)) {
+      other = name_of_allocator_in(module, &module == &process.modules.front());
+    }
   }
-  // One that only passes its calls on, or that came with a plugin, leaves glibc's heap in use.
-  if (!other.empty() && (!of_glibc || of_glibc->blocks.empty())) {
+  // One that only passes its calls on, or that came with a plugin, leaves a known heap in use.
+  if (!other.empty() && heap.blocks.empty()) {
     return {other, fmt::format("its allocator is {}, and only the heaps of glibc and jemalloc 5 can be walked", other)};
   }
-  if (!of_glibc) return {.obstacle = "it has not used malloc, or its allocator is neither glibc's nor jemalloc 5"};
+  if (heap.own_memory.empty() && heap.blocks.empty()) {
+    return {.obstacle = "it has not used malloc, or its allocator is neither glibc's nor jemalloc 5"};
+  }
 
-  FoundHeap heap = std::move(*of_glibc);
-  HeapWalk walk = {.allocator = "glibc", .notes = std::move(heap.notes)};
-  if (!other.empty()) walk.notes.push_back(fmt::format("it has another allocator, {}{}", other, trace::kPartlySeen));
-  if (process.allocator_module == 0) process.allocator_module = home_of_malloc.id;
+  HeapWalk walk = {.allocator = name, .notes = std::move(heap.notes)};
+  if (!other.empty()) {
+    walk.notes.push_back(fmt::format("it has another allocator, {}{}", other, trace::kPartlySeen));
+  }
+  if (process.allocator_module == 0) process.allocator_module = busiest;
   add_blocks(process, heap.blocks);
-  add_memory(process, heap);
+  add_memory(process, walked, heap);
   process.has_unknown_blocks = false;
   return walk;
 }

@@ -56,7 +56,6 @@ class HeapWalk {
   }
 
   void walk_arenas() {
-    // What lies behind the break and in no run is another's, who called sbrk.
     RangeSet rest;
     for (const Range range : process_.memory_of(snapshot::Owner::kAllocator)) rest.add(range);
     for (const snapshot::Region& region : process_.image().regions) rest.take({region.begin, region.end});
@@ -69,7 +68,6 @@ class HeapWalk {
     std::ranges::sort(runs, {}, [](const Run& run) { return run.chunks.begin; });
     uint64_t walked_to = 0;
     for (const Run& run : runs) {
-      rest.take(run.chunks);
       heap_.own_memory.push_back(run.chunks);
       if (run.chunks.begin < walked_to || !process_.is_mapped(run.chunks)) {
         heap_.note_damage("the heap", run.chunks.begin);
@@ -79,7 +77,6 @@ class HeapWalk {
       walk_chunks(process_, run.chunks, run.top, heap_);
       walked_to = run.chunks.end;
     }
-    for (const Range range : rest.take({0, UINT64_MAX})) heap_.unread.push_back(range);
   }
 
   // malloc's parameters have the size of all mapped chunks, then its maximum, then the start of the main arena, and

@@ -1,0 +1,181 @@
+#include "allocators/jemalloc/extents.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <deque>
+#include <numeric>
+
+namespace heapscope::allocators::jemalloc {
+namespace {
+
+constexpr int kZoneShift = 30, kClassShift = 48;
+constexpr uint64_t kLevelBytes = (1 << 18) * kWordSize;  // of the root and of a leaf
+constexpr uint64_t kDescriptorAlignment = 64, kSlabBit = 1;
+constexpr uint64_t kSmallestLarge = 4 * kPageSize, kMostSlots = 512;
+constexpr uint64_t kClassesInUse = 200;  // any beyond is that of a free extent
+
+struct Descriptor {
+  uint64_t bits, address, size_and_serial;
+  uint64_t links[5];
+  uint64_t free_slots[kMostSlots / 64];
+};
+
+struct Extent {
+  Range range;
+  uint64_t descriptor, block, bits;  // a large block starts a little after its extent
+  uint16_t size_class;
+  bool is_slab;
+};
+
+Extent read_extent(WalkedProcess& process, uint64_t entry) {
+  const uint64_t descriptor = round_down(entry % (uint64_t{1} << kClassShift), kDescriptorAlignment);
+  const auto [bits, address, size] = process.at<std::array<uint64_t, 3>>(descriptor);
+  const uint64_t begin = round_down(address, kPageSize);
+  return {{begin, begin + round_down(size, kPageSize)},
+          descriptor,
+          address,
+          bits,
+          static_cast<uint16_t>(entry >> kClassShift),
+          (entry & kSlabBit) != 0};
+}
+
+// What differs between versions and builds.
+struct Layout {
+  int class_shift;   // in a descriptor's bits; the number of free slots follows
+  uint64_t quantum;  // the step between small sizes; Redis builds it with 8
+  uint64_t padding;  // after a large block, which leaves room to vary its start
+
+  // From four quanta on, there are four sizes for each doubling.
+  uint64_t size_of_class(uint64_t index) const {
+    if (quantum > kWordSize && index-- == 0) return kWordSize;
+    return index < 4 ? (index + 1) * quantum : (5 + index % 4) * quantum << (index / 4 - 1);
+  }
+
+  // A leaf may keep the class that an extent had before it was freed. Its state lies just below its own class.
+  bool is_free(const Extent& extent) const {
+    const int state_bits = class_shift == 20 ? 3 : 2;
+    return (extent.bits >> (class_shift - state_bits)) % (1 << state_bits) != 0;
+  }
+
+  bool fits(const Extent& extent) const {
+    if (is_free(extent) || (extent.bits >> class_shift & 0xff) != extent.size_class) return false;
+    const uint64_t size = size_of_class(extent.size_class);
+    if (extent.is_slab) return size < kSmallestLarge && extent.range.size() == std::lcm(size, kPageSize);
+    // Since 5.3.1 a large block may be any number of pages, up to the size of its class.
+    const uint64_t usable = extent.range.size() - padding;
+    return size >= kSmallestLarge && usable <= size && usable > size_of_class(extent.size_class - 1) &&
+           extent.block - extent.range.begin <= padding;
+  }
+};
+
+std::optional<Layout> vote_on_layout(const std::vector<Extent>& used) {
+  std::optional<Layout> best;
+  ptrdiff_t most_votes = 0;
+  for (const int class_shift : {20, 18, 17}) {  // 5.3, 5.1 and 5.0
+    for (const uint64_t quantum : {16, 8}) {
+      for (const uint64_t padding : {kPageSize, uint64_t{0}}) {
+        const Layout layout = {class_shift, quantum, padding};
+        const ptrdiff_t votes = std::ranges::count_if(used, [&](const Extent& extent) { return layout.fits(extent); });
+        if (votes > most_votes) std::tie(best, most_votes) = std::pair(layout, votes);
+      }
+    }
+  }
+  const auto is_active = [&](const Extent& extent) { return !best->is_free(extent); };
+  return best && most_votes > std::ranges::count_if(used, is_active) / 2 ? best : std::nullopt;
+}
+
+// Returns false unless the bitmap agrees with the slab's own count.
+bool add_slab(WalkedProcess& process, const Extent& slab, const Layout& layout, FoundHeap& heap) {
+  const auto descriptor = process.at<Descriptor>(slab.descriptor);
+  const uint64_t size = layout.size_of_class(slab.size_class);
+  uint64_t free_slots = 0;
+  for (uint64_t slot = 0; slot < slab.range.size() / size; ++slot) {
+    const bool is_free = (descriptor.free_slots[slot / 64] >> slot % 64 & 1) != 0;
+    if (!is_free) heap.add({slab.range.begin + slot * size, slab.range.begin + (slot + 1) * size});
+    free_slots += is_free;
+  }
+  return free_slots == (slab.bits >> (layout.class_shift + 8)) % (2 * kMostSlots);
+}
+
+// The zone whose pages a leaf describes, by its first few extents.
+std::optional<uint64_t> zone_of_leaf(WalkedProcess& process, uint64_t leaf) {
+  if (leaf % kDescriptorAlignment != 0 || !process.is_mapped({leaf, leaf + kLevelBytes})) return std::nullopt;
+  std::optional<uint64_t> zone;
+  int tries = 16;
+  process.for_each_word({leaf, leaf + kLevelBytes}, [&](uint64_t slot, uint64_t entry) {
+    if (zone || --tries < 0) return;
+    const Extent extent = read_extent(process, entry);
+    if (extent.range.begin == 0 || extent.range.end <= extent.range.begin) return;
+    for (const uint64_t page : {extent.range.begin, extent.range.end - kPageSize}) {
+      if (page / kPageSize * kWordSize % kLevelBytes == slot - leaf) zone = page >> kZoneShift;
+    }
+  });
+  return zone;
+}
+
+}  // namespace
+
+// No address reaches the upper half of the root, so its last leaves come before a long run of zeros.
+std::optional<uint64_t> find_tree(WalkedProcess& process, const process::LoadedModule& module) {
+  std::optional<uint64_t> tree;
+  for (const Range data : writable_data_of(module)) {
+    if (data.size() < kLevelBytes) continue;
+    std::deque<uint64_t> last_slots;
+    const auto see = [&](uint64_t address, uint64_t /*word*/) {
+      for (; !last_slots.empty() && address - last_slots.back() >= kLevelBytes / 2; last_slots.pop_front()) {
+        const std::optional<uint64_t> zone = zone_of_leaf(process, process.at(last_slots.front()));
+        const uint64_t root = last_slots.front() - zone.value_or(0) * kWordSize;
+        if (zone && !tree && data.contains(root) && data.end - root >= kLevelBytes) tree = root;
+      }
+      constexpr size_t kTriedLeaves = 8;
+      if (last_slots.size() == kTriedLeaves) last_slots.pop_front();
+      last_slots.push_back(address);
+    };
+    process.for_each_word(data, see);
+    see(data.end, 0);
+  }
+  return tree;
+}
+
+bool walk_extents(WalkedProcess& process, uint64_t tree, FoundHeap& heap) {
+  std::vector<Extent> used;
+  RangeSet leaves;
+  uint64_t walked_to = 0;
+  process.for_each_word({tree, tree + kLevelBytes}, [&](uint64_t root_slot, uint64_t leaf) {
+    if (leaves.contains(leaf) || !process.is_mapped({leaf, leaf + kLevelBytes})) {
+      return heap.note_damage("jemalloc's map of extents", root_slot);
+    }
+    leaves.add({leaf, leaf + kLevelBytes});
+    process.for_each_word({leaf, leaf + kLevelBytes}, [&](uint64_t slot, uint64_t entry) {
+      const uint64_t page = ((root_slot - tree) / kWordSize << kZoneShift) + (slot - leaf) / kWordSize * kPageSize;
+      if (page < walked_to) return;
+      const Extent extent = read_extent(process, entry);
+      // Pages that no extent claims stay unknown memory, which is a root.
+      if (extent.range.begin != page || extent.range.end <= page) return;
+      const bool is_used = extent.size_class < kClassesInUse;
+      if (is_used && !process.is_mapped(extent.range)) return heap.note_damage("the extent", page);
+      append_range(heap.own_memory, extent.range);
+      if (!is_used) return;
+      used.push_back(extent);
+      walked_to = extent.range.end;
+    });
+  });
+
+  const std::optional<Layout> layout = vote_on_layout(used);
+  if (!layout) return used.empty();
+  for (const Extent& extent : used) {
+    if (layout->is_free(extent)) continue;
+    const size_t before = heap.blocks.size();
+    if (layout->fits(extent) && !extent.is_slab) {
+      heap.add({extent.block, extent.block + extent.range.size() - layout->padding});
+    } else if (!layout->fits(extent) || !add_slab(process, extent, *layout, heap)) {
+      heap.blocks.resize(before);
+      heap.unread.push_back(extent.range);
+      heap.note_damage("the extent", extent.range.begin);
+    }
+  }
+  return true;
+}
+
+}  // namespace heapscope::allocators::jemalloc
