@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "analysis/graph/largest_structures.h"
 #include "analysis/graph/leaks.h"
 #include "output/leaks.h"
 #include "output/links.h"
@@ -15,27 +14,14 @@
 namespace heapscope::output {
 namespace {
 
-// A server's largest structure is often reached from several roots, and then appears under none of them.
-std::string shared_holders_text(const analysis::MemoryGraph& graph, const analysis::Ownership& ownership) {
-  constexpr uint64_t kMostHolders = 10;
-  const analysis::Dominators& dominators = ownership.dominators;
-  uint64_t total = 0;
-  for (const trace::Block& block : graph.snapshot().blocks) total += block.size;
-  std::vector<analysis::NodeId> holders;
-  for (analysis::NodeId node = 0; node < graph.block_count(); ++node) {
-    if (dominators.parent[node] == trace::kNoNode && dominators.retained_bytes[node] > total / kMostHolders &&
-        ownership.verdicts.of[node] <= analysis::Verdict::kWeaklyHeld) {
-      holders.push_back(node);
-    }
-  }
-  std::ranges::sort(holders, std::greater(), [&](analysis::NodeId node) { return dominators.retained_bytes[node]; });
+// A root's name may say little, as `main` does, and what several roots share appears under none of them.
+std::string largest_structures_text(const analysis::MemoryGraph& graph, const analysis::Ownership& ownership) {
+  constexpr size_t kMostStructures = 3;
   std::string text;
-  for (const analysis::NodeId node : holders) {
-    const std::vector<analysis::EdgeId> path = ownership.paths.path_to(node);
-    if (path.empty()) continue;
-    text += fmt::format("{} is retained by the block at {}, which several holders share. One path to it:\n{}\n",
-                        format_size(dominators.retained_bytes[node]), address_text(graph.block(node).address),
-                        path_text(graph.catalog(), describe_path(graph, path), 2));
+  for (const analysis::NodeId node : analysis::largest_structures(graph, ownership, kMostStructures)) {
+    text += fmt::format("{} hangs from the block at {}:\n{}\n", format_size(ownership.dominators.retained_bytes[node]),
+                        address_text(graph.block(node).address),
+                        path_text(graph.catalog(), describe_path(graph, ownership.paths.path_to(node)), 2));
   }
   return text;
 }
@@ -52,7 +38,7 @@ std::string inspection_text(const trace::Reader& reader) {
     analysis::TraceLeaks leaks;
     if (roots) {
       const analysis::Retention retention(reader, *roots);
-      text = why_text(reader, *roots, retention, kHolders) + '\n' + shared_holders_text(roots->graph, retention);
+      text = why_text(reader, *roots, retention, kHolders) + '\n' + largest_structures_text(roots->graph, retention);
       leaks = {analysis::group_leaks(roots->graph, retention.verdicts, last), {last}};
     } else {
       leaks = analysis::find_leaks_in(reader, {last});
