@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
 #include <vector>
+
+#include "support/range_map.h"
 
 namespace heapscope {
 
@@ -39,17 +40,10 @@ inline void append_range(std::vector<Range>& ranges, Range range) {
 }
 
 // A set of addresses.
-class RangeSet {
+class RangeSet : public RangeMap<Range> {
  public:
-  void add(Range range);
-  bool empty() const { return begin_by_end_.empty(); }
-  bool contains(uint64_t address) const;
-
   // Removes the range, and returns those parts of it that were in the set.
   std::vector<Range> take(Range range);
-
- private:
-  std::map<uint64_t, uint64_t> begin_by_end_;
 };
 
 }  // namespace heapscope
