@@ -65,8 +65,8 @@ std::optional<FrozenCopy::Plan> FrozenCopy::plan(int pid, const ResidentPages& p
   uint64_t saved_bytes = 0, writable_bytes = 0;
   for (const KernelMapping& mapping : pages.mappings()) {
     if (mapping.would_notice_fork) return std::nullopt;
-    if (mapping.is_writable) writable_bytes += mapping.resident_bytes;
-    if (!mapping.is_left_out_of_forks && !(mapping.is_shared && mapping.is_writable)) continue;
+    if (mapping.writable) writable_bytes += mapping.resident_bytes;
+    if (!mapping.is_left_out_of_forks && !(mapping.shared && mapping.writable)) continue;
     plan.saved.add(mapping.range);
     saved_bytes += mapping.resident_bytes;
   }

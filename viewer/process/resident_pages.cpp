@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 
-#include "process/mapping.h"
 #include "process/proc_files.h"
 
 namespace heapscope::process {
@@ -15,7 +14,7 @@ ResidentPages::ResidentPages(int tid) {
   if (!page_map) return;
   parse_smaps(read_proc_file(tid, "smaps"));
   for (const KernelMapping& mapping : mappings_) {
-    if (mapping.is_anonymous && mapping.resident_bytes != 0) find_pages(mapping, page_map);
+    if (mapping.is_private_memory() && mapping.resident_bytes != 0) find_pages(mapping, page_map);
   }
 }
 
@@ -35,10 +34,7 @@ void ResidentPages::parse_smaps(const std::string& text) {
       }
       continue;
     }
-    Mapping heading = parse_maps_line(std::string(line)).value_or(Mapping{});
-    const bool is_anonymous = heading.anonymous && !heading.shared && !heading.name.starts_with("[v");
-    mappings_.push_back(
-        {heading.range, heading.readable, heading.writable, is_anonymous, std::move(heading.name), 0, heading.shared});
+    mappings_.push_back({parse_maps_line(std::string(line)).value_or(Mapping{})});
   }
 }
 

@@ -9,20 +9,18 @@
 #include <string>
 #include <vector>
 
+#include "process/mapping.h"
 #include "process/page_map.h"
 #include "support/range_set.h"
 
 namespace heapscope::process {
 
 // An entry of /proc/PID/smaps.
-struct KernelMapping {
-  Range range;
-  bool is_accessible = false;
-  bool is_writable = false;
-  bool is_anonymous = false;
-  std::string name;
+struct KernelMapping : Mapping {
+  // Whether its pages are the process's alone: not a file's, not shared, and not the kernel's, as those of [vdso] are.
+  bool is_private_memory() const { return anonymous && !shared && !name.starts_with("[v"); }
+
   uint64_t resident_bytes = 0;
-  bool is_shared = false;
   bool is_left_out_of_forks = false;  // by MADV_DONTFORK or MADV_WIPEONFORK
   bool would_notice_fork = false;     // through userfaultfd, or by running out of huge pages
 };

@@ -99,7 +99,7 @@ void Accountant::add_files() {
     if (area.owner == Owner::kModuleData) data.add({round_down(area.range.begin, kPageSize), area.range.end});
   }
   for (const process::KernelMapping& mapping : pages_.mappings()) {
-    if (mapping.is_anonymous || mapping.resident_bytes == 0) continue;
+    if (mapping.is_private_memory() || mapping.resident_bytes == 0) continue;
     const Use use = data.contains(mapping.range.begin) ? Use::kGlobals : Use::kFiles;
     const std::string_view name =
         mapping.name.starts_with("/dev/zero") ? "shared memory" : std::string_view(mapping.name);
@@ -119,7 +119,7 @@ void Accountant::finish(trace::ResidentAccount& account) {
   using trace::Use;
   for (const process::KernelMapping& mapping : pages_.mappings()) {
     account.resident_bytes += mapping.resident_bytes;
-    if (mapping.is_anonymous) unassigned_.add(mapping.range);
+    if (mapping.is_private_memory()) unassigned_.add(mapping.range);
   }
   for (const Area& area : layout_.space.areas) assign_area(area);
   add_files();
