@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "output/writers/table.h"
+#include "support/numbering.h"
 #include "support/text.h"
 #include "support/units.h"
 #include "trace/process_choice.h"
@@ -115,10 +116,10 @@ std::vector<std::string> blind_spots(const trace::Reader& reader, const analysis
     size_t others = 0;
   };
   std::vector<Spot> spots;
-  absl::flat_hash_map<std::string, size_t> known;
+  Numbering<std::string> known;
   const auto add = [&](const trace::Process& process, const std::string& text) {
-    const auto [spot, is_new] = known.try_emplace(text, spots.size());
-    is_new ? spots.push_back({text, &process}) : void(++spots[spot->second].others);
+    const auto [spot, is_new] = known.insert(text);
+    is_new ? spots.push_back({text, &process}) : void(++spots[spot].others);
   };
   const auto& processes = reader.catalog().processes;
   const std::vector<trace::ProcessId> ids = processes_in(reader, scope);

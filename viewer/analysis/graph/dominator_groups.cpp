@@ -4,6 +4,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "support/numbering.h"
+
 namespace heapscope::analysis {
 namespace {
 
@@ -36,7 +38,7 @@ std::vector<DominatorGroup> group_dominators(Explorer& explorer, size_t limit) {
   std::vector<DominatorGroup> groups;
   std::vector<uint8_t> depths;
   std::vector<uint32_t> group_of(graph.node_count());
-  absl::flat_hash_map<std::tuple<uint32_t, BlockCategoryId, uint32_t>, uint32_t> known;
+  Numbering<std::tuple<uint32_t, BlockCategoryId, uint32_t>> known;
 
   for (const NodeId node : dominators.order) {
     const NodeId parent = dominators.parent[node];
@@ -55,12 +57,12 @@ std::vector<DominatorGroup> group_dominators(Explorer& explorer, size_t limit) {
     const uint32_t field = edge != kNoEdge ? explorer.field_class(graph.edge(edge).field) : 0;
     // At the top there is no field, and leaks are kept apart from what several roots share.
     const uint32_t place = parent == kNoNode ? static_cast<uint32_t>(explorer.verdicts().of[node]) : field;
-    const auto [entry, is_new] = known.try_emplace(std::tuple(above, explorer.kind_of(node), place), groups.size());
+    const auto [index, is_new] = known.insert({above, explorer.kind_of(node), place});
     if (is_new) {
       groups.push_back({above, field, node});
       depths.push_back(parent == kNoNode ? 0 : depths[above] + 1);
     }
-    DominatorGroup& group = groups[group_of[node] = entry->second];
+    DominatorGroup& group = groups[group_of[node] = index];
     group.own += {1, size};
     group.retained_bytes += dominators.retained_bytes[node];
     if (dominators.retained_bytes[node] > dominators.retained_bytes[group.example]) group.example = node;

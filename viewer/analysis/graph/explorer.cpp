@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/events/allocations.h"
+#include "support/numbering.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -32,10 +33,10 @@ class Explorer::Bundler {
     const uint32_t field = explorer_.field_class(edge.field);
     const Key key(explorer_.kind_of(far), field, edge.strength);
     if (bundles_.empty() || key != latest_key_) {
-      const auto [known, is_new] = index_.try_emplace(key, bundles_.size());
+      const auto [index, is_new] = index_.insert(key);
       if (is_new) bundles_.push_back({explorer_.class_name(field), edge.strength});
       latest_key_ = key;
-      latest_ = known->second;
+      latest_ = index;
     }
     Bundle& bundle = bundles_[latest_];
     const Dominators& dominators = explorer_.dominators();
@@ -68,7 +69,7 @@ class Explorer::Bundler {
   Explorer& explorer_;
   NodeId node_;
   size_t examples_;
-  absl::flat_hash_map<Key, size_t> index_;
+  Numbering<Key> index_;
   Key latest_key_;
   size_t latest_ = 0;
   std::vector<Bundle> bundles_;
@@ -86,14 +87,14 @@ Explorer::Explorer(JudgedSnapshot judged, const Calls& calls)
 
 void Explorer::index_kinds(const Verdicts& verdicts, const Calls& calls) {
   kind_of_block_.resize(graph_.block_count());
-  absl::flat_hash_map<uint64_t, BlockCategoryId> known;
+  Numbering<uint64_t> categories;
   for (NodeId node = 0; node < graph_.block_count(); ++node) {
     const trace::Block& block = graph_.block(node);
-    const auto [entry, is_new] = known.try_emplace(category_key(calls, block.type, block.stack), kinds_.size());
-    if (is_new) kinds_.push_back({.category = entry->first});
-    kind_of_block_[node] = entry->second;
-    kinds_[entry->second].total += {1, block.size};
-    kinds_[entry->second].leaked += is_leak(verdicts.of[node]);
+    const auto [kind, is_new] = categories.insert(category_key(calls, block.type, block.stack));
+    if (is_new) kinds_.push_back({.category = categories.keys().back()});
+    kind_of_block_[node] = kind;
+    kinds_[kind].total += {1, block.size};
+    kinds_[kind].leaked += is_leak(verdicts.of[node]);
   }
 }
 

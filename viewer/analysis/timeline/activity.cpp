@@ -5,9 +5,10 @@
 #include <numeric>
 #include <utility>
 
+#include "analysis/events/allocations.h"
 #include "analysis/timeline/life_counter.h"
 #include "analysis/timeline/survey.h"
-#include "analysis/events/allocations.h"
+#include "support/numbering.h"
 #include "support/progress.h"
 
 namespace heapscope::analysis {
@@ -38,15 +39,15 @@ std::vector<uint32_t> choose_lanes(const trace::Catalog& catalog, const Survey& 
   const std::vector<bool> threads =
       heaviest(of_thread, survey.weights.size() > site_limit ? kFewThreadLanes : kMostThreadLanes);
   const std::vector<bool> processes = heaviest(of_process, kMostProcessLanes);
-  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> known;
+  Numbering<std::pair<uint32_t, uint32_t>> known;
   std::vector<uint32_t> lane_of_thread(catalog.threads.size());
   for (trace::ThreadId thread = 0; thread < catalog.threads.size(); ++thread) {
     if (of_thread[thread] == 0) continue;
     const trace::ProcessId process = catalog.threads[thread].process;
     const Lane lane = processes[process] ? Lane{process, threads[thread] ? thread : kMergedId} : Lane{};
-    const auto [entry, is_new] = known.try_emplace(std::pair(lane.process, lane.thread), lanes.size());
+    const auto [index, is_new] = known.insert({lane.process, lane.thread});
     if (is_new) lanes.push_back(lane);
-    lane_of_thread[thread] = entry->second;
+    lane_of_thread[thread] = index;
   }
   return lane_of_thread;
 }

@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "support/numbering.h"
+
 namespace heapscope::analysis {
 namespace {
 
@@ -50,7 +52,7 @@ class SiteClimb {
         new_index_(sites.size(), kMergedId) {}
 
   std::pair<std::vector<Site>, std::vector<uint32_t>> run() {
-    absl::flat_hash_map<std::tuple<uint32_t, uint64_t, const Call*>, uint32_t> groups;
+    Numbering<std::tuple<uint32_t, uint64_t, const Call*>> groups;
     for (uint32_t index = 0; index < sites_.size(); ++index) {
       const Site& site = sites_[index];
       if (site.weight >= least_weight_ && !site.merged) {
@@ -58,9 +60,8 @@ class SiteClimb {
         kept_.push_back(site);
         continue;
       }
-      const auto group =
-          groups.try_emplace(std::tuple(site.lane, site.category, site.responsible), groups.size()).first;
-      climbers_[index] = {site.weight, group->second, std::exchange(first_at_[site.stack], index)};
+      const uint32_t group = groups.add({site.lane, site.category, site.responsible});
+      climbers_[index] = {site.weight, group, std::exchange(first_at_[site.stack], index)};
     }
     leader_of_group_.assign(groups.size(), kMergedId);
     for (auto stack = static_cast<trace::StackId>(stacks_.size()); stack-- > 0;) visit(stack);

@@ -62,7 +62,7 @@ class PprofEncoder {
     for (const analysis::Group& group : report_.answer.groups) add_sample(group);
     for (trace::ModuleId module = 1; module < catalog_.modules.size(); ++module) add_mapping(module);
     for (const trace::FrameId frame : locations_) add_location(frame);
-    for (const Function& called : functions_) add_function(called);
+    for (const Function& called : functions_.keys()) add_function(called);
     for (const std::string& text : strings_.keys()) profile_.add_string(profile::kString, printable(text));
     return std::move(bytes_);
   }
@@ -78,11 +78,7 @@ class PprofEncoder {
     return location_ids_[frame];
   }
 
-  uint64_t function_id(const Function& called) {
-    const auto [known, is_new] = function_ids_.try_emplace(called, functions_.size() + 1);
-    if (is_new) functions_.push_back(called);
-    return known->second;
-  }
+  uint64_t function_id(const Function& called) { return functions_.add(called) + 1; }
 
   uint64_t string_id(const std::string& text) { return strings_.add(text); }
 
@@ -163,8 +159,7 @@ class PprofEncoder {
   protozero::pbf_writer profile_{bytes_};
   std::vector<trace::FrameId> locations_;
   std::vector<uint32_t> location_ids_;  // for each frame; 0 while no sample has it
-  std::vector<Function> functions_;
-  absl::flat_hash_map<Function, uint64_t> function_ids_;
+  Numbering<Function> functions_;
   Numbering<std::string> strings_;
 };
 
