@@ -112,6 +112,13 @@ class PathDescriber {
 std::string field_or_offset(const MemoryGraph& graph, NodeId from, const trace::Edge& edge) {
   if (edge.field != 0) return graph.catalog().text(edge.field);
   if (edge.offset == 0 && (graph.is_root(from) || edge.strength != Strength::kUnknown)) return "";
+  // Where a type with a layout owns storage through no field, it is itself the container. A closure's captures may
+  // lack names, though.
+  const trace::Type& type = graph.type(from);
+  if (type.has_layout && type.role != trace::TypeRole::kClosure && edge.strength == Strength::kStrong &&
+      graph.has_role(edge.to, trace::TypeRole::kStorage)) {
+    return "";
+  }
   constexpr uint32_t kLargestDecimalOffset = 4096;
   return edge.offset <= kLargestDecimalOffset ? fmt::format("+{}", edge.offset) : fmt::format("+{:#x}", edge.offset);
 }
