@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "launch/programs.h"
 #include "support/catch.h"
 #include "tracing/stages.h"
 
@@ -78,14 +79,18 @@ TEST_CASE("plain preload under a filter that kills for sockets leaves the progra
   check_says(outcome.error, "seccomp");
 }
 
-TEST_CASE("the library makes only the system calls of systemd's @system-service") {
-  const std::string calls = output_of({"sh", "-c", R"(
+std::string calls_of_system_service() {
+  return output_of({"sh", "-c", R"(
     expand() {
       for name in $(systemd-analyze syscall-filter "$1" | awk 'NR > 1 && $1 != "#" { print $1 }'); do
         case $name in @*) expand "$name" ;; *) echo "SYS_$name" ;; esac
       done
     }
     expand @system-service | cc -E -P -include sys/syscall.h - | grep -x '[0-9][0-9]*' | tr '\n' ,)"});
+}
+
+TEST_CASE("the library makes only the system calls of systemd's @system-service") {
+  const std::string calls = calls_of_system_service();
   const Scratch scratch;
   const std::string large_blocks = compile(scratch, scratch.write("large.c", R"(#include <stdlib.h>
     int main(void) { void* volatile block = malloc(100000); free(block); clearenv(); return system("exit 0"); })"));
@@ -93,6 +98,17 @@ TEST_CASE("the library makes only the system calls of systemd's @system-service"
                                                "$0 && $1 threads leak && $1 fork leak", large_blocks, stages()});
   CHECK(recording.outcome.status == 0);
   CHECK(recording.ask("leaks")["leaked_bytes"] == 2 * 1234);
+}
+
+TEST_CASE("a threaded program and its recorder both live under systemd's @system-service") {
+  const Scratch scratch;
+  const std::string trace = scratch / "trace";
+  const Outcome outcome = run({filter_programs().unseen, "prctl", "allow", calls_of_system_service(), "env",
+                               "LD_PRELOAD=" + build_path("lib/libheapscope.so"), "HEAPSCOPE_OUTPUT=" + trace, stages(),
+                               "threads", "leak"});
+  CHECK(outcome.status == 0);
+  CHECK(eventually([&] { return ask("summary", trace)["complete"] == true; }));
+  CHECK(ask("leaks", trace)["leaked_bytes"] == 1234);
 }
 
 }  // namespace

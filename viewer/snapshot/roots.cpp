@@ -20,7 +20,8 @@ std::string name_of_mapping(const trace::Catalog& catalog, trace::StackId stack)
   return "memory that the program mapped";
 }
 
-// A separate allocator's lists and an unwinder's saved registers point at blocks that are not theirs.
+// A separate allocator's lists point at blocks that are not its own. So do the registers that libunwind has saved, in a
+// program that links it itself or through its allocator.
 bool has_stale_pointers(const StoppedProcess& process, const LoadedModule& module) {
   const bool is_separate = module.id != process.modules[0].id && !platform::glibc::is_libc(module.file->path());
   return (module.id == process.allocator_module && is_separate) || file_name(module).starts_with("libunwind");
