@@ -39,9 +39,10 @@ TEST_CASE("a walk finds exactly the blocks that a recording of the same process 
   std::map<uint64_t, uint64_t> differences;
   std::ranges::set_symmetric_difference(recorded, walked, std::inserter(differences, differences.end()));
   CHECK(recorded.size() > 5000);
-  CHECK(differences == std::map<uint64_t, uint64_t>{});
+  CAPTURE(differences);
+  CHECK(differences.empty());
   CHECK(inspected.ask("leaks")["leaked_count"] == 0);
-  CHECK(trace::Reader(inspected.trace).catalog().processes.front().notes == Arguments{});
+  CHECK(trace::Reader(inspected.trace).catalog().processes.front().notes.empty());
 }
 
 TEST_CASE("a walk finds lost blocks, and the trace says what it lacks") {

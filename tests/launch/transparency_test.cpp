@@ -97,7 +97,7 @@ TEST_CASE("more live children than the recorder has descriptors are all traced")
   CHECK(run(behind(prefix, recorded({host(), "brood"})), {.folder = scratch.path()}).status == 0);
   const nlohmann::json processes = ask("summary", scratch / "trace")["processes"];
   CHECK(std::ranges::count_if(processes, [](const nlohmann::json& process) {
-          return process["untraced_reason"] == "" && process["ending"] == "exited";
+          return process["untraced_reason"].get<std::string>().empty() && process["ending"] == "exited";
         }) == 301);
 }
 

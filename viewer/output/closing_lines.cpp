@@ -17,7 +17,7 @@ namespace {
 
 std::string leaks_line(const trace::Reader& reader, const analysis::QuickLeaks& leaks) {
   const bool has_leaks = leaks.found->leaked().count != 0;
-  const std::string found = "leaked " + leaks_phrase(*leaks.found);
+  std::string found = "leaked " + leaks_phrase(*leaks.found);
   const std::string gaps = printable(gaps_phrase(reader, leaks.gaps));
   if (!gaps.empty()) return has_leaks ? found + ", and perhaps more: " + gaps : "leaks are unknown: " + gaps;
   if (has_leaks) return found;
