@@ -5,6 +5,7 @@
 #include "allocation/table.h"
 #include "hooks/child_environment.h"
 #include "hooks/exec_target.h"
+#include "session/crash.h"
 #include "session/session.h"
 #include "session/snapshot.h"
 #include "transport/recorder_link.h"
@@ -16,6 +17,7 @@ namespace {
 template <typename Exec>
 int traced_exec(const char* path, bool is_tolerant, char* const* environment, Exec exec) {
   ensure_started();
+  yield_to_crash();
   const long asked = system_call(SYS_getpid);
   const auto pid = static_cast<protocol::Word>(asked > 0 ? asked : recorder_link.pid());
   emit(protocol::Exec{pid}, path);

@@ -3,6 +3,7 @@
 #include "allocation/table.h"
 #include "modes/peak_watch.h"
 #include "platform/glibc/process.h"
+#include "session/crash.h"
 #include "session/session.h"
 #include "session/snapshot.h"
 
@@ -33,6 +34,7 @@ void register_exit_handlers() {
 }
 
 void record_exit(int status, uintptr_t stack_pointer) {
+  yield_to_crash();
   {
     const Hook hook;  // first, since it may be what reveals a fork
     if (!hook || !is_traced_process()) return;

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "allocation/table.h"
+#include "hooks/signals.h"
+#include "session/crash.h"
 #include "session/session.h"
 #include "system/seccomp.h"
 #include "transport/recorder_link.h"
@@ -30,9 +32,17 @@ template <typename Install>
   // An earlier filter may have taken away the means to test a pointer.
   const bool is_opaque = !is_readable(reinterpret_cast<uintptr_t>(&program));
   const auto filter = is_strict || is_opaque ? strictest_seccomp_filter() : read_filter(program);
-  char* const added = filter && !borrows_memory() ? add_seccomp_filter(*filter) : nullptr;
+  const bool is_own_filter = filter && !borrows_memory();
+  // The filter may forbid what the handler for crashes needs, and also its removal.
+  for (const int signal : kCrashSignals) {
+    if (filter) restore_default(signal);
+  }
+  char* const added = is_own_filter ? add_seccomp_filter(*filter) : nullptr;
   const long result = install();
   if (result == -1) withdraw_seccomp_filter(added);
+  for (const int signal : kCrashSignals) {
+    if (is_own_filter) stand_in_for_default(signal);
+  }
   return result;
 }
 
@@ -51,6 +61,7 @@ int heapscope_prctl(int option, long mode, long program, long third, long fourth
 
 long heapscope_syscall(long number, long a, long b, long c, long d, long e, long f) {
   ensure_started();
+  if (number == SYS_rt_sigaction) return exchange_signal_action(a, b, c, d);
   const auto operation = static_cast<uint32_t>(a);
   const bool by_prctl = number == SYS_prctl && operation == PR_SET_SECCOMP;
   if (!by_prctl && (number != SYS_seccomp || operation > SECCOMP_SET_MODE_FILTER)) [[likely]]

@@ -266,7 +266,7 @@ struct ThreadContext {
   Word vector_state, vector_state_size;
 };
 
-enum class SnapshotCause : Word { kRequest, kExit, kPeak };
+enum class SnapshotCause : Word { kRequest, kExit, kPeak, kCrash };
 
 // Text: the snapshot's name.
 struct Snapshot {

@@ -17,13 +17,6 @@ constexpr int kStopSignal = 33;
 constexpr int kPatienceMicroseconds = 5'000'000;
 constexpr int kRetryMicroseconds = 100;
 
-struct KernelSignalAction {
-  void (*handler)(int, siginfo_t*, void*);
-  unsigned long flags;
-  void (*restorer)();
-  uint64_t mask;
-};
-
 std::atomic<uint32_t> is_stopping;
 std::atomic<uint32_t> stopped_count;
 std::atomic<int> wanted_tid;  // threads are stopped one after another
@@ -90,7 +83,6 @@ bool stop_listed_threads() {
 
 uint64_t stop_other_threads() {
   if (is_single_threaded()) return 0;
-  constexpr unsigned long kHasRestorer = 0x04000000;
   const KernelSignalAction action = {park, SA_SIGINFO | SA_RESTART | kHasRestorer, heapscope_return_from_signal, ~0UL};
   system_call(SYS_rt_sigaction, kStopSignal, &action, &previous_action, sizeof action.mask);
   stopped_count = 0;

@@ -1,5 +1,6 @@
 #include "session/snapshot.h"
 
+#include "session/crash.h"
 #include "session/handover.h"
 #include "session/session.h"
 #include "transport/recorder_link.h"
@@ -10,12 +11,12 @@ namespace {
 // One at a time: a thread that waits for the recorder is inside a hook, where no other snapshot could stop it.
 std::atomic<uint32_t> snapshot_in_progress;
 
-bool try_snapshot(std::string_view name, protocol::SnapshotCause cause, uintptr_t stack_pointer) {
+bool try_snapshot(std::string_view name, protocol::SnapshotCause cause, const protocol::ThreadContext& context) {
   const SignalsBlocked handlers_must_not_change_the_heap;
   const Hook hook;
   if (!hook) return true;
   if (snapshot_in_progress.exchange(1) != 0) return false;
-  hook->ring.write(protocol::Snapshot{cause, {stack_pointer, thread_pointer(), this_frame()}}, name);
+  hook->ring.write(protocol::Snapshot{cause, context}, name);
   for (protocol::Errand errand; (errand = hook->ring.await_reply()) != protocol::Errand::kNone;) run_errand(errand);
   release_stopped_threads();
   snapshot_in_progress = 0;
@@ -26,7 +27,14 @@ bool try_snapshot(std::string_view name, protocol::SnapshotCause cause, uintptr_
 }  // namespace
 
 void request_snapshot(std::string_view name, protocol::SnapshotCause cause, uintptr_t stack_pointer) {
-  while (!try_snapshot(name, cause, stack_pointer)) futex_wait(snapshot_in_progress, 1, microseconds(100'000));
+  const protocol::ThreadContext context = {stack_pointer, thread_pointer(), this_frame()};
+  yield_to_crash();
+  request_snapshot(name, cause, context);
+  yield_to_crash();
+}
+
+void request_snapshot(std::string_view name, protocol::SnapshotCause cause, const protocol::ThreadContext& context) {
+  while (!try_snapshot(name, cause, context)) futex_wait(snapshot_in_progress, 1, microseconds(100'000));
 }
 
 void await_end_of_frozen_copy() {

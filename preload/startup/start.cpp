@@ -8,10 +8,12 @@
 #include "hooks/fork.h"
 #include "hooks/operators.h"
 #include "hooks/other_allocators.h"
+#include "hooks/signals.h"
 #include "modes/mode.h"
 #include "platform/glibc/loader.h"
 #include "platform/glibc/perturb.h"
 #include "runtimes/runtimes.h"
+#include "session/crash.h"
 #include "session/session.h"
 #include "stack/private_libunwind.h"
 #include "startup/late_binding.h"
@@ -42,6 +44,7 @@ void find_next_functions() {
 #define HEAPSCOPE_FIND(name) next.name = reinterpret_cast<decltype(next.name)>(find_definition(#name, start).address);
   HEAPSCOPE_HOOKS(HEAPSCOPE_FIND)
 #undef HEAPSCOPE_FIND
+  find_next_signal_functions(start);
 
   modules.allocator = find_definition("malloc", start).map;
   const Image allocator(modules.allocator);
@@ -106,8 +109,10 @@ void start_tracing(const TracerLock& lock) {
     modules.loader_state = {static_cast<const std::byte*>(loader.address_of(kLoaderState)), state->st_size};
   }
   find_next_functions();
-  if (!is_loaded_late() && recorder_link.find_recorder(lock))
-    begin_recording({.origin = protocol::JoinCause::kExec}, lock);
+  if (!is_loaded_late() && recorder_link.find_recorder(lock) &&
+      begin_recording({.origin = protocol::JoinCause::kExec}, lock)) {
+    watch_for_crashes();
+  }
   choose_mode(recorder_link.options(), lock);
 }
 

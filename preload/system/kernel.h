@@ -52,6 +52,16 @@ inline bool is_readable(uintptr_t address) {
   return address >= kPageSize && system_call(SYS_rt_sigprocmask, -1, address & ~uintptr_t{7}, 0, 8) == -EINVAL;
 }
 
+struct KernelSignalAction {
+  using Handler = void (*)(int, siginfo_t*, void*);
+
+  Handler handler;
+  unsigned long flags;
+  void (*restorer)();
+  uint64_t mask;
+};
+inline constexpr unsigned long kHasRestorer = 0x04000000;
+
 class SignalsBlocked {
  public:
   SignalsBlocked() {

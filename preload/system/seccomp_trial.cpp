@@ -49,6 +49,7 @@ uint32_t installed_filter_count(const TracerLock& /*lock*/) {
                                 {SYS_getrandom},
                                 {SYS_getrusage, RUSAGE_THREAD},
                                 {SYS_tgkill},
+                                {SYS_rt_sigaction},
                                 {SYS_futex, 0, FUTEX_WAIT},
                                 {SYS_futex, 0, FUTEX_WAKE},
                                 {SYS_mremap, 1},

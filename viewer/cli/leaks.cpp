@@ -18,8 +18,10 @@ int run_leaks(const Arguments& arguments) {
   const std::vector<size_t> snapshots = chosen_snapshots(arguments, reader);
   const std::string obstacle = analysis::why_no_verdict(reader, pid);
   // The snapshots of a trace that is still being written, or was cut short, are whole. Their leaks are shown, but
-  // their absence is no pass.
-  const bool can_show = !reader.incomplete_reason().empty() && !snapshots.empty();
+  // their absence is no pass. Nor is it at a crash.
+  const bool can_show =
+      !snapshots.empty() && (!reader.incomplete_reason().empty() ||
+                             reader.snapshots()[snapshots.front()].cause == trace::SnapshotCause::kCrash);
   if (!obstacle.empty() && !can_show) throw Error("{}", obstacle);
 
   analysis::TraceLeaks leaks = arguments.has("--snapshot") ? analysis::find_leaks_in(reader, {snapshots.front()})

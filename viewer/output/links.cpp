@@ -98,7 +98,8 @@ std::string path_text(const trace::Catalog& catalog, std::span<const Link> links
 
 std::string snapshot_text(const trace::Reader& reader, size_t snapshot) {
   const trace::SnapshotInfo& info = reader.snapshots()[snapshot];
-  std::string text = info.cause == trace::SnapshotCause::kExit ? "at exit"
+  std::string text = info.cause == trace::SnapshotCause::kExit    ? "at exit"
+                     : info.cause == trace::SnapshotCause::kCrash ? "at the crash"
                      : info.name.empty() ? fmt::format("in the snapshot at {}", format_duration(info.time))
                                          : fmt::format("in snapshot '{}'", printable(info.name));
   if (reader.catalog().processes.size() == 1) return text;

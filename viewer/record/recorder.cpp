@@ -132,7 +132,7 @@ size_t Recorder::drain_all() {
 
 void Recorder::take_request(TracedProcess& process) {
   const SnapshotRequest& request = *process.request();
-  const bool at_exit = request.cause == trace::SnapshotCause::kExit;
+  const bool at_exit = trace::ends_process(request.cause);
   process.refresh_thread_names();
   // A child that has made no event yet is unknown so far, and may outlive this process.
   for (const int child : at_exit ? process::children_of(process.pid()) : std::vector<int>()) {
@@ -145,7 +145,8 @@ void Recorder::take_request(TracedProcess& process) {
   if (process.is_left_out()) return process.answer_request();
   // The terminal is the program's while any of its processes runs.
   if (at_exit && listener_.watched().size() == 1) {
-    waiting_.emplace("Taking the snapshot at exit");
+    waiting_.emplace(request.cause == trace::SnapshotCause::kExit ? "Taking the snapshot at exit"
+                                                                  : "Taking the snapshot of the crash");
     flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
   }
   if (recording_.catalog.settings.sample_bytes == 0) return snapshots_.order(process, {request.name, request.cause});

@@ -26,7 +26,7 @@ std::string growth_answer(const trace::Reader& reader, const analysis::Calls& ca
   }
   const size_t marks = reader.catalog().marks.size() +
                        std::count_if(reader.snapshots().begin(), reader.snapshots().end(), [](auto& info) {
-                         return info.cause != trace::SnapshotCause::kExit && info.cause != trace::SnapshotCause::kPeak;
+                         return !ends_process(info.cause) && info.cause != trace::SnapshotCause::kPeak;
                        });
   const size_t limit = std::clamp(kGrowthRows / (marks + 1), kFewestGrowthRows, kMostGrowthRows);
   output::GrowthReport report{.reader = reader, .limit = limit};

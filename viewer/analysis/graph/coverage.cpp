@@ -30,6 +30,17 @@ bool is_partly_seen(const trace::Process& process) {
   return std::ranges::any_of(process.notes, [](const std::string& note) { return note.ends_with(trace::kPartlySeen); });
 }
 
+bool is_at_crash(const trace::Reader& reader, const CoverageGap& gap) {
+  return gap.kind == CoverageGap::Kind::kEarlierSnapshot &&
+         reader.snapshots()[gap.snapshot].cause == trace::SnapshotCause::kCrash;
+}
+
+// A crash may have damaged the heap, so its snapshot alone cannot show that there are no leaks.
+bool has_sound_snapshot(const trace::Reader& reader, const CoverageGap& gap) {
+  if (!is_at_crash(reader, gap)) return gap.kind > CoverageGap::Kind::kNoSnapshot;
+  return std::ranges::count(reader.snapshots(), gap.process, &trace::SnapshotInfo::process) > 1;
+}
+
 std::string what_became_of(const trace::Process& process) {
   switch (process.ending) {
     case trace::Ending::kRunning:
@@ -86,6 +97,8 @@ std::string gap_phrase(const trace::Reader& reader, const CoverageGap& gap) {
   if (gap.kind == CoverageGap::Kind::kPartlySeen)
     return who + " has an allocator of its own, whose blocks were not seen";
   const trace::SnapshotInfo& snapshot = reader.snapshots()[gap.snapshot];
+  if (snapshot.cause == trace::SnapshotCause::kCrash)
+    return fmt::format("{} was searched only at its crash: {}", who, what_became_of(process));
   return fmt::format("{} was searched only in the earlier snapshot '{}', at {}: {}", who, snapshot.name,
                      format_duration(snapshot.time), what_became_of(process));
 }
@@ -101,7 +114,9 @@ std::string gaps_phrase(const trace::Reader& reader, const std::vector<CoverageG
 std::string gap_advice(const trace::Reader& reader, const CoverageGap& gap) {
   const trace::Process& process = reader.catalog().processes[gap.process];
   std::string advice;
-  if (gap.kind == CoverageGap::Kind::kEarlierSnapshot || gap.kind == CoverageGap::Kind::kPartlySeen) {
+  if (is_at_crash(reader, gap)) {
+    advice = "'heapscope why' shows what held its memory";
+  } else if (gap.kind == CoverageGap::Kind::kEarlierSnapshot || gap.kind == CoverageGap::Kind::kPartlySeen) {
     advice = "accept that snapshot with --snapshot " + shell_quote(reader.snapshots()[gap.snapshot].name);
   } else if (gap.kind == CoverageGap::Kind::kNoSnapshot && process.ending == trace::Ending::kRunning) {
     advice = fmt::format("wait for its end, as 'record --wait' does, or run 'heapscope snapshot {}'", process.pid);
@@ -128,8 +143,7 @@ std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) 
   const auto started = std::ranges::find(ids, catalog.processes.front().pid,
                                          [&](trace::ProcessId id) { return catalog.processes[id].pid; });
   for (const CoverageGap& gap : find_gaps(reader, pid)) {
-    if (gap.process != (started != ids.end() ? *started : ids.front()) || gap.kind > CoverageGap::Kind::kNoSnapshot)
-      continue;
+    if (gap.process != (started != ids.end() ? *started : ids.front()) || has_sound_snapshot(reader, gap)) continue;
     const std::string advice = gap_advice(reader, gap);
     return gap_phrase(reader, gap) + (advice.empty() ? "" : "; ") + advice;
   }

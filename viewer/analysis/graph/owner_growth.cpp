@@ -15,8 +15,7 @@ std::vector<std::vector<size_t>> snapshots_by_process(const trace::Reader& reade
   std::vector<std::vector<size_t>> found(reader.catalog().processes.size());
   for (size_t index = 0; index < reader.snapshots().size(); index++) {
     const trace::SnapshotInfo& info = reader.snapshots()[index];
-    if (info.cause == trace::SnapshotCause::kPeak || (info.cause == trace::SnapshotCause::kExit && !at_exit_too))
-      continue;
+    if (info.cause == trace::SnapshotCause::kPeak || (ends_process(info.cause) && !at_exit_too)) continue;
     if (!pid || reader.catalog().processes[info.process].pid == *pid) found[info.process].push_back(index);
   }
   return found;
@@ -57,8 +56,7 @@ std::vector<SnapshotGrowth> growth_between_snapshots(const trace::Reader& reader
     if (snapshots.empty()) continue;
     const trace::SnapshotInfo& first = reader.snapshots()[snapshots.front()];
     const std::deque<trace::Process>& processes = reader.catalog().processes;
-    if (first.cause == trace::SnapshotCause::kExit && processes[first.process].pid != pid.value_or(processes[0].pid))
-      continue;
+    if (ends_process(first.cause) && processes[first.process].pid != pid.value_or(processes[0].pid)) continue;
     std::optional<MemoryGraph> before;
     std::optional<size_t> before_index;
     for (const size_t index : snapshots) {
@@ -79,7 +77,7 @@ std::vector<GenerationOwners> owners_by_generation(const trace::Reader& reader,
   const auto ended_by = [&](size_t snapshot) {
     const trace::SnapshotInfo& info = reader.snapshots()[snapshot];
     size_t found = generations.size() - 1;
-    if (info.cause == trace::SnapshotCause::kExit) return found;
+    if (ends_process(info.cause)) return found;
     const auto ends_earlier = [&](const Generation& one) { return one.to.event_index < info.event_index; };
     for (size_t index =
              std::partition_point(generations.begin(), generations.end(), ends_earlier) - generations.begin();

@@ -30,8 +30,8 @@ std::vector<Moment> known_moments(const trace::Reader& reader, const Scope& scop
     if (scope.has(mark.process)) flags.push_back({mark.time, mark.event_index});
   }
   for (const trace::SnapshotInfo& snapshot : reader.snapshots()) {
-    const bool ends_process = snapshot.cause == trace::SnapshotCause::kExit;
-    if (scope.has(snapshot.process) && !ends_process) flags.push_back({snapshot.time, snapshot.event_index});
+    if (scope.has(snapshot.process) && !ends_process(snapshot.cause))
+      flags.push_back({snapshot.time, snapshot.event_index});
   }
   std::vector<Moment> known;
   for (size_t index = 0; index < flags.size(); index += flags.size() / kMostFlags + 1) known.push_back(flags[index]);
@@ -50,7 +50,7 @@ std::vector<Moment> known_moments(const trace::Reader& reader, const Scope& scop
 trace::Time end_of_timeline(const trace::Reader& reader) {
   if (reader.snapshots().empty()) return reader.duration();
   const trace::SnapshotInfo& last = reader.snapshots().back();
-  const bool ends_trace = last.cause == trace::SnapshotCause::kExit && last.event_index + 1 >= reader.totals().events;
+  const bool ends_trace = ends_process(last.cause) && last.event_index + 1 >= reader.totals().events;
   return ends_trace ? last.time : reader.duration();
 }
 

@@ -30,7 +30,8 @@ uint64_t CoreDump::auxiliary(uint64_t type) const {
 
 // For as long as the modules ascend.
 const CoreModule* CoreDump::module_at(uint64_t address) const {
-  const auto found = std::ranges::partition_point(modules_, [&](const auto& each) { return each.range.end <= address; });
+  const auto found =
+      std::ranges::partition_point(modules_, [&](const auto& each) { return each.range.end <= address; });
   return found != modules_.end() && found->range.contains(address) ? &*found : nullptr;
 }
 

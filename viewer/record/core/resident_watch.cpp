@@ -162,7 +162,7 @@ void ResidentWatch::account_now(const std::string& name) {
 std::optional<ResidentReading> ResidentWatch::read_for(trace::SnapshotCause cause,
                                                        std::optional<process::ResidentPages> pages) {
   const bool is_child = process_.pid() != recording_.catalog.processes.front().pid;
-  if (cause == trace::SnapshotCause::kPeak || (cause == trace::SnapshotCause::kExit && is_child && is_small())) {
+  if (cause == trace::SnapshotCause::kPeak || (trace::ends_process(cause) && is_child && is_small())) {
     return std::nullopt;
   }
   return reading_of(std::move(pages));

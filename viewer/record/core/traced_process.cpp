@@ -33,6 +33,7 @@ std::string describe_fault(protocol::Fault fault) {
 
 trace::SnapshotCause cause_of(protocol::SnapshotCause told) {
   if (told == protocol::SnapshotCause::kExit) return trace::SnapshotCause::kExit;
+  if (told == protocol::SnapshotCause::kCrash) return trace::SnapshotCause::kCrash;
   return told == protocol::SnapshotCause::kPeak ? trace::SnapshotCause::kPeak : trace::SnapshotCause::kRequest;
 }
 

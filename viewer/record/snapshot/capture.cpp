@@ -96,7 +96,8 @@ class Capturer {
 
  private:
   LiveMemory& memory() { return *capture_.own_memory; }
-  bool at_exit() const { return capture_.info.cause == trace::SnapshotCause::kExit; }
+  bool at_exit() const { return trace::ends_process(capture_.info.cause); }
+  bool at_crash() const { return capture_.info.cause == trace::SnapshotCause::kCrash; }
 
   [[noreturn]] void refuse() const {
     const int error = errno;
@@ -115,7 +116,8 @@ class Capturer {
 
   std::vector<StoppedThread> stop_threads(bool wants_copy) {
     const bool is_alone = process_.request() && process::threads_of(process_.pid()).size() == 1;
-    is_held_ = (!is_alone || wants_copy) && !is_handed_over_ && SafePoints(process_, held_, memory()).reach();
+    is_held_ = (!is_alone || wants_copy) && !is_handed_over_ &&
+               (at_crash() ? held_.stop_all() : SafePoints(process_, held_, memory()).reach());
     std::vector<StoppedThread> threads;
     if (is_held_) {
       for (const process::HeldThread* thread : held_.threads()) threads.push_back(thread->describe());
@@ -164,6 +166,19 @@ class Capturer {
     stopped.kernel_references = process::kernel_references_of(tid_);
     stopped.threads = std::move(threads);
     for (StoppedThread& thread : stopped.threads) process_.identify(thread);
+    if (at_crash()) stopped.has_unknown_blocks |= is_any_inside_hook(stopped.threads);
+  }
+
+  // After a crash no thread may run on to a safe point, and the crashed one may hold the allocator's lock for good.
+  // A block that is being moved is then in no table, so the allocator's memory has to count as a root.
+  bool is_any_inside_hook(std::span<const StoppedThread> threads) {
+    constexpr size_t kHookOfRequest = 1;
+    size_t hooks = 0;
+    for (const StoppedThread& thread : threads) {
+      hooks += std::ranges::count_if(process_.ready_flags(thread.thread_pointer),
+                                     [&](uint64_t address) { return memory().read_value<uint8_t>(address) == 0; });
+    }
+    return hooks > kHookOfRequest;
   }
 
   // A forked child can point at its own blocks only from the pages that it wrote, and the blocks that it inherited are
@@ -171,7 +186,8 @@ class Capturer {
   std::optional<std::vector<Range>> pages_written_since_fork() {
     const TrackedBlocks& blocks = process_.heap().blocks();
     const bool is_mostly_inherited = blocks.blocks_of_parent() > std::max(kFewInheritedBlocks, blocks.own().size());
-    if (!at_exit() || !is_mostly_inherited || process_.has_forked() || !process::children_of(process_.pid()).empty()) {
+    if (!at_exit() || at_crash() || !is_mostly_inherited || process_.has_forked() ||
+        !process::children_of(process_.pid()).empty()) {
       return std::nullopt;
     }
     return memory().ignore_inherited_pages(capture_.process.mappings);

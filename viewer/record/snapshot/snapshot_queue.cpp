@@ -44,7 +44,7 @@ void SnapshotQueue::advance(bool has_stops) {
 
 void SnapshotQueue::start_next(TracedProcess& process) {
   if (orders_.empty() || holds_process()) return;
-  if (orders_.front().cause != SnapshotCause::kExit) {
+  if (!ends_process(orders_.front().cause)) {
     if (!running_.empty() || (process.exit_status() && orders_.front().when_done)) return;
     if (!pages_.valid()) {
       pages_ = std::async([tid = process::running_thread_of(pid_)] { return process::ResidentPages(tid); });
@@ -73,7 +73,7 @@ void SnapshotQueue::capture(TracedProcess& process, SnapshotOrder order) {
   try {
     if (recording_.catalog.settings.sample_bytes != 0)
       throw Error("a snapshot needs every block; record without --sample");
-    const bool at_exit = running.order.cause == SnapshotCause::kExit;
+    const bool at_exit = ends_process(running.order.cause);
     capture_process(recording_, process, threads_, at_exit ? std::nullopt : std::optional(pages_.get()), capture);
     if (running.order.cause == SnapshotCause::kRequest || running.order.when_done) process.add_mark(running.order.name);
     if (capture.copy) {
@@ -97,8 +97,7 @@ void SnapshotQueue::capture(TracedProcess& process, SnapshotOrder order) {
 void SnapshotQueue::let_go(const SnapshotOrder& order, int requester) {
   const std::shared_ptr<TracedProcess> process = process_.lock();
   if (process && !order.when_done) process->answer_request();
-  if (order.cause != SnapshotCause::kExit || requester == 0 || threads_.threads().size() == 1)
-    return threads_.release_all();
+  if (!ends_process(order.cause) || requester == 0 || threads_.threads().size() == 1) return threads_.release_all();
   threads_.release(requester);
   exiting_thread_ = requester;
   exiting_since_ = recording_.now();

@@ -94,8 +94,11 @@ struct Spare {
   uint64_t bytes = 0;
 };
 
-enum class SnapshotCause : uint8_t { kExit, kRequest, kTimer, kPeak, kOther };
+enum class SnapshotCause : uint8_t { kExit, kRequest, kTimer, kPeak, kCrash, kOther };
 constexpr SnapshotCause last_value(SnapshotCause) { return SnapshotCause::kOther; }
+constexpr bool ends_process(SnapshotCause cause) {
+  return cause == SnapshotCause::kExit || cause == SnapshotCause::kCrash;
+}
 
 struct SnapshotInfo {
   ProcessId process = 0;
