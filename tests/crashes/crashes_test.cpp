@@ -79,28 +79,11 @@ TEST_CASE("a debugger sees the crashed thread die at its own instruction") {
   const std::string report = "printf \"at %d %p %p %p\\n\", $_thread, $pc, $sp, $_siginfo._sifields._sigfault.si_addr";
   for (const char* scene : {"thread", "bus"}) {
     CAPTURE(scene);
-    const std::string output = run({"gdb",
-                                    "-batch",
-                                    "-nx",
-                                    "-ex",
-                                    "set startup-with-shell off",
-                                    "-ex",
-                                    "set environment LD_PRELOAD " + build_path("lib/libheapscope.so"),
-                                    "-ex",
-                                    "run",
-                                    "-ex",
-                                    report,
-                                    "-ex",
-                                    "continue",
-                                    "-ex",
-                                    report,
-                                    "-ex",
-                                    "continue",
-                                    "--args",
-                                    crashing_program(),
-                                    scene},
-                                   {.folder = scratch.path()})
-                                   .output;
+    const std::string output = record(scratch,
+                                      {"gdb", "-batch", "-nx", "-ex", "run", "-ex", report, "-ex", "continue", "-ex",
+                                       report, "-ex", "continue", "--args", crashing_program(), scene},
+                                      {"--process", crashing_program()})
+                                   .outcome.output;
     INFO(output);
     const size_t first = output.find("\nat "), second = output.rfind("\nat ");
     REQUIRE(first < second);

@@ -119,7 +119,7 @@ void CoreDump::name_heap() {
   }
 }
 
-ProcessImage CoreDump::image() { return {.memory = &memory_, .mappings = mappings_, .threads = core_.threads}; }
+ProcessImage CoreDump::image() { return {.pid = core_.pid, .memory = &memory_, .mappings = mappings_, .threads = core_.threads}; }
 
 std::string CoreDump::why_incomplete() const {
   if (core_.is_cut) return "the core is cut short";

@@ -17,8 +17,8 @@ class CoreDump {
   CoreDump(const std::string& path, const FilePlaces& places);
   CoreDump(const CoreDump&) = delete;
 
-  // Its memory is valid while this is. It lacks the modules, which the caller has to open. Its pid is 0, since the
-  // core's own may by now be that of another process.
+  // Its memory is valid while this is. It lacks the modules, which the caller has to open. Its pid may by
+  // now be that of another process, or be of another machine.
   ProcessImage image();
   std::vector<CoreModule>& modules() { return modules_; }  // the executable first
 
