@@ -50,11 +50,10 @@ std::string small_core() {
   const uint64_t auxiliary[] = {AT_PHDR, kCode + 64, AT_RANDOM, kStack, AT_NULL, 0};
   const uint64_t files[] = {2, kPage, kCode, kData, 0, kData, kData + kPage, 1};
   const char paths[] = "/missing/libc.so.6\0/missing/libc.so.6";
-  const std::string notes = note(NT_PRSTATUS, "CORE", bytes_of(elf_prstatus{})) +
-                            note(NT_PRPSINFO, "CORE", bytes_of(elf_prpsinfo{})) +
-                            note(NT_AUXV, "CORE", bytes_of(auxiliary)) +
-                            note(NT_FILE, "CORE", bytes_of(files) + bytes_of(paths)) +
-                            note(NT_X86_XSTATE, "LINUX", std::string(200, 'x'));
+  const std::string notes =
+      note(NT_PRSTATUS, "CORE", bytes_of(elf_prstatus{})) + note(NT_PRPSINFO, "CORE", bytes_of(elf_prpsinfo{})) +
+      note(NT_AUXV, "CORE", bytes_of(auxiliary)) + note(NT_FILE, "CORE", bytes_of(files) + bytes_of(paths)) +
+      note(NT_X86_XSTATE, "LINUX", std::string(200, 'x'));
   return first_page(ET_CORE,
                     {{PT_LOAD, PF_R, kPage, kCode, 0, kPage, kPage},
                      {PT_LOAD, PF_R | PF_W, 2 * kPage, kStack, 0, 64, 2 * kPage}},

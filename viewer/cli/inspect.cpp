@@ -1,12 +1,18 @@
+#include <absl/strings/numbers.h>
+
 #include <cstdio>
+#include <filesystem>
 
 #include "cli/recording_options.h"
 #include "output/inspection.h"
+#include "record/inspect/inspect_core.h"
 #include "record/inspect/inspect_process.h"
 #include "support/error.h"
 
 namespace heapscope::cli {
 namespace {
+
+constexpr char kPidOrCore[] = "PID_OR_CORE";
 
 record::Schedule schedule_of(const Arguments& arguments) {
   const auto duration_of = [&](std::string_view name) -> std::optional<std::chrono::nanoseconds> {
@@ -20,9 +26,26 @@ record::Schedule schedule_of(const Arguments& arguments) {
   return schedule;
 }
 
+record::Outcome inspect_subject(const Arguments& arguments) {
+  const record::Schedule schedule = schedule_of(arguments);
+  record::Options options = recording_options(arguments);
+  if (arguments.has("--debug"))
+    options.debug_files = std::make_shared<symbols::DebugCollection>(arguments.all("--debug"));
+  const std::string subject = arguments.text(kPidOrCore);
+  if (int pid = 0; absl::SimpleAtoi(subject, &pid) && pid > 0) {
+    if (arguments.has("--root")) throw Error("--root is for a core; a running process shows its own files");
+    return record::inspect_process(pid, options, schedule);
+  }
+  if (access(subject.c_str(), F_OK) != 0)
+    throw Error("'{}' is not a process id, nor a core file: {}", subject, errno_text());
+  if (schedule.interval) throw Error("--every is for a running process; a core has one moment");
+  if (std::error_code missing; std::filesystem::equivalent(subject, options.output, missing))
+    throw Error("the trace would replace the core, {}", subject);
+  return record::inspect_core(subject, arguments.text("--root"), options);
+}
+
 int run_inspect(const Arguments& arguments) {
-  const record::Outcome outcome =
-      record::inspect_process(process_id(arguments), recording_options(arguments), schedule_of(arguments));
+  const record::Outcome outcome = inspect_subject(arguments);
   if (!outcome.failure.empty()) throw Error("{}", outcome.failure);
   print(output::inspection_text(trace::Reader(outcome.trace)));
   return kSuccess;
@@ -32,14 +55,24 @@ int run_inspect(const Arguments& arguments) {
 
 Command inspect_command() {
   return {.name = "inspect",
-          .summary = "Show what holds the memory of a process that was never traced, and its leaks",
+          .summary = "Show what holds the memory of an untraced process or a core file, and its leaks",
           .example =
               "heapscope inspect 4242\n"
-              "heapscope inspect 4242 --every 10s --for 5m",
+              "heapscope inspect 4242 --every 10s --for 5m\n"
+              "heapscope inspect core.4242 --debug build/app",
           .options = with_output_options(
-              {{.name = "PID", .help = "The process", .required = true},
+              {{.name = kPidOrCore,
+                .help = "The process, or its core file, plain or compressed with zstd",
+                .required = true},
                {.name = "--every", .value = "TIME", .help = "Take a snapshot at this interval"},
-               {.name = "--for", .value = "TIME", .help = "With --every, stop after this long (default: at Ctrl-C)"}}),
+               {.name = "--for", .value = "TIME", .help = "With --every, stop after this long (default: at Ctrl-C)"},
+               {.name = "--debug",
+                .value = "PATH",
+                .help = "A debug file, an unstripped binary or a folder of them; build ids have to match",
+                .repeatable = true},
+               {.name = "--root",
+                .value = "DIR",
+                .help = "For a core, the folder that has the files of its machine or container"}}),
           .run = run_inspect};
 }
 

@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/help.h"
+#include "process/core/unpacking.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -18,6 +19,18 @@ void log_to_standard_error() {
       std::make_shared<spdlog::logger>("heapscope", std::make_shared<spdlog::sinks::stderr_sink_mt>()));
   spdlog::set_pattern("heapscope: %v");
   if (std::getenv("HEAPSCOPE_DEBUG")) spdlog::set_level(spdlog::level::debug);
+}
+
+int run_command(const Command& command, const Arguments& arguments) {
+  try {
+    return command.run(arguments);
+  } catch (const Error&) {
+    for (const auto& [name, path] : arguments.values) {
+      if (command.name == "inspect" || name.starts_with('-') || !process::is_core_file(path)) continue;
+      throw Error("{} is a core file; make a trace of it with: heapscope inspect {}", path, shell_quote(path));
+    }
+    throw;
+  }
 }
 
 int dispatch(std::span<const std::string> words) {
@@ -39,7 +52,7 @@ int dispatch(std::span<const std::string> words) {
   for (const Command& command : commands) {
     if (command.name == words[0]) {
       const std::optional<Arguments> arguments = parse_arguments(command, words.subspan(1));
-      return arguments ? command.run(*arguments) : kSuccess;
+      return arguments ? run_command(command, *arguments) : kSuccess;
     }
     if (!command.hidden) names.push_back(command.name);
   }

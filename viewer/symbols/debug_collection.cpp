@@ -54,6 +54,21 @@ Descriptor DebugCollection::open_shared_file(const std::string& build_id) const 
   return found != paths_.end() ? open_for_reading(found->second.front()) : fetch_debug_file(build_id);
 }
 
+std::vector<std::string> DebugCollection::paths_of(const std::string& build_id) const {
+  const auto found = paths_.find(build_id);
+  return found != paths_.end() ? found->second : std::vector<std::string>();
+}
+
+Descriptor DebugCollection::open_best(const std::string& build_id) const {
+  Descriptor symbols_only;
+  for (const std::string& path : paths_of(build_id)) {
+    const ElfFile file(open_for_reading(path), path);
+    if (file.has_dwarf() || file.section(".debug_str")) return file.duplicate();
+    if (file.section(".symtab")) symbols_only = file.duplicate();
+  }
+  return symbols_only;
+}
+
 std::unique_ptr<ModuleFile> DebugCollection::open_module(const std::string& path) const {
   return std::make_unique<ModuleFile>(open_for_reading(path), path, places_);
 }

@@ -23,6 +23,10 @@ class DebugCollection {
   // The collection must outlive it.
   std::unique_ptr<ModuleFile> find(const std::string& build_id) const;
 
+  // These look in the places alone.
+  std::vector<std::string> paths_of(const std::string& build_id) const;
+  Descriptor open_best(const std::string& build_id) const;  // one with debug information, or else symbols; or invalid
+
  private:
   Descriptor open_shared_file(const std::string& build_id) const;
   void add_file(const std::string& path);

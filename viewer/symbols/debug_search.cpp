@@ -40,6 +40,11 @@ Paths paths_by_build_id(std::string_view id, const DebugPlaces& places) {
   return paths;
 }
 
+std::unique_ptr<ElfFile> find_given(const std::string& id, const DebugPlaces& places) {
+  Descriptor given = places.open_given && !id.empty() ? places.open_given(id) : Descriptor();
+  return given ? std::make_unique<ElfFile>(std::move(given), id + ".debug") : nullptr;
+}
+
 std::unique_ptr<ElfFile> find_by_build_id(std::string_view id, const DebugPlaces& places) {
   return find_first(paths_by_build_id(id, places), places, [&](const ElfFile& file) { return file.build_id() == id; });
 }
@@ -111,6 +116,7 @@ Descriptor open_debug_file(std::string_view build_id, const DebugPlaces& places)
 }
 
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& module, const DebugPlaces& places) {
+  if (auto file = find_given(module.build_id(), places)) return file;
   if (auto file = find_by_build_id(module.build_id(), places)) return file;
 
   GElf_Word checksum = 0;
@@ -125,6 +131,7 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& module, const DebugPlace
 std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& file, Dwarf* dwarf, const DebugPlaces& places) {
   const SharedFileLink link = shared_file_link(file, dwarf);
   if (link.id.empty()) return nullptr;
+  if (auto given = find_given(link.id, places)) return given;
   const auto is_linked = [&](const ElfFile& shared) {
     return shared.build_id() == link.id || supplementary_link(shared).id == link.id;
   };

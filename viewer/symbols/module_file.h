@@ -22,6 +22,8 @@ struct DebugPlaces {
   std::vector<std::string> directories = {kSystemDebugDirectory};
   // The root folder of the process that loaded the module. In a container, the same paths lead to other files.
   std::shared_ptr<const Descriptor> root;
+  // Comes first: a file of this build id that the user has named.
+  std::function<Descriptor(const std::string& build_id)> open_given;
   // The last resort for a file that several modules share.
   std::function<Descriptor(const std::string& build_id)> open_elsewhere;
 };

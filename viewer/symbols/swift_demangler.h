@@ -8,7 +8,7 @@
 // from the toolchain of a traced program's runtime, or else from that of the swiftc on PATH. Thread-safe.
 namespace heapscope::symbols {
 
-// For each module of a running program. Paths from a trace must never be passed.
+// For each module of a running program. Paths from a trace or a core must never be passed.
 void offer_swift_runtime(const std::string& module_path);
 
 bool can_demangle_swift();

@@ -37,7 +37,8 @@ bool is_at_crash(const trace::Reader& reader, const CoverageGap& gap) {
 
 // A crash may have damaged the heap, so its snapshot alone cannot show that there are no leaks.
 bool has_sound_snapshot(const trace::Reader& reader, const CoverageGap& gap) {
-  if (!is_at_crash(reader, gap)) return gap.kind > CoverageGap::Kind::kNoSnapshot;
+  if (gap.kind <= CoverageGap::Kind::kNoSnapshot || reader.snapshots()[gap.snapshot].lacks_blocks) return false;
+  if (!is_at_crash(reader, gap)) return true;
   return std::ranges::count(reader.snapshots(), gap.process, &trace::SnapshotInfo::process) > 1;
 }
 
@@ -80,7 +81,7 @@ std::vector<CoverageGap> find_gaps(const trace::Reader& reader, std::optional<in
       gaps.push_back({CoverageGap::Kind::kNoSnapshot, id});
     } else if (!is_at_end(reader.snapshots()[*last[id]], process)) {
       gaps.push_back({CoverageGap::Kind::kEarlierSnapshot, id, *last[id]});
-    } else if (is_partly_seen(process)) {
+    } else if (is_partly_seen(process) || !reader.snapshots()[*last[id]].omission.empty()) {
       gaps.push_back({CoverageGap::Kind::kPartlySeen, id, *last[id]});
     }
   }
@@ -94,9 +95,11 @@ std::string gap_phrase(const trace::Reader& reader, const CoverageGap& gap) {
     return fmt::format("{} was not traced: {}", who, process.untraced_reason);
   if (gap.kind == CoverageGap::Kind::kNoSnapshot)
     return fmt::format("{} has no snapshot: {}", who, what_became_of(process));
+  const trace::SnapshotInfo& snapshot = reader.snapshots()[gap.snapshot];
+  if (!snapshot.omission.empty())
+    return fmt::format("a block of {} that no root reaches may still be in use, since {}", who, snapshot.omission);
   if (gap.kind == CoverageGap::Kind::kPartlySeen)
     return who + " has an allocator of its own, whose blocks were not seen";
-  const trace::SnapshotInfo& snapshot = reader.snapshots()[gap.snapshot];
   if (snapshot.cause == trace::SnapshotCause::kCrash)
     return fmt::format("{} was searched only at its crash: {}", who, what_became_of(process));
   return fmt::format("{} was searched only in the earlier snapshot '{}', at {}: {}", who, snapshot.name,
@@ -114,7 +117,8 @@ std::string gaps_phrase(const trace::Reader& reader, const std::vector<CoverageG
 std::string gap_advice(const trace::Reader& reader, const CoverageGap& gap) {
   const trace::Process& process = reader.catalog().processes[gap.process];
   std::string advice;
-  if (is_at_crash(reader, gap)) {
+  if (is_at_crash(reader, gap) ||
+      (gap.kind == CoverageGap::Kind::kPartlySeen && !reader.snapshots()[gap.snapshot].omission.empty())) {
     advice = "'heapscope why' shows what held its memory";
   } else if (gap.kind == CoverageGap::Kind::kEarlierSnapshot || gap.kind == CoverageGap::Kind::kPartlySeen) {
     advice = "accept that snapshot with --snapshot " + shell_quote(reader.snapshots()[gap.snapshot].name);

@@ -106,7 +106,7 @@ void CoreDump::name_heap() {
   for (const CoreModule& module : modules_) {
     const bool is_static_program = module.range.contains(auxiliary(AT_PHDR)) && auxiliary(AT_BASE) == 0;
     if (!is_static_program && !platform::glibc::is_libc(module.path)) continue;
-    symbols::ModuleFile file(Descriptor(fcntl(module.file.get(), F_DUPFD_CLOEXEC, 0)), module.path);
+    symbols::ModuleFile file(module.duplicate(), module.path);
     const std::optional<symbols::Symbol> variable = file.find_symbol("__curbrk");
     const uint64_t end = variable ? memory_.read_value<uint64_t>(module.bias + variable->address).value_or(0) : 0;
     const Mapping* last = find_mapping(mappings_, end - 1);
@@ -119,7 +119,9 @@ void CoreDump::name_heap() {
   }
 }
 
-ProcessImage CoreDump::image() { return {.pid = core_.pid, .memory = &memory_, .mappings = mappings_, .threads = core_.threads}; }
+ProcessImage CoreDump::image() {
+  return {.pid = core_.pid, .memory = &memory_, .mappings = mappings_, .threads = core_.threads};
+}
 
 std::string CoreDump::why_incomplete() const {
   if (core_.is_cut) return "the core is cut short";

@@ -18,6 +18,8 @@ struct FilePlaces {
 };
 
 struct CoreModule {
+  Descriptor duplicate() const { return Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)); }
+
   std::string path;  // as the process knew it, which is not to be trusted
   uint64_t bias = 0;
   Range range;

@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <vector>
@@ -120,6 +121,7 @@ class SparseFile {
 }  // namespace
 
 bool is_core_file(const std::string& path) {
+  if (std::error_code missing; !std::filesystem::is_regular_file(path, missing)) return false;
   const Descriptor file = open_for_reading(path);
   return is_plain_core(file) || is_packed_core(file);
 }

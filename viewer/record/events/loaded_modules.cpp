@@ -9,6 +9,7 @@
 #include "process/cached_memory.h"
 #include "process/proc_files.h"
 #include "record/events/mapped_file.h"
+#include "symbols/swift_demangler.h"
 
 namespace heapscope::record {
 namespace {
@@ -67,6 +68,7 @@ trace::ModuleId LoadedModules::open_module(const protocol::ModuleLoad& event, st
 trace::ModuleId LoadedModules::load(const protocol::ModuleLoad& event, std::string_view path) {
   const bool is_known = event.id != 0 && event.id < all_.files().size();
   const trace::ModuleId id = is_known ? event.id : open_module(event, std::string(path));
+  if (id != 0 && !is_known) symbols::offer_swift_runtime(all_.files()[id]->path());
   if (id != 0) by_index_[event.index] = {id, all_.files()[id], event.bias};
   if (event.role == protocol::ModuleRole::kAllocator) allocator_ = id;
   return id;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "support/descriptor.h"
+#include "symbols/debug_collection.h"
 #include "symbols/module_file.h"
 #include "trace/model/catalog.h"
 
@@ -20,14 +21,18 @@ class ModuleSet {
  public:
   explicit ModuleSet(trace::Catalog& catalog) : catalog_(catalog) {}
 
+  // For the modules that are added from now on.
+  void use_debug_files(std::shared_ptr<const symbols::DebugCollection> files) { debug_files_ = std::move(files); }
+
   // The same file has the same id in every process. Gives 0 when there are too many.
-  trace::ModuleId add_module(Descriptor file, const std::string& path, const symbols::DebugPlaces& places = {});
+  trace::ModuleId add_module(Descriptor file, const std::string& path, symbols::DebugPlaces places = {});
 
   // Indexed by ModuleId. Their symbols and debug information are for the first worker alone.
   std::span<symbols::ModuleFile* const> files() const { return modules_; }
 
  private:
   trace::Catalog& catalog_;
+  std::shared_ptr<const symbols::DebugCollection> debug_files_;
   std::vector<std::unique_ptr<symbols::ModuleFile>> files_;
   std::vector<symbols::ModuleFile*> modules_ = {nullptr};
   absl::flat_hash_map<std::tuple<std::string, uint64_t, uint64_t, int64_t, int64_t>, trace::ModuleId> module_ids_;

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
+
+#include "symbols/debug_collection.h"
 
 namespace heapscope::record {
 
@@ -18,6 +21,7 @@ struct Options {
   std::vector<std::string> programs;  // patterns of those to trace; none for all
   bool keeps_arguments = false;
   bool waits_for_descendants = false;
+  std::shared_ptr<const symbols::DebugCollection> debug_files;  // for `inspect`; may be null
 };
 
 }  // namespace heapscope::record

@@ -1,6 +1,7 @@
 #include "record/snapshot/inspection_job.h"
 
 #include "process/free_memory.h"
+#include "snapshot/unseen_holder.h"
 #include "support/error.h"
 #include "support/units.h"
 
@@ -31,7 +32,10 @@ bool walk_heap(Capture& capture, Recording& recording, Workspace& workspace) {
     for (const std::string& note : walk.notes) recording.catalog.add_note(capture.info.process, note);
     process.is_walked = walk.obstacle.empty();
     has_blocks = process.is_walked || !recording.catalog.settings.has_no_events;
-    if (recording.catalog.settings.has_no_events) process.untraced_reason = walk.obstacle;
+    if (recording.catalog.settings.has_no_events) {
+      process.untraced_reason =
+          !capture.info.is_walked && capture.info.lacks_blocks ? capture.info.omission : walk.obstacle;
+    }
   });
   if (capture.resident) {
     capture.resident->layout.uses_glibc_malloc = walk.allocator == "glibc";
@@ -60,6 +64,10 @@ void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
     job.has_read_memory = true;
     recording.calls.wake();
   });
+  if (std::string& omission = capture.info.omission; !omission.empty()) {
+    const trace::StringId name = workspace.mirror().catalog().intern("no known holder: " + omission);
+    if (!snapshot::add_unseen_holder(inspection.snapshot, name) && !capture.info.lacks_blocks) omission.clear();
+  }
   inspection.snapshot.info = capture.info;
   std::optional<trace::ResidentAccount> account;
   if (capture.resident) {

@@ -107,6 +107,11 @@ struct SnapshotInfo {
   Time time = 0;
   uint64_t event_index = 0;  // how many events of the trace precede it
   Time pause = 0;            // how long the program stood still
+
+  // What its image lacked, as in "the core is cut short"; usually empty. Blocks that no root reached then have a root
+  // which stands for that, so finding no leak says nothing.
+  std::string omission;
+  bool lacks_blocks = false;  // the omission may include blocks
 };
 
 // The memory graph of one process at one moment. It holds no contents of the heap.

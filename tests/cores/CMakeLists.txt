@@ -1,0 +1,1 @@
+heapscope_test(cores system heapscope_process)
