@@ -123,7 +123,7 @@ TEST_CASE("a core from the kernel gives the same, and no verdict once it is cut"
     CHECK(has(outcome.output + outcome.error, "cut short"));
     CHECK(dumped.show("leaks").status == 2);
     CHECK(dumped.show("check").status == 2);
-    if (is_from_kernel && kept == size - 9000) CHECK(dumped.count_of("Order") == 300);
+    if (is_from_kernel && kept >= size / 2) CHECK(dumped.count_of("Order") == 300);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "allocators/glibc/glibc_heap.h"
+#include "allocators/glibc/remains.h"
 #include "allocators/jemalloc/jemalloc_heap.h"
 #include "platform/glibc/libraries.h"
 #include "support/error.h"
@@ -96,6 +97,7 @@ HeapWalk walk_heap(StoppedProcess& process) {
       process.modules, [](const LoadedModule& module) { return platform::glibc::is_libc(module.file->path()); });
   const LoadedModule& home_of_malloc = libc != process.modules.end() ? *libc : process.modules.front();
   std::optional<FoundHeap> of_glibc = glibc::walk(walked, home_of_malloc);
+  if (!of_glibc && process.is_cut) of_glibc = glibc::walk_remains(walked);
 
   // A program may use several allocators at once, as Rust's does with a jemalloc that C code never sees.
   const bool has_arenas = of_glibc.has_value();

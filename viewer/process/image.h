@@ -59,6 +59,7 @@ struct ProcessImage {
   std::vector<LoadedModule> modules;  // the executable first
   std::vector<StoppedThread> threads;
   std::vector<KernelReferences> kernel_references;
+  bool is_cut = false;  // it is from a core that ends early, and lacks the memory at the highest addresses
 };
 
 }  // namespace heapscope::process

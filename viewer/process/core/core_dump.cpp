@@ -120,7 +120,8 @@ void CoreDump::name_heap() {
 }
 
 ProcessImage CoreDump::image() {
-  return {.pid = core_.pid, .memory = &memory_, .mappings = mappings_, .threads = core_.threads};
+  return {
+      .pid = core_.pid, .memory = &memory_, .mappings = mappings_, .threads = core_.threads, .is_cut = core_.is_cut};
 }
 
 std::string CoreDump::why_incomplete() const {

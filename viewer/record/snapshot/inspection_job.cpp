@@ -33,8 +33,7 @@ bool walk_heap(Capture& capture, Recording& recording, Workspace& workspace) {
     process.is_walked = walk.obstacle.empty();
     has_blocks = process.is_walked || !recording.catalog.settings.has_no_events;
     if (recording.catalog.settings.has_no_events) {
-      process.untraced_reason =
-          !capture.info.is_walked && capture.info.lacks_blocks ? capture.info.omission : walk.obstacle;
+      process.untraced_reason = !process.is_walked && capture.info.lacks_blocks ? capture.info.omission : walk.obstacle;
     }
   });
   if (capture.resident) {

@@ -15,8 +15,8 @@ void fields(Is<SnapshotInfo> auto& info, auto&& field) {
   field(4, info.time);
   field(5, info.event_index);
   field(6, info.pause);
-  field(8, info.omission);
-  field(9, info.lacks_blocks);
+  field(7, info.omission);
+  field(8, info.lacks_blocks);
 }
 
 // The head of a kSnapshot chunk.
