@@ -56,7 +56,7 @@ struct Dumped {
     CHECK(has(outcome.output, "open_orders"));
     CHECK(has_all_blocks());
     CHECK(ask("leaks", scratch / "trace")["leaked_count"] == 1);
-    CHECK(show("check").status == 1);
+    CHECK(show("leaks").status == 1);
   }
 
   Scratch scratch;
@@ -152,6 +152,12 @@ TEST_CASE("a block that only an epoll set holds is no leak, though a core lacks 
   CHECK(has(dumped.inspect({"core"}).output, "epoll"));
   CHECK(ask("leaks", dumped.scratch / "trace")["leaked_count"] == 0);
   CHECK(dumped.show("check").status == 2);
+
+  // No thread is in epoll_wait now.
+  const Dumped busy("busy_epoll", "c++ -O1 -pthread -DIMPORTS_EPOLL " + source_path("tests/cores/programs/server.cpp") +
+                                      " -o server");
+  CHECK(has(busy.inspect({"core"}).output, "epoll"));
+  CHECK(ask("leaks", busy.scratch / "trace")["leaked_count"] == 0);
 }
 
 TEST_CASE("a library that a core names is never loaded") {

@@ -2,6 +2,7 @@
 // register. With "epoll" the kernel has the only pointer to a Connection, and with "abort" it dies.
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -51,13 +52,18 @@ void pin() {
   make<Connection>();
   epoll_event event = {EPOLLIN, {.u64 = ~disguised}};
   int ends[2];
-  if (pipe(ends) == 0) epoll_ctl(set, EPOLL_CTL_ADD, ends[0], &event);
+  if (pipe(ends) != 0) std::abort();
+#ifdef IMPORTS_EPOLL
+  epoll_ctl(set, EPOLL_CTL_ADD, ends[0], &event);
+#else
+  syscall(SYS_epoll_ctl, set, EPOLL_CTL_ADD, ends[0], &event);
+#endif
 }
 
 int main(int count, char** arguments) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   const char* scene = count > 1 ? arguments[1] : "";
-  const int set = std::strcmp(scene, "epoll") == 0 ? epoll_create1(0) : -1;
+  const int set = std::strstr(scene, "epoll") != nullptr ? epoll_create1(0) : -1;
   if (set >= 0) watch(set);
   make<Draft>();
   for (int index = 0; index < 300; ++index) {
@@ -69,6 +75,6 @@ int main(int count, char** arguments) {
   if (std::strcmp(scene, "abort") == 0) std::abort();
   std::puts("ready");
   std::fflush(stdout);
-  for (epoll_event event; set >= 0;) epoll_wait(set, &event, 1, -1);
+  for (epoll_event event; std::strcmp(scene, "epoll") == 0;) epoll_wait(set, &event, 1, -1);
   pause();
 }

@@ -81,7 +81,7 @@ std::vector<CoverageGap> find_gaps(const trace::Reader& reader, std::optional<in
       gaps.push_back({CoverageGap::Kind::kNoSnapshot, id});
     } else if (!is_at_end(reader.snapshots()[*last[id]], process)) {
       gaps.push_back({CoverageGap::Kind::kEarlierSnapshot, id, *last[id]});
-    } else if (is_partly_seen(process) || !reader.snapshots()[*last[id]].omission.empty()) {
+    } else if (is_partly_seen(process)) {
       gaps.push_back({CoverageGap::Kind::kPartlySeen, id, *last[id]});
     }
   }
@@ -100,6 +100,8 @@ std::string gap_phrase(const trace::Reader& reader, const CoverageGap& gap) {
     return fmt::format("a block of {} that no root reaches may still be in use, since {}", who, snapshot.omission);
   if (gap.kind == CoverageGap::Kind::kPartlySeen)
     return who + " has an allocator of its own, whose blocks were not seen";
+  if (reader.catalog().settings.has_no_events && snapshot.name == "core")
+    return who + " was searched only at the moment of its core";
   if (snapshot.cause == trace::SnapshotCause::kCrash)
     return fmt::format("{} was searched only at its crash: {}", who, what_became_of(process));
   return fmt::format("{} was searched only in the earlier snapshot '{}', at {}: {}", who, snapshot.name,
@@ -118,7 +120,7 @@ std::string gap_advice(const trace::Reader& reader, const CoverageGap& gap) {
   const trace::Process& process = reader.catalog().processes[gap.process];
   std::string advice;
   if (is_at_crash(reader, gap) ||
-      (gap.kind == CoverageGap::Kind::kPartlySeen && !reader.snapshots()[gap.snapshot].omission.empty())) {
+      (gap.kind == CoverageGap::Kind::kEarlierSnapshot && !reader.snapshots()[gap.snapshot].omission.empty())) {
     advice = "'heapscope why' shows what held its memory";
   } else if (gap.kind == CoverageGap::Kind::kEarlierSnapshot || gap.kind == CoverageGap::Kind::kPartlySeen) {
     advice = "accept that snapshot with --snapshot " + shell_quote(reader.snapshots()[gap.snapshot].name);

@@ -135,8 +135,20 @@ std::string CoreDump::why_incomplete() const {
   return "";
 }
 
-std::string CoreDump::unseen_holder() const {
-  if (core_.waits_for_events) return "an epoll set or io_uring";
+bool CoreDump::program_imports(std::string_view function) {
+  constexpr uint64_t kMostBytes = 64 << 20;
+  if (modules_.empty()) return false;
+  const CoreModule& program = modules_.front();
+  const auto table = symbols::ModuleFile(program.duplicate(), program.path).section(".dynstr");
+  if (!table) return false;
+  std::string names(std::min(table->end - table->begin, kMostBytes), '\0');
+  memory_.read(program.bias + table->begin, std::as_writable_bytes(std::span(names)));
+  return names.find('\0' + std::string(function) + '\0') != std::string::npos;
+}
+
+// For many servers, the kernel has the only pointer to a connection.
+std::string CoreDump::unseen_holder() {
+  if (core_.waits_for_events || program_imports("epoll_ctl")) return "what epoll or io_uring holds";
   return omitted_bytes_ != 0 ? format_size(omitted_bytes_) + " of writable memory" : "";
 }
 

@@ -29,7 +29,7 @@ class CoreDump {
   std::string why_incomplete() const;
 
   // What may point at blocks though no core has it, as in "an epoll set"; empty if there is no sign of any.
-  std::string unseen_holder() const;
+  std::string unseen_holder();
 
  private:
   uint64_t auxiliary(uint64_t type) const;
@@ -38,6 +38,7 @@ class CoreDump {
   void list_mappings();
   void name_mappings();
   void name_heap();
+  bool program_imports(std::string_view function);
 
   UnpackedCore file_;
   CoreFile core_;
