@@ -25,11 +25,20 @@ class Memory {
     return read_(address, std::as_writable_bytes(std::span(&value, 1))) ? value : T{};
   }
 
-  // From the aligned word that holds the range's first byte.
+  // From the aligned word that holds the range's first byte, up to the first page that cannot be read. A damaged core
+  // can claim any size for a module's data, so there is a bound too.
   std::vector<uint64_t> words(Range range) const {
-    const uint64_t begin = round_down(range.begin, kWordSize);
-    std::vector<uint64_t> words((range.end - begin) / kWordSize);
-    if (!read_(begin, std::as_writable_bytes(std::span(words)))) words.clear();
+    constexpr size_t kMostWords = 32 << 20;
+    std::vector<uint64_t> words;
+    for (uint64_t at = round_down(range.begin, kWordSize); at < range.end && words.size() < kMostWords;) {
+      const size_t count = std::min(kPageSize - at % kPageSize, range.end - at) / kWordSize;
+      words.resize(words.size() + count);
+      if (count == 0 || !read_(at, std::as_writable_bytes(std::span(words).last(count)))) {
+        words.resize(words.size() - count);
+        break;
+      }
+      at += count * kWordSize;
+    }
     return words;
   }
 
