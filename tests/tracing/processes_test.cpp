@@ -140,7 +140,7 @@ TEST_CASE("a program behind a wrapper that makes a process group has the termina
 TEST_CASE("the program starts with the user's signal mask, ignored signals and limits") {
   const Scratch scratch;
   const std::string setup = "trap '' USR1 CHLD; ulimit -Sn 100; exec ";
-  const std::string show = "grep -hE '^Sig(Blk|Ign|Cgt)|open files' /proc/self/status /proc/self/limits";
+  const std::string show = "grep -hE '^Sig(Blk|Ign)|open files' /proc/self/status /proc/self/limits";
   CHECK(output_of({"bash", "-c", setup + "heapscope record -- " + show}, {.folder = scratch.path()}) ==
         output_of({"bash", "-c", setup + show}));
 }

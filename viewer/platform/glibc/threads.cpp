@@ -62,7 +62,8 @@ std::optional<Thread> read_thread(const Memory& memory, uint64_t thread_pointer)
   constexpr uint64_t kLowestMapping = 65536;
   Thread thread = {.descriptor = {thread_pointer, thread_pointer + kDescriptorSize}};
   const std::vector<uint64_t> words = memory.words(thread.descriptor);
-  if (words.empty() || words[0] != thread_pointer || words[2] != thread_pointer) return std::nullopt;
+  if (words.size() < kDescriptorSize / kWordSize || words[0] != thread_pointer || words[2] != thread_pointer)
+    return std::nullopt;
   thread.storage_table = words[1];
 
   // The stack's address and size are neighbours, and the descriptor lies at the top of what they describe.
