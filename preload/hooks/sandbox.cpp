@@ -6,6 +6,7 @@
 #include "hooks/signals.h"
 #include "session/crash.h"
 #include "session/session.h"
+#include "session/snapshot.h"
 #include "system/seccomp.h"
 #include "transport/recorder_link.h"
 
@@ -29,6 +30,7 @@ bool borrows_memory() { return recorder_link.is_up() && !thread_pool.is_inherite
 
 template <typename Install>
 [[gnu::noinline]] long with_known_filter(bool is_strict, uintptr_t program, Install install) {
+  await_end_of_frozen_copy();  // the filter may forbid the call that reaps it
   // An earlier filter may have taken away the means to test a pointer.
   const bool is_opaque = !is_readable(reinterpret_cast<uintptr_t>(&program));
   const auto filter = is_strict || is_opaque ? strictest_seccomp_filter() : read_filter(program);

@@ -72,6 +72,26 @@ TEST_CASE("a program that calls exec after a snapshot finds no child") {
   check_says(record_well(scratch, {scenes(), "exec"}).ask("summary")["snapshots"].dump(), "before");
 }
 
+TEST_CASE("a frozen copy holds up no exec, keeps no lock, and is not reaped through a new filter") {
+  const Scratch scratch;
+  record_well(scratch, {scenes(), "wait-then-exec"}, {"--snapshot", "10ms"});
+  record_well(scratch, {scenes(), "flock"});
+  record_well(scratch, {scenes(), "filter"});
+}
+
+TEST_CASE("under plain preload, the exit waits for a whole trace whatever snapshots are under way, and alone") {
+  const Scratch scratch;
+  for (const std::string scene : {"watchdog", "shared", "filter"}) {
+    CAPTURE(scene);
+    const Outcome outcome =
+        run({"env", "LD_PRELOAD=" + build_path("lib/libheapscope.so"), "HEAPSCOPE_OUTPUT=" + scratch / scene,
+             "HEAPSCOPE_OPTIONS=--snapshot 1ms", scenes(), scene});
+    CHECK(outcome.status == 0);
+    CHECK(outcome.output == (scene == "watchdog" ? "still" : ""));
+    CHECK(heapscope({"check", scratch / scene}).status == 0);
+  }
+}
+
 TEST_CASE("the children of a large process are judged by the pages that they wrote") {
   const Scratch scratch;
   const Recording recording = record_well(scratch, {scenes(), "children"});

@@ -162,7 +162,9 @@ BorrowedThread::~BorrowedThread() {
   } catch (const Error&) {
     // The memory stays; the registers matter more.
   }
-  if (thread_.state() != HeldThread::State::kGone) {
+  if (thread_.state() == HeldThread::State::kGone) {
+    way_back_->forget();
+  } else {
     ptrace(PTRACE_SETOPTIONS, tid_, nullptr, PTRACE_O_TRACESYSGOOD);
     iovec state = {vector_state_.data(), vector_state_.size()};
     if (!vector_state_.empty()) ptrace(PTRACE_SETREGSET, tid_, NT_X86_XSTATE, &state);

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <cinttypes>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -49,6 +50,20 @@ bool forks_into_own_namespace(int tid) {
   return name("pid") == name("pid_for_children");
 }
 
+// A mapping keeps its open file alive, and with that a lock which the program means to end by closing the file.
+bool maps_locked_file(const ResidentPages& pages) {
+  std::ifstream locks("/proc/locks");
+  for (std::string line; std::getline(locks, line);) {
+    char kind[16] = {};
+    uint64_t inode = 0;
+    if (std::sscanf(line.c_str(), "%*d: %15s %*s %*s %*d %*x:%*x:%" SCNu64, kind, &inode) == 2 &&
+        std::string_view(kind) != "POSIX" && std::ranges::count(pages.mappings(), inode, &KernelMapping::inode) != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 PtraceStop await_stop(int pid) {
   PtraceStop stop;
   poll_until([&] { return (stop = next_stop(0, pid)).cause != Cause::kNone; });
@@ -61,7 +76,7 @@ std::optional<FrozenCopy::Plan> FrozenCopy::plan(int pid, const ResidentPages& p
                                                  uint64_t spare_bytes) {
   // Copying more would take as long as looking at the stopped process, and much memory.
   constexpr uint64_t kMostSavedBytes = 256 << 20;
-  Plan plan;
+  Plan plan = {.seccomp_filters = seccomp_filters_of(pid)};
   uint64_t saved_bytes = 0, writable_bytes = 0;
   for (const KernelMapping& mapping : pages.mappings()) {
     if (mapping.would_notice_fork) return std::nullopt;
@@ -70,7 +85,7 @@ std::optional<FrozenCopy::Plan> FrozenCopy::plan(int pid, const ResidentPages& p
     plan.saved.add(mapping.range);
     saved_bytes += mapping.resident_bytes;
   }
-  const bool is_safe = !pages.mappings().empty() && saved_bytes <= kMostSavedBytes &&
+  const bool is_safe = !pages.mappings().empty() && saved_bytes <= kMostSavedBytes && !maps_locked_file(pages) &&
                        writable_bytes + spare_bytes <= free_memory_of(pid) &&
                        filter_allows_copy(pid, shares_our_filters);
   return is_safe ? std::optional(std::move(plan)) : std::nullopt;
@@ -79,8 +94,8 @@ std::optional<FrozenCopy::Plan> FrozenCopy::plan(int pid, const ResidentPages& p
 std::unique_ptr<FrozenCopy> FrozenCopy::make(StoppedThreads& threads, const Plan& plan,
                                              std::span<const Mapping> mappings, Memory& original) {
   HeldThread* thread = threads.thread_to_borrow();
-  if (thread == nullptr || thread->is_in_group_stop() || !threads.gadgets() ||
-      !forks_into_own_namespace(thread->tid())) {
+  if (thread == nullptr || thread->is_in_group_stop() || seccomp_filters_of(thread->tid()) != plan.seccomp_filters ||
+      !threads.gadgets() || !forks_into_own_namespace(thread->tid())) {
     return nullptr;
   }
   std::unique_ptr<FrozenCopy> copy;
@@ -89,7 +104,7 @@ std::unique_ptr<FrozenCopy> FrozenCopy::make(StoppedThreads& threads, const Plan
     const auto pid_in_parent = static_cast<int>(borrowed.system_call(kFork));
     const int pid = borrowed.take_child();
     if (pid == 0) return nullptr;
-    copy.reset(new FrozenCopy(pid, pid_in_parent));
+    copy.reset(new FrozenCopy(pid, pid_in_parent, plan.seccomp_filters));
   }
   if (!copy->close_descriptors(*threads.gadgets())) {
     copy->kill();
@@ -174,6 +189,7 @@ bool FrozenCopy::has_ended() { return has_ended_ = has_ended_ || next_stop(0, pi
 bool FrozenCopy::reap(StoppedThreads& threads) const {
   HeldThread* thread = threads.thread_to_borrow();
   if (thread == nullptr) return false;
+  if (seccomp_filters_of(thread->tid()) != seccomp_filters_) return true;  // a new one might kill it for the call
   BorrowedThread(*thread, *threads.gadgets(), [] {
     return false;
   }).system_call({SYS_wait4, {static_cast<uint64_t>(pid_in_parent_), 0, WNOHANG | __WCLONE}});

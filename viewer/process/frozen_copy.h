@@ -21,7 +21,8 @@ class FrozenCopy : public Memory {
  public:
   // What is found out before the process stops.
   struct Plan {
-    RangeSet saved;  // a fork would share these with the running process or leave them out, so they are copied
+    RangeSet saved;           // a fork would share these with the running process or leave them out, so they are copied
+    int seccomp_filters = 0;  // that were found harmless
   };
 
   // Gives nothing where a copy could harm the process. `shares_our_filters` says that if it has as many seccomp filters
@@ -36,17 +37,20 @@ class FrozenCopy : public Memory {
   size_t read(uint64_t address, std::span<std::byte> into) override;
   void add_written_parts(const Mapping& mapping, Range range, std::vector<Range>& parts) override;
 
+  int pid() const { return pid_; }
+
   // The three steps of its end. The kernel takes a while to free it, and only its parent can reap it.
   void kill();
   bool has_ended();
   bool reap(StoppedThreads& threads) const;  // false if no thread can be borrowed now
 
  private:
-  FrozenCopy(int pid, int pid_in_parent) : pid_(pid), pid_in_parent_(pid_in_parent) {}
+  FrozenCopy(int pid, int pid_in_parent, int seccomp_filters)
+      : pid_(pid), pid_in_parent_(pid_in_parent), seccomp_filters_(seccomp_filters) {}
   bool close_descriptors(const Gadgets& gadgets);
   void save(const Plan& plan, std::span<const Mapping> mappings, Memory& original);
 
-  const int pid_, pid_in_parent_;
+  const int pid_, pid_in_parent_, seccomp_filters_;
   bool has_ended_ = false;
   std::optional<LiveMemory> memory_;
   RangeSet saved_mappings_;

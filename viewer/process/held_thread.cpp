@@ -17,6 +17,7 @@ std::unique_ptr<HeldThread> HeldThread::seize(int pid, int tid) {
 }
 
 HeldThread::~HeldThread() {
+  if (way_back_) way_back_->forget();
   if (state_ == State::kStopped && !detach()) poll_until([&] { return poll() != State::kStopping; });
 }
 

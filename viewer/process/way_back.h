@@ -29,6 +29,7 @@ class WayBack {
   WayBack(const WayBack&) = delete;
 
   uint64_t stack_pointer() const { return stack_pointer_; }  // to run the gadget with
+  void forget() { covered_.clear(); }  // for a thread that is gone, whose id an exec may have given to another
 
  private:
   int tid_;

@@ -136,7 +136,8 @@ void Recorder::take_request(TracedProcess& process) {
   process.refresh_thread_names();
   // A child that has made no event yet is unknown so far, and may outlive this process.
   for (const int child : at_exit ? process::children_of(process.pid()) : std::vector<int>()) {
-    if (child != getppid()) listener_.watch(child);  // under plain preload, that one may be waiting for the recorder
+    // Under plain preload, our parent may be one that is waiting for the recorder.
+    if (child != getppid() && !snapshots_.is_frozen_copy(child)) listener_.watch(child);
   }
   if (at_exit && holds_last_exit_ && !stop_requested_ && is_last_to_exit(process)) {
     process.hold_exit();
@@ -215,6 +216,7 @@ std::string Recorder::finish() {
   recording_.writer.finish();
   flock(trace_lock_.get(), LOCK_UN);
   tree_.release_exit();
+  snapshots_.await_exits();
   const std::string failure = recording_.writer.failure();
   return failure.empty() ? "" : "the trace is incomplete: " + failure;
 }

@@ -1,12 +1,18 @@
 // Situations in which a snapshot could show, or be wrong. The argument chooses one.
 #define _GNU_SOURCE
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -105,6 +111,26 @@ static int map_shared_memory(void) {
   return count != 1;
 }
 
+static int forbid_waiting(void) {
+  struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_wait4, 0, 1),
+                                BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+  grow_list(100000);
+  heapscope_snapshot("before");
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
+}
+
+static int lock_twice(void) {
+  const int file = open("locked", O_RDWR | O_CREAT, 0600);
+  flock(file, LOCK_EX);
+  void* mapped = mmap(NULL, 4096, PROT_READ, MAP_SHARED, file, 0);
+  grow_list(100000);
+  heapscope_snapshot("locked");
+  munmap(mapped, 4096);
+  close(file);
+  return flock(open("locked", O_RDWR), LOCK_EX | LOCK_NB);
+}
+
 static void on_child(int number) { _exit(number); }
 
 int main(int count, char** words) {
@@ -125,6 +151,13 @@ int main(int count, char** words) {
     heapscope_snapshot("before");
     execl(words[0], words[0], "after", NULL);
   }
+  if (strcmp(scene, "wait-then-exec") == 0) {
+    grow_list(100000);
+    sigtimedwait(&(sigset_t){0}, NULL, &(struct timespec){0, 500000000});
+    execl("/bin/true", "true", NULL);
+  }
+  if (strcmp(scene, "filter") == 0) return forbid_waiting();
+  if (strcmp(scene, "flock") == 0) return lock_twice();
   if (strcmp(scene, "after") == 0) {
     signal(SIGCHLD, on_child);
     return waitpid(-1, NULL, WNOHANG | __WALL) != -1;

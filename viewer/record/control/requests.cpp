@@ -75,8 +75,10 @@ void OutsideRequests::order_timed_snapshots(trace::Time now) {
     const auto when_done = [this, pid = pid, handle = process->handle()](const std::string& failure) {
       if (handle.expired()) return;
       // Counted from the snapshot's end, so that the program gets its turn however long that took.
-      if (failure.empty()) next_timed_[pid] = recording_.now() + interval_;
-      if (!failure.empty() && process::is_running(pid)) spdlog::warn("{}", printable(failure));
+      next_timed_[pid] = recording_.now() + interval_;
+      if (!failure.empty() && !handle.lock()->exit_status() && process::is_running(pid) &&
+          !std::exchange(has_warned_, true))
+        spdlog::warn("{}", printable(failure));
     };
     snapshots_.order(*process, {numbered_name(*process, "timer"), trace::SnapshotCause::kTimer, when_done});
   }

@@ -41,6 +41,7 @@ class OutsideRequests {
   const trace::Time interval_;
   ControlServer server_;
   int first_pid_ = 0, stand_in_pid_ = 0;
+  bool has_warned_ = false;  // of a timed snapshot that failed; the trace has a note for each cause
   trace::Time next_look_ = 0;
   absl::flat_hash_map<int, trace::Time> next_timed_;  // by pid
   absl::flat_hash_map<std::pair<trace::ProcessId, std::string_view>, int> names_given_;

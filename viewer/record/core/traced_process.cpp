@@ -220,7 +220,7 @@ void TracedProcess::answer_request() {
 
 void TracedProcess::release_exit() {
   stop_tracing();
-  rings_.reply(held_ring_.value());
+  rings_.reply(std::exchange(held_ring_, std::nullopt).value());
 }
 
 snapshot::StoppedProcess TracedProcess::outline(process::Memory& memory) const {

@@ -80,11 +80,20 @@ void StandIn::lend_terminal(const Descriptor& terminal) const {
   if (is_any_stopped && tcsetpgrp(terminal.get(), program_pid_) == 0) kill(-program_pid_, SIGCONT);
 }
 
-void StandIn::pass_on(const signalfd_siginfo& signal) const {
+void StandIn::pass_on(const signalfd_siginfo& signal) {
   const auto number = static_cast<int>(signal.ssi_signo), sender = static_cast<int>(signal.ssi_pid);
   if (number == SIGCHLD && signal.ssi_code > 0) return;  // news of a child
   const bool is_for_group = witness_.also_got(signal);
   if (sender == getpid() || sender == witness_.pid()) return;
+  // `timeout` signals the pid and at once the group. Untraced the two would merge, and the witness has got only one.
+  const auto now = std::chrono::steady_clock::now();
+  if (is_for_group) {
+    last_for_group_ = signal;
+    last_for_group_at_ = now;
+  } else if (number < SIGRTMIN && signal.ssi_signo == last_for_group_.ssi_signo &&
+             signal.ssi_pid == last_for_group_.ssi_pid && now - last_for_group_at_ < std::chrono::milliseconds(100)) {
+    return;
+  }
   int target = program_pid_;
   if (is_for_group) {
     // Untraced, the leader of a group stays in it when it asks for a group of its own, as `timeout` does.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <csignal>
 #include <functional>
 
@@ -25,12 +26,14 @@ class StandIn {
   void await_readable(const Descriptor& channel, const std::function<void()>& interrupted);
 
  private:
-  void pass_on(const signalfd_siginfo& signal) const;
+  void pass_on(const signalfd_siginfo& signal);
   void lend_terminal(const Descriptor& terminal) const;
 
   int program_pid_;
   Witness witness_;
   Descriptor signals_;
+  signalfd_siginfo last_for_group_ = {};
+  std::chrono::steady_clock::time_point last_for_group_at_;
 };
 
 }  // namespace heapscope::record

@@ -21,7 +21,9 @@ bool SnapshotQueue::holds_process() const { return std::ranges::any_of(running_,
 void SnapshotQueue::advance(bool has_stops) {
   for (Running& running : running_) {
     std::unique_ptr<process::FrozenCopy>& copy = running.job.capture.copy;
-    if (running.job.has_read_memory && copy) dead_copies_.emplace_back(std::move(copy))->kill();
+    if (!running.job.has_read_memory || !copy) continue;
+    dead_copies_.emplace_back(std::move(copy))->kill();
+    has_tried_to_reap_ = false;
   }
   tend_threads(has_stops);
   // Neither the process nor whoever ordered the snapshot goes on while the program could still find a child.
@@ -38,14 +40,20 @@ void SnapshotQueue::advance(bool has_stops) {
     conclude(running_.front().order, *running_.front().job.outcome);
     recording_.calls.wake();  // the next may be able to take a step
   }
-  if (const std::shared_ptr<TracedProcess> process = process_.lock()) return start_next(*process);
-  for (const SnapshotOrder& order : std::exchange(orders_, {})) conclude(order, "the process has ended");
+  const std::shared_ptr<TracedProcess> process = process_.lock();
+  // Those that a thread waits for come first, and an exit's is still to be taken.
+  while (!orders_.empty() && (!process || (process->exit_status() && orders_.back().when_done))) {
+    const SnapshotOrder order = std::move(orders_.back());
+    orders_.pop_back();
+    if (order.when_done) order.when_done(fmt::format("no snapshot of process {}: it has ended", pid_));
+  }
+  if (process) start_next(*process);
 }
 
 void SnapshotQueue::start_next(TracedProcess& process) {
   if (orders_.empty() || holds_process()) return;
   if (!ends_process(orders_.front().cause)) {
-    if (!running_.empty() || (process.exit_status() && orders_.front().when_done)) return;
+    if (!running_.empty()) return;
     if (!pages_.valid()) {
       pages_ = std::async([tid = process::running_thread_of(pid_)] { return process::ResidentPages(tid); });
     }
@@ -97,9 +105,11 @@ void SnapshotQueue::capture(TracedProcess& process, SnapshotOrder order) {
 void SnapshotQueue::let_go(const SnapshotOrder& order, int requester) {
   const std::shared_ptr<TracedProcess> process = process_.lock();
   if (process && !order.when_done) process->answer_request();
-  if (!ends_process(order.cause) || requester == 0 || threads_.threads().size() == 1) return threads_.release_all();
+  if (!ends_process(order.cause) || requester == 0 || threads_.threads().size() == 1) return release_threads();
+  reap_copies();
   threads_.release(requester);
   exiting_thread_ = requester;
+  was_exit_held_ = process && process->is_held();
   exiting_since_ = recording_.now();
 }
 
@@ -113,37 +123,54 @@ void SnapshotQueue::conclude(const SnapshotOrder& order, const std::string& fail
   order.when_done(told);
 }
 
-// Returns false while one is still being freed. One that no thread can reap yet is reaped before any runs again.
+bool SnapshotQueue::is_copy(int pid) const {
+  const auto has_pid = [&](const std::unique_ptr<process::FrozenCopy>& copy) { return copy && copy->pid() == pid; };
+  return std::ranges::any_of(dead_copies_, has_pid) ||
+         std::ranges::any_of(running_, [&](const Running& each) { return has_pid(each.job.capture.copy); });
+}
+
+// Returns false while one is still being freed.
 bool SnapshotQueue::bury_copies() {
   if (dead_copies_.empty()) return true;
   if (!std::ranges::all_of(dead_copies_, [](const auto& copy) { return copy->has_ended(); })) return false;
   const std::shared_ptr<TracedProcess> process = process_.lock();
-  if (process && awaits_thread_to_reap_) return true;
-  try {
-    std::erase_if(dead_copies_,
-                  [&](const auto& copy) { return !process || !process::is_running(pid_) || copy->reap(threads_); });
-  } catch (const Error&) {
-    dead_copies_.clear();  // the process has ended
-  }
-  awaits_thread_to_reap_ = !dead_copies_.empty() && threads_.holds_any();
-  if (process && dead_copies_.empty() &&
-      std::ranges::none_of(running_, [](const Running& each) { return bool(each.job.capture.copy); })) {
-    process->rings().header().has_frozen_copy = 0;
-  }
+  if (!process) dead_copies_.clear();
+  if (!process || std::exchange(has_tried_to_reap_, true)) return true;
+  reap_copies();
+  // One that has ended can send no signal any more, even if it could not be reaped.
+  process->rings().header().has_frozen_copy =
+      std::ranges::any_of(running_, [](const Running& each) { return bool(each.job.capture.copy); });
   if (!holds_process() && !is_exiting()) threads_.release_all();
   return true;
 }
 
-void SnapshotQueue::tend_threads(bool has_stops) {
-  if (has_stops && threads_.poll() && !holds_process() && !is_exiting()) {
-    if (std::exchange(awaits_thread_to_reap_, false)) bury_copies();
-    threads_.release_all();
+// If every thread is in a call that must not be interrupted, the copy waits for the first that stops.
+void SnapshotQueue::reap_copies() {
+  try {
+    std::erase_if(dead_copies_, [&](const auto& copy) {
+      return copy->has_ended() && (copy->reap(threads_) || !threads_.holds_any());
+    });
+  } catch (const Error&) {
+    dead_copies_.clear();  // the process has ended
   }
+}
+
+void SnapshotQueue::release_threads() {
+  reap_copies();
+  threads_.release_all();
+}
+
+void SnapshotQueue::tend_threads(bool has_stops) {
+  if (has_stops && threads_.poll() && !holds_process() && !is_exiting()) release_threads();
+  if (!is_exiting()) return;
+  const std::shared_ptr<TracedProcess> process = process_.lock();
+  const bool is_held = process && process->is_held();  // until the trace is whole
+  if (std::exchange(was_exit_held_, is_held) || is_held) exiting_since_ = recording_.now();
   // What is left of exit flushes the streams, and may need a lock that one of the other threads holds.
-  constexpr trace::Time kShortestExit = 20'000'000;
-  if (is_exiting() &&
-      (!threads_.holds_any() || (recording_.now() > exiting_since_ + kShortestExit &&
-                                 process::task_status(exiting_thread_).value_or(process::TaskStatus{}).is_asleep))) {
+  constexpr trace::Time kShortestExit = 20'000'000, kLongestExit = 2'000'000'000;
+  const trace::Time spent = recording_.now() - exiting_since_;
+  if (!threads_.holds_any() || spent > kLongestExit ||
+      (spent > kShortestExit && process::task_status(exiting_thread_).value_or(process::TaskStatus{}).is_asleep)) {
     exiting_thread_ = 0;
     threads_.release_all();
   }
@@ -151,10 +178,9 @@ void SnapshotQueue::tend_threads(bool has_stops) {
 
 void SnapshotQueue::reap_regardless() {
   if (dead_copies_.empty()) return;
-  for (process::HeldThread* thread : threads_.threads()) thread->interrupt();
-  threads_.stop_all();
-  awaits_thread_to_reap_ = false;
   process::poll_until([&] { return bury_copies(); });
+  for (process::HeldThread* thread : threads_.threads()) thread->interrupt();
+  if (!dead_copies_.empty() && threads_.stop_all()) reap_copies();
 }
 
 }  // namespace heapscope::record

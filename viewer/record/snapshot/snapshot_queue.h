@@ -38,9 +38,13 @@ class SnapshotQueue {
   void advance(bool has_stops);
 
   bool is_idle() const { return orders_.empty() && running_.empty(); }
-  bool awaits_threads() const { return (threads_.holds_any() && !holds_process()) || !dead_copies_.empty(); }
+  bool awaits_threads() const {
+    return (threads_.holds_any() && !holds_process()) || (!dead_copies_.empty() && !has_tried_to_reap_);
+  }
   bool is_exiting() const { return exiting_thread_ != 0; }
   bool is_finished() const { return is_idle() && process_.expired() && dead_copies_.empty(); }
+
+  bool is_copy(int pid) const;  // a frozen one of this process
 
   // Before the process runs on without us.
   void reap_regardless();
@@ -61,6 +65,8 @@ class SnapshotQueue {
   void let_go(const SnapshotOrder& order, int requester);
   void conclude(const SnapshotOrder& order, const std::string& failure);
   bool bury_copies();
+  void reap_copies();
+  void release_threads();
   void tend_threads(bool has_stops);
 
   Recording& recording_;
@@ -73,10 +79,11 @@ class SnapshotQueue {
   std::future<process::ResidentPages> pages_;  // for the next order
   std::list<Running> running_;
   std::vector<std::unique_ptr<process::FrozenCopy>> dead_copies_;  // killed, and not yet reaped
-  bool awaits_thread_to_reap_ = false;
+  bool has_tried_to_reap_ = false;                                 // those, since the last one ended
 
   int exiting_thread_ = 0;  // that alone runs on after the snapshot at exit
   trace::Time exiting_since_ = 0;
+  bool was_exit_held_ = false;
 };
 
 }  // namespace heapscope::record

@@ -31,7 +31,19 @@ std::optional<std::chrono::microseconds> Snapshots::longest_wait() const {
 
 void Snapshots::let_go() {
   for (auto& [id, queue] : queues_) queue.reap_regardless();
+  std::erase_if(queues_, [](const auto& entry) { return !entry.second.is_exiting(); });
+}
+
+void Snapshots::await_exits() {
+  process::poll_until([&] {
+    advance();
+    return std::ranges::none_of(queues_, [](const auto& entry) { return entry.second.is_exiting(); });
+  });
   queues_.clear();
+}
+
+bool Snapshots::is_frozen_copy(int pid) const {
+  return std::ranges::any_of(queues_, [&](const auto& entry) { return entry.second.is_copy(pid); });
 }
 
 }  // namespace heapscope::record

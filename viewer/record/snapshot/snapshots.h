@@ -25,8 +25,11 @@ class Snapshots {
   // How soon it has to be called again, since ptrace does not wake the recorder.
   std::optional<std::chrono::microseconds> longest_wait() const;
 
-  // Once it is idle: lets go of every thread that is still held.
+  bool is_frozen_copy(int pid) const;
+
+  // Once it is idle: lets go of every thread that is still held, but for those of a process that is exiting.
   void let_go();
+  void await_exits();  // and lets go of those
 
  private:
   Recording& recording_;
