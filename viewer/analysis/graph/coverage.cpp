@@ -110,7 +110,7 @@ std::string gap_phrase(const trace::Reader& reader, const CoverageGap& gap) {
 
 std::string gaps_phrase(const trace::Reader& reader, const std::vector<CoverageGap>& gaps) {
   if (gaps.empty()) return "";
-  const std::string first = gap_phrase(reader, gaps.front());
+  std::string first = gap_phrase(reader, gaps.front());
   if (gaps.size() == 1) return first;
   return fmt::format("{}, and {} not searched at the end either", first,
                      counted(gaps.size() - 1, "other process was", "other processes were"));
