@@ -1,9 +1,11 @@
 #include "process/namespaces.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sched.h>
 #include <sys/stat.h>
 
+#include <filesystem>
 #include <future>
 
 #include "process/proc_files.h"
@@ -25,6 +27,15 @@ void in_network_of(int pid, const std::function<void()>& work) {
     }
     work();
   }).get();
+}
+
+Descriptor open_foreign_root(int pid) {
+  const auto shares = [&](const char* name) {
+    std::error_code unreadable;
+    return std::filesystem::equivalent(fmt::format("/proc/{}/{}", pid, name), fmt::format("/proc/self/{}", name),
+                                       unreadable);
+  };
+  return shares("ns/mnt") && shares("root") ? Descriptor() : open_proc_file(pid, "root");
 }
 
 }  // namespace heapscope::process

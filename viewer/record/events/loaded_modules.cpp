@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "process/cached_memory.h"
+#include "process/namespaces.h"
 #include "process/proc_files.h"
 #include "record/events/mapped_file.h"
 #include "symbols/swift_demangler.h"
@@ -39,7 +40,9 @@ trace::ModuleId LoadedModules::open_module(const protocol::ModuleLoad& event, st
   if (is_program) path = program_path(pid_, event.dynamic_section);
   if (path.find('/') == std::string::npos && path.starts_with("linux-vdso")) return all_.add_module({}, path);
 
-  if (!debug_places_.root) debug_places_.root = std::make_shared<Descriptor>(process::open_proc_file(pid_, "root"));
+  if (Descriptor root = debug_places_.root ? Descriptor() : process::open_foreign_root(pid_)) {
+    debug_places_.root = std::make_shared<Descriptor>(std::move(root));
+  }
   Descriptor file = open_for_reading(path_from_outside(pid_, path));
   if (!file) file = open_for_reading(path_from_outside(process::running_thread_of(pid_), path));
   // A process that is closed to us, as after it changed its user, most likely shares our files.
