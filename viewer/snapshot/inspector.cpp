@@ -29,6 +29,12 @@ Inspection Inspector::inspect(StoppedProcess process, const std::function<void()
     for (const auto& reader : readers_) reader->review(heap, scanned);
   }
   let_go();
+  for (const LoadedModule& module : heap.process().modules) {
+    if (const std::string missing = module.file->missing_debug_file(); !missing.empty()) {
+      heap.note(module.file->path() + " lacks some types and inlined calls, since its debug information needs " +
+                missing + ", which is missing or of another build");
+    }
+  }
   std::vector<std::string> notes = heap.notes();
   return {std::move(heap).finish(std::move(scanned)), std::move(notes), std::move(space)};
 }

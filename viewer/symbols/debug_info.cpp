@@ -52,6 +52,8 @@ DebugInfo::DebugInfo(const ElfFile& module, const ElfFile& file, const DebugPlac
   if (shared_elf_) {
     shared_file_ = std::make_unique<DwarfFile>(*shared_elf_);
     if (shared_file_->dwarf()) dwarf_setalt(file_.dwarf(), shared_file_->dwarf());
+  } else {
+    missing_shared_file_ = shared_debug_file_path(file, file_.dwarf());
   }
 
   Dwarf_Aranges* ranges = nullptr;

@@ -32,6 +32,11 @@ class DebugInfo {
   const DefinitionIndex& definitions();  // the only question that reads every unit
   bool holds(const Die& die) const;
 
+  // A file that some question so far has needed in vain; empty if there is none.
+  const std::string& missing_file() const {
+    return missing_shared_file_.empty() ? split_units_.first_missing_file() : missing_shared_file_;
+  }
+
  private:
   struct UnitCode {
     RangeIndex<Die> functions;
@@ -48,6 +53,7 @@ class DebugInfo {
   std::unique_ptr<DwarfFile> shared_file_;
   DwarfFile file_;
   SplitUnits split_units_;
+  std::string missing_shared_file_;
 
   RangeIndex<Die> units_by_address_;
   bool has_all_units_ = false;

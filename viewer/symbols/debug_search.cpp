@@ -142,6 +142,8 @@ std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& file, Dwarf* dwar
   return is_linked(*shared) ? std::move(shared) : nullptr;
 }
 
+std::string shared_debug_file_path(const ElfFile& file, Dwarf* dwarf) { return shared_file_link(file, dwarf).path; }
+
 std::unique_ptr<ElfFile> find_embedded_symbols(const ElfFile& module) {
   if (!module.section(".gnu_debugdata") || module.was_overwritten()) return nullptr;
   const std::string bytes = unpack_xz(StoredSections(module).contents(".gnu_debugdata"));

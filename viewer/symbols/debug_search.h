@@ -19,6 +19,9 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& module, const DebugPlace
 // The file into which dwz moved what `dwarf` shares with other modules.
 std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& file, Dwarf* dwarf, const DebugPlaces& places);
 
+// The path under which it names that file; empty if it shares nothing.
+std::string shared_debug_file_path(const ElfFile& file, Dwarf* dwarf);
+
 // The symbols that a stripped module carries in compressed form, which gdb calls MiniDebugInfo.
 std::unique_ptr<ElfFile> find_embedded_symbols(const ElfFile& module);
 

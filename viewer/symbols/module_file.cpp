@@ -100,6 +100,10 @@ bool ModuleFile::describes_types() {
   return !(is_system_library() && names::owner_of_module(path()) == names::CodeOwner::kRuntime) && has_debug_info();
 }
 
+std::string ModuleFile::missing_debug_file() const {
+  return state_->debug_info ? state_->debug_info->missing_file() : "";
+}
+
 DebugInfo* ModuleFile::debug_info() {
   if (!has_debug_info() || state_->debug_file().was_overwritten()) return nullptr;
   if (!state_->debug_info) state_->debug_info.emplace(state_->file, state_->debug_file(), state_->places);

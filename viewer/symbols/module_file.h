@@ -85,6 +85,9 @@ class ModuleFile {
 
   DebugInfo* debug_info();  // null if there is none
 
+  // A .dwo file or a shared file of dwz that was needed so far and not found; empty if there is none.
+  std::string missing_debug_file() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;

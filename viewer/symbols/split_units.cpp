@@ -74,6 +74,8 @@ Die SplitUnits::entries_of(const Die& unit) {
   if (const Die split = file ? join(unit, file) : Die()) {
     entry->second = split;
     opened_.insert(dwarf_cu_getdwarf(split.get()->cu));
+  } else if (first_missing_file_.empty()) {
+    first_missing_file_ = split_file_name(unit);
   }
   return entry->second;
 }

@@ -24,6 +24,7 @@ class SplitUnits {
   Die entries_of(const Die& unit);
 
   bool holds(Dwarf* dwarf) const { return opened_.contains(dwarf); }
+  const std::string& first_missing_file() const { return first_missing_file_; }
 
  private:
   Descriptor extract_from_package(uint64_t unit_id);
@@ -34,6 +35,7 @@ class SplitUnits {
   std::optional<std::vector<std::unique_ptr<DwarfPackage>>> packages_;  // has a value once they were looked for
   absl::flat_hash_map<const void*, Die> entries_;                       // by skeleton
   absl::flat_hash_set<Dwarf*> opened_;
+  std::string first_missing_file_;
 };
 
 }  // namespace heapscope::symbols
