@@ -65,7 +65,7 @@ ResidentReading ResidentWatch::reading_of(std::optional<process::ResidentPages> 
       pages ? std::async(std::launch::deferred, [pages = std::move(*pages)]() mutable { return std::move(pages); })
             : std::async([tid] { return process::ResidentPages(tid); });
 
-  reading.layout.uses_glibc_malloc = recording_.catalog.processes[process_.id()].allocator == "glibc";
+  reading.layout.uses_glibc_malloc = process_.uses_glibc_malloc();
   reading.layout.knows_every_block =
       !process_.heap().has_unknown_blocks() && recording_.catalog.settings.sample_bytes == 0;
 

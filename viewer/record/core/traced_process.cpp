@@ -246,14 +246,6 @@ snapshot::StoppedProcess TracedProcess::describe(process::Memory& memory) const 
   return process;
 }
 
-std::vector<uint64_t> TracedProcess::other_thread_pointers() const {
-  std::vector<uint64_t> pointers;
-  for (const auto& [pointer, thread] : last_thread_at_) {
-    if (thread != first_thread_) pointers.push_back(pointer);
-  }
-  return pointers;
-}
-
 void TracedProcess::sample_resident_size() {
   resident_.note_size(process::resident_size_of(pid_));
   const uint64_t size = resident_.resident_bytes();

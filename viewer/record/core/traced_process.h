@@ -92,7 +92,7 @@ class TracedProcess {
   // What the events have told, other than the blocks. `memory` is the process's, and stays the image's.
   snapshot::StoppedProcess describe(process::Memory& memory) const;
   snapshot::StoppedProcess outline(process::Memory& memory) const;  // without what concerns objects
-  std::vector<uint64_t> other_thread_pointers() const;              // than the first thread's
+  bool uses_glibc_malloc() const { return modules_.uses_glibc_malloc(); }
 
   void sample_resident_size();
   void refresh_thread_names();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "platform/glibc/libraries.h"
 #include "process/cached_memory.h"
 #include "process/namespaces.h"
 #include "process/proc_files.h"
@@ -79,6 +80,10 @@ trace::ModuleId LoadedModules::load(const protocol::ModuleLoad& event, std::stri
 
 std::string LoadedModules::allocator_name() const {
   return allocator_ != 0 ? snapshot::allocator_name_of(all_.files()[allocator_]->path()) : "";
+}
+
+bool LoadedModules::uses_glibc_malloc() const {
+  return allocator_ != 0 && platform::glibc::is_libc(all_.files()[allocator_]->path());
 }
 
 void LoadedModules::describe(snapshot::StoppedProcess& process) const {

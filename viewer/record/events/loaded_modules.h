@@ -27,6 +27,7 @@ class LoadedModules {
 
   // "glibc", "jemalloc", ...
   std::string allocator_name() const;
+  bool uses_glibc_malloc() const;
 
   // Fills in the modules.
   void describe(snapshot::StoppedProcess& process) const;
