@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "abi/pointers.h"
 
@@ -11,6 +12,11 @@ namespace heapscope::protocol::objc {
 // Functions by which a runtime is known. libobjc2, which has other layouts, may have both.
 inline constexpr char kSignOfLibobjc2[] = "__objc_load";
 inline constexpr char kSignOfObjfw[] = "objc_constructInstance";
+
+// How GNUstep Base and ObjFW name the members of their class clusters.
+constexpr bool is_private_name(std::string_view name) {
+  return name.starts_with("GS") || name.starts_with("NSConcrete") || name.starts_with("OFConcrete");
+}
 
 // GNUstep Base and ObjFW put a header of this size before an instance.
 inline constexpr uint64_t kHeaderSize = 16;

@@ -75,6 +75,17 @@ bool Heap::claim(NodeId block) {
   return true;
 }
 
+uint32_t Heap::add_tag(const ObjectTag& tag) {
+  process_.tags.push_back(tag);
+  return process_.tags.size() - 1;
+}
+
+void Heap::set_tag(NodeId block, uint32_t tag) {
+  process_.tag_of_block.resize(process_.blocks.size());
+  process_.tag_of_block[block] = tag;
+  process_.blocks[block].type = process_.tags[tag].type;
+}
+
 void Heap::set_type(NodeId block, trace::TypeId type) {
   trace::TypeId& current = process_.blocks[block].type;
   if (current == 0 || tag(block).runtime != Runtime::kHooks) {

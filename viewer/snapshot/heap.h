@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -19,6 +20,7 @@
 #include "snapshot/edge_lists.h"
 #include "snapshot/stopped_process.h"
 #include "snapshot/word_set.h"
+#include "trace/model/block_facts.h"
 #include "trace/model/catalog.h"
 #include "trace/model/snapshot.h"
 
@@ -52,6 +54,10 @@ class Heap {
 
   std::span<const trace::Block> blocks() const { return process_.blocks; }  // indexed by NodeId
   const ObjectTag& tag(NodeId block) const;
+  bool has_walked_blocks() const { return has_walked_blocks_; }
+  // For an object that no hook saw, but that its header gives away. It also gives the block the tag's type.
+  uint32_t add_tag(const ObjectTag& tag);
+  void set_tag(NodeId block, uint32_t tag);
   // The block whose usable bytes hold the address, or kNoNode.
   NodeId block_at(uint64_t address) const {
     return address <= BlockIndex::kAddressMask ? index_.find(address) : trace::kNoNode;
@@ -109,6 +115,8 @@ class Heap {
   BlockIndex index_;
   std::vector<ModuleRange> module_ranges_;  // by address
   absl::node_hash_map<const StoppedThread*, CallStack> call_stacks_;
+
+  bool has_walked_blocks_ = std::ranges::any_of(process_.blocks, trace::is_walked);
 
   std::vector<std::string> notes_;
   std::vector<bool> claimed_;

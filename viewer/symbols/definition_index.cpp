@@ -123,6 +123,17 @@ Die DefinitionIndex::type_named(std::string_view qualified_name) const {
   return found == types_.end() ? Die() : found->second;
 }
 
+std::vector<Die> DefinitionIndex::types_starting_with(std::initializer_list<std::string_view> starts) const {
+  std::vector<Die> found;
+  for (const auto& [hash, type] : types_) {
+    const std::string_view name = type.name();
+    if (std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); }))
+      found.push_back(type);
+  }
+  std::ranges::sort(found, {}, &Die::key);
+  return found;
+}
+
 Die DefinitionIndex::variable_at(uint64_t address) const {
   auto found = variables_.find(address);
   return found == variables_.end() ? Die() : found->second;

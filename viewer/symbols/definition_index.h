@@ -18,6 +18,7 @@ class DefinitionIndex {
   void add_unit(const Die& unit);  // and the units that it imports
 
   Die type_named(std::string_view qualified_name) const;  // a struct, class or union, or a typedef of C
+  std::vector<Die> types_starting_with(std::initializer_list<std::string_view> starts) const;  // without their scopes
   Die variable_at(uint64_t address) const;
 
  private:

@@ -50,7 +50,7 @@ bool is_address(const void* pointer) { return pointer != nullptr && number(point
 bool is_private(const Class* type) {
   const std::string_view name = type->name;
   if (name.starts_with("GSKVO") && type->ivars == nullptr) return true;
-  if (!name.starts_with("GS") && !name.starts_with("NSConcrete") && !name.starts_with("OFConcrete")) return false;
+  if (!protocol::objc::is_private_name(name)) return false;
   const link_map* map = Image::holding(type);
   const std::string_view library = map != nullptr ? Image(map).file_name() : "";
   return library.starts_with("libgnustep-base") || library.starts_with("libobjfw");

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/numbers.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -80,11 +81,11 @@ class BlockScan {
   void read_cell(NodeId node) {
     const trace::Block& block = heap_.blocks()[node];
     const std::optional<Cell> cell = heap_.read<Cell>(block.address);
-    if (!cells_.count(cell && cell->forwarding == block.address && cell->size == block.size)) return;
+    if (!cells_.count(cell && cell->forwarding == block.address && block_fits(block, cell->size))) return;
     set_count(node, cell->flags);
     heap_.explain(block.address, sizeof(Cell));
     const uint64_t slot = block.address + sizeof(Cell) + 2 * kWordSize;
-    if ((cell->flags & kHasHelpers) == 0 || slot + kWordSize != block.address + block.size) return;
+    if ((cell->flags & kHasHelpers) == 0 || slot + kWordSize != block.address + cell->size) return;
     const NodeId target = object_at(word_at(heap_, slot));
     if (target == kNoNode) return;
     const Strength strength = is_objfw_ ? Strength::kRaw : Strength::kUnowned;
@@ -95,12 +96,11 @@ class BlockScan {
   void read_literal(NodeId node) {
     const trace::Block& block = heap_.blocks()[node];
     const std::optional<Literal> literal = heap_.read<Literal>(block.address);
-    const bool fits = literal && literal->function == heap_.tag(node).handle &&
-                      word_at(heap_, literal->descriptor + kWordSize) == block.size;
-    if (!literals_.count(fits)) return;
+    const uint64_t size = literal ? word_at(heap_, literal->descriptor + kWordSize) : 0;
+    if (!literals_.count(literal && literal->function == heap_.tag(node).handle && block_fits(block, size))) return;
     set_count(node, literal->flags);
     const auto [entry, is_new] = captures_.try_emplace(literal->function);
-    if (is_new) entry->second = learn_captures(*literal, block.size, heap_.tag(node).type);
+    if (is_new) entry->second = learn_captures(*literal, size, heap_.tag(node).type);
     for (const auto& [offset, field, declared] : entry->second) {
       const uint64_t slot = block.address + offset, value = word_at(heap_, slot);
       const NodeId object = object_at(value);
@@ -147,6 +147,11 @@ class BlockScan {
   absl::flat_hash_map<uint64_t, std::vector<Slot>> captures_;  // by the block's function
 };
 
+void describe_variable(trace::Type& type) {
+  type.kind = "variable";
+  type.weaken_advice = "set the variable to nil when the block is done";
+}
+
 void describe_block(trace::Type& type, protocol::Word frame, std::span<symbols::ModuleFile* const> modules) {
   type.name = "block";
   type.kind = "closure";
@@ -165,10 +170,60 @@ void describe_block(trace::Type& type, protocol::Word frame, std::span<symbols::
   for (const trace::Field& field : type.fields) set_size(type, std::max(type.size, field.offset + field.size));
 }
 
+// The module that copies blocks to the heap, or null.
+const LoadedModule* runtime_of_blocks(const Heap& heap) {
+  for (const std::string_view name : {"libobjfwrt.", "libBlocksRuntime."}) {
+    if (const LoadedModule* module = module_named(heap, name)) return module;
+  }
+  return nullptr;
+}
+
+// Gives each walked block or __block variable the tag that a hook would have given it. A block's class is the
+// runtime's, and its descriptor has its size. A variable points at itself, and has its size too.
+void tag_walked_blocks(Heap& heap, const LoadedModule& runtime) {
+  const std::optional<symbols::Symbol> heap_class = runtime.file->find_symbol("_NSConcreteMallocBlock");
+  if (!heap_class) return;
+  std::vector<symbols::ModuleFile*> files(heap.catalog().modules.size());
+  for (const LoadedModule& module : heap.process().modules) files[module.id] = module.file;
+  absl::flat_hash_map<uint64_t, uint32_t> tags;  // by handle
+  const auto tag = [&](NodeId node, uint64_t handle, const auto& make_type) {
+    uint32_t& known = tags[handle];
+    if (known == 0) known = heap.add_tag({Runtime::kBlocks, handle, 0, make_type()});
+    heap.set_tag(node, known);
+  };
+  for (NodeId node = 0; node < heap.blocks().size(); node++) {
+    const trace::Block& block = heap.blocks()[node];
+    if (!is_walked(block) || heap.is_claimed(node)) continue;
+    const Literal literal = heap.read<Literal>(block.address).value_or(Literal{});
+    const Cell cell = heap.read<Cell>(block.address).value_or(Cell{});
+    const LoadedModule* home =
+        literal.isa == runtime.bias + heap_class->address ? heap.module_at(literal.function) : nullptr;
+    if (home != nullptr && block_fits(block, word_at(heap, literal.descriptor + kWordSize))) {
+      tag(node, literal.function, [&] {
+        const protocol::Word frame = protocol::make_frame(home->id, literal.function + 1 - home->bias);
+        const size_t known_types = heap.catalog().types.size();
+        const trace::TypeId id =
+            heap.catalog().intern_type("Blocks", fmt::format("{}{:x}", protocol::kUnnamedBlockPrefix, frame));
+        if (id >= known_types) describe_block(heap.catalog().edit_type(id), frame, files);
+        return id;
+      });
+    } else if (cell.isa == 0 && cell.forwarding == block.address && cell.size > sizeof cell &&
+               block_fits(block, cell.size) && (cell.flags & kCountMask) != 0) {
+      tag(node, protocol::kBlockVariableHandle, [&] {
+        const trace::TypeId id = heap.catalog().intern_type("Blocks", "__block variable");
+        describe_variable(heap.catalog().edit_type(id));
+        return id;
+      });
+    }
+  }
+}
+
 }  // namespace
 }  // namespace blocks
 
 void BlocksReader::read(Heap& heap) {
+  const LoadedModule* runtime = heap.has_walked_blocks() ? blocks::runtime_of_blocks(heap) : nullptr;
+  if (runtime != nullptr) blocks::tag_walked_blocks(heap, *runtime);
   const std::span<const ObjectTag> tags = heap.process().tags;
   if (std::none_of(tags.begin(), tags.end(), [](const ObjectTag& tag) { return tag.runtime == Runtime::kBlocks; })) {
     return;
@@ -176,7 +231,9 @@ void BlocksReader::read(Heap& heap) {
   std::optional<blocks::BlockScan> scan;
   for (NodeId node = 0; node < heap.blocks().size(); node++) {
     if (heap.tag(node).runtime != Runtime::kBlocks || heap.tag(node).type == 0 || !heap.claim(node)) continue;
-    if (!scan) scan.emplace(heap, objc_, allocating_module(heap.catalog(), heap.blocks()[node]));
+    if (!scan)
+      scan.emplace(heap, objc_,
+                   runtime != nullptr ? runtime->id : allocating_module(heap.catalog(), heap.blocks()[node]));
     scan->read(node);
   }
   if (scan) scan->report_unknown_layouts();
@@ -193,9 +250,8 @@ void BlocksReader::type_stacks(trace::Catalog& catalog, std::span<const trace::S
     protocol::Word frame = 0;
     if (type.name.starts_with(kPrefix) && absl::SimpleHexAtoi(type.name.substr(kPrefix.size()), &frame)) {
       blocks::describe_block(type, frame, modules);
-    } else {
-      type.kind = "variable";
-      type.weaken_advice = "set the variable to nil when the block is done";
+    } else if (type.role != trace::TypeRole::kClosure) {
+      blocks::describe_variable(type);
     }
   }
 }

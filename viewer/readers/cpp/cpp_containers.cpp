@@ -205,6 +205,10 @@ Die element_of(TypeTable& types, NativeType& type) {
   for (std::string_view parameter : {"_Val", "_Value", "_Tp"}) {
     if (Die element = type_argument(table, parameter); types.of(element).size != 0) return element;
   }
+  // GCC may leave out the arguments of both the table and the allocator.
+  for (const Die& child : type.die.children()) {
+    if (child.tag() == DW_TAG_typedef && child.name() == "value_type" && types.of(child).size != 0) return child;
+  }
   const std::vector<Die> arguments = type_arguments(type.die);
   return arguments.empty() ? Die() : first_type_argument(types.of(arguments.back()).die);
 }

@@ -48,7 +48,7 @@ ShapePointer make_variant_shape(TypeTable& types, NativeType& type) {
 
 void read_boxed(Walk& walk, const Place& slot, NativeType& value) {
   NodeId box = walk.block_starting_at(walk.word(slot.address));
-  if (box == kNoNode || walk.block(box).size != value.size) return walk.link_raw(slot);
+  if (box == kNoNode || !block_fits(walk.block(box), value.size)) return walk.link_raw(slot);
   walk.link(slot, slot.address, box, Strength::kStrong);
   walk.adopt({box, walk.types().id(value), &value, walk.block(box).address}, slot.trust);
 }
@@ -127,7 +127,7 @@ class VirtualFunctionShape : public Shape {
     if (holder == place.address) {
       read_inline(walk, inside(place, offset), value);
       walk.mark_unused(place.trust, {place.address + type->size, slot.address + kWordSize});
-    } else if (box != kNoNode && walk.block(box).size == type->size) {
+    } else if (box != kNoNode && block_fits(walk.block(box), type->size)) {
       walk.link(place, slot.address, box, Strength::kStrong);
       walk.adopt({box, walk.types().id(value), &value, holder + offset}, place.trust);
     }

@@ -38,10 +38,10 @@ NodeId ContainerShape::Nodes::block_of(uint64_t address) const {
   if (node == kNoNode || walk_.heap().is_claimed(node)) return kNoNode;
   // libc++ may put a small value into the padding of the links; a hash may follow the value.
   NativeType& element = shape_.element(walk_);
-  uint64_t size = walk_.block(node).size;
+  const trace::Block& block = walk_.block(node);
   uint64_t expected = value_offset_ + element.size;
-  bool fits = size + kWordSize >= expected && size <= expected + 2 * kWordSize + walk_.types().alignment(element);
-  return fits ? node : kNoNode;
+  const uint64_t largest = expected + 2 * kWordSize + walk_.types().alignment(element);
+  return block.size + kWordSize >= expected && least_size(block) <= largest ? node : kNoNode;
 }
 
 bool ContainerShape::Nodes::add(uint64_t address) {

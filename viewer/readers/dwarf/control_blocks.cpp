@@ -18,6 +18,17 @@ std::optional<Counted> read_counts(Walk& walk, uint64_t address, bool is_libcxx)
       .control = address, .strong = static_cast<uint32_t>(strong), .weak = static_cast<uint32_t>(weak - (strong > 0))};
 }
 
+// The object's address ends a control block with a deleter. Where a walked block ends is known only roughly, and what
+// lies beyond the end is stale, so the first word that can be the last is taken.
+uint64_t last_pointer_offset(Walk& walk, NodeId node) {
+  const trace::Block& block = walk.block(node);
+  for (uint64_t offset = header_size(false); is_walked(block) && offset + kWordSize < block.size; offset += kWordSize) {
+    if (block_fits(block, offset + kWordSize) && walk.block_starting_at(walk.word(block.address + offset)) != kNoNode)
+      return offset;
+  }
+  return block.size - kWordSize;
+}
+
 // The name of the second template argument: the deleter, in the classes that have one.
 std::string_view after_first_argument(std::string_view name) {
   std::string_view first = names::first_argument(name);
@@ -106,7 +117,7 @@ void ControlBlocks::adopt_separate_object(Class& control, Counted& counted) {
   Heap& heap = walk_.heap();
   const ControlLayout& layout = *control.layout;
   NodeId control_node = counted.node;
-  uint64_t slot = counted.control + (layout.offset != 0 ? layout.offset : walk_.block(control_node).size - kWordSize);
+  uint64_t slot = counted.control + (layout.offset != 0 ? layout.offset : last_pointer_offset(walk_, control_node));
   uint64_t address = walk_.word(slot);
 
   Contents object = control.is_array && layout.object ? walk_.array_at(address, *layout.object)
@@ -145,15 +156,17 @@ const Counted* ControlBlocks::find(uint64_t address) {
   bool fills_block = layout.kind == ControlKind::kArray
                          ? layout.object && elements <= block.size &&
                                round_up(block.address + elements * layout.object->size, kWordSize) == address
-                         : address == block.address && (layout.type ? layout.type->size == block.size
+                         : address == block.address && (layout.type ? block_fits(block, layout.type->size)
                                                                     : block.size >= header_size(layout.is_libcxx));
   std::optional<Counted> counted = fills_block ? read_counts(walk_, address, layout.is_libcxx) : std::nullopt;
   if (!counted) return nullptr;
+  // A new block may start with what a freed control block left there.
+  if (is_walked(block) && counted->strong == 0 && counted->weak == 0) return nullptr;
   counted->node = node;
 
   NativeType* living = counted->strong > 0 ? layout.object : nullptr;
   if (layout.kind == ControlKind::kInPlace) {
-    walk_.adopt({node, object_id(control), living, address + layout.offset}, Trust::kCertain);
+    walk_.adopt({node, object_id(control), living, address + layout.offset, std::nullopt, true}, Trust::kCertain);
   } else if (layout.kind == ControlKind::kArray) {
     walk_.adopt({node, walk_.types().array_id(*layout.object), living, block.address, elements}, Trust::kCertain);
   } else {

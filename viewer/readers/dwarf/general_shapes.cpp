@@ -11,6 +11,14 @@ Strength strongest(Strength strength, const std::vector<Part>& parts) {
   return strength;
 }
 
+Evidence weigh_parts(Walk& walk, uint64_t address, const std::vector<Part>& parts) {
+  Evidence sum = 0;
+  for (const Part& part : parts) {
+    if (sum >= 0 && part.trust != Trust::kGuess) sum += part.shape->weigh(walk, address + part.offset);
+  }
+  return sum;
+}
+
 class PointerShape : public Shape {
  public:
   explicit PointerShape(const Die& pointee) : Shape(Strength::kRaw), pointee_(pointee) {}
@@ -76,6 +84,10 @@ class RecordShape : public Shape {
     });
   }
 
+  Evidence weigh(Walk& walk, uint64_t address) const override {
+    return weigh_parts(walk, address, subobjects_[0].parts);
+  }
+
  private:
   std::vector<Subobject> subobjects_;
 };
@@ -91,18 +103,28 @@ class ChoiceShape : public Shape {
       : Shape(strength), tag_(tag), cases_(std::move(cases)) {}
 
   void read(Walk& walk, const Place& place) const override {
-    uint64_t tag = walk.number(place.address + tag_.begin, tag_.size());
-    auto chosen =
-        std::find_if(cases_.begin(), cases_.end(), [&](const Case& one) { return one.alternative.tag == tag; });
-    if (chosen == cases_.end())
-      chosen = std::find_if(cases_.begin(), cases_.end(), [](const Case& one) { return !one.alternative.tag; });
-    if (chosen == cases_.end()) return;
+    const Case* chosen = case_at(walk, place.address);
+    if (!chosen) return;
     for (const Part& part : chosen->alternative.parts) walk.read(place, part);
     for (Range range : chosen->unused)
       walk.mark_unused(place.trust, {place.address + range.begin, place.address + range.end});
   }
 
+  Evidence weigh(Walk& walk, uint64_t address) const override {
+    const Case* chosen = case_at(walk, address);
+    return chosen ? weigh_parts(walk, address, chosen->alternative.parts) : kContradiction;
+  }
+
  private:
+  const Case* case_at(Walk& walk, uint64_t address) const {
+    uint64_t tag = walk.number(address + tag_.begin, tag_.size());
+    auto chosen =
+        std::find_if(cases_.begin(), cases_.end(), [&](const Case& one) { return one.alternative.tag == tag; });
+    if (chosen == cases_.end())
+      chosen = std::find_if(cases_.begin(), cases_.end(), [](const Case& one) { return !one.alternative.tag; });
+    return chosen != cases_.end() ? &*chosen : nullptr;
+  }
+
   Range tag_;
   std::vector<Case> cases_;
 };

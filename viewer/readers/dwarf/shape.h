@@ -36,6 +36,10 @@ struct Place {
   Trust trust = Trust::kCertain;
 };
 
+// How many of a value's owning pointers lead to blocks that bear its type out. It is negative if one does not.
+using Evidence = int64_t;
+inline constexpr Evidence kContradiction = INT32_MIN;
+
 // Finds the references in a value of one type. A type without references has no shape.
 class Shape {
  public:
@@ -48,6 +52,11 @@ class Shape {
 
   // False if the bytes cannot be such a value.
   virtual bool is_plausible(Walk& /*walk*/, uint64_t /*address*/) const { return true; }
+
+  // A stricter test, for a block that nothing gives a type. It changes nothing.
+  virtual Evidence weigh(Walk& walk, uint64_t address) const {
+    return is_plausible(walk, address) ? 0 : kContradiction;
+  }
 
   Strength strength() const { return strength_; }  // of its strongest reference
 

@@ -13,7 +13,8 @@ constexpr uint64_t kSmallestSlab = 1024;
 // No object contains another of its own class, and hardly any is exactly so many pages long.
 bool Slabs::is_more_than_one_object(const trace::Block& block) const {
   if (block.size < kSmallestSlab) return false;
-  if (block.size % kPageSize == 0) return true;
+  const uint64_t pages = round_down(block.size, kPageSize);
+  if (pages != 0 && block_fits(block, pages)) return true;
   std::array<uint64_t, kPageSize / kWordSize> buffer;
   const std::span<uint64_t> words = std::span(buffer).first(std::min(block.size, kPageSize) / kWordSize);
   return heap_.read(block.address, std::as_writable_bytes(words)) &&

@@ -4,6 +4,9 @@
 
 namespace heapscope::readers::native {
 
+// An allocator seldom adds this much to a small block. Where it seems to have, the block may hold something else.
+constexpr uint64_t kUsualRounding = 16;
+
 Walk::Walk(Heap& heap, TypeTable& types, FieldPaths& paths, const StackTypes& stacks)
     : heap_(heap),
       types_(types),
@@ -33,7 +36,7 @@ uint64_t Walk::keep_value(std::span<const std::byte> bytes, uint64_t size) {
 
 NodeId Walk::unclaimed_block(uint64_t address, uint64_t size) const {
   NodeId node = block_starting_at(address);
-  return node != kNoNode && block(node).size == size && !heap_.is_claimed(node) ? node : kNoNode;
+  return node != kNoNode && block_fits(block(node), size) && !heap_.is_claimed(node) ? node : kNoNode;
 }
 
 Contents Walk::object_in(NodeId node, uint64_t address, NativeType* declared) {
@@ -46,11 +49,11 @@ Contents Walk::object_in(NodeId node, uint64_t address, NativeType* declared) {
     if (vtable->base_offset != 0) vtable = vtables_.of_object(target.address);
     if (!vtable) return {};
     NativeType* type = vtables_.type(*vtable);
-    if (type ? type->size != target.size : slabs_.is_more_than_one_object(target)) return {};
-    return {node, vtables_.id(*vtable), type, target.address};
+    if (type ? !block_fits(target, type->size) : slabs_.is_more_than_one_object(target)) return {};
+    return {node, vtables_.id(*vtable), type, target.address, std::nullopt, true};
   }
   if (!declared || declared->size == 0 || declared->has_vtable || address != target.address) return {};
-  bool fits = declared->size == target.size || (declared->has_flexible_end && declared->size < target.size);
+  bool fits = block_fits(target, declared->size) || (declared->has_flexible_end && declared->size < target.size);
   return fits ? Contents{node, types_.id(*declared), declared, address} : Contents{};
 }
 
@@ -59,9 +62,11 @@ Contents Walk::array_at(uint64_t address, NativeType& element) {
   NodeId node = heap_.block_at(address);
   if (node == kNoNode || element.size == 0) return {};
   uint64_t header = address - block(node).address;
-  if (header > block(node).size || (block(node).size - header) % element.size != 0) return {};
-  uint64_t count = (block(node).size - header) / element.size;
-  if (header != 0 && (header != std::max(kWordSize, types_.alignment(element)) || word(address - kWordSize) != count))
+  if (header > block(node).size || (header != 0 && header != std::max(kWordSize, types_.alignment(element)))) return {};
+  const uint64_t room = (block(node).size - header) / element.size;
+  const uint64_t count = header != 0 ? word(address - kWordSize) : room;
+  if (count > room || (header == 0 && count == 0 && is_walked(block(node))) ||
+      !block_fits(block(node), header + count * element.size))
     return {};
   return {node, types_.array_id(element), &element, address, count};
 }
@@ -74,6 +79,8 @@ bool Walk::claim(const Contents& contents) {
 
 void Walk::read_later(const Contents& contents, Trust trust) {
   if (!contents.type) return;
+  // Values of many sizes fit a walked block, so a pointer that dangles is seldom found out.
+  if (is_walked(block(contents.block)) && !contents.is_told) trust = std::max(trust, Trust::kLikely);
   Place place{contents.block, contents.address, 0, trust};
   contents.count ? read_elements_later(place, *contents.type, *contents.count) : read_later(place, *contents.type);
 }
@@ -94,17 +101,24 @@ bool Walk::is_plausible(const Contents& contents) {
   return true;
 }
 
+bool Walk::has_room_for_two(const Contents& object) const {
+  return !object.is_told && !object.type->has_flexible_end && block(object.block).size >= 2 * object.type->size;
+}
+
 // A raw pointer may dangle, and in C it often points at the header of something larger. So the block must have the
 // type's size; taking it for an array is the last resort.
 void Walk::adopt_pointee(const Job& job) {
   NodeId node = job.place.owner;
   if (heap_.is_claimed(node)) return;
   Contents object = object_in(node, job.place.address, job.type);
-  if (!object || !is_plausible(object)) {
+  if (!object || has_room_for_two(object) || !is_plausible(object)) {
     slabs_.note_pointer(node, job.place.address, *job.type);
     return arrays_.push(job, true);
   }
-  adopt(object, stack_type(node).kind == StackType::Kind::kArray ? Trust::kGuess : job.place.trust);
+  const bool is_doubtful = stack_type(node).kind == StackType::Kind::kArray ||
+                           (!object.is_told && !object.type->has_flexible_end && is_walked(block(node)) &&
+                            block(node).size - object.type->size >= kUsualRounding);
+  adopt(object, is_doubtful ? Trust::kGuess : job.place.trust);
 }
 
 void Walk::adopt_pointee_array(const Job& job) {

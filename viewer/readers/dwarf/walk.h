@@ -26,6 +26,7 @@ struct Contents {
   NativeType* type = nullptr;     // null if only its name is known
   uint64_t address = 0;           // of the object or the first element
   std::optional<uint64_t> count;  // set for an array
+  bool is_told = false;           // by a vtable, and not only by a pointer's type and the block's size
 
   explicit operator bool() const { return block != trace::kNoNode; }
 };
@@ -55,8 +56,10 @@ class Walk {
 
   const trace::Block& block(NodeId node) const { return heap_.blocks()[node]; }
   const StackType& stack_type(NodeId node) const { return stacks_.of(block(node).stack); }
-  NodeId block_starting_at(uint64_t address) const { return readers::block_starting_at(heap_, address); }
-  NodeId unclaimed_block(uint64_t address, uint64_t size) const;  // that has exactly this place and size
+  NodeId block_starting_at(uint64_t address, uint64_t least_size = 0) const {
+    return readers::block_starting_at(heap_, address, least_size);
+  }
+  NodeId unclaimed_block(uint64_t address, uint64_t size) const;  // that starts here, and that the size fits
 
   // The block that a pointer's target fills, by its vtable if it has one. `declared` may be null.
   Contents object_at(uint64_t address, NativeType* declared) {
@@ -110,6 +113,7 @@ class Walk {
   void adopt_pointee(const Job& job);
   void adopt_pointee_array(const Job& job);
   bool is_plausible(const Contents& contents);
+  bool has_room_for_two(const Contents& object) const;
   bool take_ownership_for_local(NodeId block);
 
   Heap& heap_;

@@ -19,7 +19,7 @@ class DistanceScan {
 
   void read(NodeId node) {
     const trace::Block& block = heap_.blocks()[node];
-    if (block.size != kRecordSize || allocating_module(heap_.catalog(), block) != library_) return;
+    if (!block_fits(block, kRecordSize) || !may_be_librarys(block)) return;
     const uint64_t length = half_word_at(heap_, block.address + 4);
     if (length == 0) return;
     const NodeId numbers = target_of(node, 2, length * sizeof(uint16_t));
@@ -32,13 +32,16 @@ class DistanceScan {
   }
 
  private:
+  // A mistake only keeps a block alive.
+  bool may_be_librarys(const trace::Block& block) const {
+    return is_walked(block) || allocating_module(heap_.catalog(), block) == library_;
+  }
+
   // The library's block, of at least this size, at the distance that a word of `from` has.
   NodeId target_of(NodeId from, uint64_t index, uint64_t size) {
     const uint64_t base = heap_.blocks()[from].address;
     const NodeId node = block_starting_at(heap_, base + word_at(heap_, base + index * kWordSize), size);
-    const bool fits =
-        node != kNoNode && node != from && allocating_module(heap_.catalog(), heap_.blocks()[node]) == library_;
-    return fits ? node : kNoNode;
+    return node != kNoNode && node != from && may_be_librarys(heap_.blocks()[node]) ? node : kNoNode;
   }
 
   void link(NodeId from, uint64_t index, NodeId to) {

@@ -89,6 +89,7 @@ std::string Glib::public_quark_name(uint32_t quark) {
 Glib::Maker Glib::maker_of(NodeId block) {
   static constexpr std::string_view kAllocators[] = {"g_malloc", "g_realloc", "g_try_",
                                                      "g_slice_", "g_memdup",  "g_aligned_"};
+  if (is_walked(heap_.blocks()[block])) return Maker::kUnknown;
   const trace::Catalog& catalog = heap_.catalog();
   const auto [entry, is_new] = makers_.try_emplace(heap_.blocks()[block].stack, Maker::kOther);
   Maker& maker = entry->second;

@@ -30,7 +30,18 @@ class Glib {
   const std::vector<uint64_t>& gobject_pointers() const { return gobject_pointers_; }
 
   // kCaller is any code outside libglib that uses its allocator. kGlib is libglib itself.
-  enum class Maker : uint8_t { kOther, kCaller, kGlib, kInstance, kHashTable, kList, kSinglyLinkedList, kSequence };
+  // kUnknown may be any of them: a walked block has only its contents to go by.
+  enum class Maker : uint8_t {
+    kUnknown,
+    kOther,
+    kCaller,
+    kGlib,
+    kInstance,
+    kHashTable,
+    kList,
+    kSinglyLinkedList,
+    kSequence
+  };
   Maker maker_of(NodeId block);  // by its stack
 
  private:

@@ -15,7 +15,8 @@ Instances find_instances(Heap& heap, Glib& glib, Types& types) {
   LayoutCheck check("GObject's types", "its objects have no fields and no counts");
   for (NodeId node = 0; node < heap.blocks().size(); node++) {
     const trace::Block& block = heap.blocks()[node];
-    const InstanceType* type = glib.maker_of(node) == Glib::Maker::kInstance ? types.of_block(block) : nullptr;
+    const InstanceType* type =
+        is_walked(block) || glib.maker_of(node) == Glib::Maker::kInstance ? types.of_block(block) : nullptr;
     if (heap.tag(node).runtime == Runtime::kGObject) check.count(type != nullptr);
     if (type == nullptr || !heap.claim(node)) continue;
     heap.set_type(node, type->id);
@@ -56,7 +57,8 @@ void set_old_quark_arrays_apart(Heap& heap, Glib& glib) {
   constexpr uint64_t kGrowth = 2048 * kWordSize;
   for (NodeId node = 0; node < heap.blocks().size(); node++) {
     const trace::Block& block = heap.blocks()[node];
-    if (block.size == 0 || block.size % kGrowth != 0 || glib.maker_of(node) != Glib::Maker::kGlib) continue;
+    if (block.size < kGrowth || !block_fits(block, round_down(block.size, kGrowth))) continue;
+    if (!is_walked(block) && glib.maker_of(node) != Glib::Maker::kGlib) continue;
     const std::string first = heap.read_string(word_at(heap, block.address + kWordSize));
     if (word_at(heap, block.address) == 0 && !first.empty() && first == glib.quark_text(1))
       heap.set_runtime_owned(node);

@@ -31,9 +31,10 @@ std::optional<Range> entries_of_record(Heap& heap, const trace::Block& record, u
   const bool starts_with_object = word_at(heap, record.address) == object;
   const uint64_t count = half_word_at(heap, record.address + (starts_with_object ? kWordSize : 0));
   const uint64_t capacity = half_word_at(heap, record.address + 4);
-  const bool has_capacity = count <= capacity && record.size == kLongHead + capacity * entry_size;
+  const bool has_capacity = count <= capacity && block_fits(record, kLongHead + capacity * entry_size);
   const uint64_t head = starts_with_object || has_capacity ? kLongHead : kWordSize;
-  if (head + count * entry_size > record.size || (record.size - head) % entry_size != 0) return std::nullopt;
+  if (head + count * entry_size > record.size || !block_fits(record, head + round_down(record.size - head, entry_size)))
+    return std::nullopt;
   if (head == kWordSize && (count == 0 || entry_size == kWordSize)) return std::nullopt;
   return Range{record.address + head, record.address + head + count * entry_size};
 }
@@ -104,7 +105,8 @@ Range ObjectData::own_list(const Instance& object, uint64_t list) {
   heap_.explain(used_end, end - used_end);
 
   // From GLib 2.84 on, a long list ends with a hash table that points back at its entries.
-  const NodeId index = end + kWordSize == block_end ? block_starting_at(heap_, word_at(heap_, end)) : kNoNode;
+  const NodeId index =
+      block_fits(block, end + kWordSize - list) ? block_starting_at(heap_, word_at(heap_, end)) : kNoNode;
   if (containers_.take_hash_table(index)) heap_.add_edge(node, end, index, 0, Strength::kStrong);
   return {first, used_end};
 }
@@ -153,6 +155,10 @@ uint32_t ObjectData::read_weak_locations(const Instance& object, uint64_t record
       if ((word_at(heap_, location) & ~uint64_t{1}) == object.address) {
         count += weak_slots_.try_emplace(location, WeakSlot{&object}).second;
         heap_.explain(slot, kWordSize);
+      } else if (is_walked(block) && slot > block.address) {
+        // A list's link, or the address of the array, is the second word. What follows may be stale.
+        if (slot == block.address + kWordSize) pending.push_back(block_starting_at(heap_, location));
+        break;
       } else {
         pending.push_back(block_starting_at(heap_, location));
       }

@@ -33,6 +33,7 @@ struct Closure {
   uint32_t ref_count() const { return bits & 0x7fff; }
   uint32_t guards() const { return (bits >> 16 & 1) * 2; }
   uint32_t finalisers() const { return bits >> 17 & 3; }
+  uint32_t notifier_count() const { return guards() + finalisers() + (bits >> 19 & 0xff); }
 };
 
 class SignalScan {
@@ -113,7 +114,8 @@ class SignalScan {
     // The data is owned only if a finaliser will be called for it. The notifiers repeat it, and the instance.
     Strength strength = data_.is_watched(address, closure->data) ? Strength::kWeak : Strength::kUnowned;
     const NodeId notifiers = block_starting_at(heap_, closure->notifiers);
-    const uint64_t count = notifiers != kNoNode ? heap_.blocks()[notifiers].size / Closure::kNotifierSize : 0;
+    uint64_t count = notifiers != kNoNode ? heap_.blocks()[notifiers].size / Closure::kNotifierSize : 0;
+    if (count > 0 && is_walked(heap_.blocks()[notifiers])) count = std::min<uint64_t>(count, closure->notifier_count());
     own_storage(heap_, node, address + offsetof(Closure, notifiers), notifiers, storage_);
     for (uint64_t index = 0; index < count; index++) {
       const uint64_t slot = closure->notifiers + index * Closure::kNotifierSize, argument = word_at(heap_, slot);

@@ -21,7 +21,7 @@ struct NodeTail {
 constexpr uint64_t kTailOffsets[] = {32, 24};  // the second from 2.84 on
 
 // Within a node's data.
-constexpr uint64_t kClassInitOffset = 32, kSizesOffset = 64;
+constexpr uint64_t kClassInitOffset = 32, kClassOffset = 56, kSizesOffset = 64;
 
 InstanceType base_object() {
   return {.name = "GObject",
@@ -140,11 +140,30 @@ void Types::mark_weak(const InstanceType& type, uint64_t offset) {
   }
 }
 
+// An instance points at its class, the class at its type's node, and the node's data back at the class.
+bool Types::looks_like_instance(uint64_t address) {
+  const uint64_t type_class = word_at(heap_, address);
+  if (block_starting_at(heap_, type_class, kWordSize) == trace::kNoNode) return false;
+  const uint64_t gtype = word_at(heap_, type_class);
+  // GObject itself has no node at that address. Its class has a list and then its methods.
+  if (gtype == kObjectType) return heap_.module_at(word_at(heap_, type_class + 2 * kWordSize)) != nullptr;
+  return heap_.block_at(gtype) != trace::kNoNode && std::ranges::any_of(kTailOffsets, [&](uint64_t offset) {
+           return word_at(heap_, word_at(heap_, gtype + offset) + kClassOffset) == type_class;
+         });
+}
+
 const InstanceType* Types::of_block(const trace::Block& block) {
+  constexpr uint64_t kLargestInstance = 2 << 16;  // both of its sizes have 16 bits
+  if (least_size(block) > kLargestInstance) return nullptr;
   for (uint64_t offset = 0; offset + kWordSize <= block.size; offset += kStructAlignment) {
+    if (is_walked(block) && !looks_like_instance(block.address + offset)) continue;
     const uint64_t gtype = word_at(heap_, word_at(heap_, block.address + offset));
     const InstanceType* type = gtype != 0 && gtype % 4 == 0 ? find(gtype) : nullptr;
-    if (type != nullptr && type->private_size == offset && offset + type->instance_size == block.size) return type;
+    if (type == nullptr || type->private_size != offset || !block_fits(block, offset + type->instance_size)) continue;
+    // A cell of a list may start with a class too, but goes on with an address.
+    constexpr uint32_t kHighestCount = 1 << 24;
+    const uint32_t count = half_word_at(heap_, block.address + offset + kWordSize);
+    if (!is_walked(block) || !type->is_object || (count > 0 && count < kHighestCount)) return type;
   }
   return nullptr;
 }

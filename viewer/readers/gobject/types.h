@@ -46,6 +46,7 @@ class Types {
   void mark_weak(const InstanceType& type, uint64_t offset);
 
  private:
+  bool looks_like_instance(uint64_t address);
   std::optional<InstanceType> read_node(uint64_t node, int depth);
   void add_fields(InstanceType& type, const LoadedModule* module, const std::string& struct_name, Range part,
                   uint64_t struct_offset);

@@ -11,8 +11,10 @@ namespace {
 using trace::kNoNode;
 using trace::Strength;
 
-// Whether one of the calls that made the object is followed at once by a store to the global.
+// Whether one of the calls that made the object is followed at once by a store to the global. Without a stack, it may
+// be.
 bool receives_new_object(Heap& heap, const WeakGlobal& global) {
+  if (is_walked(heap.blocks()[global.target])) return true;
   const trace::Catalog& catalog = heap.catalog();
   const LoadedModule& module = *heap.module_at(global.slot);
   for (trace::StackId stack = heap.blocks()[global.target].stack; stack != 0; stack = catalog.stacks[stack].caller) {

@@ -6,6 +6,7 @@
 #include "readers/dwarf/standard_library.h"
 #include "readers/dwarf/walk.h"
 #include "readers/native/frames.h"
+#include "readers/rust/orphans.h"
 #include "readers/rust/rust_pointers.h"
 #include "symbols/debug_info.h"
 
@@ -145,7 +146,9 @@ void NativeReader::read(Heap& heap) {
 }
 
 void NativeReader::review(Heap& /*heap*/, ScannedEdges& scanned) {
-  if (state_->walk) state_->walk->ledger().settle(scanned);
+  if (!state_->walk) return;
+  native::adopt_rust_orphans(*state_->walk, scanned);
+  state_->walk->ledger().settle(scanned);
   state_->walk.reset();
 }
 

@@ -4,6 +4,7 @@
 #include "readers/objc/collections.h"
 #include "readers/objc/objfw_tables.h"
 #include "readers/objc/start_up.h"
+#include "readers/objc/walked_instances.h"
 
 namespace heapscope::readers {
 namespace objc {
@@ -39,6 +40,7 @@ void ObjcReader::read(Heap& heap) {
   if (runtime == nullptr) return;
 
   objc::Classes classes(heap);
+  if (heap.has_walked_blocks()) objc::tag_walked_instances(heap, classes);
   LayoutCheck class_check("Objective-C's classes", "their objects have no fields and no counts");
   // Also the classes that have no instance left.
   for (const ObjectTag& tag : heap.process().tags) {

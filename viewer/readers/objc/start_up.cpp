@@ -53,6 +53,12 @@ bool is_start_up(const trace::Catalog& catalog, trace::StackId stack, trace::Mod
   return false;
 }
 
+bool may_be_from_start_up(Heap& heap, Classes& classes, NodeId node) {
+  if (!is_walked(heap.blocks()[node])) return false;
+  const Class* type = classes.of_block(node);
+  return type != nullptr ? type->is_library : !heap.is_claimed(node);
+}
+
 // GCC's runtime frees the nodes of its tree of classes and abandons the list cells {head, tail} that point at them.
 // Whatever the program later gets at such an address is not held by the cell.
 void forget_dangling_heads(Heap& heap, const absl::flat_hash_map<trace::StackId, bool>& is_start_up_stack) {
@@ -80,7 +86,12 @@ void set_start_up_blocks_apart(Heap& heap, Classes& classes, const LoadedModule&
   for (NodeId node = 0; node < heap.blocks().size(); node++) {
     const auto [entry, is_new] = known.try_emplace(heap.blocks()[node].stack);
     if (is_new) entry->second = is_start_up(heap.catalog(), entry->first, runtime.id, is_library, services);
-    if (entry->second) heap.set_runtime_owned(node);
+    if (entry->second || may_be_from_start_up(heap, classes, node)) heap.set_runtime_owned(node);
+  }
+  if (heap.has_walked_blocks()) {
+    heap.note(
+        "Objective-C's libraries lose blocks as they start, so of the blocks without a stack only the program's own "
+        "objects, and what they hold, can show as leaks");
   }
   forget_dangling_heads(heap, known);
 }

@@ -48,6 +48,16 @@ class VecShape : public ContainerShape {
     mark_spare(walk, place, {begin + (head + before_wrap) * stride, begin + capacity * stride});
   }
 
+  Evidence weigh(Walk& walk, uint64_t address) const override {
+    const uint64_t capacity = walk.word(address + capacity_), stride = element(walk).size;
+    if (stride == 0) return 0;
+    if (walk.word(address + length_) > capacity) return kContradiction;
+    if (capacity == 0)
+      return walk.word(address + pointer_) == walk.types().alignment(element(walk)) ? 1 : kContradiction;
+    const NodeId buffer = walk.block_starting_at(walk.word(address + pointer_), capacity);
+    return buffer != kNoNode && block_fits(walk.block(buffer), capacity * stride) ? 1 : kContradiction;
+  }
+
  private:
   uint64_t pointer_;
   uint64_t capacity_;

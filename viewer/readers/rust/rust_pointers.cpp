@@ -68,9 +68,16 @@ class BoxShape : public Shape {
 
   void read(Walk& walk, const Place& place) const override {
     Pointee::Value value = pointee_.value_at(walk, place.address, false);
-    if (!value.contents || walk.block(value.contents.block).size != value.size) return walk.link_raw(place);
+    if (!value.contents || !block_fits(walk.block(value.contents.block), value.size)) return walk.link_raw(place);
     walk.link(place, place.address, value.contents.block, Strength::kStrong);
     walk.adopt(value.contents, place.trust);
+  }
+
+  // A value without bytes has no block.
+  Evidence weigh(Walk& walk, uint64_t address) const override {
+    const Pointee::Value value = pointee_.value_at(walk, address, false);
+    if (!value.contents) return walk.word(address) - 1 < kPageSize ? 0 : kContradiction;
+    return value.size != 0 && block_fits(walk.block(value.contents.block), value.size) ? 1 : kContradiction;
   }
 
  private:
@@ -93,6 +100,14 @@ class CountedPointerShape : public Shape {
     counted ? walk.link_counted(slot, *counted, strength()) : walk.link_raw(slot);
   }
 
+  Evidence weigh(Walk& walk, uint64_t address) const override {
+    const bool is_weak = strength() == Strength::kWeak;
+    if (is_weak && walk.word(address + offset_) == UINT64_MAX) return 1;  // from Weak::new
+    const Pointee::Value value = pointee_.value_at(walk, address + offset_, true);
+    const std::optional<Counted> counted = rust_counts_of(walk, value.contents, value.size);
+    return counted && (is_weak ? counted->weak : counted->strong) > 0 ? 1 : kContradiction;
+  }
+
  private:
   uint64_t offset_;
   Pointee pointee_;
@@ -108,24 +123,29 @@ Pointee describe_pointee(TypeTable& types, const Die& pointer, const Die& sized,
 
 }  // namespace
 
-const Counted* adopt_rust_counted(Walk& walk, const Contents& value, uint64_t size) {
-  if (!value || walk.heap().is_claimed(value.block)) return nullptr;
+std::optional<Counted> rust_counts_of(Walk& walk, const Contents& value, uint64_t size) {
+  if (!value) return std::nullopt;
   const trace::Block& block = walk.block(value.block);
   uint64_t strong = walk.word(block.address);
   uint64_t weak = walk.word(block.address + kWordSize);
-  bool fills_block = round_up(value.address + size, kWordSize) == block.address + block.size;
-  if (!fills_block || strong > INT32_MAX || weak > INT32_MAX || weak == 0) return nullptr;
+  bool fills_block = block_fits(block, round_up(value.address + size, kWordSize) - block.address);
+  if (!fills_block || strong > INT32_MAX || weak > INT32_MAX || weak == 0) return std::nullopt;
+  return Counted{.control = block.address,
+                 .node = value.block,
+                 .strong = static_cast<uint32_t>(strong),
+                 .weak = static_cast<uint32_t>(weak - (strong > 0)),
+                 .is_rust = true};
+}
 
+const Counted* adopt_rust_counted(Walk& walk, const Contents& value, uint64_t size) {
+  const std::optional<Counted> counted = rust_counts_of(walk, value, size);
+  if (!counted || walk.heap().is_claimed(value.block)) return nullptr;
   Contents living = value;
-  if (strong == 0) living.type = nullptr;
+  if (counted->strong == 0) living.type = nullptr;
   walk.adopt(living, Trust::kCertain);
-  walk.types().set_header_size(value.id, value.address - block.address);
-  walk.ledger().add({.control = block.address,
-                     .node = value.block,
-                     .strong = static_cast<uint32_t>(strong),
-                     .weak = static_cast<uint32_t>(weak - (strong > 0)),
-                     .is_rust = true});
-  return walk.ledger().find(block.address);
+  walk.types().set_header_size(value.id, value.address - counted->control);
+  walk.ledger().add(*counted);
+  return walk.ledger().find(counted->control);
 }
 
 ShapePointer make_rust_pointer_shape(TypeTable& types, NativeType& type) {

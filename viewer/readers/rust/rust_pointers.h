@@ -4,6 +4,9 @@
 
 namespace heapscope::readers::native {
 
+// The counts before the value of an Rc or Arc, if the block can be one with a value of this size.
+std::optional<Counted> rust_counts_of(Walk& walk, const Contents& value, uint64_t size);
+
 // Enters the block of an Rc or Arc into the ledger. `value` is what follows the counts, `size` bytes of it.
 const Counted* adopt_rust_counted(Walk& walk, const Contents& value, uint64_t size);
 

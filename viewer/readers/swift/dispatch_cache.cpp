@@ -22,7 +22,8 @@ std::vector<uint64_t> cache_starting_at(Heap& heap, uint64_t address) {
   for (uint32_t left = half_word_at(heap, address + offsetof(CachedContinuation, length)); left > 0; --left) {
     const NodeId block = block_starting_at(heap, address);
     const auto entry = heap.read<CachedContinuation>(address);
-    if (block == trace::kNoNode || heap.blocks()[block].size != sizeof *entry || !entry || entry->length != left) break;
+    if (block == trace::kNoNode || !block_fits(heap.blocks()[block], sizeof *entry) || !entry || entry->length != left)
+      break;
     list.push_back(address);
     address = entry->next;
     if (left == 1 && address == 0) return list;
@@ -39,8 +40,14 @@ void explain_cached_continuations(Heap& heap) {
     for (uint64_t slot = ThreadRoots(heap, thread).storage().begin; slot != 0 && slot < thread.thread_pointer;
          slot += kWordSize) {
       const NodeId head = block_starting_at(heap, word_at(heap, slot));
-      if (head == trace::kNoNode || allocating_module(heap.catalog(), heap.blocks()[head]) != dispatch->id) continue;
-      for (const uint64_t entry : cache_starting_at(heap, heap.blocks()[head].address)) {
+      if (head == trace::kNoNode) continue;
+      const trace::Block& block = heap.blocks()[head];
+      // Without a stack, a list of one is too little to know it by.
+      if (is_walked(block) ? half_word_at(heap, block.address + offsetof(CachedContinuation, length)) < 2
+                           : allocating_module(heap.catalog(), block) != dispatch->id) {
+        continue;
+      }
+      for (const uint64_t entry : cache_starting_at(heap, block.address)) {
         heap.explain(entry + offsetof(CachedContinuation, stale), sizeof CachedContinuation::stale);
       }
     }

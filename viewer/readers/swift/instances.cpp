@@ -27,7 +27,8 @@ std::string property_name(const std::string& stored_name) {
 
 }  // namespace
 
-const Instance& Instances::of_object(uint64_t object, uint64_t size) {
+const Instance& Instances::of_object(const trace::Block& block) {
+  const uint64_t object = block.address;
   const uint64_t metadata = metadata_.word(object);
   if (const auto known = by_metadata_.find(metadata); known != by_metadata_.end()) return known->second;
 
@@ -47,8 +48,8 @@ const Instance& Instances::of_object(uint64_t object, uint64_t size) {
       return by_stored_types(1, [&] { return read_box(metadata_.word(object + abi::kHeaderSize), 4 * kWordSize); });
     case abi::MetadataKind::kContext: {
       const uint32_t bindings = metadata_.at<CaptureCounts>(metadata_.captures_of(metadata)).bindings;
-      if (bindings == 0) return by_metadata_[metadata] = read_context(object, size);
-      return by_stored_types(std::min(bindings, kMaxCaptures), [&] { return read_context(object, size); });
+      if (bindings == 0) return by_metadata_[metadata] = read_context(block);
+      return by_stored_types(std::min(bindings, kMaxCaptures), [&] { return read_context(block); });
     }
     default:
       return by_metadata_[metadata];
@@ -165,7 +166,8 @@ Bindings Instances::read_bindings(uint64_t object, uint64_t captures) {
 }
 
 // Nothing gives the captures' offsets, so they count only if they add up to the block.
-Instance Instances::read_context(uint64_t object, uint64_t size) {
+Instance Instances::read_context(const trace::Block& block) {
+  const uint64_t object = block.address;
   const uint64_t captures = metadata_.captures_of(metadata_.word(object));
   const auto counts = metadata_.at<CaptureCounts>(captures);
   const Bindings bindings = read_bindings(object, captures);
@@ -175,7 +177,7 @@ Instance Instances::read_context(uint64_t object, uint64_t size) {
     const Type* type = types_.of_mangled(metadata_.relative(captures + sizeof counts + 4 * i), bindings);
     context.fields.append(counts.captures > 1 ? fmt::format("#{}", i + 1) : "", layouts_.of(*type));
   }
-  const bool adds_up = context.fields.is_known() && context.fields.size == size;
+  const bool adds_up = context.fields.is_known() && block_fits(block, context.fields.size);
   return adds_up ? context : Instance{Instance::Kind::kContext};
 }
 

@@ -28,7 +28,7 @@ class Instances {
       : layouts_(layouts), types_(layouts.types()), images_(types_.images()), metadata_(images_.metadata()) {}
 
   // The same for every object with this metadata, except a generic closure's context and an error's box.
-  const Instance& of_object(uint64_t object, uint64_t size);
+  const Instance& of_object(const trace::Block& block);
   const Instance& of_class_metadata(uint64_t metadata);
 
   // For a class of which no object was made; its kind is unknown if any of its fields is.
@@ -38,7 +38,7 @@ class Instances {
   void add_own_fields(uint64_t metadata, bool are_inherited, Instance& instance);
   void recognise_storage(uint64_t metadata, Instance& instance);
   Instance read_box(uint64_t type_metadata, uint64_t header_size);
-  Instance read_context(uint64_t object, uint64_t size);
+  Instance read_context(const trace::Block& block);
   Bindings read_bindings(uint64_t object, uint64_t captures);
 
   Layouts& layouts_;

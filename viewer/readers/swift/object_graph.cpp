@@ -64,10 +64,12 @@ class ObjectGraph {
   void find_objects() {
     bool found_any = false;
     for (NodeId block = 0; block < facts_.size(); block++) {
-      const bool is_object = is_hooked_ ? heap_.tag(block).runtime == Runtime::kSwift : looks_like_object(block);
+      const bool is_unseen = is_walked(heap_.blocks()[block]);
+      const bool is_object =
+          is_hooked_ && !is_unseen ? heap_.tag(block).runtime == Runtime::kSwift : looks_like_object(block);
       if (!is_object || !heap_.claim(block)) continue;
       facts_[block] |= kObject;
-      found_any = true;
+      found_any |= !is_unseen;
     }
     const bool is_static = module_named(heap_, "libswiftCore.so") == nullptr;
     if (!is_hooked_ && found_any) {
@@ -79,7 +81,7 @@ class ObjectGraph {
     }
   }
 
-  // For a runtime without hooks. The runtime's own tables may start with metadata too, but go on with an address.
+  // For a block that no hook saw. The runtime's own tables may start with metadata too, but go on with an address.
   bool looks_like_object(NodeId block) const {
     const uint64_t object = address_of(block), size = heap_.blocks()[block].size;
     const uint64_t metadata = metadata_.word(object);
@@ -116,7 +118,7 @@ class ObjectGraph {
   // The fields of an object whose deinit has begun may dangle, so they are not followed as references.
   void add_fields(NodeId block) {
     const trace::Block& object = heap_.blocks()[block];
-    const Instance& instance = instances_.of_object(object.address, object.size);
+    const Instance& instance = instances_.of_object(object);
     if (instance.kind == Instance::Kind::kContext) {
       contexts_.emplace_back(block, &instance);
     } else {
