@@ -115,6 +115,30 @@ void check_lost(const Recording& recording, Values& values) {
          fmt::format("{} lost blocks from that site", blocks));
 }
 
+// Only their ages tell some lost loops from cycles.
+void check_any_lost(const Recording& recording, Values&) {
+  const Json leaks = recording.ask("leaks");
+  for (const Json& cycle : leaks.at("cycles")) demand(cycle.at("likely"), "reported as a certain retain cycle");
+  demand(leaks.at("leaked_count") > 0, "no leak");
+}
+
+Recording inspect_at_exit(const Scratch& scratch, const Arguments& command, Subject subject) {
+  static const Scratch shared;
+  static const std::string holder =
+      compile(shared, source_path("tests/cases/hold_at_exit.c"), "cc -shared -fPIC $SRC -o $OUT");
+  const Child child(command,
+                    {.folder = scratch.path(), .environment = {"LD_PRELOAD=" + holder, "G_SLICE=always-malloc"}});
+  child.wait_for_text("held at exit");
+  std::string target = std::to_string(child.pid());
+  if (subject == Subject::kCore) {
+    output_of({"gcore", "-o", scratch / "core", target});
+    target = scratch / ("core." + target);
+  }
+  Recording recording = {scratch / "inspected", heapscope({"inspect", target, "-o", scratch / "inspected", "--force"})};
+  demand(recording.outcome.status == 0, "inspect failed: " + recording.outcome.error);
+  return recording;
+}
+
 void check_cycle(const Recording& recording, Values& values) {
   const Json leaks = recording.ask("leaks");
   const Json& cycles = leaks.at("cycles");
@@ -231,6 +255,17 @@ void check_case_line(const Scratch& scratch, const std::string& program, const s
   if (options.empty() && check == "refcounts") options = {"--refcounts"};
   const Arguments command = words[0] == "-" ? Arguments{program} : Arguments{program, words[0]};
   kChecks.at(check)(record_unchanged(scratch, command, 0, options), values);
+}
+
+void check_inspected_case_line(const Scratch& scratch, const std::string& program, const std::string& line,
+                               Subject subject) {
+  static const std::map<std::string, void (*)(const Recording&, Values&)> kChecks = {
+      {"clean", check_clean}, {"lost", check_any_lost}, {"cycle", check_cycle}, {"why", check_why}};
+  const Arguments words = words_of(line);
+  Values values = values_of(words, 2);
+  if (!kChecks.contains(words.at(1)) || values.contains("option")) return;
+  const Arguments command = words[0] == "-" ? Arguments{program} : Arguments{program, words[0]};
+  kChecks.at(words[1])(inspect_at_exit(scratch, command, subject), values);
 }
 
 }  // namespace heapscope::test

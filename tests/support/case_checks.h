@@ -16,4 +16,10 @@ void check_sites(const Recording& recording, const std::vector<std::string>& exp
 
 void check_case_line(const Scratch& scratch, const std::string& program, const std::string& line);
 
+// The same for a run that is not recorded, and whose process or core file is inspected when it calls exit. Without
+// stacks, a `lost` line asks only for a leak, and a line that needs events asks for nothing.
+enum class Subject { kProcess, kCore };
+void check_inspected_case_line(const Scratch& scratch, const std::string& program, const std::string& line,
+                               Subject subject);
+
 }  // namespace heapscope::test

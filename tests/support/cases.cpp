@@ -92,6 +92,20 @@ void prepare_objective_c() {
   setenv("OBJFW_FLAGS", flags.c_str(), 1);
 }
 
+void check_inspected_case(const std::string& file, Subject subject) {
+  if (file.ends_with(".swift") && !have_tool("swiftc")) return;
+  if (file.ends_with(".rs") && !have_tool("rustc")) return;
+  const std::string source = source_path("tests/cases/" + file);
+  const std::vector<std::string> builds = header_lines(source, "build");
+  const Scratch scratch;
+  const std::string program = compile(scratch, source, builds.empty() ? usual_builds(source).front() : builds.front());
+  for (const std::string& line : header_lines(source, "case")) {
+    const std::string complaint = complaint_of([&] { check_inspected_case_line(scratch, program, line, subject); });
+    INFO(source << "\n" << line << "\n" << complaint);
+    CHECK(complaint.empty());
+  }
+}
+
 void check_cases(const std::string& kind, const std::string& suffix, const ProgramCheck& also) {
   const std::set<std::string> sources = case_sources(kind, suffix);
   REQUIRE(!sources.empty());

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "support/case_checks.h"
 #include "support/command.h"
 #include "support/scratch.h"
 
@@ -14,6 +15,9 @@ namespace heapscope::test {
 // `also` is a further check of a program with the argument of each of its `case` lines. It throws if that fails.
 using ProgramCheck = std::function<void(const Scratch& scratch, const Arguments& command)>;
 void check_cases(const std::string& kind, const std::string& suffix = "", const ProgramCheck& also = nullptr);
+
+// Builds one program of tests/cases in the first of its ways, and checks its `case` lines without a recording.
+void check_inspected_case(const std::string& file, Subject subject = Subject::kProcess);
 
 // Sets what the programs in Objective-C need in the environment.
 void prepare_objective_c();

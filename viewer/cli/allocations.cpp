@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/replay/event_need.h"
 #include "cli/range_options.h"
 #include "cli/trace_options.h"
 
@@ -18,6 +19,7 @@ constexpr std::pair<std::string_view, Order> kOrders[] = {{"bytes", Order::kByte
 
 int run_allocations(const Arguments& arguments) {
   const trace::Reader reader = open_trace(arguments);
+  analysis::require_events(reader, "listing allocations");
   analysis::AllocationQuery query = allocation_query(arguments, reader);
   if (arguments.has("--sort")) query.order = chosen(kOrders, arguments.text("--sort"));
   query.match = arguments.text("--match");

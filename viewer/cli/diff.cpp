@@ -1,5 +1,6 @@
 #include "output/diff.h"
 
+#include "analysis/replay/event_need.h"
 #include "cli/trace_options.h"
 #include "support/output_file.h"
 #include "web/report.h"
@@ -12,6 +13,7 @@ int run_diff(const Arguments& arguments) {
   const trace::Reader before = open_trace(arguments, "OLD");
   const trace::Reader after = open_trace(arguments, "NEW");
   if (arguments.has("--output")) {
+    for (const trace::Reader* reader : {&before, &after}) analysis::require_events(*reader, "a flame graph");
     OutputFile page = open_output(arguments.text("--output"), {before.path(), after.path()});
     page.write(web::comparison_page(before, after));
     page.commit();
@@ -22,6 +24,7 @@ int run_diff(const Arguments& arguments) {
   if (arguments.has("--json")) {
     output::JsonWriter json(stdout);
     json.begin_object().field("complete", before.incomplete_reason().empty() && after.incomplete_reason().empty());
+    json.field("of_snapshots", diff.is_of_snapshots);
     output::write_diff(json.field("estimated", estimated), diff, limit);
     json.end_object().finish();
   } else {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/graph/retention.h"
+#include "analysis/replay/event_need.h"
 #include "cli/range_options.h"
 #include "cli/snapshot_options.h"
 #include "cli/trace_options.h"
@@ -37,6 +38,7 @@ void refuse_idle_options(const Arguments& arguments, Format format) {
 }
 
 void export_allocations(const Arguments& arguments, const trace::Reader& reader, Format format, OutputFile& file) {
+  analysis::require_events(reader, "the format " + arguments.text("--format"));
   analysis::AllocationQuery query = allocation_query(arguments, reader);
   if (format != Format::kCsv) query.by = analysis::GroupBy::kStack;
   if (format == Format::kMassif) query.lifespan = analysis::Lifespan::kAtPeak;

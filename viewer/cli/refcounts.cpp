@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/graph/subjects.h"
+#include "analysis/replay/event_need.h"
 #include "cli/snapshot_options.h"
 #include "cli/trace_options.h"
 #include "support/error.h"
@@ -29,6 +30,7 @@ std::vector<bool> counted_types(const trace::Catalog& catalog, const std::string
 
 int run_refcounts(const Arguments& arguments) {
   const trace::Reader reader = open_trace(arguments);
+  analysis::require_events(reader, "following reference counts");
   analysis::require_every_block(reader, "following reference counts");
   if (reader.totals().count_events == 0 && reader.catalog().settings.refcounts.empty()) {
     throw Error("{} holds no retains or releases; record with --refcounts", reader.path());

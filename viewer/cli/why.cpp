@@ -41,7 +41,7 @@ int run_why(const Arguments& arguments) {
     }
     json.end_object().finish();
   } else if (subjects) {
-    print(output::why_text(reader, *subjects, limit));
+    print(output::why_text(reader, *subjects, limit) + output::size_notice(reader));
   } else {
     print(fmt::format("No {} was alive in a snapshot. 'heapscope record --snapshot peak' takes one near the peak.\n",
                       text.empty() ? "block" : printable(text)));

@@ -5,6 +5,7 @@
 #include "analysis/events/allocations.h"
 #include "output/findings.h"
 #include "output/links.h"
+#include "output/trace_facts.h"
 #include "output/writers/table.h"
 #include "support/units.h"
 
@@ -36,8 +37,8 @@ std::string census_text(const trace::Reader& reader, size_t snapshot, const std:
                {"Type, and what holds it", Table::kLeft}});
   for (const analysis::Population& population : first_rows(census, limit)) {
     // A container's storage has its type only where a snapshot found it.
-    const bool is_known_at_peak =
-        population.type != 0 && reader.catalog().types[population.type].role != trace::TypeRole::kStorage;
+    const bool is_known_at_peak = !has_walked_blocks(reader) && population.type != 0 &&
+                                  reader.catalog().types[population.type].role != trace::TypeRole::kStorage;
     table.add_row({is_known_at_peak ? format_count(population.count_at_peak) : "-", format_count(population.count),
                    format_size(population.bytes), size_or_dash(reader.catalog().types[population.type].size),
                    size_or_dash(population.padding), format_size(population.block_bytes / population.count),
@@ -48,9 +49,10 @@ std::string census_text(const trace::Reader& reader, size_t snapshot, const std:
       table.add_detail(fmt::format("  {} from {}", counted(holder.references, "reference"), type_text(holder.name)));
     }
   }
-  return fmt::format("{} {}; the peak is {}.\n\n{}{}", amount_text({count, bytes}), snapshot_text(reader, snapshot),
-                     format_size(reader.totals(reader.snapshots()[snapshot].process).peak_bytes), table.text(),
-                     census.size() > limit ? more_rows(census.size() - limit) + "\n" : "");
+  const uint64_t peak = reader.totals(reader.snapshots()[snapshot].process).peak_bytes;
+  return fmt::format("{} {}{}.\n{}\n{}{}", amount_text({count, bytes}), snapshot_text(reader, snapshot),
+                     has_walked_blocks(reader) ? "" : "; the peak is " + format_size(peak), size_notice(reader),
+                     table.text(), census.size() > limit ? more_rows(census.size() - limit) + "\n" : "");
 }
 
 void write_census(JsonWriter& json, const trace::Reader& reader, size_t snapshot,

@@ -48,9 +48,24 @@ std::string changed_rows_text(const std::vector<Comparison>& rows, const char* t
   return "\n" + table.text();
 }
 
+std::string changed_snapshots_text(const analysis::Diff& diff, size_t limit) {
+  Table table({{"Old"}, {"New"}, {"Change"}, {"Blocks"}, {"Type", Table::kLeft}});
+  const auto add = [&](const Comparison& row, const std::string& name) {
+    const analysis::Amount &before = row.before.persistent, &after = row.after.persistent;
+    table.add_row({format_size(before.bytes), format_size(after.bytes),
+                   format_size_change(change_between(before.bytes, after.bytes)),
+                   format_count_change(change_between(before.count, after.count)), name});
+  };
+  add(diff.total, "(all)");
+  for (const Comparison& row : first_rows(diff.types, limit)) add(row, names::short_type(row.name));
+  if (diff.types.size() > limit) table.add_row({"", "", "", "", more_rows(diff.types.size() - limit)});
+  return "The last snapshot of each trace, in block sizes.\n\n" + table.text();
+}
+
 }  // namespace
 
 std::string diff_text(const analysis::Diff& diff, size_t limit) {
+  if (diff.is_of_snapshots) return changed_snapshots_text(diff, limit);
   const std::string totals = changed_totals_text(diff.total);
   if (diff.types.empty() && diff.functions.empty()) return totals + "\nNo type or function changed.\n";
   const bool only_untyped = diff.types.size() == 1 && diff.types[0].name == analysis::kUnknownTypeName;

@@ -35,7 +35,9 @@ std::string cycle_phrase(const trace::Catalog& catalog, const analysis::CycleGro
   return fmt::format("{}: {} {}{}", kind, analysis::remedy_name(remedy), reference_text(catalog, link), target);
 }
 
-std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type) {
+std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type, uint64_t block_size) {
+  if (block_size != 0) return fmt::format("lost: blocks of {}", format_size(block_size));
+  if (stack == 0 && type != 0) return "lost: " + type_text(calls.catalog().types[type].name);
   const std::string name = type ? type_text(calls.catalog().types[type].name) + " " : "";
   return fmt::format("lost: {}from {}", name, site_text(calls, stack));
 }

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "analysis/stacks/calls.h"
 #include "analysis/graph/leaks.h"
+#include "analysis/stacks/calls.h"
 
 namespace heapscope::output {
 
@@ -11,6 +11,6 @@ namespace heapscope::output {
 std::string amount_text(const analysis::Amount& amount);  // "1.50 MB in 12 blocks"
 std::string leaks_phrase(const analysis::Leaks& leaks);   // "1.00 MB in 10 retain cycles"
 std::string cycle_phrase(const trace::Catalog& catalog, const analysis::CycleGroup& cycle);
-std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type);
+std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type, uint64_t block_size);
 
 }  // namespace heapscope::output

@@ -30,7 +30,7 @@ std::string owner_text(const analysis::Calls& calls, const analysis::OwnerGrowth
   if (!remarks.empty()) text += fmt::format(" ({})", fmt::join(remarks, ", "));
   text += fmt::format(" {} by {}", owner.net_bytes < 0 ? "shrank" : "grew", format_size(std::abs(owner.net_bytes)));
   if (owner.net_entries != 0) text += " in " + counted(std::abs(owner.net_entries), "entry", "entries");
-  return text + ", allocated in " + site_text(calls, owner.stack);
+  return text + origin_text(calls, ", allocated in ", owner.stack);
 }
 
 std::string generations_table(std::span<const Generation> generations) {
@@ -41,6 +41,26 @@ std::string generations_table(std::span<const Generation> generations) {
                    format_count_change(generation.total.net_count())});
   }
   return table.text();
+}
+
+// Snapshots alone do not tell what was born and freed between them.
+std::string snapshots_table(std::span<const Generation> generations, size_t listed) {
+  Table table({{"Snapshot", Table::kLeft}, {"At"}, {"Heap"}, {"Net"}, {"Net blocks"}});
+  uint64_t heap = 0;
+  for (size_t index = 0; index < generations.size(); index++) {
+    const Turnover& total = generations[index].total;
+    heap += total.net_bytes();
+    if (index + listed < generations.size()) continue;
+    table.add_row({generations[index].name, format_duration(generations[index].to.time), format_size(heap),
+                   index > 0 ? format_size_change(total.net_bytes()) : "",
+                   index > 0 ? format_count_change(total.net_count()) : ""});
+  }
+  return table.text();
+}
+
+// Without events, nothing is known after the last snapshot.
+size_t known_generations(const GrowthReport& report) {
+  return report.generations.size() - (report.reader.catalog().settings.has_no_events ? 1 : 0);
 }
 
 std::string generation_details(const GrowthReport& report, const analysis::Calls& calls, size_t index) {
@@ -80,16 +100,19 @@ std::string growth_text(const GrowthReport& report) {
   constexpr size_t kListed = 20;
   constexpr size_t kDetailed = 3;
   const analysis::Calls calls(report.reader.catalog());
-  const size_t count = report.generations.size();
-  std::string text = estimate_notice(report.reader);
+  const bool has_events = !report.reader.catalog().settings.has_no_events;
+  const size_t count = known_generations(report);
+  if (!has_events && count < 2) return "Growth needs two snapshots: heapscope inspect PID --every 10s --for 1m\n";
+  std::string text = estimate_notice(report.reader) + size_notice(report.reader);
   const size_t listed = std::min(count, std::max(kListed, report.limit));
   if (listed < count)
     text += fmt::format("The last {} of {} generations; --top N shows more.\n", listed, format_count(count));
-  text += generations_table(std::span(report.generations).last(listed));
+  const std::span known = std::span(report.generations).first(count);
+  text += has_events ? generations_table(known.last(listed)) : snapshots_table(known, listed);
 
   // The latest ones say most about what goes on growing.
   std::vector<std::string> details;
-  for (size_t index = count; index-- > 0 && details.size() < std::max(kDetailed, report.limit);) {
+  for (size_t index = count; index-- > (has_events ? 0 : 1) && details.size() < std::max(kDetailed, report.limit);) {
     if (std::string one = generation_details(report, calls, index); !one.empty()) details.push_back(std::move(one));
   }
   text += fmt::format("{}", fmt::join(details.rbegin(), details.rend(), ""));
@@ -138,7 +161,7 @@ void write_growth(JsonWriter& json, const GrowthReport& report) {
   ResultWriter out(json, report.reader.catalog());
   write_trace_facts(json.begin_object(), report.reader);
   json.key("generations").begin_array();
-  for (size_t index = 0; index < report.generations.size(); index++) {
+  for (size_t index = 0; index < known_generations(report); index++) {
     json.begin_object();
     write_generation_keys(out, report, index);
     json.end_object();

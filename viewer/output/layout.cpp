@@ -64,6 +64,7 @@ std::string fields_text(const trace::Type& type, const analysis::Layout& layout,
 
 std::string block_remark(const trace::Type& type, const analysis::Layout& layout) {
   if (!layout.was_allocated) return "none had a block of its own";
+  if (layout.is_walked) return "the block of a live one, as the allocator rounded it";
   std::string remark = fmt::format("what the allocator gave for a request of {}", exact_bytes(layout.requested_size));
   if (type.header_size > 0)
     remark += fmt::format(", of which {} are {}", exact_bytes(type.header_size),

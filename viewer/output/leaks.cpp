@@ -8,6 +8,7 @@
 #include "output/findings.h"
 #include "output/links.h"
 #include "output/stacks.h"
+#include "output/trace_facts.h"
 #include "output/writers/table.h"
 #include "support/text.h"
 #include "support/units.h"
@@ -17,7 +18,9 @@ namespace {
 
 using analysis::Amount;
 
-std::string blocks_of_type(const trace::Catalog& catalog, uint64_t count, trace::TypeId type) {
+std::string blocks_of_type(const trace::Catalog& catalog, uint64_t count, const analysis::LostPart& part) {
+  const trace::TypeId type = part.type;
+  if (part.block_size != 0) return fmt::format("{} of {}", counted(count, "block"), format_size(part.block_size));
   return type == 0 ? counted(count, "block")
                    : fmt::format("{} {}", format_count(count), type_text(catalog.types[type].name));
 }
@@ -104,7 +107,10 @@ std::string cycle_text(const analysis::Calls& calls, const analysis::CycleGroup&
                   cycle.count == 1 ? "holds" : "hold", amount_text(cycle.held));
   text += path_text(catalog, cycle.links, 2);
   for (const analysis::Advice& advice : cycle.advice) text += advice_text(catalog, cycle, advice);
-  text += fmt::format("  {} allocated in {}\n", type_text(cycle.links.front().from), site_text(calls, cycle.stack));
+  text +=
+      cycle.stack != 0
+          ? fmt::format("  {} allocated in {}\n", type_text(cycle.links.front().from), site_text(calls, cycle.stack))
+          : fmt::format("  {} at {}\n", type_text(cycle.links.front().from), address_text(cycle.example.address));
   if (!cycle.likely) return text;
   text += "  a guess: the counts fit, but not every one of these pointers is known to own its target\n";
   return text + unpaired_retains_text(calls, cycle.unpaired_retains, cycle.stack);
@@ -112,21 +118,21 @@ std::string cycle_text(const analysis::Calls& calls, const analysis::CycleGroup&
 
 std::string lost_text(const analysis::Calls& calls, const analysis::LostGroup& lost, size_t stack_depth) {
   const trace::Catalog& catalog = calls.catalog();
-  const std::string heads = blocks_of_type(catalog, lost.structures, lost.type);
+  const std::string heads = blocks_of_type(catalog, lost.structures, lost.parts.front());
   std::string text = lost.held.count == lost.structures
                          ? fmt::format("{} lost in {}", format_size(lost.held.bytes), heads)
                          : fmt::format("{} lost in {} and the {} that {}", format_size(lost.held.bytes), heads,
                                        counted(lost.held.count - lost.structures, "block"),
                                        lost.structures == 1 ? "it holds" : "they hold");
   text += fmt::format(", {} {}\n", lost.structures == 1 ? "at" : "such as", address_text(lost.example.address));
-  text += titled_stack(calls, "allocated in", lost.stack, stack_depth);
+  if (lost.stack != 0) text += titled_stack(calls, "allocated in", lost.stack, stack_depth);
   if (lost.unreleased > 0)
     text += fmt::format("  {} missing\n", counted(lost.unreleased, "release is", "releases are"));
   text += unpaired_retains_text(calls, lost.unpaired_retains, lost.stack);
   constexpr size_t kShownParts = 4;
   for (const analysis::LostPart& part : first_rows(lost.parts, kShownParts).subspan(1)) {
-    text += fmt::format("  holds {} in {} from {}\n", format_size(part.blocks.bytes),
-                        blocks_of_type(catalog, part.blocks.count, part.type), site_text(calls, part.stack));
+    text += fmt::format("  holds {} in {}{}\n", format_size(part.blocks.bytes),
+                        blocks_of_type(catalog, part.blocks.count, part), origin_text(calls, " from ", part.stack));
   }
   return text;
 }
@@ -145,7 +151,8 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
   text += rest_text(leaks.cycles, limit, "other kind of cycle", "other kinds of cycle");
   for (const auto& lost : first_rows(leaks.lost, limit))
     text += lost_text(calls, lost, stack_depth) + process_line(lost.example);
-  text += rest_text(leaks.lost, limit, "other stack", "other stacks");
+  text += catalog.settings.has_no_events ? rest_text(leaks.lost, limit, "other kind of block", "other kinds of block")
+                                         : rest_text(leaks.lost, limit, "other stack", "other stacks");
   for (const auto& group : first_rows(leaks.self_owned, limit))
     text += self_owned_text(catalog, group) + process_line(group.example);
   if (!leaks.weakly_held.empty()) {
@@ -183,7 +190,7 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
   if (std::ranges::any_of(leaks.snapshots, [&](size_t index) {
         return catalog.processes[reader.snapshots()[index].process].is_walked;
       })) {
-    text += "Some lost blocks may be hidden, as nothing cleared the stale pointers to them.\n";
+    text += "Some lost blocks may be hidden, as nothing cleared the stale pointers to them.\n" + size_notice(reader);
   }
   return text + unjudged_text(catalog, leaks.unjudged);
 }

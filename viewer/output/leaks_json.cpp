@@ -9,6 +9,7 @@ namespace {
 void write_part_keys(ResultWriter& out, const analysis::LostPart& part) {
   out.json.field("count", part.blocks.count).field("bytes", part.blocks.bytes);
   out.type_name("type", out.catalog.types[part.type].name);
+  if (part.block_size != 0) out.json.field("block_size", part.block_size);
   out.stack(part.stack);
   out.extend(part);
 }
@@ -51,7 +52,7 @@ void write_findings(ResultWriter& out, const analysis::Leaks& leaks, size_t limi
     write_example_keys(out, cycle.example);
   });
   json.objects("lost", first_rows(leaks.lost, limit), [&](const analysis::LostGroup& lost) {
-    write_part_keys(out, {lost.stack, lost.type, lost.held});
+    write_part_keys(out, {lost.stack, lost.type, lost.held, lost.parts.front().block_size});
     json.field("structures", lost.structures).field("unreleased", lost.unreleased);
     json.objects("parts", first_rows(lost.parts, part_limit),
                  [&](const analysis::LostPart& part) { write_part_keys(out, part); });

@@ -55,6 +55,10 @@ std::string site_text(const analysis::Calls& calls, trace::StackId stack) {
   return site_text(calls, calls.responsible(stack));
 }
 
+std::string origin_text(const analysis::Calls& calls, std::string_view lead, trace::StackId stack) {
+  return stack != 0 ? std::string(lead) + site_text(calls, stack) : "";
+}
+
 std::string responsible_function_text(const analysis::Calls& calls, trace::StackId stack) {
   Call call = calls.responsible(stack);
   call.location.line = 0;

@@ -13,6 +13,10 @@ namespace heapscope::output {
 std::string call_text(const analysis::Calls& calls, const analysis::Call& call);  // "Tree::grow  tree.cpp:14"
 std::string site_text(const analysis::Calls& calls, trace::StackId stack);        // "Tree::grow (tree.cpp:14)"
 std::string site_text(const analysis::Calls& calls, const analysis::Call& call);
+
+// The site after `lead`, or nothing for a block without a stack.
+std::string origin_text(const analysis::Calls& calls, std::string_view lead, trace::StackId stack);
+
 std::string responsible_function_text(const analysis::Calls& calls, trace::StackId stack);  // "Tree::grow  tree.cpp"
 
 // A stack for a person, innermost first, in at most `limit` lines. Allocator wrappers, library frames, recursion and

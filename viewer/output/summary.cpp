@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "output/findings.h"
+#include "output/links.h"
 #include "output/processes.h"
 #include "output/stacks.h"
 #include "output/trace_facts.h"
@@ -35,6 +36,19 @@ std::string overview_text(const SummaryReport& report) {
     text += fmt::format("{:<12}{}\n", label, value);
   };
   add("Program", ellipsize(process_command(processes[first]), line_width() - 12));
+  if (report.reader.catalog().settings.has_no_events) {
+    add("Inspected", counted(report.reader.snapshots().size(), "snapshot") + "; without events, no peak and no stacks");
+    if (const auto& leaks = summary.leaks.found) {
+      analysis::Amount heap = leaks->reachable;
+      for (const analysis::Amount& more : {leaks->leaked(), leaks->runtime_owned}) heap += more;
+      for (const analysis::WeaklyHeldGroup& group : leaks->weakly_held) heap += group.held;
+      add("Heap", fmt::format("{}  ({})", amount_text(heap), command_line("objects", report.reader)));
+      add("Leaks", leaks->leaked().count == 0 ? "none found" : "at least " + leaks_phrase(*leaks));
+    } else {
+      add("Leaks", "unknown: " + printable(summary.leaks.no_verdict));
+    }
+    return text + size_notice(report.reader);
+  }
   add("Traced for", fmt::format("{}; {}", format_duration(report.reader.duration()),
                                 processes.size() == 1 ? ending_phrase(processes[0])
                                                       : counted(processes.size(), "process", "processes")));
@@ -61,8 +75,8 @@ std::string findings_text(const SummaryReport& report) {
   Table growing(columns, 2), leaked(columns, 2), peak(columns, 2), churn(columns, 2);
   for (const analysis::SteadyOwner& owner : summary.growing) {
     growing.add_row({format_size_change(owner.growth.net_bytes), counted(owner.generations, "generation"),
-                     fmt::format("{}{}, from {}", owner.growth.name, owner.growth.is_guess ? " (a guess)" : "",
-                                 site_text(report.calls, owner.growth.stack))});
+                     fmt::format("{}{}{}", type_text(owner.growth.name), owner.growth.is_guess ? " (a guess)" : "",
+                                 origin_text(report.calls, ", from ", owner.growth.stack))});
   }
   if (const auto& leaks = summary.leaks.found) {
     for (const analysis::CycleGroup& cycle : first_rows(leaks->cycles, report.limit)) {
@@ -71,7 +85,7 @@ std::string findings_text(const SummaryReport& report) {
     }
     for (const analysis::LostGroup& lost : first_rows(leaks->lost, report.limit)) {
       leaked.add_row({format_size(lost.held.bytes), counted(lost.held.count, "block"),
-                      lost_phrase(report.calls, lost.stack, lost.type)});
+                      lost_phrase(report.calls, lost.stack, lost.type, lost.parts.front().block_size)});
     }
   }
   for (const Group& group : summary.at_peak) {
@@ -97,7 +111,8 @@ std::vector<std::string> not_seen(const SummaryReport& report) {
   if (!summary.leaks.gaps.empty())
     lines.insert(lines.begin(), "leaks are unknown: " + printable(gaps_phrase(report.reader, summary.leaks.gaps)));
   constexpr uint64_t kOrdinaryOverhead = 32'000'000;
-  if (summary.peak_resident_bytes > 3 * summary.totals.peak_bytes + kOrdinaryOverhead) {
+  if (!report.reader.catalog().settings.has_no_events &&
+      summary.peak_resident_bytes > 3 * summary.totals.peak_bytes + kOrdinaryOverhead) {
     lines.emplace_back(
         "most of the resident memory is not heap blocks: code, mapped files, or pools that the program maps itself");
   }

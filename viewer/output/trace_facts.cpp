@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "support/text.h"
 #include "support/units.h"
 
@@ -10,6 +12,17 @@ namespace heapscope::output {
 void write_trace_facts(JsonWriter& json, const trace::Reader& reader) {
   json.field("complete", reader.incomplete_reason().empty());
   json.field("estimated", reader.catalog().settings.sample_bytes != 0);
+  json.field("block_sizes", has_walked_blocks(reader));
+}
+
+bool has_walked_blocks(const trace::Reader& reader) {
+  return std::ranges::any_of(reader.catalog().processes, &trace::Process::is_walked);
+}
+
+std::string size_notice(const trace::Reader& reader) {
+  if (!has_walked_blocks(reader)) return "";
+  return fmt::format("Sizes {}are block sizes, as the allocator rounded them.\n",
+                     reader.catalog().settings.has_no_events ? "" : "of blocks without a stack ");
 }
 
 std::string estimate_notice(const trace::Reader& reader) {

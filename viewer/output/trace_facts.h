@@ -11,6 +11,9 @@ namespace heapscope::output {
 // The keys complete and estimated, within an open object.
 void write_trace_facts(JsonWriter& json, const trace::Reader& reader);
 
+bool has_walked_blocks(const trace::Reader& reader);
+std::string size_notice(const trace::Reader& reader);  // a line, if sizes are not the requested ones
+
 // A line that labels the figures of a sampled trace; empty for an exact one.
 std::string estimate_notice(const trace::Reader& reader);
 

@@ -82,10 +82,11 @@ class WhyText {
     }
     text += '\n';
     text += holder_text(node, verdict);
-    text +=
-        fmt::format("  {}{}: {}{}\n", group.count > 1 ? "such as " : "at ", address_text(graph_.block(node).address),
-                    format_size(graph_.block(node).size), counts_text(node));
-    text += fmt::format("  allocated in {}\n", site_text(calls_, graph_.block(node).stack));
+    text += fmt::format(
+        "  {}{}: {}{}\n", group.count > 1 ? "such as " : "at ", address_text(graph_.block(node).address),
+        (is_walked(graph_.block(node)) ? "a block of " : "") + format_size(graph_.block(node).size), counts_text(node));
+    if (!is_walked(graph_.block(node)))
+      text += fmt::format("  allocated in {}\n", site_text(calls_, graph_.block(node).stack));
     return subjects_.nodes.size() == 1 ? text + other_references_text(node) : text;
   }
 
@@ -165,9 +166,10 @@ std::string retained_text(const analysis::Calls& calls, const std::vector<analys
       rest += one.blocks;
       continue;
     }
-    table.add_row(
-        {format_size(one.blocks.bytes), counted(one.blocks.count, "block"),
-         one.type != 0 ? type_text(calls.catalog().types[one.type].name) : "from " + site_text(calls, one.stack)});
+    table.add_row({format_size(one.blocks.bytes), counted(one.blocks.count, "block"),
+                   one.type != 0         ? type_text(calls.catalog().types[one.type].name)
+                   : one.block_size != 0 ? fmt::format("of {}, without a type", format_size(one.block_size))
+                                         : "from " + site_text(calls, one.stack)});
   }
   if (rest.count > 0) table.add_row({format_size(rest.bytes), counted(rest.count, "block"), "others"});
   return table.text();

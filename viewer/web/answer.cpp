@@ -75,6 +75,12 @@ void Answer::category(uint64_t key) {
 }
 
 void Answer::category_keys(uint64_t key) {
+  if (calls.catalog().settings.has_no_events && key >= analysis::kFunctionCategory &&
+      key != analysis::kMergedCategory) {
+    function_name("name", analysis::kUnknownTypeName);
+    field("kind", "other");
+    return;
+  }
   if (key < analysis::kFunctionCategory) {
     type_name("name", category_name(calls, key));
   } else {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "output/processes.h"
+#include "output/trace_facts.h"
 #include "support/text.h"
 #include "support/units.h"
 #include "web/answer.h"
@@ -16,6 +17,10 @@ constexpr size_t kMostUnseen = 6;
 std::string coverage_of(const trace::Reader& reader) {
   const trace::Catalog& catalog = reader.catalog();
   const trace::Process& process = catalog.processes[analysis::main_process(catalog, {reader.chosen_processes()})];
+  if (catalog.settings.has_no_events) {
+    return fmt::format("Inspected {} (pid {}): {} and no events, so blocks have no stacks. Sizes are block sizes.",
+                       base_name(process.program), process.pid, counted(reader.snapshots().size(), "snapshot"));
+  }
   const size_t others = catalog.processes.size() - 1;
   const uint64_t sample_bytes = catalog.settings.sample_bytes;
   return fmt::format("Traced {} (pid {}){} for {}: {} on {}{}; {}.", base_name(process.program), process.pid,
@@ -45,6 +50,8 @@ std::string trace_answer(const trace::Reader& reader, const analysis::Calls& cal
   answer.field("revision", revision).field("growing", revision > 0 && reader.is_live());
   answer.field("duration", reader.duration()).field("allocations", reader.totals().allocations);
   answer.field("sampleBytes", catalog.settings.sample_bytes).field("hasRefcounts", reader.totals().count_events > 0);
+  answer.field("hasEvents", !catalog.settings.has_no_events)
+      .field("hasWalkedBlocks", output::has_walked_blocks(reader));
   answer.field("mainProcess", analysis::main_process(catalog, {reader.chosen_processes()}))
       .field("mainSnapshot", main_snapshot(reader));
   answer.text("coverage", coverage_of(reader));

@@ -7,6 +7,7 @@
 #include "analysis/events/allocations.h"
 #include "analysis/replay/totals.h"
 #include "names/names.h"
+#include "support/error.h"
 #include "support/numbering.h"
 
 namespace heapscope::analysis {
@@ -26,8 +27,9 @@ std::vector<Comparison> changed_rows(const absl::flat_hash_map<std::string, Comp
     if (row.before != row.after) changed.push_back({name, row.before, row.after});
   }
   const auto change = [](const Comparison& row) {
-    return std::pair(distance_between(row.before.at_peak.bytes, row.after.at_peak.bytes),
-                     distance_between(row.before.allocated.bytes, row.after.allocated.bytes));
+    return std::tuple(distance_between(row.before.at_peak.bytes, row.after.at_peak.bytes),
+                      distance_between(row.before.allocated.bytes, row.after.allocated.bytes),
+                      distance_between(row.before.persistent.bytes, row.after.persistent.bytes));
   };
   std::sort(changed.begin(), changed.end(), [&](const Comparison& a, const Comparison& b) {
     return change(a) != change(b) ? change(a) > change(b) : a.name < b.name;
@@ -70,6 +72,19 @@ class DiffBuilder {
     for_each_group(2, [&](uint64_t stack, const Figures& figures) {
       add_figures(side(diff_.tree[node_of_stack[stack]]), figures);
     });
+  }
+
+  void add_last_snapshot(const trace::Reader& reader, bool is_after) {
+    if (reader.snapshots().empty()) throw Error("{} has no snapshot to compare", reader.path());
+    const Calls calls(reader.catalog());
+    const trace::Snapshot snapshot = reader.load_snapshot(reader.snapshots().size() - 1);
+    std::vector<Amount> by_type(reader.catalog().types.size());
+    for (const trace::Block& block : snapshot.blocks) by_type[block.type] += {1, block.size + block.slack};
+    for (trace::TypeId type = 0; type < by_type.size(); ++type) {
+      Comparison& row = types_[names::without_line_numbers(group_name(calls, GroupBy::kType, type))];
+      for (Comparison* sum : {&diff_.total, &row}) (is_after ? sum->after : sum->before).persistent += by_type[type];
+    }
+    diff_.is_of_snapshots = true;
   }
 
   Diff finish() {
@@ -115,8 +130,10 @@ class DiffBuilder {
 
 Diff diff(const trace::Reader& before, const trace::Reader& after, DiffTree tree) {
   DiffBuilder builder(tree);
-  builder.add_run(before, false);
-  builder.add_run(after, true);
+  const bool has_events = !before.catalog().settings.has_no_events && !after.catalog().settings.has_no_events;
+  const auto add = has_events ? &DiffBuilder::add_run : &DiffBuilder::add_last_snapshot;
+  (builder.*add)(before, false);
+  (builder.*add)(after, true);
   return builder.finish();
 }
 

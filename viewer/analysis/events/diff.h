@@ -37,6 +37,9 @@ struct Diff {
   std::vector<Comparison> functions;
   std::vector<std::string> names;
   std::vector<DiffNode> tree;  // for a differential flame graph
+  // One of the traces has no events, so the last snapshots were compared. Only types have figures, and those are the
+  // `persistent` ones, in block sizes.
+  bool is_of_snapshots = false;
 };
 
 enum class DiffTree : bool { kWithout, kWith };

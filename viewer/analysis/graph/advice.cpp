@@ -115,8 +115,8 @@ void Advisor::learn(const MemoryGraph& graph, const Verdicts& verdicts) {
         Tally& tally =
             found[{type, trace::before_element(catalog.text(field.field), field.flags), graph.type_id(next)}];
         tally.references++;
-        tally.to_older += graph.block(next).number < graph.block(node).number;
-        tally.to_oldest += next == graph.edge(cycle->ring.back()).to;
+        tally.to_older += was_allocated_before(graph.block(next), graph.block(node));
+        tally.to_oldest += !is_walked(graph.block(next)) && next == graph.edge(cycle->ring.back()).to;
       }
     }
   }

@@ -40,7 +40,7 @@ class BackPointerSearch {
 
   bool leads_back(NodeId from, const trace::Edge& edge) {
     if (edge.strength == trace::Strength::kStrong || graph_.is_root(from) ||
-        graph_.block(edge.to).number >= graph_.block(from).number) {
+        !was_allocated_before(graph_.block(edge.to), graph_.block(from))) {
       return false;
     }
     return has_edge(edge.to, [&](NodeId child) {

@@ -108,9 +108,10 @@ class CycleFinder {
   }
 
   bool is_older(NodeId node, NodeId than) const {
-    return than == kNoNode || graph_.block(node).number < graph_.block(than).number;
+    return than == kNoNode || was_allocated_before(graph_.block(node), graph_.block(than));
   }
 
+  // Any of them, if their ages are unknown.
   NodeId oldest_counted(std::span<const NodeId> members) const {
     NodeId oldest = kNoNode;
     for (const NodeId node : members) {
@@ -154,6 +155,7 @@ class CycleFinder {
     for (size_t index = 0; index < components_.size(); index++) {
       const NodeId oldest = oldest_counted(components_[index]);
       if (components_[index].size() == 1 || oldest == kNoNode || leftover(oldest) <= 0) continue;
+      if (is_walked(graph_.block(oldest))) continue;
       nodes.push_back(oldest);
       numbers.push_back(graph_.block(oldest).number);
     }
@@ -194,10 +196,13 @@ class CycleFinder {
     }
   }
 
+  // Without ages the types' names decide, so that like rings start alike.
   void start_at_oldest_object(std::span<EdgeId> ring) const {
     const auto rank = [&](EdgeId id) {
       const NodeId node = graph_.edge(id).to;
-      return std::tuple(graph_.type(node).role, graph_.type_id(node) == 0, graph_.block(node).number);
+      return std::tuple(graph_.type(node).role, graph_.type_id(node) == 0,
+                        is_walked(graph_.block(node)) ? std::string_view(graph_.type(node).name) : "",
+                        graph_.block(node).number);
     };
     const auto into_start =
         std::min_element(ring.begin(), ring.end(), [&](EdgeId a, EdgeId b) { return rank(a) < rank(b); });

@@ -19,7 +19,7 @@ std::vector<NodeId> find_survivors(const MemoryGraph& before, const MemoryGraph&
     const trace::Block& block = before.block(node);
     while (next < after.block_count() && after.block(next).address < block.address) next++;
     for (NodeId same = next; same < after.block_count() && after.block(same).address == block.address; same++) {
-      if (after.block(same).number == block.number && after.block(same).size == block.size) found[node] = same;
+      if (may_be_same(after.block(same), block)) found[node] = same;
     }
   }
   return found;
@@ -75,9 +75,11 @@ class GrowthLedger {
  private:
   using Place = OwnerNames::Place;
 
-  // A block's stack or, without one, its type. The stack is preferred because no later snapshot can change it.
-  using Origin = std::pair<trace::StackId, trace::TypeId>;
-  static Origin origin_of(const trace::Block& block) { return {block.stack, block.stack == 0 ? block.type : 0}; }
+  // A block's stack or, without one, its type or size. The stack is preferred because no later snapshot can change it.
+  using Origin = std::pair<trace::StackId, uint64_t>;
+  static Origin origin_of(const trace::Block& block) {
+    return {block.stack, block.stack == 0 ? block.type + (telling_size(block) << 32) : 0};
+  }
 
   struct Change {
     int64_t blocks = 0;
@@ -151,6 +153,9 @@ class GrowthLedger {
     const RootPaths paths(after_);
     verdicts_ = judging.get();
     places_ = root_places(after_);
+    const bool has_walked_blocks = !is_first && std::ranges::any_of(after_.snapshot().blocks, trace::is_walked);
+    for (NodeId node = 0; has_walked_blocks && node < after_.block_count(); node++)
+      holders_.push_back(paths.holder(node));
     for (const NodeId node : paths.order()) {
       Place& place = places_[node] = names_.place_below(places_[paths.holder(node)], after_, paths, node);
       const trace::Block& block = after_.block(node);
@@ -188,6 +193,7 @@ class GrowthLedger {
       if (may_hold(block, now, false)) names_.make_holder(now, before, paths, node);
       went_along[node] = now;
     }
+    const std::vector<bool> is_replaced = find_replaced(before, paths, was);
     for (NodeId node = 0; node < before.block_count(); node++) {
       const NodeId survivor = survivors_[node];
       const trace::Block& block = survivor != kNoNode ? after_.block(survivor) : before.block(node);
@@ -201,8 +207,40 @@ class GrowthLedger {
           to = charge_of(found->second, verdicts[node], block);
         accounts_[account_of(to, block)].net.add(block, -1);
       }
-      if (to.owner != from.owner) book_move(account_of(from, block), account_of(to, block), block);
+      if (to.owner == from.owner) continue;
+      if (is_replaced[node]) {
+        accounts_[account_of(from, block)].net.add(block, -1);
+        accounts_[account_of(to, block)].net.add(block, 1);
+      } else {
+        book_move(account_of(from, block), account_of(to, block), block);
+      }
     }
+  }
+
+  // A walked block is known by its address alone, and allocators soon reuse one, even for a node and its value alike.
+  // So one that has another owner has moved only if it is part of a sizeable structure that has kept its form. Any
+  // other is a new block in a dead one's place.
+  std::vector<bool> find_replaced(const MemoryGraph& before, const RootPaths& paths,
+                                  const std::vector<Place>& was) const {
+    constexpr uint32_t kSizeableStructure = 32;
+    std::vector<bool> is_replaced(before.block_count());
+    if (holders_.empty()) return is_replaced;
+    std::vector<NodeId> top(before.block_count(), kNoNode);
+    absl::flat_hash_map<NodeId, uint32_t> sizes;
+    for (const NodeId node : paths.order()) {
+      const NodeId holder = paths.holder(node), survivor = survivors_[node];
+      if (survivor == kNoNode || places_[survivor].field == was[node].field) continue;
+      const bool went_along =
+          !before.is_root(holder) && top[holder] != kNoNode && survivors_[holder] == holders_[survivor];
+      top[node] = went_along ? top[holder] : node;
+      sizes[top[node]]++;
+    }
+    for (NodeId node = 0; node < before.block_count(); node++) {
+      // A structure that was lost meanwhile has no path any more, and is the leaks' growth.
+      is_replaced[node] = survivors_[node] != kNoNode && is_walked(before.block(node)) &&
+                          (top[node] == kNoNode || sizes[top[node]] < kSizeableStructure);
+    }
+    return is_replaced;
   }
 
   // Moves there and back cancel out.
@@ -260,6 +298,7 @@ class GrowthLedger {
   std::vector<bool> survives_;
   std::vector<Place> places_;
   std::vector<Verdict> verdicts_;
+  std::vector<NodeId> holders_;  // empty unless some are walked
 
   absl::flat_hash_map<Origin, uint8_t> blocks_by_origin_;  // in the later snapshot: one, or more
   std::vector<uint8_t> presence_;                          // by owner

@@ -25,6 +25,7 @@ struct Layout {
   std::vector<Gap> gaps;
   uint64_t padding = 0;
 
+  bool is_walked = false;       // so the block is one that a snapshot has, and the request is only the type's size
   bool was_allocated = false;   // if not, the next two say what a block of its own would take
   uint64_t requested_size = 0;  // of most of its blocks
   uint64_t block_size = 0;

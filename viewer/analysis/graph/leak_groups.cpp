@@ -177,12 +177,14 @@ uint32_t LeakGroups::cycle_origin(const Judged& judged, const Cycle& cycle, uint
 
 void LeakGroups::add_lost(const Judged& judged, NodeId node) {
   const NodeId head = judged.verdicts.cause[node];
-  const auto [entry, is_new] = lost_by_head_.try_emplace(judged.site(head), leaks_.lost.size());
+  const uint64_t head_size = telling_size(judged.graph.block(head)), size = telling_size(judged.graph.block(node));
+  const auto [entry, is_new] = lost_by_head_.try_emplace(std::pair(judged.site(head), head_size), leaks_.lost.size());
   const uint32_t index = entry->second;
   if (is_new) {
     const auto [stack, type] = judged.site(head);
-    LostGroup& group = leaks_.lost.emplace_back(LostGroup{.stack = stack, .type = type, .parts = {{stack, type}}});
-    part_by_site_[{index, {stack, type}}] = 0;
+    LostGroup& group =
+        leaks_.lost.emplace_back(LostGroup{.stack = stack, .type = type, .parts = {{stack, type, {}, head_size}}});
+    part_by_site_[{index, {stack, type}, head_size}] = 0;
     group.example = judged.example(head);
     if (const trace::Counts* counts = judged.graph.counts(head)) {
       group.unreleased = counts->strong - std::min(counts->strong, judged.graph.strong_owners(head));
@@ -191,8 +193,9 @@ void LeakGroups::add_lost(const Judged& judged, NodeId node) {
   LostGroup& group = leaks_.lost[index];
   group.structures += node == head;
   group.held += judged.amount(node);
-  const auto [part, is_new_part] = part_by_site_.try_emplace(std::pair(index, judged.site(node)), group.parts.size());
-  if (is_new_part) group.parts.push_back({judged.site(node).first, judged.site(node).second});
+  const auto [part, is_new_part] =
+      part_by_site_.try_emplace(std::tuple(index, judged.site(node), size), group.parts.size());
+  if (is_new_part) group.parts.push_back({judged.site(node).first, judged.site(node).second, {}, size});
   group.parts[part->second].blocks += judged.amount(node);
 }
 

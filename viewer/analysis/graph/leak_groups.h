@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -39,8 +40,8 @@ class LeakGroups {
   absl::flat_hash_map<std::string, uint32_t> cycle_by_shape_;
   absl::flat_hash_map<std::string, uint32_t> self_owned_by_shape_;
   absl::flat_hash_map<std::pair<uint32_t, std::vector<Site>>, uint32_t> origin_by_sites_;
-  absl::flat_hash_map<Site, uint32_t> lost_by_head_;
-  absl::flat_hash_map<std::pair<uint32_t, Site>, uint32_t> part_by_site_;
+  absl::flat_hash_map<std::pair<Site, uint64_t>, uint32_t> lost_by_head_;
+  absl::flat_hash_map<std::tuple<uint32_t, Site, uint64_t>, uint32_t> part_by_site_;
   absl::flat_hash_map<std::string, uint32_t> weakly_held_by_holder_;
 };
 

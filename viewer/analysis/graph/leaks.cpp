@@ -27,7 +27,7 @@ void add_unpaired_retains(const trace::Reader& reader, Leaks& leaks) {
   std::vector<std::vector<trace::StackId>*> lists;
   size_t latest = 0;
   const auto ask_about = [&](auto& group) {
-    if (!has_history(reader, group.example.snapshot)) return;
+    if (!has_history(reader, group.example.snapshot) || group.example.number >= trace::kFirstWalkedNumber) return;
     latest = std::max(latest, group.example.snapshot);
     blocks.push_back(group.example.number);
     lists.push_back(&group.unpaired_retains);

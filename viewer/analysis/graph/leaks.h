@@ -63,9 +63,10 @@ struct LostPart {
   trace::StackId stack = 0;
   trace::TypeId type = 0;
   Amount blocks;
+  uint64_t block_size = 0;  // of each, if they have neither a stack nor a type
 };
 
-// Lost structures whose heads have the same stack and type.
+// Lost structures whose heads have the same stack and type or, with neither, the same size.
 struct LostGroup {
   trace::StackId stack = 0;
   trace::TypeId type = 0;

@@ -4,10 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "trace/model/block_facts.h"
 #include "trace/model/catalog.h"
 #include "trace/model/snapshot.h"
 
 namespace heapscope::analysis {
+
+// Of a block that has neither a stack nor a type, only the size tells what it may be. 0 for any other.
+inline uint64_t telling_size(const trace::Block& block) { return is_walked(block) && block.type == 0 ? block.size : 0; }
 
 using trace::kNoNode;
 using trace::NodeId;

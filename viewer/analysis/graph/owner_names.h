@@ -50,9 +50,11 @@ class OwnerNames {
   std::vector<OwnerGrowth> take_owners() { return std::move(owners_); }  // with their names and paths, and no amounts
 
  private:
-  // A block's type or, without one, the stack that allocated it.
+  // A block's type or, without one, the stack that allocated it or, without that, its size.
   using Kind = uint64_t;
-  static Kind kind_of(const trace::Block& block) { return block.type != 0 ? block.type : Kind{block.stack + 1} << 32; }
+  static Kind kind_of(const trace::Block& block) {
+    return block.type != 0 ? block.type : (Kind{block.stack + 1} << 32) + static_cast<uint32_t>(telling_size(block));
+  }
 
   struct Holder {
     Place place;

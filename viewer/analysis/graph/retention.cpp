@@ -92,17 +92,19 @@ std::vector<HeldAlike> Retention::groups() const {
 }
 
 std::vector<RetainedType> Retention::retained() const {
-  absl::flat_hash_map<std::pair<trace::TypeId, trace::StackId>, Amount> amounts;
+  absl::flat_hash_map<std::tuple<trace::TypeId, trace::StackId, uint64_t>, Amount> amounts;
   for (NodeId node = 0; node < graph_.block_count(); node++) {
     const trace::Block& block = graph_.block(node);
     if (is_below_subject_[node] && !is_subject_[node])
-      amounts[{block.type, block.type == 0 ? block.stack : 0}] += {1, block.size};
+      amounts[{block.type, block.type == 0 ? block.stack : 0, telling_size(block)}] += {1, block.size};
   }
   std::vector<RetainedType> types;
   types.reserve(amounts.size());
-  for (const auto& [key, amount] : amounts) types.push_back({key.first, key.second, amount});
+  for (const auto& [key, amount] : amounts)
+    types.push_back({std::get<0>(key), std::get<1>(key), amount, std::get<2>(key)});
   std::sort(types.begin(), types.end(), [](const RetainedType& a, const RetainedType& b) {
-    return std::tuple(b.blocks.bytes, a.type, a.stack) < std::tuple(a.blocks.bytes, b.type, b.stack);
+    return std::tuple(b.blocks.bytes, a.type, a.stack, a.block_size) <
+           std::tuple(a.blocks.bytes, b.type, b.stack, b.block_size);
   });
   return types;
 }

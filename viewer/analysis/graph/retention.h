@@ -20,6 +20,7 @@ struct RetainedType {
   trace::TypeId type = 0;
   trace::StackId stack = 0;  // what tells blocks without a type apart
   Amount blocks;
+  uint64_t block_size = 0;  // and what tells those without a stack
 };
 
 // What keeps some nodes alive, and what they keep alive. No byte is counted twice.

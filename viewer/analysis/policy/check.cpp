@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/replay/event_need.h"
 #include "analysis/replay/generations.h"
 #include "analysis/replay/totals.h"
 #include "names/names.h"
@@ -22,6 +23,7 @@ std::string cycle_key(const CycleGroup& cycle) {
 }
 
 std::string lost_key(const Calls& calls, const LostGroup& lost) {
+  if (const uint64_t size = lost.parts.front().block_size) return fmt::format("lost: blocks of {} bytes", size);
   const std::string type = lost.type ? names::short_type(calls.catalog().types[lost.type].name, SIZE_MAX) + " " : "";
   return names::without_line_numbers(
       fmt::format("lost: {}from {}", type, calls.stable_name(calls.responsible(lost.stack).function)));
@@ -35,7 +37,8 @@ Findings findings_of(const Calls& calls, const Leaks& leaks) {
     findings.try_emplace(finding.key, finding).first->second.held += held;
   };
   for (const CycleGroup& cycle : leaks.cycles) add({cycle_key(cycle), cycle, cycle.stack}, cycle.held);
-  for (const LostGroup& lost : leaks.lost) add({lost_key(calls, lost), std::nullopt, lost.stack, lost.type}, lost.held);
+  for (const LostGroup& lost : leaks.lost)
+    add({lost_key(calls, lost), std::nullopt, lost.stack, lost.type, lost.parts.front().block_size}, lost.held);
   return findings;
 }
 
@@ -164,6 +167,7 @@ std::optional<Result> largest_growth(const trace::Reader& reader, const Scope& s
 std::optional<Result> take_measure(const trace::Reader& reader, const Scope& scope, Measure measure) {
   require_all_events(reader, scope);
   if (measure == Measure::kGrowth) return largest_growth(reader, scope);
+  require_events(reader, measure == Measure::kPeak ? "the peak" : "the number of allocations");
   const RangeTotals all = totals(reader, scope);
   return Result{.measure = measure, .value = measure == Measure::kPeak ? all.peak_bytes : all.allocated.count};
 }
@@ -181,6 +185,10 @@ CheckOutcome check(const trace::Reader& reader, const Calls& calls, const trace:
   for (const Measure measure : {Measure::kPeak, Measure::kAllocations, Measure::kGrowth}) {
     const Gate::Rule& rule = gate.rules[static_cast<size_t>(measure)];
     if (rule.ignored || (!rule.limit && !baseline)) continue;
+    // A baseline alone asks for whatever both traces can tell.
+    const bool lacks_events =
+        reader.catalog().settings.has_no_events || (baseline && baseline->catalog().settings.has_no_events);
+    if (!rule.limit && lacks_events && measure != Measure::kGrowth) continue;
     std::optional<Result> result = take_measure(reader, gate.scope, measure);
     if (!result && rule.limit) {
       throw Error("growth is measured between marks, and {} has fewer than two; see 'heapscope mark --help'",

@@ -48,6 +48,7 @@ struct LeakFinding {
   std::optional<CycleGroup> cycle;  // the largest of them, unless they are lost blocks
   trace::StackId stack = 0;
   trace::TypeId type = 0;
+  uint64_t block_size = 0;  // of lost blocks that have neither
   Amount held;
   std::optional<Amount> baseline;
   bool fails = true;

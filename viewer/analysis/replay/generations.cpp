@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "trace/model/block_facts.h"
+
 namespace heapscope::analysis {
 namespace {
 
@@ -49,7 +51,8 @@ std::vector<Generation> empty_generations(const trace::Reader& reader, const Sco
   for (const trace::SnapshotInfo& snapshot : reader.snapshots()) {
     const bool divides =
         snapshot.cause == trace::SnapshotCause::kRequest || snapshot.cause == trace::SnapshotCause::kTimer;
-    if (divides && scope.has(snapshot.process) && !marked.contains({snapshot.process, snapshot.event_index})) {
+    if ((divides || reader.catalog().settings.has_no_events) && scope.has(snapshot.process) &&
+        !marked.contains({snapshot.process, snapshot.event_index})) {
       found.push_back({.name = snapshot.name, .to = {snapshot.time, snapshot.event_index}});
     }
   }
@@ -60,11 +63,41 @@ std::vector<Generation> empty_generations(const trace::Reader& reader, const Sco
   return found;
 }
 
+// A block that was born and freed between two snapshots is not seen, but that changes no net figure.
+void compare_snapshots(const trace::Reader& reader, size_t limit, std::vector<Generation>& found) {
+  TurnoverTally types(reader.catalog().types.size());
+  std::vector<trace::Block> before;
+  for (size_t index = 0; index < reader.snapshots().size() && index + 1 < found.size(); ++index) {
+    Generation& generation = found[index];
+    const auto book = [&](const trace::Block& block, Amount Turnover::*side) {
+      generation.total.*side += {1, block.size};
+      types.of(block.type).*side += {1, block.size};
+    };
+    std::vector<trace::Block> after = std::move(reader.load_snapshot(index).blocks);
+    auto old = before.begin();
+    for (const trace::Block& block : after) {
+      for (; old != before.end() && old->address < block.address; ++old) book(*old, &Turnover::freed);
+      if (old != before.end() && may_be_same(*old, block)) {
+        ++old;
+      } else {
+        book(block, &Turnover::born);
+      }
+    }
+    for (; old != before.end(); ++old) book(*old, &Turnover::freed);
+    generation.by_type = types.take(limit);
+    before = std::move(after);
+  }
+}
+
 }  // namespace
 
 std::vector<Generation> generations(const trace::Reader& reader, const Scope& scope, size_t limit) {
   const trace::Catalog& catalog = reader.catalog();
   std::vector<Generation> found = empty_generations(reader, scope);
+  if (catalog.settings.has_no_events) {
+    compare_snapshots(reader, limit, found);
+    return found;
+  }
   TurnoverTally types(catalog.types.size()), stacks(catalog.stacks.size());
   auto current = found.begin();
   const auto close_generation = [&] {

@@ -32,6 +32,7 @@ struct Generation {
 };
 
 // The marks and the requested or timed snapshots of the scope's processes divide the whole trace.
+// Without events, each snapshot is compared with the one before, and the last generation is empty.
 // Each list keeps its first `limit` entries.
 std::vector<Generation> generations(const trace::Reader& reader, const Scope& scope, size_t limit = SIZE_MAX);
 

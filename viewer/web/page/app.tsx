@@ -34,6 +34,8 @@ const VIEWS = [
   ['resident', 'Resident', Resident],
 ] as const;
 
+const VIEWS_OF_EVENTS = ['statistics', 'tree', 'flame', 'histograms'];
+
 // A server is asked again for a range whose ends are not among the moments at hand, so that it is exact.
 function useActivity(): Reply<ActivityAnswer> {
   const { zoom, process, thread, from, to } = usePlace();
@@ -57,12 +59,18 @@ function Workspace({
   const place = usePlace();
   const scope = useScopeOf(trace, activity);
   useEffect(() => prepare(trace.snapshots.length > 0 ? trace.mainSnapshot : undefined), [trace]);
-  const view = oneOf(place.view, VIEWS);
+  const views = VIEWS.filter(([key]) => trace.hasEvents || !VIEWS_OF_EVENTS.includes(key));
+  const view = oneOf(place.view, views);
   const View = (VIEWS.find(([key]) => key === view) ?? VIEWS[0])[2];
   return (
     <CurrentScope.Provider value={scope}>
-      <Timeline />
-      <Tabs views={VIEWS} current={view}>
+      {trace.hasEvents && <Timeline />}
+      <Tabs views={views} current={view}>
+        {trace.hasWalkedBlocks && (
+          <span className="badge" title="A block without a stack has the size to which the allocator rounded it">
+            Block sizes
+          </span>
+        )}
         {trace.sampleBytes > 0 && (
           <span
             className="badge warning"

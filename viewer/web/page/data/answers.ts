@@ -38,6 +38,8 @@ export interface TraceAnswer {
   allocations: number;
   sampleBytes: number;
   hasRefcounts: boolean;
+  hasEvents: boolean;
+  hasWalkedBlocks: boolean;
   mainProcess: number;
   mainSnapshot: number;
   coverage: string;

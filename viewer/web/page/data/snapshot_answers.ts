@@ -84,6 +84,8 @@ export interface CycleGroup extends Cycle {
 export interface LostPart extends Total {
   category: Category;
   stack: number;
+  // Of each, if they have neither a stack nor a type.
+  block_size?: number;
 }
 
 export interface LostGroup extends LostPart {
@@ -185,6 +187,8 @@ export interface ObjectDetail {
   id: number;
   stack: number;
   blockSize: number;
+  // It was found in the heap, so its requested size is unknown.
+  walked?: true;
   // Indexes into `layouts` and `cycles`.
   layout?: number;
   cycle?: number;

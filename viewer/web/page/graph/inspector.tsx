@@ -195,7 +195,7 @@ export function Inspector({ snapshot, objects, id }: { snapshot: number; objects
           ['Instance size', layout?.known && <Bytes value={layout.size} />],
           [
             'Requested size',
-            block && (
+            block && !object?.walked && (
               <>
                 <Bytes value={node.size} />
                 {!!layout?.header_size && <span className="muted">, {size(layout.header_size)} of it a header</span>}
@@ -213,7 +213,7 @@ export function Inspector({ snapshot, objects, id }: { snapshot: number; objects
       )}
       {layout?.known && layout.fields.length > 0 && <LayoutView layout={layout} />}
       {object && object.path.length > 0 && <Path object={object} objects={objects} />}
-      {object && block && <AllocationStack key={`stack ${id}`} stack={object.stack} />}
+      {object && block && !object.walked && <AllocationStack key={`stack ${id}`} stack={object.stack} />}
       {counts && <History key={id} snapshot={snapshot} id={id} />}
     </aside>
   );

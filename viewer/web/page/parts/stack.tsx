@@ -39,6 +39,17 @@ export function Responsible({ frame, nameless }: { frame?: Frame; nameless?: boo
   );
 }
 
+// A sentence, unless the block has no stack.
+export function AllocatedIn({ frame }: { frame?: Frame }): JSX.Element | null {
+  if (!frame) return null;
+  return (
+    <>
+      {' '}
+      Allocated in <Responsible frame={frame} />
+    </>
+  );
+}
+
 // Runs of system frames are folded until they are asked for.
 export function Stack({
   stack,

@@ -40,6 +40,11 @@ const TURNOVER: Column<Turnover>[] = [
   },
 ];
 
+// Snapshots alone tell neither who allocated, nor what was born and freed between them.
+function known<Row>(columns: Column<Row>[], hasEvents: boolean): Column<Row>[] {
+  return columns.filter(({ key }) => hasEvents || !['site', 'born', 'freed', 'share'].includes(key));
+}
+
 function ownerColumns(stacks: StackTable): Column<Owner>[] {
   return [
     {
@@ -75,10 +80,11 @@ function ownerColumns(stacks: StackTable): Column<Owner>[] {
 
 function Breakdown({ generation, stacks }: { generation: Generation; stacks: StackTable }): JSX.Element {
   const place = usePlace();
+  const { hasEvents } = useScope().trace;
   const { hasOwners, owners, types } = generation;
   const ways = [
     ...(hasOwners ? [['owner', 'By owner'] as const] : []),
-    ['stack', 'By stack'] as const,
+    ...(hasEvents ? [['stack', 'By stack'] as const] : []),
     ['type', 'By type'] as const,
   ];
   const by = oneOf(place.by, ways);
@@ -90,7 +96,8 @@ function Breakdown({ generation, stacks }: { generation: Generation; stacks: Sta
       <div className="split">
         <Table
           label="Growth"
-          {...{ rows, columns, selected }}
+          columns={known(columns, hasEvents)}
+          {...{ rows, selected }}
           onSelect={(row) => adjust({ finding: rows.indexOf(row) })}
         />
         {details && <aside>{details(selected)}</aside>}
@@ -109,18 +116,20 @@ function Breakdown({ generation, stacks }: { generation: Generation; stacks: Sta
           <span className="muted">Since the start of “{generation.owners_since}”.</span>
         )}
         <span className="spring" />
-        <Link
-          to={{ view: 'statistics', from: generation.from, to: generation.to, zoom: undefined, show: 'persistent' }}
-        >
-          Show its allocations
-        </Link>
+        {hasEvents && (
+          <Link
+            to={{ view: 'statistics', from: generation.from, to: generation.to, zoom: undefined, show: 'persistent' }}
+          >
+            Show its allocations
+          </Link>
+        )}
       </div>
       {by === 'owner' &&
         list(owners, ownerColumns(stacks), (owner) => (
           <>
             <h3>Path</h3>
             <Chain links={owner.path} />
-            {allocation(owner)}
+            {hasEvents && allocation(owner)}
           </>
         ))}
       {by === 'stack' &&
@@ -147,9 +156,12 @@ function Breakdown({ generation, stacks }: { generation: Generation; stacks: Sta
 
 function GenerationList({ growth }: { growth: GrowthAnswer }): JSX.Element {
   const { trace } = useScope();
-  const { generations, stacks } = growth;
+  const { stacks } = growth;
+  // Without events, nothing is known after the last snapshot.
+  const generations = trace.hasEvents ? growth.generations : growth.generations.slice(0, -1);
   // The first generation is the warm-up and the last the shutdown, so the one before the last says most.
-  const selected = generations[wholeNumber(usePlace().generation) ?? -1] ?? generations[generations.length - 2];
+  const selected =
+    generations[wholeNumber(usePlace().generation) ?? -1] ?? growth.generations[growth.generations.length - 2];
   const most = Math.max(...generations.map((generation) => generation.born_bytes), 1);
   const columns: Column<Generation>[] = [
     {
@@ -179,7 +191,8 @@ function GenerationList({ growth }: { growth: GrowthAnswer }): JSX.Element {
         <Table
           label="Generations"
           rows={generations}
-          {...{ columns, selected }}
+          columns={known(columns, trace.hasEvents)}
+          selected={selected}
           onSelect={(row) => adjust({ generation: generations.indexOf(row), finding: undefined })}
         />
       </div>

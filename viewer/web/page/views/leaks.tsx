@@ -1,6 +1,7 @@
 import { useMemo } from 'react';
 import type { ReactNode } from 'react';
 
+import type { TraceAnswer } from '../data/answers';
 import { useAnswer } from '../data/ask';
 import { adjust, go, usePlace, wholeNumber } from '../data/location';
 import type { Change } from '../data/location';
@@ -29,8 +30,15 @@ interface Row {
 
 const inGraph = ({ snapshot, node }: Example): Change => ({ view: 'graph', snapshot, object: node });
 
-export function noLeaks({ suppressed_count: suppressed }: LeaksAnswer): string {
-  return `There is no retain cycle and no lost block${suppressed > 0 ? ' beyond those that are suppressed' : ''}.`;
+export function noLeaksTitle(trace: TraceAnswer): string {
+  return trace.hasWalkedBlocks ? 'Nothing found' : 'No leaks';
+}
+
+export function noLeaks(trace: TraceAnswer, { suppressed_count: suppressed }: LeaksAnswer): string {
+  const beyond = suppressed > 0 ? ' beyond those that are suppressed' : '';
+  return trace.hasWalkedBlocks
+    ? `No retain cycle and no lost block was found${beyond}, but stale pointers may hide some.`
+    : `There is no retain cycle and no lost block${beyond}.`;
 }
 
 function rowsOf({ cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, stacks }: LeaksAnswer): Row[] {
@@ -64,7 +72,7 @@ function rowsOf({ cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, 
         leak: true,
         instances: group.structures,
         held: group,
-        object: <CategoryName category={group.category} />,
+        object: group.block_size ? `Blocks of ${size(group.block_size)}` : <CategoryName category={group.category} />,
         where: <Responsible frame={responsibleOf(stacks, group.stack)} />,
         details: () => (
           <>
@@ -171,12 +179,13 @@ const COLUMNS: Column<Row>[] = [
 ];
 
 function Findings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
+  const { trace } = useScope();
   const all = useMemo(() => rowsOf(leaks), [leaks]);
   const [rows, sorting] = useSorted(all, COLUMNS, '');
   const selected = all[wholeNumber(usePlace().finding) ?? -1] ?? rows[0];
   if (leaks.refusal) return <Empty title="No verdict on leaks" why={`Leaks could not be judged: ${leaks.refusal}.`} />;
   if (!selected)
-    return <Empty title="No leaks" why={noLeaks(leaks)} />;
+    return <Empty title={noLeaksTitle(trace)} why={noLeaks(trace, leaks)} />;
   return (
     <div className="split">
       <Table

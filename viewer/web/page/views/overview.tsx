@@ -12,8 +12,8 @@ import type { Frame } from '../model/stacks';
 import { sumAll } from '../model/sums';
 import type { Measure } from '../model/sums';
 import { Bar, Bytes, CategoryName, Count, Link, Prose, Swatch } from '../parts/controls';
-import { Responsible, SourceLink } from '../parts/stack';
-import { noLeaks } from './leaks';
+import { AllocatedIn, Responsible, SourceLink } from '../parts/stack';
+import { noLeaks, noLeaksTitle } from './leaks';
 
 const LEAKS_SHOWN = 5;
 const LEADERS_SHOWN = 5;
@@ -59,13 +59,15 @@ function LostFinding({ lost, site, index }: { lost: LostGroup; site?: Frame; ind
             </code>
           </>
         )}
-        .{lost.unreleased > 0 && ' A release is missing.'} Allocated in <Responsible frame={site} />
+        .{lost.unreleased > 0 && ' A release is missing.'}
+        <AllocatedIn frame={site} />
       </p>
     </Finding>
   );
 }
 
 function LeakFindings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
+  const { trace } = useScope();
   const { cycles, lost } = leaks;
   const reachable = amountOf(leaks, 'reachable');
   const more = Math.max(cycles.length - LEAKS_SHOWN, 0) + Math.max(lost.length - LEAKS_SHOWN, 0);
@@ -79,9 +81,9 @@ function LeakFindings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
     );
   if (leaks.leaked_count === 0) {
     return (
-      <Finding tone="good" label="No leaks">
+      <Finding tone="good" label={noLeaksTitle(trace)}>
         <p>
-          {noLeaks(leaks)}{' '}
+          {noLeaks(trace, leaks)}{' '}
           {reachable.count > 0 && (
             <>
               <Link to={{ view: 'retained' }}>
@@ -129,7 +131,7 @@ function GrowthFindings({ growth }: { growth: GrowthAnswer }): JSX.Element {
             </Link>{' '}
             {owner.guess && <Guess />} grew by {size(owner.net_bytes)}
             {owner.generations > 1 ? `, in ${count(owner.generations)} generations in a row` : ' between two snapshots'}
-            . Allocated in <Responsible frame={responsibleOf(growth.stacks, owner.stack)} />
+            .<AllocatedIn frame={responsibleOf(growth.stacks, owner.stack)} />
           </p>
         </Finding>
       ))}
@@ -194,6 +196,14 @@ export function Overview(): JSX.Element {
         ) : (
           <Finding tone="" label="Leaks">
             <p>{leaks.error ?? 'Looking for leaks…'}</p>
+          </Finding>
+        )}
+        {!trace.hasEvents && leaks.value && (
+          <Finding tone="" label="Heap">
+            <p>
+              {inBlocks(amountOf(leaks.value, 'reachable'))} can be reached.{' '}
+              <Link to={{ view: 'retained' }}>See what holds them</Link>.
+            </p>
           </Finding>
         )}
         {growth.value && <GrowthFindings growth={growth.value} />}

@@ -1,0 +1,1 @@
+heapscope_test(untraced system heapscope_trace)
