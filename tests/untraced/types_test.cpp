@@ -12,6 +12,8 @@ namespace heapscope::test {
 
 TEST_CASE("C++ has its cycles named without a recording") { check_inspected_case("cpp/cycles.cpp"); }
 
+TEST_CASE("a core file has its cycles named") { check_inspected_case("cpp/watched_cycle.cpp", Subject::kCore); }
+
 TEST_CASE("Rust has its cycles named without a recording") { check_inspected_case("rust/cycles.rs"); }
 
 TEST_CASE("GObject has its cycles named without a recording") { check_inspected_case("gobject/cycles.c"); }
