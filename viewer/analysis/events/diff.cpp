@@ -42,6 +42,7 @@ class DiffBuilder {
   explicit DiffBuilder(DiffTree tree) : groupings_{GroupBy::kType, GroupBy::kFunction} {
     if (tree == DiffTree::kWithout) return;
     groupings_.push_back(GroupBy::kStack);
+    nodes_.add({UINT32_MAX, 0});
     diff_.tree.push_back({.name = names_.add("all")});
   }
 
@@ -110,9 +111,9 @@ class DiffBuilder {
       uint32_t node = node_of_stack[stacks[stack].caller];
       const std::span<const Call> frame = calls.of_frame(stacks[stack].frame);
       for (auto call = frame.rbegin(); call != frame.rend(); ++call) {
-        const auto [child, is_new] = children_.try_emplace(std::pair(node, names[call->function]), diff_.tree.size());
+        const auto [child, is_new] = nodes_.insert({node, names[call->function]});
         if (is_new) diff_.tree.push_back({.parent = node, .name = names[call->function]});
-        node = child->second;
+        node = child;
       }
       node_of_stack[stack] = node;
     }
@@ -123,7 +124,7 @@ class DiffBuilder {
   std::vector<GroupBy> groupings_;
   absl::flat_hash_map<std::string, Comparison> types_, functions_;
   Numbering<std::string> names_;
-  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> children_;
+  Numbering<std::pair<uint32_t, uint32_t>> nodes_;  // parent and name
 };
 
 }  // namespace

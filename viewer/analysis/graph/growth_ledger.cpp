@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "analysis/graph/owner_names.h"
+#include "support/numbering.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -137,10 +138,9 @@ class GrowthLedger {
   }
 
   uint32_t account_of(const Charge& charge, const trace::Block& block) {
-    const auto [entry, is_new] =
-        account_by_key_.try_emplace(std::tuple(charge.owner, origin_of(block), charge.part), accounts_.size());
+    const auto [index, is_new] = account_by_key_.insert({charge.owner, origin_of(block), charge.part});
     if (is_new) accounts_.push_back({charge.owner, origin_of(block), charge.part});
-    return entry->second;
+    return index;
   }
 
   void note_presence(uint32_t owner, Presence presence) {
@@ -245,10 +245,9 @@ class GrowthLedger {
 
   // Moves there and back cancel out.
   void book_move(uint32_t from, uint32_t to, const trace::Block& block) {
-    const auto [entry, is_new] =
-        move_by_accounts_.try_emplace(std::pair(std::min(from, to), std::max(from, to)), moves_.size());
+    const auto [index, is_new] = move_by_accounts_.insert({std::min(from, to), std::max(from, to)});
     if (is_new) moves_.push_back({from, to});
-    Move& move = moves_[entry->second];
+    Move& move = moves_[index];
     move.amount.add(block, move.from == from ? 1 : -1);
   }
 
@@ -304,8 +303,8 @@ class GrowthLedger {
   std::vector<uint8_t> presence_;                          // by owner
   std::vector<Account> accounts_;
   std::vector<Move> moves_;
-  absl::flat_hash_map<std::tuple<uint32_t, Origin, uint32_t>, uint32_t> account_by_key_;
-  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> move_by_accounts_;
+  Numbering<std::tuple<uint32_t, Origin, uint32_t>> account_by_key_;
+  Numbering<std::pair<uint32_t, uint32_t>> move_by_accounts_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "analysis/graph/leaks.h"
+#include "support/numbering.h"
 
 namespace heapscope::analysis {
 
@@ -44,12 +45,12 @@ std::vector<HeldAlike> Retention::groups() const {
     uint32_t step = kNoEdge;  // the edge out of the last holder; past the first subject, that subject's group
     bool past_subject = false;
   };
-  absl::flat_hash_map<Way, uint32_t> group_by_way;
+  Numbering<Way> ways;
   std::vector<HeldAlike> groups;
   const auto group_of = [&](const Way& way) {
-    const auto [entry, is_new] = group_by_way.try_emplace(way, groups.size());
+    const auto [index, is_new] = ways.insert(way);
     if (is_new) groups.emplace_back();
-    return entry->second;
+    return index;
   };
 
   const bool are_roots = graph_.is_root(nodes_.front());
