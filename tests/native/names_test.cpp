@@ -32,5 +32,34 @@ TEST_CASE("A missing part of the debug information gets a note") {
   }
 }
 
+TEST_CASE("Types of one name have their own layouts, and one total") {
+  const Scratch scratch;
+  const std::string source = scratch.write("unit.c", R"(#include <stdlib.h>
+    static struct node { struct node* FIELD; char rest[REST]; } *volatile kept;
+    __attribute__((constructor)) static void fill(void) {
+      for (int i = 0; i < COUNT; i++) { struct node* made = calloc(1, sizeof *made); made->FIELD = kept; kept = made; }
+    }
+    __attribute__((weak)) int main(void) {})");
+  const std::string units =
+      "cc -g -c $SRC -DFIELD=next -DREST=8 -DCOUNT=1 -o a.o && cc -g -c $SRC -DFIELD=left -DREST=8 -DCOUNT=2 -o b.o && "
+      "cc -g -c $SRC -DFIELD=up -DREST=40 -DCOUNT=4 -o c.o && cc -g -c $SRC -DFIELD=up -DREST=40 -DCOUNT=8 -o d.o && ";
+  const std::string program =
+      compile(scratch, source, units + "cc a.o -o a && cc b.o -o b && cc c.o d.o -o c && cc a.o b.o c.o d.o -o $OUT");
+  for (const std::string& command : {program, std::string("./a & ./b & ./c; wait")}) {
+    CAPTURE(command);
+    const Recording recording = record(scratch, {"sh", "-c", command});
+    const nlohmann::json first = recording.ask("layout", {"node"});
+    nlohmann::json layouts = first["namesakes"], found;
+    layouts.push_back(first);
+    for (const nlohmann::json& one : layouts)
+      found[one["fields"][0]["name"].get<std::string>()] = {one["requested_size"], one["live_count"]};
+    CHECK(layouts.size() == 3);
+    CHECK(found == nlohmann::json{{"next", {16, 1}}, {"left", {16, 2}}, {"up", {48, 12}}});
+    const nlohmann::json rows = recording.ask("allocations", {"--by", "type"})["rows"];
+    CHECK(std::count_if(rows.begin(), rows.end(),
+                        [](const auto& row) { return row["type"] == "node" && row["count"] == 15; }) == 1);
+  }
+}
+
 }  // namespace
 }  // namespace heapscope::test

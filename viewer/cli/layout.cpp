@@ -8,14 +8,17 @@ namespace {
 
 int run_layout(const Arguments& arguments) {
   const trace::Reader reader = open_trace(arguments);
-  const analysis::Layout layout =
-      analysis::find_layout(reader, chosen_snapshots(arguments, reader), arguments.text("TYPE"));
+  const std::vector<analysis::Layout> layouts =
+      analysis::find_layouts(reader, chosen_snapshots(arguments, reader), arguments.text("TYPE"));
   const size_t limit = row_limit(arguments, 60);
   if (arguments.has("--json")) {
     output::JsonWriter json(stdout);
-    output::write_layout(json, reader, layout, limit);
+    output::write_layouts(json, reader, layouts, limit);
   } else {
-    print(output::layout_text(reader, layout, limit));
+    for (const analysis::Layout& layout : layouts) {
+      print((&layout == layouts.data() ? "" : "\nAnother type has the same name.\n\n") +
+            output::layout_text(reader, layout, limit));
+    }
   }
   return kSuccess;
 }

@@ -118,14 +118,19 @@ void write_type_keys(ResultWriter& out, const trace::Type& type, size_t limit) {
   });
 }
 
-void write_layout(JsonWriter& json, const trace::Reader& reader, const analysis::Layout& layout, size_t limit) {
+void write_layouts(JsonWriter& json, const trace::Reader& reader, std::span<const analysis::Layout> layouts,
+                   size_t limit) {
   ResultWriter out(json.begin_object(), reader.catalog());
-  write_type_keys(out, reader.catalog().types[layout.type], limit);
-  json.field("padding", layout.padding)
-      .field("reference_size", kReferenceSize)
-      .field("allocated", layout.was_allocated);
-  json.field("requested_size", layout.requested_size).field("block_size", layout.block_size);
-  json.field("live_count", layout.live_count).field("retained_bytes", layout.retained_bytes);
+  const auto write_keys = [&](const analysis::Layout& layout) {
+    write_type_keys(out, reader.catalog().types[layout.type], limit);
+    json.field("padding", layout.padding)
+        .field("reference_size", kReferenceSize)
+        .field("allocated", layout.was_allocated);
+    json.field("requested_size", layout.requested_size).field("block_size", layout.block_size);
+    json.field("live_count", layout.live_count).field("retained_bytes", layout.retained_bytes);
+  };
+  write_keys(layouts.front());
+  json.objects("namesakes", layouts.subspan(1), write_keys);
   json.end_object().finish();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "analysis/graph/layout.h"
@@ -8,7 +9,9 @@
 namespace heapscope::output {
 
 std::string layout_text(const trace::Reader& reader, const analysis::Layout& layout, size_t limit);
-void write_layout(JsonWriter& json, const trace::Reader& reader, const analysis::Layout& layout, size_t limit);
+// The first gives the keys, and the others follow as its "namesakes".
+void write_layouts(JsonWriter& json, const trace::Reader& reader, std::span<const analysis::Layout> layouts,
+                   size_t limit);
 
 // The part of that which the type itself says, within an open object. `limit` is for its fields.
 void write_type_keys(ResultWriter& out, const trace::Type& type, size_t limit);

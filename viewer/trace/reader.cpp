@@ -24,9 +24,13 @@ struct Reader::Contents {
   void add_chunk(const ChunkPlace& place, std::string_view payload);
   void add_summary(const EventSummary& summary);
   void settle();
+  void find_namesakes();
+  void use_first_of_name(Snapshot& snapshot) const;
 
   ChunkInput input;
   Catalog catalog;
+  std::vector<TypeId> first_of_name;  // by type
+  bool has_namesakes = false;
   std::string incomplete_reason;
   bool is_live = false;
   Time duration = 0;
@@ -49,6 +53,7 @@ Reader::Contents::Contents(const std::string& path) : input(path) {
     throw Error("{} holds no process{}{}", path, incomplete_reason.empty() ? "" : ": ", incomplete_reason);
   }
   settle();
+  find_namesakes();
   chosen_processes.assign(catalog.processes.size(), true);
 }
 
@@ -107,6 +112,25 @@ void Reader::Contents::settle() {
   }
 }
 
+void Reader::Contents::find_namesakes() {
+  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, TypeId> first;
+  for (TypeId id = 0; id < catalog.types.size(); ++id) {
+    const Type& type = catalog.types[id];
+    first_of_name.push_back(type.key == 0 ? id : first.try_emplace({type.language, type.name}, id).first->second);
+    has_namesakes |= first_of_name.back() != id;
+  }
+  for (Catalog::StackType& typed : catalog.stack_types) typed.type = first_of_name[typed.type];
+}
+
+void Reader::Contents::use_first_of_name(Snapshot& snapshot) const {
+  if (!has_namesakes) return;
+  const auto replace = [&](TypeId& type) { snapshot.exact_types.push_back(std::exchange(type, first_of_name[type])); };
+  snapshot.exact_types.reserve(snapshot.node_count());
+  for (Block& block : snapshot.blocks) replace(block.type);
+  for (Root& root : snapshot.roots) replace(root.type);
+  for (Spare& spare : snapshot.spare) spare.type = first_of_name[spare.type];
+}
+
 Reader::Reader(const std::string& path) : contents_(std::make_unique<Contents>(path)) {}
 Reader::Reader(Reader&&) noexcept = default;
 Reader::~Reader() = default;
@@ -155,6 +179,7 @@ Snapshot Reader::load_snapshot(size_t index) const {
   Snapshot snapshot;
   contents_->input.blame(stored.head, [&] { snapshot = decoder.finish(); });
   if (contents_->input.version() == 1) upgrade_from_version_1(snapshot, catalog());
+  contents_->use_first_of_name(snapshot);
   return snapshot;
 }
 
@@ -163,10 +188,11 @@ EventDecoder Reader::start_replay(BlockNumber first_block) const {
   const auto adder = [&](BlockTypes& table) {
     return [this, &table](BlockNumber block, uint64_t type) {
       require(type < catalog().types.size(), "an unknown type");
-      table.add(block, static_cast<TypeId>(type));
+      table.add(block, contents_->first_of_name[type]);
     };
   };
   auto types = std::make_shared<KnownTypes>();
+  types->first_of_name = contents_->first_of_name;
   for (const ChunkPlace& place : contents_->late_name_chunks) {
     input.read(place, [&](const Chunk& chunk) { for_each_late_name(chunk, adder(types->late_names)); });
   }

@@ -36,7 +36,7 @@ void PageResults::extend(const analysis::CycleGroup& cycle, const analysis::Advi
   if (const trace::Field* field = first_field(catalog, link); field != nullptr && !field->file.empty())
     return extend(*field);
   // A closure's captures are declared where the closure is.
-  const trace::Type& type = catalog.types[link.from_type];
+  const trace::Type& type = catalog.types[link.exact_from_type];
   answer_.position("declared", type.file, type.line);
 }
 

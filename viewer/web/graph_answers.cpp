@@ -97,7 +97,7 @@ class ObjectWriter {
     answer_.field("stack", is_root ? 0 : answer_.stacks.add(graph_.block(node).stack));
     answer_.field("blockSize", is_root ? 0 : graph_.block(node).size + graph_.block(node).slack);
     if (!is_root && is_walked(graph_.block(node))) answer_.field("walked", true);
-    if (graph_.type_id(node) != 0) answer_.field("layout", types_.add(graph_.type_id(node)));
+    if (graph_.type_id(node) != 0) answer_.field("layout", types_.add(graph_.exact_type_id(node)));
     if (!is_root) write_cycle(node);
     if (const trace::Counts* counts = graph_.counts(node)) write_counts(*counts);
     const analysis::ShortPath path = explorer_.path_to(node, kPathSteps);

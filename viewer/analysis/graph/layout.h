@@ -36,7 +36,9 @@ struct Layout {
   std::vector<RetainedType> retained;
 };
 
-// Throws Error unless the name is that of exactly one type with a layout. Looks through `snapshots` in order.
-Layout find_layout(const trace::Reader& reader, const std::vector<size_t>& snapshots, std::string_view name);
+// One for each type of that name that has a layout; several files or programs may each define their own. Throws Error
+// unless the text stands for exactly one such name. Looks through `snapshots` in order.
+std::vector<Layout> find_layouts(const trace::Reader& reader, const std::vector<size_t>& snapshots,
+                                 std::string_view name);
 
 }  // namespace heapscope::analysis

@@ -81,6 +81,7 @@ class PathDescriber {
               graph_.type_id(to),
               first.flags};
     link.is_offset = first.field == 0 && !link.field.empty();
+    link.exact_from_type = graph_.exact_type_id(from);
     link.is_from_root = graph_.is_root(from);
     link.is_from_frame = graph_.is_frame(from);
     link.is_guess = is_guess(first);
@@ -150,7 +151,7 @@ std::string_view captured_name(const trace::Catalog& catalog, const Link& link) 
 
 const trace::Field* first_field(const trace::Catalog& catalog, const Link& link) {
   const std::string_view name = std::string_view(link.field).substr(0, link.field.find_first_of(".[+"));
-  for (const trace::Field& field : catalog.types[link.from_type].fields) {
+  for (const trace::Field& field : catalog.types[link.exact_from_type].fields) {
     if (field.name == name) return &field;
   }
   return nullptr;

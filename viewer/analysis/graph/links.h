@@ -21,8 +21,9 @@ struct Link {
   NodeId to_node = kNoNode;
   trace::TypeId from_type = 0;
   trace::TypeId to_type = 0;
-  trace::EdgeFlags flags = 0;  // of all the edges that are folded into it
-  bool is_offset = false;      // its field starts with an offset, for want of a name
+  trace::EdgeFlags flags = 0;         // of all the edges that are folded into it
+  bool is_offset = false;             // its field starts with an offset, for want of a name
+  trace::TypeId exact_from_type = 0;  // which has its fields
   bool is_from_root = false;
   bool is_from_frame = false;
   bool is_guess = false;         // one of its edges is

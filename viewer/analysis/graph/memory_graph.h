@@ -44,7 +44,11 @@ class MemoryGraph {
   NodeId source_of(EdgeId id) const;  // by binary search
 
   trace::TypeId type_id(NodeId node) const { return is_root(node) ? snapshot_.root(node).type : block(node).type; }
-  const trace::Type& type(NodeId node) const { return catalog_->types[type_id(node)]; }
+  // Of several types that have one name, `type_id` is the first for all, and this is the node's own.
+  trace::TypeId exact_type_id(NodeId node) const {
+    return snapshot_.exact_types.empty() ? type_id(node) : snapshot_.exact_types[node];
+  }
+  const trace::Type& type(NodeId node) const { return catalog_->types[exact_type_id(node)]; }
   bool has_role(NodeId node, trace::TypeRole role) const { return !is_root(node) && type(node).role == role; }
 
   // A root's name, a block's type, or "48-byte block".

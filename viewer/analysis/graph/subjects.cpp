@@ -18,7 +18,7 @@ std::optional<uint64_t> written_address(std::string_view text) {
 std::vector<NodeId> subjects_in(const MemoryGraph& graph, const std::vector<bool>& types, std::string_view text) {
   std::vector<NodeId> nodes;
   for (NodeId node = 0; node < graph.block_count(); node++) {
-    if (types[graph.type_id(node)]) nodes.push_back(node);
+    if (types[graph.exact_type_id(node)]) nodes.push_back(node);
   }
   if (!nodes.empty()) return nodes;
   if (const auto address = written_address(text)) {

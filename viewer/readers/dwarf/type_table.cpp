@@ -29,6 +29,18 @@ bool has_name(symbols::Scopes& scopes, const Member& member, std::string_view na
   return member.is_base && scopes.own_name(without_aliases(member.die.type())).starts_with(name);
 }
 
+// The same for every unit's entry of one type. A standard library's names are enough.
+uint64_t layout_key(const NativeType& type) {
+  if (!type.die.is_record() || type.size == 0 || !type.library_name.empty()) return 0;
+  std::string layout = std::to_string(type.size);
+  for (const Member& member : members_of(type.die)) {
+    // Compilers differ in how they name the pointer to a vtable, and in where they put a bit field.
+    if (is_vtable_pointer(member)) continue;
+    layout += fmt::format(" {}:{}", member.die.name(), member.bit_size != 0 ? member.bit_size : member.offset);
+  }
+  return std::hash<std::string>()(layout) | 1;
+}
+
 }  // namespace
 
 void TypeTable::add_module(symbols::ModuleFile& module) {
@@ -195,7 +207,8 @@ trace::TypeId TypeTable::id_without_layout(Language language, std::string_view n
 
 trace::TypeId TypeTable::id(NativeType& type) {
   if (type.id != 0) return type.id;
-  type.id = id_without_layout(type.language, name(type));
+  id_without_layout(type.language, name(type));
+  type.id = catalog_.intern_type(language_name(type.language), name(type), layout_key(type));
   if (type.size != 0 && !catalog_.types[type.id].has_layout) describe_layout(*this, type, catalog_.edit_type(type.id));
   return type.id;
 }

@@ -33,7 +33,7 @@ void CatalogMirror::take_stacks_and_types(const trace::Catalog& recording) {
     if (own_types_[types_taken_] != 0) continue;
     const trace::Type& type = recording.types[types_taken_];
     const size_t known = own_.types.size();
-    const trace::TypeId own = own_.intern_type(type.language, type.name);
+    const trace::TypeId own = own_.intern_type(type.language, type.name, type.key);
     if (own == known) own_.types[own] = type;
     pair_types(own, types_taken_);
   }
@@ -48,11 +48,14 @@ void CatalogMirror::pair_types(trace::TypeId own, trace::TypeId of_recording) {
 
 void CatalogMirror::publish_type(trace::TypeId id, trace::Catalog& recording) {
   const trace::Type& type = own_.types[id];
-  if (recorded_types_[id] == 0) pair_types(id, recording.intern_type(type.language, type.name));
+  // Two threads may each have given another key to their first type of a name.
+  if (recorded_types_[id] == 0 || (type.key != 0 && recording.types[recorded_types_[id]].key != type.key)) {
+    pair_types(id, recording.intern_type(type.language, type.name, type.key));
+  }
   const trace::Type& twin = recording.types[recorded_types_[id]];
   // A hook may send the name of a renamed type again, so the catalog has to know the type by that name too.
-  if (twin.name != type.name) recording.intern_type(twin.language, twin.name);
-  if (type.has_layout || !twin.has_layout) recording.edit_type(recorded_types_[id]) = type;
+  if (twin.name != type.name) recording.intern_type(twin.language, twin.name, twin.key);
+  if (type.key == twin.key && (type.has_layout || !twin.has_layout)) recording.edit_type(recorded_types_[id]) = type;
 }
 
 void CatalogMirror::publish(trace::Catalog& recording) {

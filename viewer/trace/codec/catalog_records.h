@@ -51,6 +51,7 @@ void fields(Is<Type> auto& type, auto&& field) {
   field(20, type.header_fields);
   field(21, type.is_library);
   field(22, type.release_advice);
+  field(23, type.key);
 }
 
 void fields(Is<Process> auto& process, auto&& field) {

@@ -35,7 +35,7 @@ size_t EventDecoder::bytes_for_a_copy() const {
 
 inline TypeId EventDecoder::best_type(BlockNumber block, StackId stack, TypeId named) {
   if (const TypeId late = late_names_.of(block)) return late;
-  if (named != 0) return named;
+  if (named != 0) return types_->first_of_name[named];
   if (const TypeId seen = snapshot_types_.of(block)) return seen;
   return types_->of_stack.empty() ? 0 : types_->of_stack[stack];
 }

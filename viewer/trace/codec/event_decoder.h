@@ -18,7 +18,8 @@ namespace heapscope::trace {
 struct KnownTypes {
   BlockTypes late_names;
   BlockTypes in_snapshots;
-  std::vector<TypeId> of_stack;  // empty if no stack has one
+  std::vector<TypeId> of_stack;       // empty if no stack has one
+  std::vector<TypeId> first_of_name;  // by type
 };
 
 // Turns the kEvents chunks of a trace, from the first on, back into events. A copy that is made between two chunks goes

@@ -6,7 +6,7 @@
 namespace heapscope::trace {
 namespace {
 
-std::string type_key(std::string_view language, std::string_view name) {
+std::string full_name(std::string_view language, std::string_view name) {
   return std::string(language).append(1, '\0').append(name);
 }
 
@@ -37,13 +37,21 @@ StringId Catalog::intern_field(std::string_view path, EdgeFlags flags) {
   return id;
 }
 
-TypeId Catalog::intern_type(std::string_view language, std::string_view name) {
+TypeId Catalog::intern_type(std::string_view language, std::string_view name, uint64_t key) {
   for (; indexed_types_ < types.size(); ++indexed_types_) {
     const Type& type = types[indexed_types_];
-    type_ids_.emplace(type_key(type.language, type.name), static_cast<TypeId>(indexed_types_));
+    for (const uint64_t known_by : {uint64_t{0}, type.key}) {
+      type_ids_.try_emplace({full_name(type.language, type.name), known_by}, indexed_types_);
+    }
   }
-  if (const auto found = type_ids_.find(type_key(language, name)); found != type_ids_.end()) return found->second;
-  types.push_back({.name = std::string(name), .language = std::string(language)});
+  std::pair wanted(full_name(language, name), key);
+  if (const auto found = type_ids_.find(wanted); found != type_ids_.end()) return found->second;
+  if (const auto first = type_ids_.find({wanted.first, 0}); first != type_ids_.end() && types[first->second].key == 0) {
+    const TypeId id = first->second;
+    edit_type(id).key = key;
+    return type_ids_[std::move(wanted)] = id;
+  }
+  types.push_back({.name = std::string(name), .language = std::string(language), .key = key});
   return static_cast<TypeId>(types.size() - 1);
 }
 

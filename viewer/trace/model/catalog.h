@@ -107,8 +107,9 @@ class Catalog {
   StringId intern_field(std::string_view path, EdgeFlags flags);
   EdgeFlags field_flags(StringId id) const { return id < field_flags_.size() ? field_flags_[id] : 0; }
 
-  // Types are the same if their language and name are.
-  TypeId intern_type(std::string_view language, std::string_view name);
+  // Types are the same if their language, name and key are. Without a key, this gives the first of that name, and the
+  // first key to be asked for becomes that one's.
+  TypeId intern_type(std::string_view language, std::string_view name, uint64_t key = 0);
 
   Frame& edit_frame(FrameId id);
   Type& edit_type(TypeId id);
@@ -154,7 +155,7 @@ class Catalog {
  private:
   // Both cover a prefix of their table, and catch up when they are asked.
   absl::flat_hash_map<std::string_view, StringId> string_ids_;
-  absl::flat_hash_map<std::string, TypeId> type_ids_;
+  absl::flat_hash_map<std::pair<std::string, uint64_t>, TypeId> type_ids_;
   size_t indexed_strings_ = 0;
   size_t indexed_types_ = 0;
   std::vector<EdgeFlags> field_flags_;  // by string

@@ -124,6 +124,10 @@ struct Snapshot {
   std::vector<Edge> edges;
   std::vector<Spare> spare;  // where a reader knows it
 
+  // A Reader gives each node the first type of its name, so that sums go by name. This has each node's own type, for
+  // its layout. It is empty if none differs.
+  std::vector<TypeId> exact_types;
+
   NodeId node_count() const { return static_cast<NodeId>(blocks.size() + roots.size()); }
   bool is_root(NodeId node) const { return node >= blocks.size(); }
   const Root& root(NodeId node) const { return roots[node - blocks.size()]; }

@@ -54,6 +54,10 @@ struct Type {
   bool is_library = false;     // the program's authors cannot change its fields
   std::string release_advice;  // the call that makes an instance give up what it holds: "invalidate the timer"
 
+  // Tells apart types of one language and name, as two C files may define: a hash of the layout or, for a block, the
+  // frame of its function. 0 where the name is enough.
+  uint64_t key = 0;
+
   bool has_layout = false;
   uint64_t size = 0;
   uint64_t alignment = 0;
