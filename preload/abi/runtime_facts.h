@@ -10,7 +10,7 @@ inline constexpr uint32_t kOverridesRetain = 1;
 // The handle of every __block variable. That of a block is its function.
 inline constexpr uint64_t kBlockVariableHandle = 1;
 
-// A block's type is first named by this and the frame of its function, in hexadecimal.
-inline constexpr char kUnnamedBlockPrefix[] = "block #";
+// What the type of a block is called until the recorder has looked its function up.
+inline constexpr char kUnnamedBlock[] = "block";
 
 }  // namespace heapscope::protocol

@@ -160,6 +160,7 @@ struct TypeName {
   static constexpr EventTag kKind = EventTag::kTypeName;
   Runtime runtime;
   Word handle;
+  Word function = 0;  // the frame of a closure's code, by which the recorder tells it from others and names it
 };
 // A live block holds an object. `block` is 0 if the hook does not know where the block starts.
 struct Object {

@@ -1,7 +1,5 @@
 #include "runtimes/blocks/hooks.h"
 
-#include <charconv>
-
 #include "abi/blocks.h"
 #include "abi/runtime_facts.h"
 #include "runtimes/common/hook_support.h"
@@ -37,8 +35,6 @@ struct CallScope {
   ~CallScope() { last_change = {}; }
 };
 
-HEAPSCOPE_THREAD_LOCAL char block_name[sizeof protocol::kUnnamedBlockPrefix + 16];
-
 // 0 on the stack and for a global block.
 template <typename Object>
 uint32_t count_of(const Object* object) {
@@ -51,9 +47,7 @@ uintptr_t handle_of(const Cell* /*cell*/) { return protocol::kBlockVariableHandl
 // Only the recorder has symbols, so it gets the function's frame and makes the name.
 auto name_of(const Literal* block) {
   return [inside = handle_of(block) + 1](RingWriter& ring) {
-    const protocol::Word frame = modules.frame_of(inside, modules.rule_for(inside, ring));
-    char* digits = stpcpy(block_name, protocol::kUnnamedBlockPrefix);
-    return std::string_view(block_name, std::to_chars(digits, std::end(block_name), frame, 16).ptr);
+    return TypeLabel{protocol::kUnnamedBlock, modules.frame_of(inside, modules.rule_for(inside, ring))};
   };
 }
 

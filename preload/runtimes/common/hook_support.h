@@ -39,7 +39,14 @@ class HookedImage {
   const link_map* map_ = nullptr;
 };
 
-// The hooks' view of one runtime's types. `name_of(ring)` is called the first time that a handle is seen.
+// A closure has no name of its own, so the frame of its code goes with it.
+struct TypeLabel {
+  std::string_view name;
+  protocol::Word function = 0;
+};
+
+// The hooks' view of one runtime's types. `name_of(ring)` is called the first time that a handle is seen, and gives a
+// name or a TypeLabel.
 class TypedEvents {
  public:
   explicit constexpr TypedEvents(protocol::Runtime runtime) : types_(runtime), runtime_(runtime) {}
@@ -48,7 +55,7 @@ class TypedEvents {
   [[gnu::always_inline]] bool is_counted(uintptr_t handle, NameOf name_of) {
     TypeState state = types_.find(handle);
     if (state == TypeState::kUnknown) [[unlikely]] {
-      if (const Hook hook{}) state = types_.announce(hook->ring, handle, name_of(hook->ring));
+      if (const Hook hook{}) state = announce(hook->ring, handle, TypeLabel{name_of(hook->ring)});
     }
     return state == TypeState::kCounted;
   }
@@ -60,7 +67,7 @@ class TypedEvents {
     const Hook hook;
     if (!hook) return;
     if (types_.find(handle) == TypeState::kUnknown) [[unlikely]]
-      types_.announce(hook->ring, handle, name_of(hook->ring));
+      announce(hook->ring, handle, TypeLabel{name_of(hook->ring)});
     hook->ring.write(protocol::Object{reinterpret_cast<uintptr_t>(object), block, runtime_, handle});
   }
 
@@ -75,6 +82,10 @@ class TypedEvents {
   }
 
  private:
+  TypeState announce(RingWriter& ring, uintptr_t handle, const TypeLabel& label) {
+    return types_.announce(ring, handle, label.name, label.function);
+  }
+
   KnownTypes types_;
   protocol::Runtime runtime_;
 };

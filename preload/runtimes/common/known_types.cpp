@@ -37,9 +37,9 @@ bool KnownTypes::make_room(const TracerLock& lock) {
 }
 
 // The name takes its place in the order before another thread can find the handle, and no fork falls in between.
-TypeState KnownTypes::announce(RingWriter& ring, uintptr_t handle, std::string_view name) {
+TypeState KnownTypes::announce(RingWriter& ring, uintptr_t handle, std::string_view name, protocol::Word function) {
   const TracerLock lock;
-  ring.write(protocol::TypeName{runtime_, handle}, name);
+  ring.write(protocol::TypeName{runtime_, handle, function}, name);
   const TypeState state = is_counted_type(name) ? TypeState::kCounted : TypeState::kNamed;
   if (make_room(lock)) {
     const Found found = probe(table_.load(std::memory_order_relaxed), handle);

@@ -34,7 +34,7 @@ class KnownTypes {
 
   // Sends the name, which replaces an earlier one for this handle. Call it inside a Hook, with that hook's ring.
   // The pattern of --refcounts may leave out a module or namespace: "Oar" matches "app.Oar".
-  TypeState announce(RingWriter& ring, uintptr_t handle, std::string_view name);
+  TypeState announce(RingWriter& ring, uintptr_t handle, std::string_view name, protocol::Word function = 0);
 
   // Empties every runtime's table, for a new recording of this process.
   static void forget_all(const TracerLock& lock);

@@ -1,8 +1,6 @@
 #include "readers/blocks/blocks_reader.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/strings/numbers.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -152,8 +150,9 @@ void describe_variable(trace::Type& type) {
   type.weaken_advice = "set the variable to nil when the block is done";
 }
 
-void describe_block(trace::Type& type, protocol::Word frame, std::span<symbols::ModuleFile* const> modules) {
-  type.name = "block";
+void describe_block(trace::Type& type, std::span<symbols::ModuleFile* const> modules) {
+  if (type.role == trace::TypeRole::kClosure) return;
+  const protocol::Word frame = type.key;
   type.kind = "closure";
   type.role = trace::TypeRole::kClosure;
   type.weaken_advice = "capture a __weak variable or, without ARC, a __block one";
@@ -202,9 +201,8 @@ void tag_walked_blocks(Heap& heap, const LoadedModule& runtime) {
       tag(node, literal.function, [&] {
         const protocol::Word frame = protocol::make_frame(home->id, literal.function + 1 - home->bias);
         const size_t known_types = heap.catalog().types.size();
-        const trace::TypeId id =
-            heap.catalog().intern_type("Blocks", fmt::format("{}{:x}", protocol::kUnnamedBlockPrefix, frame));
-        if (id >= known_types) describe_block(heap.catalog().edit_type(id), frame, files);
+        const trace::TypeId id = heap.catalog().intern_type("Blocks", protocol::kUnnamedBlock, frame);
+        if (id >= known_types) describe_block(heap.catalog().edit_type(id), files);
         return id;
       });
     } else if (cell.isa == 0 && cell.forwarding == block.address && cell.size > sizeof cell &&
@@ -241,16 +239,14 @@ void BlocksReader::read(Heap& heap) {
 
 void BlocksReader::type_stacks(trace::Catalog& catalog, std::span<const trace::StackId> /*stacks*/,
                                std::span<symbols::ModuleFile* const> modules) {
-  constexpr std::string_view kPrefix = protocol::kUnnamedBlockPrefix;
   for (; first_unseen_type_ < catalog.types.size(); first_unseen_type_++) {
     if (catalog.types[first_unseen_type_].language != "Blocks") continue;
     // Each process sends the hook's name again, so the catalog has to know the type by that name too.
-    catalog.intern_type("Blocks", catalog.types[first_unseen_type_].name);
+    catalog.intern_type("Blocks", catalog.types[first_unseen_type_].name, catalog.types[first_unseen_type_].key);
     trace::Type& type = catalog.edit_type(first_unseen_type_);
-    protocol::Word frame = 0;
-    if (type.name.starts_with(kPrefix) && absl::SimpleHexAtoi(type.name.substr(kPrefix.size()), &frame)) {
-      blocks::describe_block(type, frame, modules);
-    } else if (type.role != trace::TypeRole::kClosure) {
+    if (type.key != 0) {
+      blocks::describe_block(type, modules);
+    } else {
       blocks::describe_variable(type);
     }
   }

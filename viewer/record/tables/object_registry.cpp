@@ -19,7 +19,7 @@ std::string_view language_of(protocol::Runtime runtime) {
 
 void ObjectRegistry::name_type(const protocol::TypeName& event, std::string_view name, trace::Catalog& catalog) {
   types_[Handle{event.runtime, event.handle}] =
-      name.empty() ? 0 : catalog.intern_type(language_of(event.runtime), name);
+      name.empty() ? 0 : catalog.intern_type(language_of(event.runtime), name, event.function);
   recent_tag(event.handle) = 0;
 }
 
