@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "names/names.h"
 #include "support/text.h"
@@ -73,12 +74,8 @@ std::string site_text(const analysis::Calls& calls, const Call& call) {
 std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackId stack, size_t limit) {
   const Call& responsible = calls.responsible(stack);
   const std::vector<const Call*> all = calls.of_stack(stack);
-  // The program's own wrappers stay: they are told by their names alone, which may mislead.
-  const auto is_shown = [&](const Call* call) {
-    return call == &responsible || (call->origin >= responsible.origin && call->frame != trace::kCutFrame &&
-                                    (call->origin == CodeOwner::kProgram || !call->is_wrapper) &&
-                                    (call->location.function != 0 || responsible.location.function == 0));
-  };
+  const int highest = folding_rank(responsible).value_or(INT_MAX);
+  const auto is_shown = [&](const Call* call) { return folding_rank(*call).value_or(highest) >= highest; };
   const auto first = std::find_if(all.begin(), all.end(), is_shown);
   if (first == all.end()) return {call_text(calls, responsible)};
 

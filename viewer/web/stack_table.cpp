@@ -61,6 +61,7 @@ void StackTable::write(output::JsonWriter& json) const {
       const analysis::Call& call = *std::get<const analysis::Call*>(location);
       json.value(functions.add({call.function, ""})).value(files.add(call.location.file));
       json.value(call.location.line).value(role_of(call));
+      if (const std::optional<int> rank = folding_rank(call)) json.value(*rank);
     }
     json.end_array();
   });

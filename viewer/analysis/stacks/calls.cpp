@@ -26,6 +26,11 @@ int claim_to_responsibility(const Call& call) {
 
 }  // namespace
 
+std::optional<int> folding_rank(const Call& call) {
+  if (call.is_wrapper && call.origin == CodeOwner::kProgram) return std::nullopt;
+  return claim_to_responsibility(call);
+}
+
 Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), functions_(1) {
   std::vector<CodeOwner> modules;
   modules.reserve(catalog.modules.size());

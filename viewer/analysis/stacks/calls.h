@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,10 @@ struct Call {
   CodeOwner origin = CodeOwner::kRuntime;
   bool is_wrapper = false;  // only hands out memory: operator new, xmalloc, PyMem_Malloc
 };
+
+// A stack shows its calls of the highest rank, and folds the others. Those without a rank are always shown: the
+// program's own wrappers are told by their names alone, which may mislead.
+std::optional<int> folding_rank(const Call& call);
 
 // The frames of a trace as calls, and which of them answers for a stack.
 class Calls {

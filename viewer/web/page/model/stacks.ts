@@ -7,6 +7,8 @@ export interface Frame {
   file: string;
   line: number;
   role: FrameRole;
+  // A stack shows its frames of the highest rank, and those that have none.
+  rank?: number;
   unnamed?: true;
   // The same for all frames of one function.
   symbol: number;
@@ -18,11 +20,12 @@ const framesByTable = new WeakMap<StackTable, Frame[]>();
 export function framesOf(table: StackTable): Frame[] {
   let frames = framesByTable.get(table);
   if (!frames) {
-    frames = table.locations.map(([symbol, file, line, role]) => ({
+    frames = table.locations.map(([symbol, file, line, role, rank]) => ({
       ...table.functions[symbol],
       file: table.files[file],
       line,
       role,
+      rank,
       symbol,
     }));
     framesByTable.set(table, frames);
@@ -38,11 +41,9 @@ export function stackOf(table: StackTable, node: number): Frame[] {
   return stack;
 }
 
-// Where a stack has none of the user's own code, an installed program takes its place; where it has neither, all is shown.
 export function systemTest(stack: Frame[]): (frame: Frame) => boolean {
-  if (stack.some(({ role }) => role === 'program')) return ({ role }) => role === 'runtime' || role === 'installed';
-  if (stack.some(({ role }) => role === 'installed')) return ({ role }) => role === 'runtime';
-  return () => false;
+  const highest = stack.reduce((most, { rank }) => Math.max(most, rank ?? 0), 0);
+  return ({ rank }) => rank !== undefined && rank < highest;
 }
 
 export function responsibleOf(table: StackTable, node: number): Frame | undefined {
