@@ -89,6 +89,13 @@ class Graph(PageTest):
         self.open(report(trace))
         self.find('.finding a', 'the capture of archive in Archive.on_close')
 
+    def test_a_chosen_snapshot_without_leaks_answers_only_for_its_moment(self):
+        trace = record(HERE / 'programs/tidy.c')
+        with view(trace) as served:
+            for url in [report(trace), served]:
+                self.open(url, 'view=leaks&snapshot=0')
+                self.find('.empty', 'only for this process at the moment of this snapshot')
+
     def test_a_snapshot_can_be_chosen(self):
         self.open(report(record(SHOP)), 'view=graph')
         self.click('[aria-label=Snapshot] option', 'morning')

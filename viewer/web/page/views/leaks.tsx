@@ -178,12 +178,16 @@ const COLUMNS: Column<Row>[] = [
   { key: 'where', title: 'Responsible Frame', cell: (row) => row.where },
 ];
 
-function Findings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
+function Findings({ leaks, isChosen }: { leaks: LeaksAnswer; isChosen: boolean }): JSX.Element {
   const { trace } = useScope();
   const all = useMemo(() => rowsOf(leaks), [leaks]);
   const [rows, sorting] = useSorted(all, COLUMNS, '');
   const selected = all[wholeNumber(usePlace().finding) ?? -1] ?? rows[0];
   if (leaks.refusal) return <Empty title="No verdict on leaks" why={`Leaks could not be judged: ${leaks.refusal}.`} />;
+  if (!selected && isChosen) {
+    const why = `${noLeaks(trace, leaks)} That holds only for this process at the moment of this snapshot.`;
+    return <Empty title="Nothing found in this snapshot" why={why} />;
+  }
   if (!selected)
     return <Empty title={noLeaksTitle(trace)} why={noLeaks(trace, leaks)} />;
   return (
@@ -227,7 +231,7 @@ export function Leaks(): JSX.Element {
           </span>
         )}
       </div>
-      {leaks ? <Findings leaks={leaks} /> : <Missing reply={reply} />}
+      {leaks ? <Findings leaks={leaks} isChosen={snapshot !== undefined} /> : <Missing reply={reply} />}
       <Footnote lines={leaks?.notes ?? []} />
     </>
   );
