@@ -137,13 +137,12 @@ std::vector<uint32_t> LeakGroups::add_self_owned(Judged& judged) {
     const auto [entry, is_new] = known.try_emplace(numbers);
     if (is_new) {
       std::vector<Link> links = describe_path(judged.graph, cycle.ring);
-      const auto [same, is_new_shape] =
-          self_owned_by_shape_.try_emplace(ring_shape(links, false), leaks_.self_owned.size());
+      const auto [same, is_new_shape] = self_owned_by_shape_.insert(ring_shape(links, false));
       if (is_new_shape) {
         const Example example = judged.example(links.front().from_node);
         leaks_.self_owned.push_back({0, {}, std::move(links), judged.link_ending_in(cycle.pointer), example});
       }
-      entry->second = same->second;
+      entry->second = same;
     }
     leaks_.self_owned[entry->second].count++;
     groups.push_back(entry->second);
@@ -153,12 +152,12 @@ std::vector<uint32_t> LeakGroups::add_self_owned(Judged& judged) {
 
 uint32_t LeakGroups::cycle_group(const Judged& judged, const Cycle& cycle) {
   CycleGroup group = describe_cycle(judged.graph, cycle);
-  const auto [entry, is_new] = cycle_by_shape_.try_emplace(ring_shape(group.links, cycle.likely), leaks_.cycles.size());
+  const auto [index, is_new] = cycle_by_shape_.insert(ring_shape(group.links, cycle.likely));
   if (is_new) {
     group.example = judged.example(group.links.front().from_node);
     leaks_.cycles.push_back(std::move(group));
   }
-  return entry->second;
+  return index;
 }
 
 uint32_t LeakGroups::cycle_origin(const Judged& judged, const Cycle& cycle, uint32_t group) {
@@ -178,8 +177,7 @@ uint32_t LeakGroups::cycle_origin(const Judged& judged, const Cycle& cycle, uint
 void LeakGroups::add_lost(const Judged& judged, NodeId node) {
   const NodeId head = judged.verdicts.cause[node];
   const uint64_t head_size = telling_size(judged.graph.block(head)), size = telling_size(judged.graph.block(node));
-  const auto [entry, is_new] = lost_by_head_.try_emplace(std::pair(judged.site(head), head_size), leaks_.lost.size());
-  const uint32_t index = entry->second;
+  const auto [index, is_new] = lost_by_head_.insert(std::pair(judged.site(head), head_size));
   if (is_new) {
     const auto [stack, type] = judged.site(head);
     LostGroup& group =
@@ -212,10 +210,10 @@ void LeakGroups::add_weakly_held(Judged& judged, NodeId node) {
       judged.group_by_holder.try_emplace(std::pair(graph.source_of(holder), graph.type_id(top)));
   if (is_new_holder) {
     Link link = judged.link_ending_in(holder);
-    const auto [entry, is_new] = weakly_held_by_holder_.try_emplace(link.shape(), leaks_.weakly_held.size());
+    const auto [index, is_new] = weakly_held_by_holder_.insert(link.shape());
     if (is_new)
       leaks_.weakly_held.push_back({graph.type_id(top), side_table, {}, std::move(link), judged.example(top)});
-    known->second = entry->second;
+    known->second = index;
   }
   leaks_.weakly_held[known->second].held += judged.amount(node);
 }

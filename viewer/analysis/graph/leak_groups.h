@@ -9,6 +9,7 @@
 
 #include "analysis/graph/leaks.h"
 #include "analysis/stacks/alike_stacks.h"
+#include "support/numbering.h"
 
 namespace heapscope::analysis {
 
@@ -37,12 +38,12 @@ class LeakGroups {
   const trace::Catalog* catalog_;
   AlikeStacks stacks_;
   Leaks leaks_;
-  absl::flat_hash_map<std::string, uint32_t> cycle_by_shape_;
-  absl::flat_hash_map<std::string, uint32_t> self_owned_by_shape_;
+  Numbering<std::string> cycle_by_shape_;
+  Numbering<std::string> self_owned_by_shape_;
   absl::flat_hash_map<std::pair<uint32_t, std::vector<Site>>, uint32_t> origin_by_sites_;
-  absl::flat_hash_map<std::pair<Site, uint64_t>, uint32_t> lost_by_head_;
+  Numbering<std::pair<Site, uint64_t>> lost_by_head_;
   absl::flat_hash_map<std::tuple<uint32_t, Site, uint64_t>, uint32_t> part_by_site_;
-  absl::flat_hash_map<std::string, uint32_t> weakly_held_by_holder_;
+  Numbering<std::string> weakly_held_by_holder_;
 };
 
 }  // namespace heapscope::analysis

@@ -23,9 +23,9 @@ uint32_t OwnerNames::part_by_field(trace::StringId field) {
 
 OwnerNames::Place OwnerNames::place_of_root(const MemoryGraph& graph, NodeId root) {
   const Kind name = graph.snapshot().root(root).name;
-  const auto [entry, is_new] = holder_by_field_.try_emplace(std::pair(kNone, name), holders_.size());
-  if (is_new) holders_.push_back({{.holder = entry->second}, name, graph.name(root)});
-  return holders_[entry->second].place;
+  const auto [index, is_new] = holder_by_field_.insert({kNone, name});
+  if (is_new) holders_.push_back({{.holder = index}, name, graph.name(root)});
+  return holders_[index].place;
 }
 
 const OwnerNames::Holder* OwnerNames::holder_of_same_kind(uint32_t field, Kind kind) const {
@@ -69,8 +69,8 @@ void OwnerNames::make_holder(Place& place, const MemoryGraph& graph, const RootP
   const HolderField& field = fields_[place.field];
   if (field.depth >= kDeepestHolder || graph.has_role(node, trace::TypeRole::kStorage)) return;
   const Kind kind = kind_of(graph.block(node));
-  const auto [entry, is_new] = holder_by_field_.try_emplace(std::pair(place.field, kind), holders_.size());
-  place.holder = entry->second;
+  const auto [index, is_new] = holder_by_field_.insert({place.field, kind});
+  place.holder = index;
   if (!is_new) return;
   std::string name = owners_[field.owner].name;
   // Where no field's name says what the holder is, its type does.
@@ -86,15 +86,15 @@ void OwnerNames::make_holder(Place& place, const MemoryGraph& graph, const RootP
 uint32_t OwnerNames::field_of(uint32_t holder, const MemoryGraph& graph, const RootPaths& paths, NodeId node) {
   const trace::Edge& edge = graph.edge(paths.edge_to(node));
   const std::string_view label = trace::before_element(catalog_.text(edge.field), edge.flags);
-  const auto [entry, is_new] = field_by_label_.try_emplace(std::pair(holder, label), fields_.size());
-  if (!is_new) return entry->second;
+  const auto [index, is_new] = field_by_label_.insert({holder, label});
+  if (!is_new) return index;
 
   const auto [named, is_new_owner] = owner_by_name_.try_emplace(
       join_to_source(holders_[holder].name, label, graph.is_frame(paths.holder(node))), owners_.size());
   const uint32_t outer = holders_[holder].place.field;
   fields_.push_back({holder, named->second, outer == kNone ? 0 : fields_[outer].depth + 1,
                      (edge.flags & trace::kElement) != 0 || graph.has_role(node, trace::TypeRole::kStorage)});
-  if (!is_new_owner) return entry->second;
+  if (!is_new_owner) return index;
 
   OwnerGrowth& owner = owners_.emplace_back(OwnerGrowth{.path = paths.links_to(node), .name = named->first});
   owner.path.back().field = without_indexes(owner.path.back().field);
@@ -105,7 +105,7 @@ uint32_t OwnerNames::field_of(uint32_t holder, const MemoryGraph& graph, const R
   for (const trace::Field& field : graph.type(paths.holder(node)).fields) {
     if (field.name == label) owner.type_name = field.type;
   }
-  return entry->second;
+  return index;
 }
 
 uint32_t OwnerNames::owner_of(Verdict verdict) {

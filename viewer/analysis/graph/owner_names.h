@@ -11,6 +11,7 @@
 #include "analysis/graph/growth_ledger.h"
 #include "analysis/graph/root_paths.h"
 #include "analysis/graph/verdicts.h"
+#include "support/numbering.h"
 
 namespace heapscope::analysis {
 
@@ -77,8 +78,8 @@ class OwnerNames {
   std::vector<HolderField> fields_;
   std::vector<OwnerGrowth> owners_;
   std::vector<uint32_t> part_by_field_;  // by string; 0 while it is not known
-  absl::flat_hash_map<std::pair<uint32_t, Kind>, uint32_t> holder_by_field_;
-  absl::flat_hash_map<std::pair<uint32_t, std::string_view>, uint32_t> field_by_label_;
+  Numbering<std::pair<uint32_t, Kind>> holder_by_field_;
+  Numbering<std::pair<uint32_t, std::string_view>> field_by_label_;
   absl::flat_hash_map<std::string, uint32_t> owner_by_name_;
   absl::flat_hash_map<Verdict, uint32_t> owner_by_verdict_;
 };
