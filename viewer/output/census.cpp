@@ -40,7 +40,7 @@ std::string census_text(const trace::Reader& reader, size_t snapshot, const std:
     const bool is_known_at_peak = !has_walked_blocks(reader) && population.type != 0 &&
                                   reader.catalog().types[population.type].role != trace::TypeRole::kStorage;
     table.add_row({is_known_at_peak ? format_count(population.count_at_peak) : "-", format_count(population.count),
-                   format_size(population.bytes), size_or_dash(reader.catalog().types[population.type].size),
+                   format_size(population.bytes), size_or_dash(population.instance_size),
                    size_or_dash(population.padding), format_size(population.block_bytes / population.count),
                    size_or_dash(population.spare_bytes), type_text(population_name(reader.catalog(), population))});
     for (const analysis::Holder& holder : first_rows(population.holders, kHoldersShown)) {
@@ -63,7 +63,7 @@ void write_census(JsonWriter& json, const trace::Reader& reader, size_t snapshot
     json.field("count_at_peak", population.count_at_peak)
         .field("bytes", population.bytes)
         .field("block_bytes", population.block_bytes);
-    json.field("instance_size", reader.catalog().types[population.type].size).field("padding", population.padding);
+    json.field("instance_size", population.instance_size).field("padding", population.padding);
     json.field("spare_bytes", population.spare_bytes).key("holders").begin_array();
     for (const analysis::Holder& holder : population.holders) {
       json.begin_object().field("name", holder.name).field("references", holder.references).end_object();

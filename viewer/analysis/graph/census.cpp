@@ -46,8 +46,12 @@ void add_holders(const MemoryGraph& graph, std::vector<Population>& by_type) {
 std::vector<Population> take_census(const trace::Reader& reader, size_t snapshot) {
   const MemoryGraph graph(reader.catalog(), reader.load_snapshot(snapshot));
   std::vector<Population> populations(graph.catalog().types.size());
-  for (const trace::Block& block : graph.snapshot().blocks) {
+  std::vector<trace::TypeId> common_type(populations.size());
+  for (NodeId node = 0; node < graph.block_count(); node++) {
+    const trace::Block& block = graph.block(node);
     Population& population = populations[block.type];
+    const trace::TypeId exact = graph.exact_type_id(node);
+    common_type[block.type] = population.count == 0 || common_type[block.type] == exact ? exact : 0;
     population.type = block.type;
     population.count++;
     population.bytes += block.size;
@@ -65,7 +69,9 @@ std::vector<Population> take_census(const trace::Reader& reader, size_t snapshot
 
   std::erase_if(populations, [](const Population& population) { return population.count == 0; });
   for (Population& population : populations) {
-    population.padding = padding_of(graph.catalog().types[population.type]);
+    const trace::Type& type = graph.catalog().types[common_type[population.type]];
+    population.instance_size = type.size;
+    population.padding = padding_of(type);
     std::sort(population.holders.begin(), population.holders.end(), [](const Holder& a, const Holder& b) {
       return std::tie(b.references, a.name) < std::tie(a.references, b.name);
     });

@@ -22,6 +22,7 @@ struct Population {
   uint64_t count_at_peak = 0;  // of its process, which a snapshot only comes near
   uint64_t bytes = 0;          // requested
   uint64_t block_bytes = 0;    // that the allocator gave
+  uint64_t instance_size = 0;  // 0 if unknown, as where its blocks have several types of that name
   uint64_t padding = 0;        // in one instance
   uint64_t spare_bytes = 0;
   std::vector<Holder> holders;  // most references first
