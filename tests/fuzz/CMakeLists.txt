@@ -20,4 +20,5 @@ endfunction()
 heapscope_fuzzer(trace trace ${PROJECT_SOURCE_DIR}/tests/traces)
 heapscope_fuzzer(rings record)
 heapscope_fuzzer(core process)
+heapscope_fuzzer(heap_walk allocators)
 target_compile_options(heapscope_trace PRIVATE -O1)  # its tests and its fuzzer handle millions of events

@@ -5,17 +5,6 @@
 #include "trace/reader.h"
 
 namespace heapscope::test {
-namespace {
-
-// Stale pointers may hide the last few.
-void check_finds_the_cycles(const nlohmann::json& leaks) {
-  REQUIRE(leaks["cycles"].size() == 1);
-  CHECK(leaks["cycles"][0]["count"] > 990);
-  CHECK(leaks["cycles"][0]["weaken"]["field"] == "retry");
-  CHECK(leaks["lost"].empty());
-}
-
-}  // namespace
 
 TEST_CASE("inspect names the largest holder and the cycles of a process that was never traced") {
   const Scratch scratch;

@@ -25,6 +25,14 @@ inline Recording inspect(const Scratch& scratch, const std::string& pid, Argumen
   return recording;
 }
 
+// Stale pointers may hide the last few.
+inline void check_finds_the_cycles(const nlohmann::json& leaks) {
+  REQUIRE(leaks["cycles"].size() == 1);
+  CHECK(leaks["cycles"][0]["count"] > 990);
+  CHECK(leaks["cycles"][0]["weaken"]["field"] == "retry");
+  CHECK(leaks["lost"].empty());
+}
+
 inline bool says(const Outcome& outcome, const std::string& text) { return absl::StrContains(outcome.output, text); }
 
 }  // namespace heapscope::test

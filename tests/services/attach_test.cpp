@@ -33,7 +33,12 @@ TEST_CASE("a busy program can be attached to again and again, and only its real 
     CHECK(sum_at(rows, "site_realloc", "persistent_count") <= 2 * 202);
     CHECK(sum_at(rows, "site_new", "persistent_count") <= 52);
     const nlohmann::json leaks = ask("leaks", path, {"--pid", service.pid});
-    CHECK(sum_at(leaks["lost"], "site_leak", "count") == leaks["leaked_count"]);
+    // What it lost before this attach has no stack.
+    const auto has_no_stack = [](const nlohmann::json& row) { return row["stack"].empty(); };
+    CHECK(std::count_if(leaks["lost"].begin(), leaks["lost"].end(), has_no_stack) <= 2);
+    CHECK(std::all_of(leaks["lost"].begin(), leaks["lost"].end(),
+                      [&](const nlohmann::json& row) { return has_no_stack(row) || stack_has(row, "site_leak"); }));
+    CHECK(leaks["cycles"].empty());
   }
   service.check_ends_well();
 }
@@ -99,7 +104,7 @@ TEST_CASE("an attach ends at Ctrl-C or with the process, takes marks, and admits
   CHECK(!file_exists(scratch / "second"));
   CHECK(heapscope({"mark", service.pid}).status == 0);
   first.signal(SIGINT);
-  CHECK(absl::StrContains(first.wait().error, "before the attach are unknown"));
+  CHECK(absl::StrContains(first.wait().error, "before the attach are only in snapshots"));
   CHECK(trace::Reader(scratch / "first").catalog().processes[0].ending == trace::Ending::kDetached);
 
   Child killed({"heapscope", "attach", service.pid, "-o", scratch / "killed"});

@@ -40,7 +40,11 @@ void merge(FoundHeap& heap, FoundHeap other) {
   append(heap.unread, other.unread);
 }
 
-void add_blocks(StoppedProcess& process, const std::vector<FoundBlock>& found) {
+void add_blocks(StoppedProcess& process, const FoundHeap& heap) {
+  const std::vector<FoundBlock>& found = heap.blocks;
+  RangeSet divided;
+  for (const Range range : heap.own_memory) divided.add(range);
+  for (const Range range : heap.unread) divided.take(range);
   const std::vector<trace::Block> recorded = std::exchange(process.blocks, {});
   const std::vector<uint32_t> tags = std::exchange(process.tag_of_block, {});
   const size_t live = found.size() - std::ranges::count_if(found, [](const FoundBlock& block) {
@@ -50,17 +54,25 @@ void add_blocks(StoppedProcess& process, const std::vector<FoundBlock>& found) {
   process.blocks.reserve(live + recorded.size() + kRoomForThreadStacks);
   fault_in_parallel(process.blocks.data(), live * sizeof(trace::Block));
   size_t next = 0;
-  const auto keep_recorded_below = [&](uint64_t address) {
+  const auto keep_recorded = [&] {
+    process.blocks.push_back(recorded[next]);
+    if (!tags.empty()) process.tag_of_block.push_back(tags[next]);
+  };
+  // One that the walk does not find in the memory that it has divided was freed unseen.
+  const auto pass_recorded_below = [&](uint64_t address) {
     for (; next < recorded.size() && recorded[next].address < address; ++next) {
-      process.blocks.push_back(recorded[next]);
-      if (!tags.empty()) process.tag_of_block.push_back(tags[next]);
+      if ((recorded[next].flags & trace::kPoolBlock) != 0 || !divided.contains(recorded[next].address)) keep_recorded();
     }
   };
   for (const FoundBlock& block : found) {
-    keep_recorded_below(block.address);
-    const bool is_recorded = next < recorded.size() && recorded[next].address == block.address &&
-                             (recorded[next].flags & trace::kPoolBlock) == 0;
-    if (is_recorded || block.state == FoundBlock::kNotThePrograms) continue;
+    if (block.state == FoundBlock::kNotThePrograms) continue;
+    pass_recorded_below(block.address);
+    if (next < recorded.size() && recorded[next].address == block.address &&
+        (recorded[next].flags & trace::kPoolBlock) == 0) {
+      keep_recorded();
+      ++next;
+      continue;
+    }
     const uint8_t flags = trace::kWalked | (block.state == FoundBlock::kUncertain ? trace::kRuntimeOwned : 0);
     process.blocks.push_back({.address = block.address,
                               .size = block.size,
@@ -68,7 +80,7 @@ void add_blocks(StoppedProcess& process, const std::vector<FoundBlock>& found) {
                               .flags = flags});
     if (!tags.empty()) process.tag_of_block.push_back(0);
   }
-  keep_recorded_below(UINT64_MAX);
+  pass_recorded_below(UINT64_MAX);
 }
 
 void add_memory(StoppedProcess& process, const WalkedProcess& walked, const FoundHeap& heap) {
@@ -125,7 +137,7 @@ HeapWalk walk_heap(StoppedProcess& process) {
     walk.notes.push_back(fmt::format("it has another allocator, {}{}", other, trace::kPartlySeen));
   }
   if (process.allocator_module == 0) process.allocator_module = busiest;
-  add_blocks(process, heap.blocks);
+  add_blocks(process, heap);
   add_memory(process, walked, heap);
   process.has_unknown_blocks = false;
   return walk;

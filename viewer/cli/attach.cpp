@@ -11,7 +11,7 @@ namespace {
 
 int run_attach(const Arguments& arguments) {
   record::Options options = recording_options(arguments);
-  options.snapshot_at_detach = !arguments.has("--no-snapshot") && options.sample_bytes == 0;
+  options.snapshot_at_detach = !arguments.has("--no-snapshot") && options.snapshot_at_exit;
   std::optional<std::chrono::nanoseconds> duration;
   if (const auto typed = arguments.duration("--for")) duration.emplace(std::min<uint64_t>(*typed, INT64_MAX));
   const record::Outcome outcome = record::record_running(process_id(arguments), options, duration);

@@ -13,9 +13,9 @@ uint64_t snapshot_interval(const std::string& typed) {
   try {
     if (const uint64_t interval = parse_duration(typed)) return interval;
   } catch (const Error&) {
-    // The message below names both forms.
+    // The message below names every form.
   }
-  throw Error("--snapshot takes 'peak' or an interval such as 10s, not '{}'", typed);
+  throw Error("--snapshot takes 'peak', 'exit' or an interval such as 10s, not '{}'", typed);
 }
 
 }  // namespace
@@ -38,7 +38,8 @@ std::vector<Option> with_recording_options(std::vector<Option> own) {
                           .implicit = "*"},
                          {.name = "--snapshot",
                           .value = "WHEN",
-                          .help = "Also save the memory graph near the peak (peak), or at an interval (10s)",
+                          .help = "Also save the memory graph near the peak (peak), at an interval (10s) or, with "
+                                  "--sample, at the exit (exit)",
                           .repeatable = true},
                          {.name = "--sample",
                           .value = "BYTES",
@@ -58,16 +59,18 @@ record::Options recording_options(const Arguments& arguments) {
   for (const std::string& when : arguments.all("--snapshot")) {
     if (when == "peak") {
       options.snapshot_at_peak = true;
-    } else {
+    } else if (when != "exit") {
       options.snapshot_interval = snapshot_interval(when);
     }
   }
   if (const std::optional<uint64_t> bytes = arguments.size("--sample")) {
     constexpr uint64_t kLargestSample = uint64_t{1} << 40;
     if (*bytes == 0 || *bytes > kLargestSample) throw Error("--sample takes a size from 1 byte to 1TiB");
-    for (const char* other : {"--snapshot", "--refcounts"}) {
-      if (arguments.has(other)) throw Error("{} needs every block, so it cannot be used with --sample", other);
+    if (options.snapshot_at_peak || arguments.has("--refcounts")) {
+      throw Error("{} needs every block, so it cannot be used with --sample",
+                  options.snapshot_at_peak ? "--snapshot peak" : "--refcounts");
     }
+    options.snapshot_at_exit = arguments.has("--snapshot");  // sampling is for those who want no pause
     options.sample_bytes = *bytes;
   }
   return options;

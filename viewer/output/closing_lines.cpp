@@ -21,8 +21,9 @@ std::string leaks_line(const trace::Reader& reader, const analysis::QuickLeaks& 
   const std::string gaps = printable(gaps_phrase(reader, leaks.gaps));
   if (!gaps.empty()) return has_leaks ? found + ", and perhaps more: " + gaps : "leaks are unknown: " + gaps;
   if (has_leaks) return found;
-  return reader.catalog().processes.front().attached ? "nothing that was allocated since the attach has leaked"
-                                                     : "no leaks";
+  return reader.catalog().processes.front().attached && !reader.catalog().processes.front().is_walked
+             ? "nothing that was allocated since the attach has leaked"
+             : "no leaks";
 }
 
 }  // namespace

@@ -131,7 +131,10 @@ std::vector<std::string> blind_spots(const trace::Reader& reader, const analysis
     const trace::Process& process = processes[id];
     if (trace::is_left_out(process)) continue;
     if (!process.fault.empty() && !reader.incomplete_reason().ends_with(process.fault)) add(process, process.fault);
-    if (process.attached) add(process, "blocks from before the attach are unknown");
+    if (process.attached) {
+      add(process, process.is_walked ? "blocks from before the attach are only in snapshots, and have no stack"
+                                     : "blocks from before the attach are unknown");
+    }
     for (const std::string& note : process.notes) add(process, note);
   }
 

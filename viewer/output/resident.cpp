@@ -47,8 +47,9 @@ class AccountWording {
 
   std::string label(Use use) const {
     if (use == Use::kUnseenMapping && process_.attached) return "Mapped before the attach, or by the C library";
-    if (use == Use::kUnseenMapping && is_sampled()) return "Mapped by the C library: its largest blocks, above all";
-    if (use == Use::kLiveBlocks && process_.attached) return "Live blocks from after the attach";
+    if (use == Use::kUnseenMapping && is_sampled() && is_undivided())
+      return "Mapped by the C library: its largest blocks, above all";
+    if (use == Use::kLiveBlocks && process_.attached && is_undivided()) return "Live blocks from after the attach";
     return kUseNames[static_cast<size_t>(use)].label;
   }
 
@@ -85,6 +86,7 @@ class AccountWording {
   }
 
  private:
+  bool is_undivided() const { return bytes(Use::kUndividedHeap) != 0 || !process_.is_walked; }
   bool is_sampled() const { return calls_.catalog().settings.sample_bytes != 0; }
   uint64_t bytes(Use use) const { return analysis::bytes_used_for(account_, use); }
   std::string allocator() const { return process_.allocator.empty() ? "the allocator" : printable(process_.allocator); }

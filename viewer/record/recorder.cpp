@@ -40,6 +40,7 @@ Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
       tree_(recording_, listener_),
       snapshots_(recording_, [this] { drain_all(); }),
       requests_(recording_, tree_, snapshots_, trace_lock_, options.snapshot_interval),
+      snapshot_at_exit_(options.snapshot_at_exit),
       snapshot_at_detach_(options.snapshot_at_detach),
       next_flush_(kFlushInterval),
       next_naming_(kNamingInterval) {
@@ -150,11 +151,9 @@ void Recorder::take_request(TracedProcess& process) {
                                                                   : "Taking the snapshot of the crash");
     flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
   }
-  if (recording_.catalog.settings.sample_bytes == 0) return snapshots_.order(process, {request.name, request.cause});
+  if (!at_exit || snapshot_at_exit_) return snapshots_.order(process, {request.name, request.cause});
 
-  if (process.pid() == recording_.catalog.processes.front().pid || !at_exit)
-    process.resident().account_now(request.name);
-  if (request.cause == trace::SnapshotCause::kRequest) process.add_mark(request.name);
+  if (process.pid() == recording_.catalog.processes.front().pid) process.resident().account_now(request.name);
   process.answer_request();
 }
 

@@ -62,7 +62,7 @@ class Recorder {
   ProcessTree tree_;
   Snapshots snapshots_;
   OutsideRequests requests_;
-  const bool snapshot_at_detach_;
+  const bool snapshot_at_exit_, snapshot_at_detach_;
   bool holds_last_exit_ = false;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> first_has_ended_ = false;

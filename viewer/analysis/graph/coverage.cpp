@@ -20,10 +20,11 @@ bool is_idle_fork(const trace::Reader& reader, trace::ProcessId id) {
          reader.totals(id).allocations == 0;
 }
 
-// An attach is about a span of time, which its last snapshot ends.
+// An attach is about a span of time, which its last snapshot ends. So is an inspection.
 bool is_at_end(const trace::SnapshotInfo& snapshot, const trace::Process& process) {
   return snapshot.cause == trace::SnapshotCause::kExit ||
-         (process.attached && process.ending == trace::Ending::kDetached && snapshot.name == "detach");
+         (process.attached && process.ending == trace::Ending::kDetached && snapshot.name == "detach") ||
+         (process.is_walked && process.ending == trace::Ending::kDetached && snapshot.name.starts_with("inspect"));
 }
 
 bool is_partly_seen(const trace::Process& process) {
@@ -135,8 +136,10 @@ std::string gap_advice(const trace::Reader& reader, const CoverageGap& gap) {
 
 std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) {
   const trace::Catalog& catalog = reader.catalog();
-  if (catalog.settings.sample_bytes != 0)
-    return "finding leaks needs every block, and this trace was recorded with --sample";
+  if (catalog.settings.sample_bytes != 0 && reader.snapshots().empty()) {
+    return "this trace was recorded with --sample and has no snapshot; add --snapshot exit, or use 'heapscope snapshot "
+           "PID'";
+  }
   if (!reader.incomplete_reason().empty() && !reader.is_live())
     return "the trace is incomplete: " + reader.incomplete_reason();
   const std::vector<trace::ProcessId> ids = processes_in_question(reader, pid);
@@ -159,7 +162,9 @@ std::string why_no_verdict(const trace::Reader& reader, std::optional<int> pid) 
 std::string why_inconclusive(const trace::Reader& reader, std::optional<int> pid) {
   if (std::string reason = why_no_verdict(reader, pid); !reason.empty()) return reason;
   if (std::string gaps = gaps_phrase(reader, find_gaps(reader, pid)); !gaps.empty()) return gaps;
-  return reader.catalog().processes.front().attached ? "only the blocks from after the attach were searched" : "";
+  return reader.catalog().processes.front().attached && !reader.catalog().processes.front().is_walked
+             ? "only the blocks from after the attach were searched"
+             : "";
 }
 
 }  // namespace heapscope::analysis

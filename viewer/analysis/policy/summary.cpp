@@ -30,7 +30,8 @@ Summary summarize(const trace::Reader& reader, const Calls& calls, const Scope& 
   summary.read_events = reader.totals().events <= kQuickEvents;
   if (!summary.read_events) return summary;
 
-  if (reader.catalog().settings.sample_bytes == 0) summary.growing = steady_owners(reader, pid);
+  if (reader.catalog().settings.sample_bytes == 0 || !reader.snapshots().empty())
+    summary.growing = steady_owners(reader, pid);
   summary.growing.resize(std::min(summary.growing.size(), limit));
 
   Scope to_peak = scope;

@@ -45,7 +45,7 @@ class ResidentWatch {
   // child, of which there may be thousands.
   std::optional<ResidentReading> read_for(trace::SnapshotCause cause, std::optional<process::ResidentPages> pages);
 
-  // For a sampled process, which has no snapshots.
+  // For the exit of a sampled process that gets no snapshot.
   void account_now(const std::string& name);
 
  private:

@@ -16,6 +16,7 @@ struct Options {
   std::string refcounts;           // a pattern of type names; empty for none
   uint64_t snapshot_interval = 0;  // in nanoseconds; 0 for none
   bool snapshot_at_peak = false;
+  bool snapshot_at_exit = true;
   bool snapshot_at_detach = false;
   uint64_t sample_bytes = 0;          // 0 to record every block
   std::vector<std::string> programs;  // patterns of those to trace; none for all

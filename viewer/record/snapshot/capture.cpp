@@ -69,6 +69,9 @@ class Capturer {
  public:
   Capturer(Recording& recording, TracedProcess& process, process::StoppedThreads& held, Capture& capture)
       : recording_(recording), process_(process), held_(held), capture_(capture) {
+    // A fork of an attached process knows every block that could be its own leak.
+    capture.walks_heap = recording.catalog.settings.sample_bytes != 0 ||
+                         (recording.catalog.processes[process.id()].attached && !process.heap().is_forked());
     capture.mapped_address = process.rings().header().own_regions;
     const auto pages = process.heap().is_forked() ? LiveMemory::Pages::kSharedSinceFork : LiveMemory::Pages::kOwn;
     capture.own_memory = std::make_unique<LiveMemory>(tid_, capture.mapped_address, pages);
@@ -110,8 +113,10 @@ class Capturer {
     if (is_handed_over_) return std::nullopt;
     // What we started, or were started by, has had our filters from then on.
     const bool shares_our_filters = !recording_.catalog.processes[process_.id()].attached;
-    return process::FrozenCopy::plan(tid_, pages, shares_our_filters,
-                                     process_.heap().most_blocks() * snapshot::kInspectionBytesPerBlock);
+    const uint64_t for_walk = capture_.walks_heap ? process_.resident().resident_bytes() : 0;
+    return process::FrozenCopy::plan(
+        tid_, pages, shares_our_filters,
+        std::max<uint64_t>(for_walk, process_.heap().most_blocks() * snapshot::kInspectionBytesPerBlock));
   }
 
   std::vector<StoppedThread> stop_threads(bool wants_copy) {

@@ -27,6 +27,9 @@ bool walk_heap(Capture& capture, Recording& recording, Workspace& workspace) {
   const allocators::HeapWalk walk = workspace.walk_heap(capture.process);
   bool has_blocks = true;
   recording.calls.call([&] {
+    if (!walk.obstacle.empty() && recording.catalog.settings.sample_bytes != 0) {
+      throw Error("{}; record without --sample", walk.obstacle);
+    }
     trace::Process& process = recording.catalog.edit_process(capture.info.process);
     if (process.allocator.empty()) process.allocator = walk.allocator;
     for (const std::string& note : walk.notes) recording.catalog.add_note(capture.info.process, note);

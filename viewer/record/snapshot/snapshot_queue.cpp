@@ -67,7 +67,9 @@ void SnapshotQueue::start_next(TracedProcess& process) {
 
 // A forked child that has no live block of its own has nothing to judge, so its snapshot is empty.
 bool SnapshotQueue::skip_exit_of_idle_child(TracedProcess& process) {
-  if (!running_.empty() || !process.heap().is_forked() || process.heap().has_own_blocks()) return false;
+  if (!running_.empty() || !process.heap().is_forked() || process.heap().has_own_blocks() ||
+      recording_.catalog.settings.sample_bytes != 0)
+    return false;
   const trace::SnapshotInfo info = {id_, process.request()->name, SnapshotCause::kExit, recording_.now(),
                                     recording_.writer.event_count()};
   recording_.add_snapshot(trace::pack_snapshot({.info = info, .first_edge = {0}}), std::nullopt);
@@ -79,8 +81,6 @@ void SnapshotQueue::capture(TracedProcess& process, SnapshotOrder order) {
   Capture& capture = running.job.capture;
   capture.info = {id_, running.order.name, running.order.cause};
   try {
-    if (recording_.catalog.settings.sample_bytes != 0)
-      throw Error("a snapshot needs every block; record without --sample");
     const bool at_exit = ends_process(running.order.cause);
     capture_process(recording_, process, threads_, at_exit ? std::nullopt : std::optional(pages_.get()), capture);
     if (running.order.cause == SnapshotCause::kRequest || running.order.when_done) process.add_mark(running.order.name);
