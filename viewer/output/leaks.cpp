@@ -181,8 +181,10 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
     text += fmt::format("Set apart as a runtime's own: {}.\n", amount_text(leaks.runtime_owned));
   if (leaks.inherited.count > 0)
     text += fmt::format("Set apart as inherited through a fork: {}.\n", amount_text(leaks.inherited));
-  if (std::any_of(leaks.snapshots.begin(), leaks.snapshots.end(),
-                  [&](size_t index) { return catalog.processes[reader.snapshots()[index].process].attached; })) {
+  if (std::any_of(leaks.snapshots.begin(), leaks.snapshots.end(), [&](size_t index) {
+        return catalog.processes[reader.snapshots()[index].process].attached &&
+               !catalog.processes[reader.snapshots()[index].process].is_walked;
+      })) {
     text +=
         "Blocks from before the attach are unknown: their leaks are not seen, and what they point at counts as "
         "reachable.\n";

@@ -57,7 +57,8 @@ std::string overview_text(const SummaryReport& report) {
     add("Resident", format_size(summary.peak_resident_bytes) + " at most, with code, stacks and mappings");
   add("Allocated", amount_text(totals.allocated));
   add("Persistent", amount_text(totals.persistent) + " not freed by the end");
-  add("Leaks", summary.leaks.found ? verdict_phrase(summary.leaks, processes[first].attached)
+  add("Leaks", summary.leaks.found
+                   ? verdict_phrase(summary.leaks, processes[first].attached && !processes[first].is_walked)
                : summary.leaks.no_verdict.empty()
                    ? "not searched for here, as the heap is large: " + command_line("leaks", report.reader)
                    : "unknown: " + printable(summary.leaks.no_verdict));

@@ -54,7 +54,8 @@ class GrowthLedger {
     for (const Account& account : accounts_) {
       owners[account.owner].net_bytes += account.net.bytes;
       owners[account.owner].net_blocks += account.net.blocks;
-      bytes_by_stack[{account.owner, account.origin.first}] += account.net.bytes;
+      // Where most blocks have no stack, as in a sample, those that have one speak for their owner.
+      if (account.origin.first != 0) bytes_by_stack[{account.owner, account.origin.first}] += account.net.bytes;
       if (account.part != 0) blocks_by_part[{account.owner, account.part}] += account.net.blocks;
     }
     std::vector<int64_t> largest_share(owners.size());

@@ -81,8 +81,11 @@ std::vector<HeldAlike> Retention::groups() const {
     const uint64_t bytes = dominators.retained_bytes[node];
     group.count++;
     if (!is_below_subject_[node]) group.retained_bytes += bytes;
-    if (group.example == kNoNode || std::pair(bytes, paths.depth(group.example)) >
-                                        std::pair(dominators.retained_bytes[group.example], paths.depth(node))) {
+    const auto rank = [&](NodeId one) {
+      const bool has_stack = !are_roots && graph_.block(one).stack != 0;
+      return std::tuple(has_stack, dominators.retained_bytes[one], -int64_t{paths.depth(one)});
+    };
+    if (group.example == kNoNode || rank(node) > rank(group.example)) {
       group.example = node;
     }
   }

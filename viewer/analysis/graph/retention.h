@@ -13,7 +13,7 @@ namespace heapscope::analysis {
 struct HeldAlike {
   uint64_t count = 0;
   uint64_t retained_bytes = 0;
-  NodeId example = kNoNode;  // the one that retains most, and of those the nearest to its root
+  NodeId example = kNoNode;  // has a stack if any does; of those it retains most, and is nearest to its root
 };
 
 struct RetainedType {

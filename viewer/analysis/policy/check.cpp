@@ -51,7 +51,7 @@ Findings findings_of(const Calls& calls, const Leaks& leaks) {
 // The snapshot to judge each process by: the one that the user accepts, or else its last.
 std::map<trace::ProcessId, size_t> snapshots_to_judge(const trace::Reader& reader, std::optional<int> pid,
                                                       const std::vector<size_t>& accepted) {
-  if (reader.catalog().settings.sample_bytes != 0) {
+  if (reader.catalog().settings.sample_bytes != 0 && reader.snapshots().empty()) {
     throw Error(
         "{} holds only a sample of the blocks, which shows no leaks; record without --sample, or add --ignore leaks",
         reader.path());
