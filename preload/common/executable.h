@@ -3,6 +3,7 @@
 #include <alloca.h>
 #include <elf.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstdint>
 #include <cstring>
@@ -49,8 +50,10 @@ const char* interpreter_of_script(const File& file, ScriptLine& line) {
   const long length = file.read(0, line, sizeof line - 1);
   if (length < 2 || line[0] != '#' || line[1] != '!') return nullptr;
   line[length] = '\0';
-  char* const path = line + 2 + std::strspn(line + 2, " \t");
-  path[std::strcspn(path, " \t\n")] = '\0';
+  // Not with strspn, which a sanitizer intercepts: the library calls this before one has started.
+  const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
+  char* const path = std::find_if_not(line + 2, line + length, is_blank);
+  *std::find_if(path, line + length, [&](char letter) { return is_blank(letter) || letter == '\n'; }) = '\0';
   return path;
 }
 

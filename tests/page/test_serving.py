@@ -10,7 +10,7 @@ MARKUP = '</script><img src=x onerror="document.title=1"><!--'
 
 class Page(PageTest):
     def test_names_from_a_trace_stay_text(self):
-        trace = record(SHOP, MARKUP)
+        trace = record(SHOP, MARKUP, options=('--arguments',))
         with view(trace) as served:
             for url in [report(trace), served]:
                 for name in VIEWS:

@@ -1,16 +1,20 @@
 // The readers parse another process's memory. tests/run gives these tests a heapscope that has sanitizers.
 #include <nlohmann/json.hpp>
 
+#include <atomic>
+
 #include "support/cases.h"
 #include "support/catch.h"
 #include "support/checks.h"
 #include "support/error.h"
 #include "support/recording.h"
+#include "support/tools.h"
 
 namespace heapscope::test {
 namespace {
 
-void check_damaged(const std::string& library, const Scratch& scratch, Arguments command) {
+// Returns how many damaged heaps were read. A program that ends without its destructors has none.
+size_t check_damaged(const std::string& library, const Scratch& scratch, Arguments command) {
   command.insert(command.begin(), {"env", "LD_PRELOAD=" + library});
   const Recording recording = record(scratch, command);
   const Outcome leaks = recording.show("leaks");
@@ -20,9 +24,12 @@ void check_damaged(const std::string& library, const Scratch& scratch, Arguments
     throw Error("with a damaged heap: {}", said);
   }
   const nlohmann::json summary = recording.ask("summary");
-  if (summary["snapshots"].size() < 2 || contains(summary.dump(), "no snapshot \\\"")) {
+  if (contains(summary.dump(), "no snapshot \\\"")) {
     throw Error("a damaged heap cost its snapshot: {}", summary["not_seen"].dump());
   }
+  return std::ranges::count_if(summary["snapshots"], [&](const nlohmann::json& snapshot) {
+    return snapshot["pid"] != summary["processes"][0]["pid"];
+  });
 }
 
 TEST_CASE("the readers give the known answers, and survive damage to each of those heaps") {
@@ -30,9 +37,14 @@ TEST_CASE("the readers give the known answers, and survive damage to each of tho
   const std::string library =
       compile(scratch, source_path("tests/readers/programs/damage.c"), "cc -O1 -shared -fPIC -Wl,-z,now $SRC -o $OUT");
   prepare_objective_c();
-  for (const char* kind : {"c", "cpp", "rust", "swift", "objc", "arc", "gobject"}) {
-    check_cases(kind, "",
-                [&](const Scratch& folder, const Arguments& command) { check_damaged(library, folder, command); });
+  for (const std::string kind : {"c", "cpp", "rust", "swift", "objc", "arc", "gobject"}) {
+    if ((kind == "rust" && !have_tool("rustc")) || (kind == "swift" && !have_tool("swiftc"))) continue;
+    std::atomic<size_t> damaged = 0;
+    check_cases(kind, "", [&](const Scratch& folder, const Arguments& command) {
+      damaged += check_damaged(library, folder, command);
+    });
+    CAPTURE(kind);
+    CHECK(damaged > 0);
   }
 }
 

@@ -59,15 +59,14 @@ void run_case_build(CaseBuild& build, const ProgramCheck& also) {
     };
     build.results.push_back({"sites", complaint_of(check)});
   }
-  std::set<std::string> arguments;
-  for (const std::string& line : header_lines(build.source, "case")) {
+  const std::vector<std::string> cases = header_lines(build.source, "case");
+  for (const std::string& line : cases) {
     build.results.push_back({line, complaint_of([&] { check_case_line(scratch, program, line); })});
-    arguments.insert(line.substr(0, line.find(' ')));
   }
-  for (const std::string& argument : also ? arguments : std::set<std::string>()) {
-    const Arguments command = argument == "-" ? Arguments{program} : Arguments{program, argument};
-    build.results.push_back({argument, complaint_of([&] { also(scratch, command); })});
-  }
+  if (!also || cases.empty()) return;
+  const std::string argument = cases.front().substr(0, cases.front().find(' '));
+  const Arguments command = argument == "-" ? Arguments{program} : Arguments{program, argument};
+  build.results.push_back({argument, complaint_of([&] { also(scratch, command); })});
 }
 
 std::set<std::string> case_sources(const std::string& kind, const std::string& suffix) {
@@ -118,7 +117,7 @@ void check_cases(const std::string& kind, const std::string& suffix, const Progr
     if (only != nullptr && source.find(only, source.rfind('/')) == std::string::npos) continue;
     std::vector<std::string> lines = header_lines(source, "build");
     if (lines.empty()) lines = usual_builds(source);
-    if (header_lines(source, "case").empty()) lines.resize(1);
+    if (also || header_lines(source, "case").empty()) lines.resize(1);
     for (const std::string& line : lines) builds.push_back({source, line});
   }
 

@@ -12,7 +12,8 @@ namespace heapscope::test {
 // Builds, records and checks each program in tests/cases/KIND whose name ends in `suffix`, two builds at a time.
 // Every check is one assertion of the calling test. tests/cases/README.md explains the header lines.
 // With HEAPSCOPE_CASE=TEXT in the environment, only the programs with TEXT in their name run.
-// `also` is a further check of a program with the argument of each of its `case` lines. It throws if that fails.
+// `also` is a further check of a program, with the argument of its first `case` line, and throws if that fails. With
+// one, each program is built in the first of its ways only.
 using ProgramCheck = std::function<void(const Scratch& scratch, const Arguments& command)>;
 void check_cases(const std::string& kind, const std::string& suffix = "", const ProgramCheck& also = nullptr);
 

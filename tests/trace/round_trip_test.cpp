@@ -7,6 +7,7 @@
 #include "support/catch.h"
 #include "trace/codec/event_decoder.h"
 #include "trace/codec/event_summary.h"
+#include "trace/model/walked_block.h"
 
 namespace heapscope::trace {
 
@@ -89,10 +90,9 @@ TEST_CASE("a snapshot's parts may end among nodes without edges, or exactly betw
   CHECK(test::same_snapshot(Reader(builder.finish()).load_snapshot(0), snapshot));
 }
 
-TEST_CASE("block numbers keep all of their 64 bits") {
+TEST_CASE("block numbers stay whole up to the highest that an allocation can have") {
   constexpr uint64_t kBlocks = 40'000;
-  const BlockNumber first =
-      GENERATE(as<BlockNumber>(), 1ULL << 32, 1ULL << 42, 1ULL << 63, UINT64_MAX - kBlocks) - 12'345;
+  const BlockNumber first = GENERATE(as<BlockNumber>(), 1ULL << 32, 1ULL << 42, kFirstWalkedNumber - kBlocks) - 12'345;
   CAPTURE(first);
   const test::Scratch scratch;
   const std::string path = scratch / "high";

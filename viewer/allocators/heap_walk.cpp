@@ -114,11 +114,12 @@ HeapWalk walk_heap(StoppedProcess& process) {
   // A program may use several allocators at once, as Rust's does with a jemalloc that C code never sees.
   const bool has_arenas = of_glibc.has_value();
   FoundHeap heap = std::move(of_glibc).value_or(FoundHeap{});
-  std::string name = "glibc", other;
+  bool is_glibc = true;
+  std::string other;
   trace::ModuleId busiest = home_of_malloc.id;
   for (const LoadedModule& module : process.modules) {
     if (std::optional<FoundHeap> of_jemalloc = jemalloc::walk(walked, module)) {
-      if (of_jemalloc->blocks.size() > heap.blocks.size()) std::tie(name, busiest) = std::pair("jemalloc", module.id);
+      if (of_jemalloc->blocks.size() > heap.blocks.size()) std::tie(is_glibc, busiest) = std::pair(false, module.id);
       merge(heap, std::move(*of_jemalloc));
     } else if (other.empty() && !(has_arenas && &module == &home_of_malloc)) {
       other = name_of_allocator_in(module, &module == &process.modules.front());
@@ -132,7 +133,7 @@ HeapWalk walk_heap(StoppedProcess& process) {
     return {.obstacle = "it has not used malloc, or its allocator is neither glibc's nor jemalloc 5"};
   }
 
-  HeapWalk walk = {.allocator = name, .notes = std::move(heap.notes)};
+  HeapWalk walk = {.allocator = is_glibc ? "glibc" : "jemalloc", .notes = std::move(heap.notes), .is_glibc = is_glibc};
   if (!other.empty()) {
     walk.notes.push_back(fmt::format("it has another allocator, {}{}", other, trace::kPartlySeen));
   }

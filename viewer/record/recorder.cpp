@@ -8,6 +8,7 @@
 
 #include "process/proc_files.h"
 #include "support/error.h"
+#include "trace/model/walked_block.h"
 
 namespace heapscope::record {
 namespace {
@@ -195,6 +196,7 @@ void Recorder::do_chores(trace::Time now) {
       spdlog::warn("cannot write the trace: {}. The program runs on, untraced.", failure);
       request_stop();
     }
+    static_assert(TrackedBlock::kMaxNumber < trace::kFirstWalkedNumber);
     constexpr trace::BlockNumber kMargin = 1ULL << 40;  // hours of events
     if (recording_.writer.next_block() > TrackedBlock::kMaxNumber - kMargin && !stop_requested_) {
       spdlog::warn("the recording has used up its numbers for blocks. The program runs on, untraced.");

@@ -40,7 +40,7 @@ bool walk_heap(Capture& capture, Recording& recording, Workspace& workspace) {
     }
   });
   if (capture.resident) {
-    capture.resident->layout.uses_glibc_malloc = walk.allocator == "glibc";
+    capture.resident->layout.uses_glibc_malloc = walk.is_glibc;
     capture.resident->layout.knows_every_block = walk.obstacle.empty();
   }
   require_memory_for(capture.process.blocks.size());

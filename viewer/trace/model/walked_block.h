@@ -11,7 +11,7 @@ namespace heapscope::trace {
 inline constexpr uint8_t kWalked = 16;
 
 // Such a block's number lies beyond those of all allocations, and only tells it from its neighbours.
-inline constexpr BlockNumber kFirstWalkedNumber = BlockNumber{1} << 50;
+inline constexpr BlockNumber kFirstWalkedNumber = BlockNumber{1} << 52;
 constexpr BlockNumber number_of_walked(uint64_t address) { return kFirstWalkedNumber + address / 8; }
 
 }  // namespace heapscope::trace
