@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/graph/growth_ledger.h"
 #include "analysis/graph/largest_structures.h"
 #include "analysis/graph/leaks.h"
 #include "output/leaks.h"
@@ -9,6 +10,7 @@
 #include "output/processes.h"
 #include "output/trace_facts.h"
 #include "output/why.h"
+#include "output/writers/table.h"
 #include "support/units.h"
 
 namespace heapscope::output {
@@ -26,6 +28,19 @@ std::string largest_structures_text(const analysis::MemoryGraph& graph, const an
   return text;
 }
 
+// The owners that `growth` would name. They also divide what several roots share, but take a second search of the
+// graph.
+std::string largest_holders_text(const analysis::MemoryGraph& graph) {
+  constexpr size_t kMostHolders = 3, kQuickBlocks = 2'000'000;
+  if (graph.block_count() > kQuickBlocks) return "";
+  std::vector<analysis::OwnerGrowth> owners = analysis::growth_by_owner(nullptr, graph);
+  std::erase_if(owners, [](const analysis::OwnerGrowth& owner) { return !owner.root; });
+  Table table({{}, {.align = Table::kLeft}}, 2);
+  for (const analysis::OwnerGrowth& owner : first_rows(owners, kMostHolders))
+    table.add_row({format_size(owner.net_bytes), type_text(owner.name) + (owner.is_guess ? " (a guess)" : "")});
+  return table.empty() ? "" : "Largest holders, with each shared block counted for one:\n" + table.text() + '\n';
+}
+
 }  // namespace
 
 std::string inspection_text(const trace::Reader& reader) {
@@ -39,6 +54,7 @@ std::string inspection_text(const trace::Reader& reader) {
     if (roots) {
       const analysis::Retention retention(reader, *roots);
       text = why_text(reader, *roots, retention, kHolders) + '\n' + largest_structures_text(roots->graph, retention);
+      text += largest_holders_text(roots->graph);
       leaks = {analysis::group_leaks(roots->graph, retention.verdicts, last), {last}};
     } else {
       leaks = analysis::find_leaks_in(reader, {last});
