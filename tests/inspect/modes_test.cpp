@@ -25,6 +25,7 @@ TEST_CASE("a sampled trace has exact snapshots, with the stacks of the sampled b
   const Outcome growth = heapscope({"growth", scratch / "t"});
   INFO(growth.output);
   CHECK(says(growth, "cache"));
+  CHECK(says(growth, "load_pages"));
 }
 
 TEST_CASE("the exit of a sampled run has a snapshot when one is asked for") {

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "analysis/graph/owner_names.h"
+#include "analysis/replay/sampling.h"
 #include "support/numbering.h"
 
 namespace heapscope::analysis {
@@ -55,7 +56,8 @@ class GrowthLedger {
       owners[account.owner].net_bytes += account.net.bytes;
       owners[account.owner].net_blocks += account.net.blocks;
       // Where most blocks have no stack, as in a sample, those that have one speak for their owner.
-      if (account.origin.first != 0) bytes_by_stack[{account.owner, account.origin.first}] += account.net.bytes;
+      if (account.origin.first != 0)
+        bytes_by_stack[{account.owner, account.origin.first}] += bytes_stood_for(account.net);
       if (account.part != 0) blocks_by_part[{account.owner, account.part}] += account.net.blocks;
     }
     std::vector<int64_t> largest_share(owners.size());
@@ -91,6 +93,14 @@ class GrowthLedger {
       bytes += sign * static_cast<int64_t>(block.size);
     }
   };
+
+  // A small block is less likely to be sampled than a large one, and so stands for more like it.
+  int64_t bytes_stood_for(const Change& change) const {
+    const uint64_t sample_bytes = after_.catalog().settings.sample_bytes;
+    const int64_t size = change.blocks != 0 ? change.bytes / change.blocks : 0;
+    if (sample_bytes == 0 || size <= 0) return change.bytes;
+    return change.blocks * static_cast<int64_t>(estimate(sample_bytes, size, 0).bytes);
+  }
   // An owner's blocks of one origin and one part.
   struct Account {
     uint32_t owner;

@@ -20,6 +20,7 @@ enum BlockFlag : uint8_t {
   kRuntimeOwned = 2,  // a language runtime's own; set apart from the program's leaks
   kPoolBlock = 4,     // from heapscope_pool_allocate; may lie inside another block
   kThreadStack = 8,   // of a finished thread that was not joined; it has the number of pthread_create's own block
+  kWalked = 16,  // found in the allocator's heap and not among the events: it has no stack or age, and the usable size
 };
 
 struct Block {
