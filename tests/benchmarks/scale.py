@@ -95,10 +95,11 @@ def stall() -> None:
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
                           text=True, bufsize=1) as service:
         requests, answers = service.stdin, service.stdout
-        assert requests and answers
+        assert answers
         pid = answers.readline().split()[0]
 
         def longest_stall() -> float:
+            assert requests and answers
             time.sleep(1)
             requests.write("\n")
             return float(answers.readline().split()[0])
