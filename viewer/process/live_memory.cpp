@@ -51,8 +51,9 @@ std::optional<std::vector<Range>> LiveMemory::ignore_inherited_pages(std::span<c
   if (!page_map_) return std::nullopt;
   own_pages_.emplace();
   for (const Mapping& mapping : mappings) {
-    if (mapping.readable && (mapping.writable || mapping.anonymous))
-      add_mapped_pages(mapping, mapping.range, false, *own_pages_);
+    if (!mapping.readable || !(mapping.writable || mapping.anonymous)) continue;
+    mapping.shared ? append_range(*own_pages_, mapping.range)
+                   : add_mapped_pages(mapping, mapping.range, false, *own_pages_);
   }
   return own_pages_;
 }
@@ -72,7 +73,7 @@ void LiveMemory::add_mapped_pages(const Mapping& mapping, Range range, bool with
 
 void LiveMemory::add_written_parts(const Mapping& mapping, Range range, std::vector<Range>& parts) {
   if (!page_map_ || range.size() == 0) return append_range(parts, range);
-  if (own_pages_) {
+  if (own_pages_ && !mapping.shared) {
     for (const Range own : own_pages_from(range.begin)) {
       if (own.begin >= range.end) break;
       append_range(parts, overlap(range, own));
@@ -81,7 +82,8 @@ void LiveMemory::add_written_parts(const Mapping& mapping, Range range, std::vec
   }
   // The kernel may have written a shared page to its file and dropped it. Reading all of a large file would take long.
   constexpr uint64_t kLargestFile = 64 << 20;
-  if (!mapping.shared || mapping.range.size() > kLargestFile) return add_mapped_pages(mapping, range, true, parts);
+  if (!mapping.shared || mapping.range.size() > kLargestFile || own_pages_)
+    return add_mapped_pages(mapping, range, true, parts);
   std::vector<Range> mapped;
   add_mapped_pages(mapping, range, true, mapped);
   RangeSet all;

@@ -27,8 +27,8 @@ class LiveMemory : public Memory {
   void add_written_parts(const Mapping& mapping, Range range, std::vector<Range>& parts) override;
 
   // From now on, a private page that another process still maps counts as not written. For a forked child that stands
-  // still and has no child itself, that leaves the pages that it wrote since the fork. Returns them, with those of
-  // shared mappings that it has touched; or nothing if the kernel does not tell.
+  // still and has no child itself, that leaves the pages that it wrote since the fork. Returns them, with its shared
+  // mappings; or nothing if the kernel does not tell.
   std::optional<std::vector<Range>> ignore_inherited_pages(std::span<const Mapping> mappings);
 
  private:

@@ -54,6 +54,7 @@ struct StoppedProcess : process::ProcessImage {
   trace::ProcessId id = 0;
   std::vector<Region> regions;           // by address
   trace::ModuleId allocator_module = 0;  // the one whose malloc is in use
+  bool is_exiting_fork = false;          // of which only the pages that it wrote are read, for the verdict alone
   bool has_unknown_blocks = false;       // after an attach, or a fork that ran no handlers
   std::vector<Range> unread_heap;        // what a walk of the heap could not divide into blocks
 

@@ -115,13 +115,48 @@ void hold_empty_arrays(Heap& heap, const ScannedEdges& scanned) {
   }
 }
 
+// Whether a root or an inherited block is sure to keep each of the process's own blocks, whatever else points at them.
+bool are_own_blocks_held(const Heap& heap, const ScannedEdges& scanned) {
+  constexpr int kMostPasses = 8;
+  const std::span<const trace::Block> blocks = heap.blocks();
+  std::vector<bool> is_held(blocks.size());
+  size_t unheld = 0;
+  for (NodeId node = 0; node < blocks.size(); ++node) {
+    is_held[node] = (blocks[node].flags & trace::kInherited) != 0;
+    if (!is_held[node] && heap.counts(node) != nullptr) return false;  // its verdict depends on all that points at it
+    unheld += !is_held[node];
+  }
+  const auto follow = [&](NodeId from, const trace::Edge& edge) {
+    if (is_held[edge.to] || edge.strength == Strength::kWeak || edge.strength == Strength::kUnowned) return;
+    if (from < blocks.size() && (!is_held[from] || heap.counts(from) != nullptr)) return;
+    is_held[edge.to] = true;
+    --unheld;
+  };
+  for (int pass = 0; pass < kMostPasses && unheld != 0; ++pass) {
+    for (const AddedEdge added : heap.added_edges()) follow(added.from, added.edge);
+    auto edge = scanned.edges.begin();
+    for (NodeId from = 0; from < blocks.size(); ++from) {
+      for (const auto end = edge + scanned.count[from]; edge != end; ++edge) follow(from, *edge);
+    }
+  }
+  return unheld == 0;
+}
+
 }  // namespace
 
 ScannedEdges scan_words(Heap& heap, std::span<const RootRange> roots) {
-  scan_roots(heap, roots);
+  // The kernel does not tell which shared pages a server's child wrote and which it only read, and they are most of
+  // what it has. So they are searched only if the verdict may depend on them.
+  std::vector<RootRange> first, last;
+  for (const RootRange& root : roots) {
+    const Mapping* mapping = heap.process().is_exiting_fork ? heap.memory().mapping_at(root.range.begin) : nullptr;
+    (mapping != nullptr && mapping->shared ? last : first).push_back(root);
+  }
+  scan_roots(heap, first);
   // Whoever points at a pool's block points into the memory that the pool took it from.
   for (const auto [inner, outer] : heap.index().nestings()) heap.add_edge(inner, 0, outer, 0, Strength::kUnknown);
   ScannedEdges scanned = scan_blocks(heap);
+  if (!last.empty() && !are_own_blocks_held(heap, scanned)) scan_roots(heap, last);
   hold_empty_arrays(heap, scanned);
   return scanned;
 }

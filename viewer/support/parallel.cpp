@@ -18,7 +18,8 @@ void for_each_in_parallel(size_t count, const std::function<void(size_t)>& work)
     for (size_t part = next++; part < count; part = next++) work(part);
   };
   std::vector<std::future<void>> helpers;
-  const size_t threads = std::min({count, kMostThreads, size_t{std::thread::hardware_concurrency()}});
+  static const size_t processors = std::thread::hardware_concurrency();  // which reads a file
+  const size_t threads = std::min({count, kMostThreads, processors});
   // With both policies, a thread that cannot be started leaves its parts to the others.
   while (helpers.size() + 1 < threads) helpers.push_back(std::async(take_parts));
   take_parts();

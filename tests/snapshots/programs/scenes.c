@@ -84,13 +84,15 @@ static int fork_children(void) {
   grow_list(100000);
   void** old = list;
   for (int i = 0; i < 50000; i++) old = *old;
+  void** shared = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   for (int kind = 0; kind < 3; kind++) {
     if (fork() != 0) {
       wait(NULL);
       continue;
     }
     if (kind == 1) old[1] = malloc(222);  // an inherited block is its only holder
-    if (kind == 2) site_lost();
+    if (kind == 1) *shared = malloc(555);
+    if (kind == 2) *shared = NULL, site_lost();
     wipe_stack();
     _exit(0);
   }

@@ -91,6 +91,7 @@ class Capturer {
     describe(std::move(threads));
     capture_.resident_bytes = process_.resident().resident_bytes();
     const std::optional<std::vector<Range>> written = pages_written_since_fork();
+    capture_.process.is_exiting_fork = written.has_value();
     capture_.census = process_.heap().take_census(written);
     if (!written) capture_.resident = process_.resident().read_for(capture_.info.cause, std::move(pages));
     // A program that is about to call exec would be left with the copy as its child.
