@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <span>
 
-#include "protocol/events.h"
 #include "platform/x86_64/processor.h"
+#include "protocol/events.h"
 
 namespace heapscope::preload {
 

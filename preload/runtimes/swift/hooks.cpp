@@ -4,9 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "abi/swift_names.h"
 #include "allocation/allocation.h"
 #include "allocation/table.h"
-#include "abi/swift_names.h"
 
 namespace heapscope::preload::swift {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/stacks/calls.h"
 #include "analysis/replay/sampling.h"
 #include "analysis/replay/scope.h"
+#include "analysis/stacks/calls.h"
 
 namespace heapscope::analysis {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/stacks/calls.h"
 #include "analysis/replay/scope.h"
+#include "analysis/stacks/calls.h"
 
 namespace heapscope::analysis {
 

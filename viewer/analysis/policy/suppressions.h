@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/stacks/calls.h"
 #include "analysis/graph/leaks.h"
 #include "analysis/policy/suppression_list.h"
+#include "analysis/stacks/calls.h"
 
 namespace heapscope::analysis {
 

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "analysis/replay/block_sizes.h"
 #include "analysis/timeline/cell_table.h"
 #include "analysis/timeline/lives.h"
-#include "analysis/replay/block_sizes.h"
 
 namespace heapscope::analysis {
 

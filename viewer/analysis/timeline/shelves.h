@@ -7,8 +7,8 @@
 #include <tuple>
 #include <vector>
 
-#include "analysis/timeline/lives.h"
 #include "analysis/stacks/calls.h"
+#include "analysis/timeline/lives.h"
 
 namespace heapscope::analysis {
 

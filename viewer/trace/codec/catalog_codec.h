@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "trace/model/catalog.h"
 #include "trace/file/chunk.h"
+#include "trace/model/catalog.h"
 
 namespace heapscope::trace {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "trace/model/event.h"
 #include "trace/file/record.h"
+#include "trace/model/event.h"
 
 namespace heapscope::trace {
 

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "trace/model/catalog.h"
 #include "trace/file/chunk.h"
+#include "trace/model/catalog.h"
 
 namespace heapscope::trace {
 
