@@ -70,7 +70,14 @@ std::string Images::module_of(uint64_t descriptor) const {
   return "";
 }
 
-bool Images::has_fields(uint64_t descriptor) const { return descriptor != 0 && metadata_.u32(descriptor + 16) != 0; }
+constexpr uint16_t kFieldRecordSize = 12;
+
+// A damaged pointer can make any bytes pass for a descriptor. The table's record size, which is fixed, tells them
+// apart.
+bool Images::has_fields(uint64_t descriptor) const {
+  return descriptor != 0 && metadata_.u32(descriptor + 16) != 0 &&
+         metadata_.u16(metadata_.relative(descriptor + 16) + 10) == kFieldRecordSize;
+}
 
 std::vector<DeclaredField> Images::fields_of(uint64_t descriptor) const {
   constexpr uint32_t kMaxFields = 1 << 16, kIsIndirect = 1;
@@ -78,7 +85,7 @@ std::vector<DeclaredField> Images::fields_of(uint64_t descriptor) const {
   if (!has_fields(descriptor)) return fields;
   const uint64_t table = metadata_.relative(descriptor + 16);
   const uint32_t count = std::min(metadata_.u32(table + 12), kMaxFields);
-  for (uint64_t record = table + 16; fields.size() < count; record += metadata_.u16(table + 10)) {
+  for (uint64_t record = table + 16; fields.size() < count; record += kFieldRecordSize) {
     fields.push_back({metadata_.text(metadata_.relative(record + 8)), metadata_.relative(record + 4),
                       (metadata_.u32(record) & kIsIndirect) != 0});
   }
