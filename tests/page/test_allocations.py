@@ -147,7 +147,7 @@ class Allocations(PageTest):
         self.click('nav a', 'Statistics')
         self.assert_statistics_match(trace)
         self.click('nav a', 'Leaks')
-        self.find('.empty', '--sample')
+        self.find('body', 'searched only in the earlier snapshot')
 
     def test_comparison(self):
         traces = record(SHOP), record(SHOP, 'catalogue')

@@ -39,8 +39,8 @@ export function NoSnapshot(): JSX.Element {
   const { trace, process } = useScope();
   const why =
     trace.sampleBytes > 0
-      ? 'A memory graph needs every block, and this trace is sampled. Record again without `--sample`.'
-      : `${process === undefined ? 'This trace has' : 'This process has'} none. A snapshot is taken when a program exits, but not ` +
-        'when a signal kills it; `heapscope snapshot PID` and `record --snapshot peak` take one while it runs.';
+      ? 'A sampled recording takes a snapshot only on request: `heapscope snapshot PID`, or `record --snapshot exit`.'
+      : `${process === undefined ? 'This trace has' : 'This process has'} none. A snapshot is taken when a program exits or crashes, but not ` +
+        'when another signal kills it; `heapscope snapshot PID` and `record --snapshot peak` take one while it runs.';
   return <Empty title="No snapshot" why={why} />;
 }
