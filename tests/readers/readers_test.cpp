@@ -1,4 +1,4 @@
-// The readers parse another process's memory. tests/run gives these tests a heapscope that has sanitizers.
+// The readers parse another process's memory. `tests/run --long` gives these tests a heapscope that has sanitizers.
 #include <nlohmann/json.hpp>
 
 #include <atomic>
