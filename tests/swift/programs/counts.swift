@@ -40,5 +40,6 @@ struct Padded { var flag: Bool; var anchor: Anchor; var name: String }
     return watcher
 }
 
-churn()
+// In this order, no block of the watcher gets an address that an idle worker thread still has in a register.
 nonisolated(unsafe) let watcher = watch()
+churn()
