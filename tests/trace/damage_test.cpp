@@ -8,6 +8,7 @@
 #include "support/catch.h"
 #include "support/error.h"
 #include "trace/amend.h"
+#include "trace/codec/event_summary.h"
 #include "trace/codec/snapshot_records.h"
 #include "trace/file/chunk_input.h"
 #include "trace/file/chunk_output.h"
@@ -163,6 +164,29 @@ TEST_CASE("chunks, columns and fields of a later release are passed over") {
   const Reader reader(path);
   CHECK(reader.incomplete_reason().empty());
   CHECK(test::first_difference(test::events_of(reader), written.events) == written.events.size());
+}
+
+TEST_CASE("no event names a block beyond the total that the trace declares") {
+  const test::RandomTrace written(7, 1200);
+  std::vector<Chunk> chunks = chunks_of(written.builder.path);
+  const auto last =
+      std::find_if(chunks.rbegin(), chunks.rend(), [](const Chunk& chunk) { return chunk.kind == ChunkKind::kEvents; });
+  auto summary = read_record<EventSummary>(last->head);
+  summary.tree.allocations = GENERATE_COPY(uint64_t{1}, summary.tree.allocations - 1);
+  last->head = write_record(summary);
+  const std::string path = written.builder.scratch / "understated";
+  ChunkOutput output = output_to(path);
+  for (const Chunk& chunk : chunks) output.append(chunk);
+
+  BlockNumber highest = 0;
+  const std::string refusal = refusal_of([&] {
+    Reader(path).replay([&](std::span<const Event> batch, uint64_t) {
+      for (const Event& event : batch) highest = std::max(highest, event.block);
+      return true;
+    });
+  });
+  CHECK(has_text(refusal, "malformed"));
+  CHECK(highest < summary.tree.allocations);
 }
 
 TEST_CASE("declared sizes are checked before memory is reserved") {

@@ -83,7 +83,9 @@ void Reader::Contents::add_chunk(const ChunkPlace& place, std::string_view paylo
 }
 
 void Reader::Contents::add_summary(const EventSummary& summary) {
-  require(summary.tree.events >= tree.events && summary.time >= duration, "a chunk out of order");
+  require(
+      summary.tree.events >= tree.events && summary.tree.allocations >= tree.allocations && summary.time >= duration,
+      "a chunk out of order");
   tree = summary.tree;
   duration = summary.time;
   process_totals.resize(catalog.processes.size());

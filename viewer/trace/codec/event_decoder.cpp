@@ -216,6 +216,7 @@ bool EventDecoder::decode(const Chunk& chunk, const EventVisitor& visit) {
       index += count;
       filled += count;
       if (filled < kLongestBatch && index < end) continue;
+      require(live_.next_number() - first_block_ <= summary.tree.allocations, "events that differ from their totals");
       if (!visit({batch, filled}, index - filled)) return false;
       filled = 0;
     }
