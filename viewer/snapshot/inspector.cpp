@@ -28,6 +28,7 @@ Inspection Inspector::inspect(StoppedProcess process, const std::function<void()
     scanned = scan_words(heap, Roots(heap, space).ranges());
     for (const auto& reader : readers_) reader->review(heap, scanned);
   }
+  heap.memory().finish_reading_ahead();
   let_go();
   for (const LoadedModule& module : heap.process().modules) {
     if (const std::string missing = module.file->missing_debug_file(); !missing.empty()) {

@@ -82,7 +82,7 @@ class Locator {
       } else if (op.atom >= DW_OP_breg0 && op.atom <= DW_OP_breg31) {
         word = plus(in_register(op.atom - DW_OP_breg0), op.number);
       } else if (op.atom == DW_OP_fbreg) {
-        word = plus(frame_base_, op.number);
+        word = frame_base_ != 0 ? std::optional(frame_base_ + op.number) : std::nullopt;
       } else if (op.atom == DW_OP_call_frame_cfa && frame_.extent.size() != 0) {
         word = frame_.extent.end;
       } else if (op.atom == DW_OP_plus_uconst) {
@@ -101,8 +101,8 @@ class Locator {
 
   Heap& heap_;
   const Frame& frame_;
-  uint64_t address_;  // in the module's file
-  std::optional<uint64_t> frame_base_;
+  uint64_t address_;         // in the module's file
+  uint64_t frame_base_ = 0;  // 0 if it is not known
 };
 
 }  // namespace

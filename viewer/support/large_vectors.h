@@ -30,8 +30,11 @@ template <typename T>
 void make_room(std::vector<T>& items, size_t more) {
   if (items.size() + more <= items.capacity()) [[likely]]
     return;
+  // Room costs nothing until it is used, while each move takes fresh pages. So middling vectors grow in long strides.
+  constexpr size_t kLongestStride = (256 << 20) / sizeof(T), kSmall = (64 << 10) / sizeof(T);
+  const size_t needed = items.size() + more;
   std::vector<T> larger;
-  larger.reserve(2 * (items.size() + more));
+  larger.reserve(needed + std::max(needed, needed < kSmall ? 0 : std::min(31 * needed, kLongestStride)));
   move_to_end(larger, std::span(items));
   items.swap(larger);
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/large_vectors.h"
 #include "support/range_set.h"
 
 namespace heapscope::allocators {
@@ -27,7 +28,7 @@ struct FoundBlock {
 // What a walk finds of one allocator's heap. Every walker keeps one rule: where it cannot tell what memory is, that
 // memory goes to `unread` or its block becomes uncertain. So damage may hide a leak, but never makes one.
 struct FoundHeap {
-  void add(Range block) { blocks.push_back({block.begin, block.size()}); }
+  void add(Range block) { append(blocks, {block.begin, block.size()}); }
 
   // Once the blocks ascend. Null if there is none.
   FoundBlock* around(uint64_t address);

@@ -10,6 +10,9 @@
 namespace heapscope::allocators {
 namespace {
 
+// Their number is not known before the walk. This many get a cache that reads ahead.
+constexpr size_t kBlocksOfUsualHeap = 1 << 15;
+
 bool has_code_at(const process::LoadedModule& module, uint64_t address) {
   return std::ranges::any_of(module.file->segments(), [&](const symbols::Segment& segment) {
     return segment.executable && Range{segment.begin, segment.end}.contains(address - module.bias);
@@ -19,7 +22,7 @@ bool has_code_at(const process::LoadedModule& module, uint64_t address) {
 }  // namespace
 
 WalkedProcess::WalkedProcess(const snapshot::StoppedProcess& process)
-    : image_(process), space_(snapshot::divide_address_space(process)), memory_(process) {}
+    : image_(process), space_(snapshot::divide_address_space(process)), memory_(process, kBlocksOfUsualHeap) {}
 
 void WalkedProcess::for_each_word(Range range, const std::function<void(uint64_t, uint64_t)>& visit) {
   std::array<uint64_t, kPageSize / kWordSize> page;

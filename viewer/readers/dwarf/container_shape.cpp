@@ -45,8 +45,8 @@ NodeId ContainerShape::Nodes::block_of(uint64_t address) const {
 }
 
 bool ContainerShape::Nodes::add(uint64_t address) {
-  Node& node = nodes_.emplace_back(Node{address, static_cast<uint32_t>(nodes_.size())});
-  return nodes_.size() > kFewNodes || (node.block = block_of(address)) != kNoNode;
+  append(nodes_, {address, static_cast<uint32_t>(nodes_.size())});
+  return nodes_.size() > kFewNodes || (nodes_.back().block = block_of(address)) != kNoNode;
 }
 
 uint64_t ContainerShape::Nodes::link_of(uint64_t address, uint64_t offset) {

@@ -194,7 +194,8 @@ void Ledger::settle(ScannedEdges& scanned) {
   if (counted_.empty()) return;
   std::vector<bool> has_other_holders = collect_scanned_words(scanned);
   scanned_ = scanned.edges;
-  std::sort(references_.begin(), references_.end(), [](const Reference& a, const Reference& b) {
+  // They come in a few ordered runs, which a merge sort is quick at.
+  std::stable_sort(references_.begin(), references_.end(), [](const Reference& a, const Reference& b) {
     return std::tie(a.counted, a.claim, b.is_scanned, a.slot) < std::tie(b.counted, b.claim, a.is_scanned, b.slot);
   });
   auto first = references_.begin();

@@ -13,6 +13,7 @@ template <typename Job>
 class SweepQueue {
  public:
   bool empty() const { return near_.empty() && sweep_.empty() && far_.empty(); }
+  bool has_any_at_hand() const { return !near_.empty(); }
   void push(const Job& job, bool is_at_hand) { append(is_at_hand ? near_ : far_, job); }
 
   Job pop() {

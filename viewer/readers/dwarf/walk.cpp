@@ -218,10 +218,18 @@ void Walk::read_elements(const Job& job) {
   for (const Range part : heap_.memory().written_parts(whole)) read_part(part);
 }
 
+void Walk::read(const Job& job) {
+  if (job.kind == Job::Kind::kPointee) {
+    adopt_pointee(job);
+  } else if (job.kind == Job::Kind::kObject) {
+    types_.shape(*job.type)->read(*this, job.place);
+  } else {
+    read_elements(job);
+  }
+}
+
 void Walk::schedule(const Job& job) {
-  // A smaller heap is read in one order whatever its addresses are, so that a tie between two types always ends alike.
-  constexpr size_t kLargeHeap = 1 << 18;
-  const bool is_at_hand = heap_.blocks().size() < kLargeHeap || heap_.memory().is_cached(job.place.address);
+  const bool is_at_hand = !is_large_heap() || heap_.memory().is_cached(job.place.address);
   jobs_[static_cast<size_t>(job.place.trust)].push(job, is_at_hand);
 }
 
@@ -232,14 +240,13 @@ void Walk::run(Trust least) {
     bool is_idle = waiting == last;
     if (is_idle && (least != Trust::kGuess || arrays_.empty())) return;
     const Job job = (is_idle ? arrays_ : *waiting).pop();
-    if (job.kind == Job::Kind::kPointee) {
-      is_idle ? adopt_pointee_array(job) : adopt_pointee(job);
-    } else if (job.kind == Job::Kind::kObject) {
-      types_.shape(*job.type)->read(*this, job.place);
-    } else {
-      read_elements(job);
-    }
+    is_idle ? adopt_pointee_array(job) : read(job);
   }
+}
+
+void Walk::run_at_hand() {
+  SweepQueue<Job>& certain = jobs_[static_cast<size_t>(Trust::kCertain)];
+  while (certain.has_any_at_hand()) read(certain.pop());
 }
 
 }  // namespace heapscope::readers::native

@@ -91,8 +91,13 @@ class Walk {
   // These bytes are no part of a living value.
   void mark_unused(Trust trust, Range range);
 
+  // A smaller heap is read in one order whatever its addresses are, so that a tie between two types always ends alike.
+  bool is_large_heap() const { return heap_.blocks().size() >= 1 << 18; }
+
   // Reads all that waits with this trust or more.
   void run(Trust least);
+  // Reads what is certain, as long as its memory is in the cache.
+  void run_at_hand();
 
  private:
   static constexpr uint64_t kKeptValues = uint64_t{1} << 62;
@@ -109,6 +114,7 @@ class Walk {
   void schedule(const Job& job);
   // For a raw pointer's target, if nothing surer claims it first.
   void adopt_later(NodeId node, uint64_t address, const Die& pointee, Trust trust);
+  void read(const Job& job);
   void read_elements(const Job& job);
   void adopt_pointee(const Job& job);
   void adopt_pointee_array(const Job& job);

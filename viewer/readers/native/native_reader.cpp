@@ -116,8 +116,13 @@ void NativeReader::read(Heap& heap) {
   // Each pass over a large heap takes its time, so those that can find nothing are left out.
   const bool stacks_have_types = state_->stacks.has_any();
   std::vector<bool> has_vtable(heap.blocks().size());
-  if (has_vtables || stacks_have_types)
-    for_each_unclaimed([&](NodeId node) { has_vtable[node] = native::adopt_counted(walk, node, has_vtables); });
+  if (has_vtables || stacks_have_types) {
+    for_each_unclaimed([&](NodeId node) {
+      has_vtable[node] = native::adopt_counted(walk, node, has_vtables);
+      // Reading the objects now saves fetching their memory again.
+      if (walk.is_large_heap()) walk.run_at_hand();
+    });
+  }
   walk.run(Trust::kCertain);
   for (const LoadedModule& module : modules) {
     if (!module.file->describes_types()) continue;
