@@ -78,7 +78,7 @@ constexpr uint32_t kept_of(Word header) { return header >> 20 & 0xfff; }
 constexpr uint32_t place_of(Word header) { return header >> 32; }
 
 // A frame is a return address: the recorder's id of its module, above its address in that module's file.
-// Module 0 holds generated code, by its plain address, and frame 0 ends a stack that was cut.
+// Generated code and module 0 have plain addresses, and frame 0 ends a stack that was cut.
 inline constexpr int kFrameOffsetBits = 47;
 inline constexpr Word kCutFrame = 0;
 inline constexpr uint32_t kMaxModuleId = (1U << (64 - kFrameOffsetBits)) - 1;
@@ -197,10 +197,10 @@ struct ThreadStart {
   Word tid, thread_pointer, ready_flag;
 };
 
-enum class ModuleRole : Word { kLibrary, kProgram, kAllocator };
+enum class ModuleRole : Word { kLibrary, kProgram, kAllocator, kGeneratedCode };
 
 // Text: the path as the loader has it. Unless `id` is known from before a fork, the recorder opens the file and
-// writes its id to ProcessHeader::module_ids[index].
+// writes its id to ProcessHeader::module_ids[index]. Generated code has index 0, and no path.
 struct ModuleLoad {
   static constexpr EventTag kKind = EventTag::kModuleLoad;
   Word index, id, bias, dynamic_section;

@@ -27,6 +27,7 @@ struct Lesson {
   unw_word_t loaded_from[8];
   uint32_t load_count;
   Rule rule;
+  uintptr_t function;
 };
 
 Recipe recipes[1024];
@@ -35,7 +36,7 @@ uint32_t recipe_count;
 int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* info, int need_unwind_info, void* argument) {
   // Version 1, with a sorted table of 32-bit offsets: the one form that linkers write.
   constexpr uint8_t kUsualHeader[] = {1, 0x1b, 0x03, 0x3b};
-  const Lesson& lesson = *static_cast<Lesson*>(argument);
+  Lesson& lesson = *static_cast<Lesson*>(argument);
   const uint8_t* table = lesson.table;
   // After UNW_ENOINFO libunwind would guess from the frame pointer, so no failure is reported as that.
   if (!std::equal(std::begin(kUsualHeader), std::end(kUsualHeader), table)) return -UNW_EINVAL;
@@ -43,7 +44,9 @@ int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* info,
   module.u.rti.segbase = reinterpret_cast<unw_word_t>(table);
   module.u.rti.table_len = reinterpret_cast<const uint32_t*>(table)[2];
   module.u.rti.table_data = reinterpret_cast<unw_word_t>(table + 12);
-  return lesson.libunwind.search_table(space, ip, &module, info, need_unwind_info, argument) < 0 ? -UNW_EINVAL : 0;
+  if (lesson.libunwind.search_table(space, ip, &module, info, need_unwind_info, argument) < 0) return -UNW_EINVAL;
+  lesson.function = info->start_ip;
+  return 0;
 }
 
 int read_word(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int /*write*/, void* argument) {
@@ -152,7 +155,15 @@ bool is_call_of_finalizer(uintptr_t return_address) {
   return false;
 }
 
+bool is_async_function(uintptr_t function, uintptr_t return_address) {
+  return async_scheduler.size != 0 && !async_scheduler.holds(function) && function != 0 &&
+         function + sizeof kAsyncPrologue <= return_address &&
+         std::equal(std::begin(kAsyncPrologue), std::end(kAsyncPrologue), reinterpret_cast<const uint8_t*>(function));
+}
+
 }  // namespace
+
+constinit AddressRange async_scheduler;
 
 Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& lock) {
   alignas(16) static char stack[64 << 10];
@@ -165,8 +176,9 @@ Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& l
   };
   heapscope_call_on_stack(&lesson, learn, std::end(stack));
   errno = saved_errno;
-  if (lesson.rule.kind() == RuleKind::kDeadEnd && is_call_of_finalizer(return_address)) {
-    return Rule(RuleKind::kFromBp, 16, -16);
+  if (lesson.rule.kind() == RuleKind::kDeadEnd && is_call_of_finalizer(return_address)) return kFramePointerRule;
+  if (lesson.rule == kFramePointerRule && is_async_function(lesson.function, return_address)) {
+    return Rule(RuleKind::kAsyncFunction);
   }
   return lesson.rule;
 }

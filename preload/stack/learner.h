@@ -3,9 +3,15 @@
 #include <cstdint>
 
 #include "platform/x86_64/rule.h"
+#include "system/linker.h"
 #include "system/tracer_lock.h"
 
 namespace heapscope::preload {
+
+// The code with which Swift's runtime suspends and ends tasks; empty in a process without it. Its frames look like
+// those of async functions, but it goes on after it has handed the task to another thread, which may free the contexts.
+// Guarded by the TracerLock.
+extern AddressRange async_scheduler;
 
 // Learns the rule of a return address from one libunwind step. `table` is its module's .eh_frame_hdr.
 // It reads no stack, and uses none of the thread's own.

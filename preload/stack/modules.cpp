@@ -27,6 +27,17 @@ void Modules::announce(uint16_t index, RingWriter& ring) const {
              map->l_name);
 }
 
+// Each process has its own, so the recorder gives it an id of its own.
+void Modules::announce_generated_code(RingWriter& ring) {
+  ring.write(protocol::ModuleLoad{.role = protocol::ModuleRole::kGeneratedCode}, "");
+  ring.sync();
+  frame_bases_[kGeneratedCode] = protocol::make_frame(recorder_link.header().module_ids[0], 0);
+}
+
+void Modules::forget_generated_code(const TracerLock& lock) {
+  if (std::exchange(has_rules_for_generated_code_, false)) rule_cache.forget_module(kGeneratedCode, lock);
+}
+
 void Modules::catch_up(RingWriter& ring, const TracerLock& lock, const link_map* running) {
   const link_map* map = last_announced_ != nullptr ? last_announced_->l_next : Image::first();
   if (map == nullptr) return tell_observer(running);
@@ -52,7 +63,7 @@ void Modules::catch_up(RingWriter& ring, const TracerLock& lock, const link_map*
   has_unobserved_ = true;
   tell_observer(running);
   // The new module may lie where generated code was.
-  if (std::exchange(has_rules_for_generated_code_, false)) rule_cache.forget_module(0, lock);
+  forget_generated_code(lock);
 }
 
 void Modules::notice_free(const void* block, RingWriter& ring, const TracerLock& lock) {
@@ -69,7 +80,9 @@ uint16_t Modules::forget(const void* block, const TracerLock& lock) {
   return index;
 }
 
-void Modules::announce_again(RingWriter& ring, const TracerLock& /*lock*/) {
+void Modules::announce_again(RingWriter& ring, const TracerLock& lock) {
+  forget_generated_code(lock);
+  has_announced_generated_code_ = false;
   for (uint16_t index = 1; index <= highest_index_; ++index) {
     if (entries_[index].map != nullptr) announce(index, ring);
   }
@@ -77,13 +90,17 @@ void Modules::announce_again(RingWriter& ring, const TracerLock& /*lock*/) {
 
 void Modules::forget_all(const TracerLock& lock) {
   for (; highest_index_ != 0; --highest_index_) rule_cache.forget_module(highest_index_, lock);
+  forget_generated_code(lock);
+  has_announced_generated_code_ = false;
   last_announced_ = nullptr;
   first_modules_ = 0;
 }
 
 Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
-  const TracerLock lock;
   Rule rule = rule_cache.view().find(return_address);
+  if (rule.kind() != RuleKind::kMissing) return rule;
+  const TracerLock lock;
+  rule = rule_cache.view().find(return_address);
   if (rule.kind() != RuleKind::kMissing) return rule;
 
   rule = Rule(RuleKind::kDeadEnd);
@@ -95,7 +112,11 @@ Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
     if (index_of(found.map) == 0) catch_up(ring, lock, found.map);
     rule = rule.in_module(index_of(found.map));
   }
-  if (rule.module_index() == 0) has_rules_for_generated_code_ = true;
+  if (rule.module_index() == 0) {
+    if (!std::exchange(has_announced_generated_code_, true)) announce_generated_code(ring);
+    has_rules_for_generated_code_ = true;
+    rule = rule.in_module(kGeneratedCode);
+  }
   rule_cache.add(return_address, rule, lock);
   return rule;
 }

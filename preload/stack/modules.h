@@ -31,7 +31,10 @@ class Modules {
   // For a new recording of this process.
   void forget_all(const TracerLock& lock);
 
-  // Learns and caches the rule for a return address that the cache lacks.
+  // The index of all code that lies in no module, such as a JIT compiler's.
+  static constexpr uint16_t kGeneratedCode = protocol::kMaxLoadedModules;
+
+  // From the cache, or else it is learned and added.
   Rule rule_for(uintptr_t return_address, RingWriter& ring);
 
   protocol::Word frame_of(uintptr_t return_address, Rule rule) const {
@@ -56,13 +59,16 @@ class Modules {
 
   uint16_t index_of(const link_map* map) const;
   void announce(uint16_t index, RingWriter& ring) const;
+  void announce_generated_code(RingWriter& ring);
+  void forget_generated_code(const TracerLock& lock);
   void tell_observer(const link_map* running);
 
-  // Index 0 stands for generated code.
-  protocol::Word frame_bases_[protocol::kMaxLoadedModules] = {};
+  // Index 0 is no module's.
+  protocol::Word frame_bases_[kGeneratedCode + 1] = {};
   Entry entries_[protocol::kMaxLoadedModules] = {};
   uint16_t highest_index_ = 0;
   uint16_t first_modules_ = 0;  // how many there were when the recording began
+  bool has_announced_generated_code_ = false;
   bool has_rules_for_generated_code_ = false;
   bool has_unobserved_ = false;
   const link_map* last_announced_ = nullptr;

@@ -9,7 +9,7 @@
 namespace heapscope::preload {
 
 // A word of the stack that had this value when the stack was walked: a frame's return address, or a saved bp that the
-// frames outside it depend on.
+// frames outside it depend on. For an async caller, both lie in its callee's context.
 struct Check {
   uintptr_t slot, value;
   bool holds() const { return *reinterpret_cast<const uintptr_t*>(slot) == value; }
@@ -57,25 +57,33 @@ class RecentStacks {
   Entry& operator[](uint32_t index) { return entries_[index]; }
   void follow(const Entry& entry) { previous_ = entry.signature; }
 
-  // `inner` is outermost first, and not empty. Checks that do not fit leave the entry as one that never holds.
-  [[gnu::always_inline]] void fill(Entry& entry, const Caller& at, bool needs_bp, uint32_t epoch,
+  // `inner` is outermost first, and not empty. Checks that do not fit leave the entry as one that never holds,
+  // and the result is false.
+  [[gnu::always_inline]] bool fill(Entry& entry, const Caller& at, bool needs_bp, uint32_t epoch,
                                    std::span<const Check> inner) {
     const Check* check = &inner.back();
     uint64_t misfits = needs_bp && at.bp == 0, signature = 0;
 #pragma GCC unroll 16
     for (uint64_t& packed : entry.checks_) {
-      const uint64_t distance = (check->slot - (at.sp - 8)) / 8;
-      packed = check->value << 16 | distance;
-      misfits |= distance >> 16 | check->value >> 48;
+      packed = check->value << 16 | distance_of(*check, at);
+      misfits |= excess_of(*check, at);
       signature = 2 * signature + check->value;
       check -= check != inner.data();  // a short stack repeats its outermost
     }
     entry.key_ = misfits == 0 ? Entry::key_of(at, epoch) : 0;
     entry.bp_ = needs_bp ? at.bp : 0;
     previous_ = entry.signature = signature;
+    return misfits == 0;
+  }
+
+  // The bits of a check for which an entry has no room.
+  static uint64_t excess_of(const Check& check, const Caller& at) {
+    return distance_of(check, at) >> 16 | check.value >> 48;
   }
 
  private:
+  static uint64_t distance_of(const Check& check, const Caller& at) { return (check.slot - (at.sp - 8)) / 8; }
+
   Entry entries_[protocol::kRecentStacks];
   uint16_t previous_;
 };

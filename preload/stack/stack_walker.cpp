@@ -1,6 +1,7 @@
 #include "stack/stack_walker.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "system/kernel.h"
@@ -37,12 +38,84 @@ bool StackWalker::follow_recipe(const Recipe& recipe, Caller& at) {
   return true;
 }
 
-StackWalker::Change StackWalker::end_walk(Step* last) {
+// Without unwind information bp may hold anything, so every page on the way to it is tested.
+bool StackWalker::follow_frame_pointer(Caller& at, RingWriter& ring) {
+  constexpr uintptr_t kLargestFrame = 64 << 10;
+  if (at.bp % sizeof at.bp != 0 || at.bp - at.sp > kLargestFrame) return false;
+  for (uintptr_t page = page_start(at.sp - 8) + kPageSize; page < at.bp + 16; page += kPageSize) {
+    if (!is_readable(page)) return false;
+  }
+  const auto* saved = reinterpret_cast<const uintptr_t*>(at.bp);
+  const Caller caller = {saved[1], at.bp + 16, saved[0]};
+  if (caller.ip - readable_begin_ < readable_size_) return false;
+  if (rule_cache.view().find(caller.ip).kind() == RuleKind::kMissing && !is_readable(caller.ip - 1)) return false;
+
+  // Code that leaves bp alone has that of an outer function. Where the call shows that, no callers are passed over.
+  const auto has_tables = [&](uintptr_t return_address) {
+    return modules.rule_for(return_address, ring).kind() != RuleKind::kDeadEnd;
+  };
+  if (has_tables(caller.ip) && (caller.ip % kPageSize >= kDirectCallSize || is_readable(caller.ip - kDirectCallSize))) {
+    const uintptr_t callee = direct_callee(caller.ip);
+    if (callee != 0 && has_tables(callee + 1)) return false;
+  }
+  at = caller;
+  return true;
+}
+
+bool StackWalker::follow_unusual(Step& step, Caller& at, RingWriter& ring) {
+  if (step.rule.kind() == RuleKind::kUnusual) return follow_recipe(recipe_of(step.rule), at);
+  if (step.rule.kind() != RuleKind::kDeadEnd || !follow_frame_pointer(at, ring)) return false;
+  step.rule = kFramePointerRule.in_module(step.rule.module_index());
+  return true;
+}
+
+bool StackWalker::can_read_context(uintptr_t address) {
+  uintptr_t& known = context_pages_[address / kPageSize % std::size(context_pages_)];
+  if (address % 16 != 0 || ((known != page_start(address) || known == 0) && !is_readable(address))) return false;
+  known = page_start(address);
+  return true;
+}
+
+// The callers of an async function have no frames. They wait in a list of contexts on the heap, each of which starts
+// with the next context and the function that resumes the caller:
+//
+//    bp - 8: context --> | next | resume | --> | next | resume | --> | 0 | the end of the task |
+//
+// A step for one has the slot of `resume`, and a bp that puts `next` at bp - 8. Its ip is one byte into that function,
+// which is how a return address there would be named. Returns whether the list was followed to its end.
+bool StackWalker::add_async_callers(Step*& last, RingWriter& ring) {
+  if (last->bp <= last->slot + 8 || !can_read(last->bp - 8)) return false;
+  while (last < steps_ + kMaxDepth - 2) {
+    const uintptr_t context = *reinterpret_cast<const uintptr_t*>(last->bp - 8);
+    last[1] = {.slot = context + 8, .ip = UINTPTR_MAX, .bp = context + 8};
+    if (context == 0) return last->rule.kind() == RuleKind::kAsyncCaller;
+    if (!can_read_context(context)) return false;
+    const uintptr_t ip = *reinterpret_cast<const uintptr_t*>(context + 8) + 1;
+    const uint32_t module = modules.rule_for(ip, ring).module_index();
+    if (module == Modules::kGeneratedCode) return false;
+    ++last;
+    last->ip = ip;
+    last->rule = Rule(RuleKind::kAsyncCaller).in_module(module);
+  }
+  return false;
+}
+
+StackWalker::Change StackWalker::end_walk(Step* last, RingWriter& ring) {
+  if (last->rule.kind() == RuleKind::kAsyncFunction && add_async_callers(last, ring)) {
+    return {0, static_cast<uint32_t>(last + 1 - steps_), 0};
+  }
   const RuleKind kind = last->rule.kind();
   if (kind < RuleKind::kOutermost) last->rule = Rule(RuleKind::kUnusual).in_module(last->rule.module_index());
   if (kind != RuleKind::kOutermost) *++last = {.ip = protocol::kCutFrame};
   last[1].ip = UINTPTR_MAX;
   return {0, static_cast<uint32_t>(last + 1 - steps_), 0};
+}
+
+// Leaves the checks that lie far from sp, as in contexts, to be read from the walker's own list.
+void StackWalker::fill_recent_in_part(RecentStacks::Entry& entry, Caller at) {
+  uint32_t outer = innermost_;
+  while (outer > entry.outer_check && RecentStacks::excess_of(checks_[outer], at) == 0) --outer;
+  if (outer != innermost_) fill_recent(entry, at, outer);
 }
 
 Caller StackWalker::step_out(Caller frame, RingWriter& ring) {

@@ -84,12 +84,18 @@ class StackWalker {
 
   bool is_recent(const RecentStacks::Entry& entry, const Caller& at);
   void make_recent(RecentStacks::Entry& entry, const Caller& at);
+  bool fill_recent(RecentStacks::Entry& entry, const Caller& at, uint32_t outer);
+  void fill_recent_in_part(RecentStacks::Entry& entry, Caller at);
   Change walk(Caller at, RingWriter& ring);
   void remember(Change change, protocol::Word* out);
   const Check* first_failing(const Check* inner) const;
   bool follow_usual(Rule rule, Caller& at);
+  bool follow_unusual(Step& step, Caller& at, RingWriter& ring);
   bool follow_recipe(const Recipe& recipe, Caller& at);
-  Change end_walk(Step* last);
+  bool follow_frame_pointer(Caller& at, RingWriter& ring);
+  bool add_async_callers(Step*& last, RingWriter& ring);
+  bool can_read_context(uintptr_t address);
+  Change end_walk(Step* last, RingWriter& ring);
   bool can_read(uintptr_t address) { return address - readable_begin_ < readable_size_ || probe(address); }
   bool probe(uintptr_t address);
 
@@ -101,8 +107,9 @@ class StackWalker {
   RecentStacks recent_;
   Check checks_[kMaxChecks];  // outermost first, after one that no frame lies beyond
   Frame frames_[kMaxChecks];
-  uintptr_t bps_[kMaxChecks];  // where `needs_bp`
-  Step steps_[1 + kMaxDepth];  // innermost first, and then where the last one led
+  uintptr_t bps_[kMaxChecks];     // where `needs_bp`
+  Step steps_[1 + kMaxDepth];     // innermost first, and then where the last one led
+  uintptr_t context_pages_[256];  // of the heap, that were found readable; by their number
 };
 
 // Of the checks outside `inner`. Returns checks_ itself if all hold.
@@ -127,11 +134,17 @@ class StackWalker {
   return true;
 }
 
-[[gnu::always_inline]] inline void StackWalker::make_recent(RecentStacks::Entry& entry, const Caller& at) {
-  const uint32_t outer = innermost_ - std::min(innermost_, RecentStacks::kChecks);
-  recent_.fill(entry, at, frames_[innermost_].needs_bp, generation_, {checks_ + outer + 1, checks_ + innermost_ + 1});
+[[gnu::always_inline]] inline bool StackWalker::fill_recent(RecentStacks::Entry& entry, const Caller& at,
+                                                            uint32_t outer) {
   entry.outer_check = outer;
   entry.outer_stamp = frames_[outer].stamp;
+  return recent_.fill(entry, at, frames_[innermost_].needs_bp, generation_,
+                      {checks_ + outer + 1, checks_ + innermost_ + 1});
+}
+
+[[gnu::always_inline]] inline void StackWalker::make_recent(RecentStacks::Entry& entry, const Caller& at) {
+  if (!fill_recent(entry, at, innermost_ - std::min(innermost_, RecentStacks::kChecks))) [[unlikely]]
+    fill_recent_in_part(entry, at);
 }
 
 [[gnu::always_inline]] inline bool StackWalker::follow_usual(Rule rule, Caller& at) {
@@ -181,13 +194,13 @@ class StackWalker {
     }
     step->rule = rule;
     if (step == steps_ + kMaxDepth - 2) [[unlikely]]
-      return end_walk(step);
+      return end_walk(step, ring);
     if (rule.kind() <= RuleKind::kFromBp) [[likely]] {
       if (!follow_usual(rule, at)) [[unlikely]]
-        return end_walk(step);
+        return end_walk(step, ring);
     } else {
       Caller next = at;
-      if (rule.kind() != RuleKind::kUnusual || !follow_recipe(recipe_of(rule), next)) return end_walk(step);
+      if (!follow_unusual(*step, next, ring)) return end_walk(step, ring);
       at = next;
     }
   }
@@ -210,13 +223,24 @@ class StackWalker {
     *out++ = modules.frame_of(step->ip, rule);
     ++depth;
     if (needs_bp || rule.kind() != RuleKind::kFromSp) {
-      if (rule.kind() == RuleKind::kMissing) continue;                      // the mark of a cut stack
-      if (rule.kind() == RuleKind::kUnusual) add({step->slot, ~step->ip});  // fails whenever it is reached
-      if (rule.kind() <= RuleKind::kFromBp && needs_bp && rule.bp_offset() != 0) {
-        add({step[1].slot + 8 + rule.bp_offset(), step[1].bp});
-        needs_bp = false;
+      if (rule.kind() == RuleKind::kFromSp || rule.kind() == RuleKind::kFromBp) [[likely]] {
+        if (needs_bp && rule.bp_offset() != 0) {
+          add({step[1].slot + 8 + rule.bp_offset(), step[1].bp});
+          needs_bp = false;
+        }
+        needs_bp |= rule.kind() == RuleKind::kFromBp;
+      } else if (rule.kind() == RuleKind::kMissing) {
+        continue;  // the mark of a cut stack
+      } else if (rule.kind() == RuleKind::kUnusual) {
+        add({step->slot, ~step->ip});  // fails whenever it is reached
+      } else if (rule.kind() <= RuleKind::kAsyncCaller) {
+        add({step->bp - 8, step[1].slot - 8});
+        needs_bp = rule.kind() == RuleKind::kAsyncFunction;
+        if (!needs_bp) {
+          add({step->slot, step->ip - 1});
+          continue;
+        }
       }
-      needs_bp |= rule.kind() == RuleKind::kFromBp;
       bps_[index + 1] = step->bp;
     }
     add({step->slot, step->ip}, depth);

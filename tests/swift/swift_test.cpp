@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <map>
+
 #include "support/cases.h"
 #include "support/catch.h"
 #include "support/checks.h"
@@ -94,6 +96,27 @@ TEST_CASE("a cycle through a closure that Dispatch holds has Swift's fix") {
       only_cycle(record(scratch, {compile_swift(scratch, "tests/swift/programs/work_item.swift", "-g")}));
   CHECK(contains(cycle.at("edges").dump(), "closure passed to Dispatch"));
   CHECK(contains(cycle.at("advice").get<std::string>(), "[weak "));
+}
+
+TEST_CASE("a Swift stack goes on through its async callers") {
+  if (!have_tool("swiftc")) return;
+  const Scratch scratch;
+  const std::string options = GENERATE("-g", "-g -O -Xcc -fno-omit-frame-pointer");
+  const Recording recording =
+      record(scratch, {compile_swift(scratch, "tests/swift/programs/async_callers.swift", options)});
+  std::map<std::string, int> pages;
+  const Json rows = recording.ask("allocations", {"--by", "stack", "--match", "load("}).at("rows");
+  for (const Json& row : rows) {
+    if (row.at("type") != "app.Page") continue;
+    std::string callers;
+    for (const Json& frame : row.at("stack")) {
+      const std::string function = frame.at("function");
+      if (function.starts_with("show") || function.starts_with("browse"))
+        callers += function + frame.at("line").dump() + " ";
+    }
+    pages[callers] += row.at("count").get<int>();
+  }
+  CHECK(pages == std::map<std::string, int>{{"showLeft(_:)13 browse()24 ", 800}, {"showRight(_:)18 browse()25 ", 800}});
 }
 
 TEST_CASE("what Swift drops before exit is no leak, and the guess is named") {

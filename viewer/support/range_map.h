@@ -38,9 +38,10 @@ class RangeMap {
   }
 
   bool empty() const { return by_end_.empty(); }
-  bool contains(uint64_t address) const {
+  bool contains(uint64_t address) const { return find(address) != nullptr; }
+  const Piece* find(uint64_t address) const {
     const auto next = by_end_.upper_bound(address);
-    return next != by_end_.end() && next->second.begin <= address;
+    return next != by_end_.end() && next->second.begin <= address ? &next->second : nullptr;
   }
 
   std::vector<Piece> by_address() const {

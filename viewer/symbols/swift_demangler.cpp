@@ -120,10 +120,16 @@ std::string swift_signature(std::string_view symbol) {
 }
 
 std::optional<std::string> demangle_swift(std::string_view symbol) {
+  constexpr std::string_view kTopLevelCode = "async_Main";
+  if (symbol.starts_with(kTopLevelCode) && symbol.ends_with('_')) return std::string(kTopLevelCode);
   if ((!symbol.starts_with("$s") && !symbol.starts_with("$S")) || !swift_toolchain.load()) return std::nullopt;
   const std::string mangled(symbol.substr(0, symbol.find('.')));
   std::string name = swift_toolchain.name_of(mangled);
   if (name.empty()) return std::nullopt;
+  // An async function is split at each await, as in "(2) await resume partial function for run()".
+  constexpr std::string_view kPart = " resume partial function for ";
+  if (const size_t at = name.find(kPart); at != std::string::npos && name.starts_with('('))
+    name.erase(0, at + kPart.size());
   for (const std::string_view clone : {"merged ", "specialized "}) {
     if (name.starts_with(clone)) name.erase(0, clone.size());
   }

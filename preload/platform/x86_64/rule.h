@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 #include "platform/x86_64/processor.h"
 
@@ -9,11 +10,13 @@ namespace heapscope::preload {
 
 enum class RuleKind : uint8_t {
   kMissing,
-  kFromSp,     // sp' = sp + frame_size;  ip' = *(sp' - 8);  bp' = bp_offset ? *(sp' + bp_offset) : bp
-  kFromBp,     // sp' = bp + frame_size;  the rest likewise
-  kUnusual,    // frame_size is the index of a Recipe
-  kOutermost,  // the start of a thread
-  kDeadEnd,    // code without usable unwind information
+  kFromSp,         // sp' = sp + frame_size;  ip' = *(sp' - 8);  bp' = bp_offset ? *(sp' + bp_offset) : bp
+  kFromBp,         // sp' = bp + frame_size;  the rest likewise
+  kUnusual,        // frame_size is the index of a Recipe
+  kAsyncFunction,  // a running part of a Swift async function: its caller's context is at *(bp - 8)
+  kAsyncCaller,    // a suspended one, which has a context and no frame; only in a walk, never in the cache
+  kOutermost,      // the start of a thread
+  kDeadEnd,        // code without usable unwind information, which may still keep a frame pointer
 };
 
 // One word, which the compiler keeps in one register where it would take a struct apart and put it together again.
@@ -30,10 +33,26 @@ class Rule {
   uintptr_t frame_size() const { return bits_ >> 32; }
 
   Rule in_module(uint16_t index) const { return Rule(kind(), frame_size(), bp_offset(), index); }
+  bool operator==(const Rule&) const = default;
 
  private:
   uint64_t bits_;
 };
+
+// After `push %rbp; mov %rsp,%rbp`.
+inline constexpr Rule kFramePointerRule(RuleKind::kFromBp, 16, -16);
+
+// How a Swift async function starts where it keeps a frame pointer: `push %rbp; push %r14; lea 8(%rsp),%rbp`.
+inline constexpr uint8_t kAsyncPrologue[] = {0x55, 0x41, 0x56, 0x48, 0x8d, 0x6c, 0x24, 0x08};
+
+// The function that the instruction before a return address calls, or 0 if that is not written in it.
+inline constexpr uintptr_t kDirectCallSize = 5;
+inline uintptr_t direct_callee(uintptr_t return_address) {
+  const auto* call = reinterpret_cast<const uint8_t*>(return_address - kDirectCallSize);
+  int32_t distance = 0;
+  std::memcpy(&distance, call + 1, sizeof distance);
+  return *call == 0xe8 ? return_address + distance : 0;
+}
 
 // base + offset, or *(base + offset) + addend.
 struct Term {

@@ -1,10 +1,12 @@
 #include "runtimes/swift/install.h"
 
+#include <algorithm>
 #include <cstring>
 #include <string_view>
 
 #include "runtimes/swift/hooks.h"
 #include "runtimes/swift/runtime_symbols.h"
+#include "stack/learner.h"
 #include "stack/modules.h"
 
 namespace heapscope::preload::swift {
@@ -56,11 +58,25 @@ void set_hook_switch(const RuntimeSymbols& symbols) {
   if (byte != 0) __atomic_store_n(reinterpret_cast<uint8_t*>(byte), wants_counts() ? 1 : 2, __ATOMIC_RELEASE);
 }
 
+// The scheduler is written in C++, and lies in one piece with its entry points.
+void find_async_scheduler(const RuntimeSymbols& symbols) {
+  uintptr_t begin = UINTPTR_MAX, end = 0;
+  for (const char* name : {"swift_job_run", "swift_task_switch", "swift_task_future_wait", "swift_asyncLet_finish",
+                           "swift_taskGroup_wait_next_throwing", "swift_taskGroup_waitAll"}) {
+    const AddressRange function = symbols.find(name);
+    if (function.size == 0) return;
+    begin = std::min(begin, function.begin);
+    end = std::max(end, function.begin + function.size);
+  }
+  async_scheduler = {begin, end - begin};
+}
+
 }  // namespace
 
 void install(const Image& image) {
-  if (hooked_runtime != nullptr && hooked_runtime != image.map()) return;
   const RuntimeSymbols symbols(image);
+  find_async_scheduler(symbols);
+  if (hooked_runtime != nullptr && hooked_runtime != image.map()) return;
   const AddressRange retain = symbols.find("swift_retain");
   // The runtime frees what our hook allocates, so both must use one allocator.
   if (retain.size == 0 || find_definition("malloc", Image::first()).map != modules.allocator) return;

@@ -69,7 +69,22 @@ trace::ModuleId LoadedModules::open_module(const protocol::ModuleLoad& event, st
   return all_.add_module(std::move(file), path, debug_places_);
 }
 
+symbols::PerfMap::Writer LoadedModules::as_writer_of_perf_map() const {
+  const std::vector<int64_t> pids = process::status_numbers(pid_, "NSpid"),
+                             users = process::status_numbers(pid_, "Uid");
+  timespec uptime = {};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const uint64_t ticks = process::task_status(pid_).value_or(process::TaskStatus{}).start_ticks;
+  const time_t age = uptime.tv_sec - static_cast<time_t>(ticks) / sysconf(_SC_CLK_TCK);
+  // Three clocks have lost their fractions of a second.
+  constexpr time_t kRounding = 2;
+  return {pids.empty() ? pid_ : static_cast<int>(pids.back()),
+          users.empty() ? geteuid() : static_cast<uid_t>(users.back()), time(nullptr) - age - kRounding,
+          debug_places_.root};
+}
+
 trace::ModuleId LoadedModules::load(const protocol::ModuleLoad& event, std::string_view path) {
+  if (event.role == protocol::ModuleRole::kGeneratedCode) return all_.add_generated_code(as_writer_of_perf_map());
   const bool is_known = event.id != 0 && event.id < all_.files().size();
   const trace::ModuleId id = is_known ? event.id : open_module(event, std::string(path));
   if (id != 0 && !is_known) symbols::offer_swift_runtime(all_.files()[id]->path());

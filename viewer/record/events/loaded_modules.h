@@ -34,6 +34,7 @@ class LoadedModules {
 
  private:
   trace::ModuleId open_module(const protocol::ModuleLoad& event, std::string path);
+  symbols::PerfMap::Writer as_writer_of_perf_map() const;
 
   ModuleSet& all_;
   int pid_;

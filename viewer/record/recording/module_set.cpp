@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "protocol/events.h"
+#include "trace/model/generated_code.h"
 
 namespace heapscope::record {
 
@@ -21,6 +22,21 @@ trace::ModuleId ModuleSet::add_module(Descriptor file, const std::string& path, 
     catalog_.modules.push_back({path, modules_.back()->build_id()});
   }
   return entry->second;
+}
+
+trace::ModuleId ModuleSet::add_generated_code(symbols::PerfMap::Writer writer) {
+  // The children of a forking server must leave ids for files.
+  if (modules_.size() > protocol::kMaxModuleId / 2) return 0;
+  const std::string path(trace::kGeneratedCode);
+  writers_[modules_.size()] = std::move(writer);
+  modules_.push_back(files_.emplace_back(std::make_unique<symbols::ModuleFile>(Descriptor(), path)).get());
+  catalog_.modules.push_back({path});
+  return modules_.size() - 1;
+}
+
+const symbols::PerfMap::Writer* ModuleSet::writer_of(trace::ModuleId module) const {
+  const auto found = writers_.find(module);
+  return found != writers_.end() ? &found->second : nullptr;
 }
 
 }  // namespace heapscope::record

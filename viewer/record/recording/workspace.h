@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <memory>
 #include <optional>
 #include <vector>
@@ -46,13 +48,23 @@ class Workspace {
   void forget_readers();
 
  private:
+  // A frame may be recorded long before the map that names it is written.
+  struct GeneratedCode {
+    symbols::PerfMap map;
+    std::vector<trace::FrameId> unnamed;
+    bool has_new_frames = false;
+  };
+
   void take_frames();
-  void name_taken_frames();
+  void name_taken_frames(bool retries);
+  void name_generated_frames(GeneratedCode& code);
+  void add_location(trace::FrameId frame, const symbols::SourceLocation& location);
 
   const Source source_;
   const Files files_;
   std::vector<symbols::ModuleFile*> modules_ = {nullptr};  // by ModuleId
   std::vector<std::unique_ptr<symbols::ModuleFile>> reopened_;
+  absl::flat_hash_map<trace::ModuleId, GeneratedCode> generated_;
   CatalogMirror mirror_;
   std::optional<snapshot::Inspector> inspector_;
   size_t frames_named_ = 1, stacks_typed_ = 0;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace heapscope::trace {
+
+// The path of the module that stands for the code that one process made as it ran. Its offsets are plain addresses.
+inline constexpr std::string_view kGeneratedCode = "[generated code]";
+
+}  // namespace heapscope::trace
