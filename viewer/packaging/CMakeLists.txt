@@ -42,5 +42,7 @@ set(CPACK_STRIP_FILES ${HEAPSCOPE_PROGRAM_DIR}/heapscope)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+string(REGEX MATCH "^[0-9]+" capstone_major ${capstone_VERSION})
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${capstone_major})  # loaded by name, so the scan of libraries misses it
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libc6-dbg, libdebuginfod1")
 include(CPack)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "platform/x86_64/stores.h"
+#include "platform/x86_64/idioms.h"
 
 namespace heapscope::readers::gobject {
 namespace {

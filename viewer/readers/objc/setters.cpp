@@ -3,8 +3,13 @@
 #include <array>
 #include <map>
 
+#include "platform/x86_64/instructions.h"
+
 namespace heapscope::readers::objc {
 namespace {
+
+using platform::Instruction, platform::Operand, platform::Operation, platform::Register;
+using platform::kR8, platform::kR9, platform::kRcx, platform::kRdi, platform::kRdx, platform::kRsi, platform::kRsp;
 
 // Runs straight x86-64 code on symbolic values.
 class SetterMachine {
@@ -23,7 +28,6 @@ class SetterMachine {
   }
 
  private:
-  enum Register { kRax, kRcx, kRdx, kRsp = 4, kRbp, kRsi, kRdi, kR8, kR9 };
   enum class Base : uint8_t { kUnknown, kZero, kSelf, kArgument, kStack };
 
   struct Value {
@@ -32,43 +36,7 @@ class SetterMachine {
     bool operator==(const Value&) const = default;
   };
 
-  // The two operands of an instruction: a register, and another or else an address.
-  struct Operands {
-    int first = 0;
-    Value* second = nullptr;
-    Value address;
-  };
-
   static constexpr Value kArgument{Base::kArgument, 0};
-
-  template <typename T>
-  T fetch() {
-    next_ += sizeof(T);
-    return heap_.read<T>(next_ - sizeof(T)).value_or(0);
-  }
-
-  Operands fetch_operands(uint8_t prefix) {
-    const auto byte = fetch<uint8_t>();
-    const int mode = byte >> 6, high_base = (prefix & 1) << 3;
-    Operands operands{(byte >> 3 & 7) | (prefix & 4) << 1};
-    if (mode == 3) {
-      operands.second = &registers_[(byte & 7) | high_base];
-      return operands;
-    }
-    const bool is_scaled = (byte & 7) == kRsp;
-    const uint8_t scaled = is_scaled ? fetch<uint8_t>() : 0;
-    const int base = (is_scaled ? scaled : byte) & 7, index = (scaled >> 3 & 7) | (prefix & 2) << 2;
-    if (mode == 0 && base == kRbp) {
-      const auto distance = fetch<int32_t>();
-      if (!is_scaled) operands.address = {Base::kZero, static_cast<int64_t>(next_) + distance};
-      return operands;
-    }
-    operands.address = registers_[base | high_base];
-    operands.address.offset += mode == 1 ? fetch<int8_t>() : mode == 2 ? fetch<int32_t>() : 0;
-    if (is_scaled && index != kRsp)
-      operands.address = scaled < 0x40 ? sum(operands.address, registers_[index]) : Value();
-    return operands;
-  }
 
   static Value sum(Value a, Value b) {
     if (a.base != Base::kZero && b.base != Base::kZero) return {};
@@ -76,22 +44,39 @@ class SetterMachine {
             static_cast<int64_t>(static_cast<uint64_t>(a.offset) + static_cast<uint64_t>(b.offset))};
   }
 
+  Value value_in(Register name) const {
+    return name == platform::kNoRegister ? Value{Base::kZero} : name < registers_.size() ? registers_[name] : Value();
+  }
+
+  Value address_of(const Operand& memory) const {
+    if (memory.scale != 1) return {};
+    return sum(sum(value_in(memory.base), value_in(memory.index)), {Base::kZero, memory.value});
+  }
+
   // Where the layout of classes is not fixed at compile time, offsets are loaded from variables.
-  template <typename T>
-  Value load(const Operands& from) {
-    if (from.second != nullptr) return *from.second;
-    if (from.address.base == Base::kStack) return stack_[from.address.offset];
-    const auto value = from.address.base == Base::kZero ? heap_.read<T>(from.address.offset) : std::nullopt;
+  Value load(const Operand& from) {
+    if (from.kind == Operand::Kind::kConstant) return {Base::kZero, from.value};
+    if (from.kind == Operand::Kind::kRegister) return value_in(from.base);
+    const Value address = address_of(from);
+    if (address.base == Base::kStack) return stack_[address.offset];
+    if (address.base != Base::kZero) return {};
+    const std::optional<int64_t> value = from.size == kWordSize
+                                             ? heap_.read<int64_t>(address.offset)
+                                             : std::optional<int64_t>(heap_.read<int32_t>(address.offset));
     return value ? Value{Base::kZero, *value} : Value();
   }
 
-  bool store(const Operands& to, Value value) {
-    if (to.second != nullptr) {
-      *to.second = value;
-    } else if (to.address.base == Base::kStack) {
-      stack_[to.address.offset] = value;
-    } else if (to.address.base == Base::kSelf && value == kArgument && !stored_at_) {
-      stored_at_ = to.address.offset;
+  bool store(const Operand& to, Value value) {
+    if (to.size != kWordSize && value.base != Base::kZero) value = {};
+    if (to.kind == Operand::Kind::kRegister) {
+      if (to.base < registers_.size()) registers_[to.base] = value;
+      return to.size >= sizeof(int32_t);  // a smaller part leaves the rest of the register as it was
+    }
+    const Value address = address_of(to);
+    if (address.base == Base::kStack) {
+      stack_[address.offset] = value;
+    } else if (address.base == Base::kSelf && value == kArgument && !stored_at_) {
+      stored_at_ = address.offset;
     } else {
       return false;
     }
@@ -116,51 +101,42 @@ class SetterMachine {
 
   // Returns false at the end of what can be followed.
   bool step() {
-    auto code = fetch<uint8_t>();
-    if (code == 0xf3) return fetch<uint16_t>() == 0x1e0f && fetch<uint8_t>() == 0xfa;  // endbr64
-    if (code == 0x64) code = fetch<uint8_t>();                                         // the stack protector's segment
-    const uint8_t prefix = (code & 0xf0) == 0x40 ? std::exchange(code, fetch<uint8_t>()) : 0;
-    const bool is_wide = (prefix & 8) != 0;
-    Value& named = registers_[(code & 7) | (prefix & 1) << 3];
-    if ((code & 0xf0) == 0x50) {  // push, pop
-      registers_[kRsp].offset += code < 0x58 ? -8 : 8;
-      if (code >= 0x58) named = {};
-      return true;
-    }
-    if ((code & 0xf8) == 0xb8 && !is_wide) {  // mov $constant
-      named = {Base::kZero, fetch<uint32_t>()};
-      return true;
-    }
-    if (code == 0x90 || code == 0xc9) return true;  // nop, leave
-    if (code == 0xc3 && stored_at_) result_ = {static_cast<uint64_t>(*stored_at_), false};
-    if (code == 0xe8 || code == 0xe9 || code == 0xff) judge_call();
-    return code != 0xc3 && step_with_operands(code, is_wide, fetch_operands(prefix));
-  }
-
-  bool step_with_operands(uint8_t code, bool is_wide, const Operands& operands) {
-    Value& first = registers_[operands.first];
-    switch (code) {
-      case 0x89:  // mov
-        return store(operands, is_wide || first.base == Base::kZero ? first : Value());
-      case 0x8b:
-        first = is_wide ? load<int64_t>(operands) : Value();
+    std::array<uint8_t, platform::kLongestInstruction> code;
+    if (!heap_.read(next_, std::as_writable_bytes(std::span(code)))) return false;
+    const std::optional<Instruction> instruction = platform::decode(code, next_);
+    if (!instruction) return false;
+    next_ = instruction->end();
+    const auto& [to, from] = instruction->operands;
+    switch (instruction->operation) {
+      case Operation::kNothing:
+      case Operation::kLandingPad:
+      case Operation::kLeave:
         return true;
-      case 0x63:  // movslq
-        first = load<int32_t>(operands);
+      case Operation::kPush:
+        registers_[kRsp].offset -= sizeof(uint64_t);
         return true;
-      case 0x8d:  // lea
-        first = operands.address;
-        return true;
-      case 0x01:  // add
-        return operands.second != nullptr && store(operands, sum(*operands.second, first));
-      case 0x31:  // xor
-        return operands.second == &first && store(operands, {Base::kZero, 0});
-      case 0x81:  // add or sub $constant
-      case 0x83: {
-        const int64_t constant = code == 0x83 ? fetch<int8_t>() : fetch<int32_t>();
-        if (operands.second == nullptr || (operands.first != 0 && operands.first != 5)) return false;
-        return store(operands, sum(*operands.second, {Base::kZero, operands.first == 0 ? constant : -constant}));
-      }
+      case Operation::kPop:
+        registers_[kRsp].offset += sizeof(uint64_t);
+        return store(to, {});
+      case Operation::kMove:
+      case Operation::kMoveSigned:
+        return store(to, load(from));
+      case Operation::kLoadAddress:
+        return store(to, address_of(from));
+      case Operation::kAdd:
+        return store(to, sum(load(to), load(from)));
+      case Operation::kSubtract:
+        return from.kind == Operand::Kind::kConstant && store(to, sum(load(to), {Base::kZero, -from.value}));
+      case Operation::kXor:
+        return to.kind == Operand::Kind::kRegister && from.kind == to.kind && from.base == to.base &&
+               store(to, {Base::kZero, 0});
+      case Operation::kReturn:
+        if (stored_at_) result_ = {static_cast<uint64_t>(*stored_at_), false};
+        return false;
+      case Operation::kCall:
+      case Operation::kJump:
+        judge_call();
+        return false;
       default:
         return false;
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "names/type_names.h"
+#include "platform/x86_64/idioms.h"
 #include "readers/swift/images.h"
 #include "snapshot/locals.h"
 #include "support/text.h"
@@ -17,27 +18,19 @@ namespace heapscope::readers::swift {
 namespace {
 
 // The function that the call before this return address reached by way of the global offset table, or 0.
-uint64_t imported_callee(const Metadata& memory, uint64_t return_address) {
-  constexpr uint8_t kCall = 0xe8;
-  constexpr uint16_t kIndirectCall = 0x15ff, kIndirectJump = 0x25ff;
-  constexpr uint64_t kEntrySize = 16;
-  const uint64_t operand = memory.relative(return_address - 4) + 4;
-  if (memory.u16(return_address - 6) == kIndirectCall) return memory.word(operand);
-  if (memory.u8(return_address - 5) != kCall) return 0;
-  for (uint64_t jump = operand; jump < operand + kEntrySize; jump++) {
-    if (memory.u16(jump) == kIndirectJump) return memory.word(memory.relative(jump + 2) + 4);
-  }
-  return 0;
+uint64_t imported_callee(Heap& heap, uint64_t return_address) {
+  const auto read = [&](uint64_t address, std::span<std::byte> into) { return heap.read(address, into); };
+  const std::optional<uint64_t> slot = platform::slot_of_imported_callee(read, return_address);
+  return slot ? heap.read<uint64_t>(*slot).value_or(0) : 0;
 }
 
 // The frames from Swift's call of exit outwards. The compiler's own call after an async main has no locals above it.
 std::span<const Frame> frames_above_exit(Heap& heap) {
-  const Metadata memory(heap);
   for (const StoppedThread& thread : heap.process().threads) {
     const std::vector<Frame>& frames = heap.call_stack_of(thread).frames;
     const auto caller = std::find_if(frames.begin(), frames.end(), [&](const Frame& frame) {
       if (frame.module == nullptr || !has_swift_code(frame.module->file)) return false;
-      const std::string_view callee = symbol_at(heap, imported_callee(memory, frame.address + 1));
+      const std::string_view callee = symbol_at(heap, imported_callee(heap, frame.address + 1));
       return (callee == "exit" || callee == "_exit" || callee == "_Exit") &&
              !symbol_at(heap, frame.address).starts_with("async_Main");
     });
