@@ -17,7 +17,11 @@ struct Usable {
   bool is_clean;  // a fresh mapping of its own, or filled by glibc
 };
 
-[[gnu::always_inline]] inline Usable usable_part(void* block, size_t requested) {
+[[gnu::always_inline]] inline Usable usable_part(void* block, size_t requested, UsableSize linked) {
+  if (linked != nullptr) [[unlikely]] {
+    const size_t size = linked(block);
+    return {size != 0 ? size : requested, false};
+  }
   if (next.is_glibc) [[likely]] {
     if (is_mapped_chunk(block)) [[unlikely]]
       return {next.usable_size(block), true};
@@ -38,8 +42,9 @@ bool is_watching_peak() {
 
 }  // namespace
 
-void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents) {
-  const Usable usable = usable_part(block, size);
+void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents,
+                       UsableSize linked) {
+  const Usable usable = usable_part(block, size, linked);
   if (contents == Contents::kStale && !usable.is_clean) {
     clear_stale_pointers(static_cast<char*>(block), usable.size);
   }
@@ -56,17 +61,19 @@ void notice_untraced_loader_free(void* block) {
   if (is_traced_process()) modules.forget(block, TracerLock());
 }
 
-size_t begin_realloc(Thread& thread, void* old_block) {
+size_t begin_realloc(Thread& thread, void* old_block, UsableSize linked) {
   thread.ring.write(protocol::ReallocBegin{reinterpret_cast<uintptr_t>(old_block)});
   // Where the old size cannot be known, no part of the new block may be cleared.
-  return next.usable_size != nullptr ? usable_part(old_block, 0).size : SIZE_MAX;
+  const size_t usable = usable_part(old_block, 0, linked).size;
+  return usable != 0 ? usable : SIZE_MAX;
 }
 
-void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size, size_t old_usable, bool null_frees) {
+void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size, size_t old_usable, bool null_frees,
+                 UsableSize linked) {
   if (block == nullptr) {
     return null_frees ? thread.ring.write(protocol::ReallocToNothing{}) : thread.ring.write(protocol::ReallocFailed{});
   }
-  const Usable usable = usable_part(block, size);
+  const Usable usable = usable_part(block, size, linked);
   if (usable.size > old_usable && !usable.is_clean) {
     clear_stale_pointers(static_cast<char*>(block) + old_usable, usable.size - old_usable);
   }
@@ -81,38 +88,39 @@ bool choose_block(uintptr_t return_address, size_t size) {
   return Sampler::chooses(size) && !allocator_code.holds(return_address) && !own_code.holds(return_address);
 }
 
-void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents, bool is_chosen) {
-  if (mode == Mode::kWatchingPeak) count_live_bytes(usable_part(block, 0).size);
-  if (mode != Mode::kSampled) return record_allocation(thread, caller, block, size, contents);
+void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents, bool is_chosen,
+                    UsableSize linked) {
+  if (mode == Mode::kWatchingPeak) count_live_bytes(usable_part(block, 0, linked).size);
+  if (mode != Mode::kSampled) return record_allocation(thread, caller, block, size, contents, linked);
   if (is_chosen) {
     sampler.add(reinterpret_cast<uintptr_t>(block));
-    record_allocation(thread, caller, block, size, Contents::kFilled);  // no snapshot will look for pointers
+    record_allocation(thread, caller, block, size, Contents::kFilled, linked);  // no snapshot will look for pointers
   } else if (modules.loader.holds(caller.ip)) {
     notice_loaded_modules(thread);
   }
 }
 
-void watch_release(void* block) {
+void watch_release(void* block, UsableSize linked) {
   if (!is_watching_peak()) return;
-  const size_t usable = usable_part(block, 0).size;
+  const size_t usable = usable_part(block, 0, linked).size;
   watch_for_peak(block, usable);
   count_live_bytes(-usable);
 }
 
 void* resize_in_mode(const Caller& caller, void* old_block, size_t size, bool null_frees, void* (*resize)(void*),
-                     void* with) {
+                     void* with, UsableSize linked) {
   const bool is_chosen = choose_block(caller.ip, size), is_watching = is_watching_peak();
-  const size_t old_size = is_watching ? usable_part(old_block, 0).size : 0;
+  const size_t old_size = is_watching ? usable_part(old_block, 0, linked).size : 0;
   if (is_watching) watch_for_peak(old_block, old_size - std::min(size, old_size));
   const Hook hook(caller.ip);
   if (!hook) return resize(with);
-  const size_t old_usable = begin_realloc(*hook, old_block);
+  const size_t old_usable = begin_realloc(*hook, old_block, linked);
   if (mode == Mode::kSampled) sampler.remove(reinterpret_cast<uintptr_t>(old_block));
   void* const block = resize(with);
   void* const live = block == nullptr ? (null_frees ? nullptr : old_block) : (is_chosen ? block : nullptr);
   if (mode == Mode::kSampled && live != nullptr) sampler.add(reinterpret_cast<uintptr_t>(live));
-  if (is_watching) count_live_bytes((live != nullptr ? usable_part(live, 0).size : 0) - old_size);
-  end_realloc(*hook, caller, is_chosen ? block : nullptr, size, old_usable, live == nullptr);
+  if (is_watching) count_live_bytes((live != nullptr ? usable_part(live, 0, linked).size : 0) - old_size);
+  end_realloc(*hook, caller, is_chosen ? block : nullptr, size, old_usable, live == nullptr, linked);
   return block;
 }
 

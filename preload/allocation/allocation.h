@@ -11,24 +11,31 @@ namespace heapscope::preload {
 
 enum class Contents : bool { kStale, kFilled };
 
-void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents);
+// A block may come from an allocator in the executable, beside the one that serves the exported hooks. `linked` then
+// tells its size, or 0 if that cannot be known.
+using UsableSize = size_t (*)(void* block);
+
+void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents,
+                       UsableSize linked = nullptr);
 void record_loader_free(Thread& thread, void* block);
 void notice_untraced_loader_free(void* block);
 
 // `begin_realloc` returns the old block's usable size, for `end_realloc`.
-size_t begin_realloc(Thread& thread, void* old_block);
-void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size, size_t old_usable, bool null_frees);
+size_t begin_realloc(Thread& thread, void* old_block, UsableSize linked);
+void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size, size_t old_usable, bool null_frees,
+                 UsableSize linked);
 
 // The parts of those for a Mode other than the default. A block must be chosen before its Hook begins.
 bool choose_block(uintptr_t return_address, size_t size);
-void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents, bool is_chosen);
-void watch_release(void* block);
+void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents, bool is_chosen,
+                    UsableSize linked = nullptr);
+void watch_release(void* block, UsableSize linked);
 void* resize_in_mode(const Caller& caller, void* old_block, size_t size, bool null_frees, void* (*resize)(void*),
-                     void* with);
+                     void* with, UsableSize linked);
 
 template <typename Allocate>
 [[gnu::always_inline]] inline void* allocate_in_mode(const Caller& caller, size_t size, Contents contents,
-                                                     Allocate allocate) {
+                                                     Allocate allocate, UsableSize linked) {
   if (mode == Mode::kSampled && !modules.loader.holds(caller.ip) && Sampler::passes_over(size)) [[likely]] {
     void* block = allocate();
     asm volatile("");  // no tail call, or a hook that the allocator's own tail call reaches would see the program
@@ -37,28 +44,29 @@ template <typename Allocate>
   const bool is_chosen = choose_block(caller.ip, size);
   const Hook hook(caller.ip);
   void* block = allocate();
-  if (hook && block != nullptr) record_in_mode(*hook, caller, block, size, contents, is_chosen);
+  if (hook && block != nullptr) record_in_mode(*hook, caller, block, size, contents, is_chosen, linked);
   return block;
 }
 
 template <typename Allocate>
 [[gnu::always_inline]] inline void* traced_allocate(const Caller& caller, size_t size, Contents contents,
-                                                    Allocate allocate) {
+                                                    Allocate allocate, UsableSize linked = nullptr) {
   if (mode != Mode::kEveryBlock) [[unlikely]]
-    return allocate_in_mode(caller, size, contents, allocate);
+    return allocate_in_mode(caller, size, contents, allocate, linked);
   const Hook hook(caller.ip);
   void* block = allocate();
   if (hook && block != nullptr) [[likely]]
-    record_allocation(*hook, caller, block, size, contents);
+    record_allocation(*hook, caller, block, size, contents, linked);
   return block;
 }
 
 template <typename Free>
-[[gnu::always_inline]] inline void traced_free(uintptr_t return_address, void* block, Free free) {
+[[gnu::always_inline]] inline void traced_free(uintptr_t return_address, void* block, Free free,
+                                               UsableSize linked = nullptr) {
   if (block == nullptr) return;
   if (mode != Mode::kEveryBlock) [[unlikely]] {
     if (mode != Mode::kSampled) {
-      watch_release(block);
+      watch_release(block, linked);
     } else if (!sampler.remove(reinterpret_cast<uintptr_t>(block)) && !modules.loader.holds(return_address)) {
       return static_cast<void>(free());
     }
@@ -77,20 +85,21 @@ template <typename Free>
 // `null_frees` tells what a null result means: that the old block is gone, or that the call failed.
 template <typename Resize>
 [[gnu::always_inline]] inline void* traced_realloc(const Caller& caller, void* old_block, size_t size, bool null_frees,
-                                                   Resize resize) {
-  if (old_block == nullptr) return traced_allocate(caller, size, Contents::kStale, resize);
+                                                   Resize resize, UsableSize linked = nullptr) {
+  if (old_block == nullptr) return traced_allocate(caller, size, Contents::kStale, resize, linked);
   if (mode != Mode::kEveryBlock) [[unlikely]] {
     if (sampler.omits(reinterpret_cast<uintptr_t>(old_block)))
-      return allocate_in_mode(caller, size, Contents::kFilled, resize);
+      return allocate_in_mode(caller, size, Contents::kFilled, resize, linked);
     Resize copy = resize;  // so that only this path keeps it in memory
     return resize_in_mode(
-        Caller(caller), old_block, size, null_frees, [](void* it) { return (*static_cast<Resize*>(it))(); }, &copy);
+        Caller(caller), old_block, size, null_frees, [](void* it) { return (*static_cast<Resize*>(it))(); }, &copy,
+        linked);
   }
   const Hook hook(caller.ip);
   if (!hook) return resize();
-  const size_t old_usable = begin_realloc(*hook, old_block);
+  const size_t old_usable = begin_realloc(*hook, old_block, linked);
   void* block = resize();
-  end_realloc(*hook, caller, block, size, old_usable, null_frees);
+  end_realloc(*hook, caller, block, size, old_usable, null_frees, linked);
   return block;
 }
 

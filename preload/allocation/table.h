@@ -48,6 +48,7 @@ struct NextFunctions {
 #undef HEAPSCOPE_DECLARE
   size_t (*usable_size)(void*);  // null if the allocator has none
   bool is_glibc;
+  bool has_rival;     // a malloc is found before this library's
   bool fills_blocks;  // the program has asked glibc for a pattern in new blocks, which must stay
 };
 

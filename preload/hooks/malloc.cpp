@@ -61,8 +61,10 @@ HEAPSCOPE_EXPORT void* calloc(size_t count, size_t size) noexcept {
 
 HEAPSCOPE_EXPORT void* realloc(void* block, size_t size) noexcept { return resize(this_caller(), block, size); }
 
-// glibc's would call realloc, and so this library again.
+// glibc's would call realloc, and so this library again, unless the block is another allocator's.
 HEAPSCOPE_EXPORT void* reallocarray(void* block, size_t count, size_t size) noexcept {
+  ensure_started();
+  if (next.has_rival) return next.reallocarray(block, count, size);
   size_t total = 0;
   if (!__builtin_mul_overflow(count, size, &total)) return resize(this_caller(), block, total);
   errno = ENOMEM;

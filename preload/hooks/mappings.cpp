@@ -1,17 +1,20 @@
 #include <cstdarg>
 
+#include "allocation/linked_call.h"
 #include "allocation/table.h"
 #include "session/session.h"
 
 namespace heapscope::preload {
 namespace {
 
+bool is_allocator(const Caller& caller) { return allocator_code.holds(caller.ip) || is_in_linked_allocator(caller.ip); }
+
 // An allocator maps memory under its own locks and mostly inside a hook, between that hook's events. Its stack is
 // left out: a walk may need the TracerLock, whose holder may be forking and so waiting for the allocator.
 template <typename Write>
 void with_thread(const Caller& caller, Write write) {
   if (TracerLock::is_held_here()) return;
-  Thread* busy = allocator_code.holds(caller.ip) ? busy_thread() : nullptr;
+  Thread* busy = is_allocator(caller) ? busy_thread() : nullptr;
   if (busy != nullptr) return write(*busy);
   if (const Hook hook{}) write(*hook);
 }
@@ -19,7 +22,7 @@ void with_thread(const Caller& caller, Write write) {
 void record_map(const Caller& caller, void* address, size_t size) {
   with_thread(caller, [&](Thread& thread) {
     protocol::Map map = {reinterpret_cast<uintptr_t>(address), size, protocol::RegionOwner::kProgram};
-    if (!allocator_code.holds(caller.ip)) return thread.write_with_stack(map, caller);
+    if (!is_allocator(caller)) return thread.write_with_stack(map, caller);
     map.owner = protocol::RegionOwner::kAllocator;
     thread.stack.write_without_stack(thread.ring, map);
   });
@@ -34,7 +37,7 @@ void record_unmap(const Caller& caller, void* address, size_t size) {
 void record_call(const Caller& caller, protocol::MemoryFunction function, size_t size) {
   with_thread(caller, [&](Thread& thread) {
     const protocol::MemoryCall call = {function, size};
-    if (!allocator_code.holds(caller.ip)) return thread.write_with_stack(call, caller);
+    if (!is_allocator(caller)) return thread.write_with_stack(call, caller);
     thread.stack.write_without_stack(thread.ring, call);
   });
 }

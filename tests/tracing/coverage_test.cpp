@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "hooks/entry_point_names.h"
+#include "common/entry_point_names.h"
 #include "support/catch.h"
 #include "tracing/stages.h"
 
@@ -79,7 +79,7 @@ TEST_CASE("dlmopen, and glibc's allocator beside another, are named and leave th
 
 TEST_CASE("an allocator's entry points are known by their names") {
   const auto shape_of = [](std::string_view name) {
-    const auto parsed = preload::parse_entry_point(name);
+    const auto parsed = protocol::parse_entry_point(name);
     return parsed ? (parsed->takes_heap ? "-" : "") + std::string(parsed->verb->shape) : "none";
   };
   CHECK(shape_of("mi_theap_zalloc_aligned") == "-s");
@@ -92,7 +92,7 @@ TEST_CASE("an allocator's entry points are known by their names") {
   CHECK(shape_of("strndup") == "t");
   for (const char* other :
        {"mi_malloc_size", "mi_usable_size", "tc_malloc_stats", "mi_heap_new", "mi_heap_delete", "mi_heap_new_in_arena",
-        "tc_set_new_mode", "nallocx", "expand", "freeaddrinfo", "free_list"}) {
+        "mi_heap_free", "mi_delete", "tc_set_new_mode", "nallocx", "expand", "freeaddrinfo", "free_list"}) {
     CAPTURE(other);
     CHECK(shape_of(other) == "none");
   }

@@ -55,6 +55,17 @@ inline uint32_t increment_unshared(uint32_t& counter) {
 extern "C" {
 void heapscope_call_on_stack(void* argument, void (*function)(void*), void* stack_top);
 void heapscope_return_from_signal();
+
+// Calls the function with six arguments. An exception that passes calls heapscope_cleanup, as a personality routine,
+// which needs no C++ runtime.
+uintptr_t heapscope_call_with_cleanup(const uintptr_t* arguments, void* function);
+}
+
+// Without one, the instruction does nothing.
+inline bool has_shadow_stack() {
+  uintptr_t pointer = 0;
+  asm volatile("rdsspq %0" : "+r"(pointer));
+  return pointer != 0;
 }
 
 // Defines an exported function that calls `target(first argument, second argument, context)`, where the context is

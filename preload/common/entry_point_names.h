@@ -12,7 +12,7 @@
 //   [mi_ | tc_]  [heap_ | theap_]  [u]  verb  [_modifier]...
 //
 // A heap is the first parameter. `u` and the modifiers only add parameters after those that matter.
-namespace heapscope::preload {
+namespace heapscope::protocol {
 
 // `shape` has a letter for each parameter, up to the last that matters:
 //   s size   n count of such sizes   p block   o where the block is stored   b both of these   - anything else
@@ -25,6 +25,8 @@ struct AllocatorVerb {
   bool needs_prefix = true;     // whether the bare word could mean something else
   std::string_view unthrowing;  // for a function that may throw, the verb that does the same without
 };
+
+inline constexpr std::string_view kDestroysHeap = "d";  // the shape of mi_heap_destroy
 
 // A verb comes before any that it starts with.
 // clang-format off
@@ -57,7 +59,7 @@ struct EntryPointName {
 constexpr bool are_modifiers(std::string_view words, bool of_free) {
   constexpr std::string_view kModifiers[] = {"",      "aligned", "at",   "small", "nothrow",
                                              "local", "nonnull", "skip", "new",   "handler"};
-  return (words.empty() || words.front() == '_') && !protocol::any_entry(words, "_", [&](std::string_view word) {
+  return (words.empty() || words.front() == '_') && !any_entry(words, "_", [&](std::string_view word) {
            const bool tells_size = of_free && (word == "size" || word == "sized");
            return !tells_size && std::find(std::begin(kModifiers), std::end(kModifiers), word) == std::end(kModifiers);
          });
@@ -75,12 +77,12 @@ constexpr std::optional<EntryPointName> parse_entry_point(std::string_view name)
   if (has_prefix) skip("u");
   for (const AllocatorVerb& verb : kAllocatorVerbs) {
     if (!rest.starts_with(verb.word) || (verb.needs_prefix && !has_prefix)) continue;
-    // These two make and end the heap itself.
-    if (takes_heap && (verb.word == "new" || verb.word == "delete")) continue;
+    // These make and end the heap itself. And mimalloc has no mi_delete, but other libraries have.
+    if (takes_heap ? verb.word == "new" || verb.shape == "p" : prefix == "mi_" && verb.word == "delete") continue;
     const std::string_view modifiers(rest.begin() + verb.word.size(), rest.end());
     if (are_modifiers(modifiers, verb.shape == "p")) return EntryPointName{prefix, &verb, modifiers, takes_heap};
   }
   return std::nullopt;
 }
 
-}  // namespace heapscope::preload
+}  // namespace heapscope::protocol

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+// An allocator that is linked into the executable is called directly, so its functions must begin with a jump to their
+// hooks. The recorder reads the executable's symbols, decodes the functions, and says how. Addresses are the file's.
+namespace heapscope::protocol {
+
+inline constexpr size_t kNearJumpSize = 5;
+
+// Code that does what a function's first instructions did, and then goes on with the rest of the function. It is
+// written as if it lay where they do. To run elsewhere, each of its 32-bit distances must be corrected.
+struct MovedCode {
+  void append(const void* bytes, size_t count) {
+    std::memcpy(code + size, bytes, count);
+    size += count;
+  }
+  // For the end of an instruction. `target` counts from the first displaced byte.
+  void append_distance(int64_t target) {
+    const auto distance = static_cast<int32_t>(target - size - sizeof(int32_t));
+    distance_offsets[distance_count++] = size;
+    append(&distance, sizeof distance);
+  }
+  void append_jump(int64_t target) {
+    append("\xe9", 1);
+    append_distance(target);
+  }
+
+  uint8_t displaced[20];  // as they are before the patch
+  uint8_t code[44];
+  uint8_t distance_offsets[5];
+  uint8_t displaced_size, size, distance_count;
+};
+
+struct LinkedEntryPoint {
+  uint64_t address;       // of the displaced bytes
+  uint64_t usable_size;   // the allocator's function that tells a block's size; 0 if the linker has dropped it
+  uint64_t visit_blocks;  // for a function that frees a whole heap, the one that lists its blocks
+  char shape[4];          // see AllocatorVerb; empty for a function that only maps memory for the allocator
+  bool takes_heap;
+  bool clears;  // whether a new block is to be cleared
+  bool runs_new_handler;
+  MovedCode moved;
+};
+
+inline constexpr size_t kMaxLinkedEntryPoints = 256;
+
+struct LinkedAllocator {
+  uint32_t entry_point_count;
+  bool replaces_malloc;  // or else it is called by other names alone, beside the C library's
+  LinkedEntryPoint entry_points[kMaxLinkedEntryPoints];
+};
+
+}  // namespace heapscope::protocol
