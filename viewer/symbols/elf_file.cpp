@@ -55,6 +55,12 @@ std::filesystem::path ElfFile::real_path() const {
   return error || opened_as_.st_nlink == 0 ? std::filesystem::path(path_) : real;
 }
 
+std::vector<uint8_t> ElfFile::read(uint64_t offset, size_t size) const {
+  std::vector<uint8_t> bytes(std::min<uint64_t>(size, opened_as_.st_size));
+  bytes.resize(std::max<ssize_t>(pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)), 0));
+  return bytes;
+}
+
 ElfHandle ElfFile::map() const { return ElfHandle(elf_begin(file_.get(), ELF_C_READ_MMAP, nullptr)); }
 
 bool ElfFile::was_overwritten() const {

@@ -42,6 +42,8 @@ class ElfFile {
 
   Descriptor duplicate() const { return Descriptor(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)); }
 
+  std::vector<uint8_t> read(uint64_t offset, size_t size) const;  // fewer where the file ends
+
   // The whole file, mapped.
   ElfHandle map() const;
 

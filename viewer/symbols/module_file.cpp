@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <cstring>
+
 #include "names/known_code.h"
 #include "symbols/debug_info.h"
 #include "symbols/debug_search.h"
@@ -66,6 +68,22 @@ std::optional<Segment> ModuleFile::section(std::string_view name) const {
   return Segment{found->header.sh_addr, found->header.sh_addr + found->header.sh_size};
 }
 
+bool ModuleFile::may_import(std::string_view name) const {
+  const std::optional<Segment> table = section(".dynstr");
+  const std::vector<uint8_t> names = table ? contents(table->begin, table->end - table->begin) : std::vector<uint8_t>();
+  const std::string terminated(name);
+  return !names.empty() && memmem(names.data(), names.size(), terminated.c_str(), name.size() + 1) != nullptr;
+}
+
+std::vector<uint8_t> ModuleFile::contents(uint64_t address, size_t size) const {
+  for (const GElf_Phdr& header : state_->file.program_headers()) {
+    const uint64_t offset = address - header.p_vaddr;
+    if (header.p_type != PT_LOAD || offset >= header.p_filesz) continue;
+    return state_->file.read(header.p_offset + offset, std::min(size, header.p_filesz - offset));
+  }
+  return {};
+}
+
 std::vector<SourceLocation> ModuleFile::locate(uint64_t return_address) {
   uint64_t call = return_address - 1;  // what follows a call may belong to the next line or function
   std::vector<SourceLocation> locations;
@@ -86,6 +104,10 @@ std::optional<Symbol> ModuleFile::symbol_at(uint64_t address) { return state_->s
 
 std::optional<Symbol> ModuleFile::find_symbol(std::string_view mangled_name) {
   return state_->symbol_table().named(mangled_name);
+}
+
+std::vector<Symbol> ModuleFile::find_symbols(const std::function<bool(std::string_view)>& is_wanted) {
+  return state_->symbol_table().all_named(is_wanted);
 }
 
 std::span<const Symbol> ModuleFile::variables() { return state_->symbol_table().variables(); }

@@ -66,13 +66,16 @@ class ModuleFile {
   uint64_t tls_size() const;
   bool has_section(std::string_view name) const;
   std::optional<Segment> section(std::string_view name) const;
+  bool may_import(std::string_view name) const;                        // reads no table of symbols
+  std::vector<uint8_t> contents(uint64_t address, size_t size) const;  // fewer where its segment ends
 
   // The calls that lead to a return address, innermost first, inlined ones included.
   std::vector<SourceLocation> locate(uint64_t return_address);
 
   std::optional<Symbol> symbol_at(uint64_t address);                 // a function or variable that covers the address
   std::optional<Symbol> find_symbol(std::string_view mangled_name);  // a definition; searches, so keep the answer
-  std::span<const Symbol> variables();                               // by address, thread-local ones left out
+  std::vector<Symbol> find_symbols(const std::function<bool(std::string_view)>& is_wanted);
+  std::span<const Symbol> variables();  // by address, thread-local ones left out
 
   // None of these questions opens the debug information.
   bool has_debug_info();

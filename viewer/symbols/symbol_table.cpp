@@ -92,6 +92,15 @@ std::optional<Symbol> SymbolTable::named(std::string_view name) const {
   return std::nullopt;
 }
 
+std::vector<Symbol> SymbolTable::all_named(const std::function<bool(std::string_view)>& is_wanted) const {
+  std::vector<Symbol> found;
+  for (const Elf64_Sym& entry : entries_) {
+    if (!is_definition(entry)) continue;
+    if (const Symbol symbol = symbol_of(entry); is_wanted(symbol.name)) found.push_back(symbol);
+  }
+  return found;
+}
+
 std::span<const Symbol> SymbolTable::variables() {
   if (!by_address_) index();
   for (const Elf64_Sym* entry : std::exchange(variable_entries_, {})) variables_.push_back(symbol_of(*entry));

@@ -20,6 +20,7 @@ class SymbolTable {
 
   std::optional<Symbol> covering(uint64_t address);
   std::optional<Symbol> named(std::string_view name) const;
+  std::vector<Symbol> all_named(const std::function<bool(std::string_view)>& is_wanted) const;
   std::span<const Symbol> variables();
 
  private:
