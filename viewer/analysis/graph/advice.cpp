@@ -135,7 +135,9 @@ void Advisor::defer_to(const Advisor& other) {
 // type may lie along it, and the advice never is to change those.
 Advisor::Candidate Advisor::candidate(const trace::Catalog& catalog, std::span<const Link> ring, size_t first) const {
   const Link& head = ring[first];
-  Candidate found{.advice = {first}, .shape = head.shape()};
+  Candidate found;
+  found.advice.link = first;
+  found.shape = head.shape();
   const bool is_programs = is_editable(catalog, head.from_type);
   const Link* last = &head;
   const trace::Type* handle = nullptr;
@@ -156,9 +158,10 @@ Advisor::Candidate Advisor::candidate(const trace::Catalog& catalog, std::span<c
     found.left_empty = 1 - share(tally.references, tally.instances);
   }
 
-  const auto advise = [&](Ground ground, Remedy remedy, std::string text) {
+  const auto advise = [&](Ground ground, Remedy remedy, std::string_view text) {
     found.ground = ground;
-    found.advice = {first, remedy, std::move(text)};
+    found.advice.remedy = remedy;
+    found.advice.text = text;
     return found;
   };
   const trace::Field* field = first_field(catalog, head);
@@ -178,7 +181,8 @@ Advisor::Candidate Advisor::candidate(const trace::Catalog& catalog, std::span<c
   }
   if (!is_counted) return advise(Ground::kSoleOwner, Remedy::kRelease, "clear it when it is no longer needed");
   const Ground ground = is_named_as_way_back(head) ? Ground::kNamedField : Ground::kField;
-  if (last == &head) return advise(ground, Remedy::kWeaken, weaken_advice_on(catalog, head));
+  if (last == &head && !head.is_through_library)
+    return advise(ground, Remedy::kWeaken, weaken_advice_on(catalog, head));
   return advise(ground, Remedy::kRelease,
                 fmt::format("clear it when it is no longer needed, or let what it holds refer to {} weakly",
                             names::short_type(last->to)));

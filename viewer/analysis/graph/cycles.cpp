@@ -18,7 +18,7 @@ class CycleFinder {
         components_(graph, counted, [this](NodeId from, const trace::Edge& edge) { return owns(from, edge); }),
         owners_(graph.block_count()),
         held_by_cycle_(graph.block_count()) {
-    if (!any_manual_) return;
+    if (std::none_of(counted.begin(), counted.end(), [&](NodeId node) { return leftover(node) > 0; })) return;
     all_guesses_.resize(graph.block_count());
     for (NodeId from = 0; from < graph.block_count(); from++) {
       if (verdicts.of[from] != Verdict::kLost) continue;
@@ -70,11 +70,18 @@ class CycleFinder {
   bool owns(NodeId from, const trace::Edge& edge) const {
     if (verdicts_.of[edge.to] != Verdict::kLost || !graph_.keeps_alive(from, edge)) return false;
     if (!is_unproven(edge)) return true;
-    if (edge.to == from || !graph_.may_own(from, edge)) return false;
-    if (const trace::Counts* counts = graph_.counts(edge.to)) return counts->manual && leftover(edge.to) > 0;
+    const bool is_released = (edge.flags & trace::kMayOwn) != 0;
+    if ((edge.to == from && !is_released) || !graph_.may_own(from, edge)) return false;
+    if (const trace::Counts* counts = graph_.counts(edge.to))
+      return (counts->manual || is_released) && leftover(edge.to) > 0;
     // Where counting is automatic, a declared plain pointer to an object is most often the way back to its owner.
-    return edge.strength != trace::Strength::kRaw || any_manual_ || is_control_block(from) ||
-           graph_.type_id(edge.to) == 0 || !graph_.has_role(edge.to, trace::TypeRole::kObject);
+    return edge.strength != trace::Strength::kRaw || is_released || any_manual_ || is_control_block(from) ||
+           !is_object(edge.to);
+  }
+
+  bool is_object(NodeId node) const {
+    return graph_.type_id(node) != 0 &&
+           (graph_.has_role(node, trace::TypeRole::kObject) || graph_.has_role(node, trace::TypeRole::kInternal));
   }
 
   // It holds the counts of an object that is a block of its own.

@@ -90,6 +90,7 @@ class PathDescriber {
     for (uint32_t position = stretch.first + 1; position <= stretch.last; position++) {
       const trace::Edge& inner = edge(position);
       link.is_guess |= is_guess(inner);
+      link.is_through_library |= graph_.has_role(source(position), trace::TypeRole::kInternal);
       link.is_counted |= graph_.counts(inner.to) != nullptr;
       const bool between_nodes =
           position < stretch.last && graph_.type_id(source(position)) == graph_.type_id(inner.to);
@@ -134,6 +135,7 @@ bool is_folded(const MemoryGraph& graph, const trace::Edge& before, const trace:
   const NodeId node = before.to;
   if (is_guess(before)) return false;
   if (graph.has_role(node, trace::TypeRole::kStorage) || graph.has_role(node, trace::TypeRole::kSideTable)) return true;
+  if (graph.has_role(node, trace::TypeRole::kInternal)) return true;
   if (graph.is_root(node) || graph.counts(node) != nullptr || graph.type_id(node) == 0) return false;
   return next.field == 0 ? graph.has_role(next.to, trace::TypeRole::kStorage) && next.strength != Strength::kUnknown
                          : trace::before_element(graph.catalog().text(next.field), next.flags).empty();
@@ -150,7 +152,7 @@ std::string_view captured_name(const trace::Catalog& catalog, const Link& link) 
 }
 
 const trace::Field* first_field(const trace::Catalog& catalog, const Link& link) {
-  const std::string_view name = std::string_view(link.field).substr(0, link.field.find_first_of(".[+"));
+  const std::string_view name = std::string_view(link.field).substr(0, link.field.find_first_of(".[+ "));
   for (const trace::Field& field : catalog.types[link.exact_from_type].fields) {
     if (field.name == name) return &field;
   }
@@ -158,8 +160,7 @@ const trace::Field* first_field(const trace::Catalog& catalog, const Link& link)
 }
 
 std::string join_fields(std::string_view outer, std::string_view inner) {
-  const bool needs_dot =
-      !outer.empty() && !inner.empty() && !inner.starts_with('[') && !inner.starts_with('+') && !inner.starts_with('.');
+  const bool needs_dot = !outer.empty() && !inner.empty() && inner.find_first_of("[+. ") != 0;
   return fmt::format("{}{}{}", outer, needs_dot ? "." : "", inner);
 }
 

@@ -26,18 +26,20 @@ struct Link {
   trace::TypeId exact_from_type = 0;  // which has its fields
   bool is_from_root = false;
   bool is_from_frame = false;
-  bool is_guess = false;         // one of its edges is
-  bool is_counted = false;       // one of its edges leads to a block that has a reference count
-  std::string_view first_field;  // its first edge's, up to any index; the text is the catalog's
-  uint64_t repeats = 1;          // this link stands for so many like ones, as along a list or a long ring
-  uint64_t skipped = 0;          // edges of a very long path that were left out before this link
+  bool is_guess = false;            // one of its edges is
+  bool is_counted = false;          // one of its edges leads to a block that has a reference count
+  bool is_through_library = false;  // a library's private object is folded into it
+  std::string_view first_field;     // its first edge's, up to any index; the text is the catalog's
+  uint64_t repeats = 1;             // this link stands for so many like ones, as along a list or a long ring
+  uint64_t skipped = 0;             // edges of a very long path that were left out before this link
 
   // The same for links that differ only in their nodes and indexes.
   std::string shape() const;
 };
 
 // Whether a path that enters a block by one edge and leaves it by the next shows it as part of the field before: it is
-// storage, a side table, or itself a plain container or array. A block that is reached by a guess is always shown.
+// storage, a side table, a library's private object, or itself a plain container or array. A block that is reached by a
+// guess is always shown.
 bool is_folded(const MemoryGraph& graph, const trace::Edge& before, const trace::Edge& next);
 
 // The edge's field, else its offset; empty where that would say nothing.

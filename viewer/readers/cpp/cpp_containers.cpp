@@ -1,3 +1,6 @@
+#include "readers/cpp/cpp_containers.h"
+
+#include "readers/cpp/libraries.h"
 #include "readers/dwarf/container_shape.h"
 #include "readers/dwarf/standard_library.h"
 #include "readers/dwarf/unknown_layout.h"
@@ -116,17 +119,6 @@ class DequeShape : public ContainerShape {
   Range state_;
 };
 
-// Where a container of nodes has its parts.
-struct NodeLayout {
-  Range anchor;                  // its links to nodes
-  uint64_t first = 0;            // the link to the first node or the root
-  std::optional<uint64_t> size;  // the count of nodes
-  uint64_t links_size = 0;       // at the start of a node
-  uint64_t next = 0;             // in a node; in a tree the left child, which the right one follows
-  bool is_tree = false;
-  std::optional<uint64_t> buckets;
-};
-
 class NodeShape : public ContainerShape {
  public:
   NodeShape(const Die& element, trace::TypeId storage, const NodeLayout& layout)
@@ -157,10 +149,7 @@ class NodeShape : public ContainerShape {
 };
 
 std::optional<NodeLayout> node_layout(TypeTable& types, NativeType& type, bool is_libcxx) {
-  auto offset = [&](std::initializer_list<std::string_view> names) -> std::optional<uint64_t> {
-    std::optional<Found> member = types.find_member(type.die, names);
-    return member ? std::optional(member->offset) : std::nullopt;
-  };
+  auto offset = [&](std::initializer_list<std::string_view> names) { return types.offset_of(type.die, names); };
   auto words = [](uint64_t begin, uint64_t count) { return Range{begin, begin + count * kWordSize}; };
 
   if (type.library_name == "std::forward_list") {
@@ -206,20 +195,14 @@ Die element_of(TypeTable& types, NativeType& type) {
     if (Die element = type_argument(table, parameter); types.of(element).size != 0) return element;
   }
   // GCC may leave out the arguments of both the table and the allocator.
-  for (const Die& child : type.die.children()) {
-    if (child.tag() == DW_TAG_typedef && child.name() == "value_type" && types.of(child).size != 0) return child;
-  }
-  const std::vector<Die> arguments = type_arguments(type.die);
-  return arguments.empty() ? Die() : first_type_argument(types.of(arguments.back()).die);
+  return value_type_of(types, type);
 }
 
-}  // namespace
-
-ShapePointer make_cpp_container_shape(TypeTable& types, NativeType& type) {
+ShapePointer make_standard_container_shape(TypeTable& types, NativeType& type) {
   bool is_string = type.library_name == "std::basic_string" && types.name(type) == "std::string";
   if (!is_string && !is_cpp_container(type.library_name)) return nullptr;
   bool is_libcxx = types.scopes().parent(type.die).name() == "__1";
-  trace::TypeId storage = types.storage_id(Language::kCpp, types.name(type));
+  trace::TypeId storage = storage_of(types, type);
   if (is_string) {
     if (type.size != (is_libcxx ? 3 : 4) * kWordSize) return nullptr;
     return std::make_unique<StringShape>(is_libcxx, type.size, storage);
@@ -241,6 +224,36 @@ ShapePointer make_cpp_container_shape(TypeTable& types, NativeType& type) {
   }
   std::optional<NodeLayout> layout = node_layout(types, type, is_libcxx);
   return layout ? std::make_unique<NodeShape>(element, storage, *layout) : make_unknown_layout_shape(types, type);
+}
+
+}  // namespace
+
+ShapePointer make_node_container_shape(TypeTable& types, NativeType& type, const Die& element,
+                                       const NodeLayout& layout) {
+  return std::make_unique<NodeShape>(element, storage_of(types, type), layout);
+}
+
+Die value_type_of(TypeTable& types, NativeType& container) {
+  constexpr int kDeepestBase = 8;
+  Die record = container.die;
+  for (int depth = 0; record && depth < kDeepestBase; ++depth) {
+    for (const Die& child : record.children()) {
+      if (child.tag() == DW_TAG_typedef && child.name() == "value_type" && types.of(child).size != 0) return child;
+    }
+    const std::vector<Member> members = members_of(record);
+    record = !members.empty() && members[0].is_base ? types.of(members[0].die.type()).die : Die();
+  }
+  const std::vector<Die> arguments = type_arguments(container.die);
+  return arguments.empty() ? Die() : first_type_argument(types.of(arguments.back()).die);
+}
+
+LibraryTypes standard_containers() {
+  static const std::vector<LibraryType> rows = [] {
+    std::vector<LibraryType> all = {{"std::basic_string", make_standard_container_shape}};
+    for (const std::string_view name : kCppContainers) all.push_back({name, make_standard_container_shape});
+    return all;
+  }();
+  return rows;
 }
 
 }  // namespace heapscope::readers::native

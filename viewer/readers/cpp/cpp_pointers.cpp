@@ -1,8 +1,10 @@
-#include "readers/dwarf/unknown_layout.h"
-#include "readers/dwarf/walk.h"
+#include "readers/cpp/cpp_pointers.h"
 
 #include "names/brackets.h"
 #include "names/type_names.h"
+#include "readers/cpp/libraries.h"
+#include "readers/dwarf/unknown_layout.h"
+#include "readers/dwarf/walk.h"
 
 namespace heapscope::readers::native {
 namespace {
@@ -10,7 +12,10 @@ namespace {
 // shared_ptr and weak_ptr: the object's address, then the control block's.
 class SharedPointerShape : public Shape {
  public:
-  SharedPointerShape(Strength strength, const Die& pointee) : Shape(strength), pointee_(pointee) {}
+  SharedPointerShape(Strength strength, const Die& pointee, std::string_view weak_form)
+      : Shape(strength), pointee_(pointee), weak_form_(weak_form) {}
+
+  std::string_view weak_form() const override { return weak_form_; }
 
   void read(Walk& walk, const Place& place) const override {
     const Counted* counted = walk.control_blocks().find(walk.word(place.address + kWordSize));
@@ -28,6 +33,7 @@ class SharedPointerShape : public Shape {
 
  private:
   Die pointee_;
+  std::string_view weak_form_;
 };
 
 class UniquePointerShape : public Shape {
@@ -46,6 +52,8 @@ class UniquePointerShape : public Shape {
 
     NativeType& pointee = walk.types().of(pointee_);
     Contents contents = is_array_ ? walk.array_at(address, pointee) : walk.object_at(address, &pointee);
+    if (!contents && !is_array_)
+      contents = walk.code_types().derived_object(walk.heap().block_at(address), address, pointee);
     if (!contents) return walk.link_raw(slot, pointee_);  // a block that it does not fill may be a pool
     if (!deletes_) return walk.link_with_deleter(slot, contents);
     walk.link(place, slot.address, contents.block, Strength::kStrong);
@@ -77,17 +85,36 @@ ShapePointer make_unique_pointer_shape(TypeTable& types, NativeType& type) {
                                               deleter.starts_with(", std::default_delete"));
 }
 
+ShapePointer make_standard_shared_shape(TypeTable& types, NativeType& type) {
+  return make_shared_pointer_shape(types, type, Strength::kStrong);
+}
+
+ShapePointer make_standard_weak_shape(TypeTable& types, NativeType& type) {
+  return make_shared_pointer_shape(types, type, Strength::kWeak);
+}
+
 }  // namespace
 
-ShapePointer make_cpp_pointer_shape(TypeTable& types, NativeType& type) {
-  const std::string& name = type.library_name;
-  if (name == "std::unique_ptr") return make_unique_pointer_shape(types, type);
-  bool is_strong = name == "std::shared_ptr" || name == "std::__shared_ptr";
-  if (!is_strong && name != "std::weak_ptr" && name != "std::__weak_ptr") return nullptr;
-  std::optional<Found> pointer = types.find_member(type.die, {"_M_ptr", "__ptr_"});
+ShapePointer make_shared_pointer_shape(TypeTable& types, NativeType& type, Strength strength,
+                                       std::string_view weak_form) {
+  std::optional<Found> pointer = types.find_member(type.die, {"_M_ptr", "__ptr_", "px"});
   if (pointer && (pointer->offset != 0 || type.size != 2 * kWordSize)) return make_unknown_layout_shape(types, type);
-  return std::make_unique<SharedPointerShape>(is_strong ? Strength::kStrong : Strength::kWeak,
-                                              pointer ? pointee_of(pointer->type) : Die());
+  return std::make_unique<SharedPointerShape>(strength, pointer ? pointee_of(pointer->type) : Die(), weak_form);
+}
+
+ShapePointer make_sole_owner_shape(const Found& pointer, bool is_array) {
+  return std::make_unique<UniquePointerShape>(pointer, is_array, true);
+}
+
+ShapePointer make_owning_pointer_shape(const Die& pointer) { return make_sole_owner_shape({0, pointer}, false); }
+
+LibraryTypes standard_pointers() {
+  static constexpr LibraryType kTypes[] = {
+      {"std::unique_ptr", make_unique_pointer_shape},    {"std::shared_ptr", make_standard_shared_shape},
+      {"std::__shared_ptr", make_standard_shared_shape}, {"std::weak_ptr", make_standard_weak_shape},
+      {"std::__weak_ptr", make_standard_weak_shape},
+  };
+  return kTypes;
 }
 
 }  // namespace heapscope::readers::native

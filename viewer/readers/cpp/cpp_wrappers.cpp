@@ -1,13 +1,12 @@
+#include "readers/cpp/cpp_wrappers.h"
+
+#include "readers/cpp/erased_values.h"
+#include "readers/cpp/libraries.h"
 #include "readers/dwarf/unknown_layout.h"
 #include "readers/dwarf/walk.h"
 
 // optional, variant, function and any: types that hold one value, or none.
 namespace heapscope::readers::native {
-namespace {
-
-Range range_of(TypeTable& types, const Found& member) {
-  return {member.offset, member.offset + types.of(member.type).size};
-}
 
 Alternative holding(TypeTable& types, uint64_t tag, Range payload, const Die& value) {
   NativeType& type = types.of(value);
@@ -17,12 +16,18 @@ Alternative holding(TypeTable& types, uint64_t tag, Range payload, const Die& va
   return alternative;
 }
 
-ShapePointer make_optional_shape(TypeTable& types, NativeType& type) {
-  std::optional<Found> flag = types.find_member(type.die, {"_M_engaged", "__engaged_"});
-  std::optional<Found> value = types.find_member(type.die, {"_M_value", "__val_"});
-  if (!flag || !value) return make_unknown_layout_shape(types, type);
+ShapePointer make_flagged_value_shape(TypeTable& types, NativeType& type, const std::optional<Found>& flag,
+                                      const std::optional<Found>& value) {
+  if (!flag || !value || !value->type) return make_unknown_layout_shape(types, type);
   Range payload = range_of(types, *value);
   return make_choice_shape(range_of(types, *flag), payload, {{.tag = 0}, holding(types, 1, payload, value->type)});
+}
+
+namespace {
+
+ShapePointer make_optional_shape(TypeTable& types, NativeType& type) {
+  return make_flagged_value_shape(types, type, types.find_member(type.die, {"_M_engaged", "__engaged_"}),
+                                  types.find_member(type.die, {"_M_value", "__val_"}));
 }
 
 // The alternatives are a chain of unions, each of the first and the rest.
@@ -53,10 +58,6 @@ void read_boxed(Walk& walk, const Place& slot, NativeType& value) {
   walk.adopt({box, walk.types().id(value), &value, walk.block(box).address}, slot.trust);
 }
 
-void read_inline(Walk& walk, const Place& place, NativeType& value) {
-  if (const Shape* shape = walk.types().shape(value)) shape->read(walk, place);
-}
-
 // any, and libstdc++'s function. They point at a function of a template whose last argument is the value's type.
 class ManagedShape : public Shape {
  public:
@@ -75,7 +76,7 @@ class ManagedShape : public Shape {
       read_boxed(walk, storage, *value);
       walk.mark_unused(place.trust, {storage.address + kWordSize, end});
     } else {
-      read_inline(walk, storage, *value);
+      read_held_value(walk, storage, *value);
     }
   }
 
@@ -125,7 +126,7 @@ class VirtualFunctionShape : public Shape {
     uint64_t offset = std::max(kWordSize, walk.types().alignment(value));
     NodeId box = walk.block_starting_at(holder);
     if (holder == place.address) {
-      read_inline(walk, inside(place, offset), value);
+      read_held_value(walk, inside(place, offset), value);
       walk.mark_unused(place.trust, {place.address + type->size, slot.address + kWordSize});
     } else if (box != kNoNode && block_fits(walk.block(box), type->size)) {
       walk.link(place, slot.address, box, Strength::kStrong);
@@ -149,11 +150,15 @@ ShapePointer make_erased_shape(TypeTable& types, NativeType& type) {
 
 }  // namespace
 
-ShapePointer make_cpp_wrapper_shape(TypeTable& types, NativeType& type) {
-  if (type.library_name == "std::optional") return make_optional_shape(types, type);
-  if (type.library_name == "std::variant") return make_variant_shape(types, type);
-  if (type.library_name == "std::function" || type.library_name == "std::any") return make_erased_shape(types, type);
-  return nullptr;
+LibraryTypes standard_wrappers() {
+  static constexpr LibraryType kTypes[] = {
+      {"std::optional", make_optional_shape},
+      {"std::variant", make_variant_shape},
+      {"std::function", make_erased_shape},
+      {"std::any", make_erased_shape},
+      {"std::move_only_function", make_erased_value_shape},
+  };
+  return kTypes;
 }
 
 }  // namespace heapscope::readers::native

@@ -13,7 +13,12 @@ constexpr size_t kFewNodes = 4096;
 
 void ContainerShape::read_run(Walk& walk, const Place& place, NodeId buffer, uint64_t begin, uint64_t count,
                               uint64_t first) const {
-  walk.read_elements_later({buffer, begin, 0, place.trust}, element(walk), count, first);
+  walk.read_elements_later({buffer, begin, 0, place.trust, place.may_own}, element(walk), count, first);
+}
+
+void ContainerShape::read_inline(Walk& walk, const Place& place, uint64_t address, uint64_t index) const {
+  if (const Shape* shape = walk.types().shape(element(walk)))
+    walk.read_element(inside(place, address - place.address), *shape, index);
 }
 
 void ContainerShape::mark_spare(Walk& walk, const Place& place, Range range) const {

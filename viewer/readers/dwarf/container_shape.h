@@ -28,6 +28,8 @@ class ContainerShape : public Shape {
 
   // The `count` elements from `begin` on live in a buffer, and have the indexes from `first` on.
   void read_run(Walk& walk, const Place& place, NodeId buffer, uint64_t begin, uint64_t count, uint64_t first) const;
+  // For an element that lies in the container itself.
+  void read_inline(Walk& walk, const Place& place, uint64_t address, uint64_t index) const;
   // Spare room for numbers stays scanned, because programs build their own objects there.
   void mark_spare(Walk& walk, const Place& place, Range range) const;
   void read_buffer(Walk& walk, const Place& place, uint64_t slot, uint64_t count, uint64_t capacity) const;

@@ -36,13 +36,34 @@ std::string_view after_first_argument(std::string_view name) {
   return rest.substr(std::min(rest.size(), rest.find_first_not_of(", ")));
 }
 
-}  // namespace
+constexpr std::string_view kBoostControl = "boost::detail::sp_counted_impl_p";
 
-trace::TypeId control_block_id(TypeTable& types) {
-  return types.id_without_layout(Language::kCpp, "std::shared_ptr control block", trace::TypeRole::kSideTable);
+// All have a pointer to the object, but make_shared leaves it null and keeps the object in the deleter.
+ControlLayout boost_control_layout(TypeTable& types, std::string_view class_name, NativeType* type) {
+  const std::string_view deleter = after_first_argument(class_name);
+  const bool is_in_place =
+      deleter.starts_with("boost::detail::sp_ms_deleter<") || deleter.starts_with("boost::detail::sp_as_deleter<");
+  ControlLayout layout{.kind = is_in_place ? ControlKind::kInPlace : ControlKind::kPointer,
+                       .pointer_name = "boost::shared_ptr",
+                       .type = type,
+                       .offset = is_in_place ? 0 : header_size(false)};
+  if (!type) return layout;
+  const std::optional<Found> pointer = types.find_member(type->die, {"px_", "ptr", "p_"});
+  if (is_in_place) layout.offset = types.offset_of(type->die, {"storage_"}).value_or(0);
+  if (pointer && layout.offset != 0) layout.object = &types.of(pointee_of(pointer->type));
+  return layout;
 }
 
-std::optional<ControlLayout> control_layout(TypeTable& types, std::string_view template_name, NativeType* type) {
+}  // namespace
+
+trace::TypeId control_block_id(TypeTable& types, const ControlLayout& layout) {
+  return types.id_without_layout(Language::kCpp, std::string(layout.pointer_name) + " control block",
+                                 trace::TypeRole::kSideTable);
+}
+
+std::optional<ControlLayout> control_layout(TypeTable& types, std::string_view class_name, NativeType* type) {
+  const std::string template_name = names::without_arguments(class_name);
+  if (template_name.starts_with(kBoostControl)) return boost_control_layout(types, class_name, type);
   ControlLayout layout{.is_libcxx = template_name.starts_with("std::__shared_ptr_"), .type = type};
   if (template_name == "std::_Sp_counted_ptr" || template_name == "std::_Sp_counted_deleter" ||
       template_name == "std::__shared_ptr_pointer") {
@@ -80,22 +101,25 @@ std::optional<ControlLayout> control_layout(TypeTable& types, std::string_view t
 ControlBlocks::Class& ControlBlocks::class_of(Vtable& vtable, NodeId block) {
   auto [entry, is_new] = classes_.try_emplace(&vtable);
   Class& control = entry->second;
-  if (!is_new || vtable.base_offset != 0 || !control_layout(walk_.types(), vtable.template_name, nullptr))
-    return control;
+  if (!is_new || vtable.base_offset != 0 || !control_layout(walk_.types(), vtable.class_name, nullptr)) return control;
 
   NativeType* type = walk_.vtables().type(vtable);
   if (const StackType& allocated = walk_.stack_type(block); !type && allocated.kind == StackType::Kind::kControlBlock)
     type = allocated.type;
-  control.layout = control_layout(walk_.types(), vtable.template_name, type && type->size != 0 ? type : nullptr);
+  control.layout = control_layout(walk_.types(), vtable.class_name, type && type->size != 0 ? type : nullptr);
   control.object_name = names::tidy_cpp_name(names::first_argument(vtable.class_name));
-  if (control.layout->kind != ControlKind::kPointer) return control;
+  const bool has_pointer = control.layout->kind == ControlKind::kPointer;
+  if (control.object_name.ends_with('*') && (has_pointer || vtable.template_name.starts_with(kBoostControl)))
+    control.object_name.pop_back();
+  if (!has_pointer || vtable.template_name == "std::_Sp_counted_ptr" || vtable.template_name == kBoostControl)
+    return control;
 
-  if (control.object_name.ends_with('*')) control.object_name.pop_back();
-  if (vtable.template_name == "std::_Sp_counted_ptr") return control;
   std::string_view deleter = after_first_argument(vtable.class_name);
   std::string bare = names::without_arguments(deleter);
-  bool is_array_deleter = bare.starts_with("std::__sp_array_delete");
+  bool is_array_deleter =
+      bare.starts_with("std::__sp_array_delete") || bare.starts_with("boost::checked_array_deleter");
   control.deletes = is_array_deleter || bare.starts_with("std::default_delete") ||
+                    bare.starts_with("boost::checked_deleter") ||
                     bare.starts_with("std::shared_ptr::__shared_ptr_default_delete");
   control.is_array = is_array_deleter || (control.deletes && names::first_argument(deleter).ends_with(']'));
   return control;
@@ -135,7 +159,8 @@ void ControlBlocks::adopt_separate_object(Class& control, Counted& counted) {
     return;
   }
   heap.set_type(control_node,
-                walk_.types().id_without_layout(Language::kCpp, "std::shared_ptr deleter", trace::TypeRole::kStorage));
+                walk_.types().id_without_layout(Language::kCpp, std::string(layout.pointer_name) + " deleter",
+                                                trace::TypeRole::kStorage));
   if (object) walk_.ledger().own_if_unshared({control_node, slot}, 0, object.block, counted.control);
   walk_.adopt(object, Trust::kLikely);
   if (layout.type) walk_.read_later({control_node, counted.control}, *layout.type);  // what the deleter holds
@@ -170,7 +195,7 @@ const Counted* ControlBlocks::find(uint64_t address) {
   } else if (layout.kind == ControlKind::kArray) {
     walk_.adopt({node, walk_.types().array_id(*layout.object), living, block.address, elements}, Trust::kCertain);
   } else {
-    walk_.adopt({node, control_block_id(walk_.types())}, Trust::kCertain);
+    walk_.adopt({node, control_block_id(walk_.types(), layout)}, Trust::kCertain);
     if (counted->strong > 0) adopt_separate_object(control, *counted);
   }
   walk_.ledger().add(*counted);

@@ -18,17 +18,18 @@ enum class ControlKind : uint8_t {
   kArray,    // make_shared<T[]>: the control block follows the elements
 };
 
-// One class of control block of std::shared_ptr.
+// One class of control block of std::shared_ptr, or of boost::shared_ptr, which has libstdc++'s counts.
 struct ControlLayout {
   ControlKind kind = ControlKind::kInPlace;
   bool is_libcxx = false;
+  std::string_view pointer_name = "std::shared_ptr";
   NativeType* type = nullptr;    // the class itself; null without debug information
   NativeType* object = nullptr;  // likewise
   uint64_t offset = 0;           // of the object, of the pointer to it, or of the array's count; 0 if unknown
 };
 
-std::optional<ControlLayout> control_layout(TypeTable& types, std::string_view template_name, NativeType* type);
-trace::TypeId control_block_id(TypeTable& types);
+std::optional<ControlLayout> control_layout(TypeTable& types, std::string_view class_name, NativeType* type);
+trace::TypeId control_block_id(TypeTable& types, const ControlLayout& layout = {});
 
 // Finds the objects of std::shared_ptr in one snapshot. Run-time type information is enough for names and counts.
 class ControlBlocks {

@@ -45,6 +45,11 @@ void for_each_type_parameter(const Die& die, Visitor visit) {
   }
 }
 
+bool is_written_method(const Die& die) {
+  return die.tag() == DW_TAG_subprogram && !die.has_own(DW_AT_artificial) && !die.has_own(DW_AT_deleted) &&
+         die.number(DW_AT_defaulted).value_or(DW_DEFAULTED_no) == DW_DEFAULTED_no;
+}
+
 }  // namespace
 
 Die without_aliases(Die type) {
@@ -70,6 +75,8 @@ bool is_pointer(const Die& type) {
   int tag = without_aliases(type).tag();
   return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
 }
+
+bool is_function_pointer(const Die& type) { return without_aliases(pointee_of(type)).tag() == DW_TAG_subroutine_type; }
 
 Die pointee_of(const Die& pointer) { return is_pointer(pointer) ? without_aliases(pointer).type() : Die(); }
 
@@ -102,6 +109,14 @@ Die type_argument(const Die& die, std::string_view parameter) {
   return argument;
 }
 
+std::vector<Die> parameter_types(const Die& function) {
+  std::vector<Die> types;
+  for (const Die& child : function.children()) {
+    if (child.tag() == DW_TAG_formal_parameter && !child.has_own(DW_AT_artificial)) types.push_back(child.type());
+  }
+  return types;
+}
+
 std::vector<Member> members_of(const Die& record) {
   std::vector<Member> members;
   for (const Die& child : record.children()) {
@@ -114,6 +129,35 @@ std::vector<Member> members_of(const Die& record) {
 }
 
 bool is_vtable_pointer(const Member& member) { return member.die.name().starts_with("_vptr"); }
+
+Die method_named(const Die& record, std::string_view name) {
+  for (const Die& child : record.children()) {
+    if (child.tag() == DW_TAG_subprogram && child.name() == name) return child;
+  }
+  return {};
+}
+
+bool has_own_destructor(const Die& record) {
+  for (const Die& child : record.children()) {
+    if (child.name().starts_with('~')) return is_written_method(child);
+  }
+  return false;
+}
+
+bool has_own_copy_constructor(const Die& record) {
+  const std::string_view name = record.name().substr(0, record.name().find('<'));
+  for (const Die& child : record.children()) {
+    if (child.name() != name || !is_written_method(child)) continue;
+    const uint64_t usual_access = record.tag() == DW_TAG_class_type ? DW_ACCESS_private : DW_ACCESS_public;
+    if (child.number(DW_AT_accessibility).value_or(usual_access) == DW_ACCESS_private) continue;
+    const std::vector<Die> parameters = parameter_types(child);
+    if (parameters.size() == 1 && without_aliases(parameters[0]).tag() == DW_TAG_reference_type &&
+        without_aliases(pointee_of(parameters[0])).name() == record.name()) {
+      return true;
+    }
+  }
+  return false;
+}
 
 std::optional<Variants> variants_of(const Die& record) {
   for (const Die& part : record.children()) {

@@ -15,6 +15,7 @@ using symbols::Language;
 
 Die without_aliases(Die type);  // sees through typedefs and qualifiers
 bool is_pointer(const Die& type);
+bool is_function_pointer(const Die& type);
 Die pointee_of(const Die& pointer);
 uint64_t element_count(const Die& array);  // over all dimensions; 0 if it has no bound
 
@@ -22,6 +23,8 @@ uint64_t element_count(const Die& array);  // over all dimensions; 0 if it has n
 std::vector<Die> type_arguments(const Die& die);
 Die first_type_argument(const Die& die);
 Die type_argument(const Die& die, std::string_view parameter);
+
+std::vector<Die> parameter_types(const Die& function);  // without `this`
 
 // A data member or a base class.
 struct Member {
@@ -35,6 +38,12 @@ struct Member {
 
 std::vector<Member> members_of(const Die& record);
 bool is_vtable_pointer(const Member& member);
+
+Die method_named(const Die& record, std::string_view name);  // none if only a base has it
+
+// Whether the class's author wrote one, and did not leave it to the compiler, delete it or hide it.
+bool has_own_destructor(const Die& record);
+bool has_own_copy_constructor(const Die& record);
 
 // A Rust enum, or the state of an async function.
 struct Variants {

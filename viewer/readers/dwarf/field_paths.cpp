@@ -18,7 +18,7 @@ PathId FieldPaths::of_variable(std::string_view name) {
 }
 
 PathId FieldPaths::with_part(PathId path, const Part& part) {
-  if (part.name.empty()) return path;
+  if (part.name.empty()) return path == 0 && part.is_closure ? kEnclosedPath : path;
   if (path == 0) return part.path != 0 ? part.path : part.path = add(part.name, 0);
   auto [entry, is_new] = by_part_.try_emplace(std::pair(path, &part));
   if (is_new) {
@@ -37,7 +37,7 @@ PathId FieldPaths::with_index(PathId path, uint64_t index) {
 
 trace::StringId FieldPaths::field(PathId path) {
   Path& entry = paths_[path];
-  if (entry.field == 0 && path != 0) entry.field = catalog_.intern_field(entry.text, entry.flags);
+  if (entry.field == 0 && path > kEnclosedPath) entry.field = catalog_.intern_field(entry.text, entry.flags);
   return entry.field;
 }
 

@@ -14,7 +14,7 @@ namespace heapscope::readers::native {
 // Names such as "crew[0].boss", each built once however many objects have such a field.
 class FieldPaths {
  public:
-  explicit FieldPaths(trace::Catalog& catalog) : catalog_(catalog), paths_(1) {}
+  explicit FieldPaths(trace::Catalog& catalog) : catalog_(catalog), paths_(kEnclosedPath + 1) {}
 
   PathId of_variable(std::string_view name);
   PathId with_part(PathId path, const Part& part);  // the part must stay where it is

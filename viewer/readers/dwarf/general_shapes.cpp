@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "names/brackets.h"
+#include "readers/dwarf/coroutine_frames.h"
 #include "readers/dwarf/walk.h"
 
 namespace heapscope::readers::native {
@@ -133,10 +134,11 @@ class ChoiceShape : public Shape {
 std::string part_name(TypeTable& types, const NativeType& record, const Die& member) {
   std::string_view name = member.name();
   if (record.is_closure) return std::string(capture_name(member));
+  if (record.is_coroutine_frame) return std::string(frame_variable_name(member));
   if (record.library_name.empty()) {
     return std::string(record.language == Language::kRust && name.starts_with("__") ? name.substr(2) : name);
   }
-  if (record.library_name == "std::pair") return std::string(name);
+  if (record.library_name.ends_with("::pair")) return std::string(name);
   if (record.library_name == "std::_Head_base" || record.library_name == "std::__tuple_leaf") {
     std::string_view index = names::first_argument(types.scopes().own_name(record.die));
     return std::string(index.substr(0, index.find_first_not_of("0123456789")));
@@ -147,11 +149,17 @@ std::string part_name(TypeTable& types, const NativeType& record, const Die& mem
 
 void add_member(TypeTable& types, const NativeType& record, const Member& member, uint64_t offset,
                 std::vector<Part>& parts) {
-  const Shape* shape = is_vtable_pointer(member) ? nullptr : types.shape(types.of(member.die.type()));
+  NativeType& type = types.of(member.die.type());
+  const Shape* shape = types.member_shape(record, member);
   if (!shape) return;
-  bool may_be_gone = record.library_name.ends_with("::ManuallyDrop") || record.die.tag() == DW_TAG_union_type;
+  const bool may_be_gone = record.library_name.ends_with("::ManuallyDrop") || record.die.tag() == DW_TAG_union_type ||
+                           (record.is_coroutine_frame && !lives_as_long_as_frame(record.die, member.die));
+  const bool is_cpp = record.language == Language::kCpp;
+  // The standard libraries' destructors leave the targets of their users' pointers alone.
+  const bool may_own = is_cpp && !record.library_name.starts_with("std::") && type.die.tag() != DW_TAG_reference_type &&
+                       has_own_destructor(record.die);
   parts.push_back({offset + member.offset, shape, part_name(types, record, member.die), record.is_closure,
-                   may_be_gone ? Trust::kGuess : Trust::kCertain});
+                   may_be_gone ? Trust::kGuess : Trust::kCertain, may_own, is_cpp && type.is_closure});
 }
 
 // Adds a class that lies at `offset` in the subobject of this index.
@@ -237,7 +245,7 @@ ShapePointer make_choice_shape(Range tag, Range payload, std::vector<Alternative
 
 ShapePointer make_general_shape(TypeTable& types, NativeType& type) {
   if (is_pointer(type.die)) {
-    if (without_aliases(type.die.type()).tag() == DW_TAG_subroutine_type) return nullptr;
+    if (is_function_pointer(type.die)) return nullptr;
     return std::make_unique<PointerShape>(type.die.type());
   }
   if (type.die.tag() == DW_TAG_array_type) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "names/known_code.h"
+#include "readers/dwarf/coroutine_frames.h"
 
 namespace heapscope::readers::native {
 namespace {
@@ -27,9 +28,27 @@ bool has_program_part(TypeTable& types, NativeType& type, int depth = 0) {
          std::any_of(variants.begin(), variants.end(), [&](const auto& one) { return is_programs(one.member); });
 }
 
+// That of a counted pointer, or of the first that lies in a container or a struct.
+std::string_view weak_form_of(TypeTable& types, NativeType& type, int depth = 0) {
+  constexpr int kDeepestPointer = 3;
+  const Shape* shape = types.shape(type);
+  if (!shape) return "";
+  if (!shape->weak_form().empty() || depth == kDeepestPointer || !type.die.is_record()) return shape->weak_form();
+  if (type.library_name.ends_with("_ptr")) return "";  // what it leads to is no part of it
+  std::vector<Die> parts;
+  if (type.row) parts = type_arguments(type.die);
+  for (const Member& member : type.library_name.empty() ? members_of(type.die) : std::vector<Member>())
+    parts.push_back(member.die.type());
+  for (const Die& part : parts) {
+    if (std::string_view form = weak_form_of(types, types.of(part), depth + 1); !form.empty()) return form;
+  }
+  return "";
+}
+
 class FieldList {
  public:
-  FieldList(TypeTable& types, std::vector<trace::Field>& fields) : types_(types), fields_(fields) {}
+  FieldList(TypeTable& types, trace::Type& entry)
+      : types_(types), fields_(entry.fields), is_closure_(entry.role == trace::TypeRole::kClosure) {}
 
   void add_members(NativeType& record, uint64_t offset, const std::string& declared_in,
                    const std::string& prefix = "") {
@@ -44,6 +63,7 @@ class FieldList {
         add_members(type, offset + member.offset, types_.name(type));
       } else {
         std::string_view name = record.is_closure ? capture_name(member.die) : member.die.name();
+        if (record.is_coroutine_frame) name = frame_variable_name(member.die);
         if (is_vtable_pointer(member)) name = "(vtable)";
         if (record.language == Language::kRust && name.starts_with("__")) name.remove_prefix(2);
         add(member, offset, prefix + std::string(name.empty() ? "(unnamed)" : name), declared_in);
@@ -64,6 +84,8 @@ class FieldList {
                        .file = member.die.file(DW_AT_decl_file),
                        .line = static_cast<uint32_t>(member.die.number(DW_AT_decl_line).value_or(0)),
                        .is_library = !declared_in.empty() && is_declared_by_library(member.die)});
+    if (const std::string_view form = type.language == Language::kCpp ? weak_form_of(types_, type) : ""; !form.empty())
+      fields_.back().weaken_advice = (is_closure_ ? "capture " : "make it ") + std::string(form);
   }
 
   // Debug information leaves their offsets to the vtable. The ABI puts each after all that came before; if that does
@@ -87,12 +109,14 @@ class FieldList {
 
   TypeTable& types_;
   std::vector<trace::Field>& fields_;
+  bool is_closure_;
   std::vector<NativeType*> virtual_bases_;
   std::vector<const NativeType*> open_;
 };
 
 std::string_view kind_of(const NativeType& type) {
   if (type.is_closure) return "closure";
+  if (type.is_coroutine_frame) return "coroutine";
   switch (type.die.tag()) {
     case DW_TAG_class_type:
       return "class";
@@ -135,10 +159,11 @@ void describe_layout(TypeTable& types, NativeType& type, trace::Type& entry) {
   Die source = type.is_closure ? closure_source(types.scopes(), type.die) : type.die;
   entry.kind = kind_of(type);
   bool is_bound_call = type.library_name == "std::_Bind" || type.library_name == "std::__bind";
-  if (type.is_closure || is_bound_call) entry.role = trace::TypeRole::kClosure;
-  entry.weaken_advice = weaken_advice(type.language, entry.role == trace::TypeRole::kClosure);
-  entry.is_library =
-      type.is_closure ? is_declared_by_library(source) : !is_bound_call && !has_program_part(types, type);
+  const bool is_code = type.is_closure || type.is_coroutine_frame;
+  if (is_code || is_bound_call) entry.role = trace::TypeRole::kClosure;
+  entry.weaken_advice = type.is_coroutine_frame ? "hold a std::weak_ptr"
+                                                : weaken_advice(type.language, entry.role == trace::TypeRole::kClosure);
+  entry.is_library = is_code ? is_declared_by_library(source) : !is_bound_call && !has_program_part(types, type);
   entry.file = source.file(DW_AT_decl_file);
   entry.line = static_cast<uint32_t>(source.number(DW_AT_decl_line).value_or(0));
   entry.has_layout = true;
@@ -146,7 +171,7 @@ void describe_layout(TypeTable& types, NativeType& type, trace::Type& entry) {
   entry.alignment = types.alignment(type);
   if (!type.die.is_record()) return;
 
-  FieldList list(types, entry.fields);
+  FieldList list(types, entry);
   list.add_members(type, 0, "");
   list.add_virtual_bases(type);
   if (std::optional<Variants> choice = variants_of(type.die)) {

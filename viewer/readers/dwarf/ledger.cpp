@@ -79,7 +79,8 @@ void Ledger::settle_custom_owners(const ScannedEdges& scanned) {
 }
 
 // In C++ only an owner holds a control block's address. In Rust any pointer may own, as one from into_raw does, and
-// moves leave many stale copies; so there no scanned word is taken for an owner.
+// moves leave many stale copies; so there no scanned word is taken for an owner. Nor is one where the count was
+// inferred.
 std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
   std::vector<bool> has_other_holders(counted_.size());
   for (const AddedEdge added : heap_.added_edges()) {
@@ -87,7 +88,7 @@ std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
     if (index == kNoNode) continue;
     const Counted& counted = counted_[index];
     bool may_own = false;
-    if (counted.is_rust) {
+    if (counted.is_rust || counted.is_inferred) {
       // A future has borrows of what it holds.
       may_own = added.from >= heap_.blocks().size() ||
                 heap_.catalog().types[heap_.blocks()[added.from].type].role != trace::TypeRole::kClosure;
@@ -101,8 +102,11 @@ std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
   for_each_scanned(heap_, scanned, [&](NodeId from, trace::Edge& edge, uint64_t slot) {
     uint32_t index = index_of(edge.to);
     if (index == kNoNode) return;
-    if (counted_[index].is_rust) {
+    if (counted_[index].is_rust || counted_[index].is_inferred) {
       if (from != edge.to) has_other_holders[index] = true;
+      if (counted_[index].is_inferred && edge.to == counted_[index].node &&
+          heap_.read<uint64_t>(slot) == counted_[index].control)
+        edge.flags |= trace::kMayOwn;
     } else if (heap_.read<uint64_t>(slot) == counted_[index].control) {
       append(references_,
              {index, Claim::kDoubtful, true, from, 0, static_cast<uint64_t>(&edge - scanned.edges.data())});
@@ -112,8 +116,9 @@ std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
 }
 
 void Ledger::add_edge(const Counted& counted, const Reference& reference, Strength strength) {
-  if (!reference.is_scanned)
+  if (!reference.is_scanned) {
     return heap_.add_edge(reference.from, reference.slot, counted.node, reference.field, strength);
+  }
   if (strength == Strength::kRaw) return;
   trace::Edge& edge = scanned_[reference.slot];
   edge.to = counted.node;

@@ -12,7 +12,7 @@
 
 namespace heapscope::readers::native {
 
-// An object of std::shared_ptr, Rc or Arc.
+// An object of std::shared_ptr, Rc or Arc, or of a class that works like them.
 struct Counted {
   uint64_t control = 0;             // the address that its owners hold
   NodeId node = trace::kNoNode;     // the block that stands for it in the graph
@@ -20,6 +20,7 @@ struct Counted {
   uint32_t strong = 0;
   uint32_t weak = 0;  // without the one that the strong references share
   bool is_rust = false;
+  bool is_inferred = false;  // by CountedPointers, which cannot tell a plain pointer from one in a block without a type
 };
 
 // Of the roots, only a frame's variables are read as merely likely.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/range_set.h"
@@ -28,12 +29,16 @@ enum class Trust : uint8_t {
 
 using PathId = uint32_t;  // 0 is the empty path
 
+// Also empty, but it leads to a closure inside the block, whose variables are therefore not the block's own fields.
+inline constexpr PathId kEnclosedPath = 1;
+
 // Where a value lies.
 struct Place {
   NodeId owner = trace::kNoNode;  // the block or global
   uint64_t address = 0;
   PathId path = 0;  // from the owner to the value
   Trust trust = Trust::kCertain;
+  bool may_own = false;  // it is part of a class that has a destructor of its own, which may free what it points at
 };
 
 // How many of a value's owning pointers lead to blocks that bear its type out. It is negative if one does not.
@@ -58,6 +63,9 @@ class Shape {
     return is_plausible(walk, address) ? 0 : kContradiction;
   }
 
+  // For a counted pointer: what to use in its place to end a cycle, if not the language's usual weak pointer.
+  virtual std::string_view weak_form() const { return {}; }
+
   Strength strength() const { return strength_; }  // of its strongest reference
 
  private:
@@ -73,7 +81,9 @@ struct Part {
   std::string name;  // empty for the insides of a library's type
   bool is_capture = false;
   Trust trust = Trust::kCertain;  // at best
-  mutable PathId path = 0;        // of the name alone, once FieldPaths has made it
+  bool may_own = false;           // as in Place
+  bool is_closure = false;
+  mutable PathId path = 0;  // of the name alone, once FieldPaths has made it
 };
 
 // One of the states of an optional, a variant or an enum.
@@ -87,9 +97,6 @@ struct Alternative {
 ShapePointer make_choice_shape(Range tag, Range payload, std::vector<Alternative> alternatives);
 
 // These give null for a type that is not theirs.
-ShapePointer make_cpp_pointer_shape(TypeTable& types, NativeType& type);
-ShapePointer make_cpp_wrapper_shape(TypeTable& types, NativeType& type);
-ShapePointer make_cpp_container_shape(TypeTable& types, NativeType& type);
 ShapePointer make_rust_pointer_shape(TypeTable& types, NativeType& type);
 ShapePointer make_rust_container_shape(TypeTable& types, NativeType& type);
 

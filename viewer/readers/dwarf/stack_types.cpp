@@ -10,6 +10,15 @@
 #include "symbols/debug_info.h"
 
 namespace heapscope::readers::native {
+namespace {
+
+// What a pointer of any kind points at.
+Die target_of(const NativeType& pointer) {
+  const Die arrow = pointer.die.is_record() ? method_named(pointer.die, "operator->") : Die();
+  return pointee_of(arrow ? arrow.type() : pointer.die);
+}
+
+}  // namespace
 
 StackTypes::Role StackTypes::role_of(std::string_view function) {
   // The first match decides.
@@ -93,9 +102,9 @@ StackType StackTypes::read_cpp_call(Role role, const Die& function) {
     Die callable = first_type_argument(type.die);
     return callable ? StackType{Kind::kStorage, nullptr, types_.id(types_.of(callable))} : StackType{};
   }
-  if (std::optional<ControlLayout> layout = control_layout(types_, type.library_name, &type)) {
+  if (std::optional<ControlLayout> layout = control_layout(types_, types_.name(type), &type)) {
     bool has_object = layout->kind == ControlKind::kInPlace && layout->object;
-    trace::TypeId id = has_object ? types_.id(*layout->object) : control_block_id(types_);
+    trace::TypeId id = has_object ? types_.id(*layout->object) : control_block_id(types_, *layout);
     if (has_object) types_.set_header_size(id, layout->offset);
     return {Kind::kControlBlock, &type, id};
   }
@@ -198,19 +207,24 @@ const std::vector<Die>& StackTypes::types_on_line(const Call& call) {
   Die function = is_new ? function_of(call) : Die();
   if (!function) return entry->second;
   uint32_t line = catalog_.frames[call.frame].locations[call.depth].line;
+  // A function template that returns a smart pointer, and allocates, is such as make_ref<T>.
+  if (first_type_argument(function) && !is_pointer(function.type()))
+    entry->second.push_back(target_of(types_.of(function.type())));
   for (std::vector<Die> scopes = {function}; !scopes.empty();) {
     Die scope = scopes.back();
     scopes.pop_back();
     for (const Die& child : scope.children()) {
       if (child.tag() == DW_TAG_lexical_block) scopes.push_back(child);
       if (child.tag() == DW_TAG_variable && child.number(DW_AT_decl_line) == line) {
-        entry->second.push_back(pointee_of(child.type()));
+        entry->second.push_back(target_of(types_.of(child.type())));
       } else if (child.tag() == DW_TAG_inlined_subroutine && child.number(DW_AT_call_line) == line) {
         // Other objects on the line are mostly the library's: arguments, and the smart pointer that takes the new one.
         NativeType* owner = types_.class_of(child);
         bool is_constructor =
             owner && names::without_arguments(owner->die.name()) == names::without_arguments(child.name());
-        if (is_constructor && owner->library_name.empty()) entry->second.push_back(owner->die);
+        const Die target = is_constructor ? target_of(*owner) : Die();
+        if (target || (is_constructor && owner->library_name.empty()))
+          entry->second.push_back(target ? target : owner->die);
       }
     }
   }

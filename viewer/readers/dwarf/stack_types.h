@@ -42,7 +42,7 @@ class StackTypes {
   bool has_any() const { return found_.size() > 1; }
 
   // For a block of `new` or malloc, to which no template gives a type: the one of this size that the line constructs,
-  // or at which a variable that the line declares points. Null if there is none.
+  // or at which a pointer, plain or smart, points that the line makes. Null if there is none.
   NativeType* made_on_line(trace::StackId stack, uint64_t size) {
     Made& made = recently_made_[stack % recently_made_.size()];
     if (made.stack != stack || made.size != size) made = {stack, size, find_on_line(stack, size)};

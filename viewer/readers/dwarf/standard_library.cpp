@@ -18,19 +18,7 @@ trace::TypeId rust_map_id(TypeTable& types, std::string_view family, const Die& 
 }  // namespace
 
 bool is_cpp_container(std::string_view library_name) {
-  static constexpr std::string_view kContainers[] = {"std::vector",
-                                                     "std::deque",
-                                                     "std::list",
-                                                     "std::forward_list",
-                                                     "std::map",
-                                                     "std::multimap",
-                                                     "std::set",
-                                                     "std::multiset",
-                                                     "std::unordered_map",
-                                                     "std::unordered_set",
-                                                     "std::unordered_multimap",
-                                                     "std::unordered_multiset"};
-  return std::find(std::begin(kContainers), std::end(kContainers), library_name) != std::end(kContainers);
+  return std::find(std::begin(kCppContainers), std::end(kCppContainers), library_name) != std::end(kCppContainers);
 }
 
 bool is_rust_counted_block(std::string_view library_name) {

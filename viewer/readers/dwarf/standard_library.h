@@ -8,6 +8,18 @@
 // the same name.
 namespace heapscope::readers::native {
 
+inline constexpr std::string_view kCppContainers[] = {"std::vector",
+                                                      "std::deque",
+                                                      "std::list",
+                                                      "std::forward_list",
+                                                      "std::map",
+                                                      "std::multimap",
+                                                      "std::set",
+                                                      "std::multiset",
+                                                      "std::unordered_map",
+                                                      "std::unordered_set",
+                                                      "std::unordered_multimap",
+                                                      "std::unordered_multiset"};
 bool is_cpp_container(std::string_view library_name);
 
 bool is_rust_counted_block(std::string_view library_name);  // the counts and the value of an Rc or Arc

@@ -1,5 +1,6 @@
 #include "readers/dwarf/type_table.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -22,6 +23,15 @@ bool is_library_scope(std::string_view name, Language language) {
   if (language != Language::kRust) return is_name_of(Library::kCpp, name);
   return is_name_of(Library::kRust, name) || is_name_of(Library::kRustSupport, name) || name.starts_with('&') ||
          name.starts_with('*');
+}
+
+// Abseil's is named after its release, or after the distribution that built it.
+std::string without_versioned_namespaces(symbols::Scopes& scopes, const Die& die, std::string name) {
+  for (const Die& scope : scopes.around(die.declaration())) {
+    if (scope.tag() == DW_TAG_namespace && scope.has_own(DW_AT_export_symbols))
+      absl::StrReplaceAll({{fmt::format("::{}::", scope.name()), "::"}}, &name);
+  }
+  return name;
 }
 
 bool has_name(symbols::Scopes& scopes, const Member& member, std::string_view name) {
@@ -96,6 +106,11 @@ NativeType& TypeTable::add(const Die& die) {
   type.is_closure = is_closure(die);
   if (is_library_scope(qualified, type.language) && !type.is_closure)
     type.library_name = names::without_arguments(qualified);
+  if (type.language == Language::kCpp && !type.is_closure && is_in_cpp_library(qualified)) {
+    std::string bare = without_versioned_namespaces(scopes_, die, names::without_arguments(qualified));
+    type.row = find_library_type(bare);
+    if (type.row) type.library_name = std::move(bare);
+  }
   if (die.is_declaration()) {
     // Clang leaves std::string to the library's debug information, and its layout is fixed.
     if (type.library_name == "std::basic_string" && names::first_argument(qualified) == "char") {
@@ -160,14 +175,21 @@ const Shape* TypeTable::shape(NativeType& type) {
   if (type.language == Language::kRust) {
     made = make_rust_pointer_shape(*this, type);
     if (!made) made = make_rust_container_shape(*this, type);
-  } else if (!type.library_name.empty()) {
-    made = make_cpp_pointer_shape(*this, type);
-    if (!made) made = make_cpp_wrapper_shape(*this, type);
-    if (!made) made = make_cpp_container_shape(*this, type);
+  } else if (type.language == Language::kCpp) {
+    made = make_cpp_shape(*this, type);
   }
   type.has_library_shape = made != nullptr;
   type.shape = made ? std::move(made) : make_general_shape(*this, type);
   return type.shape->get();
+}
+
+const Shape* TypeTable::member_shape(const NativeType& record, const Member& member) {
+  if (is_vtable_pointer(member)) return nullptr;
+  NativeType& type = of(member.die.type());
+  if (!record.row || !is_pointer(type.die) || std::ranges::count(record.row->owning_members, member.die.name()) == 0)
+    return shape(type);
+  if (!type.owning_shape) type.owning_shape = make_owning_pointer_shape(type.die);
+  return type.owning_shape.get();
 }
 
 std::optional<Found> TypeTable::find_member(const Die& type, std::initializer_list<std::string_view> names) {
@@ -191,6 +213,11 @@ std::optional<Found> TypeTable::find_member(const Die& type, std::initializer_li
     }
   }
   return std::nullopt;
+}
+
+std::optional<uint64_t> TypeTable::offset_of(const Die& type, std::initializer_list<std::string_view> names) {
+  const std::optional<Found> member = find_member(type, names);
+  return member ? std::optional(member->offset) : std::nullopt;
 }
 
 trace::TypeId TypeTable::id_without_layout(Language language, std::string_view name, trace::TypeRole role) {

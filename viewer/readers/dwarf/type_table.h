@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "readers/dwarf/dwarf_types.h"
+#include "readers/dwarf/library_types.h"
 #include "readers/dwarf/shape.h"
 #include "readers/dwarf/type_spelling.h"
 #include "symbols/module_file.h"
@@ -23,8 +24,10 @@ struct NativeType {
   Die die;  // its definition if there is one; none for void
   Language language = Language::kC;
   uint64_t size = 0;         // 0 if unknown
-  std::string library_name;  // "std::vector", "alloc::rc::Rc"; empty unless a standard library defines it
+  std::string library_name;  // "std::vector", "alloc::rc::Rc"; empty unless it is a standard library's or has a row
+  const LibraryType* row = nullptr;
   bool is_closure = false;
+  bool is_coroutine_frame = false;
   bool has_vtable = false;
   bool has_flexible_end = false;  // its last member is an array that may run on
 
@@ -32,6 +35,7 @@ struct NativeType {
   std::string name;
   uint64_t alignment = 0;
   std::optional<ShapePointer> shape;
+  ShapePointer owning_shape;  // of a pointer, where a library owns by it
   bool has_library_shape = false;
   trace::TypeId id = 0;
   trace::TypeId array_id = 0;
@@ -60,9 +64,11 @@ class TypeTable {
   std::string spell(const Die& type) { return spell_type(scopes_, type); }
   uint64_t alignment(NativeType& type);
   const Shape* shape(NativeType& type);
+  const Shape* member_shape(const NativeType& record, const Member& member);
 
   // The shallowest member or base that has one of the names. A name with a '<' is the beginning of a base's.
   std::optional<Found> find_member(const Die& type, std::initializer_list<std::string_view> names);
+  std::optional<uint64_t> offset_of(const Die& type, std::initializer_list<std::string_view> names);
 
   trace::TypeId id(NativeType& type);
   trace::TypeId array_id(NativeType& element);
@@ -81,5 +87,9 @@ class TypeTable {
   std::deque<NativeType> types_;
   absl::flat_hash_map<const void*, NativeType*> type_of_entry_;
 };
+
+inline Range range_of(TypeTable& types, const Found& member) {
+  return {member.offset, member.offset + types.of(member.type).size};
+}
 
 }  // namespace heapscope::readers::native

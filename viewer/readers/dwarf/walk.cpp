@@ -111,13 +111,14 @@ void Walk::adopt_pointee(const Job& job) {
   NodeId node = job.place.owner;
   if (heap_.is_claimed(node)) return;
   Contents object = object_in(node, job.place.address, job.type);
+  if (!object) object = code_types_.derived_object(node, job.place.address, *job.type);
   if (!object || has_room_for_two(object) || !is_plausible(object)) {
     slabs_.note_pointer(node, job.place.address, *job.type);
     return arrays_.push(job, true);
   }
-  const bool is_doubtful = stack_type(node).kind == StackType::Kind::kArray ||
-                           (!object.is_told && !object.type->has_flexible_end && is_walked(block(node)) &&
-                            block(node).size - object.type->size >= kUsualRounding);
+  const bool has_surplus = !object.is_told && !object.type->has_flexible_end && is_walked(block(node)) &&
+                           block(node).size - object.type->size >= kUsualRounding;
+  const bool is_doubtful = has_surplus || (!object.is_told && stack_type(node).kind == StackType::Kind::kArray);
   adopt(object, is_doubtful ? Trust::kGuess : job.place.trust);
 }
 
@@ -130,13 +131,8 @@ void Walk::adopt_pointee_array(const Job& job) {
   adopt(array, is_from_new ? job.place.trust : Trust::kGuess);
 }
 
-void Walk::read(const Place& place, const Part& part) {
-  part.shape->read(*this, {place.owner, place.address + part.offset, paths_.with_part(place.path, part),
-                           std::max(place.trust, part.trust)});
-}
-
 void Walk::read_element(const Place& place, const Shape& shape, uint64_t index) {
-  shape.read(*this, {place.owner, place.address, paths_.with_index(place.path, index), place.trust});
+  shape.read(*this, {place.owner, place.address, paths_.with_index(place.path, index), place.trust, place.may_own});
 }
 
 void Walk::read_later(const Place& place, NativeType& type) {
@@ -172,12 +168,28 @@ void Walk::link(const Place& place, uint64_t slot, NodeId to, Strength strength)
 void Walk::link_raw(const Place& place, const Die& pointee) {
   uint64_t target = word(place.address);
   NodeId node = heap_.block_at(target);
-  // A pointer in a packed struct shares its words with other fields, so it explains none.
-  const uint64_t slot = place.address % kWordSize == 0 ? place.address : 0;
+  const bool is_aligned = place.address % kWordSize == 0;
   if (node == kNoNode) return;
-  if (node == place.owner) return heap_.explain(slot, slot != 0 ? kWordSize : 0);
-  link(place, slot, node, Strength::kRaw);
+  if (node == place.owner) return heap_.explain(place.address, is_aligned ? kWordSize : 0);
+  if (!is_aligned || !heap_.is_explained(place.address) || heap_.is_declared(place.address))
+    add_raw_edge(place, node, may_own(place, node));
   adopt_later(node, target, pointee, place.trust);
+}
+
+// A class makes what it owns, or is given it later; a pointer to an older block is most often the way back to an owner.
+// A container's storage is renewed as it grows, so its age says nothing.
+bool Walk::may_own(const Place& place, NodeId block) const {
+  if (!place.may_own || place.owner >= heap_.blocks().size() || heap_.counts(block) || is_walked(this->block(block)))
+    return false;
+  const trace::Block& holder = this->block(place.owner);
+  return was_allocated_before(holder, this->block(block)) ||
+         heap_.catalog().types[holder.type].role == trace::TypeRole::kStorage;
+}
+
+void Walk::add_raw_edge(const Place& place, NodeId to, bool /*may_own*/) {
+  // A pointer in a packed struct shares its words with other fields, so it explains none.
+  heap_.add_edge(place.owner, place.address % kWordSize == 0 ? place.address : 0, to, paths_.field(place.path),
+                 Strength::kRaw);
 }
 
 void Walk::link_counted(const Place& place, const Counted& counted, Strength strength) {
@@ -238,10 +250,11 @@ void Walk::run(Trust least) {
     auto last = jobs_.begin() + static_cast<size_t>(least) + 1;
     auto waiting = std::find_if(jobs_.begin(), last, [](const SweepQueue<Job>& jobs) { return !jobs.empty(); });
     bool is_idle = waiting == last;
-    if (is_idle && (least != Trust::kGuess || arrays_.empty())) return;
+    if (is_idle && (least != Trust::kGuess || arrays_.empty())) break;
     const Job job = (is_idle ? arrays_ : *waiting).pop();
     is_idle ? adopt_pointee_array(job) : read(job);
   }
+  if (least == Trust::kGuess) counted_pointers_.settle();
 }
 
 void Walk::run_at_hand() {

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "readers/common/reader.h"
+#include "readers/dwarf/code_types.h"
 #include "readers/dwarf/control_blocks.h"
+#include "readers/dwarf/counted_pointers.h"
 #include "readers/dwarf/field_paths.h"
 #include "readers/dwarf/ledger.h"
 #include "readers/dwarf/slabs.h"
@@ -42,6 +44,8 @@ class Walk {
   Vtables& vtables() { return vtables_; }
   Ledger& ledger() { return ledger_; }
   ControlBlocks& control_blocks() { return control_blocks_; }
+  CountedPointers& counted_pointers() { return counted_pointers_; }
+  CodeTypes& code_types() { return code_types_; }
 
   // What cannot be read is 0.
   uint64_t word(uint64_t address) {
@@ -72,10 +76,16 @@ class Walk {
   void adopt(const Contents& contents, Trust trust) {
     if (claim(contents)) read_later(contents, trust);
   }
+  // For a raw pointer's target, if nothing surer claims it first.
+  void adopt_later(NodeId node, uint64_t address, const Die& pointee, Trust trust);
   bool claim(const Contents& contents);
   void read_later(const Contents& contents, Trust trust);
 
-  void read(const Place& place, const Part& part);
+  Place place_of(const Place& whole, const Part& part) {
+    return {whole.owner, whole.address + part.offset, paths_.with_part(whole.path, part),
+            std::max(whole.trust, part.trust), !part.is_capture && (whole.may_own || part.may_own)};
+  }
+  void read(const Place& place, const Part& part) { part.shape->read(*this, place_of(place, part)); }
   void read_element(const Place& place, const Shape& shape, uint64_t index);
   void read_later(const Place& place, NativeType& type);
   // `first` is the index of the first element in its container.
@@ -84,6 +94,9 @@ class Walk {
   // `slot` is explained by this; it may be 0.
   void link(const Place& place, uint64_t slot, NodeId to, Strength strength);
   void link_raw(const Place& place, const Die& pointee = {});
+  // Whether the raw pointer at this place may be how its holder owns the block.
+  bool may_own(const Place& place, NodeId block) const;
+  void add_raw_edge(const Place& place, NodeId to, bool may_own);  // also if its word has been explained
   void link_counted(const Place& place, const Counted& counted, Strength strength);
   void link_with_deleter(const Place& place, const Contents& contents);
   void own_storage(const Place& container, uint64_t slot, NodeId storage, trace::TypeId id);
@@ -112,8 +125,6 @@ class Walk {
   };
 
   void schedule(const Job& job);
-  // For a raw pointer's target, if nothing surer claims it first.
-  void adopt_later(NodeId node, uint64_t address, const Die& pointee, Trust trust);
   void read(const Job& job);
   void read_elements(const Job& job);
   void adopt_pointee(const Job& job);
@@ -131,6 +142,8 @@ class Walk {
   ThreadWords threads_;
   Ledger ledger_;
   ControlBlocks control_blocks_{*this};
+  CountedPointers counted_pointers_{*this};
+  CodeTypes code_types_{*this};
   std::array<SweepQueue<Job>, 3> jobs_;  // by trust
   SweepQueue<Job> arrays_;               // pointees that were no single object
   std::vector<std::byte> kept_values_;
@@ -140,7 +153,7 @@ class Walk {
 
 // The place of a value inside another.
 inline Place inside(const Place& place, uint64_t offset) {
-  return {place.owner, place.address + offset, place.path, place.trust};
+  return {place.owner, place.address + offset, place.path, place.trust, place.may_own};
 }
 
 }  // namespace heapscope::readers::native

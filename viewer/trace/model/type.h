@@ -38,8 +38,9 @@ enum class TypeRole : uint8_t {
   kClosure,    // its fields are captures: the first choice of edge to weaken
   kStorage,    // a container's buffer or node, or a box: paths fold it into the field that holds it
   kSideTable,  // a runtime's record of weak references to another block
+  kInternal,   // a library's private object, which its users never name: paths fold it like storage
 };
-constexpr TypeRole last_value(TypeRole) { return TypeRole::kSideTable; }
+constexpr TypeRole last_value(TypeRole) { return TypeRole::kInternal; }
 constexpr TypeRole other_value(TypeRole) { return TypeRole::kObject; }
 
 // Everything that depends on the language is text here, so that analysis needs to know no runtime.
