@@ -51,6 +51,7 @@ enum class MetadataKind : uint64_t {
   kContext = 0x400,  // a closure's captures, or a box whose type the compiler knew
   kGenericBox = 0x500,
   kErrorBox = 0x501,
+  kTask = 0x502,
 };
 
 enum class ContextKind : uint8_t { kModule, kExtension, kAnonymous, kProtocol, kClass = 16, kStruct, kEnum };

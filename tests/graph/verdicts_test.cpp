@@ -127,6 +127,16 @@ TEST_CASE_METHOD(Scene, "memory that only weak or unowned references keep is rep
   CHECK(found.weakly_held[1].side_table);
 }
 
+TEST_CASE_METHOD(Scene, "a stale word does not make reachable the side table that a weak field keeps") {
+  const NodeId hook = object("Hook", {.strong = 1}), table = block("side table", 32, kSideTable);
+  edge(root("kept"), hook, kStrong);
+  edge(hook, table, kWeak, "watched");
+  edge(root("registers"), table, kUnknown);
+  const Leaks found = leaks();
+  REQUIRE(found.weakly_held.size() == 1);
+  CHECK(found.weakly_held[0].holder.field == "watched");
+}
+
 TEST_CASE_METHOD(Scene, "a side table does not hide the loss of its object") {
   const NodeId lost = object("Twin", {.strong = 1, .weak = 1});
   const NodeId table = block("side table", 32, kSideTable);

@@ -9,6 +9,7 @@
 #include "symbols/debug_search.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_file.h"
+#include "symbols/swift_demangler.h"
 #include "symbols/symbol_table.h"
 
 namespace heapscope::symbols {
@@ -86,10 +87,12 @@ std::vector<uint8_t> ModuleFile::contents(uint64_t address, size_t size) const {
 
 std::vector<SourceLocation> ModuleFile::locate(uint64_t return_address) {
   uint64_t call = return_address - 1;  // what follows a call may belong to the next line or function
+  const std::optional<Symbol> symbol = symbol_at(call);
+  if (symbol && symbol->address == call) call = await_in(*symbol);
   std::vector<SourceLocation> locations;
   if (DebugInfo* info = debug_info()) locations = info->locate(call);
   // The symbol is what callers link to, so a function has one name with and without debug information.
-  if (std::optional<Symbol> symbol = symbol_at(call)) {
+  if (symbol) {
     if (locations.empty()) locations.emplace_back();
     const auto [known, is_new] = state_->function_names.try_emplace(symbol->name.data());
     if (is_new) known->second = demangle(symbol->name);

@@ -119,6 +119,14 @@ std::string swift_signature(std::string_view symbol) {
   return swift_toolchain.signature_of(std::string(symbol.substr(0, symbol.find('.'))));
 }
 
+uint64_t await_in(const Symbol& function) {
+  constexpr uint64_t kPrologueSize = 12;
+  std::string_view name = function.name;
+  if (!name.ends_with('_') || function.size <= kPrologueSize) return function.address;
+  name = name.substr(0, name.find_last_not_of("0123456789_") + 1);
+  return function.address + (name.ends_with("TQ") || name.ends_with("TY") ? kPrologueSize : 0);
+}
+
 std::optional<std::string> demangle_swift(std::string_view symbol) {
   constexpr std::string_view kTopLevelCode = "async_Main";
   if (symbol.starts_with(kTopLevelCode) && symbol.ends_with('_')) return std::string(kTopLevelCode);
@@ -133,6 +141,7 @@ std::optional<std::string> demangle_swift(std::string_view symbol) {
   for (const std::string_view clone : {"merged ", "specialized "}) {
     if (name.starts_with(clone)) name.erase(0, clone.size());
   }
+  if (name.ends_with(" in ")) name += "top-level code";
   // The standard library's generic code is compiled into the program, where only its name tells whose it is.
   const size_t start = name.starts_with("static ") ? name.find(' ') + 1 : 0;
   const bool is_one_name = name.find(' ', start) >= name.find_first_of("(<", start);

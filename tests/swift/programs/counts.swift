@@ -40,6 +40,5 @@ struct Padded { var flag: Bool; var anchor: Anchor; var name: String }
     return watcher
 }
 
-// In this order, no block of the watcher gets an address that an idle worker thread still has in a register.
-nonisolated(unsafe) let watcher = watch()
 churn()
+nonisolated(unsafe) let watcher = watch()

@@ -21,6 +21,10 @@ MemoryGraph::MemoryGraph(const trace::Catalog& catalog, trace::Snapshot snapshot
   }
   for (NodeId from = 0; from < node_count(); from++) {
     for (const trace::Edge& edge : edges_of(from)) {
+      if (edge.strength == trace::Strength::kWeak && counts(edge.to) == nullptr &&
+          has_role(edge.to, trace::TypeRole::kSideTable)) {
+        facts_[edge.to] |= kWeaklyKnown;
+      }
       if (edge.strength != trace::Strength::kStrong || !may_own(from, edge)) continue;
       if (counts(edge.to) != nullptr) {
         strong_owners_[count_index_[edge.to]]++;

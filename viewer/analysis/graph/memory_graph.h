@@ -67,10 +67,12 @@ class MemoryGraph {
   // Whether strong edges account for the block's whole count or, if it has none, for the block itself.
   bool is_explained(NodeId node) const { return (facts_[node] & kExplained) != 0; }
 
-  // Whether the edge could own its target: it is not weak or unowned, and both ends are still objects.
+  // Whether the edge could own its target: it is not weak or unowned, and both ends are still objects. A mere word
+  // says nothing of a side table to which a weak field is known: it is stale, or another weak reference.
   bool may_own(NodeId from, const trace::Edge& edge) const {
     return edge.strength != trace::Strength::kWeak && edge.strength != trace::Strength::kUnowned &&
-           ((facts_[from] | facts_[edge.to]) & kDeinitialised) == 0;
+           ((facts_[from] | facts_[edge.to]) & kDeinitialised) == 0 &&
+           ((facts_[edge.to] & kWeaklyKnown) == 0 || edge.strength != trace::Strength::kUnknown);
   }
 
   // Where counting is manual, a pointer that takes no reference may yet be the program's only way to give one back.
@@ -111,7 +113,7 @@ class MemoryGraph {
   [[gnu::always_inline]] void prefetch_edges(NodeId node) const { __builtin_prefetch(edges_of(node).data()); }
 
  private:
-  enum Fact : uint8_t { kDeinitialised = 1, kOwned = 2, kExplained = 4 };
+  enum Fact : uint8_t { kDeinitialised = 1, kOwned = 2, kExplained = 4, kWeaklyKnown = 8 };
 
   const trace::Catalog* catalog_;
   trace::Snapshot snapshot_;

@@ -99,12 +99,16 @@ class BlockScan {
     set_count(node, literal->flags);
     const auto [entry, is_new] = captures_.try_emplace(literal->function);
     if (is_new) entry->second = learn_captures(*literal, size, heap_.tag(node).type);
+    // Dispatch's own block for a work item starts with this number, and owns the program's block.
+    constexpr uint64_t kWorkItemMark = 0xd159b10c;
+    const bool is_work_item =
+        size > sizeof(Literal) && word_at(heap_, block.address + sizeof(Literal)) == kWorkItemMark;
     for (const auto& [offset, field, declared] : entry->second) {
       const uint64_t slot = block.address + offset, value = word_at(heap_, slot);
       const NodeId object = object_at(value);
       if (field == 0 && object == kNoNode) continue;
       Strength strength = declared == Strength::kStrong ? classes_.owning(value) : declared;
-      if (object != kNoNode && is_cell(object)) strength = Strength::kStrong;
+      if (object != kNoNode && (is_cell(object) || is_work_item)) strength = Strength::kStrong;
       heap_.add_edge(node, slot, heap_.block_at(value), field,
                      objc_.is_weak_capture(slot) ? Strength::kWeak : strength);
     }

@@ -24,7 +24,7 @@ std::string_view advice_for(const ValueLayout& field) {
 std::string_view release_advice_for(std::string_view type) {
   static constexpr std::pair<std::string_view, std::string_view> kCalls[] = {
       {"URLSession", "call finishTasksAndInvalidate() or invalidateAndCancel() on the URLSession"},
-      {"Timer", "call invalidate() on the Timer, or write [weak self] in its block"},
+      {"Timer", "write [weak self] in the Timer's block, which on Linux it keeps even after invalidate()"},
       {"DispatchSource", "call cancel() on the DispatchSource, or write [weak self] in its handlers"},
       {"AsyncStream._Storage", "call finish() on the continuation, or write [weak self] in its onTermination"},
       {"AsyncThrowingStream._Storage", "call finish() on the continuation, or write [weak self] in its onTermination"},
@@ -42,11 +42,6 @@ std::string_view bare_function(std::string_view function) {
   const size_t parameters = function.rfind('(');
   const size_t dot = parameters != std::string_view::npos ? function.rfind('.', parameters) : function.find('.');
   return dot != std::string_view::npos ? function.substr(dot + 1) : function;
-}
-
-// Code that the compiler made up has no line.
-bool is_in_source(const symbols::SourceLocation& location) {
-  return location.line != 0 && location.file.ends_with(".swift");
 }
 
 // Where the closure's body starts. Its function is a forwarder, whose symbol is the body's with "TA" after it.

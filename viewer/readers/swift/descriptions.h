@@ -11,6 +11,11 @@
 
 namespace heapscope::readers::swift {
 
+// Code that the compiler made up has no line.
+inline bool is_in_source(const symbols::SourceLocation& location) {
+  return location.line != 0 && location.file.ends_with(".swift");
+}
+
 // Puts Swift's types into the trace's catalog, in Swift's words. A type that has its layout there is left as it is.
 class Descriptions {
  public:

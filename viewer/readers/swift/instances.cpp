@@ -68,6 +68,9 @@ const Instance& Instances::of_class_metadata(uint64_t metadata) {
     lineage.push_back(one);
   }
   for (auto one = lineage.rbegin(); one != lineage.rend(); ++one) add_own_fields(*one, *one != metadata, instance);
+  instance.may_have_tail = std::any_of(lineage.begin(), lineage.end(), [&](uint64_t one) {
+    return is_toolchain_module(images_.module_of(metadata_.descriptor_of(one)));
+  });
   instance.fields.size = metadata_.instance_size_of(metadata);
   instance.fields.alignment = metadata_.instance_alignment_of(metadata);
   recognise_storage(metadata, instance);
@@ -140,6 +143,7 @@ Instance Instances::of_class(const Type& type) {
 Instance Instances::read_box(uint64_t type_metadata, uint64_t header_size) {
   Instance box{Instance::Kind::kBox, {.kind = ValueLayout::Kind::kRecord, .size = header_size}};
   box.fields.append("", layouts_.of_metadata(type_metadata));
+  box.may_have_tail = !box.fields.is_known();
   return box;
 }
 
@@ -178,6 +182,7 @@ Instance Instances::read_context(const trace::Block& block) {
     context.fields.append(counts.captures > 1 ? fmt::format("#{}", i + 1) : "", layouts_.of(*type));
   }
   const bool adds_up = context.fields.is_known() && block_fits(block, context.fields.size);
+  context.may_have_tail = false;
   return adds_up ? context : Instance{Instance::Kind::kContext};
 }
 

@@ -20,6 +20,7 @@ struct Instance {
   const ValueLayout* element = nullptr;            // of an array or a set, or a dictionary's key
   const ValueLayout* value = nullptr;              // of a dictionary
   bool lacks_reflection = false;
+  bool may_have_tail = true;  // data after its fields, which only the toolchain's classes can ask for
 };
 
 class Instances {

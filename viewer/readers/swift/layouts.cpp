@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "readers/swift/enums.h"
+#include "readers/swift/runtime_blocks.h"
 
 namespace heapscope::readers::swift {
 namespace {
@@ -124,7 +125,7 @@ void Layouts::lay_out_builtin(const Type& type, ValueLayout& layout) {
     return set_words(layout, ValueLayout::Kind::kReference, 1, Strength::kRaw, {1, 0, kWordSize});
   }
   if (type.name == "Builtin.c") {  // a continuation, which points at its task
-    return set_words(layout, ValueLayout::Kind::kOpaque, 1, Strength::kNone, spare_addresses());
+    return set_words(layout, ValueLayout::Kind::kReference, 1, Strength::kRaw, spare_addresses());
   }
   if (type.name == "Builtin.D") {
     layout = {ValueLayout::Kind::kOpaque, &type, kActorStorageSize, 2 * kWordSize};
@@ -169,6 +170,7 @@ void Layouts::lay_out_struct(const Type& type, ValueLayout& layout) {
   if (!images.has_fields(type.descriptor)) return lay_out_stated(type, layout);
   layout.kind = ValueLayout::Kind::kRecord;
   layout.has_private_members = is_toolchain_module(images.module_of(type.descriptor));
+  layout.is_buffer_pointer = layout.has_private_members && is_buffer_pointer(type.name);
   const Bindings bindings = types_.bindings_of(type);
   for (DeclaredField& field : images.fields_of(type.descriptor)) {
     layout.append(std::move(field.name), of(*types_.of_mangled(field.mangled_type, bindings)));

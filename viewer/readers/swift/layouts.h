@@ -57,6 +57,7 @@ struct ValueLayout {
   trace::Strength strength = trace::Strength::kNone;  // the strongest of the references in it
   uint32_t retains = 0;                               // that a copy costs at most
   bool has_private_members = false;  // the toolchain's, whose names say nothing to the program's author
+  bool is_buffer_pointer = false;    // one of those that allocate memory, and say what is in it
   std::vector<Member> members;
 
   // An enum's tag is in these bits of its payload, which are numbered from the first byte, then in the bytes after it.

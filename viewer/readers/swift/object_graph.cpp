@@ -6,9 +6,12 @@
 #include <algorithm>
 
 #include "readers/swift/descriptions.h"
+#include "readers/swift/dispatch_objects.h"
 #include "readers/swift/mangling.h"
 #include "readers/swift/references.h"
 #include "readers/swift/runtime_blocks.h"
+#include "readers/swift/tasks.h"
+#include "readers/swift/timers.h"
 #include "support/text.h"
 
 namespace heapscope::readers::swift {
@@ -26,6 +29,7 @@ class ObjectGraph {
     describe_allocated_types();
     find_objects();
     find_objects_in_use();
+    add_tasks_and_dispatch();
     for (NodeId block = 0; block < facts_.size(); block++) {
       if (has(block, kObject)) add_fields(block);
     }
@@ -34,6 +38,7 @@ class ObjectGraph {
       has(block, kObject) ? add_counts(block) : add_runtime_block(block);
     }
     for (const auto& [block, context] : contexts_) name_context(block, *context);
+    add_timer_loops(heap_, timers_);
     descriptions_.add_declared_types();
   }
 
@@ -115,6 +120,18 @@ class ObjectGraph {
                                     : abi::SideTable{.counts = header};
   }
 
+  void add_tasks_and_dispatch() {
+    for (NodeId block = 0; block < facts_.size(); block++) {
+      // Each of them starts with the address of its class.
+      if (heap_.is_claimed(block) || heap_.module_at(metadata_.word(address_of(block))) == nullptr) continue;
+      tasks_.read(block);
+      dispatch_.read(block);
+      read_closure_in_block(heap_, block, references_);
+    }
+    tasks_.report_unknown_layouts();
+    dispatch_.report_unknown_layouts();
+  }
+
   // The fields of an object whose deinit has begun may dangle, so they are not followed as references.
   void add_fields(NodeId block) {
     const trace::Block& object = heap_.blocks()[block];
@@ -125,9 +142,9 @@ class ObjectGraph {
       heap_.set_type(block, type_of_object(instance, object.address));
     }
     heap_.explain(object.address, abi::kHeaderSize);
-    holder_ = block;
-    if (!counts_of(object.address).counts.is_deinitialising())
-      references_.in_object(instance, object, has(block, kInUse));
+    if (counts_of(object.address).counts.is_deinitialising()) return;
+    references_.in_object(instance, block, has(block, kInUse));
+    if (instance.kind == Instance::Kind::kClass) tasks_.read_holder(block);
   }
 
   trace::TypeId type_of_object(const Instance& instance, uint64_t object) {
@@ -147,8 +164,7 @@ class ObjectGraph {
       for (const symbols::Symbol& symbol : module.file->variables()) {
         const Type* type = symbol.size >= kWordSize ? type_of_variable(types_, symbol.name) : nullptr;
         if (type == nullptr || layouts_.of(*type).size != symbol.size) continue;
-        holder_ = kNoNode;
-        references_.in_variable(layouts_.of(*type), module.bias + symbol.address);
+        references_.in_value(kNoNode, layouts_.of(*type), module.bias + symbol.address);
       }
     }
   }
@@ -161,11 +177,14 @@ class ObjectGraph {
     Strength strength = reference.strength;
     if (is_raw) {
       facts_[to] |= kHasRawPointer;
+      if (reference.buffer_pointer != nullptr && address == address_of(to)) name_buffer(to, *reference.buffer_pointer);
+      if (dispatch_.is_idle_source(to) && type_name_of(reference.holder).starts_with("Dispatch."))
+        strength = Strength::kStrong;
     } else if (strength == Strength::kWeak) {
       if (address != address_of(to) || has(to, kObject)) return;
       facts_[to] |= kSideTable;
     } else if (address != address_of(to) || !has(to, kObject)) {
-      strength = Strength::kUnknown;  // a task, say, whose count is not read
+      strength = tasks_.is_task(address) ? Strength::kRaw : Strength::kUnknown;
     } else if (strength == Strength::kUnowned) {
       unowned_edges_[to]++;
     } else if (reference.function != 0) {
@@ -174,8 +193,20 @@ class ObjectGraph {
       facts_[to] |= kIsBox;
     }
     if (strength == Strength::kStrong) strong_edges_[to]++;
-    heap_.add_edge(holder_ != kNoNode ? holder_ : heap_.global_at(reference.slot), reference.slot, to, reference.field,
-                   strength);
+    const NodeId from = reference.holder != kNoNode ? reference.holder : heap_.global_at(reference.slot);
+    heap_.add_edge(from, reference.slot, to, reference.field, strength);
+  }
+
+  std::string_view type_name_of(NodeId block) {
+    return heap_.catalog().types[block != kNoNode ? heap_.blocks()[block].type : 0].name;
+  }
+
+  // It stays unclaimed, for a reader that knows what is in it.
+  void name_buffer(NodeId block, const Type& pointer) {
+    if (heap_.is_claimed(block) || heap_.blocks()[block].type != 0) return;
+    trace::TypeId& type = buffer_types_[&pointer];
+    if (type == 0) type = buffer_type(heap_.catalog(), pointer.name);
+    heap_.set_type(block, type);
   }
 
   // Whether the closure only adapts the calling convention of another: "TR" marks such a thunk. Without symbols, any
@@ -212,8 +243,12 @@ class ObjectGraph {
       heap_.add_edge(side, 0, block, 0, Strength::kWeak);
       add_side_table(side);
     }
-    if (counts.strong > strong_edges_[block] && is_foundations_own(heap_, heap_.blocks()[block])) {
-      heap_.set_runtime_owned(block);
+    if (counts.strong > strong_edges_[block]) {
+      if (type_name_of(block) == kTimerType) {
+        timers_.push_back(block);
+      } else if (is_foundations_own(heap_, heap_.blocks()[block])) {
+        heap_.set_runtime_owned(block);
+      }
     }
     counts.has_side_table = header_of(object).side_table() != 0;
     counts.weak = std::max(table.weak, 1U) - 1;
@@ -224,17 +259,19 @@ class ObjectGraph {
   void add_side_table(NodeId block) {
     if (!heap_.claim(block)) return;
     heap_.set_type(block, type_of(RuntimeBlock::kSideTable, heap_.catalog()));
-    heap_.explain(address_of(block), sizeof(abi::SideTable));
+    heap_.explain(address_of(block), heap_.blocks()[block].size + heap_.blocks()[block].slack);
   }
 
   void add_runtime_block(NodeId block) {
     const trace::StackId stack = heap_.blocks()[block].stack;
     const auto [entry, is_new] = runtime_blocks_.try_emplace(stack);
-    if (is_new) entry->second = runtime_block_of(heap_.catalog(), stack);
-    if (has(block, kSideTable) || entry->second == RuntimeBlock::kSideTable) return add_side_table(block);
-    if (entry->second == RuntimeBlock::kNone || !heap_.claim(block)) return;
-    heap_.set_type(block, type_of(entry->second, heap_.catalog()));
-    if (entry->second == RuntimeBlock::kBookkeeping) heap_.set_runtime_owned(block);
+    if (is_new) entry->second = {runtime_block_of(heap_.catalog(), stack), buffer_type_of(heap_.catalog(), stack)};
+    const auto [kind, buffer] = entry->second;
+    if (buffer != 0 && heap_.blocks()[block].type == 0) heap_.set_type(block, buffer);
+    if (has(block, kSideTable) || kind == RuntimeBlock::kSideTable) return add_side_table(block);
+    if (kind == RuntimeBlock::kNone || !heap_.claim(block)) return;
+    heap_.set_type(block, type_of(kind, heap_.catalog()));
+    if (kind == RuntimeBlock::kBookkeeping) heap_.set_runtime_owned(block);
   }
 
   // Closures and boxes have the same kind of metadata; how one is held tells which it is.
@@ -254,16 +291,19 @@ class ObjectGraph {
   Instances instances_{layouts_};
   Descriptions descriptions_{heap_, instances_, layouts_};
   ReferenceFinder references_{heap_, layouts_, [this](const Reference& reference) { add_reference(reference); }};
+  Tasks tasks_{heap_, layouts_, references_};
+  DispatchObjects dispatch_{heap_};
 
   bool is_hooked_ = false;
-  NodeId holder_ = kNoNode;             // of the references that are being found; none for a variable
   std::vector<uint8_t> facts_;          // by block
   std::vector<uint32_t> strong_edges_;  // to each block
   std::vector<std::pair<NodeId, const Instance*>> contexts_;
+  std::vector<NodeId> timers_;
   absl::flat_hash_map<NodeId, uint32_t> unowned_edges_;
   absl::flat_hash_map<const Instance*, trace::TypeId> type_by_instance_;
   absl::flat_hash_map<NodeId, uint64_t> function_of_;  // by context
-  absl::flat_hash_map<trace::StackId, RuntimeBlock> runtime_blocks_;
+  absl::flat_hash_map<const Type*, trace::TypeId> buffer_types_;
+  absl::flat_hash_map<trace::StackId, std::pair<RuntimeBlock, trace::TypeId>> runtime_blocks_;  // or its buffer's type
 };
 
 }  // namespace

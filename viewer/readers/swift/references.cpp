@@ -37,16 +37,25 @@ trace::StringId ReferenceFinder::joined(trace::StringId path, const std::string&
   return entry->second;
 }
 
-void ReferenceFinder::in_variable(const ValueLayout& layout, uint64_t address) {
-  in_use_ = true;
-  read_and_walk(layout, address, 0);
+void ReferenceFinder::in_value(NodeId holder, const ValueLayout& layout, uint64_t address, trace::StringId path) {
+  holder_ = holder;
+  in_use_ = holder == trace::kNoNode;
+  read_and_walk(layout, address, path);
 }
 
-void ReferenceFinder::in_object(const Instance& instance, const trace::Block& block, bool in_use) {
+void ReferenceFinder::in_object(const Instance& instance, NodeId object, bool in_use) {
+  const trace::Block& block = heap_.blocks()[object];
+  holder_ = object;
   in_use_ = in_use;
   const Range usable{block.address, block.address + block.size + block.slack};
   if (instance.fields.size > usable.size()) return;
+  if (const uint64_t end = round_up(usable.begin + instance.fields.size, kWordSize);
+      !instance.may_have_tail && end < usable.end) {
+    heap_.explain(end, usable.end - end);
+  }
   switch (instance.kind) {
+    case Instance::Kind::kString:
+      return walk_string(instance, usable);
     case Instance::Kind::kArray:
       return walk_array(instance, usable);
     case Instance::Kind::kSet:
@@ -71,14 +80,21 @@ void ReferenceFinder::walk_member(const ValueLayout& owner, const Member& member
 void ReferenceFinder::walk(const ValueLayout& layout, Value value, trace::StringId path) {
   switch (layout.kind) {
     case ValueLayout::Kind::kReference:
-      return found_({value.address, value.word(), path, layout.strength});
+      return found_({holder_, value.address, value.word(), path, layout.strength, 0, buffer_pointer_});
     case ValueLayout::Kind::kFunction:
-      return found_({value.address + kWordSize, value.word(kWordSize), path, layout.strength, value.word()});
+      return found_({holder_, value.address + kWordSize, value.word(kWordSize), path, layout.strength, value.word()});
     case ValueLayout::Kind::kExistential:
       return walk_existential(value, path);
-    case ValueLayout::Kind::kRecord:
-      for (const Member& member : layout.members) walk_member(layout, member, value, path);
+    case ValueLayout::Kind::kRecord: {
+      const Type* outer = buffer_pointer_;
+      for (const Member& member : layout.members) {
+        // The second member of a buffer's pointer may be its end, where the next block can start.
+        if (layout.is_buffer_pointer && outer == nullptr) buffer_pointer_ = member.offset == 0 ? layout.type : nullptr;
+        walk_member(layout, member, value, path);
+      }
+      buffer_pointer_ = outer;
       return;
+    }
     case ValueLayout::Kind::kArray:
       for (uint64_t offset = 0; offset < layout.size; offset += layout.members[0].layout->stride()) {
         walk_member(layout, layout.members[0], value.at(offset), path);
@@ -103,12 +119,22 @@ void ReferenceFinder::walk_existential(Value value, trace::StringId path) {
   if (witnesses.stride == 0 || descent.is_too_deep()) return;
   uint64_t used = kWordSize;
   if (!witnesses.fits_in_existential()) {
-    found_({value.address, value.word(), path});
+    found_({holder_, value.address, value.word(), path});
   } else if (witnesses.size <= kExistentialBufferSize) {
     used = round_up(witnesses.size, kWordSize);
     walk(layouts_.of_metadata(metadata), value, path);
   }
   unused(value.address + used, kExistentialBufferSize - used);
+}
+
+// Its capacity and its count are in the low bits of its two fields. An index of a long text may follow the capacity.
+void ReferenceFinder::walk_string(const Instance& storage, Range block) {
+  constexpr uint64_t kSizeMask = (uint64_t{1} << 48) - 1;
+  const uint64_t text = block.begin + storage.fields.size;
+  const uint64_t capacity = word_at(heap_, text - 2 * kWordSize) & kSizeMask,
+                 count = word_at(heap_, text - kWordSize) & kSizeMask;
+  if (count >= capacity || capacity > block.end - text) return;
+  heap_.explain(text, capacity);
 }
 
 // Elements may lie beyond the requested size, since an array's capacity follows from the allocator's block.
@@ -132,15 +158,21 @@ void ReferenceFinder::walk_hash_table(const Instance& storage, Range block) {
   const uint64_t bitmap = block.begin + storage.fields.size;
   heap_.explain(block.begin, storage.fields.size);
 
+  uint64_t end = 0;
   const auto walk_buckets = [&](const ValueLayout& layout, uint64_t first, bool are_keys) {
-    if (!layout.holds_references() || !block.contains(first) || buckets > (block.end - first) / layout.stride()) return;
+    end = block.end;
+    if (!block.contains(first) || buckets > (block.end - first) / layout.stride()) return;
+    end = round_up(first + buckets * layout.stride(), kWordSize);
+    // A value this small has no room for an address.
+    if (layout.size < kWordSize)
+      return heap_.explain(first, round_down(first + buckets * layout.stride(), kWordSize) - first);
     uint64_t in_use = 0, index = 0;
     for (uint64_t bucket = 0; bucket < buckets; bucket++) {
       if (bucket % 64 == 0) in_use = word_at(heap_, bitmap + bucket / 8);
       const uint64_t address = first + bucket * layout.stride();
       if ((in_use >> bucket % 64 & 1) == 0) {
         unused(address, layout.stride());
-      } else {
+      } else if (layout.holds_references()) {
         const trace::StringId name = elements_[index++];
         read_and_walk(layout, address, are_keys ? joined(name, kKey) : name);
       }
@@ -148,6 +180,7 @@ void ReferenceFinder::walk_hash_table(const Instance& storage, Range block) {
   };
   walk_buckets(*storage.element, table.keys, storage.value != nullptr);
   if (storage.value != nullptr) walk_buckets(*storage.value, table.values, false);
+  if (end < block.end) unused(end, block.end - end);
 }
 
 }  // namespace heapscope::readers::swift

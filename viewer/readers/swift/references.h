@@ -13,11 +13,13 @@
 namespace heapscope::readers::swift {
 
 struct Reference {
+  NodeId holder = trace::kNoNode;  // none for a global variable
   uint64_t slot = 0;
   uint64_t word = 0;  // without the tag of an enum around it
   trace::StringId field = 0;
   trace::Strength strength = trace::Strength::kStrong;
-  uint64_t function = 0;  // if it is a closure's context
+  uint64_t function = 0;                 // if it is a closure's context
+  const Type* buffer_pointer = nullptr;  // if it is the address in one
 };
 
 // Finds the references in values, and explains the words that a value does not use. Integers stay unexplained, since
@@ -28,8 +30,9 @@ class ReferenceFinder {
       : heap_(heap), layouts_(layouts), found_(std::move(found)) {}
 
   // A thread may be filling the unused parts of an object that is `in_use`, so those are left to the word scan.
-  void in_object(const Instance& instance, const trace::Block& block, bool in_use);
-  void in_variable(const ValueLayout& layout, uint64_t address);
+  void in_object(const Instance& instance, NodeId object, bool in_use);
+  void in_value(NodeId holder, const ValueLayout& layout, uint64_t address, trace::StringId path = 0);
+  void add(const Reference& reference) { found_(reference); }  // one that no layout describes
 
  private:
   // A copy of a value, and where it lies in the process.
@@ -45,6 +48,7 @@ class ReferenceFinder {
   void walk(const ValueLayout& layout, Value value, trace::StringId path);
   void walk_member(const ValueLayout& owner, const Member& member, Value value, trace::StringId path);
   void walk_existential(Value value, trace::StringId path);
+  void walk_string(const Instance& storage, Range block);
   void walk_array(const Instance& storage, Range block);
   void walk_hash_table(const Instance& storage, Range block);
   void unused(uint64_t address, uint64_t size);
@@ -53,6 +57,8 @@ class ReferenceFinder {
   Heap& heap_;
   Layouts& layouts_;
   std::function<void(const Reference&)> found_;
+  NodeId holder_ = trace::kNoNode;
+  const Type* buffer_pointer_ = nullptr;  // that the walk is inside
   bool in_use_ = false;
   int depth_ = 0;
   std::vector<uint8_t> copy_;

@@ -13,6 +13,7 @@ RuntimeBlock runtime_block_of(const trace::Catalog& catalog, trace::StackId stac
   for (; stack != 0; stack = catalog.stacks[stack].caller) {
     const std::string_view function = function_of(catalog, catalog.stacks[stack].frame);
     if (function.starts_with("operator new") || function.ends_with("swift_slowAlloc")) continue;
+    if (function.starts_with("_dispatch_continuation_alloc")) return RuntimeBlock::kContinuation;
     if (!function.starts_with("swift") && !function.starts_with("_swift") && !function.starts_with("__swift")) break;
     if (contains_any(function, {"allocateSideTable", "formWeakReference"})) return RuntimeBlock::kSideTable;
     if (contains_any(function, {"swift_task_create"})) return RuntimeBlock::kTask;
@@ -28,8 +29,6 @@ bool is_foundations_own(Heap& heap, const trace::Block& object) {
   const trace::Catalog& catalog = heap.catalog();
   const std::string& type = catalog.types[object.type].name;
   if (!type.starts_with(kModule)) return false;
-  // Foundation retains each Timer for its run loop's sake, and never gives that up.
-  if (type == "Foundation.Timer") return true;
   const bool can_tell_its_frames = object.stack != 0 && module_named(heap, "libFoundation.so") != nullptr;
   if (!can_tell_its_frames) return true;
 
@@ -43,19 +42,62 @@ bool is_foundations_own(Heap& heap, const trace::Block& object) {
   return called && !contains_any(*called, {names::without_arguments(type.substr(kModule.size())) + "."});
 }
 
-trace::TypeId type_of(RuntimeBlock block, trace::Catalog& catalog) {
-  static constexpr std::string_view kNames[] = {"", "side table", "async task", "async frames", "Swift runtime data"};
-  if (block == RuntimeBlock::kNone) return 0;
-  const trace::TypeId id = catalog.intern_type(kLanguage, kNames[static_cast<size_t>(block)]);
-  if (block == RuntimeBlock::kSideTable && catalog.types[id].role != trace::TypeRole::kSideTable) {
-    catalog.edit_type(id).role = trace::TypeRole::kSideTable;
-  }
-  if ((block == RuntimeBlock::kTask || block == RuntimeBlock::kTaskStack) && !catalog.types[id].is_library) {
-    trace::Type& task = catalog.edit_type(id);
-    task.is_library = true;
-    task.release_advice = "cancel the Task before its owner is dropped, or write [weak self] in it";
-  }
+trace::TypeId task_type(trace::Catalog& catalog, std::string_view name) {
+  const trace::TypeId id = catalog.intern_type(kLanguage, name);
+  if (catalog.types[id].is_library) return id;
+  trace::Type& task = catalog.edit_type(id);
+  task.is_library = true;
+  task.release_advice = "cancel the Task before its owner is dropped, or write [weak self] in it";
   return id;
+}
+
+trace::TypeId type_of(RuntimeBlock block, trace::Catalog& catalog) {
+  switch (block) {
+    case RuntimeBlock::kNone:
+      return 0;
+    case RuntimeBlock::kSideTable: {
+      const trace::TypeId id = catalog.intern_type(kLanguage, "side table");
+      if (catalog.types[id].role != trace::TypeRole::kSideTable)
+        catalog.edit_type(id).role = trace::TypeRole::kSideTable;
+      return id;
+    }
+    case RuntimeBlock::kTask:
+      return task_type(catalog, "async task");
+    case RuntimeBlock::kTaskStack:
+      return storage_type(catalog, kLanguage, "async frames");
+    case RuntimeBlock::kContinuation:
+      return storage_type(catalog, kLanguage, "dispatch_continuation");
+    default:
+      return catalog.intern_type(kLanguage, "Swift runtime data");
+  }
+}
+
+bool is_buffer_pointer(std::string_view name) {
+  name = name.substr(0, name.find('<'));
+  return name == "UnsafeMutableRawBufferPointer" || name == "UnsafeMutableBufferPointer" ||
+         name == "UnsafeMutablePointer";
+}
+
+trace::TypeId buffer_type(trace::Catalog& catalog, std::string_view pointer_type) {
+  return storage_type(catalog, kLanguage, std::string(pointer_type) + " storage");
+}
+
+trace::TypeId buffer_type_of(trace::Catalog& catalog, trace::StackId stack) {
+  constexpr std::string_view kStatic = "static Swift.";
+  std::string_view pointer;
+  for (; stack != 0; stack = catalog.stacks[stack].caller) {
+    for (const trace::Location& location : catalog.frames[catalog.stacks[stack].frame].locations) {
+      const std::string_view function = catalog.text(location.function);
+      if (function == "swift_slowAlloc") continue;
+      const size_t end = function.find(".allocate(");
+      if (!function.starts_with(kStatic) || end == function.npos)
+        return pointer.empty() ? 0 : buffer_type(catalog, pointer);
+      const std::string_view type = function.substr(kStatic.size(), end - kStatic.size());
+      if (is_buffer_pointer(type)) pointer = type;
+    }
+    if (catalog.frames[catalog.stacks[stack].frame].locations.empty()) break;
+  }
+  return 0;
 }
 
 }  // namespace heapscope::readers::swift
