@@ -1,7 +1,7 @@
 #include "output/stacks.h"
 
 #include "analysis/events/refcounts.h"
-#include "names/known_code.h"
+#include "names/allocator_names.h"
 #include "support/catch.h"
 #include "support/trace_builder.h"
 
@@ -35,17 +35,62 @@ TEST_CASE("the program's own code answers for what libraries and wrappers alloca
   CHECK(output::stack_lines(calls, 0) == Lines{"(no stack)"});
 }
 
-TEST_CASE("allocator wrappers are told by their names") {
+TEST_CASE("some names alone tell an allocator wrapper") {
   for (const char* name :
-       {"xmalloc", "zmalloc_usable", "g_malloc0_n", "PyMem_RawRealloc", "luaM_realloc_", "jv_mem_alloc",
-        "llvm::BumpPtrAllocatorImpl<…>::AllocateSlow", "clang::Decl::operator new"}) {
+       {"xmalloc", "g_malloc0_n", "PyMem_RawRealloc", "luaM_realloc_", "jv_mem_alloc", "palloc0", "CRYPTO_zalloc",
+        "Arena::Allocate", "llvm::BumpPtrAllocatorImpl<…>::AllocateSlow", "clang::Decl::operator new"}) {
     CAPTURE(name);
-    CHECK(names::is_allocator_wrapper(name));
+    CHECK(names::allocator_hint(name) == names::AllocatorHint::kConclusive);
   }
-  for (const char* name : {"main", "test_malloc_failure", "allocate_session", "duplicate_rows", "node_alloc"}) {
+  for (const char* name :
+       {"main", "test_malloc_failure", "allocate_session", "duplicate_rows", "item_alloc", "dealloc"}) {
     CAPTURE(name);
-    CHECK_FALSE(names::is_allocator_wrapper(name));
+    CHECK(names::allocator_hint(name) != names::AllocatorHint::kConclusive);
   }
+}
+
+TEST_CASE("other wrappers are told by their many callers") {
+  test::TraceBuilder builder;
+  const auto called_by = [&](int callers, std::vector<std::string> frames) {
+    trace::StackId stack = 0;
+    frames.insert(frames.end(), {"", "main"});
+    for (int caller = callers; caller > 0; --caller) {
+      frames[frames.size() - 2] = "user" + std::to_string(caller);
+      stack = builder.stack(frames);
+    }
+    return stack;
+  };
+  const std::pair<trace::StackId, std::string> expected[] = {
+      {called_by(8, {"pool_alloc", "pool_alloc_large"}), "user1"},
+      {called_by(2, {"zmalloc_usable"}), "user1"},
+      {called_by(7, {"node_alloc"}), "node_alloc"},
+      {called_by(1, {"test_malloc_failure"}), "test_malloc_failure"},
+      {called_by(8, {"size_allocate"}), "size_allocate"},
+      {called_by(1, {"lay_out_text", "size_allocate"}), "lay_out_text"}};
+  const Calls calls(builder.catalog);
+  for (const auto& [stack, name] : expected) CHECK(calls.function_name(calls.responsible(stack).function) == name);
+}
+
+TEST_CASE("a declared wrapper is passed over with all that it calls") {
+  test::TraceBuilder builder;
+  const trace::StackId stack =
+      builder.stack({"new_slab", "db::Pool<int>::take(unsigned long)", "parse|p.c:7", "main|p.c:20"});
+  CHECK(output::stack_lines(Calls(builder.catalog), stack).size() == 4);
+  builder.catalog.wrappers = {"other", GENERATE(as<std::string>(), "take", "Pool::t*", "db::Pool*")};
+  const Calls calls(builder.catalog);
+  CHECK(output::site_text(calls, stack) == "parse (p.c:7)");
+  CHECK(output::stack_lines(calls, stack) == std::vector<std::string>{"parse  p.c:7", "main  p.c:20"});
+}
+
+TEST_CASE("rows of one site are told apart by a caller") {
+  test::TraceBuilder builder;
+  const auto row = [&](const std::string& text, const std::string& caller) {
+    return std::pair(text, builder.stack({"insert|menu.c:5", "add|menu.c:9", caller, "main|app.c:1"}));
+  };
+  const std::vector rows{row("insert", "files|app.c:30"), row("other", "tools|app.c:50"),
+                         row("insert", "files|app.c:31")};
+  CHECK(output::telling_calls(Calls(builder.catalog), rows) ==
+        std::vector<std::string>{"files (app.c:30)", "", "files (app.c:31)"});
 }
 
 TEST_CASE("a history pairs each release with the retain that is most like it") {

@@ -120,6 +120,7 @@ TEST_CASE("long names are shortened") {
   const std::string text = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
   const std::string list = "std::vector<" + text + ", std::allocator<" + text + " > >";
   CHECK(names::short_type(list) == "std::vector<std::string>");
+  CHECK(names::short_type(list, 20) == "std::vector<string>");
   CHECK(names::short_type(list, 15) == "std::vector<…>");
   CHECK(names::names_type("vector<std::string>", list));
   CHECK(names::names_type("Orchard", "app.Orchard"));

@@ -44,7 +44,8 @@ TEST_CASE("a wide container is one bundle, and a long list one group with a shor
     CHECK(path.steps.back().from == last - back - 1);
   }
 
-  const std::vector<DominatorGroup> groups = group_dominators(explorer, 100);
+  const std::vector<DominatorGroup> groups =
+      group_dominators(explorer.graph(), explorer.ownership(), explorer.kinds(), 100);
   REQUIRE(groups.size() == 4);
   CHECK(groups[2].own.count == kLinks);
   CHECK(groups[3].own.count == kItems);

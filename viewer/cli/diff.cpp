@@ -49,6 +49,7 @@ Command diff_command() {
                        .help = "Write a page with a differential flame graph instead"},
                       json_option(),
                       process_option(),
+                      wrapper_option(),
                       top_option()},
           .run = run_diff};
 }

@@ -54,8 +54,7 @@ void export_allocations(const Arguments& arguments, const trace::Reader& reader,
 
 void export_path(const trace::Reader& reader, const std::vector<size_t>& snapshots, const std::string& subject,
                  OutputFile& file) {
-  const auto subjects =
-      analysis::find_subjects(reader, snapshots, analysis::types_named(reader.catalog(), subject), subject);
+  const auto subjects = analysis::find_subjects(reader, snapshots, subject);
   if (!subjects) throw Error("no snapshot has '{}'{}", subject, analysis::type_suggestion(reader.catalog(), subject));
   const analysis::Retention retention(reader, *subjects);
   const std::vector<trace::NodeId> nodes = retention.largest(SIZE_MAX);
@@ -69,7 +68,7 @@ void export_path(const trace::Reader& reader, const std::vector<size_t>& snapsho
 void export_graph(const Arguments& arguments, const trace::Reader& reader, Format format, OutputFile& file) {
   analysis::require_every_block(reader, "a memory graph");
   const std::optional<int> pid = chosen_pid(arguments, reader.catalog());
-  const std::vector<size_t> snapshots = chosen_snapshots(arguments, reader);
+  const std::vector<size_t> snapshots = snapshots_for_holders(arguments, reader);
   if (snapshots.empty()) throw Error("{}", analysis::why_no_verdict(reader, pid));
   if (format == Format::kHeapSnapshot) {
     const analysis::JudgedSnapshot judged(reader, snapshots[0]);
@@ -110,9 +109,10 @@ Command export_command() {
   options.push_back({.name = "--why",
                      .value = "TYPE|ADDRESS",
                      .help = "For dot: the path from a root, instead of the retain cycles"});
-  options.push_back(snapshot_option());
+  options.push_back(snapshot_option("the largest (for cycles, the last)"));
   options.push_back(pid_option());
   options.push_back(process_option());
+  options.push_back(wrapper_option());
   return {.name = "export",
           .summary = "Write a trace in another tool's format",
           .example =

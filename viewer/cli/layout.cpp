@@ -9,7 +9,7 @@ namespace {
 int run_layout(const Arguments& arguments) {
   const trace::Reader reader = open_trace(arguments);
   const std::vector<analysis::Layout> layouts =
-      analysis::find_layouts(reader, chosen_snapshots(arguments, reader), arguments.text("TYPE"));
+      analysis::find_layouts(reader, snapshots_for_holders(arguments, reader), arguments.text("TYPE"));
   const size_t limit = row_limit(arguments, 60);
   if (arguments.has("--json")) {
     output::JsonWriter json(stdout);
@@ -31,7 +31,7 @@ Command layout_command() {
           .example = "heapscope layout app.heapscope Session",
           .options = trace_options(
               {{.name = "TYPE", .help = "A type, with or without its namespace or module", .required = true},
-               snapshot_option()}),
+               snapshot_option("the largest")}),
           .run = run_layout};
 }
 

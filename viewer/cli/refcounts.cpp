@@ -15,8 +15,7 @@ constexpr const char* kCounted = "TYPE|ADDRESS";
 
 trace::BlockNumber block_at_address(const Arguments& arguments, const trace::Reader& reader,
                                     const std::string& address) {
-  const auto found = analysis::find_subjects(reader, chosen_snapshots(arguments, reader),
-                                             analysis::types_named(reader.catalog(), address), address);
+  const auto found = analysis::find_subjects(reader, snapshots_for_holders(arguments, reader), address);
   if (!found) throw Error("no snapshot has a block at {}", address);
   return found->graph.block(found->nodes[0]).number;
 }

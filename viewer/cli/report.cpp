@@ -59,6 +59,7 @@ Command report_command() {
                       {.name = "--source", .help = "Include the source lines around those that the trace names"},
                       source_folder_option(),
                       process_option(),
+                      wrapper_option(),
                       suppressions_option()},
           .run = run_report};
 }

@@ -13,7 +13,7 @@ int run_resident(const Arguments& arguments) {
   const std::vector<const trace::ResidentAccount*> accounts = analysis::accounts_of(reader, processes);
   const analysis::Calls calls(reader.catalog());
   if (!arguments.has("--json")) {
-    print(output::resident_text(reader, calls, account, row_limit(arguments, 5)));
+    print(output::resident_text(calls, account, row_limit(arguments, 5)));
     print(output::other_accounts_text(reader, accounts, row_limit(arguments)));
     return kSuccess;
   }

@@ -4,16 +4,18 @@
 
 #include <algorithm>
 
+#include "analysis/graph/snapshot_choice.h"
 #include "cli/trace_options.h"
 #include "support/error.h"
 #include "support/text.h"
 
 namespace heapscope::cli {
 
-Option snapshot_option() {
-  return {.name = "--snapshot",
-          .value = "NAME",
-          .help = "Use this snapshot instead of the last: its name, or its number from 1"};
+Option snapshot_option(std::string_view usual) {
+  return {
+      .name = "--snapshot",
+      .value = "NAME",
+      .help = fmt::format("Use this snapshot instead of {}: its name, its number from 1, 'last' or 'largest'", usual)};
 }
 
 std::vector<size_t> chosen_snapshots(const Arguments& arguments, const trace::Reader& reader) {
@@ -32,6 +34,10 @@ std::vector<size_t> chosen_snapshots(const Arguments& arguments, const trace::Re
       if (names.back() == wanted) named.push_back(index);
       if (std::to_string(names.size()) == wanted) numbered.push_back(index);
     }
+    if (named.empty() && wanted == "largest" && !allowed.empty()) {
+      analysis::sort_largest_first(reader, allowed);
+      return allowed;
+    }
     if (!named.empty() || wanted != "last") allowed = named.empty() ? numbered : named;
     if (allowed.empty()) throw Error("{} has no snapshot '{}'{}", reader.path(), wanted, suggestion(wanted, names));
   }
@@ -42,6 +48,12 @@ std::vector<size_t> chosen_snapshots(const Arguments& arguments, const trace::Re
     return std::pair(is_later(a), b) < std::pair(is_later(b), a);
   });
   return allowed;
+}
+
+std::vector<size_t> snapshots_for_holders(const Arguments& arguments, const trace::Reader& reader) {
+  std::vector<size_t> snapshots = chosen_snapshots(arguments, reader);
+  if (!arguments.has("--snapshot")) analysis::sort_largest_first(reader, snapshots);
+  return snapshots;
 }
 
 }  // namespace heapscope::cli

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "names/names.h"
 #include "support/descriptor.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -14,6 +15,22 @@
 #include "trace/file/format.h"
 
 namespace heapscope::cli {
+namespace {
+
+// It is no error, since one list of wrappers may serve for many programs.
+void warn_of_idle_wrappers(const trace::Reader& reader) {
+  const trace::Catalog& catalog = reader.catalog();
+  for (const std::string& pattern : catalog.wrappers) {
+    const auto is_named = [&](const trace::Location& location) {
+      return names::names_function(pattern, names::short_function(catalog.text(location.function)));
+    };
+    const auto has_it = [&](const trace::Frame& frame) { return std::ranges::any_of(frame.locations, is_named); };
+    if (std::ranges::none_of(catalog.frames, has_it))
+      spdlog::warn("no function in {} matches --wrapper '{}'", printable(reader.path()), printable(pattern));
+  }
+}
+
+}  // namespace
 
 Option trace_file_option() { return {.name = "FILE", .help = "A trace from 'heapscope record'", .required = true}; }
 
@@ -30,11 +47,19 @@ Option process_option() {
           .repeatable = true};
 }
 
+Option wrapper_option() {
+  return {.name = "--wrapper",
+          .value = "GLOB",
+          .help = "Charge the callers of these allocation functions instead of them; may be repeated",
+          .repeatable = true};
+}
+
 std::vector<Option> trace_options(std::vector<Option> own) {
   own.insert(own.begin(), trace_file_option());
   own.push_back(json_option());
   own.push_back(pid_option());
   own.push_back(process_option());
+  own.push_back(wrapper_option());
   own.push_back(top_option());
   return own;
 }
@@ -42,6 +67,8 @@ std::vector<Option> trace_options(std::vector<Option> own) {
 trace::Reader read_trace(const Arguments& arguments, std::string_view name) {
   trace::Reader reader(arguments.text(name));
   reader.choose_programs(arguments.all("--process"));
+  reader.declare_wrappers(arguments.all("--wrapper"));
+  warn_of_idle_wrappers(reader);
   return reader;
 }
 

@@ -11,16 +11,17 @@
 
 namespace heapscope::cli {
 
-// FILE, then `own`, then --json, --pid, --process and --top.
+// FILE, then `own`, then --json, --pid, --process, --wrapper and --top.
 std::vector<Option> trace_options(std::vector<Option> own = {});
 
 Option trace_file_option();
 Option json_option();
 Option pid_option();
 Option process_option();
+Option wrapper_option();
 Option top_option();
 
-// The trace that this argument names, with the processes that --process chooses.
+// The trace that this argument names, with the processes that --process chooses and the wrappers of --wrapper.
 trace::Reader read_trace(const Arguments& arguments, std::string_view name = "FILE");
 
 // Likewise, and warns if events are missing.

@@ -16,7 +16,7 @@ int run_view(const Arguments& arguments) {
   const uint64_t port = arguments.count("--port").value_or(0);
   if (port > UINT16_MAX) throw Error("--port must be at most {}", UINT16_MAX);
   web::Session session(arguments.text("FILE"), arguments.text("--source-dir"), load_suppressions(arguments).entries(),
-                       arguments.all("--process"));
+                       arguments.all("--process"), arguments.all("--wrapper"));
   const auto announce = [](const std::string& url) {
     fmt::print(stderr,
                "Open this address in a browser. Anyone on this machine who has it can read the trace. Ctrl-C stops.\n");
@@ -40,6 +40,7 @@ Command view_command() {
                       {.name = "--port", .value = "N", .help = "Listen on this port instead of any free one"},
                       source_folder_option(),
                       process_option(),
+                      wrapper_option(),
                       suppressions_option()},
           .run = run_view};
 }

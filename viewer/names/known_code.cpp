@@ -1,10 +1,7 @@
 #include "names/known_code.h"
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 #include <initializer_list>
-#include <string>
 #include <vector>
 
 #include "support/text.h"
@@ -105,30 +102,6 @@ CodeOwner owner_of_function(std::string_view short_name) {
       any_library([&](const KnownLibrary& known) { return starts_with_any(short_name, known.names); }) ||
       contains_any(short_name, {" of Swift.", " of static Swift."});
   return runtime ? CodeOwner::kRuntime : CodeOwner::kProgram;
-}
-
-bool is_allocator_wrapper(std::string_view short_name) {
-  if (contains_any(short_name, {"operator new", "__allocating_init"})) return true;
-  std::string name = absl::AsciiStrToLower(std::string(short_name));
-  if (!contains_any(name, {"alloc", "dup", "memalign"})) return false;
-  const size_t last_part = name.find_last_of(":.") + 1;
-  if (contains_any(std::string_view(name).substr(0, last_part), {"allocator"})) return true;
-  name.erase(0, last_part);
-  std::erase_if(name, [](char c) { return !absl::ascii_isalpha(c); });
-  if (is_any(name, {"alloc", "xalloc", "zalloc", "lalloc", "palloc", "allocate", "allocatebuffer", "alignedalloc",
-                    "gslicealloc"})) {
-    return true;
-  }
-  // zmalloc_usable, g_malloc0_n, sqlite3DbMallocRawNN and luaM_realloc_, but not test_malloc_failure.
-  for (const std::string_view stem : {"malloc", "calloc", "realloc", "strdup", "strndup", "memdup", "memalign"}) {
-    const size_t at = name.rfind(stem);
-    if (at != name.npos && is_any(std::string_view(name).substr(at + stem.size()),
-                                  {"", "n", "x", "zero", "raw", "rawnn", "usable", "aligned", "array", "orfree",
-                                   "ordie", "internal", "usableinternal", "impl", "inline"})) {
-      return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace heapscope::names

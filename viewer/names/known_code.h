@@ -26,6 +26,4 @@ CodeOwner owner_of_module(std::string_view path);
 CodeOwner owner_of_source(std::string_view path);
 CodeOwner owner_of_function(std::string_view short_name);
 
-bool is_allocator_wrapper(std::string_view short_name);
-
 }  // namespace heapscope::names

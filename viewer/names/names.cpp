@@ -35,6 +35,24 @@ std::string collapse_templates(std::string_view name, size_t kept_depth) {
   return text;
 }
 
+// "std::map<std::string, db::Row>" gives "std::map<string, Row>".
+std::string without_inner_scopes(std::string_view name) {
+  std::string text;
+  size_t depth = 0;
+  for (size_t at = 0; at < name.size(); ++at) {
+    if (name[at] == '<') ++depth;
+    if (name[at] == '>' && is_closing_bracket(name, at) && depth > 0) --depth;
+    const auto is_in_word = [](char c) { return absl::ascii_isalnum(c) || c == '_'; };
+    if (depth > 0 && name.substr(at).starts_with("::") && is_in_word(name[at - 1])) {
+      text.erase(std::find_if_not(text.rbegin(), text.rend(), is_in_word).base(), text.end());
+      ++at;
+    } else {
+      text += name[at];
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string short_function(std::string_view whole) {
@@ -86,9 +104,10 @@ std::string short_function(std::string_view whole) {
 }
 
 std::string short_type(std::string_view name, size_t width) {
-  const std::string full = without_library_defaults(name);
-  std::string text = full;
-  for (size_t depth = 3; depth-- > 0 && display_width(text) > width;) text = collapse_templates(full, depth);
+  std::string text = without_library_defaults(name);
+  if (display_width(text) <= width) return text;
+  const std::string bare = text = without_inner_scopes(text);
+  for (size_t depth = 3; depth-- > 0 && display_width(text) > width;) text = collapse_templates(bare, depth);
   return text;
 }
 
@@ -105,6 +124,11 @@ std::string without_line_numbers(std::string_view name) {
 bool names_type(std::string_view typed, std::string_view name) {
   return protocol::matches_type_name(typed, name) ||
          (name.find_first_of("<(") != kNowhere && protocol::matches_type_name(typed, short_type(name, SIZE_MAX)));
+}
+
+bool names_function(std::string_view typed, std::string_view short_name) {
+  const std::string bare = without_arguments(short_name);
+  return glob_matches(typed, short_name) || protocol::matches_type_name(typed, bare);
 }
 
 }  // namespace heapscope::names

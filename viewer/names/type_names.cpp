@@ -28,13 +28,21 @@ void drop_default_arguments(std::string& name, std::initializer_list<std::string
 
 }  // namespace
 
+std::string without_abi_tags(std::string_view name) {
+  std::string plain;
+  for (size_t tag = name.find("[abi:"); tag != kNowhere && name.find(']', tag) != kNowhere; tag = name.find("[abi:")) {
+    plain += name.substr(0, tag);
+    name.remove_prefix(name.find(']', tag) + 1);
+  }
+  return plain.append(name);
+}
+
 std::string without_inline_namespaces(std::string_view name) {
-  return absl::StrReplaceAll(std::string(name), {{"::__cxx1998::__cxx11::", "::"},
-                                                 {"::__cxx11::", "::"},
-                                                 {"::__1::", "::"},
-                                                 {"::__cxx1998::", "::"},
-                                                 {"(anonymous namespace)::", ""},
-                                                 {"[abi:cxx11]", ""}});
+  return absl::StrReplaceAll(without_abi_tags(name), {{"::__cxx1998::__cxx11::", "::"},
+                                                      {"::__cxx11::", "::"},
+                                                      {"::__1::", "::"},
+                                                      {"::__cxx1998::", "::"},
+                                                      {"(anonymous namespace)::", ""}});
 }
 
 std::string without_library_defaults(std::string_view name) {

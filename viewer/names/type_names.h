@@ -10,7 +10,8 @@ namespace heapscope::names {
 std::string tidy_cpp_name(std::string_view name);
 std::string tidy_rust_name(std::string_view name);
 
-// Two steps of `tidy_cpp_name` that do no harm to a name of another language.
+// Steps of `tidy_cpp_name` that do no harm to a name of another language.
+std::string without_abi_tags(std::string_view name);           // "orders[abi:cxx11]" gives "orders"
 std::string without_inline_namespaces(std::string_view name);  // and without anonymous ones and ABI tags
 std::string without_library_defaults(std::string_view name);   // also gives std::string its usual name
 

@@ -1,6 +1,6 @@
 #include "output/allocations.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/replay/block_sizes.h"
 #include "names/names.h"
@@ -138,10 +138,20 @@ std::string allocations_text(const AllocationReport& report, size_t stack_depth)
     }
   };
   const analysis::BlockSizes block_sizes(report.reader.catalog());
+  std::vector<std::vector<std::string>> labels;
+  std::vector<std::pair<std::string, trace::StackId>> rows;
   for (const Group& group : answer.groups) {
-    const std::vector<std::string> lines = group_label(report, block_sizes, group, stack_depth);
-    add_row(group, format_size(group.peak_bytes), lines[0]);
-    for (size_t line = 1; line < lines.size(); ++line) table.add_detail("  " + lines[line]);
+    labels.push_back(group_label(report, block_sizes, group, stack_depth));
+    rows.emplace_back(fmt::to_string(fmt::join(labels.back(), "\n")), group.stack);
+  }
+  const std::vector<std::string> telling = telling_calls(report.calls, rows);
+  for (size_t row = 0; row < rows.size(); ++row) {
+    add_row(answer.groups[row], format_size(answer.groups[row].peak_bytes), labels[row][0]);
+    for (size_t line = 1; line < labels[row].size(); ++line) table.add_detail("  " + labels[row][line]);
+    if (telling[row].empty()) continue;
+    table.add_detail(report.query.by == GroupBy::kStack
+                         ? "  through " + telling[row]
+                         : "  " + group_name(report.calls, report.query.by, answer.groups[row].key));
   }
   if (answer.group_count > answer.groups.size()) {
     const Group shown = analysis::sum(answer.groups);

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/events/allocations.h"
-#include "output/findings.h"
+#include "output/holders.h"
 #include "output/links.h"
 #include "output/trace_facts.h"
 #include "output/writers/table.h"
@@ -18,18 +18,14 @@ std::string_view population_name(const trace::Catalog& catalog, const analysis::
 
 }  // namespace
 
-std::string census_text(const trace::Reader& reader, size_t snapshot, const std::vector<analysis::Population>& census,
-                        size_t limit) {
+std::string census_text(const trace::Reader& reader, const analysis::Calls& calls, size_t snapshot,
+                        const std::vector<analysis::Population>& census, size_t limit) {
   constexpr size_t kHoldersShown = 2;
-  uint64_t count = 0, bytes = 0;
-  for (const analysis::Population& population : census) {
-    count += population.count;
-    bytes += population.bytes;
-  }
   const auto size_or_dash = [](uint64_t size) { return size != 0 ? format_size(size) : "-"; };
   Table table({{"At peak"},
                {"Here"},
                {"Bytes"},
+               {"Retained"},
                {"Instance"},
                {"Padding"},
                {"Block"},
@@ -40,26 +36,29 @@ std::string census_text(const trace::Reader& reader, size_t snapshot, const std:
     const bool is_known_at_peak = !has_walked_blocks(reader) && population.type != 0 &&
                                   reader.catalog().types[population.type].role != trace::TypeRole::kStorage;
     table.add_row({is_known_at_peak ? format_count(population.count_at_peak) : "-", format_count(population.count),
-                   format_size(population.bytes), size_or_dash(population.instance_size),
-                   size_or_dash(population.padding), format_size(population.block_bytes / population.count),
-                   size_or_dash(population.spare_bytes), type_text(population_name(reader.catalog(), population))});
+                   format_size(population.bytes), format_size(population.retained_bytes),
+                   size_or_dash(population.instance_size), size_or_dash(population.padding),
+                   format_size(population.block_bytes / population.count), size_or_dash(population.spare_bytes),
+                   category_text(calls, population.type != 0 ? population.type
+                                                             : analysis::kFunctionCategory + population.function)});
     for (const analysis::Holder& holder : first_rows(population.holders, kHoldersShown)) {
       // One that holds a few of many explains nothing.
       if (holder.references * 10 < population.count) break;
       table.add_detail(fmt::format("  {} from {}", counted(holder.references, "reference"), type_text(holder.name)));
     }
   }
-  const uint64_t peak = reader.totals(reader.snapshots()[snapshot].process).peak_bytes;
-  return fmt::format("{} {}{}.\n{}\n{}{}", amount_text({count, bytes}), snapshot_text(reader, snapshot),
-                     has_walked_blocks(reader) ? "" : "; the peak is " + format_size(peak), size_notice(reader),
-                     table.text(), census.size() > limit ? more_rows(census.size() - limit) + "\n" : "");
+  return fmt::format("{}\n{}{}", snapshot_heading(reader, snapshot), table.text(),
+                     census.size() > limit ? more_rows(census.size() - limit) + "\n" : "");
 }
 
-void write_census(JsonWriter& json, const trace::Reader& reader, size_t snapshot,
+void write_census(JsonWriter& json, const trace::Reader& reader, const analysis::Calls& calls, size_t snapshot,
                   const std::vector<analysis::Population>& census, size_t limit) {
-  json.field("snapshot", reader.snapshots()[snapshot].name).key("rows").begin_array();
+  write_snapshot_keys(json, reader, snapshot);
+  json.key("rows").begin_array();
   for (const analysis::Population& population : first_rows(census, limit)) {
     json.begin_object().field("type", population_name(reader.catalog(), population)).field("count", population.count);
+    if (population.function != 0) json.field("function", calls.function_name(population.function));
+    json.field("retained_bytes", population.retained_bytes);
     json.field("count_at_peak", population.count_at_peak)
         .field("bytes", population.bytes)
         .field("block_bytes", population.block_bytes);

@@ -10,11 +10,11 @@
 
 namespace heapscope::output {
 
-std::string census_text(const trace::Reader& reader, size_t snapshot, const std::vector<analysis::Population>& census,
-                        size_t limit);
+std::string census_text(const trace::Reader& reader, const analysis::Calls& calls, size_t snapshot,
+                        const std::vector<analysis::Population>& census, size_t limit);
 
 // The keys of `objects --json`, within an open object.
-void write_census(JsonWriter& json, const trace::Reader& reader, size_t snapshot,
+void write_census(JsonWriter& json, const trace::Reader& reader, const analysis::Calls& calls, size_t snapshot,
                   const std::vector<analysis::Population>& census, size_t limit);
 
 }  // namespace heapscope::output

@@ -66,9 +66,11 @@ size_t known_generations(const GrowthReport& report) {
 std::string generation_details(const GrowthReport& report, const analysis::Calls& calls, size_t index) {
   const Generation& generation = report.generations[index];
   const analysis::GenerationOwners& owners = report.owners[index];
+  constexpr int64_t kSmallestShare = 1000;  // one part in so many of the largest growth
   std::string text;
   for (const analysis::OwnerGrowth& owner : first_rows(owners.owners, report.limit)) {
-    if (owner.net_bytes > 0) text += fmt::format("  {}\n", owner_text(calls, owner));
+    if (owner.net_bytes > owners.owners.front().net_bytes / kSmallestShare && owner.net_bytes > 0)
+      text += fmt::format("  {}\n", owner_text(calls, owner));
   }
   if (!text.empty() && owners.since) {
     text += fmt::format("  (owners are counted from the start of '{}', for lack of a snapshot between)\n",
@@ -79,11 +81,16 @@ std::string generation_details(const GrowthReport& report, const analysis::Calls
     for (const Turnover& one : list) {
       if (one.net_bytes() <= 0 || one.id == 0) continue;
       table.add_row({std::string(std::exchange(heading, "")), format_size_change(one.net_bytes()),
-                     format_count_change(one.net_count()), name_of(one.id)});
+                     format_count_change(one.net_count()), name_of(one)});
     }
   };
-  add("by type", generation.by_type, [&](uint32_t id) { return type_text(calls.catalog().types[id].name); });
-  add("by stack", generation.by_stack, [&](uint32_t id) { return site_text(calls, id); });
+  add("by type", generation.by_type,
+      [&](const Turnover& one) { return type_text(calls.catalog().types[one.id].name); });
+  const std::vector<std::string> telling = telling_calls_of(calls, generation);
+  add("by stack", generation.by_stack, [&](const Turnover& one) {
+    const std::string& through = telling[&one - generation.by_stack.data()];
+    return site_text(calls, one.id) + (through.empty() ? "" : ", through " + through);
+  });
   if (!table.empty()) text += table.text();
   return text.empty() ? "" : fmt::format("\n{}\n{}", printable(generation.name), text);
 }
@@ -95,6 +102,13 @@ void write_turnover(JsonWriter& json, const Turnover& turnover) {
 }
 
 }  // namespace
+
+std::vector<std::string> telling_calls_of(const analysis::Calls& calls, const Generation& generation) {
+  std::vector<std::pair<std::string, trace::StackId>> rows;
+  rows.reserve(generation.by_stack.size());
+  for (const Turnover& one : generation.by_stack) rows.emplace_back(site_text(calls, one.id), one.id);
+  return telling_calls(calls, rows);
+}
 
 std::string growth_text(const GrowthReport& report) {
   constexpr size_t kListed = 20;

@@ -6,7 +6,7 @@
 
 namespace heapscope::output {
 
-// What `inspect` prints of its last snapshot: the largest holders, the leaks, and the next command to type.
+// What `inspect` prints: the holders of its largest snapshot, the leaks of its last, and the next command to type.
 std::string inspection_text(const trace::Reader& reader);
 
 }  // namespace heapscope::output

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
+#include "names/names.h"
 #include "output/writers/table.h"
 #include "support/numbering.h"
 #include "support/text.h"
@@ -26,6 +28,65 @@ std::vector<trace::ProcessId> processes_in(const trace::Reader& reader, const an
 
 // The stored totals of a sampled trace count samples, which would mislead.
 bool has_process_totals(const trace::Reader& reader) { return reader.catalog().settings.sample_bytes == 0; }
+
+using analysis::Role;
+
+// In the order of their start.
+std::map<trace::ProcessId, const Role*> role_by_process(const std::vector<Role>& roles) {
+  std::map<trace::ProcessId, const Role*> found;
+  for (const Role& role : roles) {
+    for (const trace::ProcessId id : role.processes) found[id] = &role;
+  }
+  return found;
+}
+
+std::string figure_text(const trace::Reader& reader, trace::ProcessId id, const std::string& figure) {
+  return has_process_totals(reader) && reader.catalog().processes[id].untraced_reason.empty() ? figure : "-";
+}
+
+std::string each_process_text(const trace::Reader& reader, const analysis::Calls& calls,
+                              const std::vector<Role>& roles) {
+  const std::map<trace::ProcessId, const Role*> by_process = role_by_process(roles);
+  std::vector<std::pair<trace::ProcessId, const Role*>> rows(by_process.begin(), by_process.end());
+  std::ranges::stable_sort(rows, std::greater(), [&](const auto& row) { return reader.totals(row.first).peak_bytes; });
+  Table table({{"PID"}, {"Peak"}, {"# Total"}, {"End", Table::kLeft}, {"Command", Table::kLeft}}, 2);
+  for (const auto& [id, role] : rows) {
+    const trace::Process& process = reader.catalog().processes[id];
+    table.add_row({std::to_string(process.pid), figure_text(reader, id, format_size(reader.totals(id).peak_bytes)),
+                   figure_text(reader, id, format_count(reader.totals(id).allocations)), ending_phrase(process),
+                   role->function != 0 ? role_name(calls, *role) : process_command(process)});
+  }
+  return table.text();
+}
+
+// The commonest first. One that was killed among hundreds is what a reader looks for.
+std::string endings_text(const trace::Catalog& catalog, const Role& role) {
+  std::map<std::string, size_t> counts;
+  for (const trace::ProcessId id : role.processes) ++counts[ending_phrase(catalog.processes[id])];
+  if (counts.size() == 1) return counts.begin()->first;
+  std::vector<std::pair<std::string, size_t>> endings(counts.begin(), counts.end());
+  std::ranges::stable_sort(endings, std::greater(), [](const auto& ending) { return ending.second; });
+  std::string text;
+  for (const auto& [phrase, count] : endings)
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", format_count(count), phrase);
+  return text;
+}
+
+std::string each_role_text(const trace::Reader& reader, const analysis::Calls& calls, const std::vector<Role>& roles,
+                           size_t limit) {
+  Table table(
+      {{"Count"}, {"Highest peak"}, {"Its PID"}, {"Median peak"}, {"Role", Table::kLeft}, {"End", Table::kLeft}}, 2);
+  for (const Role& role : first_rows(roles, limit)) {
+    const auto peak_of = [&](size_t rank) {
+      return figure_text(reader, role.processes[rank], format_size(reader.totals(role.processes[rank]).peak_bytes));
+    };
+    const size_t count = role.processes.size();
+    table.add_row({format_count(count), peak_of(0), std::to_string(reader.catalog().processes[role.processes[0]].pid),
+                   count > 1 ? peak_of(count / 2) : "", role_name(calls, role), endings_text(reader.catalog(), role)});
+  }
+  if (roles.size() > limit) table.add_row({"", "", "", "", more_rows(roles.size() - limit)});
+  return table.text();
+}
 
 }  // namespace
 
@@ -61,27 +122,20 @@ std::string ending_phrase(const trace::Process& process) {
   return "";
 }
 
-std::string processes_text(const trace::Reader& reader, const analysis::Scope& scope, size_t limit) {
-  std::vector<trace::ProcessId> ids = processes_in(reader, scope);
-  const size_t left_out = ids.size() - std::min(ids.size(), limit);
-  std::stable_sort(ids.begin(), ids.end(),
-                   [&](auto a, auto b) { return reader.totals(a).bytes > reader.totals(b).bytes; });
-  ids.resize(ids.size() - left_out);
-  std::sort(ids.begin(), ids.end());
-
-  Table table({{"PID"}, {"Peak"}, {"# Total"}, {"End", Table::kLeft}, {"Command", Table::kLeft}}, 2);
-  for (const trace::ProcessId id : ids) {
-    const trace::Process& process = reader.catalog().processes[id];
-    const bool is_known = has_process_totals(reader) && process.untraced_reason.empty();
-    table.add_row({std::to_string(process.pid), is_known ? format_size(reader.totals(id).peak_bytes) : "-",
-                   is_known ? format_count(reader.totals(id).allocations) : "-", ending_phrase(process),
-                   process_command(process)});
-  }
-  if (left_out) table.add_row({"", "", "", "", more_rows(left_out)});
-  return table.text();
+std::string role_name(const analysis::Calls& calls, const Role& role) {
+  return role.function == 0 ? role.program
+                            : role.program + " in " + names::short_function(calls.function_name(role.function));
 }
 
-void write_processes(JsonWriter& json, const trace::Reader& reader, const analysis::Scope& scope) {
+std::string processes_text(const trace::Reader& reader, const analysis::Calls& calls, const std::vector<Role>& roles,
+                           size_t limit) {
+  size_t count = 0;
+  for (const Role& role : roles) count += role.processes.size();
+  return count <= limit ? each_process_text(reader, calls, roles) : each_role_text(reader, calls, roles, limit);
+}
+
+void write_processes(JsonWriter& json, const trace::Reader& reader, const analysis::Calls& calls,
+                     const std::vector<Role>& roles) {
   constexpr const char* kEndings[] = {"running", "exited", "signalled", "exec", "detached", "unknown"};
   const auto write_texts = [&](const char* key, const std::vector<std::string>& texts) {
     json.key(key).begin_array();
@@ -90,11 +144,11 @@ void write_processes(JsonWriter& json, const trace::Reader& reader, const analys
   };
   const auto& processes = reader.catalog().processes;
   json.begin_array();
-  for (const trace::ProcessId id : processes_in(reader, scope)) {
+  for (const auto& [id, role] : role_by_process(roles)) {
     const trace::Process& process = processes[id];
     json.begin_object().field("pid", process.pid).key("parent_pid");
     process.parent == trace::kNoProcess ? json.null() : json.value(processes[process.parent].pid);
-    json.field("program", process.program);
+    json.field("program", process.program).field("role", role_name(calls, *role));
     write_texts("arguments", process.arguments);
     json.field("ending", kEndings[static_cast<size_t>(process.ending)]).field("status", process.status);
     json.field("attached", process.attached).field("allocator", process.allocator);

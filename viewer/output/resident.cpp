@@ -162,14 +162,16 @@ std::string memory_calls_text(const AccountWording& wording, const trace::Reside
 
 }  // namespace
 
-std::string resident_text(const trace::Reader& reader, const analysis::Calls& calls,
-                          const trace::ResidentAccount& account, size_t limit) {
-  const trace::Process& process = reader.catalog().processes[account.process];
+std::string resident_cause_text(const analysis::Calls& calls, const trace::ResidentAccount& account) {
+  const trace::Process& process = calls.catalog().processes[account.process];
+  return fmt::format("{} (pid {}) had {} resident at \"{}\", after {}.\n{}", printable(base_name(process.program)),
+                     process.pid, format_size(account.resident_bytes), printable(account.name),
+                     format_duration(account.time), AccountWording(calls, account).cause());
+}
+
+std::string resident_text(const analysis::Calls& calls, const trace::ResidentAccount& account, size_t limit) {
   const AccountWording wording(calls, account);
-  std::string text =
-      fmt::format("{} (pid {}) had {} resident at \"{}\", after {}.\n{}\n\n{}", printable(base_name(process.program)),
-                  process.pid, format_size(account.resident_bytes), printable(account.name),
-                  format_duration(account.time), wording.cause(), account_rows_text(wording, account, limit));
+  std::string text = resident_cause_text(calls, account) + "\n\n" + account_rows_text(wording, account, limit);
   if (account.lazily_freed_bytes != 0) {
     text += fmt::format("Of this, the kernel may take {} at any time (MADV_FREE).\n",
                         format_size(account.lazily_freed_bytes));

@@ -10,9 +10,11 @@
 
 namespace heapscope::output {
 
+// Two lines, the second without its end: whose account it is, and what made the process so large.
+std::string resident_cause_text(const analysis::Calls& calls, const trace::ResidentAccount& account);
+
 // `limit` bounds each list, but never the account's rows.
-std::string resident_text(const trace::Reader& reader, const analysis::Calls& calls,
-                          const trace::ResidentAccount& account, size_t limit);
+std::string resident_text(const analysis::Calls& calls, const trace::ResidentAccount& account, size_t limit);
 
 // The accounts that could be shown instead; empty if there is no other.
 std::string other_accounts_text(const trace::Reader& reader, const std::vector<const trace::ResidentAccount*>& accounts,

@@ -1,11 +1,14 @@
 #include "output/stacks.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <climits>
+#include <functional>
 
 #include "names/names.h"
+#include "names/type_names.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -33,7 +36,8 @@ std::string encode_frame(const trace::Catalog& catalog, trace::FrameId id) {
   JsonWriter json;
   const auto encode = [&](const trace::Location& location) {
     json.begin_object()
-        .field("function", id == trace::kCutFrame ? "(stack cut short)" : catalog.text(location.function))
+        .field("function",
+               id == trace::kCutFrame ? "(stack cut short)" : names::without_abi_tags(catalog.text(location.function)))
         .field("file", catalog.text(location.file))
         .field("line", location.line)
         .field("module", catalog.modules[frame.module].path);
@@ -43,6 +47,23 @@ std::string encode_frame(const trace::Catalog& catalog, trace::FrameId id) {
   if (frame.locations.empty()) encode({});
   for (const trace::Location& location : frame.locations) encode(location);
   return json.take();
+}
+
+// The ways to name the calls of a stack, by preference: the callers that text shows, and then each call by its address.
+std::vector<std::string> call_names(const analysis::Calls& calls, trace::StackId stack) {
+  const std::vector<const Call*> all = calls.of_stack(stack);
+  const int highest = folding_rank(calls.responsible(stack)).value_or(0);
+  std::vector<std::string> names;
+  for (const Call* call : all) {
+    if (folding_rank(*call).value_or(highest) >= highest) names.push_back(site_text(calls, *call));
+  }
+  for (const Call* call : all) names.push_back(site_text(calls, *call));
+  for (const Call* call : all) {
+    names.push_back(fmt::format("{} at {}+{:#x}", function_text(calls, *call),
+                                printable(base_name(calls.catalog().modules[call->module].path)),
+                                calls.catalog().frames[call->frame].offset));
+  }
+  return names;
 }
 
 }  // namespace
@@ -73,7 +94,8 @@ std::string site_text(const analysis::Calls& calls, const Call& call) {
 
 std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackId stack, size_t limit) {
   const Call& responsible = calls.responsible(stack);
-  const std::vector<const Call*> all = calls.of_stack(stack);
+  std::vector<const Call*> all = calls.of_stack(stack);
+  all.erase(all.begin(), std::find_if(all.rbegin(), all.rend(), std::mem_fn(&Call::is_declared_wrapper)).base());
   const int highest = folding_rank(responsible).value_or(INT_MAX);
   const auto is_shown = [&](const Call* call) { return folding_rank(*call).value_or(highest) >= highest; };
   const auto first = std::find_if(all.begin(), all.end(), is_shown);
@@ -97,6 +119,31 @@ std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackI
     lines.push_back(std::move(line));
   }
   return lines;
+}
+
+std::vector<std::string> telling_calls(const analysis::Calls& calls,
+                                       const std::vector<std::pair<std::string, trace::StackId>>& rows) {
+  absl::flat_hash_map<std::string_view, std::vector<size_t>> by_text;
+  for (size_t row = 0; row < rows.size(); ++row) by_text[rows[row].first].push_back(row);
+  std::vector<std::string> telling(rows.size());
+  for (const auto& [text, alike] : by_text) {
+    if (alike.size() == 1) continue;
+    absl::flat_hash_map<std::string, std::pair<size_t, size_t>>
+        uses;  // how many rows have a name, and the last of them
+    std::vector<std::vector<std::string>> names;
+    for (const size_t row : alike) {
+      for (const std::string& name : names.emplace_back(call_names(calls, rows[row].second))) {
+        auto& [count, last] = uses.try_emplace(name, 0, SIZE_MAX).first->second;
+        count += std::exchange(last, row) != row;
+      }
+    }
+    for (size_t index = 0; index < alike.size(); ++index) {
+      const auto rarest =
+          std::ranges::min_element(names[index], {}, [&](const std::string& name) { return uses[name].first; });
+      if (rarest != names[index].end() && uses[*rarest].first < alike.size()) telling[alike[index]] = *rarest;
+    }
+  }
+  return telling;
 }
 
 void StackJson::write(JsonWriter& json, trace::StackId stack) {

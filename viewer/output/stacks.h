@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/stacks/calls.h"
@@ -22,6 +23,11 @@ std::string responsible_function_text(const analysis::Calls& calls, trace::Stack
 // A stack for a person, innermost first, in at most `limit` lines. Allocator wrappers, library frames, recursion and
 // the start of the thread are folded.
 std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackId stack, size_t limit = 6);
+
+// For each of several rows, what tells it from the others that have the same text: the call of its stack that the
+// fewest of theirs have, as in "parse (lexer.c:12)". Empty for a row whose text is its own.
+std::vector<std::string> telling_calls(const analysis::Calls& calls,
+                                       const std::vector<std::pair<std::string, trace::StackId>>& rows);
 
 // Writes stacks as lists of {function, file, line, module}, with nothing folded. Each frame is encoded once.
 class StackJson {

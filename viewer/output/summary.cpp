@@ -1,12 +1,15 @@
 #include "output/summary.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "output/findings.h"
+#include "output/holders.h"
 #include "output/links.h"
 #include "output/processes.h"
+#include "output/resident.h"
 #include "output/stacks.h"
 #include "output/trace_facts.h"
 #include "output/writers/table.h"
@@ -42,7 +45,7 @@ std::string overview_text(const SummaryReport& report) {
       analysis::Amount heap = leaks->reachable;
       for (const analysis::Amount& more : {leaks->leaked(), leaks->runtime_owned}) heap += more;
       for (const analysis::WeaklyHeldGroup& group : leaks->weakly_held) heap += group.held;
-      add("Heap", fmt::format("{}  ({})", amount_text(heap), command_line("objects", report.reader)));
+      add("Heap", fmt::format("{}  ({})", amount_text(heap), command_line("why", report.reader)));
       add("Leaks", leaks->leaked().count == 0 ? "none found" : "at least " + leaks_phrase(*leaks));
     } else {
       add("Leaks", "unknown: " + printable(summary.leaks.no_verdict));
@@ -54,9 +57,15 @@ std::string overview_text(const SummaryReport& report) {
                                                       : counted(processes.size(), "process", "processes")));
   add("Peak", fmt::format("{} at {}", format_size(totals.peak_bytes), format_duration(totals.peak_time)));
   if (summary.peak_resident_bytes)
-    add("Resident", format_size(summary.peak_resident_bytes) + " at most, with code, stacks and mappings");
+    add("Resident",
+        fmt::format("{} at most{}, with code, stacks and mappings", format_size(summary.peak_resident_bytes),
+                    processes.size() > 1 ? " in one process" : ""));
   add("Allocated", amount_text(totals.allocated));
   add("Persistent", amount_text(totals.persistent) + " not freed by the end");
+  if (const std::optional<size_t> snapshot = summary.largest_snapshot) {
+    add("Holders", fmt::format("{} {}  ({})", format_size(report.reader.snapshot_size(*snapshot).bytes),
+                               chosen_snapshot_text(report.reader, *snapshot), command_line("why", report.reader)));
+  }
   add("Leaks", summary.leaks.found
                    ? verdict_phrase(summary.leaks, processes[first].attached && !processes[first].is_walked)
                : summary.leaks.no_verdict.empty()
@@ -75,9 +84,11 @@ std::string findings_text(const SummaryReport& report) {
   const std::vector<Table::Column> columns{{}, {}, {"", Table::kLeft}};
   Table growing(columns, 2), leaked(columns, 2), peak(columns, 2), churn(columns, 2);
   for (const analysis::SteadyOwner& owner : summary.growing) {
-    growing.add_row({format_size_change(owner.growth.net_bytes), counted(owner.generations, "generation"),
-                     fmt::format("{}{}{}", type_text(owner.growth.name), owner.growth.is_guess ? " (a guess)" : "",
-                                 origin_text(report.calls, ", from ", owner.growth.stack))});
+    growing.add_row(
+        {format_size_change(owner.growth.net_bytes),
+         owner.generations > 1 ? fmt::format("in {} generations in a row", owner.generations) : "between two snapshots",
+         fmt::format("{}{}{}", type_text(owner.growth.name), owner.growth.is_guess ? " (a guess)" : "",
+                     origin_text(report.calls, ", from ", owner.growth.stack))});
   }
   if (const auto& leaks = summary.leaks.found) {
     for (const analysis::CycleGroup& cycle : first_rows(leaks->cycles, report.limit)) {
@@ -98,7 +109,7 @@ std::string findings_text(const SummaryReport& report) {
                    responsible_function_text(report.calls, group.stack)});
   }
   const std::string at_peak = command_line("allocations", report.reader, "--at peak");
-  return finding_section("Grew in every generation", command_line("growth", report.reader), growing) +
+  return finding_section("Growing", command_line("growth", report.reader), growing) +
          finding_section("Leaked", command_line("leaks", report.reader), leaked) +
          finding_section("Alive at the peak", at_peak, peak) +
          finding_section("Most often allocated and freed",
@@ -111,12 +122,6 @@ std::vector<std::string> not_seen(const SummaryReport& report) {
   std::vector<std::string> lines = blind_spots(report.reader, summary.scope);
   if (!summary.leaks.gaps.empty())
     lines.insert(lines.begin(), "leaks are unknown: " + printable(gaps_phrase(report.reader, summary.leaks.gaps)));
-  constexpr uint64_t kOrdinaryOverhead = 32'000'000;
-  if (!report.reader.catalog().settings.has_no_events &&
-      summary.peak_resident_bytes > 3 * summary.totals.peak_bytes + kOrdinaryOverhead) {
-    lines.emplace_back(
-        "most of the resident memory is not heap blocks: code, mapped files, or pools that the program maps itself");
-  }
   return lines;
 }
 
@@ -124,8 +129,12 @@ std::vector<std::string> not_seen(const SummaryReport& report) {
 
 std::string summary_text(const SummaryReport& report) {
   std::string text = overview_text(report) + findings_text(report);
+  if (const trace::ResidentAccount* account = report.summary.unexplained_resident) {
+    text += fmt::format("\nResident beyond the live blocks  ({})\n  {}\n", command_line("resident", report.reader),
+                        absl::StrReplaceAll(resident_cause_text(report.calls, *account), {{"\n", "\n  "}}));
+  }
   if (report.reader.catalog().processes.size() > 1) {
-    text += "\nProcesses\n" + processes_text(report.reader, report.summary.scope, report.long_limit);
+    text += "\nProcesses\n" + processes_text(report.reader, report.calls, report.summary.roles, report.long_limit);
   }
   const std::vector<std::string> lines = not_seen(report);
   if (!lines.empty()) text += "\nNot seen\n";
@@ -146,6 +155,8 @@ void write_summary(JsonWriter& json, const SummaryReport& report) {
   json.field("persistent_count", totals.persistent.count).field("persistent_bytes", totals.persistent.bytes);
   json.field("peak_bytes", totals.peak_bytes).field("peak_time_ns", totals.peak_time);
   json.field("peak_resident_bytes", summary.peak_resident_bytes);
+  json.field("resident_remark",
+             summary.unexplained_resident ? resident_cause_text(report.calls, *summary.unexplained_resident) : "");
   if (const auto& leaks = summary.leaks.found) {
     json.field("leaked_count", leaks->leaked().count).field("leaked_bytes", leaks->leaked().bytes);
   } else {
@@ -178,7 +189,7 @@ void write_summary(JsonWriter& json, const SummaryReport& report) {
   for (const trace::Mark& mark : catalog.marks) write_moment(mark);
   json.end_array().key("snapshots").begin_array();
   for (const trace::SnapshotInfo& snapshot : report.reader.snapshots()) write_moment(snapshot);
-  write_processes(json.end_array().key("processes"), report.reader, summary.scope);
+  write_processes(json.end_array().key("processes"), report.reader, report.calls, summary.roles);
   json.key("not_seen").begin_array();
   for (const std::string& line : not_seen(report)) json.value(line);
   json.end_array().end_object().finish();

@@ -1,13 +1,17 @@
 #include "output/why.h"
 
-#include <fmt/core.h>
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
+#include "output/holders.h"
 #include "output/links.h"
 #include "output/stacks.h"
 #include "output/writers/table.h"
+#include "support/numbering.h"
+#include "support/text.h"
 #include "support/units.h"
 
 namespace heapscope::output {
@@ -37,31 +41,46 @@ class WhyText {
     const uint64_t shared = graph_.is_root(first) ? retention_.reached_bytes() - total : 0;
     if (graph_.is_root(first))
       std::erase_if(groups, [](const analysis::HeldAlike& group) { return group.retained_bytes == 0; });
-    const bool one_type = std::all_of(subjects_.nodes.begin(), subjects_.nodes.end(),
-                                      [&](NodeId node) { return graph_.type_id(node) == graph_.type_id(first); });
-    std::string text =
-        fmt::format("{} {} {} {}\n\n",
-                    count == 1              ? type_text(graph_.name(first))
-                    : graph_.is_root(first) ? counted(count, "root")
-                    : one_type              ? format_count(count) + " " + type_text(graph_.name(first))
-                                            : counted(count, "object"),
-                    count == 1 ? "retains" : "retain", format_size(total), snapshot_text(reader_, subjects_.snapshot));
+    std::string text = fmt::format("{} {} {}\n\n", subjects_phrase(), format_size(total),
+                                   chosen_snapshot_text(reader_, subjects_.snapshot));
     const std::span shown = first_rows(groups, limit);
     if (!graph_.is_root(first)) {
       for (const analysis::HeldAlike& group : shown) text += group_text(group) + '\n';
-    } else if (count > 1) {
+    } else if (groups.size() > 1) {
       text += roots_text(shown) + '\n';
     }
     if (groups.size() > limit)
       text += fmt::format("… and {} more; --top N shows them\n\n", format_count(groups.size() - limit));
     if (shared > 0)
-      text += fmt::format("Another {} reachable from there is shared, so that no one root retains it.\n\n",
-                          format_size(shared));
+      text +=
+          fmt::format("{}{} reachable from there is shared with other holders; 'heapscope why' alone names them.\n\n",
+                      total > 0 ? "Another " : "The ", format_size(shared));
     if (retained.empty()) return text.substr(0, text.size() - 1);
     return text + (count == 1 ? "It keeps alive:\n" : "They keep alive:\n") + retained_text(calls_, retained);
   }
 
  private:
+  // Up to the size: "60 Track retain".
+  std::string subjects_phrase() const {
+    const NodeId first = subjects_.nodes.front();
+    const size_t count = subjects_.nodes.size();
+    const std::string_view verb = count == 1 ? "retains" : "retain";
+    if (const std::vector<std::string>& fields = subjects_.fields; !fields.empty()) {
+      return fmt::format(
+          "{}{} to {}, which {}", printable(fields.front()),
+          fields.size() == 1 ? " leads" : fmt::format(" and {} lead", counted(fields.size() - 1, "other field")),
+          counted(count, "block"), verb);
+    }
+    const bool one_type = std::all_of(subjects_.nodes.begin(), subjects_.nodes.end(),
+                                      [&](NodeId node) { return graph_.type_id(node) == graph_.type_id(first); });
+    return fmt::format("{} {}",
+                       count == 1              ? type_text(graph_.name(first))
+                       : graph_.is_root(first) ? counted(count, "root")
+                       : one_type              ? format_count(count) + " " + type_text(graph_.name(first))
+                                               : counted(count, "object"),
+                       verb);
+  }
+
   std::string roots_text(std::span<const analysis::HeldAlike> groups) const {
     Table table({{"Retained"}, {"Root", Table::kLeft}}, 2);
     for (const analysis::HeldAlike& group : groups) {
@@ -149,37 +168,44 @@ class WhyText {
 }  // namespace
 
 std::string why_text(const trace::Reader& reader, const analysis::Subjects& subjects, size_t limit) {
-  return why_text(reader, subjects, analysis::Retention(reader, subjects), limit);
-}
-
-std::string why_text(const trace::Reader& reader, const analysis::Subjects& subjects,
-                     const analysis::Retention& retention, size_t limit) {
-  return WhyText(reader, subjects, retention).text(limit);
+  return WhyText(reader, subjects, analysis::Retention(reader, subjects)).text(limit);
 }
 
 std::string retained_text(const analysis::Calls& calls, const std::vector<analysis::RetainedType>& retained) {
+  // Many stacks have one site, and are one row.
+  absl::flat_hash_map<const analysis::Call*, std::string> sites;
+  const auto name_of = [&](const analysis::RetainedType& one) {
+    if (one.type != 0) return type_text(calls.catalog().types[one.type].name);
+    if (one.block_size != 0) return fmt::format("of {}, without a type", format_size(one.block_size));
+    const auto [site, is_new] = sites.try_emplace(&calls.responsible(one.stack));
+    if (is_new) site->second = "from " + site_text(calls, one.stack);
+    return site->second;
+  };
+  Numbering<std::string> names;
+  std::vector<std::pair<analysis::Amount, uint32_t>> rows;
+  for (const analysis::RetainedType& one : retained) {
+    const auto [row, is_new] = names.insert(name_of(one));
+    if (is_new) rows.push_back({{}, row});
+    rows[row].first += one.blocks;
+  }
+  std::stable_sort(rows.begin(), rows.end(),
+                   [](const auto& a, const auto& b) { return a.first.bytes > b.first.bytes; });
+
   constexpr size_t kShown = 5;
   Table table({{}, {}, {.align = Table::kLeft}}, 2);
+  for (const auto& [amount, name] : first_rows(rows, kShown))
+    table.add_row({format_size(amount.bytes), counted(amount.count, "block"), names.keys()[name]});
   analysis::Amount rest;
-  for (const analysis::RetainedType& one : retained) {
-    if (&one - retained.data() >= static_cast<ptrdiff_t>(kShown)) {
-      rest += one.blocks;
-      continue;
-    }
-    table.add_row({format_size(one.blocks.bytes), counted(one.blocks.count, "block"),
-                   one.type != 0         ? type_text(calls.catalog().types[one.type].name)
-                   : one.block_size != 0 ? fmt::format("of {}, without a type", format_size(one.block_size))
-                                         : "from " + site_text(calls, one.stack)});
-  }
+  for (size_t row = kShown; row < rows.size(); ++row) rest += rows[row].first;
   if (rest.count > 0) table.add_row({format_size(rest.bytes), counted(rest.count, "block"), "others"});
   return table.text();
 }
 
-void write_why(JsonWriter& json, const trace::Reader& reader, const analysis::Subjects& subjects, size_t limit) {
+void write_why(JsonWriter& json, const trace::Reader& reader, const analysis::Subjects& subjects,
+               const analysis::Retention& retention, size_t limit) {
   const analysis::MemoryGraph& graph = subjects.graph;
-  const analysis::Retention retention(reader, subjects);
-  const trace::SnapshotInfo& info = reader.snapshots()[subjects.snapshot];
-  json.field("pid", reader.catalog().processes[info.process].pid).field("snapshot", info.name);
+  write_snapshot_keys(json, reader, subjects.snapshot);
+  if (!subjects.fields.empty()) json.column("fields", subjects.fields, [](const std::string& field) { return field; });
   ResultWriter out(json, graph.catalog());
   json.field("count", subjects.nodes.size()).key("objects").begin_array();
   for (const NodeId node : retention.largest(limit)) {

@@ -7,6 +7,7 @@
 #include "trace/codec/event_decoder.h"
 #include "trace/codec/event_summary.h"
 #include "trace/codec/snapshot_codec.h"
+#include "trace/codec/snapshot_records.h"
 #include "trace/codec/stack_codec.h"
 #include "trace/codec/version_1.h"
 #include "trace/file/chunk_input.h"
@@ -18,6 +19,7 @@ struct Reader::Contents {
   struct StoredSnapshot {
     ChunkPlace head;
     std::vector<ChunkPlace> parts;
+    SnapshotSize size;
   };
 
   explicit Contents(const std::string& path);
@@ -72,11 +74,13 @@ void Reader::Contents::add_chunk(const ChunkPlace& place, std::string_view paylo
     case ChunkKind::kSnapshotCounts:
     case ChunkKind::kSnapshotEdges:
       return loose_parts.push_back(place);
-    case ChunkKind::kSnapshot:
-      snapshots.push_back(decode_snapshot_info(head_of_payload(payload)));
+    case ChunkKind::kSnapshot: {
+      const auto head = read_record<SnapshotHead>(head_of_payload(payload));
+      snapshots.push_back(head.info);
       require(snapshots.back().process < catalog.processes.size(), "an unknown process");
       require(snapshots.back().event_index <= tree.events, "a snapshot before its events");
-      return stored_snapshots.push_back({place, std::exchange(loose_parts, {})});
+      return stored_snapshots.push_back({place, std::exchange(loose_parts, {}), {head.blocks, head.bytes}});
+    }
     case ChunkKind::kEnd:
       return;
   }
@@ -167,6 +171,18 @@ void Reader::choose_programs(const std::vector<std::string>& patterns) {
     contents_->snapshots.push_back(std::move(infos[index]));
     contents_->stored_snapshots.push_back(std::move(stored[index]));
   }
+}
+
+void Reader::declare_wrappers(std::vector<std::string> patterns) { contents_->catalog.wrappers = std::move(patterns); }
+
+SnapshotSize Reader::snapshot_size(size_t index) const {
+  const Contents::StoredSnapshot& stored = contents_->stored_snapshots.at(index);
+  SnapshotSize size = stored.size;
+  for (const ChunkPlace& part : stored.parts) {
+    if (stored.size.bytes == 0 && part.header.kind == ChunkKind::kSnapshotBlocks)
+      contents_->input.read(part, [&](const Chunk& chunk) { size.bytes += bytes_of_blocks(chunk); });
+  }
+  return size;
 }
 
 Snapshot Reader::load_snapshot(size_t index) const {

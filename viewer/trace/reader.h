@@ -13,6 +13,11 @@ namespace heapscope::trace {
 
 class EventDecoder;
 
+struct SnapshotSize {
+  uint64_t blocks = 0;
+  uint64_t bytes = 0;
+};
+
 // Opens a trace, also a damaged one or one that is still being written, up to its last good chunk.
 // Every id that it hands out is valid in its catalog, which has at least one process.
 // Throws Error, with the file and offset, for what is no trace. Any number of threads may read at once.
@@ -30,6 +35,8 @@ class Reader {
   void choose_programs(const std::vector<std::string>& patterns);
   const std::vector<bool>& chosen_processes() const;  // by ProcessId
 
+  void declare_wrappers(std::vector<std::string> patterns);  // for Catalog::wrappers
+
   // Why events may be missing: damage, no end mark, or a fault in a process. Empty for a complete trace.
   const std::string& incomplete_reason() const;
 
@@ -42,6 +49,7 @@ class Reader {
 
   const std::vector<SnapshotInfo>& snapshots() const;
   Snapshot load_snapshot(size_t index) const;
+  SnapshotSize snapshot_size(size_t index) const;  // without loading it
 
   // Hands over the events in order, a batch at a time, with the index of the batch's first event.
   // Stops early if `visit` returns false. Its memory follows the live blocks, not the events.

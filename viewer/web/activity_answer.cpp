@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <optional>
 #include <set>
 #include <utility>
 
@@ -22,6 +21,7 @@ int64_t id_or_merged(uint32_t id) { return id == analysis::kMergedId ? -1 : int6
 using CategoryList = Numbering<uint64_t>;  // those that an answer mentions
 
 void write_categories(Answer& answer, const CategoryList& categories) {
+  for (const uint64_t key : categories.keys()) answer.tell_apart(key);
   answer.objects("categories", categories.keys(), [&](uint64_t key) { answer.category_keys(key); });
 }
 
@@ -48,13 +48,16 @@ void write_cells(Answer& answer, const std::vector<analysis::Cell>& cells) {
 }
 
 void write_resident_curves(Answer& answer, const analysis::Activity& activity, const analysis::Scope& scope) {
-  std::set<uint32_t> processes;
-  if (scope.processes.empty()) processes.insert(analysis::kMergedId);
+  std::set<uint32_t> processes{analysis::kMergedId};  // which here stands for all together
   for (const analysis::Lane& lane : activity.lanes) processes.insert(lane.process);
   answer.objects("resident", processes, [&](uint32_t process) {
-    const auto curve = analysis::resident_curve(
-        answer.calls.catalog(), process == analysis::kMergedId ? std::nullopt : std::optional(process),
-        activity.moments.front().time, activity.moments.back().time, kResidentColumns);
+    analysis::Scope own = scope;
+    if (process != analysis::kMergedId) {
+      own.processes.assign(answer.calls.catalog().processes.size(), false);
+      own.processes[process] = true;
+    }
+    const auto curve = analysis::resident_curve(answer.calls.catalog(), own, activity.moments.front().time,
+                                                activity.moments.back().time, kResidentColumns);
     answer.field("process", id_or_merged(process));
     answer.column("times", curve, [](auto& sample) { return sample.time; });
     answer.column("bytes", curve, [](auto& sample) { return sample.bytes; });

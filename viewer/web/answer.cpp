@@ -5,6 +5,14 @@
 #include "names/names.h"
 
 namespace heapscope::web {
+namespace {
+
+std::string short_category(const std::string& name, uint64_t category) {
+  if (category < analysis::kFunctionCategory) return names::short_type(name);
+  return name.starts_with('(') && name.ends_with(')') ? name : names::short_function(name);
+}
+
+}  // namespace
 
 std::string category_name(const analysis::Calls& calls, uint64_t category) {
   if (category == analysis::kMergedCategory) return "(lesser categories)";
@@ -54,12 +62,6 @@ void Answer::type_name(std::string_view name, std::string_view type) {
   write_name(key(name), type, names::short_type(type));
 }
 
-void Answer::function_name(std::string_view name, std::string_view function) {
-  write_name(
-      key(name), function,
-      function.starts_with('(') && function.ends_with(')') ? std::string(function) : names::short_function(function));
-}
-
 void Answer::amount(std::string_view name, const analysis::Amount& amount) {
   key(name).begin_object().field("count", amount.count).field("bytes", amount.bytes).end_object();
 }
@@ -75,19 +77,15 @@ void Answer::category(uint64_t key) {
 }
 
 void Answer::category_keys(uint64_t key) {
-  if (calls.catalog().settings.has_no_events && key >= analysis::kFunctionCategory &&
-      key != analysis::kMergedCategory) {
-    function_name("name", analysis::kUnknownTypeName);
-    field("kind", "other");
-    return;
-  }
-  if (key < analysis::kFunctionCategory) {
-    type_name("name", category_name(calls, key));
-  } else {
-    function_name("name", category_name(calls, key));
-  }
-  field("kind", key < analysis::kFunctionCategory ? "type" : key == analysis::kMergedCategory ? "other" : "function");
+  const bool is_type = key < analysis::kFunctionCategory;
+  const bool is_unknown = calls.catalog().settings.has_no_events && !is_type && key != analysis::kMergedCategory;
+  const std::string name = is_unknown ? analysis::kUnknownTypeName : category_name(calls, key);
+  const std::string shortened = short_category(name, key);
+  write_name(this->key("name"), name, uses_of_short_name_[shortened] > 1 ? name : shortened);
+  field("kind", is_type ? "type" : is_unknown || key == analysis::kMergedCategory ? "other" : "function");
 }
+
+void Answer::tell_apart(uint64_t key) { ++uses_of_short_name_[short_category(category_name(calls, key), key)]; }
 
 std::string Answer::close() {
   stacks.write(key("stacks"));

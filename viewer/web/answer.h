@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -48,7 +50,6 @@ class Answer : public output::JsonWriter {
   // Each of these writes one key of the open object.
   void text(std::string_view name, std::string_view content) { field(name, page_text(content)); }
   void type_name(std::string_view name, std::string_view type);
-  void function_name(std::string_view name, std::string_view function);
   void amount(std::string_view name, const analysis::Amount& amount);
   void position(std::string_view name, std::string_view file, uint32_t line);
   void stack(trace::StackId stack) { field("stack", stacks.add(stack)); }
@@ -56,12 +57,17 @@ class Answer : public output::JsonWriter {
   void lines(std::string_view name, const std::vector<std::string>& lines) { column(name, lines, page_text); }
 
   void category_keys(uint64_t key);
+  // Of the categories that this was called for, those that would have one short name keep their whole names.
+  void tell_apart(uint64_t key);
 
   std::string close();  // adds the stacks
 
   const analysis::Calls& calls;
   StackTable stacks;
   PageResults results;
+
+ private:
+  absl::flat_hash_map<std::string, uint32_t> uses_of_short_name_;
 };
 
 using output::first_rows;

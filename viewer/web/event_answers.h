@@ -10,9 +10,6 @@
 
 namespace heapscope::web {
 
-// The one to show first: the last of the largest process that has any. 0 if there is none.
-size_t main_snapshot(const trace::Reader& reader);
-
 // What was traced. `revision` tells one reading of a growing trace from the next.
 std::string trace_answer(const trace::Reader& reader, const analysis::Calls& calls, uint64_t revision = 0);
 

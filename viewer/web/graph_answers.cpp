@@ -6,6 +6,7 @@
 #include "analysis/events/refcounts.h"
 #include "analysis/graph/layout.h"
 #include "analysis/graph/leak_groups.h"
+#include "output/holders.h"
 #include "output/layout.h"
 #include "output/leaks.h"
 #include "output/refcounts.h"
@@ -37,7 +38,7 @@ std::string_view status_of(const Explorer& explorer, NodeId node) {
 }
 
 void write_node_category(Answer& answer, const Explorer& explorer, NodeId node) {
-  if (!explorer.graph().is_root(node)) return answer.category(explorer.kinds()[explorer.kind_of(node)].category);
+  if (!explorer.graph().is_root(node)) return answer.category(explorer.kinds()[explorer.kinds().of(node)].category);
   answer.key("category").begin_object().field("kind", "other");
   answer.type_name("name", explorer.graph().name(node));
   answer.end_object();
@@ -177,22 +178,28 @@ NodeId first_object(const Explorer& explorer) {
   return best;
 }
 
-std::vector<analysis::DominatorGroup> dominators_for_page(Explorer& explorer) {
-  return group_dominators(explorer, kMostDominators);
+std::vector<analysis::DominatorGroup> dominators_for_page(const Explorer& explorer) {
+  return group_dominators(explorer.graph(), explorer.ownership(), explorer.kinds(), kMostDominators);
 }
 
 std::string kinds_answer(const analysis::Calls& calls, const Explorer& explorer,
                          const std::vector<analysis::DominatorGroup>& dominators) {
-  std::vector<analysis::BlockCategory> kinds = explorer.kinds();
-  std::stable_sort(kinds.begin(), kinds.end(), [](const analysis::BlockCategory& a, const analysis::BlockCategory& b) {
+  struct Kind : analysis::BlockCategory {
+    uint64_t leaked = 0;
+  };
+  std::vector<Kind> kinds;
+  analysis::Amount total;
+  for (const analysis::BlockCategory& kind : explorer.kinds().all()) total += kinds.emplace_back(Kind{kind}).total;
+  for (NodeId node = 0; node < explorer.graph().block_count(); ++node)
+    kinds[explorer.kinds().of(node)].leaked += is_leak(explorer.verdicts().of[node]);
+  std::stable_sort(kinds.begin(), kinds.end(), [](const Kind& a, const Kind& b) {
     return std::pair(a.leaked > 0, a.total.bytes) > std::pair(b.leaked > 0, b.total.bytes);
   });
-  analysis::Amount total;
-  for (const analysis::BlockCategory& kind : kinds) total += kind.total;
 
   Answer answer(calls);
   answer.amount("total", total);
-  answer.objects("kinds", first_rows(kinds, kMostKinds), [&](const analysis::BlockCategory& kind) {
+  for (const Kind& kind : first_rows(kinds, kMostKinds)) answer.tell_apart(kind.category);
+  answer.objects("kinds", first_rows(kinds, kMostKinds), [&](const Kind& kind) {
     answer.category_keys(kind.category);
     answer.field("count", kind.total.count).field("bytes", kind.total.bytes).field("leaked", kind.leaked);
   });
@@ -200,7 +207,9 @@ std::string kinds_answer(const analysis::Calls& calls, const Explorer& explorer,
   answer.objects("dominators", dominators, [&](const analysis::DominatorGroup& group) {
     answer.field("parent", static_cast<int32_t>(group.parent)).field("status", status_of(explorer, group.example));
     write_node_category(answer, explorer, group.example);
-    answer.text("field", explorer.class_name(group.field_class));
+    answer.text("field", group.field);
+    answer.lines("sharers", output::sharer_names(calls, explorer.graph(), group));
+    answer.field("guess", group.is_guess);
     answer.field("count", group.own.count).field("bytes", group.own.bytes).field("retained", group.retained_bytes);
     answer.field("example", group.example);
   });

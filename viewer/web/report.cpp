@@ -6,6 +6,8 @@
 #include <future>
 #include <optional>
 
+#include "analysis/events/allocations.h"
+#include "analysis/graph/snapshot_choice.h"
 #include "analysis/timeline/block_list.h"
 #include "web/answer.h"
 #include "web/document.h"
@@ -40,7 +42,7 @@ std::string embedded_events(const trace::Reader& reader, const analysis::Calls& 
          embedded_answer("blocks", blocks_answer(calls, blocks, &activity));
 }
 
-// The main one, those that the largest leaks are in, then the latest, with those at a peak before the rest.
+// The largest, those that the largest leaks are in, then the latest, with those at a peak before the rest.
 std::vector<size_t> snapshots_to_embed(const trace::Reader& reader, const analysis::Leaks& leaks) {
   std::vector<size_t> chosen;
   const auto choose = [&](size_t snapshot) {
@@ -48,7 +50,7 @@ std::vector<size_t> snapshots_to_embed(const trace::Reader& reader, const analys
       chosen.push_back(snapshot);
   };
   const std::vector<trace::SnapshotInfo>& snapshots = reader.snapshots();
-  if (!snapshots.empty()) choose(main_snapshot(reader));
+  if (const auto largest = analysis::largest_snapshot(reader)) choose(*largest);
   for (const analysis::CycleGroup& group : leaks.cycles) choose(group.example.snapshot);
   for (const analysis::LostGroup& group : leaks.lost) choose(group.example.snapshot);
   for (size_t index = snapshots.size(); index-- > 0;) {
@@ -64,12 +66,12 @@ std::vector<NodeId> objects_to_embed(const analysis::Explorer& explorer, const a
                                      const std::vector<std::vector<NodeId>>& instances, size_t limit) {
   std::vector<NodeId> wanted;
   if (explorer.graph().block_count() > 0) wanted.push_back(first_object(explorer));
-  std::vector<size_t> kinds;
-  for (size_t kind = 0; kind < instances.size(); ++kind) kinds.push_back(kind);
-  std::stable_sort(kinds.begin(), kinds.end(), [&](size_t a, size_t b) {
-    return explorer.kinds()[a].total.bytes > explorer.kinds()[b].total.bytes;
-  });
-  std::vector<std::vector<NodeId>> lists(4);
+  std::vector<size_t> types, functions;
+  for (size_t kind = 0; kind < instances.size(); ++kind)
+    (explorer.kinds()[kind].category < analysis::kFunctionCategory ? types : functions).push_back(kind);
+  for (std::vector<size_t>* kinds : {&types, &functions})
+    std::ranges::stable_sort(*kinds, std::greater(), [&](size_t kind) { return explorer.kinds()[kind].total.bytes; });
+  std::vector<std::vector<NodeId>> lists(5);
   for (const analysis::CycleGroup& group : leaks.cycles) {
     for (const analysis::Link& link : group.links) lists[0].push_back(link.from_node);
   }
@@ -77,9 +79,12 @@ std::vector<NodeId> objects_to_embed(const analysis::Explorer& explorer, const a
   for (const analysis::WeaklyHeldGroup& group : leaks.weakly_held) lists[0].push_back(group.example.node);
   for (const analysis::LostGroup& group : leaks.lost) lists[1].push_back(group.example.node);
   for (const analysis::DominatorGroup& group : dominators) lists[2].push_back(group.example);
-  for (size_t rank = 0; rank < kInstancesOfOneKind && lists[3].size() < limit; ++rank) {
-    for (const size_t kind : kinds) {
-      if (rank < instances[kind].size()) lists[3].push_back(instances[kind][rank]);
+  // A search is mostly for a type, so types do not share their list with the many functions of untyped blocks.
+  for (const auto& [kinds, list] : {std::pair(&types, &lists[3]), std::pair(&functions, &lists[4])}) {
+    for (size_t rank = 0; rank < kInstancesOfOneKind && list->size() < limit; ++rank) {
+      for (const size_t kind : *kinds) {
+        if (rank < instances[kind].size()) list->push_back(instances[kind][rank]);
+      }
     }
   }
   for (size_t turn = 0; turn < limit && wanted.size() < limit; ++turn) {

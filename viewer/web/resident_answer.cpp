@@ -16,16 +16,16 @@ constexpr size_t kAccountRows = 10;
 std::string resident_answer(const trace::Reader& reader, const analysis::Calls& calls,
                             const std::vector<bool>& processes) {
   std::vector<const trace::ResidentAccount*> accounts = analysis::accounts_of(reader, processes);
-  const trace::ResidentAccount* largest = analysis::largest_account(reader, processes);
+  const trace::ResidentAccount* usual = analysis::usual_account(reader, processes);
   const size_t all = accounts.size();
   if (all > kMostAccounts) {
     accounts.erase(accounts.begin(), accounts.end() - kMostAccounts);
-    if (std::find(accounts.begin(), accounts.end(), largest) == accounts.end()) accounts.front() = largest;
+    if (std::find(accounts.begin(), accounts.end(), usual) == accounts.end()) accounts.front() = usual;
   }
   Answer answer(calls);
   answer.objects("accounts", accounts, [&](const trace::ResidentAccount* account) {
     output::write_account_keys(answer.results, calls, *account, kAccountRows);
-    answer.field("process", account->process).field("largest", account == largest);
+    answer.field("process", account->process).field("usual", account == usual);
   });
   answer.field("omitted", all - accounts.size());
   return answer.close();

@@ -170,7 +170,7 @@ class Session::Reading {
     }
     const size_t limit = std::clamp<size_t>(required_in(details, "limit"), 1, kServedInstances);
     const std::string name = text_in(details, "kind");
-    for (analysis::BlockCategoryId kind = 0; kind < graph.kinds().size() && nodes.empty(); ++kind) {
+    for (analysis::BlockCategoryId kind = 0; kind < graph.kinds().all().size() && nodes.empty(); ++kind) {
       if (category_name(calls_, graph.kinds()[kind].category) != name) continue;
       nodes = graph.instances(limit, details.contains("leaked"), kind)[kind];
     }
@@ -189,11 +189,12 @@ class Session::Reading {
 };
 
 Session::Session(std::string path, std::string source_folder, std::vector<analysis::Suppression> suppressions,
-                 std::vector<std::string> programs)
+                 std::vector<std::string> programs, std::vector<std::string> wrappers)
     : path_(std::move(path)),
       source_folder_(std::move(source_folder)),
       suppressions_(std::move(suppressions)),
-      programs_(std::move(programs)) {
+      programs_(std::move(programs)),
+      wrappers_(std::move(wrappers)) {
   refresh();
 }
 
@@ -209,6 +210,7 @@ uint64_t Session::refresh() {
   if (!reading_ || (size != file_size_ && reading_->reader.is_live())) {
     trace::Reader reader(path_);
     reader.choose_programs(programs_);
+    reader.declare_wrappers(wrappers_);
     reading_ = std::make_unique<Reading>(std::move(reader), source_folder_, suppressions_, size);
     file_size_ = size;
   }

@@ -17,9 +17,9 @@ using Details = std::multimap<std::string, std::string>;
 // A question that has no answer throws Error.
 class Session {
  public:
-  // `programs` are patterns for Reader::choose_programs.
+  // `programs` are patterns for Reader::choose_programs, and `wrappers` for Reader::declare_wrappers.
   Session(std::string path, std::string source_folder, std::vector<analysis::Suppression> suppressions,
-          std::vector<std::string> programs = {});
+          std::vector<std::string> programs = {}, std::vector<std::string> wrappers = {});
   ~Session();
 
   std::string answer(std::string_view question, const Details& details);
@@ -37,6 +37,7 @@ class Session {
   std::string source_folder_;
   std::vector<analysis::Suppression> suppressions_;
   std::vector<std::string> programs_;
+  std::vector<std::string> wrappers_;
   uint64_t file_size_ = 0;
   std::unique_ptr<Reading> reading_;
 };

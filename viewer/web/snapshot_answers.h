@@ -26,7 +26,7 @@ std::string resident_answer(const trace::Reader& reader, const analysis::Calls& 
 // The object to show first: a leak if there is one, else what retains the most. kNoNode for an empty heap.
 trace::NodeId first_object(const analysis::Explorer& explorer);
 
-std::vector<analysis::DominatorGroup> dominators_for_page(analysis::Explorer& explorer);
+std::vector<analysis::DominatorGroup> dominators_for_page(const analysis::Explorer& explorer);
 std::string kinds_answer(const analysis::Calls& calls, const analysis::Explorer& explorer,
                          const std::vector<analysis::DominatorGroup>& dominators);
 

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
+#include "analysis/graph/snapshot_choice.h"
 #include "output/processes.h"
 #include "output/trace_facts.h"
 #include "support/text.h"
@@ -34,15 +36,6 @@ std::string coverage_of(const trace::Reader& reader) {
 
 }  // namespace
 
-size_t main_snapshot(const trace::Reader& reader) {
-  const auto peak_of = [&](size_t snapshot) { return reader.totals(reader.snapshots()[snapshot].process).peak_bytes; };
-  size_t best = 0;
-  for (size_t index = 1; index < reader.snapshots().size(); ++index) {
-    if (peak_of(index) >= peak_of(best)) best = index;
-  }
-  return best;
-}
-
 std::string trace_answer(const trace::Reader& reader, const analysis::Calls& calls, uint64_t revision) {
   const trace::Catalog& catalog = reader.catalog();
   Answer answer(calls);
@@ -53,7 +46,7 @@ std::string trace_answer(const trace::Reader& reader, const analysis::Calls& cal
   answer.field("hasEvents", !catalog.settings.has_no_events)
       .field("hasWalkedBlocks", output::has_walked_blocks(reader));
   answer.field("mainProcess", analysis::main_process(catalog, {reader.chosen_processes()}))
-      .field("mainSnapshot", main_snapshot(reader));
+      .field("mainSnapshot", analysis::largest_snapshot(reader).value_or(0));
   answer.text("coverage", coverage_of(reader));
   std::vector<std::string> unseen = output::blind_spots(reader, {reader.chosen_processes()});
   if (unseen.size() > kMostUnseen) {
@@ -67,8 +60,14 @@ std::string trace_answer(const trace::Reader& reader, const analysis::Calls& cal
     answer.field("pid", process.pid).field("running", process.ending == trace::Ending::kRunning);
     answer.text("name", base_name(process.program));
     answer.text("command", output::process_command(process));
-    answer.field("allocations", reader.totals(id++).allocations);
+    const trace::Totals& totals = reader.totals(id++);
+    answer.field("allocations", totals.allocations).field("peak", totals.peak_bytes);
   });
+  answer.objects("roles", analysis::find_roles(reader, calls, {reader.chosen_processes()}),
+                 [&](const analysis::Role& role) {
+                   answer.text("name", output::role_name(calls, role));
+                   answer.column("processes", role.processes, std::identity());
+                 });
   answer.objects("threads", catalog.threads, [&](const trace::Thread& thread) {
     answer.field("process", thread.process).field("tid", thread.tid);
     answer.text("name", thread.name);
@@ -78,7 +77,13 @@ std::string trace_answer(const trace::Reader& reader, const analysis::Calls& cal
     answer.text("name", flag.name);
   };
   answer.objects("marks", catalog.marks, write_flag);
-  answer.objects("snapshots", reader.snapshots(), write_flag);
+  size_t index = 0;
+  answer.objects("snapshots", reader.snapshots(), [&](const trace::SnapshotInfo& snapshot) {
+    write_flag(snapshot);
+    const trace::SnapshotSize size = reader.snapshot_size(index++);
+    answer.field("count", size.blocks).field("bytes", size.bytes);
+    answer.field("pause", snapshot.pause).field("atExit", snapshot.cause == trace::SnapshotCause::kExit);
+  });
   return answer.close();
 }
 

@@ -38,26 +38,25 @@ std::vector<const trace::ResidentAccount*> accounts_of(const trace::Reader& read
   return accounts;
 }
 
-const trace::ResidentAccount* largest_account(const trace::Reader& reader, const std::vector<bool>& processes) {
-  const auto excess = [](const trace::ResidentAccount* account) {
-    return account->resident_bytes - bytes_used_for(*account, trace::Use::kLiveBlocks);
-  };
-  const trace::ResidentAccount* largest = nullptr;
-  for (const trace::ResidentAccount* account : accounts_of(reader, processes)) {
-    if (largest == nullptr || excess(account) >= excess(largest)) largest = account;
-  }
-  return largest;
-}
-
-const trace::ResidentAccount& choose_account(const trace::Reader& reader, const std::vector<bool>& processes,
-                                             std::string_view name) {
+const trace::ResidentAccount* usual_account(const trace::Reader& reader, const std::vector<bool>& processes) {
   std::set<trace::Time> requests;
   for (const trace::SnapshotInfo& snapshot : reader.snapshots()) {
     if (snapshot.cause == trace::SnapshotCause::kRequest) requests.insert(snapshot.time);
   }
-  const auto is_wanted = [&](const trace::ResidentAccount* account) {
-    return name.empty() ? requests.contains(account->time) : account->name == name;
+  const auto standing = [&](const trace::ResidentAccount* account) {
+    return requests.contains(account->time)
+               ? UINT64_MAX
+               : account->resident_bytes - bytes_used_for(*account, trace::Use::kLiveBlocks);
   };
+  const trace::ResidentAccount* best = nullptr;
+  for (const trace::ResidentAccount* account : accounts_of(reader, processes)) {
+    if (best == nullptr || standing(account) >= standing(best)) best = account;
+  }
+  return best;
+}
+
+const trace::ResidentAccount& choose_account(const trace::Reader& reader, const std::vector<bool>& processes,
+                                             std::string_view name) {
   const std::vector<const trace::ResidentAccount*> accounts = accounts_of(reader, processes);
   if (accounts.empty()) {
     throw Error(
@@ -65,11 +64,12 @@ const trace::ResidentAccount& choose_account(const trace::Reader& reader, const 
         "not at the exit of a smaller child; try 'heapscope snapshot PID' while it runs",
         reader.path());
   }
-  if (const auto last = std::find_if(accounts.rbegin(), accounts.rend(), is_wanted); last != accounts.rend()) {
-    return **last;
-  }
-  if (!name.empty()) throw Error("there is no account at '{}'; without --at, 'heapscope resident' lists them", name);
-  return *largest_account(reader, processes);
+  if (name.empty()) return *usual_account(reader, processes);
+  const auto last =
+      std::find_if(accounts.rbegin(), accounts.rend(), [&](const auto* account) { return account->name == name; });
+  if (last == accounts.rend())
+    throw Error("there is no account at '{}'; without --at, 'heapscope resident' lists them", name);
+  return **last;
 }
 
 }  // namespace heapscope::analysis

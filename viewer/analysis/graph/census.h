@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/graph/memory_graph.h"
+#include "analysis/stacks/calls.h"
 #include "trace/reader.h"
 
 namespace heapscope::analysis {
@@ -15,20 +16,22 @@ struct Holder {
   uint64_t references = 0;
 };
 
-// The blocks of one type in a snapshot.
+// The blocks of one type in a snapshot, or those without a type that one function is responsible for.
 struct Population {
   trace::TypeId type = 0;
+  FunctionId function = 0;  // if they have no type; 0 if they have no stack either
   uint64_t count = 0;
-  uint64_t count_at_peak = 0;  // of its process, which a snapshot only comes near
-  uint64_t bytes = 0;          // requested
-  uint64_t block_bytes = 0;    // that the allocator gave
-  uint64_t instance_size = 0;  // 0 if unknown, as where its blocks have several types of that name
-  uint64_t padding = 0;        // in one instance
+  uint64_t count_at_peak = 0;   // of its process, which a snapshot only comes near
+  uint64_t bytes = 0;           // requested
+  uint64_t retained_bytes = 0;  // by all of them together
+  uint64_t block_bytes = 0;     // that the allocator gave
+  uint64_t instance_size = 0;   // 0 if unknown, as where its blocks have several types of that name
+  uint64_t padding = 0;         // in one instance
   uint64_t spare_bytes = 0;
   std::vector<Holder> holders;  // most references first
 };
 
 // Largest first.
-std::vector<Population> take_census(const trace::Reader& reader, size_t snapshot);
+std::vector<Population> take_census(const trace::Reader& reader, const Calls& calls, size_t snapshot);
 
 }  // namespace heapscope::analysis

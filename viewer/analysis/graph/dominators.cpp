@@ -31,18 +31,12 @@ class DominatorFinder {
   }
 
  private:
-  // A leak that points at a block in use does not make it shared.
-  bool follows(NodeId from, const trace::Edge& edge) const {
-    return graph_.keeps_alive(from, edge) && (is_in_use(verdicts_.of[from]) || !is_in_use(verdicts_.of[edge.to])) &&
-           paths_.rivals_path(from, edge);
-  }
-
   // The search misses the cache at every step, so it gets a copy of the graph in which a step takes only two loads.
   void list_targets() {
     targets_.reserve(graph_.snapshot().edges.size());
     for (NodeId from = 0; from < graph_.node_count(); from++) {
       for (const trace::Edge& edge : graph_.edges_of(from)) {
-        if (follows(from, edge)) targets_.push_back(edge.to);
+        if (is_dominating_edge(graph_, verdicts_, paths_, from, edge)) targets_.push_back(edge.to);
       }
       vertices_[from + 1].first_target = static_cast<uint32_t>(targets_.size());
     }

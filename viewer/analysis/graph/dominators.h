@@ -16,6 +16,13 @@ struct Dominators {
   std::vector<NodeId> order;             // every node, each after its parent
 };
 
+// Whether the tree heeds this edge. A leak that points at a block in use does not make it shared.
+inline bool is_dominating_edge(const MemoryGraph& graph, const Verdicts& verdicts, const RootPaths& paths, NodeId from,
+                               const trace::Edge& edge) {
+  return graph.keeps_alive(from, edge) && (is_in_use(verdicts.of[from]) || !is_in_use(verdicts.of[edge.to])) &&
+         paths.rivals_path(from, edge);
+}
+
 Dominators find_dominators(const MemoryGraph& graph, const Verdicts& verdicts, const RootPaths& paths);
 
 }  // namespace heapscope::analysis

@@ -5,7 +5,6 @@
 #include <tuple>
 #include <utility>
 
-#include "analysis/events/allocations.h"
 #include "support/numbering.h"
 
 namespace heapscope::analysis {
@@ -30,11 +29,11 @@ class Explorer::Bundler {
   void add(const Reference& reference) {
     const trace::Edge& edge = explorer_.graph_.edge(reference.edge);
     const NodeId far = far_end(reference);
-    const uint32_t field = explorer_.field_class(edge.field);
-    const Key key(explorer_.kind_of(far), field, edge.strength);
+    const uint32_t field = explorer_.fields_.of(edge.field);
+    const Key key(explorer_.kinds_.of(far), field, edge.strength);
     if (bundles_.empty() || key != latest_key_) {
       const auto [index, is_new] = index_.insert(key);
-      if (is_new) bundles_.push_back({explorer_.class_name(field), edge.strength});
+      if (is_new) bundles_.push_back({explorer_.fields_.name(field), edge.strength});
       latest_key_ = key;
       latest_ = index;
     }
@@ -77,26 +76,13 @@ class Explorer::Bundler {
 
 Explorer::Explorer(JudgedSnapshot judged, const Calls& calls)
     : graph_(std::move(judged.graph)),
-      class_of_string_(graph_.catalog().strings.size()),
+      kinds_(graph_, calls),
+      fields_(graph_.catalog()),
       ownership_(find_ownership(graph_, [&] {
-        index_kinds(judged.verdicts, calls);
         index_holders();
         advisor_.learn(graph_, judged.verdicts);
         return std::move(judged.verdicts);
       })) {}
-
-void Explorer::index_kinds(const Verdicts& verdicts, const Calls& calls) {
-  kind_of_block_.resize(graph_.block_count());
-  Numbering<uint64_t> categories;
-  for (NodeId node = 0; node < graph_.block_count(); ++node) {
-    const trace::Block& block = graph_.block(node);
-    const auto [kind, is_new] = categories.insert(category_key(calls, block.type, block.stack));
-    if (is_new) kinds_.push_back({.category = categories.keys().back()});
-    kind_of_block_[node] = kind;
-    kinds_[kind].total += {1, block.size};
-    kinds_[kind].leaked += is_leak(verdicts.of[node]);
-  }
-}
 
 void Explorer::index_holders() {
   first_holder_.resize(graph_.node_count() + 1);
@@ -111,10 +97,10 @@ std::vector<std::vector<NodeId>> Explorer::instances(size_t limit, bool leaked,
   const std::vector<uint64_t>& retained = dominators().retained_bytes;
   const auto retains_more = [&](NodeId a, NodeId b) { return std::tie(retained[b], a) < std::tie(retained[a], b); };
   // A list is cut back each time that it has doubled. Its last then is the one to beat.
-  std::vector<std::vector<NodeId>> lists(kinds_.size());
-  std::vector<uint64_t> least(kinds_.size());
+  std::vector<std::vector<NodeId>> lists(kinds_.all().size());
+  std::vector<uint64_t> least(kinds_.all().size());
   for (NodeId node = 0; node < graph_.block_count(); ++node) {
-    const BlockCategoryId kind = kind_of_block_[node];
+    const BlockCategoryId kind = kinds_.of(node);
     if (only.value_or(kind) != kind || retained[node] < least[kind] || (leaked && !is_leak(verdicts().of[node])))
       continue;
     std::vector<NodeId>& list = lists[kind];
@@ -148,16 +134,6 @@ std::vector<Bundle> Explorer::held(NodeId node, size_t examples) {
   return bundler.take();
 }
 
-EdgeId Explorer::edge_between(NodeId from, NodeId to) const {
-  const std::vector<uint64_t>& first_edge = graph_.snapshot().first_edge;
-  for (uint32_t at = first_holder_[to]; at < first_holder_[to + 1] && holders_[at] < first_edge[from + 1]; ++at) {
-    const trace::Edge& edge = graph_.edge(holders_[at]);
-    if (holders_[at] >= first_edge[from] && graph_.keeps_alive(from, edge) && paths().rivals_path(from, edge))
-      return holders_[at];
-  }
-  return kNoEdge;
-}
-
 ShortPath Explorer::path_to(NodeId node, size_t steps) const {
   const uint64_t length = paths().depth(node);
   if (length == 0) return {};
@@ -169,16 +145,6 @@ ShortPath Explorer::path_to(NodeId node, size_t steps) const {
   std::reverse(path.steps.begin(), path.steps.end());
   path.steps[0] = {graph_.source_of(first), first};
   return path;
-}
-
-uint32_t Explorer::field_class(trace::StringId field) {
-  if (field != 0 && class_of_string_[field] == 0) {
-    const auto [known, is_new] =
-        classes_.try_emplace(without_indexes(graph_.catalog().text(field)), class_names_.size());
-    if (is_new) class_names_.push_back(known->first);
-    class_of_string_[field] = known->second;
-  }
-  return class_of_string_[field];
 }
 
 }  // namespace heapscope::analysis

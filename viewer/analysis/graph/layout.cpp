@@ -71,9 +71,8 @@ Layout find_layout(const trace::Reader& reader, const std::vector<size_t>& snaps
   std::vector<bool> only_it(catalog.types.size());
   only_it[layout.type] = true;
   const bool may_be_live = request || std::ranges::any_of(catalog.processes, &trace::Process::is_walked);
-  const std::optional<Subjects> live =
-      may_be_live ? find_subjects(reader, snapshots, only_it, type.name) : std::nullopt;
-  if (!live || live->graph.is_root(live->nodes.front())) return layout;
+  const std::optional<Subjects> live = may_be_live ? find_instances(reader, snapshots, only_it) : std::nullopt;
+  if (!live) return layout;
   if (!request) {
     layout.was_allocated = layout.is_walked = true;
     layout.block_size = live->graph.block(live->nodes[live->nodes.size() / 2]).size;

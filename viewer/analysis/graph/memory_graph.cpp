@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "names/type_names.h"
 #include "support/error.h"
 
 namespace heapscope::analysis {
@@ -62,7 +63,7 @@ NodeId MemoryGraph::source_of(EdgeId id) const {
 }
 
 std::string MemoryGraph::name(NodeId node) const {
-  if (is_root(node)) return catalog_->text(snapshot_.root(node).name);
+  if (is_root(node)) return names::without_abi_tags(catalog_->text(snapshot_.root(node).name));
   return type_id(node) != 0 ? type(node).name : fmt::format("{}-byte block", block(node).size);
 }
 

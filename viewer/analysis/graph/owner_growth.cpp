@@ -124,6 +124,9 @@ std::vector<SteadyOwner> steady_owners(const trace::Reader& reader, std::optiona
   }
   std::stable_sort(found.begin(), found.end(),
                    [](const SteadyOwner& a, const SteadyOwner& b) { return a.growth.net_bytes > b.growth.net_bytes; });
+  constexpr int64_t kLeastBytes = 1000, kSmallestShare = 1000;  // one part in so many of the largest growth
+  const int64_t least = std::max(kLeastBytes, found.empty() ? 0 : found.front().growth.net_bytes / kSmallestShare);
+  std::erase_if(found, [&](const SteadyOwner& owner) { return owner.growth.net_bytes < least; });
   return found;
 }
 

@@ -41,7 +41,8 @@ struct SteadyOwner {
 };
 
 // Owners that grew between every two requested or timed snapshots of their process, largest first. Only the last few
-// count, and nothing is loaded for a process with fewer than two.
+// count, and nothing is loaded for a process with fewer than two. Growth that is tiny, or tiny beside the largest, is
+// left out.
 std::vector<SteadyOwner> steady_owners(const trace::Reader& reader, std::optional<int> pid = std::nullopt);
 
 }  // namespace heapscope::analysis

@@ -4,6 +4,7 @@
 
 #include "analysis/graph/dominators.h"
 #include "analysis/graph/root_paths.h"
+#include "trace/reader.h"
 
 namespace heapscope::analysis {
 
@@ -16,5 +17,8 @@ struct Ownership {
 
 // `judge` runs while the paths are being found.
 Ownership find_ownership(const MemoryGraph& graph, const std::function<Verdicts()>& judge);
+
+// For the graph of this snapshot of a trace.
+Ownership find_ownership(const trace::Reader& reader, const MemoryGraph& graph, size_t snapshot);
 
 }  // namespace heapscope::analysis

@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/graph/leaks.h"
 #include "support/numbering.h"
 
 namespace heapscope::analysis {
 
 Retention::Retention(const trace::Reader& reader, const Subjects& subjects)
-    : Ownership(find_ownership(subjects.graph,
-                               [&] { return judge(subjects.graph, count_history(reader, subjects.snapshot)); })),
+    : Ownership(find_ownership(reader, subjects.graph, subjects.snapshot)),
       graph_(subjects.graph),
       nodes_(subjects.nodes),
       is_subject_(graph_.node_count()),

@@ -2,11 +2,23 @@
 
 #include <algorithm>
 
+#include "analysis/events/resident.h"
+#include "analysis/graph/snapshot_choice.h"
+
 namespace heapscope::analysis {
 namespace {
 
 constexpr uint64_t kQuickEvents = 40'000'000;
 constexpr uint64_t kQuickBlocks = 2'000'000;
+
+const trace::ResidentAccount* unexplained_account(const trace::Reader& reader, const Scope& scope) {
+  constexpr uint64_t kOrdinaryOverhead = 32'000'000;
+  const trace::ResidentAccount* account = usual_account(reader, scope.processes);
+  if (account == nullptr) return nullptr;
+  const uint64_t explained =
+      bytes_used_for(*account, trace::Use::kLiveBlocks) + bytes_used_for(*account, trace::Use::kUndividedHeap);
+  return account->resident_bytes > explained + std::max(explained, kOrdinaryOverhead) ? account : nullptr;
+}
 
 }  // namespace
 
@@ -26,6 +38,9 @@ Summary summarize(const trace::Reader& reader, const Calls& calls, const Scope& 
   for (const trace::ResidentSample& sample : reader.catalog().resident) {
     if (scope.has(sample.process)) summary.peak_resident_bytes = std::max(summary.peak_resident_bytes, sample.bytes);
   }
+  summary.unexplained_resident = unexplained_account(reader, scope);
+  summary.largest_snapshot = largest_snapshot(reader, scope);
+  summary.roles = find_roles(reader, calls, scope);
   summary.leaks = quick_leaks(reader, summary.totals, pid);
   summary.read_events = reader.totals().events <= kQuickEvents;
   if (!summary.read_events) return summary;

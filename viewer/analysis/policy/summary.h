@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/events/allocations.h"
+#include "analysis/events/process_roles.h"
 #include "analysis/graph/leaks.h"
 #include "analysis/graph/owner_growth.h"
 #include "analysis/replay/totals.h"
@@ -23,6 +24,10 @@ struct Summary {
   Scope scope;
   RangeTotals totals;
   uint64_t peak_resident_bytes = 0;  // of the largest process; 0 if unknown
+  // The account that `resident` shows, if live blocks explain little of it; else null.
+  const trace::ResidentAccount* unexplained_resident = nullptr;
+  std::optional<size_t> largest_snapshot;
+  std::vector<Role> roles;
   QuickLeaks leaks;
   std::vector<SteadyOwner> growing;
 

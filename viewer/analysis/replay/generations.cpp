@@ -1,6 +1,6 @@
 #include "analysis/replay/generations.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 #include <tuple>
@@ -42,19 +42,22 @@ class TurnoverTally {
 
 std::vector<Generation> empty_generations(const trace::Reader& reader, const Scope& scope) {
   std::vector<Generation> found;
-  absl::flat_hash_set<std::pair<trace::ProcessId, uint64_t>> marked;
+  absl::flat_hash_map<std::pair<trace::ProcessId, uint64_t>, std::vector<size_t>> marks_at;
   for (const trace::Mark& mark : reader.catalog().marks) {
     if (!scope.has(mark.process)) continue;
+    marks_at[{mark.process, mark.event_index}].push_back(found.size());
     found.push_back({.name = mark.name, .to = {mark.time, mark.event_index}});
-    marked.emplace(mark.process, mark.event_index);
   }
   for (const trace::SnapshotInfo& snapshot : reader.snapshots()) {
     const bool divides =
         snapshot.cause == trace::SnapshotCause::kRequest || snapshot.cause == trace::SnapshotCause::kTimer;
-    if ((divides || reader.catalog().settings.has_no_events) && scope.has(snapshot.process) &&
-        !marked.contains({snapshot.process, snapshot.event_index})) {
-      found.push_back({.name = snapshot.name, .to = {snapshot.time, snapshot.event_index}});
-    }
+    if (!(divides || reader.catalog().settings.has_no_events) || !scope.has(snapshot.process)) continue;
+    const std::vector<size_t>& marks = marks_at[{snapshot.process, snapshot.event_index}];
+    if (marks.empty()) found.push_back({.name = snapshot.name, .to = {snapshot.time, snapshot.event_index}});
+    // A snapshot's own mark is made during its pause, and the snapshot's time is that of the pause's start.
+    const auto own = std::ranges::find_if(
+        marks, [&](size_t mark) { return found[mark].name == snapshot.name && found[mark].to.time >= snapshot.time; });
+    if (own != marks.end()) found[*own].to.time = snapshot.time;
   }
   std::stable_sort(found.begin(), found.end(),
                    [](const Generation& a, const Generation& b) { return a.to.event_index < b.to.event_index; });

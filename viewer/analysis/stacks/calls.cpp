@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "analysis/stacks/wrappers.h"
 #include "names/known_code.h"
 #include "names/names.h"
+#include "names/type_names.h"
 #include "support/text.h"
 
 namespace heapscope::analysis {
@@ -15,7 +17,7 @@ namespace {
 struct NameKind {
   FunctionId function = 0;
   CodeOwner origin = CodeOwner::kProgram;
-  bool is_wrapper = false;
+  bool is_declared_wrapper = false;
 };
 
 int claim_to_responsibility(const Call& call) {
@@ -27,7 +29,7 @@ int claim_to_responsibility(const Call& call) {
 }  // namespace
 
 std::optional<int> folding_rank(const Call& call) {
-  if (call.is_wrapper && call.origin == CodeOwner::kProgram) return std::nullopt;
+  if (call.is_wrapper && !call.is_declared_wrapper && call.origin == CodeOwner::kProgram) return std::nullopt;
   return claim_to_responsibility(call);
 }
 
@@ -36,6 +38,7 @@ Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), func
   modules.reserve(catalog.modules.size());
   for (const trace::Module& module : catalog.modules) modules.push_back(names::owner_of_module(module.path));
   std::vector<NameKind> names(catalog.strings.size());
+  std::vector<names::AllocatorHint> hints(1);
   absl::flat_hash_map<trace::StringId, CodeOwner> sources;
 
   const auto add = [&](trace::FrameId frame, const trace::Location& location) {
@@ -44,14 +47,17 @@ Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), func
     if (name.function == 0) {
       const std::string short_name = names::short_function(catalog.text(location.function));
       name = {static_cast<FunctionId>(functions_.size()), names::owner_of_function(short_name),
-              names::is_allocator_wrapper(short_name)};
+              location.function != 0 && std::ranges::any_of(catalog.wrappers, [&](const std::string& pattern) {
+                return names::names_function(pattern, short_name);
+              })};
+      hints.push_back(name.is_declared_wrapper ? names::AllocatorHint::kConclusive : names::allocator_hint(short_name));
       functions_.push_back(calls_.size());
     }
     const auto [source, is_new] = sources.try_emplace(location.file);
     if (is_new) source->second = names::owner_of_source(catalog.text(location.file));
     const trace::ModuleId module = catalog.frames[frame].module;
     calls_.push_back({frame, module, location, name.function, std::min({modules[module], source->second, name.origin}),
-                      name.is_wrapper});
+                      false, name.is_declared_wrapper});
   };
   for (trace::FrameId frame = 0; frame < catalog.frames.size(); ++frame) {
     first_call_.push_back(calls_.size());
@@ -59,6 +65,8 @@ Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), func
     for (const trace::Location& location : catalog.frames[frame].locations) add(frame, location);
   }
   first_call_.push_back(calls_.size());
+  const std::vector<bool> is_wrapper = find_wrappers(*this, hints);
+  for (Call& call : calls_) call.is_wrapper = is_wrapper[call.function];
   find_responsible_calls();
 }
 
@@ -74,21 +82,30 @@ void Calls::find_responsible_calls() {
   std::vector<uint8_t> claims(calls_.size());
   std::transform(calls_.begin(), calls_.end(), claims.begin(), claim_to_responsibility);
   std::vector<uint32_t> best_of_frame(catalog_.frames.size());
+  std::vector<bool> frame_declares(catalog_.frames.size());
   for (trace::FrameId frame = 0; frame < best_of_frame.size(); ++frame) {
+    uint32_t first = first_call_[frame];
+    for (uint32_t call = first; call < first_call_[frame + 1]; ++call) {
+      if (!calls_[call].is_declared_wrapper) continue;
+      first = call;
+      frame_declares[frame] = true;
+    }
     best_of_frame[frame] =
-        std::max_element(claims.begin() + first_call_[frame], claims.begin() + first_call_[frame + 1]) - claims.begin();
+        std::max_element(claims.begin() + first, claims.begin() + first_call_[frame + 1]) - claims.begin();
   }
   responsible_.resize(catalog_.stacks.size());
+  std::vector<bool> is_settled(catalog_.stacks.size());  // it has a declared wrapper, whose callees have no claim
   for (trace::StackId stack = 1; stack < responsible_.size(); ++stack) {
-    const uint32_t inner = best_of_frame[catalog_.stacks[stack].frame];
-    const uint32_t outer = responsible_[catalog_.stacks[stack].caller];
-    responsible_[stack] = claims[inner] >= claims[outer] ? inner : outer;
+    const auto [caller, frame] = catalog_.stacks[stack];
+    const uint32_t inner = best_of_frame[frame], outer = responsible_[caller];
+    responsible_[stack] = !is_settled[caller] && claims[inner] >= claims[outer] ? inner : outer;
+    is_settled[stack] = is_settled[caller] || frame_declares[frame];
   }
 }
 
 std::string Calls::function_name(FunctionId function) const {
   const Call& call = first_call_of(function);
-  if (call.location.function != 0) return catalog_.text(call.location.function);
+  if (call.location.function != 0) return names::without_abi_tags(catalog_.text(call.location.function));
   if (call.frame == trace::kCutFrame) return function == 0 ? "(no stack)" : "(stack cut short)";
   const uint64_t offset = catalog_.frames[call.frame].offset;
   if (call.module == 0) return fmt::format("{:#x}", offset);

@@ -22,11 +22,12 @@ struct Call {
   trace::Location location;  // all zero if it has no name
   FunctionId function = 0;
   CodeOwner origin = CodeOwner::kRuntime;
-  bool is_wrapper = false;  // only hands out memory: operator new, xmalloc, PyMem_Malloc
+  bool is_wrapper = false;           // only hands out memory: operator new, xmalloc, PyMem_Malloc
+  bool is_declared_wrapper = false;  // by Catalog::wrappers; all that it calls is passed over with it
 };
 
 // A stack shows its calls of the highest rank, and folds the others. Those without a rank are always shown: the
-// program's own wrappers are told by their names alone, which may mislead.
+// program's own wrappers, unless declared, are only inferred.
 std::optional<int> folding_rank(const Call& call);
 
 // The frames of a trace as calls, and which of them answers for a stack.

@@ -6,15 +6,15 @@
 
 namespace heapscope::analysis {
 
-std::vector<trace::ResidentSample> resident_curve(const trace::Catalog& catalog,
-                                                  std::optional<trace::ProcessId> process, trace::Time from,
+std::vector<trace::ResidentSample> resident_curve(const trace::Catalog& catalog, const Scope& scope, trace::Time from,
                                                   trace::Time to, size_t columns) {
   std::vector<trace::ResidentSample> samples;
   for (const trace::ResidentSample& sample : catalog.resident) {
-    if (process.value_or(sample.process) == sample.process) samples.push_back(sample);
+    if (scope.has(sample.process)) samples.push_back(sample);
   }
-  for (trace::ProcessId id = 0; id < catalog.processes.size() && !process; ++id) {
-    if (catalog.processes[id].ending != trace::Ending::kRunning) samples.push_back({id, catalog.processes[id].end, 0});
+  for (trace::ProcessId id = 0; id < catalog.processes.size(); ++id) {
+    if (scope.has(id) && catalog.processes[id].ending != trace::Ending::kRunning)
+      samples.push_back({id, catalog.processes[id].end, 0});
   }
   std::stable_sort(samples.begin(), samples.end(), [](const auto& a, const auto& b) { return a.time < b.time; });
 

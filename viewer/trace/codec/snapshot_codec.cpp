@@ -147,13 +147,18 @@ PackedSnapshot pack_snapshot(const Snapshot& snapshot) {
         return std::pair(chunk.kind, pack_payload(chunk));
       },
       [&](auto payload) { packed.payloads.push_back(std::move(payload)); });
-  const SnapshotHead head{snapshot.info, snapshot.blocks.size(), snapshot.edges.size()};
+  SnapshotHead head{snapshot.info, snapshot.blocks.size(), snapshot.edges.size()};
+  for (const Block& block : snapshot.blocks) head.bytes += block.size;
   packed.payloads.emplace_back(ChunkKind::kSnapshot,
                                pack_payload({ChunkKind::kSnapshot, write_record(head), {write_record(snapshot)}}));
   return packed;
 }
 
-SnapshotInfo decode_snapshot_info(std::string_view head) { return read_record<SnapshotHead>(head).info; }
+uint64_t bytes_of_blocks(const Chunk& chunk) {
+  uint64_t bytes = 0;
+  for (ColumnCursor sizes(chunk.column(kBlockSize)); !sizes.empty();) bytes += sizes.get();
+  return bytes;
+}
 
 void for_each_typed_block(const Chunk& chunk, const std::function<void(BlockNumber, uint64_t)>& visit) {
   ColumnCursor numbers(chunk.column(kBlockNumber));

@@ -16,8 +16,6 @@ struct PackedSnapshot {
 };
 PackedSnapshot pack_snapshot(const Snapshot& snapshot);
 
-SnapshotInfo decode_snapshot_info(std::string_view head);
-
 // Takes the chunks of one snapshot: first its kSnapshot chunk, then its parts in order.
 class SnapshotDecoder {
  public:
@@ -41,5 +39,6 @@ class SnapshotDecoder {
 
 // The blocks of a kSnapshotBlocks chunk that have a type, without decoding the rest.
 void for_each_typed_block(const Chunk& chunk, const std::function<void(BlockNumber, uint64_t type)>& visit);
+uint64_t bytes_of_blocks(const Chunk& chunk);  // likewise
 
 }  // namespace heapscope::trace

@@ -24,12 +24,14 @@ struct SnapshotHead {
   SnapshotInfo info;
   uint64_t blocks = 0;
   uint64_t edges = 0;
+  uint64_t bytes = 0;  // of the blocks; version 1 lacks it
 };
 
 void fields(Is<SnapshotHead> auto& head, auto&& field) {
   field(1, head.info);
   field(2, head.blocks);
   field(3, head.edges);
+  field(4, head.bytes);
 }
 
 void fields(Is<Root> auto& root, auto&& field) {

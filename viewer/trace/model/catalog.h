@@ -143,6 +143,9 @@ class Catalog {
   };
   std::vector<BlockSize> block_sizes;
 
+  // Patterns for the functions to pass over when a stack is charged. Whoever reads the trace gives them; no file does.
+  std::vector<std::string> wrappers;
+
   // The ids that `edit_*` handed out, with repeats.
   struct Edits {
     std::vector<FrameId> frames;

@@ -22,12 +22,27 @@ export interface Process {
   command: string;
   running: boolean;
   allocations: number;
+  peak: number;
+}
+
+// Processes of one program that do the same job, the highest peak first.
+export interface Role {
+  name: string;
+  processes: number[];
 }
 
 export interface Flag {
   name: string;
   process: number;
   time: number;
+}
+
+export interface Snapshot extends Flag {
+  count: number;
+  bytes: number;
+  // For how long the process stood still.
+  pause: number;
+  atExit: boolean;
 }
 
 export interface TraceAnswer {
@@ -41,13 +56,15 @@ export interface TraceAnswer {
   hasEvents: boolean;
   hasWalkedBlocks: boolean;
   mainProcess: number;
+  // The largest.
   mainSnapshot: number;
   coverage: string;
   unseen: string[];
   processes: Process[];
+  roles: Role[];
   threads: { process: number; tid: number; name: string }[];
   marks: Flag[];
-  snapshots: Flag[];
+  snapshots: Snapshot[];
 }
 
 // A process or thread of -1 stands for all that were too small to be kept apart.
@@ -72,7 +89,7 @@ export interface Bins {
   slack: number[];
 }
 
-// Slice i lies between moments i and i + 1. See analysis/activity/activity.h.
+// Slice i lies between moments i and i + 1. See analysis/timeline/activity.h.
 export interface ActivityAnswer {
   moments: number[];
   // How many events precede each moment.

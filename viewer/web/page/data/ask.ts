@@ -60,6 +60,9 @@ async function unpack(key: string): Promise<unknown> {
   return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream('deflate'))).json();
 }
 
+export const canExplore = (snapshot: number): boolean =>
+  served || document.getElementById(`answer-${address('kinds', { snapshot })}`) !== null;
+
 let unanswered = 0;
 export const isAsking = (): boolean => unanswered > 0;
 

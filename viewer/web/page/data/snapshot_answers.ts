@@ -102,6 +102,8 @@ export interface LeaksAnswer extends Amounts<'leaked' | 'suppressed' | 'reachabl
   stacks: StackTable;
   cycles: CycleGroup[];
   lost: LostGroup[];
+  // For each lost group, a call that tells it from others of the same type and site; empty if there are none.
+  through: string[];
   self_owned: (Total & { blocks: number; edges: Link[]; pointer: Link; example: Example })[];
   weakly_held: (Total & { type: Name; holder: Link; example: Example })[];
   notes: string[];
@@ -116,6 +118,10 @@ export interface Dominator {
   parent: number;
   category: Category;
   field: string;
+  // The first few holders of its example, if its parent has no edge to that.
+  sharers: string[];
+  // Its example is reached by a word that only looks like a pointer.
+  guess: boolean;
   status: Status;
   count: number;
   bytes: number;
@@ -245,6 +251,8 @@ export interface Generation extends Turnover {
   to: number;
   types: (Turnover & { type: Name })[];
   stacks: (Turnover & { stack: number })[];
+  // For each stack, a call that tells it from others of the same site; empty if there are none.
+  through: string[];
   // False unless it ends in a snapshot.
   hasOwners: boolean;
   owners: Owner[];
@@ -263,7 +271,8 @@ export interface Account {
   process: number;
   name: string;
   time: number;
-  largest: boolean;
+  // The one that `heapscope resident` shows.
+  usual: boolean;
   resident_bytes: number;
   swapped_bytes: number;
   lazily_freed_bytes: number;

@@ -1,6 +1,9 @@
 import type { Cycle, CycleGroup, Link as GraphLink, Remedy, Total } from '../data/snapshot_answers';
 import { count, short, whole } from '../model/format';
+import { bareType } from '../model/names';
 import { Prose, Symbol } from '../parts/controls';
+
+const LONGEST_TYPED_RING = 3;
 
 export const heldBy = ({ blocks, bytes }: Pick<CycleGroup, 'blocks' | 'bytes'>): Total => ({ count: blocks, bytes });
 
@@ -64,6 +67,18 @@ export function Guess(): JSX.Element {
   return (
     <span className="badge" title="The path leads through a word that only looks like a pointer.">
       A guess
+    </span>
+  );
+}
+
+// A ring in a table's cell, from the edge to weaken on. Types go by their bare names, and in a long ring only the first.
+export function RingText({ links, weaken = 0 }: { links: GraphLink[]; weaken?: number }): JSX.Element {
+  const steps = [...links.slice(weaken), ...links.slice(0, weaken)].map(({ from, label, field, named }, place) =>
+    place > 0 && named && links.length > LONGEST_TYPED_RING ? field : label.replace(short(from), bareType),
+  );
+  return (
+    <span className="symbol" title={links.map(({ label }) => label).join(' → ')}>
+      {steps.join(' → ')}
     </span>
   );
 }

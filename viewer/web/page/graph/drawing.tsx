@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 
 import type { GraphNode, Strength } from '../data/snapshot_answers';
 import { ellipsize, short, size, whole } from '../model/format';
+import { abridge } from '../model/names';
 import { useExtent } from '../parts/hooks';
 import { isLeak } from './objects';
 
@@ -16,6 +17,8 @@ export const LETTER_WIDTH = 6.7;
 const LONGEST_TITLE = 32;
 const LONGEST_LABEL = 22;
 const SMALLEST_FIT = 0.72;
+const SMALLEST_FIT_OF_WIDTH = 0.5;
+const ANCHOR_MARGIN = 130;
 const STRENGTHS: Strength[] = ['strong', 'weak', 'unowned', 'raw', 'unknown'];
 
 export interface Caption {
@@ -30,7 +33,7 @@ export function captionOf(node: GraphNode): Caption {
   const untyped = category.kind === 'function';
   const what = role === 'root' ? 'root' : untyped ? `malloc, ${size(node.size)}` : size(node.size);
   return {
-    title: short(category.name),
+    title: abridge(short(category.name), LONGEST_TITLE),
     subtitle: node.retained > node.size ? `${what} · keeps ${size(node.retained)}` : what,
     hint: `${untyped ? 'Allocated in ' : ''}${whole(category.name)}\n${node.address}`,
     className: `${role.replace(' ', '-')} ${isLeak(node.status) ? 'leaked' : ''}`,
@@ -38,7 +41,7 @@ export function captionOf(node: GraphNode): Caption {
 }
 
 export function boxWidth({ title, subtitle }: Caption): number {
-  return 22 + Math.max(Math.min(title.length, LONGEST_TITLE) * 7.3, subtitle.length * 6.1);
+  return 22 + Math.max(title.length * 7.3, subtitle.length * 6.1);
 }
 
 export const edgeLabel = (field: string): string => ellipsize(field, LONGEST_LABEL);
@@ -88,7 +91,7 @@ export function Box({
       {stacked && [6, 3].map((shift) => <rect key={shift} {...shape} transform={`translate(${shift},${shift})`} />)}
       <rect {...shape} />
       <text className="title" y={-3}>
-        {ellipsize(caption.title, LONGEST_TITLE)}
+        {caption.title}
       </text>
       <text className="subtitle" y={12}>
         {caption.subtitle}
@@ -183,7 +186,8 @@ export function EdgeKey(): JSX.Element {
   );
 }
 
-// Fits the drawing if it stays legible, else centres `anchor`. Drag to move; the wheel zooms.
+// Fits the drawing if it stays legible. Else it keeps the top left, where the roots and the heaviest objects are, as
+// far as `anchor` stays in sight. It shrinks further to fit its width, since a path runs across. Drag to move; the wheel zooms.
 export function Canvas({
   width,
   height,
@@ -198,11 +202,12 @@ export function Canvas({
   const [ref, room, element] = useExtent();
   const [moved, setMoved] = useState({ x: 0, y: 0, zoom: 1 });
   const dragged = useRef(0);
-  const scale = Math.max(Math.min(room.width / width, room.height / height, 1.1), SMALLEST_FIT) * moved.zoom;
+  const smallest = Math.max(Math.min(room.width / width, SMALLEST_FIT), SMALLEST_FIT_OF_WIDTH);
+  const scale = Math.max(Math.min(room.width / width, room.height / height, 1.1), smallest) * moved.zoom;
   const origin = (space: number, extent: number, centre: number): number =>
     extent * scale <= space + 1
       ? (space - extent * scale) / 2
-      : Math.min(Math.max(space / 2 - centre * scale, space - extent * scale), 0);
+      : Math.min(Math.max(space - (centre + ANCHOR_MARGIN) * scale, space - extent * scale), 0);
   const zoomBy = (factor: number): void =>
     setMoved((old) => ({ x: old.x * factor, y: old.y * factor, zoom: Math.min(Math.max(old.zoom * factor, 0.15), 4) }));
   useEffect(() => {

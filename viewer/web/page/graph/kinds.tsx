@@ -4,7 +4,7 @@ import { served, useAnswer } from '../data/ask';
 import { adjust, go, usePlace } from '../data/location';
 import type { GraphNode, Kind, KindsAnswer } from '../data/snapshot_answers';
 import { count, counted, matches, whole } from '../model/format';
-import { Bytes, CategoryName, Count, Empty, Footnote, Search, Toggle } from '../parts/controls';
+import { Bytes, CategoryName, Count, Empty, Footnote, Prose, Search, Toggle } from '../parts/controls';
 import { Table } from '../parts/table';
 import type { Column } from '../parts/table';
 import { isLeak } from './objects';
@@ -42,7 +42,7 @@ const COLUMNS: Column<Row>[] = [
         </>
       ) : (
         <span className="muted">
-          {count(more ?? 0)} more{listable ? '…' : ', not in this file'}
+          {count(more ?? 0)} more{listable ? '…' : <Prose text=" in `heapscope view`" />}
         </span>
       ),
   },

@@ -5,15 +5,18 @@ import { useAnswer } from '../data/ask';
 import { adjust, go, usePlace, wholeNumber } from '../data/location';
 import type { Dominator, KindsAnswer } from '../data/snapshot_answers';
 import { count, hash, inBlocks, percent, short, size, whole } from '../model/format';
+import { abridge } from '../model/names';
 import { Bar, Bytes, CategoryName, Count, Empty, Link, Missing } from '../parts/controls';
 import { useExtent } from '../parts/hooks';
 import { Table } from '../parts/table';
 import type { Column } from '../parts/table';
+import { Guess } from './cycle';
 import { isLeak, STATUS_TEXT } from './objects';
-import { NoSnapshot, SnapshotPicker, useSnapshot } from './snapshots';
+import { FarFromPeak, NoSnapshot, SnapshotPicker, useSnapshot } from './snapshots';
 
 const TILE_DEPTH = 6;
 const SMALLEST_TILE = 120; // in square pixels
+const LETTER_WIDTH = 6.2;
 const OPEN_SHARE = 0.2;
 
 interface Branch extends Dominator {
@@ -29,6 +32,8 @@ function branchesOf({ dominators, total }: KindsAnswer): Branch[] {
     parent: -1,
     category: { name: ['All'], kind: 'other' },
     field: '',
+    sharers: [],
+    guess: false,
     status: 'root',
     count: 0,
     bytes: 0,
@@ -53,8 +58,8 @@ function lineage(branch: Branch): Branch[] {
   return branches;
 }
 
-const labelOf = (branch: Branch): string =>
-  `${short(branch.category.name)}${branch.count > 1 ? ` ×${count(branch.count)}` : ''}`;
+const labelOf = (branch: Branch, length = 40): string =>
+  `${abridge(short(branch.category.name), length)}${branch.count > 1 ? ` ×${count(branch.count)}` : ''}`;
 
 function Treemap({
   top,
@@ -107,7 +112,7 @@ function Treemap({
           >
             {x1 - x0 > 40 && y1 - y0 > 16 && (
               <>
-                {labelOf(branch)} <small>{size(branch.retained)}</small>
+                {labelOf(branch, Math.max(Math.floor((x1 - x0) / LETTER_WIDTH) - 16, 12))} <small>{size(branch.retained)}</small>
               </>
             )}
           </div>
@@ -130,6 +135,12 @@ function columnsFor(total: number, snapshot: number): Column<Branch>[] {
           </Link>
           {branch.depth === 0 && branch.status !== 'reachable' && (
             <span className={`badge ${isLeak(branch.status) ? 'danger' : ''}`}>{STATUS_TEXT[branch.status]}</span>
+          )}
+          {branch.guess && <Guess />}
+          {branch.sharers.length > 0 && (
+            <span className="module remark" title={`Shared by ${branch.sharers.join(', ')}`}>
+              shared: {branch.sharers.join(', ')}
+            </span>
           )}
         </>
       ),
@@ -234,6 +245,7 @@ function Snapshot({ snapshot }: { snapshot: number }): JSX.Element {
             {inBlocks(answer.total)}, by what keeps them alive
           </span>
         )}
+        <FarFromPeak snapshot={snapshot} />
       </div>
       {!answer ? (
         <Missing reply={reply} />

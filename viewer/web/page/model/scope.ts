@@ -1,7 +1,8 @@
 import { createContext, useContext, useMemo } from 'react';
 
-import type { ActivityAnswer, TraceAnswer } from '../data/answers';
+import type { ActivityAnswer, Snapshot, TraceAnswer } from '../data/answers';
 import { oneOf, usePlace, wholeNumber } from '../data/location';
+import { instant } from './format';
 import { chosenLanes, MEASURES, rangeOf, sumCurves, sumSites } from './sums';
 import type { Curves, Measure, Range, SiteFigures } from './sums';
 
@@ -53,6 +54,14 @@ export function useUnit(): 'bytes' | 'count' {
 
 export function processName(trace: TraceAnswer, process: number): string {
   return `${trace.processes[process].name} (${trace.processes[process].pid})`;
+}
+
+// A mark, snapshot or account has this one time in every view.
+export const timeIn = (trace: TraceAnswer, time: number): string => instant(time, trace.duration / 100);
+
+// A forking server has hundreds of these, which would bury the snapshots that someone asked for.
+export function isExitOfChild(trace: TraceAnswer, { atExit, process }: Snapshot): boolean {
+  return atExit && process !== trace.mainProcess;
 }
 
 export function threadName(trace: TraceAnswer, thread: number): string {

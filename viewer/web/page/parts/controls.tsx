@@ -6,6 +6,7 @@ import type { Reply } from '../data/ask';
 import { adjust, go, href, usePlace } from '../data/location';
 import type { Change, Place } from '../data/location';
 import { count, short, signed, size, whole } from '../model/format';
+import { partsOf } from '../model/names';
 
 export function Link({
   to,
@@ -110,19 +111,20 @@ export function Missing({ reply }: { reply: Reply<unknown> }): JSX.Element {
   );
 }
 
-// Where room is short, the namespace and class give way before the last part of the name does.
+// Where room is short, the namespace goes first, then the end of the class and all of it, and only then the last part.
 export function Symbol({ name }: { name: Name }): JSX.Element {
-  const [, scope, last] = /^(.+)(::[\w~]+(?:<…>)?)$/.exec(short(name)) ?? [];
-  return (
-    <span className={scope ? 'symbol scoped' : 'symbol'} title={whole(name)}>
-      {scope ? (
-        <>
-          <span>{scope}</span>
-          <span>{last}</span>
-        </>
-      ) : (
-        short(name)
-      )}
+  const [namespace, owner, last] = partsOf(short(name));
+  return owner ? (
+    <span className="symbol scoped" title={whole(name)}>
+      <span>{namespace}</span>
+      <span className="scoped">
+        <span className="owner">{owner}</span>
+        <span>{last}</span>
+      </span>
+    </span>
+  ) : (
+    <span className="symbol" title={whole(name)}>
+      {last}
     </span>
   );
 }

@@ -4,11 +4,13 @@ import type { KeyboardEvent, ReactNode } from 'react';
 import { go, usePlace } from '../data/location';
 import type { CallNode } from '../model/call_tree';
 import { percent, short, whole } from '../model/format';
+import { abridge } from '../model/names';
 import { frameMatcher } from '../model/stacks';
 import { useExtent } from './hooks';
 import { Whereabouts } from './stack';
 
 const ROW_HEIGHT = 19;
+const LETTER_WIDTH = 6.2;
 const NARROWEST = 3;
 const NARROWEST_LABELLED = 28;
 
@@ -79,7 +81,8 @@ export function Flame({
             className={isMatch(node.frame) ? 'match' : node.depth < focus.depth || search ? 'faded' : undefined}
             style={{ left, top: node.depth * ROW_HEIGHT, width: boxWidth - 1, background: colour(node) }}
           >
-            {boxWidth >= NARROWEST_LABELLED && (node.frame ? short(node.frame.name) : 'All')}
+            {boxWidth >= NARROWEST_LABELLED &&
+              (node.frame ? abridge(short(node.frame.name), Math.floor((boxWidth - 6) / LETTER_WIDTH)) : 'All')}
           </div>
         )),
     [rows, first, end, focus, search, isMatch, colour],

@@ -4,6 +4,7 @@ import type { ReactNode } from 'react';
 import type { ActivityAnswer, TraceAnswer } from '../data/answers';
 import { served } from '../data/ask';
 import { go, href, usePlace, wholeNumber } from '../data/location';
+import { size } from '../model/format';
 import { processName, threadName } from '../model/scope';
 
 function ThemeButton(): JSX.Element {
@@ -43,9 +44,13 @@ export function LanePickers({ trace, activity }: { trace: TraceAnswer; activity?
   const process = wholeNumber(place.process);
   const known = (part: 'process' | 'thread', id: number): boolean =>
     served || !!activity?.lanes.some((lane) => lane[part] === id);
-  const processes = [...trace.processes.keys()].filter(
-    (id) => trace.processes[id].allocations > 0 && known('process', id),
-  );
+  const roles = trace.roles
+    .map((role) => ({
+      ...role,
+      processes: role.processes.filter((id) => trace.processes[id].allocations > 0 && known('process', id)),
+    }))
+    .filter((role) => role.processes.length > 0);
+  const processes = roles.flatMap((role) => role.processes);
   const threads = [...trace.threads.keys()].filter(
     (id) => (process ?? trace.threads[id].process) === trace.threads[id].process && known('thread', id),
   );
@@ -58,10 +63,15 @@ export function LanePickers({ trace, activity }: { trace: TraceAnswer; activity?
           onChange={(event) => go({ process: event.target.value, thread: undefined })}
         >
           <option value="">All processes</option>
-          {processes.map((id) => (
-            <option key={id} value={id}>
-              {processName(trace, id)}
-            </option>
+          {roles.map((role) => (
+            <optgroup key={role.name} label={role.name}>
+              {role.processes.map((id) => (
+                <option key={id} value={id}>
+                  {processName(trace, id)}
+                  {trace.sampleBytes === 0 && `, ${size(trace.processes[id].peak)}`}
+                </option>
+              ))}
+            </optgroup>
           ))}
         </select>
       )}

@@ -29,23 +29,35 @@ export function Whereabouts({ frame }: { frame: Frame }): JSX.Element | null {
   );
 }
 
+interface Site {
+  frame?: Frame;
+  // A call that tells this row from others of the same frame.
+  through?: string;
+}
+
 // "parse lexer.c:12", for a sentence or a cell.
-export function Responsible({ frame, nameless }: { frame?: Frame; nameless?: boolean }): JSX.Element {
+export function Responsible({ frame, through, nameless }: Site & { nameless?: boolean }): JSX.Element {
   if (!frame) return <span className="muted">an unknown place</span>;
   return (
     <>
       {!nameless && <Symbol name={frame.name} />} <Whereabouts frame={frame} />
+      {through && (
+        <span className="symbol muted" title={through}>
+          {' '}
+          through {through}
+        </span>
+      )}
     </>
   );
 }
 
 // A sentence, unless the block has no stack.
-export function AllocatedIn({ frame }: { frame?: Frame }): JSX.Element | null {
-  if (!frame) return null;
+export function AllocatedIn(site: Site): JSX.Element | null {
+  if (!site.frame) return null;
   return (
     <>
       {' '}
-      Allocated in <Responsible frame={frame} />
+      Allocated in <Responsible {...site} />
     </>
   );
 }

@@ -13,6 +13,8 @@ export interface Column<Row> {
   hint?: string;
   // In pixels; a column without one takes what is left.
   width?: number;
+  // Its share of what is left, where several have no width; 1 by default.
+  share?: number;
   numeric?: boolean;
   cell: (row: Row) => ReactNode;
   order?: (row: Row) => number | string;
@@ -102,7 +104,9 @@ export function Table<Row>(props: Props<Row>): JSX.Element {
   const shown = rows.slice(first, first + perPage + 8);
   const fixedWidth = columns.reduce((sum, column) => sum + (column.width ?? 0), 0);
   const layout = {
-    gridTemplateColumns: columns.map((column) => (column.width ? `${column.width}px` : 'minmax(120px, 1fr)')).join(' '),
+    gridTemplateColumns: columns
+      .map((column) => (column.width ? `${column.width}px` : `minmax(120px, ${column.share ?? 1}fr)`))
+      .join(' '),
     minWidth: fixedWidth + 120,
   };
   // Deep in a tree, the indentation that all rows in sight share is left out, and the rest is narrowed to fit.

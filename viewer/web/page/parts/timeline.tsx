@@ -2,18 +2,23 @@ import { scaleLinear } from 'd3-scale';
 import { useMemo, useState } from 'react';
 import type { KeyboardEvent, PointerEvent } from 'react';
 
+import type { Flag, Snapshot } from '../data/answers';
 import { served } from '../data/ask';
 import { adjust, go, usePlace } from '../data/location';
 import type { Change } from '../data/location';
-import { count, instant, parseDuration, short, size, whole } from '../model/format';
-import { useScope } from '../model/scope';
+import { count, counted, instant, parseDuration, short, size, whole } from '../model/format';
+import { abridge } from '../model/names';
+import { isExitOfChild, useScope } from '../model/scope';
 import { nearestMoment } from '../model/sums';
 import { Link, Swatch } from './controls';
 import { useExtent } from './hooks';
 import { CHART, ratesOf, TimelineChart } from './timeline_chart';
-import type { FlagWithKind, Resident } from './timeline_chart';
+import type { Resident } from './timeline_chart';
 
 const GRIP = 5;
+const LONGEST_IN_LEGEND = 32;
+// Resident memory shares the heap's axis. At more than this many times the heap, it is drawn only on request.
+const FLATTENING_RATIO = 10;
 
 function TimeField({
   label,
@@ -111,18 +116,22 @@ export function Timeline(): JSX.Element {
   );
   const rates = useMemo(() => ratesOf(moments, curves.allocations), [moments, curves]);
   const resident = activity.resident.find((curve) => curve.process === (process ?? -1));
-  const flags = useMemo(() => {
+  const highestResident = Math.max(...(resident?.bytes ?? []), 0);
+  const [wantsResident, setWantsResident] = useState<boolean>();
+  const showsResident = wantsResident ?? highestResident <= FLATTENING_RATIO * Math.max(...curves.live);
+  const isSummed = process === undefined && trace.processes.length > 1;
+  const [flags, exits] = useMemo(() => {
+    const isInSight = (flag: Flag): boolean =>
+      (process ?? flag.process) === flag.process && flag.time >= moments[0] && flag.time <= moments[last];
+    const isGathered = (snapshot: Snapshot): boolean => process === undefined && isExitOfChild(trace, snapshot);
     // A snapshot also makes a mark of its name.
     const taken = new Set(trace.snapshots.map((flag) => `${flag.process} ${flag.name}`));
-    const marks = trace.marks.filter((flag) => !taken.has(`${flag.process} ${flag.name}`));
+    const marks = trace.marks.filter((flag) => isInSight(flag) && !taken.has(`${flag.process} ${flag.name}`));
+    const snapshots = trace.snapshots.filter(isInSight);
     return [
-      ...trace.snapshots.map((flag): FlagWithKind => ({ ...flag, kind: 'snapshot' })),
-      ...marks.map((flag): FlagWithKind => ({ ...flag, kind: 'mark' })),
-    ]
-      .filter(
-        (flag) => (process ?? flag.process) === flag.process && flag.time >= moments[0] && flag.time <= moments[last],
-      )
-      .sort((a, b) => a.time - b.time);
+      [...snapshots.filter((snapshot) => !isGathered(snapshot)), ...marks].sort((a, b) => a.time - b.time),
+      snapshots.filter(isGathered),
+    ];
   }, [trace, process, moments, last]);
 
   const [from, to] = drag
@@ -166,14 +175,25 @@ export function Timeline(): JSX.Element {
     <section className="timeline" aria-label="Timeline">
       <div className="toolbar">
         <div className="legend">
-          <span>
+          <label
+            className="toggle"
+            title={isSummed ? 'Memory that several processes share counts once for each' : undefined}
+          >
+            <input type="checkbox" checked={showsResident} onChange={() => setWantsResident(!showsResident)} />
             <i className="key resident" />
-            Resident
-          </span>
+            Resident{isSummed && ', summed'}
+            {!showsResident && `: up to ${size(highestResident)}`}
+          </label>
           <span>
             <i className="key rate" />
             Allocation rate
           </span>
+          {exits.length > 0 && (
+            <span>
+              <i className="key exits" />
+              {counted(exits.length, 'exit')}
+            </span>
+          )}
           {curves.bands.map(({ category }, band) => (
             <Link
               key={category}
@@ -181,7 +201,7 @@ export function Timeline(): JSX.Element {
               title={whole(activity.categories[category].name)}
             >
               <Swatch colour={`var(--band-${band})`} />
-              {short(activity.categories[category].name)}
+              {abridge(short(activity.categories[category].name), LONGEST_IN_LEGEND)}
             </Link>
           ))}
         </div>
@@ -232,7 +252,10 @@ export function Timeline(): JSX.Element {
             }}
             onPointerUp={onPointerUp}
           >
-            <TimelineChart {...{ width, x, moments, curves, rates, resident, flags }} />
+            <TimelineChart
+              {...{ width, x, moments, curves, rates, flags, exits }}
+              resident={showsResident ? resident : undefined}
+            />
             {selected && from < to && (
               <g className="selection">
                 <rect className="veil" x={CHART.left} width={x(moments[from]) - CHART.left} height={CHART.bottom} />

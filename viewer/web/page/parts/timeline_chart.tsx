@@ -3,14 +3,13 @@ import type { Scale } from 'd3-scale';
 import { area, line } from 'd3-shape';
 import { memo } from 'react';
 
-import type { ActivityAnswer, Flag } from '../data/answers';
-import { ellipsize, instant, roundCount, roundSize } from '../model/format';
+import type { ActivityAnswer, Flag, Snapshot } from '../data/answers';
+import { duration, ellipsize, instant, roundCount, roundSize } from '../model/format';
 import type { Curves } from '../model/sums';
 
-export const CHART = { left: 62, right: 62, top: 18, liveBottom: 104, rateTop: 108, bottom: 128, height: 145 };
+export const CHART = { left: 62, right: 24, top: 18, liveBottom: 104, rateTop: 108, bottom: 128, height: 145 };
 
 export type Resident = ActivityAnswer['resident'][number];
-export type FlagWithKind = Flag & { kind: 'mark' | 'snapshot' };
 
 export function ratesOf(moments: number[], allocations: Float64Array): number[] {
   // Moments can lie very close together, and a rate over so short a time means nothing.
@@ -23,26 +22,36 @@ export function ratesOf(moments: number[], allocations: Float64Array): number[] 
   });
 }
 
-function Flags({ flags, x, width }: { flags: FlagWithKind[]; x: Scale; width: number }): JSX.Element {
+function Flags({ flags, x, width }: { flags: (Flag | Snapshot)[]; x: Scale; width: number }): JSX.Element {
   let taken = -Infinity;
   return (
     <g className="flags">
       {flags.map((flag, index) => {
         const at = x(flag.time);
-        const text = ellipsize(flag.name, 18);
-        const room = (index + 1 < flags.length ? x(flags[index + 1].time) : width) - at;
         if (at - taken < 3) return null;
         taken = at;
+        const isSnapshot = 'pause' in flag;
+        const pause = isSnapshot && !flag.atExit ? flag.pause : 0;
+        const remark = pause > 0 ? `, paused ${duration(pause)}` : '';
+        const room = (index + 1 < flags.length ? x(flags[index + 1].time) : width) - at;
+        const name = ellipsize(flag.name, 18);
+        const text = [name + remark, name].find((label) => room > 14 + 6.5 * label.length);
         return (
-          <g key={index} transform={`translate(${at},0)`} className={flag.kind}>
-            <title>{`${flag.kind === 'mark' ? 'Mark' : 'Snapshot'}: ${flag.name}`}</title>
-            <line y1={12} y2={CHART.bottom} />
-            <path d={flag.kind === 'mark' ? 'M0,14V3h8l-2,3l2,3H0' : 'M0,3l5,5l-5,5l-5,-5z'} />
-            {room > 14 + 6.5 * text.length && (
-              <text x={10} y={12}>
-                {text}
-              </text>
+          <g key={index} transform={`translate(${at},0)`} className={isSnapshot ? 'snapshot' : 'mark'}>
+            <title>{`${isSnapshot ? 'Snapshot' : 'Mark'}: ${flag.name}${remark}`}</title>
+            {pause > 0 && (
+              <rect
+                className="pause"
+                y={CHART.top}
+                width={Math.min(x(flag.time + pause), width - CHART.right) - at}
+                height={CHART.bottom - CHART.top}
+              />
             )}
+            <line y1={12} y2={CHART.bottom} />
+            <path d={isSnapshot ? 'M0,3l5,5l-5,5l-5,-5z' : 'M0,14V3h8l-2,3l2,3H0'} />
+            <text x={10} y={12}>
+              {text}
+            </text>
           </g>
         );
       })}
@@ -57,20 +66,15 @@ interface Props {
   curves: Curves;
   rates: number[];
   resident?: Resident;
-  flags: FlagWithKind[];
+  flags: (Flag | Snapshot)[];
+  // Of other processes than the main one. They are only ticks below the heap.
+  exits: Flag[];
 }
 
-function Chart({ width, x, moments, curves, rates, resident, flags }: Props): JSX.Element {
-  const highestLive = Math.max(...curves.live, 1);
-  const highestResident = Math.max(...(resident?.bytes ?? []), 1);
-  // A resident size far above the heap would flatten it, so it then gets an axis of its own.
-  const ownAxis = highestResident > 3 * highestLive;
-  const scale = (top: number): Scale =>
-    scaleLinear()
-      .domain([0, top * 1.04])
-      .range([CHART.liveBottom, CHART.top]);
-  const y = scale(ownAxis ? highestLive * 1.15 : Math.max(highestLive, highestResident));
-  const yResident = ownAxis ? scale(highestResident) : y;
+function Chart({ width, x, moments, curves, rates, resident, flags, exits }: Props): JSX.Element {
+  const y = scaleLinear()
+    .domain([0, 1.04 * Math.max(...curves.live, ...(resident?.bytes ?? []), 1)])
+    .range([CHART.liveBottom, CHART.top]);
   const highestRate = Math.max(...rates, 1);
 
   let floor = new Float64Array(moments.length);
@@ -104,15 +108,6 @@ function Chart({ width, x, moments, curves, rates, resident, flags }: Props): JS
               )}
             </g>
           ))}
-        {ownAxis &&
-          yResident
-            .ticks(3)
-            .slice(1)
-            .map((bytes) => (
-              <text key={bytes} x={right + 6} y={yResident(bytes)} dy="0.32em">
-                {roundSize(bytes)}
-              </text>
-            ))}
         <text x={CHART.left - 6} y={CHART.rateTop + 12} textAnchor="end">
           {roundCount(Math.round(highestRate))}/s
         </text>
@@ -135,9 +130,13 @@ function Chart({ width, x, moments, curves, rates, resident, flags }: Props): JS
           className="resident"
           d={line<number>()
             .x(x)
-            .y((_, at) => yResident(resident.bytes[at]))(resident.times)}
+            .y((_, at) => y(resident.bytes[at]))(resident.times)}
         />
       )}
+      <path
+        className="exits"
+        d={[...new Set(exits.map(({ time }) => Math.round(x(time))))].map((at) => `M${at},${CHART.liveBottom}v4`).join('')}
+      />
       <Flags flags={flags} x={x} width={width} />
     </>
   );

@@ -5,8 +5,7 @@ import { served, useAnswer } from '../data/ask';
 import { adjust, oneOf, usePlace, wholeNumber } from '../data/location';
 import type { Generation, GrowthAnswer, Owner, Turnover } from '../data/snapshot_answers';
 import { Chain, Guess } from '../graph/cycle';
-import { instant } from '../model/format';
-import { useScope } from '../model/scope';
+import { timeIn, useScope } from '../model/scope';
 import { responsibleOf, stackOf } from '../model/stacks';
 import { Bar, Bytes, Choice, Count, Empty, Footnote, Link, Missing, Symbol } from '../parts/controls';
 import { AllocationStack, Responsible } from '../parts/stack';
@@ -139,7 +138,12 @@ function Breakdown({ generation, stacks }: { generation: Generation; stacks: Sta
             {
               key: 'site',
               title: 'Responsible Caller',
-              cell: ({ stack }) => <Responsible frame={responsibleOf(stacks, stack)} />,
+              cell: (row) => (
+                <Responsible
+                  frame={responsibleOf(stacks, row.stack)}
+                  through={generation.through[generation.stacks.indexOf(row)]}
+                />
+              ),
             },
             ...TURNOVER,
           ],
@@ -175,7 +179,7 @@ function GenerationList({ growth }: { growth: GrowthAnswer }): JSX.Element {
       title: 'Timestamp',
       width: 110,
       numeric: true,
-      cell: ({ to }) => instant(to, trace.duration / 1000),
+      cell: ({ to }) => timeIn(trace, to),
     },
     ...TURNOVER,
     {
@@ -187,7 +191,7 @@ function GenerationList({ growth }: { growth: GrowthAnswer }): JSX.Element {
   ];
   return (
     <>
-      <div className="generations" style={{ flexBasis: 24 * (generations.length + 1) + 4 }}>
+      <div className="upper" style={{ flexBasis: 24 * (generations.length + 1) + 4 }}>
         <Table
           label="Generations"
           rows={generations}

@@ -6,7 +6,7 @@ import { useAnswer } from '../data/ask';
 import { adjust, go, usePlace, wholeNumber } from '../data/location';
 import type { Change } from '../data/location';
 import type { Example, LeaksAnswer, Total } from '../data/snapshot_answers';
-import { Advice, Chain, Culprit, heldBy, markedEdge } from '../graph/cycle';
+import { Advice, Chain, Culprit, heldBy, markedEdge, RingText } from '../graph/cycle';
 import { SnapshotPicker } from '../graph/snapshots';
 import { amountOf, counted, inBlocks, size } from '../model/format';
 import { useScope } from '../model/scope';
@@ -26,6 +26,7 @@ interface Row {
   held: Total;
   example: Example;
   details: () => ReactNode;
+  stack?: number;
 }
 
 const inGraph = ({ snapshot, node }: Example): Change => ({ view: 'graph', snapshot, object: node });
@@ -41,7 +42,8 @@ export function noLeaks(trace: TraceAnswer, { suppressed_count: suppressed }: Le
     : `There is no retain cycle and no lost block${beyond}.`;
 }
 
-function rowsOf({ cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, stacks }: LeaksAnswer): Row[] {
+function rowsOf(leaks: LeaksAnswer): Row[] {
+  const { cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, stacks, through } = leaks;
   return [
     ...cycles.map(
       (cycle): Row => ({
@@ -50,7 +52,7 @@ function rowsOf({ cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, 
         leak: true,
         instances: cycle.count,
         held: heldBy(cycle),
-        object: <span className="symbol">{cycle.edges.map(({ label }) => label).join(' → ')}</span>,
+        object: <RingText links={cycle.edges} weaken={markedEdge(cycle)} />,
         where: <Responsible frame={responsibleOf(stacks, cycle.stack)} />,
         details: () => (
           <>
@@ -60,20 +62,19 @@ function rowsOf({ cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, 
               <Advice cycle={cycle} /> <SourceLink at={cycle.declared} />
             </p>
             {cycle.declared.file && <Excerpt at={cycle.declared} />}
-            <AllocationStack stack={stackOf(stacks, cycle.stack)} />
           </>
         ),
       }),
     ),
     ...lost.map(
-      (group): Row => ({
+      (group, place): Row => ({
         ...group,
         verdict: 'Lost',
         leak: true,
         instances: group.structures,
         held: group,
         object: group.block_size ? `Blocks of ${size(group.block_size)}` : <CategoryName category={group.category} />,
-        where: <Responsible frame={responsibleOf(stacks, group.stack)} />,
+        where: <Responsible frame={responsibleOf(stacks, group.stack)} through={through[place]} />,
         details: () => (
           <>
             <p>
@@ -81,7 +82,6 @@ function rowsOf({ cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, 
                 ? `No owner explains ${group.unreleased} of its reference count: a release is missing.`
                 : 'No pointer leads here from a root, so it can never be freed.'}
             </p>
-            <AllocationStack stack={stackOf(stacks, group.stack)} />
             {group.unpaired_retains.map((stack) => (
               <div key={stack}>
                 <h3>Retained and never released</h3>
@@ -109,7 +109,7 @@ function rowsOf({ cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, 
         leak: false,
         instances: group.count,
         held: heldBy(group),
-        object: <span className="symbol">{group.edges.map(({ label }) => label).join(' → ')}</span>,
+        object: <RingText links={group.edges} />,
         where: <span className="symbol">{group.pointer.label}</span>,
         details: () => (
           <>
@@ -150,7 +150,12 @@ const COLUMNS: Column<Row>[] = [
     order: (row) => row.verdict,
     cell: (row) => <span className={`badge ${row.leak ? 'danger' : ''}`}>{row.verdict}</span>,
   },
-  { key: 'object', title: 'Leaked Object', cell: (row) => <Link to={inGraph(row.example)}>{row.object}</Link> },
+  {
+    key: 'object',
+    title: 'Leaked Object',
+    share: 1.7,
+    cell: (row) => <Link to={inGraph(row.example)}>{row.object}</Link>,
+  },
   {
     key: 'instances',
     title: '#',
@@ -191,22 +196,31 @@ function Findings({ leaks, isChosen }: { leaks: LeaksAnswer; isChosen: boolean }
   if (!selected)
     return <Empty title={noLeaksTitle(trace)} why={noLeaks(trace, leaks)} />;
   return (
-    <div className="split">
-      <Table
-        label="Leaks"
-        columns={COLUMNS}
-        {...{ rows, sorting, selected }}
-        onSelect={(row) => adjust({ finding: all.indexOf(row) })}
-        onOpen={(row) => go(inGraph(row.example))}
-      />
-      <aside key={all.indexOf(selected)}>
-        <h3>{selected.verdict}</h3>
-        {selected.details()}
-        <p>
-          <Link to={inGraph(selected.example)}>Show in the memory graph</Link>
-        </p>
-      </aside>
-    </div>
+    <>
+      <div className="upper" style={{ flexBasis: 24 * (rows.length + 1) + 4 }}>
+        <Table
+          label="Leaks"
+          columns={COLUMNS}
+          {...{ rows, sorting, selected }}
+          onSelect={(row) => adjust({ finding: all.indexOf(row) })}
+          onOpen={(row) => go(inGraph(row.example))}
+        />
+      </div>
+      <div className="split lower" key={all.indexOf(selected)}>
+        <aside>
+          <h3>
+            {selected.verdict}
+            <Link to={inGraph(selected.example)}>Show in the memory graph</Link>
+          </h3>
+          {selected.details()}
+        </aside>
+        {selected.stack !== undefined && (
+          <aside>
+            <AllocationStack stack={stackOf(leaks.stacks, selected.stack)} />
+          </aside>
+        )}
+      </div>
+    </>
   );
 }
 

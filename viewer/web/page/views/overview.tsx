@@ -1,141 +1,92 @@
-import { useMemo } from 'react';
-import type { ReactNode } from 'react';
+import { Fragment, useMemo } from 'react';
 
-import { useAnswer } from '../data/ask';
-import type { CycleGroup, GrowthAnswer, LeaksAnswer, LostGroup } from '../data/snapshot_answers';
-import { Advice, Chain, Culprit, Guess, heldBy, markedEdge } from '../graph/cycle';
+import { served, useAnswer } from '../data/ask';
+import type { Dominator } from '../data/snapshot_answers';
+import { Guess } from '../graph/cycle';
+import { FarFromPeak, snapshotName } from '../graph/snapshots';
 import { sumCallers } from '../model/callers';
-import { amountOf, count, counted, inBlocks, instant, percent, size, whole } from '../model/format';
+import { count, counted, inBlocks, instant, percent, size, whole } from '../model/format';
 import { bandColour, useScope } from '../model/scope';
-import { responsibleOf } from '../model/stacks';
-import type { Frame } from '../model/stacks';
 import { sumAll } from '../model/sums';
 import type { Measure } from '../model/sums';
 import { Bar, Bytes, CategoryName, Count, Link, Prose, Swatch } from '../parts/controls';
-import { AllocatedIn, Responsible, SourceLink } from '../parts/stack';
-import { noLeaks, noLeaksTitle } from './leaks';
+import { Responsible } from '../parts/stack';
+import { Finding } from './finding';
+import { Problems } from './problems';
 
-const LEAKS_SHOWN = 5;
 const LEADERS_SHOWN = 5;
+// A server answers one question at a time, so it is not made to explore a larger snapshot unasked.
+const QUICK_BLOCKS = 2_000_000;
 
-function Finding({ tone, label, children }: { tone: string; label: string; children: ReactNode }): JSX.Element {
-  return (
-    <li className="finding">
-      <span className={`badge ${tone}`}>{label}</span>
-      <div>{children}</div>
-    </li>
-  );
+// From the top down, for as long as one child has more than half of what the first retains.
+function heaviestBranch(dominators: Dominator[]): Dominator[] {
+  const indexes: number[] = [];
+  dominators.forEach(({ parent, retained }, index) => {
+    if (parent === (indexes[indexes.length - 1] ?? -1) && 2 * retained > dominators[0].retained) indexes.push(index);
+  });
+  return indexes.filter((_, place) => place < LEADERS_SHOWN).map((index) => dominators[index]);
 }
 
-function CycleFinding({ cycle }: { cycle: CycleGroup }): JSX.Element {
-  const { snapshot, node } = cycle.example;
-  return (
-    <Finding tone="danger" label={cycle.likely ? 'Likely cycle' : 'Retain cycle'}>
-      <p>
-        {counted(cycle.count, 'cycle')} {cycle.count === 1 ? 'leaks' : 'leak'} {inBlocks(heldBy(cycle))}.{' '}
-        <Link to={{ view: 'graph', snapshot, object: node }}>
-          <Culprit cycle={cycle} />
-        </Link>
-        <Advice cycle={cycle} /> <SourceLink at={cycle.declared} />
-      </p>
-      <Chain links={cycle.edges} weaken={markedEdge(cycle)} />
-    </Finding>
-  );
-}
-
-function LostFinding({ lost, site, index }: { lost: LostGroup; site?: Frame; index: number }): JSX.Element {
-  return (
-    <Finding tone="danger" label="Lost">
-      <p>
-        <Link to={{ view: 'leaks', snapshot: undefined, finding: index }}>
-          {inBlocks(lost)}
-        </Link>{' '}
-        can no longer be reached
-        {lost.category.kind === 'type' && (
-          <>
-            , starting from{' '}
-            <code>
-              <CategoryName category={lost.category} />
-            </code>
-          </>
-        )}
-        .{lost.unreleased > 0 && ' A release is missing.'}
-        <AllocatedIn frame={site} />
-      </p>
-    </Finding>
-  );
-}
-
-function LeakFindings({ leaks }: { leaks: LeaksAnswer }): JSX.Element {
+function Holders(): JSX.Element {
   const { trace } = useScope();
-  const { cycles, lost } = leaks;
-  const reachable = amountOf(leaks, 'reachable');
-  const more = Math.max(cycles.length - LEAKS_SHOWN, 0) + Math.max(lost.length - LEAKS_SHOWN, 0);
-  if (leaks.refusal)
-    return (
-      <Finding tone="" label="No verdict">
-        <p>
-          Leaks could not be judged: <Prose text={leaks.refusal} />.
-        </p>
-      </Finding>
-    );
-  if (leaks.leaked_count === 0) {
-    return (
-      <Finding tone="good" label={noLeaksTitle(trace)}>
-        <p>
-          {noLeaks(trace, leaks)}{' '}
-          {reachable.count > 0 && (
-            <>
-              <Link to={{ view: 'retained' }}>
-                {inBlocks(reachable)}
-              </Link>{' '}
-              remained, still reachable.
-            </>
-          )}
-        </p>
-      </Finding>
-    );
-  }
+  const snapshot = trace.mainSnapshot;
+  const total = trace.snapshots[snapshot];
+  const kinds = useAnswer('kinds', served && total.count > QUICK_BLOCKS ? null : { snapshot }).value;
+  const branch = heaviestBranch(kinds?.dominators ?? []);
   return (
-    <>
-      {cycles.slice(0, LEAKS_SHOWN).map((cycle, index) => (
-        <CycleFinding key={index} cycle={cycle} />
-      ))}
-      {lost.slice(0, LEAKS_SHOWN).map((group, index) => (
-        <LostFinding
-          key={index}
-          lost={group}
-          site={responsibleOf(leaks.stacks, group.stack)}
-          index={cycles.length + index}
-        />
-      ))}
-      {more > 0 && (
-        <Finding tone="blank" label="">
-          <p>
-            <Link to={{ view: 'leaks', snapshot: undefined }}>{counted(more, 'smaller leak')} more</Link>
-          </p>
-        </Finding>
+    <Finding tone="" label="Holders">
+      <p>
+        The {trace.snapshots.length > 1 ? 'largest snapshot,' : 'snapshot'} {snapshotName(trace, snapshot)}
+        {trace.snapshots.length > 1 && ','} has {inBlocks(total)}.{' '}
+        <Link to={{ view: 'retained', snapshot: undefined }}>See what holds them</Link>.{' '}
+        <FarFromPeak snapshot={snapshot} />
+      </p>
+      {branch.length > 0 && (
+        <div className="chain">
+          <strong>{size(branch[branch.length - 1].retained)}:&nbsp;</strong>
+          {branch.map(({ field, category }, index) => (
+            <Fragment key={index}>
+              {index > 0 && <span className="arrow">{field}</span>}
+              <CategoryName category={category} />
+            </Fragment>
+          ))}
+          {branch.some(({ guess }) => guess) && <Guess />}
+        </div>
       )}
-    </>
+    </Finding>
   );
 }
 
-function GrowthFindings({ growth }: { growth: GrowthAnswer }): JSX.Element {
+function Roles(): JSX.Element {
+  const { trace } = useScope();
+  const peakOf = (process: number): number => trace.processes[process].peak;
   return (
-    <>
-      {growth.steady.slice(0, growth.steady[0]?.generations > 1 ? 3 : 1).map((owner, index) => (
-        <Finding key={index} tone="warning" label="Growing">
-          <p>
-            <Link to={{ view: 'generations' }}>
-              <code>{owner.name}</code>
-            </Link>{' '}
-            {owner.guess && <Guess />} grew by {size(owner.net_bytes)}
-            {owner.generations > 1 ? `, in ${count(owner.generations)} generations in a row` : ' between two snapshots'}
-            .<AllocatedIn frame={responsibleOf(growth.stacks, owner.stack)} />
-          </p>
-        </Finding>
-      ))}
-    </>
+    <Finding tone="" label="Processes">
+      <p>
+        {counted(trace.processes.length, 'process', 'processes')} in {counted(trace.roles.length, 'role')}, by the
+        highest peak of each.
+      </p>
+      <table className="plain leaders">
+        <tbody>
+          {trace.roles.slice(0, LEADERS_SHOWN).map(({ name, processes }) => (
+            <tr key={name}>
+              <td>
+                <Bytes value={peakOf(processes[0])} />
+              </td>
+              <td className="gauge">
+                <Bar share={peakOf(processes[0]) / peakOf(trace.roles[0].processes[0])} />
+              </td>
+              <td className="muted">×{count(processes.length)}</td>
+              <td className="name">
+                <Link to={{ process: processes[0], thread: undefined }} title="Choose the largest of them">
+                  {name}
+                </Link>
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Finding>
   );
 }
 
@@ -191,22 +142,9 @@ export function Overview(): JSX.Element {
         )}
       </p>
       <ul className="findings">
-        {leaks.value ? (
-          <LeakFindings leaks={leaks.value} />
-        ) : (
-          <Finding tone="" label="Leaks">
-            <p>{leaks.error ?? 'Looking for leaks…'}</p>
-          </Finding>
-        )}
-        {!trace.hasEvents && leaks.value && (
-          <Finding tone="" label="Heap">
-            <p>
-              {inBlocks(amountOf(leaks.value, 'reachable'))} can be reached.{' '}
-              <Link to={{ view: 'retained' }}>See what holds them</Link>.
-            </p>
-          </Finding>
-        )}
-        {growth.value && <GrowthFindings growth={growth.value} />}
+        <Problems leaks={leaks} growth={growth.value} />
+        {trace.snapshots[trace.mainSnapshot]?.count > 0 && <Holders />}
+        {trace.roles.length > 1 && trace.sampleBytes === 0 && <Roles />}
         {figures.peak.count > 0 && (
           <Finding tone="" label="Peak">
             <p>

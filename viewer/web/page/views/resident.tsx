@@ -4,8 +4,8 @@ import type { StackTable } from '../data/answers';
 import { served, useAnswer } from '../data/ask';
 import { adjust, go, usePlace, wholeNumber } from '../data/location';
 import type { Account } from '../data/snapshot_answers';
-import { counted, instant, percent, size } from '../model/format';
-import { processName, useScope } from '../model/scope';
+import { counted, percent, size } from '../model/format';
+import { processName, timeIn, useScope } from '../model/scope';
 import { stackOf } from '../model/stacks';
 import { Bar, Bytes, Empty, Footnote, Missing, Swatch } from '../parts/controls';
 import { Stack } from '../parts/stack';
@@ -166,7 +166,7 @@ export function Resident(): JSX.Element {
   if (!reply.value) return <Missing reply={reply} />;
   const { stacks, omitted } = reply.value;
   const accounts = reply.value.accounts.filter((account) => (process ?? account.process) === account.process);
-  const account = accounts[chosen ?? -1] ?? accounts.find(({ largest }) => largest) ?? accounts[0];
+  const account = accounts[chosen ?? -1] ?? accounts.find(({ usual }) => usual) ?? accounts[0];
   if (!account) {
     const why =
       'One is taken with each snapshot and when a process is at its largest, and none was taken here. `heapscope snapshot PID` takes one while it runs.';
@@ -182,7 +182,7 @@ export function Resident(): JSX.Element {
         >
           {accounts.map(({ name, time, process: owner }, index) => (
             <option key={index} value={index}>
-              “{name}” at {instant(time, trace.duration / 100)}
+              “{name}” at {timeIn(trace, time)}
               {trace.processes.length > 1 && `, ${processName(trace, owner)}`}
             </option>
           ))}
