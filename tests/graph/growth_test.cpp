@@ -93,6 +93,19 @@ MemoryGraph tangle(trace::Catalog& catalog, std::mt19937& random) {
 
 }  // namespace
 
+TEST_CASE("an owner is a guess if most of its bytes hang from a word that only looks like a pointer") {
+  for (const uint64_t size : {10, 1000}) {
+    trace::Catalog catalog;
+    test::GraphBuilder builder(catalog);
+    const NodeId queue = builder.block("Queue storage", 100, TypeRole::kStorage);
+    builder.edge(builder.root("queue"), queue, Strength::kStrong);
+    builder.edge(queue, builder.block("", size), Strength::kUnknown);
+    const std::vector<OwnerGrowth> owners = growth_by_owner(nullptr, builder.build());
+    REQUIRE(owners.size() == 1);
+    CHECK(owners[0].is_guess == (size == 1000));
+  }
+}
+
 TEST_CASE("the owners add up to the heap's change, and gain no more than was born") {
   for (unsigned seed = 0; seed < 1000; seed++) {
     INFO("seed " << seed);

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <map>
 
 #include "support/cases.h"
@@ -98,6 +99,25 @@ TEST_CASE("a cycle through a closure that Dispatch holds has Swift's fix") {
   CHECK(contains(cycle.at("advice").get<std::string>(), "[weak "));
 }
 
+TEST_CASE("suspended tasks are listed, and the advice on a source or a timer is the one that works") {
+  if (!have_tool("swiftc")) return;
+  const Scratch scratch;
+  const std::string source = "tests/cases/swift/concurrency.swift";
+  const std::string program = compile_swift(scratch, source, "-g -import-objc-header $(dirname $SRC)/../wait_until_idle.h");
+  CHECK(contains(record(scratch, {program, "source"}).show("leaks").output, "call cancel() on the DispatchSource"));
+  CHECK(contains(record(scratch, {program, "timer"}).show("leaks").output, "write [weak self] in the Timer's block"));
+
+  const Recording waiting = record(scratch, {program, "waiting"});
+  const std::string text = read_file(source_path(source));
+  const auto line = 1 + std::count(text.begin(), text.begin() + text.find("await withUnsafeContinuation"), '\n');
+  const std::string name =
+      "task closure #1 in closure #1 in closure #2 in download, waiting in wait at concurrency.swift:" + std::to_string(line);
+  const Json task = row_of(waiting.ask("objects").at("suspended_tasks"), "type", name);
+  CHECK(task.at("count") == 3);
+  CHECK(task.at("line") == line);
+  CHECK(contains(waiting.show("objects").output, name));
+}
+
 TEST_CASE("a Swift stack goes on through its async callers") {
   if (!have_tool("swiftc")) return;
   const Scratch scratch;
@@ -171,6 +191,8 @@ TEST_CASE("swift-format runs unchanged") {
   const Recording plain = record(scratch, command);
   CHECK(plain.outcome.output == expected);
   CHECK(plain.ask("leaks").at("leaked_count") == 0);
+  const Json types = plain.ask("allocations", {"--by", "type"}).at("rows");
+  CHECK(row_of(types, "type", "UnsafeMutableRawBufferPointer storage").at("bytes") > row_of(types, "type", "(unknown type)").at("bytes"));
   const Recording counted = record(scratch, command, {"--refcounts"});
   CHECK(counted.outcome.output == expected);
   check_balance(counted, "SwiftFormat.RuleMask");

@@ -23,6 +23,8 @@ TEST_CASE("Swift has its cycles named without a recording") {
   check_inspected_case("swift/unowned_keeps_memory.swift");
 }
 
+TEST_CASE("what Swift has not filled of a block holds nothing") { check_inspected_case("swift/unfilled_words.swift"); }
+
 TEST_CASE("Objective-C and blocks have their cycles named without a recording") {
   prepare_objective_c();
   check_inspected_case("objc/cycles.m");

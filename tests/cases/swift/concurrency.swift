@@ -2,6 +2,7 @@
 // build: swiftc -Onone -g -module-name app -import-objc-header $(dirname $SRC)/../wait_until_idle.h $SRC -o $OUT
 // case: source cycle count=1 through=Meter,DispatchSource,eventHandler advice=weak
 // case: source-fixed clean
+// case: cancelled clean
 // case: armed why name=Meter through=loop,eventHandler,Meter
 // case: timer cycle count=1 through=Clock,Timer advice=weak
 // case: timer-fixed clean
@@ -48,6 +49,7 @@ final class Meter: Counted, @unchecked Sendable {
         source.schedule(deadline: .now(), repeating: repeating ? .seconds(3600) : .never)
         source.resume()
         while events == 0 { usleep(1000) }
+        if mode == "cancelled" { source.cancel() }
     }
 }
 
@@ -131,7 +133,7 @@ func download(forgetting: Bool) {
 
 @inline(never) func run() {
     switch mode {
-    case "source", "armed": Meter().start(repeating: mode == "armed")
+    case "source", "armed", "cancelled": Meter().start(repeating: mode == "armed")
     case "timer", "stopped", "ticking": Clock().start()
     case "queue": Outbox().start()
     case "group": Batch().start()
@@ -152,4 +154,4 @@ func download(forgetting: Bool) {
 
 run()
 wait_until_idle()
-if (alive.load(ordering: .sequentiallyConsistent) == 0) != fixed { exit(99) }
+if (alive.load(ordering: .sequentiallyConsistent) == 0) != (fixed || mode == "cancelled") { exit(99) }

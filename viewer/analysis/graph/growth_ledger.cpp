@@ -52,7 +52,9 @@ class GrowthLedger {
     follow_renamed_owners(owners);
     absl::flat_hash_map<std::pair<uint32_t, trace::StackId>, int64_t> bytes_by_stack;
     absl::flat_hash_map<std::pair<uint32_t, uint32_t>, int64_t> blocks_by_part;
+    std::vector<int64_t> guessed_lead(owners.size());
     for (const Account& account : accounts_) {
+      guessed_lead[account.owner] += account.guessed_lead;
       owners[account.owner].net_bytes += account.net.bytes;
       owners[account.owner].net_blocks += account.net.blocks;
       // Where most blocks have no stack, as in a sample, those that have one speak for their owner.
@@ -60,6 +62,8 @@ class GrowthLedger {
         bytes_by_stack[{account.owner, account.origin.first}] += bytes_stood_for(account.net);
       if (account.part != 0) blocks_by_part[{account.owner, account.part}] += account.net.blocks;
     }
+    for (size_t index = 0; index < owners.size(); index++)
+      owners[index].is_guess |= owners[index].root && guessed_lead[index] > 0;
     std::vector<int64_t> largest_share(owners.size());
     for (const auto& [key, bytes] : bytes_by_stack) {
       OwnerGrowth& owner = owners[key.first];
@@ -107,6 +111,7 @@ class GrowthLedger {
     Origin origin;
     uint32_t part;
     Change net;
+    int64_t guessed_lead = 0;  // the bytes that were born on paths through a guess, less the others
   };
   struct Move {
     uint32_t from;  // accounts
@@ -177,7 +182,10 @@ class GrowthLedger {
       const trace::Block& block = after_.block(node);
       const Charge charge = charge_of(places_[node], verdicts_[node], block);
       note_presence(charge.owner, kAfter);
-      if (!survives_[node]) accounts_[account_of(charge, block)].net.add(block, 1);
+      if (survives_[node]) continue;
+      Account& account = accounts_[account_of(charge, block)];
+      account.net.add(block, 1);
+      account.guessed_lead += (paths.is_guess(node) ? 1 : -1) * static_cast<int64_t>(block.size);
     }
   }
 

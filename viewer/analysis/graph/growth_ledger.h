@@ -14,7 +14,7 @@ struct OwnerGrowth {
   std::vector<Link> path;  // from a root; its last link leaves the container. Leaks have their verdict for a root.
   std::string name;        // "accounts", "server.sessions[*].log"
   std::optional<trace::RootKind> root;
-  bool is_guess = false;   // its path is
+  bool is_guess = false;   // its path is, or that of most bytes that it gained
   trace::TypeId type = 0;  // of the container, where it is a variable or a block of its own
   std::string type_name;   // of the container, also where it is a field
   int64_t net_bytes = 0;

@@ -23,8 +23,8 @@ uint64_t ReferenceFinder::Value::word(uint64_t offset) const {
   return result;
 }
 
-void ReferenceFinder::unused(uint64_t address, uint64_t size) {
-  if (!in_use_ && size >= kWordSize) heap_.explain(address, size);
+void ReferenceFinder::unused(uint64_t address, uint64_t size, bool is_for_references) {
+  if (!(in_use_ && is_for_references) && size >= kWordSize) heap_.explain(address, size);
 }
 
 // `name` lives as long as this object, so its address stands for it.
@@ -147,7 +147,7 @@ void ReferenceFinder::walk_array(const Instance& storage, Range block) {
     read_and_walk(element, first + i * element.stride(), elements_[i]);
   }
   const uint64_t end = std::min(round_up(first + count * element.stride(), kWordSize), block.end);
-  unused(end, block.end - end);
+  unused(end, block.end - end, element.holds_references());
 }
 
 void ReferenceFinder::walk_hash_table(const Instance& storage, Range block) {
@@ -171,7 +171,7 @@ void ReferenceFinder::walk_hash_table(const Instance& storage, Range block) {
       if (bucket % 64 == 0) in_use = word_at(heap_, bitmap + bucket / 8);
       const uint64_t address = first + bucket * layout.stride();
       if ((in_use >> bucket % 64 & 1) == 0) {
-        unused(address, layout.stride());
+        unused(address, layout.stride(), layout.holds_references());
       } else if (layout.holds_references()) {
         const trace::StringId name = elements_[index++];
         read_and_walk(layout, address, are_keys ? joined(name, kKey) : name);
@@ -180,7 +180,7 @@ void ReferenceFinder::walk_hash_table(const Instance& storage, Range block) {
   };
   walk_buckets(*storage.element, table.keys, storage.value != nullptr);
   if (storage.value != nullptr) walk_buckets(*storage.value, table.values, false);
-  if (end < block.end) unused(end, block.end - end);
+  if (end < block.end) heap_.explain(end, block.end - end);
 }
 
 }  // namespace heapscope::readers::swift

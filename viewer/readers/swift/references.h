@@ -29,7 +29,8 @@ class ReferenceFinder {
   ReferenceFinder(Heap& heap, Layouts& layouts, std::function<void(const Reference&)> found)
       : heap_(heap), layouts_(layouts), found_(std::move(found)) {}
 
-  // A thread may be filling the unused parts of an object that is `in_use`, so those are left to the word scan.
+  // A thread may be filling the unused parts of an object that is `in_use`. Where references go, those are left to the
+  // word scan.
   void in_object(const Instance& instance, NodeId object, bool in_use);
   void in_value(NodeId holder, const ValueLayout& layout, uint64_t address, trace::StringId path = 0);
   void add(const Reference& reference) { found_(reference); }  // one that no layout describes
@@ -51,7 +52,7 @@ class ReferenceFinder {
   void walk_string(const Instance& storage, Range block);
   void walk_array(const Instance& storage, Range block);
   void walk_hash_table(const Instance& storage, Range block);
-  void unused(uint64_t address, uint64_t size);
+  void unused(uint64_t address, uint64_t size, bool is_for_references = true);
   trace::StringId joined(trace::StringId path, const std::string& name);
 
   Heap& heap_;
