@@ -103,7 +103,8 @@ TEST_CASE("suspended tasks are listed, and the advice on a source or a timer is 
   if (!have_tool("swiftc")) return;
   const Scratch scratch;
   const std::string source = "tests/cases/swift/concurrency.swift";
-  const std::string program = compile_swift(scratch, source, "-g -import-objc-header $(dirname $SRC)/../wait_until_idle.h");
+  const std::string program =
+      compile_swift(scratch, source, "-g -import-objc-header $(dirname $SRC)/../wait_until_idle.h");
   CHECK(contains(record(scratch, {program, "source"}).show("leaks").output, "call cancel() on the DispatchSource"));
   CHECK(contains(record(scratch, {program, "timer"}).show("leaks").output, "write [weak self] in the Timer's block"));
 
@@ -111,7 +112,8 @@ TEST_CASE("suspended tasks are listed, and the advice on a source or a timer is 
   const std::string text = read_file(source_path(source));
   const auto line = 1 + std::count(text.begin(), text.begin() + text.find("await withUnsafeContinuation"), '\n');
   const std::string name =
-      "task closure #1 in closure #1 in closure #2 in download, waiting in wait at concurrency.swift:" + std::to_string(line);
+      "task closure #1 in closure #1 in closure #2 in download, waiting in wait at concurrency.swift:" +
+      std::to_string(line);
   const Json task = row_of(waiting.ask("objects").at("suspended_tasks"), "type", name);
   CHECK(task.at("count") == 3);
   CHECK(task.at("line") == line);
@@ -192,7 +194,8 @@ TEST_CASE("swift-format runs unchanged") {
   CHECK(plain.outcome.output == expected);
   CHECK(plain.ask("leaks").at("leaked_count") == 0);
   const Json types = plain.ask("allocations", {"--by", "type"}).at("rows");
-  CHECK(row_of(types, "type", "UnsafeMutableRawBufferPointer storage").at("bytes") > row_of(types, "type", "(unknown type)").at("bytes"));
+  CHECK(row_of(types, "type", "UnsafeMutableRawBufferPointer storage").at("bytes") >
+        row_of(types, "type", "(unknown type)").at("bytes"));
   const Recording counted = record(scratch, command, {"--refcounts"});
   CHECK(counted.outcome.output == expected);
   check_balance(counted, "SwiftFormat.RuleMask");

@@ -67,6 +67,8 @@ TEST_CASE("Java's stacks have its compiled methods") {
                 "-XX:CompileCommand=compileonly,Squeeze::onUpload", "-cp", classes, "Squeeze"});
   // The first calls may run before the code that stays.
   CHECK(blocks_below(recording, 65536, {"Squeeze.onUpload()", "Interpreter", "start_thread"}) >= 90);
+  const nlohmann::json rows = recording.ask("allocations").at("rows");
+  CHECK(row_of(rows, "function", "Squeeze.onUpload()").at("bytes") > 90 * 65536);
 }
 
 }  // namespace

@@ -37,6 +37,8 @@ const std::vector<KnownLibrary>& known_libraries() {
        {"Swift.", "static Swift.", "swift_", "__swift_"}},
       {Library::kObjc, {"libobjc", "libobjfw", "libgnustep-base"}, {}, {}},
       {Library::kGlib, {"libglib-2", "libgobject-2"}, {}, {}},
+      {Library::kNode, {}, {"node:"}, {}},
+      {Library::kJava, {}, {}, {"java.", "jdk.", "sun."}},
       {Library::kAllocator, {"libjemalloc", "libmimalloc", "libtcmalloc"}, {}, {}},
       {Library::kHeapscope, {"libheapscope"}, {}, {"heapscope_"}},
   };

@@ -13,7 +13,19 @@ enum class CodeOwner : uint8_t {
   kProgram,
 };
 
-enum class Library : uint8_t { kC, kCpp, kRust, kRustSupport, kSwift, kObjc, kGlib, kAllocator, kHeapscope };
+enum class Library : uint8_t {
+  kC,
+  kCpp,
+  kRust,
+  kRustSupport,
+  kSwift,
+  kObjc,
+  kGlib,
+  kNode,
+  kJava,
+  kAllocator,
+  kHeapscope
+};
 
 bool is_file_of(Library library, std::string_view module_path);
 bool is_name_of(Library library, std::string_view qualified_name);  // of a type or a function

@@ -5,6 +5,7 @@
 #include "analysis/events/allocations.h"
 #include "output/holders.h"
 #include "output/links.h"
+#include "output/suspended_tasks.h"
 #include "output/trace_facts.h"
 #include "output/writers/table.h"
 #include "support/units.h"
@@ -47,8 +48,9 @@ std::string census_text(const trace::Reader& reader, const analysis::Calls& call
       table.add_detail(fmt::format("  {} from {}", counted(holder.references, "reference"), type_text(holder.name)));
     }
   }
-  return fmt::format("{}\n{}{}", snapshot_heading(reader, snapshot), table.text(),
-                     census.size() > limit ? more_rows(census.size() - limit) + "\n" : "");
+  return fmt::format("{}\n{}{}{}", snapshot_heading(reader, snapshot), table.text(),
+                     census.size() > limit ? more_rows(census.size() - limit) + "\n" : "",
+                     suspended_tasks_text(reader.catalog(), census, limit));
 }
 
 void write_census(JsonWriter& json, const trace::Reader& reader, const analysis::Calls& calls, size_t snapshot,
@@ -70,6 +72,7 @@ void write_census(JsonWriter& json, const trace::Reader& reader, const analysis:
     json.end_array().end_object();
   }
   json.end_array();
+  write_suspended_tasks(json, reader.catalog(), census, limit);
 }
 
 }  // namespace heapscope::output

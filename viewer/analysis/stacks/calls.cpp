@@ -9,6 +9,7 @@
 #include "names/names.h"
 #include "names/type_names.h"
 #include "support/text.h"
+#include "trace/model/generated_code.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -55,7 +56,10 @@ Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), func
     }
     const auto [source, is_new] = sources.try_emplace(location.file);
     if (is_new) source->second = names::owner_of_source(catalog.text(location.file));
-    const trace::ModuleId module = catalog.frames[frame].module;
+    // Generated code counts as the program's where it has a function's name, unlike a virtual machine's own stubs.
+    const bool is_function = location.file != 0 || catalog.text(location.function).ends_with(')');
+    trace::ModuleId module = catalog.frames[frame].module;
+    if (!is_function && catalog.modules[module].path == trace::kGeneratedCode) module = 0;
     calls_.push_back({frame, module, location, name.function, std::min({modules[module], source->second, name.origin}),
                       false, name.is_declared_wrapper});
   };
