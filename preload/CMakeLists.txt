@@ -24,4 +24,7 @@ target_link_options(heapscope_preload PRIVATE LINKER:-z,defs,-z,now,-z,nodelete,
 target_link_libraries(heapscope_preload PRIVATE heapscope_protocol)
 
 install(TARGETS heapscope_preload LIBRARY DESTINATION ${HEAPSCOPE_LIBRARY_DIR})
-install(FILES include/heapscope.h DESTINATION include)
+foreach(file heapscope.h heapscope.rs heapscope.swift)
+  configure_file(include/${file} ${PROJECT_BINARY_DIR}/include/${file} COPYONLY)  # the build has an installation's layout
+  install(FILES include/${file} DESTINATION include)
+endforeach()

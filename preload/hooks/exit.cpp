@@ -1,6 +1,7 @@
 #include "hooks/exit.h"
 
 #include "allocation/table.h"
+#include "hooks/lsan_callbacks.h"
 #include "modes/peak_watch.h"
 #include "platform/glibc/process.h"
 #include "session/crash.h"
@@ -40,6 +41,7 @@ void record_exit(int status, uintptr_t stack_pointer) {
     if (!hook || !is_traced_process()) return;
     hook->ring.write(protocol::Exit{static_cast<protocol::Word>(status & 0xff)});
   }
+  ask_if_leak_check_is_off();
   watch_for_peak_at_exit();
   request_snapshot("exit", protocol::SnapshotCause::kExit, stack_pointer);
 }

@@ -1,5 +1,6 @@
 #include <string_view>
 
+#include "hooks/lsan_callbacks.h"
 #include "modes/sampler.h"
 #include "session/session.h"
 #include "session/snapshot.h"
@@ -53,6 +54,11 @@ HEAPSCOPE_EXPORT void heapscope_pool_free(const void* block) {
   if (mode != Mode::kSampled || sampler.remove(pool_key(block))) emit(protocol::PoolFree{word(block)});
 }
 
+HEAPSCOPE_EXPORT void heapscope_expect_freed(const void* object) {
+  const Hook hook;
+  if (hook && object != nullptr) hook->write_with_stack(protocol::ExpectFreed{word(object)}, this_caller());
+}
+
 // Waiting gives the mark its true time, and puts it after what other processes of the tree did before it.
 HEAPSCOPE_EXPORT void heapscope_mark(const char* name) {
   if (const Hook hook{}) {
@@ -62,6 +68,7 @@ HEAPSCOPE_EXPORT void heapscope_mark(const char* name) {
 }
 
 extern "C" void heapscope_snapshot_here(const char* name, uintptr_t /*unused*/, uintptr_t stack_pointer) {
+  ask_if_leak_check_is_off();
   request_snapshot(text(name), protocol::SnapshotCause::kRequest, stack_pointer);
 }
 HEAPSCOPE_HOOK_WITH_CONTEXT(heapscope_snapshot, heapscope_snapshot_here);

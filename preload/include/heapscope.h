@@ -52,6 +52,12 @@ static __inline__ void heapscope_pool_allocate(const void* block, size_t size) {
 
 static __inline__ void heapscope_pool_free(const void* block) { HEAPSCOPE_FORWARD(heapscope_pool_free, (block)); }
 
+/* If a later snapshot, such as the one at exit, still has the block that holds this object, that is a leak, however
+ * reachable it is. Call it just before the object should go. */
+static __inline__ void heapscope_expect_freed(const void* object) {
+  HEAPSCOPE_FORWARD(heapscope_expect_freed, (object));
+}
+
 /* Ends a generation. */
 static __inline__ void heapscope_mark(const char* name) { HEAPSCOPE_FORWARD(heapscope_mark, (name)); }
 

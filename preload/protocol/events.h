@@ -40,6 +40,7 @@ enum class EventTag : uint8_t {
   kUnmap,
   kObject,
   kFact,
+  kLsanCall,
   kModuleUnload,
   kForkBegin,
   kForkEnd,
@@ -54,6 +55,7 @@ enum class EventTag : uint8_t {
   kTypeName,
   kMark,
   kNote,
+  kLsanSuppressions,
   kExec,
   kSnapshot,  // a request
 
@@ -64,6 +66,7 @@ enum class EventTag : uint8_t {
   kMap,
   kCount,
   kDeclaredCount,
+  kExpectFreed,
   kMemoryCall,
 
   kEnd
@@ -189,6 +192,24 @@ struct Fact {
   static constexpr EventTag kKind = EventTag::kFact;
   Runtime runtime;
   Word kind, subject, value;
+};
+
+struct ExpectFreed {
+  static constexpr EventTag kKind = EventTag::kExpectFreed;
+  Word object;
+};
+
+// What a program says through LeakSanitizer's interface. Of nested calls, only the outermost kDisable and kEnable are
+// sent. For kIsTurnedOff, `size` is the program's answer.
+enum class LsanFunction : Word { kIgnoreObject, kDisable, kEnable, kRegisterRegion, kUnregisterRegion, kIsTurnedOff };
+struct LsanCall {
+  static constexpr EventTag kKind = EventTag::kLsanCall;
+  LsanFunction function;
+  Word address = 0, size = 0;
+};
+// Text: the next piece of what __lsan_default_suppressions returned.
+struct LsanSuppressions {
+  static constexpr EventTag kKind = EventTag::kLsanSuppressions;
 };
 
 // Text: the thread's name. `ready_flag` is the address of a byte that is zero while the thread is inside a hook.

@@ -63,6 +63,16 @@ struct OwnRegions {
   Range ranges[255];
 };
 
+// The functions that a program may define for LeakSanitizer to call.
+inline constexpr char kLsanDefaultSuppressions[] = "__lsan_default_suppressions";
+inline constexpr char kLsanIsTurnedOff[] = "__lsan_is_turned_off";
+
+// Their addresses in the executable's file, or 0. It exports them only if it was linked with a sanitizer, so the
+// recorder finds them in its symbol table.
+struct LsanCallbacks {
+  uint64_t default_suppressions, is_turned_off;
+};
+
 struct alignas(kPageSize) ProcessHeader {
   // By the recorder.
   uint32_t process_id;
@@ -70,6 +80,7 @@ struct alignas(kPageSize) ProcessHeader {
   std::atomic<uint32_t> stop;             // no more events are wanted
   std::atomic<uint32_t> has_frozen_copy;  // a child that exec would reveal to the program
   Options options;
+  LsanCallbacks lsan_callbacks;  // once the executable's ModuleLoad is dealt with
 
   // By the process.
   std::atomic<uint32_t> ring_count;

@@ -20,6 +20,7 @@ int owning_tid() {
 }  // namespace
 
 constinit ThreadPool thread_pool;
+HEAPSCOPE_THREAD_LOCAL uint32_t lsan_disabled_depth;
 
 const ThreadPool::Segment& ThreadPool::segment_of(uint32_t index) const {
   const Segment* segment = segments_;
@@ -93,6 +94,7 @@ Thread* ThreadPool::acquire(const TracerLock& lock) {
   thread.ring.write(protocol::ThreadStart{static_cast<protocol::Word>(thread.tid), thread_pointer(),
                                           reinterpret_cast<uintptr_t>(&thread.ready)},
                     name);
+  if (lsan_disabled_depth != 0) thread.ring.write(protocol::LsanCall{protocol::LsanFunction::kDisable});
   thread.ready = true;
   return &thread;
 }

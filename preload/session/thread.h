@@ -61,4 +61,7 @@ class ThreadPool {
 
 extern ThreadPool thread_pool;
 
+// The calls of __lsan_disable that stand. It outlasts the thread's ring, which a fork replaces.
+extern HEAPSCOPE_THREAD_LOCAL uint32_t lsan_disabled_depth;
+
 }  // namespace heapscope::preload

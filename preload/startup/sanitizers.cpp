@@ -4,6 +4,7 @@
 #include "common/executable.h"
 #include "hooks/child_environment.h"
 #include "hooks/exec_target.h"
+#include "hooks/lsan_interface.h"
 #include "protocol/handshake.h"
 #include "system/environment.h"
 #include "system/kernel.h"
@@ -45,6 +46,8 @@ extern "C" {
     has_sanitizer |= protocol::is_sanitizer_runtime(Image(map).file_name());
   }
   if (has_sanitizer && library != nullptr) start_afresh_without(library);
+  // A library's constructor may call __lsan_disable before any hook has run.
+  for (const link_map* map = Image::first(); map != nullptr; map = map->l_next) bind_lsan_references(Image(map));
   return nullptr;
 }
 

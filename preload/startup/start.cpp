@@ -6,6 +6,8 @@
 #include "hooks/exec.h"
 #include "hooks/exit.h"
 #include "hooks/fork.h"
+#include "hooks/lsan_callbacks.h"
+#include "hooks/lsan_interface.h"
 #include "hooks/operators.h"
 #include "hooks/other_allocators.h"
 #include "hooks/signals.h"
@@ -58,7 +60,13 @@ void find_next_functions() {
 }
 
 void prepare_hooks(Thread& thread, const TracerLock& /*lock*/) {
-  modules.observer = hook_runtimes;
+  modules.observer = [](const Image& image, Modules::Stage stage) {
+    if (stage == Modules::Stage::kListed) {
+      hook_lsan_stubs(image);
+      bind_lsan_references(image);
+    }
+    hook_runtimes(image, stage);
+  };
   const Image allocator(modules.allocator);
   if (next.is_glibc) republish_allocator(allocator);
   hook_own_entry_points(allocator);
@@ -77,6 +85,7 @@ void prepare_hooks(Thread& thread, const TracerLock& /*lock*/) {
   if (!recorder_link.is_up()) return;
   register_process_handlers();
   start_runtimes();
+  find_lsan_callbacks();
 }
 
 }  // namespace

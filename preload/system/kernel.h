@@ -52,6 +52,11 @@ inline bool is_readable(uintptr_t address) {
   return address >= kPageSize && system_call(SYS_rt_sigprocmask, -1, address & ~uintptr_t{7}, 0, 8) == -EINVAL;
 }
 
+// The kernel adds zero to the word, and wakes nobody.
+inline bool is_writable(const void* word) {
+  return system_call(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_OP(FUTEX_OP_ADD, 0, 0, 0)) >= 0;
+}
+
 struct KernelSignalAction {
   using Handler = void (*)(int, siginfo_t*, void*);
 

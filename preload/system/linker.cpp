@@ -178,13 +178,33 @@ bool Image::republish(const char* name, const void* replacement) const {
 }
 
 void Image::rebind(std::span<const Redirection> redirections) const {
-  for (const auto& table : {relocations_[0].subspan(relative_count_), relocations_[1]}) {
+  for (const auto& table : references()) {
     for (const auto& relocation : table) {
       if (!binds_address(relocation)) continue;
       auto* slot = reinterpret_cast<const void**>(map_->l_addr + relocation.r_offset);
       for (const Redirection& each : redirections) {
         if (*each.original != nullptr && *slot == *each.original) overwrite(slot, &each.hook, sizeof each.hook);
       }
+    }
+  }
+}
+
+void Image::bind_weak_reference(const ElfW(Sym) & symbol, const void* function) const {
+  // The loader takes a hidden symbol's value as it stands, also when it binds lazily.
+  ElfW(Sym) bound = symbol;
+  bound.st_other = STV_HIDDEN;
+  bound.st_value = reinterpret_cast<uintptr_t>(function) - map_->l_addr;
+  if (!overwrite(const_cast<ElfW(Sym)*>(&symbol), &bound, sizeof bound)) return;
+  for (const auto& table : references()) {
+    for (const auto& relocation : table) {
+      auto* slot = reinterpret_cast<const void**>(map_->l_addr + relocation.r_offset);
+      if (!binds_address(relocation) || &symbol_of(relocation) != &symbol || *slot != nullptr) continue;
+      // While the program is being loaded, only the kernel can say whether the loader has sealed the page yet.
+      const uintptr_t page = page_start(reinterpret_cast<uintptr_t>(slot));
+      const bool is_sealed = !is_writable(slot);
+      if (is_sealed && system_call(SYS_mprotect, page, kPageSize, PROT_READ | PROT_WRITE) != 0) continue;
+      __atomic_store_n(slot, function, __ATOMIC_RELEASE);
+      if (is_sealed) system_call(SYS_mprotect, page, kPageSize, PROT_READ);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <link.h>
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -45,6 +46,8 @@ class Image {
 
   using Relocations = std::span<const ElfW(Rela)>;
   std::span<const Relocations> relocations() const { return relocations_; }
+  // The same without those that name no symbol: first the addresses, then the calls through the linkage table.
+  std::array<Relocations, 2> references() const { return {relocations_[0].subspan(relative_count_), relocations_[1]}; }
   const ElfW(Sym) & symbol_of(const ElfW(Rela) & relocation) const { return symbols_[ELF64_R_SYM(relocation.r_info)]; }
 
   // Makes look-ups from now on find `replacement`, or pass this image over if that is null.
@@ -52,6 +55,10 @@ class Image {
 
   // Makes this image's references that are already bound to an original lead to its hook.
   void rebind(std::span<const Redirection> redirections) const;
+
+  // Makes this image's references to one of its imports, which nothing defines, lead to the function. It works before
+  // and after the image is relocated, and adds nothing that a look-up could find.
+  void bind_weak_reference(const ElfW(Sym) & symbol, const void* function) const;
 
   // Writes to memory of this image, whatever its protection. Code that is running may not be changed this way.
   bool overwrite(void* address, const void* bytes, size_t size) const;

@@ -43,7 +43,8 @@ std::vector<Option> with_recording_options(std::vector<Option> own) {
                           .repeatable = true},
                          {.name = "--sample",
                           .value = "BYTES",
-                          .help = "Record about one block in every BYTES allocated, such as 512KiB"}});
+                          .help = "Record about one block in every BYTES allocated, such as 512KiB"},
+                         {.name = "--no-lsan", .help = "Disregard what the program tells LeakSanitizer to ignore"}});
   return own;
 }
 
@@ -53,7 +54,8 @@ record::Options recording_options(const Arguments& arguments) {
                              .refcounts = arguments.text("--refcounts"),
                              .programs = arguments.all("--process"),
                              .keeps_arguments = arguments.has("--arguments"),
-                             .waits_for_descendants = arguments.has("--wait")};
+                             .waits_for_descendants = arguments.has("--wait"),
+                             .disregards_lsan = arguments.has("--no-lsan")};
   if (constexpr size_t kRoom = sizeof(protocol::Options::refcounts); options.refcounts.size() >= kRoom)
     throw Error("the pattern of --refcounts is longer than {} bytes", kRoom - 1);
   for (const std::string& when : arguments.all("--snapshot")) {

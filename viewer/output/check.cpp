@@ -57,8 +57,9 @@ std::string failing_leaks_text(const CheckReport& report, size_t limit) {
     if (!leak.fails || ++failing > limit) continue;
     const std::string was = leak.baseline ? fmt::format(" (was {})", amount_text(*leak.baseline)) : "";
     text += fmt::format("      {}{}, {}\n", amount_text(leak.held), was,
-                        leak.cycle ? cycle_phrase(report.reader.catalog(), *leak.cycle)
-                                   : lost_phrase(report.calls, leak.stack, leak.type, leak.block_size));
+                        leak.overdue ? overdue_phrase(report.reader.catalog(), *leak.overdue)
+                        : leak.cycle ? cycle_phrase(report.reader.catalog(), *leak.cycle)
+                                     : lost_phrase(report.calls, leak.stack, leak.type, leak.block_size));
   }
   return failing > limit ? text + "      " + more_rows(failing - limit) + "\n" : text;
 }

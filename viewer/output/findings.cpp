@@ -15,14 +15,16 @@ std::string amount_text(const analysis::Amount& amount) {
 }
 
 std::string leaks_phrase(const analysis::Leaks& leaks) {
-  if (leaks.cycles.empty() && leaks.lost.empty()) return "none";
-  uint64_t cycles = 0, likely = 0, lost = 0;
+  if (leaks.leaked().count == 0) return "none";
+  uint64_t cycles = 0, likely = 0, lost = 0, overdue = 0;
   for (const analysis::CycleGroup& cycle : leaks.cycles) (cycle.likely ? likely : cycles) += cycle.count;
   for (const analysis::LostGroup& group : leaks.lost) lost += group.held.count;
+  for (const analysis::OverdueGroup& group : leaks.overdue) overdue += group.count;
   std::vector<std::string> parts;
   if (cycles) parts.push_back(counted(cycles, "retain cycle"));
   if (likely) parts.push_back(counted(likely, "likely retain cycle"));
   if (lost) parts.push_back(counted(lost, "lost block"));
+  if (overdue) parts.push_back(counted(overdue, "object") + " that should have been freed");
   return fmt::format("{} in {}", format_size(leaks.leaked().bytes), fmt::join(parts, " and "));
 }
 
@@ -40,6 +42,11 @@ std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trac
   if (stack == 0 && type != 0) return "lost: " + type_text(calls.catalog().types[type].name);
   const std::string name = type ? type_text(calls.catalog().types[type].name) + " " : "";
   return fmt::format("lost: {}from {}", name, site_text(calls, stack));
+}
+
+std::string overdue_phrase(const trace::Catalog& catalog, const analysis::OverdueGroup& group) {
+  const std::string name = group.type ? type_text(catalog.types[group.type].name) : "a block";
+  return "not freed: " + name + (group.path.empty() ? "" : ", held by " + field_text(catalog, group.path.back()));
 }
 
 }  // namespace heapscope::output

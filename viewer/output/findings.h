@@ -12,5 +12,6 @@ std::string amount_text(const analysis::Amount& amount);  // "1.50 MB in 12 bloc
 std::string leaks_phrase(const analysis::Leaks& leaks);   // "1.00 MB in 10 retain cycles"
 std::string cycle_phrase(const trace::Catalog& catalog, const analysis::CycleGroup& cycle);
 std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type, uint64_t block_size);
+std::string overdue_phrase(const trace::Catalog& catalog, const analysis::OverdueGroup& group);
 
 }  // namespace heapscope::output

@@ -137,15 +137,33 @@ std::string lost_text(const analysis::Calls& calls, const analysis::LostGroup& l
   return text;
 }
 
+std::string overdue_text(const analysis::Calls& calls, const analysis::OverdueGroup& group, size_t stack_depth) {
+  const trace::Catalog& catalog = calls.catalog();
+  std::string text =
+      fmt::format("{} should have been freed, and {} {}, {} {}\n",
+                  blocks_of_type(catalog, group.count, {.type = group.type}), group.count == 1 ? "holds" : "hold",
+                  amount_text(group.held), group.count == 1 ? "at" : "such as", address_text(group.example.address));
+  text += group.path.empty() ? "  no root leads there\n" : path_text(catalog, group.path, 2);
+  if (std::ranges::any_of(group.path, &analysis::Link::is_guess))
+    text += "  a guess: the path leads through a word that only looks like a pointer\n";
+  text += titled_stack(calls, " expected in", group.expectation, stack_depth);
+  return group.stack != 0 ? text + titled_stack(calls, "allocated in", group.stack, stack_depth) : text;
+}
+
 }  // namespace
 
 std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls, const analysis::TraceLeaks& leaks,
                        size_t limit, size_t stack_depth) {
   const trace::Catalog& catalog = reader.catalog();
   const auto process_line = [&](const analysis::Example& example) {
-    return leaks.snapshots.size() == 1 ? "\n" : fmt::format("  seen {}\n\n", snapshot_text(reader, example.snapshot));
+    return leaks.snapshots == std::vector{example.snapshot}
+               ? "\n"
+               : fmt::format("  seen {}\n\n", snapshot_text(reader, example.snapshot));
   };
   std::string text;
+  for (const auto& group : first_rows(leaks.overdue, limit))
+    text += overdue_text(calls, group, stack_depth) + process_line(group.example);
+  text += rest_text(leaks.overdue, limit, "other kind of object", "other kinds of object");
   for (const auto& cycle : first_rows(leaks.cycles, limit))
     text += cycle_text(calls, cycle) + process_line(cycle.example);
   text += rest_text(leaks.cycles, limit, "other kind of cycle", "other kinds of cycle");
@@ -172,13 +190,18 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
         return reader.snapshots()[index].cause == trace::SnapshotCause::kExit;
       });
   const std::string nothing = is_conclusive ? "No leaks" : "Nothing found";
-  text += fmt::format("{} {}. Still reachable: {}.\n", leaked.count == 0 ? nothing : amount_text(leaked) + " leaked",
+  const bool has_earlier = std::ranges::any_of(leaks.overdue, [&](const analysis::OverdueGroup& group) {
+    return std::ranges::count(leaks.snapshots, group.example.snapshot) == 0;
+  });
+  text += fmt::format("{} {}{}. Still reachable: {}.\n", leaked.count == 0 ? nothing : amount_text(leaked) + " leaked",
                       leaks.snapshots.size() == 1 ? snapshot_text(reader, leaks.snapshots.front())
                                                   : "in " + counted(leaks.snapshots.size(), "process", "processes"),
-                      amount_text(leaks.reachable));
+                      has_earlier ? ", or in an earlier snapshot" : "", amount_text(leaks.reachable));
   if (!gaps.empty()) text += fmt::format("Not the whole answer: {}.\n", printable(gaps_phrase(reader, gaps)));
   if (leaks.runtime_owned.count > 0)
     text += fmt::format("Set apart as a runtime's own: {}.\n", amount_text(leaks.runtime_owned));
+  if (leaks.ignored.count > 0)
+    text += fmt::format("Set apart as the program tells LeakSanitizer to: {}.\n", amount_text(leaks.ignored));
   if (leaks.inherited.count > 0)
     text += fmt::format("Set apart as inherited through a fork: {}.\n", amount_text(leaks.inherited));
   if (std::any_of(leaks.snapshots.begin(), leaks.snapshots.end(), [&](size_t index) {

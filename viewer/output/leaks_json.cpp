@@ -45,6 +45,7 @@ void write_findings(ResultWriter& out, const analysis::Leaks& leaks, size_t limi
   write_amount(json, "reachable", leaks.reachable);
   write_amount(json, "inherited", leaks.inherited);
   write_amount(json, "runtime", leaks.runtime_owned);
+  write_amount(json, "ignored", leaks.ignored);
   json.objects("cycles", first_rows(leaks.cycles, limit), [&](const analysis::CycleGroup& cycle) {
     json.field("count", cycle.count).field("bytes", cycle.held.bytes).field("blocks", cycle.held.count);
     write_ring_keys(out, cycle);
@@ -58,6 +59,15 @@ void write_findings(ResultWriter& out, const analysis::Leaks& leaks, size_t limi
                  [&](const analysis::LostPart& part) { write_part_keys(out, part); });
     write_retains(out, first_rows(lost.unpaired_retains, part_limit));
     write_example_keys(out, lost.example);
+  });
+  json.objects("overdue", first_rows(leaks.overdue, limit), [&](const analysis::OverdueGroup& group) {
+    json.field("count", group.count).field("bytes", group.held.bytes).field("blocks", group.held.count);
+    out.type_name("type", out.catalog.types[group.type].name);
+    write_links(out, "path", group.path);
+    out.stack(group.stack);
+    json.key("expectation");
+    out.stack_value(group.expectation);
+    write_example_keys(out, group.example);
   });
   json.objects("self_owned", first_rows(leaks.self_owned, limit), [&](const analysis::SelfOwnedGroup& group) {
     json.field("count", group.count).field("bytes", group.held.bytes).field("blocks", group.held.count);

@@ -3,6 +3,7 @@
 #include "readers/blocks/blocks_reader.h"
 #include "readers/fontconfig/fontconfig_reader.h"
 #include "readers/gobject/gobject_reader.h"
+#include "readers/hooks/hints_reader.h"
 #include "readers/hooks/hooks_reader.h"
 #include "readers/native/native_reader.h"
 #include "readers/objc/objc_reader.h"
@@ -24,6 +25,7 @@ std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog) 
   readers.push_back(std::make_unique<GObjectReader>(*native));
   readers.push_back(std::make_unique<FontconfigReader>());
   readers.push_back(std::move(native));
+  readers.push_back(std::make_unique<HintsReader>());
   return readers;
 }
 

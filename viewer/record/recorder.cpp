@@ -36,7 +36,9 @@ protocol::Options library_options(const Options& options) {
 
 Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
     : trace_lock_(fcntl(trace.get(), F_DUPFD_CLOEXEC, 0)),
-      recording_(std::move(trace), {.sample_bytes = options.sample_bytes, .refcounts = options.refcounts}),
+      recording_(std::move(trace), {.sample_bytes = options.sample_bytes,
+                                    .refcounts = options.refcounts,
+                                    .disregards_lsan = options.disregards_lsan}),
       listener_(std::move(entrance), library_options(options), options),
       tree_(recording_, listener_),
       snapshots_(recording_, [this] { drain_all(); }),

@@ -182,6 +182,7 @@ trace::Snapshot Heap::finish(ScannedEdges scanned) && {
   trace::Snapshot snapshot;
   snapshot.blocks = std::move(process_.blocks);
   snapshot.roots = std::move(roots_);
+  snapshot.info.overdue = std::move(overdue_);
   for (const auto& [type, bytes] : spare_) snapshot.spare.push_back({type, bytes});
   snapshot.counts.reserve(counts_.size());
   for (const uint32_t index : count_index_) {

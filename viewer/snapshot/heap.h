@@ -73,6 +73,8 @@ class Heap {
   void set_counts(const trace::Counts& counts);
   const trace::Counts* counts(NodeId block) const;  // null if it has none; valid until the next set_counts
   void set_runtime_owned(NodeId block);
+  void set_ignored(NodeId block) { process_.blocks[block].flags |= trace::kIgnored; }
+  void set_overdue(std::vector<trace::OverdueObject> objects) { overdue_ = std::move(objects); }
   // Once it has its type.
   void add_spare(NodeId block, uint64_t bytes) { spare_[process_.blocks[block].type] += bytes; }
 
@@ -119,6 +121,7 @@ class Heap {
   bool has_walked_blocks_ = std::ranges::any_of(process_.blocks, trace::is_walked);
 
   std::vector<std::string> notes_;
+  std::vector<trace::OverdueObject> overdue_;
   std::vector<bool> claimed_;
   WordSet explained_;
   absl::flat_hash_map<trace::TypeId, uint64_t> spare_;

@@ -48,6 +48,9 @@ Roots::Roots(Heap& heap, const AddressSpace& space) : heap_(heap) {
     assign({range, RootKind::kUntracedHeap, "memory in the heap that is no known block"});
   }
   for (const Area& area : space.areas) assign_area(area);
+  for (const auto& [region, times] : heap.process().hints.root_regions) {
+    assign_registered_region({region.first, region.first + std::min(region.second, ~region.first)});
+  }
   add_kernel_references();
   add_blocks_of_loader();
 }
@@ -102,6 +105,23 @@ void Roots::assign_finished_threads(const platform::glibc::ThreadLists& lists) {
     }
   }
   std::sort(held_by_finished_threads_.begin(), held_by_finished_threads_.end());
+}
+
+// Most of such a region is a root already. What is left of it lies in blocks, or in memory that nothing uses.
+void Roots::assign_registered_region(Range region) {
+  constexpr std::string_view kName = "a root region of LeakSanitizer";
+  assign({region, RootKind::kRuntime, std::string(kName)});
+  const std::span<const trace::Block> blocks = heap_.blocks();
+  auto block =
+      std::ranges::partition_point(blocks, [&](const trace::Block& one) { return one.address <= region.begin; });
+  for (block -= block != blocks.begin(); block != blocks.end() && block->address < region.end; ++block) {
+    const Range part = overlap(region, {block->address, block->address + block->size});
+    for (uint64_t slot = round_up(part.begin, kWordSize); slot + kWordSize <= part.end; slot += kWordSize) {
+      const NodeId held = block_held_by(heap_, word_at(heap_, slot));
+      if (held == trace::kNoNode) continue;
+      heap_.add_edge(heap_.add_root(RootKind::kRuntime, kName, true), 0, held, 0, trace::Strength::kUnknown);
+    }
+  }
 }
 
 void Roots::add_kernel_references() {

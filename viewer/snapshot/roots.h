@@ -32,6 +32,7 @@ class Roots {
   void assign(const RootRange& root);
   void assign_area(const Area& area);
   void assign_finished_threads(const platform::glibc::ThreadLists& lists);
+  void assign_registered_region(Range region);
   void add_kernel_references();
   void add_blocks_of_loader();
 

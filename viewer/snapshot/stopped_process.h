@@ -8,6 +8,7 @@
 
 #include "process/image.h"
 #include "protocol/events.h"
+#include "snapshot/leak_hints.h"
 #include "trace/model/snapshot.h"
 
 namespace heapscope::snapshot {
@@ -63,6 +64,7 @@ struct StoppedProcess : process::ProcessImage {
   std::vector<ObjectTag> tags;         // the first is empty
   std::vector<Fact> facts;
   std::vector<HookedObject> hooked_objects;
+  LeakHints hints;
 };
 
 }  // namespace heapscope::snapshot

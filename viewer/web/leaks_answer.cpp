@@ -18,13 +18,16 @@ std::vector<std::string> leak_notes(const analysis::TraceLeaks& leaks, const std
     notes.push_back(counted(leaks.unjudged.size(), "process has", "processes have") +
                     " no snapshot and could not be judged.");
   }
-  if (std::max(leaks.cycles.size(), leaks.lost.size()) > kMostLeakGroups) {
+  if (std::max({leaks.cycles.size(), leaks.lost.size(), leaks.overdue.size()}) > kMostLeakGroups) {
     notes.push_back(fmt::format("Only the {} largest leaks of each kind are listed.", format_count(kMostLeakGroups)));
   }
   if (leaks.inherited.count > 0)
     notes.push_back(format_size(leaks.inherited.bytes) + " inherited through fork is not counted.");
   if (leaks.runtime_owned.count > 0)
     notes.push_back(format_size(leaks.runtime_owned.bytes) + " that a runtime owns is not counted.");
+  if (leaks.ignored.count > 0)
+    notes.push_back(format_size(leaks.ignored.bytes) +
+                    " that the program tells LeakSanitizer to ignore is not counted.");
   return notes;
 }
 

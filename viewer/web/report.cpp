@@ -53,6 +53,7 @@ std::vector<size_t> snapshots_to_embed(const trace::Reader& reader, const analys
   if (const auto largest = analysis::largest_snapshot(reader)) choose(*largest);
   for (const analysis::CycleGroup& group : leaks.cycles) choose(group.example.snapshot);
   for (const analysis::LostGroup& group : leaks.lost) choose(group.example.snapshot);
+  for (const analysis::OverdueGroup& group : leaks.overdue) choose(group.example.snapshot);
   for (size_t index = snapshots.size(); index-- > 0;) {
     if (snapshots[index].cause == trace::SnapshotCause::kPeak) choose(index);
   }
@@ -75,6 +76,7 @@ std::vector<NodeId> objects_to_embed(const analysis::Explorer& explorer, const a
   for (const analysis::CycleGroup& group : leaks.cycles) {
     for (const analysis::Link& link : group.links) lists[0].push_back(link.from_node);
   }
+  for (const analysis::OverdueGroup& group : leaks.overdue) lists[0].push_back(group.example.node);
   for (const analysis::SelfOwnedGroup& group : leaks.self_owned) lists[0].push_back(group.example.node);
   for (const analysis::WeaklyHeldGroup& group : leaks.weakly_held) lists[0].push_back(group.example.node);
   for (const analysis::LostGroup& group : leaks.lost) lists[1].push_back(group.example.node);

@@ -110,6 +110,9 @@ void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t 
       case Verdict::kRuntimeOwned:
         leaks_.runtime_owned += judged.amount(node);
         break;
+      case Verdict::kIgnored:
+        leaks_.ignored += judged.amount(node);
+        break;
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/events/refcounts.h"
 #include "analysis/graph/leak_groups.h"
+#include "analysis/graph/overdue.h"
 #include "names/names.h"
 
 namespace heapscope::analysis {
@@ -58,6 +59,7 @@ Amount Leaks::leaked() const {
   Amount total;
   for (const CycleGroup& group : cycles) total += group.held;
   for (const LostGroup& group : lost) total += group.held;
+  for (const OverdueGroup& group : overdue) total += group.held;
   return total;
 }
 
@@ -69,7 +71,11 @@ void Leaks::defer_to(const Advisor& whole, const trace::Catalog& catalog) {
 Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
   LeakGroups groups(graph.catalog());
   groups.add(graph, verdicts, snapshot);
-  return groups.take();
+  OverdueGroups overdue(graph.catalog());
+  overdue.add(graph, verdicts, snapshot);
+  Leaks leaks = groups.take();
+  overdue.move_into(leaks);
+  return leaks;
 }
 
 CountHistory count_history(const trace::Reader& reader, size_t snapshot) {
@@ -92,12 +98,16 @@ JudgedSnapshot::JudgedSnapshot(const trace::Reader& reader, size_t snapshot)
 TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots,
                          std::optional<JudgedSnapshot>* last) {
   LeakGroups groups(reader.catalog());
+  OverdueGroups overdue(reader.catalog());
   for (const size_t snapshot : snapshots) {
     JudgedSnapshot judged(reader, snapshot);
     groups.add(judged.graph, judged.verdicts, snapshot);
+    overdue.add(judged.graph, judged.verdicts, snapshot);
     if (last != nullptr && snapshot == snapshots.back()) *last = std::move(judged);
   }
   TraceLeaks leaks{groups.take(), std::move(snapshots)};
+  overdue.add_earlier(reader, leaks.snapshots);
+  overdue.move_into(leaks);
   add_unpaired_retains(reader, leaks);
   return leaks;
 }

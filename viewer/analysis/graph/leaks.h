@@ -78,6 +78,17 @@ struct LostGroup {
   Example example;
 };
 
+// Objects that outlived a call of heapscope_expect_freed: those of one type and call that are held in the same way.
+struct OverdueGroup {
+  uint64_t count = 0;
+  Amount held;  // the objects, and what only they hold
+  trace::TypeId type = 0;
+  trace::StackId stack = 0;        // that allocated the example
+  trace::StackId expectation = 0;  // of the call
+  std::vector<Link> path;          // from a root to the example; empty if none leads there
+  Example example;
+};
+
 // Destroyed objects and side tables whose memory only weak or unowned references keep.
 struct WeaklyHeldGroup {
   trace::TypeId type = 0;
@@ -91,15 +102,17 @@ struct WeaklyHeldGroup {
 struct Leaks {
   std::vector<CycleGroup> cycles;
   std::vector<LostGroup> lost;
+  std::vector<OverdueGroup> overdue;
   std::vector<SelfOwnedGroup> self_owned;
   std::vector<WeaklyHeldGroup> weakly_held;
   Advisor advisor;  // that gave the cycles their advice
   Amount reachable;
   Amount inherited;
   Amount runtime_owned;
+  Amount ignored;
   Amount suppressed;
 
-  Amount leaked() const;  // in `cycles` and `lost`
+  Amount leaked() const;  // in `cycles`, `lost` and `overdue`
 
   // Makes the advice on a part of a trace agree with that on the whole.
   void defer_to(const Advisor& whole, const trace::Catalog& catalog);

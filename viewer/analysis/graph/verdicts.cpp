@@ -21,6 +21,7 @@ class Judge {
   Verdicts decide(const CountHistory& history) && {
     mark_reachable();
     if (undecided().empty()) return std::move(verdicts_);
+    const std::vector<NodeId> ignored = reach_ignored();
     find_cycles(graph_, history, verdicts_);
     if (graph_.snapshot().info.cause != trace::SnapshotCause::kExit) mark_self_owned();
     for (NodeId node = 0; node < graph_.block_count(); node++) decided_[node] = verdicts_.of[node] != Verdict::kLost;
@@ -33,6 +34,7 @@ class Judge {
     mark_held_by_cycles([&](NodeId from, const trace::Edge& edge) { return graph_.holds(from, edge); });
     mark_lost();
     set_apart();
+    for (const NodeId node : ignored) verdicts_.of[node] = Verdict::kIgnored;
     return std::move(verdicts_);
   }
 
@@ -78,6 +80,17 @@ class Judge {
       if (counts.state == trace::ObjectState::kImmortal || counts.state == trace::ObjectState::kOther)
         reach(counts.node);
     }
+  }
+
+  // To the later steps, these blocks are as good as roots. Returns them with all that only they keep alive.
+  std::vector<NodeId> reach_ignored() {
+    std::vector<NodeId> reached;
+    for (const NodeId node : undecided()) {
+      if (!is_undecided(node) || (graph_.block(node).flags & trace::kIgnored) == 0) continue;
+      reach(node);
+      reached.insert(reached.end(), queue_.begin(), queue_.end());
+    }
+    return reached;
   }
 
   // A word counts only in a block without a type, as a container's buffer is without debug information. That block was
@@ -255,9 +268,9 @@ class Judge {
 }  // namespace
 
 std::string_view verdict_name(Verdict verdict) {
-  static constexpr std::array<std::string_view, 9> kNames{
-      "still reachable",      "self-owned", "weakly held",  "retain cycle", "held by a retain cycle", "lost",
-      "held by a lost block", "inherited",  "the runtime's"};
+  static constexpr std::array<std::string_view, 10> kNames{
+      "still reachable",      "self-owned", "weakly held",   "retain cycle", "held by a retain cycle", "lost",
+      "held by a lost block", "inherited",  "the runtime's", "ignored"};
   return kNames[static_cast<size_t>(verdict)];
 }
 

@@ -21,6 +21,7 @@ enum class Verdict : uint8_t {
   kHeldByLost,
   kInherited,     // unreachable, but an ancestor's from before a fork, or held by such a block
   kRuntimeOwned,  // unreachable, but a language runtime's own, or held by such a block
+  kIgnored,       // unreachable, but the program has told LeakSanitizer to ignore it, or a block that holds it
 };
 
 constexpr bool is_in_use(Verdict verdict) { return verdict <= Verdict::kSelfOwned; }

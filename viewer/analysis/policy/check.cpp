@@ -29,6 +29,12 @@ std::string lost_key(const Calls& calls, const LostGroup& lost) {
       fmt::format("lost: {}from {}", type, calls.stable_name(calls.responsible(lost.stack).function)));
 }
 
+std::string overdue_key(const Calls& calls, const OverdueGroup& group) {
+  const std::string type = group.type ? names::short_type(calls.catalog().types[group.type].name, SIZE_MAX) + " " : "";
+  return names::without_line_numbers(
+      fmt::format("not freed: {}from {}", type, calls.stable_name(calls.responsible(group.stack).function)));
+}
+
 using Findings = std::map<std::string, LeakFinding>;
 
 Findings findings_of(const Calls& calls, const Leaks& leaks) {
@@ -39,6 +45,8 @@ Findings findings_of(const Calls& calls, const Leaks& leaks) {
   for (const CycleGroup& cycle : leaks.cycles) add({cycle_key(cycle), cycle, cycle.stack}, cycle.held);
   for (const LostGroup& lost : leaks.lost)
     add({lost_key(calls, lost), std::nullopt, lost.stack, lost.type, lost.parts.front().block_size}, lost.held);
+  for (const OverdueGroup& group : leaks.overdue)
+    add({.key = overdue_key(calls, group), .stack = group.stack, .type = group.type, .overdue = group}, group.held);
   return findings;
 }
 

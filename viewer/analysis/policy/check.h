@@ -52,6 +52,7 @@ struct LeakFinding {
   Amount held;
   std::optional<Amount> baseline;
   bool fails = true;
+  std::optional<OverdueGroup> overdue;  // the largest of them, if they are of this kind
 };
 
 struct Result {

@@ -5,6 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 
+#include <set>
 #include <utility>
 
 #include "support/descriptor.h"
@@ -134,6 +135,23 @@ std::vector<Suppression> read_suppressions(const std::string& path) {
   }
   if (got < 0) throw Error("cannot read {}: {}", path, errno_text());
   return parse_suppressions(text, path);
+}
+
+std::vector<Suppression> own_suppressions(const trace::Catalog& catalog) {
+  std::vector<Suppression> entries;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
+  for (const trace::Process& process : catalog.processes) {
+    if (process.suppressions.empty() || !seen.emplace(process.program, process.suppressions).second) continue;
+    for (const ListLine& line : meaningful_lines(process.suppressions)) {
+      if (line.key != "leak" || line.value.empty()) continue;
+      entries.push_back({.name = "leak:" + line.value,
+                         .file = "__lsan_default_suppressions",
+                         .line = line.number,
+                         .patterns = {line.value},
+                         .program = process.program});
+    }
+  }
+  return entries;
 }
 
 }  // namespace heapscope::analysis

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/replay/sampling.h"
+#include "trace/model/catalog.h"
 
 namespace heapscope::analysis {
 
@@ -25,6 +26,7 @@ struct Suppression {
   std::vector<std::string> patterns;  // for kStack one for each frame, innermost first: "fun:...", "obj:...", "..."
   std::string unusable;               // why it can hide no leak; empty if it can
   Amount used;
+  std::string program;  // if set, the entry is that program's own, and holds for no other
 };
 
 // The kinds may be mixed in one list. Valgrind's entries for other errors, or for blocks that are not lost, are marked
@@ -32,5 +34,8 @@ struct Suppression {
 std::vector<Suppression> parse_suppressions(std::string_view text, const std::string& file);
 
 std::vector<Suppression> read_suppressions(const std::string& path);
+
+// What the traced programs' __lsan_default_suppressions returned, without the lines that cannot be understood.
+std::vector<Suppression> own_suppressions(const trace::Catalog& catalog);
 
 }  // namespace heapscope::analysis

@@ -184,14 +184,15 @@ void recount_cycles(CycleGroup& group) {
 
 }  // namespace
 
-Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace::TypeId type) {
+Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace::TypeId type,
+                                 std::string_view program) {
   if (entries_.empty()) return nullptr;
   const auto [known, is_new] = matches_.try_emplace(std::pair(stack, type), nullptr);
   if (!is_new) return known->second;
   const trace::Catalog& catalog = calls.catalog();
   const std::vector<const Call*> frames = calls.of_stack(stack);
   const auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Suppression& entry) {
-    if (!entry.unusable.empty()) return false;
+    if (!entry.unusable.empty() || (!entry.program.empty() && entry.program != program)) return false;
     if (entry.kind == Suppression::Kind::kType)
       return type != 0 && names::names_type(entry.patterns[0], catalog.types[type].name);
     if (entry.kind == Suppression::Kind::kAnyFrame) return matches_any_frame(catalog, entry.patterns[0], frames);
@@ -201,18 +202,24 @@ Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace
 }
 
 void Suppressions::apply(const Calls& calls, Leaks& leaks) {
-  const auto covers = [&](trace::StackId stack, trace::TypeId type, const Amount& held) {
-    Suppression* entry = match(calls, stack, type);
+  if (!std::exchange(has_own_entries_, true)) {
+    std::ranges::move(own_suppressions(calls.catalog()), std::back_inserter(entries_));
+    matches_.clear();
+  }
+  const auto covers = [&](trace::StackId stack, trace::TypeId type, const auto& group) {
+    const Amount& held = group.held;
+    Suppression* entry = match(calls, stack, type, calls.catalog().processes[group.example.process].program);
     if (entry == nullptr) return false;
     entry->used += held;
     leaks.suppressed += held;
     return true;
   };
-  std::erase_if(leaks.lost, [&](const LostGroup& group) { return covers(group.stack, group.type, group.held); });
+  std::erase_if(leaks.lost, [&](const LostGroup& group) { return covers(group.stack, group.type, group); });
+  std::erase_if(leaks.overdue, [&](const OverdueGroup& group) { return covers(group.stack, group.type, group); });
   for (CycleGroup& group : leaks.cycles) {
     const size_t removed = std::erase_if(group.origins, [&](const CycleOrigin& origin) {
       return std::any_of(origin.sites.begin(), origin.sites.end(),
-                         [&](const auto& site) { return covers(site.first, site.second, origin.held); });
+                         [&](const auto& site) { return covers(site.first, site.second, origin); });
     });
     if (removed > 0 && !group.origins.empty()) recount_cycles(group);
   }

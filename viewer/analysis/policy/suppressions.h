@@ -17,9 +17,10 @@ class Suppressions {
   explicit Suppressions(std::vector<Suppression> entries = {}) : entries_(std::move(entries)) {}
 
   // The first entry that covers a block, or null.
-  Suppression* match(const Calls& calls, trace::StackId stack, trace::TypeId type);
+  Suppression* match(const Calls& calls, trace::StackId stack, trace::TypeId type, std::string_view program = {});
 
-  // Removes the leaks that an entry covers, and adds them to that entry's `used`.
+  // Removes the leaks that an entry covers, and adds them to that entry's `used`. The first call adds the
+  // traced programs' own entries.
   void apply(const Calls& calls, Leaks& leaks);
 
   const std::vector<Suppression>& entries() const { return entries_; }
@@ -27,6 +28,7 @@ class Suppressions {
 
  private:
   std::vector<Suppression> entries_;
+  bool has_own_entries_ = false;
   absl::flat_hash_map<std::pair<trace::StackId, trace::TypeId>, Suppression*> matches_;
 };
 

@@ -63,6 +63,7 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
   recording.catalog.processes[id_].attached = arrival.hello.origin == protocol::JoinCause::kAttach ||
                                               (inheritance && recording.catalog.processes[parent].attached);
   if (!inheritance) return;
+  recording.catalog.processes[id_].suppressions = recording.catalog.processes[parent].suppressions;
   untraced_reason_ = std::move(inheritance->untraced_reason);
 }
 
@@ -103,6 +104,9 @@ void TracedProcess::apply_own(const RingEvent& event) {
       const trace::ModuleId module = modules_.load(load, event.text<protocol::ModuleLoad>());
       for (const std::string& note : modules_.take_notes()) recording_.catalog.add_note(id_, note);
       if (load.id == 0) rings_.header().module_ids[load.index] = module;
+      if (load.role == protocol::ModuleRole::kProgram && !is_left_out_) {
+        rings_.header().lsan_callbacks = recording_.modules.lsan_callbacks_of(module);
+      }
       if (load.role == protocol::ModuleRole::kAllocator) {
         recording_.catalog.edit_process(id_).allocator = modules_.allocator_name();
       }
@@ -123,6 +127,10 @@ void TracedProcess::apply_own(const RingEvent& event) {
         return;
       }
       return recording_.catalog.add_note(id_, event.text<protocol::Note>());
+    case EventTag::kLsanSuppressions:
+      if (is_left_out_ || recording_.catalog.settings.disregards_lsan) return;
+      recording_.catalog.edit_process(id_).suppressions += event.text<protocol::LsanSuppressions>();
+      return;
     case EventTag::kExit:
       exit_status_ = event.as<protocol::Exit>().status & 0xff;
       return sample_resident_size();

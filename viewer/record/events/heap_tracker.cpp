@@ -12,6 +12,7 @@ std::unique_ptr<HeapTracker> HeapTracker::fork(uint32_t place) const {
   auto child = std::make_unique<HeapTracker>(*this);
   child->blocks_ = std::make_shared<TrackedBlocks>(blocks_, place);
   child->rings_.clear();
+  child->hints_.expected_freed.clear();
   child->is_forked_ = true;
   child->has_allocated_ = false;
   return child;
@@ -26,6 +27,7 @@ void HeapTracker::begin(trace::ThreadId first_thread, uint32_t first_place) {
 void HeapTracker::set_thread(uint32_t ring, trace::ThreadId thread) {
   if (ring >= rings_.size()) rings_.resize(ring + 1, {first_thread_});
   rings_[ring].thread = thread;
+  rings_[ring].is_ignoring = false;
 }
 
 inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
@@ -41,12 +43,15 @@ inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
   if (block.tag != 0 && objects_.tag(block.tag).runtime == snapshot::Runtime::kHooks) objects_.forget(block.address());
 }
 
-[[gnu::always_inline]] inline void HeapTracker::allocate(const RingEvent& event, trace::ThreadId thread) {
+[[gnu::always_inline]] inline void HeapTracker::allocate(const RingEvent& event, const RingState& ring) {
+  const trace::ThreadId thread = ring.thread;
   const auto [extent, size] = event.as<protocol::Allocate>();
   if ((extent & protocol::kAddressMask) == 0 || size > protocol::kAddressMask) [[unlikely]]
     return;
   blocks_->add(recording_.allocate(thread, event.stack, extent, size), event.place,
                [&](const TrackedBlock& displaced) { end_life(displaced, thread); });
+  if (ring.is_ignoring) [[unlikely]]
+    ignore(extent & protocol::kAddressMask);
   has_allocated_ = true;
 }
 
@@ -62,7 +67,7 @@ size_t HeapTracker::apply(std::span<const RingEvent> events) {
   for (const RingEvent& event : events) {
     RingState& ring = ring_of(event);
     if (event.kind == EventTag::kAllocate) {
-      allocate(event, ring.thread);
+      allocate(event, ring);
     } else if (event.kind == EventTag::kFree) {
       const TrackedBlock block = blocks_->remove(event.as<protocol::Free>().address, event.place);
       if (!pool_blocks_.empty() && block) [[unlikely]] {
@@ -90,7 +95,7 @@ bool HeapTracker::apply_seldom(const RingEvent& event, RingState& ring) {
     case EventTag::kReallocToNothing:
     case EventTag::kRealloc:
       end_life(std::exchange(ring.resized, {}), ring.thread);
-      if (event.kind == EventTag::kRealloc) allocate(event, ring.thread);
+      if (event.kind == EventTag::kRealloc) allocate(event, ring);
       return true;
     case EventTag::kPoolAllocate: {
       const auto [address, size] = event.as<protocol::PoolAllocate>();
@@ -98,6 +103,7 @@ bool HeapTracker::apply_seldom(const RingEvent& event, RingState& ring) {
       // A pool that is reset hands out its memory again without freeing anything.
       free_pool_blocks(address, address + std::max<uint64_t>(size, 1), ring.thread);
       pool_blocks_[address] = recording_.allocate_in_pool(ring.thread, event.stack, address, size);
+      if (ring.is_ignoring) ignore(address);
       has_allocated_ = true;
       return true;
     }
@@ -131,8 +137,40 @@ bool HeapTracker::apply_seldom(const RingEvent& event, RingState& ring) {
     case EventTag::kFact:
       objects_.add_fact(event.as<protocol::Fact>());
       return true;
+    case EventTag::kExpectFreed:
+      hints_.expected_freed[event.as<protocol::ExpectFreed>().object] = {recording_.writer.next_block(), event.stack,
+                                                                         recording_.now()};
+      return true;
+    case EventTag::kLsanCall:
+      if (!recording_.catalog.settings.disregards_lsan) apply_lsan_call(event.as<protocol::LsanCall>(), ring);
+      return true;
     default:
       return false;
+  }
+}
+
+[[gnu::noinline]] void HeapTracker::ignore(uint64_t object) { hints_.ignored[object] = recording_.writer.next_block(); }
+
+void HeapTracker::apply_lsan_call(const protocol::LsanCall& call, RingState& ring) {
+  using protocol::LsanFunction;
+  switch (call.function) {
+    case LsanFunction::kIgnoreObject:
+      return ignore(call.address);
+    case LsanFunction::kDisable:
+    case LsanFunction::kEnable:
+      ring.is_ignoring = call.function == LsanFunction::kDisable;
+      return;
+    case LsanFunction::kRegisterRegion:
+      ++hints_.root_regions[{call.address, call.size}];
+      return;
+    case LsanFunction::kUnregisterRegion: {
+      const auto region = hints_.root_regions.find({call.address, call.size});
+      if (region != hints_.root_regions.end() && --region->second == 0) hints_.root_regions.erase(region);
+      return;
+    }
+    case LsanFunction::kIsTurnedOff:
+      hints_.ignores_all = call.size != 0;
+      return;
   }
 }
 
@@ -201,6 +239,7 @@ void HeapTracker::describe(snapshot::StoppedProcess& process) const {
       has_unknown_blocks_ ||
       std::any_of(rings_.begin(), rings_.end(), [](const RingState& ring) { return bool(ring.resized); });
   objects_.describe(process);
+  process.hints = hints_;
 }
 
 }  // namespace heapscope::record

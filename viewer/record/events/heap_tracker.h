@@ -53,11 +53,14 @@ class HeapTracker {
     trace::ThreadId thread = 0;
     uint64_t resized_address = 0;  // while the thread is inside realloc
     TrackedBlock resized = {};
+    bool is_ignoring = false;  // between __lsan_disable and __lsan_enable
   };
 
   RingState& ring_of(const RingEvent& event);
   bool apply_seldom(const RingEvent& event, RingState& ring);
-  void allocate(const RingEvent& event, trace::ThreadId thread);
+  void allocate(const RingEvent& event, const RingState& ring);
+  void ignore(uint64_t object);
+  void apply_lsan_call(const protocol::LsanCall& call, RingState& ring);
   void end_life(const TrackedBlock& block, trace::ThreadId thread);
   void free_pool_blocks(uint64_t begin, uint64_t end, trace::ThreadId thread);
   TrackedBlock* block_around(uint64_t object);
@@ -71,6 +74,7 @@ class HeapTracker {
   std::map<uint64_t, TrackedBlock> pool_blocks_;  // apart, since one may start where its pool's own block does
   Regions regions_;
   ObjectRegistry objects_;
+  snapshot::LeakHints hints_;
   std::vector<RingState> rings_;
   trace::ThreadId first_thread_ = 0;
   trace::BlockNumber first_own_block_ = 0;

@@ -27,7 +27,7 @@ constexpr auto kFieldWords = [] {
   return make_field_words<Free, ReallocBegin, ReallocFailed, ReallocToNothing, PoolFree, Unmap, Object, Fact,
                           ModuleUnload, ForkBegin, ForkEnd, ChildEnd, ExecFailed, Exit, Sync, ThreadStart, ModuleLoad,
                           TypeName, Mark, Note, Exec, Snapshot, Allocate, Realloc, PoolAllocate, Map, Count,
-                          DeclaredCount, MemoryCall>();
+                          DeclaredCount, MemoryCall, LsanCall, LsanSuppressions, ExpectFreed>();
 }();
 
 // The program may be writing, so each word that decides anything is read exactly once.

@@ -39,4 +39,17 @@ const symbols::PerfMap::Writer* ModuleSet::writer_of(trace::ModuleId module) con
   return found != writers_.end() ? &found->second : nullptr;
 }
 
+protocol::LsanCallbacks ModuleSet::lsan_callbacks_of(trace::ModuleId executable) {
+  if (executable == 0 || !modules_[executable]->has_symbol_table()) return {};
+  const auto [entry, is_new] = lsan_callbacks_.try_emplace(executable);
+  if (is_new) {
+    const std::unique_ptr<symbols::ModuleFile> file = modules_[executable]->reopen();
+    const auto address_of = [&](const char* name) {
+      return file->find_symbol(name).value_or(symbols::Symbol{}).address;
+    };
+    entry->second = {address_of(protocol::kLsanDefaultSuppressions), address_of(protocol::kLsanIsTurnedOff)};
+  }
+  return entry->second;
+}
+
 }  // namespace heapscope::record

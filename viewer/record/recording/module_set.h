@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "protocol/shared_memory.h"
 #include "support/descriptor.h"
 #include "symbols/debug_collection.h"
 #include "symbols/module_file.h"
@@ -35,6 +36,8 @@ class ModuleSet {
   // Indexed by ModuleId. Their symbols and debug information are for the first worker alone.
   std::span<symbols::ModuleFile* const> files() const { return modules_; }
 
+  protocol::LsanCallbacks lsan_callbacks_of(trace::ModuleId executable);
+
  private:
   trace::Catalog& catalog_;
   std::shared_ptr<const symbols::DebugCollection> debug_files_;
@@ -42,6 +45,7 @@ class ModuleSet {
   std::vector<symbols::ModuleFile*> modules_ = {nullptr};
   absl::flat_hash_map<std::tuple<std::string, uint64_t, uint64_t, int64_t, int64_t>, trace::ModuleId> module_ids_;
   absl::flat_hash_map<trace::ModuleId, symbols::PerfMap::Writer> writers_;
+  absl::flat_hash_map<trace::ModuleId, protocol::LsanCallbacks> lsan_callbacks_;
 };
 
 }  // namespace heapscope::record

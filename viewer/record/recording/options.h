@@ -22,6 +22,7 @@ struct Options {
   std::vector<std::string> programs;  // patterns of those to trace; none for all
   bool keeps_arguments = false;
   bool waits_for_descendants = false;
+  bool disregards_lsan = false;
   std::shared_ptr<const symbols::DebugCollection> debug_files;  // for `inspect`; may be null
 };
 

@@ -47,10 +47,20 @@ bool walk_heap(Capture& capture, Recording& recording, Workspace& workspace) {
   return has_blocks;
 }
 
+// A snapshot whose moment nobody chose may fall between a call of heapscope_expect_freed and the free.
+void drop_recent_expectations(Capture& capture) {
+  constexpr trace::Time kTimeToFree = 1'000'000'000;
+  const trace::SnapshotInfo& info = capture.info;
+  if (info.cause == trace::SnapshotCause::kExit || info.cause == trace::SnapshotCause::kRequest) return;
+  absl::erase_if(capture.process.hints.expected_freed,
+                 [&](const auto& entry) { return entry.second.time + kTimeToFree > info.time; });
+}
+
 void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
   Capture& capture = job.capture;
   require_memory_for(capture.census.most_blocks);
   capture.census.fill(capture.process, recording.calls);
+  drop_recent_expectations(capture);
   workspace.type_stacks();
   if (capture.resident) capture.resident->pages.wait();  // reading the process could change them
   const bool has_blocks = !capture.walks_heap || walk_heap(capture, recording, workspace);
@@ -70,6 +80,7 @@ void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
     const trace::StringId name = workspace.mirror().catalog().intern("no known holder: " + omission);
     if (!snapshot::add_unseen_holder(inspection.snapshot, name) && !capture.info.lacks_blocks) omission.clear();
   }
+  capture.info.overdue = std::move(inspection.snapshot.info.overdue);
   inspection.snapshot.info = capture.info;
   std::optional<trace::ResidentAccount> account;
   if (capture.resident) {

@@ -13,6 +13,7 @@ void fields(Is<Settings> auto& settings, auto&& field) {
   field(2, settings.sample_bytes);
   field(3, settings.refcounts);
   field(4, settings.has_no_events);
+  field(9, settings.disregards_lsan);
 }
 
 void fields(Is<Module> auto& module, auto&& field) {
@@ -69,6 +70,7 @@ void fields(Is<Process> auto& process, auto&& field) {
   field(12, process.fault);
   field(13, process.notes);
   field(14, process.is_walked);
+  field(20, process.suppressions);
 }
 
 void fields(Is<Thread> auto& thread, auto&& field) {

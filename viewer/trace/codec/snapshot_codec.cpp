@@ -184,6 +184,8 @@ void SnapshotDecoder::add_head(const Chunk& chunk) {
     require(root.name < catalog_.strings.size() && root.type < catalog_.types.size(), "a root with an unknown name");
   }
   for (const Spare& spare : snapshot_.spare) require(spare.type < catalog_.types.size(), "capacity of an unknown type");
+  for (const OverdueObject& object : head.info.overdue)
+    require(object.stack < catalog_.stacks.size(), "an unknown stack");
 
   // Each row takes a byte of every column at least.
   const uint64_t most_bytes = stored_bytes_ * kMostExpansion;

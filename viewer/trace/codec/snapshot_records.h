@@ -8,6 +8,12 @@
 // The field numbers of a snapshot's records. A number is never reused.
 namespace heapscope::trace {
 
+void fields(Is<OverdueObject> auto& object, auto&& field) {
+  field(1, object.address);
+  field(2, object.number);
+  field(3, object.stack);
+}
+
 void fields(Is<SnapshotInfo> auto& info, auto&& field) {
   field(1, info.process);
   field(2, info.name);
@@ -17,6 +23,7 @@ void fields(Is<SnapshotInfo> auto& info, auto&& field) {
   field(6, info.pause);
   field(7, info.omission);
   field(8, info.lacks_blocks);
+  field(12, info.overdue);
 }
 
 // The head of a kSnapshot chunk.

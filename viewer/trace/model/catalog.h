@@ -60,6 +60,7 @@ struct Process {
   std::string fault;               // not empty if events are missing: why
   std::vector<std::string> notes;  // one line each on what could not be seen or understood
   bool is_walked = false;          // its snapshots also have the blocks that no event tells of, as kWalked
+  std::string suppressions;        // what its __lsan_default_suppressions returned
 };
 
 struct Thread {
@@ -83,10 +84,11 @@ struct ResidentSample {
 };
 
 struct Settings {
-  uint64_t started_at = 0;     // seconds since 1970
-  uint64_t sample_bytes = 0;   // 0 if every allocation is recorded
-  std::string refcounts;       // the pattern of type names whose retains and releases are recorded; empty for none
-  bool has_no_events = false;  // it was made by `inspect`, and has only snapshots and accounts
+  uint64_t started_at = 0;       // seconds since 1970
+  uint64_t sample_bytes = 0;     // 0 if every allocation is recorded
+  std::string refcounts;         // the pattern of type names whose retains and releases are recorded; empty for none
+  bool has_no_events = false;    // it was made by `inspect`, and has only snapshots and accounts
+  bool disregards_lsan = false;  // what the program told LeakSanitizer
 };
 
 inline constexpr size_t kMostStrings = size_t{1} << kEdgeFieldBits;

@@ -20,7 +20,8 @@ enum BlockFlag : uint8_t {
   kRuntimeOwned = 2,  // a language runtime's own; set apart from the program's leaks
   kPoolBlock = 4,     // from heapscope_pool_allocate; may lie inside another block
   kThreadStack = 8,   // of a finished thread that was not joined; it has the number of pthread_create's own block
-  kWalked = 16,  // found in the allocator's heap and not among the events: it has no stack or age, and the usable size
+  kWalked = 16,   // found in the allocator's heap and not among the events: it has no stack or age, and the usable size
+  kIgnored = 32,  // the program has told LeakSanitizer that it is no leak
 };
 
 struct Block {
@@ -101,6 +102,13 @@ constexpr bool ends_process(SnapshotCause cause) {
   return cause == SnapshotCause::kExit || cause == SnapshotCause::kCrash;
 }
 
+// A live object that heapscope_expect_freed was called for.
+struct OverdueObject {
+  uint64_t address = 0;
+  BlockNumber number = 0;  // of its block
+  StackId stack = 0;       // of the call
+};
+
 struct SnapshotInfo {
   ProcessId process = 0;
   std::string name;
@@ -113,6 +121,8 @@ struct SnapshotInfo {
   // which stands for that, so finding no leak says nothing.
   std::string omission;
   bool lacks_blocks = false;  // the omission may include blocks
+
+  std::vector<OverdueObject> overdue;  // by address; here, so that only the snapshots that have any need be loaded
 };
 
 // The memory graph of one process at one moment. It holds no contents of the heap.

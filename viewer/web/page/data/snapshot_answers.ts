@@ -14,7 +14,8 @@ export type Status =
   | 'lost'
   | 'held by lost'
   | 'inherited'
-  | 'runtime';
+  | 'runtime'
+  | 'ignored';
 
 export interface Total {
   count: number;
@@ -96,6 +97,17 @@ export interface LostGroup extends LostPart {
   example: Example;
 }
 
+// Objects that outlived a call of heapscope_expect_freed.
+export interface OverdueGroup extends Total {
+  blocks: number;
+  type: Name;
+  path: Link[];
+  stack: number;
+  // The stack of that call.
+  expectation: number;
+  example: Example;
+}
+
 export interface LeaksAnswer extends Amounts<'leaked' | 'suppressed' | 'reachable'> {
   // Why there is no verdict; empty if there is one.
   refusal: string;
@@ -104,6 +116,7 @@ export interface LeaksAnswer extends Amounts<'leaked' | 'suppressed' | 'reachabl
   lost: LostGroup[];
   // For each lost group, a call that tells it from others of the same type and site; empty if there are none.
   through: string[];
+  overdue: OverdueGroup[];
   self_owned: (Total & { blocks: number; edges: Link[]; pointer: Link; example: Example })[];
   weakly_held: (Total & { type: Name; holder: Link; example: Example })[];
   notes: string[];

@@ -75,4 +75,5 @@ export const STATUS_TEXT: Record<Status, string> = {
   'held by lost': 'Held by a lost block',
   inherited: 'Inherited through fork',
   runtime: 'Owned by the runtime',
+  ignored: 'Ignored at the request of the program',
 };

@@ -43,7 +43,7 @@ export function noLeaks(trace: TraceAnswer, { suppressed_count: suppressed }: Le
 }
 
 function rowsOf(leaks: LeaksAnswer): Row[] {
-  const { cycles, lost, self_owned: selfOwned, weakly_held: weaklyHeld, stacks, through } = leaks;
+  const { cycles, lost, overdue, self_owned: selfOwned, weakly_held: weaklyHeld, stacks, through } = leaks;
   return [
     ...cycles.map(
       (cycle): Row => ({
@@ -98,6 +98,25 @@ function rowsOf(leaks: LeaksAnswer): Row[] {
                 </li>
               ))}
             </ul>
+          </>
+        ),
+      }),
+    ),
+    ...overdue.map(
+      (group): Row => ({
+        ...group,
+        verdict: 'Not freed',
+        leak: true,
+        instances: group.count,
+        held: heldBy(group),
+        object: <Symbol name={group.path.length > 0 ? group.path[group.path.length - 1].to : group.type} />,
+        where: <Responsible frame={responsibleOf(stacks, group.stack)} />,
+        details: () => (
+          <>
+            <p>The program said that this should be freed, but it is still there.</p>
+            {group.path.length > 0 && <Chain links={group.path} />}
+            <h3>Expected to be freed</h3>
+            <Stack stack={stackOf(stacks, group.expectation)} />
           </>
         ),
       }),

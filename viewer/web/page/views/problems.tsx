@@ -51,6 +51,20 @@ function LostFinding({ leaks, index }: { leaks: LeaksAnswer; index: number }): J
   );
 }
 
+function OverdueFinding({ leaks, index }: { leaks: LeaksAnswer; index: number }): JSX.Element {
+  const group = leaks.overdue[index];
+  const finding = leaks.cycles.length + leaks.lost.length + index;
+  return (
+    <Finding tone="danger" label="Not freed">
+      <p>
+        <Link to={{ view: 'leaks', snapshot: undefined, finding }}>{counted(group.count, 'object')}</Link> should have
+        been freed, and {group.count === 1 ? 'holds' : 'hold'} {inBlocks(heldBy(group))}.
+      </p>
+      {group.path.length > 0 && <Chain links={group.path} />}
+    </Finding>
+  );
+}
+
 function GrowthFinding({ growth, index }: { growth: GrowthAnswer; index: number }): JSX.Element {
   const owner = growth.steady[index];
   return (
@@ -90,7 +104,7 @@ function LeakVerdict({ reply }: { reply: Reply<LeaksAnswer> }): JSX.Element | nu
       </Finding>
     );
   }
-  const more = leaks.cycles.length + leaks.lost.length - LEAKS_SHOWN;
+  const more = leaks.cycles.length + leaks.lost.length + leaks.overdue.length - LEAKS_SHOWN;
   return more > 0 ? (
     <Finding tone="blank" label="">
       <p>
@@ -108,6 +122,7 @@ export function Problems({ leaks: reply, growth }: { leaks: Reply<LeaksAnswer>; 
     ? [
         ...leaks.cycles.map((cycle) => ({ bytes: cycle.bytes, finding: <CycleFinding cycle={cycle} /> })),
         ...leaks.lost.map(({ bytes }, index) => ({ bytes, finding: <LostFinding {...{ leaks, index }} /> })),
+        ...leaks.overdue.map(({ bytes }, index) => ({ bytes, finding: <OverdueFinding {...{ leaks, index }} /> })),
       ]
     : [];
   const grown = growth

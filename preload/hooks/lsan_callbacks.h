@@ -1,0 +1,13 @@
+#pragma once
+
+// The functions that a program defines for LeakSanitizer to call. They are the program's own code, so neither of these
+// may be called inside a hook.
+namespace heapscope::preload {
+
+// Once the recording has begun. It sends the program's suppressions.
+void find_lsan_callbacks();
+
+// Before a snapshot that the program asks for, since the answer may depend on what it has done so far.
+void ask_if_leak_check_is_off();
+
+}  // namespace heapscope::preload
