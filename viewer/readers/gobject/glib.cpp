@@ -7,6 +7,15 @@
 #include "readers/common/reader.h"
 
 namespace heapscope::readers::gobject {
+namespace {
+
+bool is_glib_allocator(std::string_view function) {
+  static constexpr std::string_view kAllocators[] = {"g_malloc", "g_realloc", "g_try_",
+                                                     "g_slice_", "g_memdup",  "g_aligned_"};
+  return std::ranges::any_of(kAllocators, [&](std::string_view start) { return function.starts_with(start); });
+}
+
+}  // namespace
 
 Glib::Glib(Heap& heap, const LoadedModule& glib, const LoadedModule* gobject) : heap_(heap), glib_(glib) {
   if (gobject == nullptr) return;
@@ -86,9 +95,23 @@ std::string Glib::public_quark_name(uint32_t quark) {
   return is_constant ? text : fmt::format("quark {}", quark);
 }
 
+std::string_view Glib::name_of(uint64_t function) {
+  if (!holds(function)) return {};
+  const auto [entry, is_new] = function_names_.try_emplace(function);
+  if (is_new) entry->second = function_at(heap_, function);
+  return entry->second;
+}
+
+std::string_view Glib::creator_of(NodeId block) {
+  const trace::Catalog& catalog = heap_.catalog();
+  for (trace::StackId stack = heap_.blocks()[block].stack; stack != 0; stack = catalog.stacks[stack].caller) {
+    const std::string_view function = function_of(catalog, catalog.stacks[stack].frame);
+    if (!is_glib_allocator(function)) return function;
+  }
+  return {};
+}
+
 Glib::Maker Glib::maker_of(NodeId block) {
-  static constexpr std::string_view kAllocators[] = {"g_malloc", "g_realloc", "g_try_",
-                                                     "g_slice_", "g_memdup",  "g_aligned_"};
   if (is_walked(heap_.blocks()[block])) return Maker::kUnknown;
   const trace::Catalog& catalog = heap_.catalog();
   const auto [entry, is_new] = makers_.try_emplace(heap_.blocks()[block].stack, Maker::kOther);
@@ -102,9 +125,7 @@ Glib::Maker Glib::maker_of(NodeId block) {
     if (function.starts_with("g_list_")) return maker = Maker::kList;
     if (function.starts_with("g_slist_")) return maker = Maker::kSinglyLinkedList;
     if (function.starts_with("g_sequence_")) return maker = Maker::kSequence;
-    const bool is_allocator = std::any_of(std::begin(kAllocators), std::end(kAllocators),
-                                          [&](std::string_view start) { return function.starts_with(start); });
-    maker = is_allocator && maker != Maker::kGlib ? Maker::kCaller : Maker::kGlib;
+    maker = is_glib_allocator(function) && maker != Maker::kGlib ? Maker::kCaller : Maker::kGlib;
   }
   return maker;
 }

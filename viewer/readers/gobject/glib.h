@@ -26,6 +26,10 @@ class Glib {
 
   bool is_object_unref(uint64_t function) const { return function != 0 && function == object_unref_; }
 
+  bool is_unref(uint64_t function) { return is_object_unref(function) || name_of(function).ends_with("_unref"); }
+  bool is_free(uint64_t function) { return name_of(function) == "g_free"; }
+  bool holds(uint64_t address) const { return heap_.module_at(address) == &glib_; }
+
   // The values of libgobject's variables that may point into the heap.
   const std::vector<uint64_t>& gobject_pointers() const { return gobject_pointers_; }
 
@@ -43,9 +47,12 @@ class Glib {
     kSequence
   };
   Maker maker_of(NodeId block);  // by its stack
+  bool may_have_made(NodeId block) { return maker_of(block) == Maker::kGlib || maker_of(block) == Maker::kUnknown; }
+  std::string_view creator_of(NodeId block);  // the function that called the allocator, GLib's or the system's
 
  private:
   std::vector<uint64_t> pointers_of(const LoadedModule& module);
+  std::string_view name_of(uint64_t function);  // empty unless it is libglib's
   bool is_quark_table(uint64_t table);
   bool is_read_only(uint64_t address);
   bool is_program_constant(const std::string& text);
@@ -57,6 +64,7 @@ class Glib {
   uint64_t quarks_ = 0;
   uint64_t signals_ = 0;
   absl::flat_hash_map<trace::StackId, Maker> makers_;
+  absl::flat_hash_map<uint64_t, std::string_view> function_names_;
   std::string constants_;  // the read-only data of the program's own modules; read on first use
   int searches_left_ = 256;
 };

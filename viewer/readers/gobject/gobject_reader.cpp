@@ -2,7 +2,10 @@
 
 #include <utility>
 
+#include "readers/gobject/mini_objects.h"
 #include "readers/gobject/signals.h"
+#include "readers/gobject/sources.h"
+#include "readers/gobject/values.h"
 
 namespace heapscope::readers {
 namespace gobject {
@@ -17,7 +20,8 @@ Instances find_instances(Heap& heap, Glib& glib, Types& types) {
     const trace::Block& block = heap.blocks()[node];
     const InstanceType* type =
         is_walked(block) || glib.maker_of(node) == Glib::Maker::kInstance ? types.of_block(block) : nullptr;
-    if (heap.tag(node).runtime == Runtime::kGObject) check.count(type != nullptr);
+    if (heap.tag(node).runtime == Runtime::kGObject && types.boxed_name(heap.tag(node).handle).empty())
+      check.count(type != nullptr);
     if (type == nullptr || !heap.claim(node)) continue;
     heap.set_type(node, type->id);
     instances.add({node, block.address + type->private_size, type});
@@ -88,6 +92,10 @@ void GObjectReader::read(Heap& heap) {
     gobject::read_fields(heap, types, instances, data, instance);
   weak_globals_ = gobject::add_weak_references(heap, data);
   gobject::read_signal_handlers(heap, glib, instances, data, containers);
+  gobject::Records records(heap, instances);
+  gobject::read_mini_objects(heap, types, records);
+  gobject::read_values(heap, glib, records);
+  gobject::read_sources(heap, glib, records, containers);
   containers.read_unclaimed();
   data.report_unknown_layouts();
   gobject::set_old_quark_arrays_apart(heap, glib);

@@ -7,7 +7,7 @@
 
 namespace heapscope::readers {
 
-// GObject's instances and signal handlers, and GLib's containers.
+// GObject's instances and signal handlers, GLib's containers and counted structs, and GStreamer's.
 class GObjectReader : public ObjectReader {
  public:
   // Fields have their names from the structs that `debug_information` finds.

@@ -9,7 +9,7 @@ namespace {
 
 using trace::Strength;
 
-constexpr uint64_t kObjectType = 80, kLargestFundamental = 1020;
+constexpr uint64_t kBoxedType = 72, kObjectType = 80, kLargestFundamental = 1020;
 constexpr uint64_t kStructAlignment = 16;
 
 // The end of a TypeNode, which is the same in every version. A derived GType is the address of its node.
@@ -22,6 +22,13 @@ constexpr uint64_t kTailOffsets[] = {32, 24};  // the second from 2.84 on
 
 // Within a node's data.
 constexpr uint64_t kClassInitOffset = 32, kClassOffset = 56, kSizesOffset = 64;
+
+std::optional<NodeTail> read_node_tail(Heap& heap, uint64_t node) {
+  for (const uint64_t offset : kTailOffsets) {
+    if (const auto tail = heap.read<NodeTail>(node + offset); tail && tail->self == node) return tail;
+  }
+  return std::nullopt;
+}
 
 InstanceType base_object() {
   return {.name = "GObject",
@@ -46,12 +53,17 @@ const InstanceType* Types::find(uint64_t gtype, int depth) {
   return type ? &*type : nullptr;
 }
 
+std::string_view Types::boxed_name(uint64_t gtype) {
+  if (const auto known = boxed_names_.find(gtype); known != boxed_names_.end()) return known->second;
+  const std::optional<NodeTail> tail =
+      heap_.block_at(gtype) != trace::kNoNode ? read_node_tail(heap_, gtype) : std::nullopt;
+  if (!tail || tail->parent != kBoxedType) return {};
+  return boxed_names_[gtype] = glib_.quark_text(tail->name);
+}
+
 std::optional<InstanceType> Types::read_node(uint64_t node, int depth) {
-  std::optional<NodeTail> tail;
-  for (const uint64_t offset : kTailOffsets) {
-    if (!tail || tail->self != node) tail = heap_.read<NodeTail>(node + offset);
-  }
-  if (!tail || tail->self != node) return std::nullopt;
+  const std::optional<NodeTail> tail = read_node_tail(heap_, node);
+  if (!tail) return std::nullopt;
   const uint32_t sizes = half_word_at(heap_, tail->data + kSizesOffset);
   InstanceType type{.name = glib_.quark_text(tail->name), .private_size = sizes >> 16, .instance_size = sizes & 0xffff};
   if (type.name.empty() || type.instance_size == 0) return std::nullopt;

@@ -42,6 +42,8 @@ class Types {
   // The type of the instance that a block from g_type_create_instance holds, or null.
   const InstanceType* of_block(const trace::Block& block);
 
+  std::string_view boxed_name(uint64_t gtype);  // empty unless it is a boxed type
+
   // Shows in the layout that a field was registered as a weak pointer.
   void mark_weak(const InstanceType& type, uint64_t offset);
 
@@ -56,6 +58,7 @@ class Types {
   Glib& glib_;
   NativeReader& debug_information_;
   absl::node_hash_map<uint64_t, std::optional<InstanceType>> types_;
+  absl::node_hash_map<uint64_t, std::string> boxed_names_;
 };
 
 }  // namespace heapscope::readers::gobject
