@@ -92,10 +92,7 @@ void drop_explained_edges(const Heap& heap, ScannedEdges& scanned) {
 
 void adopt_rust_orphans(Walk& walk, ScannedEdges& scanned) {
   Heap& heap = walk.heap();
-  const auto has_rust_types = [](const LoadedModule& module) {
-    return module.file->describes_types() && module.file->find_symbol("rust_eh_personality");
-  };
-  if (!heap.has_walked_blocks() || std::ranges::none_of(heap.process().modules, has_rust_types)) return;
+  if (!heap.has_walked_blocks() || !has_rust_types(heap)) return;
   const std::vector<bool> is_reachable = reachable_blocks(heap, scanned);
   std::vector<NodeId> orphans;
   for (NodeId node = 0; node < heap.blocks().size(); ++node) {

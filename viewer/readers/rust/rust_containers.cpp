@@ -1,23 +1,11 @@
 #include "readers/dwarf/container_shape.h"
 #include "readers/dwarf/standard_library.h"
 #include "readers/dwarf/unknown_layout.h"
+#include "readers/rust/channels.h"
+#include "readers/rust/members.h"
 
-// rustc orders fields as it likes, so every offset comes from debug information.
 namespace heapscope::readers::native {
 namespace {
-
-// The offsets of members, if the type has them all.
-template <size_t kCount>
-std::optional<std::array<uint64_t, kCount>> offsets_of(TypeTable& types, const Die& type,
-                                                       const std::string_view (&names)[kCount]) {
-  std::array<uint64_t, kCount> offsets;
-  for (size_t index = 0; index < kCount; ++index) {
-    std::optional<Found> member = types.find_member(type, {names[index]});
-    if (!member) return std::nullopt;
-    offsets[index] = member->offset;
-  }
-  return offsets;
-}
 
 // Vec and String, and VecDeque, whose elements begin at `head` and wrap around.
 class VecShape : public ContainerShape {
@@ -212,6 +200,7 @@ trace::TypeId named_storage(TypeTable& types, NativeType& container) {
 }  // namespace
 
 ShapePointer make_rust_container_shape(TypeTable& types, NativeType& type) {
+  if (ShapePointer channel = make_rust_channel_shape(types, type)) return channel;
   const std::string& name = type.library_name;
   if (name.empty()) return nullptr;
   Die element = first_type_argument(type.die);

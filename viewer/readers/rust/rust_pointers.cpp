@@ -1,9 +1,12 @@
 #include "readers/rust/rust_pointers.h"
 
+#include <algorithm>
+
 #include "names/brackets.h"
 #include "names/type_names.h"
 #include "readers/dwarf/standard_library.h"
 #include "readers/dwarf/unknown_layout.h"
+#include "readers/rust/tasks.h"
 
 namespace heapscope::readers::native {
 namespace {
@@ -123,6 +126,12 @@ Pointee describe_pointee(TypeTable& types, const Die& pointer, const Die& sized,
 
 }  // namespace
 
+bool has_rust_types(const Heap& heap) {
+  return std::ranges::any_of(heap.process().modules, [](const LoadedModule& module) {
+    return module.file->describes_types() && module.file->find_symbol("rust_eh_personality");
+  });
+}
+
 std::optional<Counted> rust_counts_of(Walk& walk, const Contents& value, uint64_t size) {
   if (!value) return std::nullopt;
   const trace::Block& block = walk.block(value.block);
@@ -149,6 +158,7 @@ const Counted* adopt_rust_counted(Walk& walk, const Contents& value, uint64_t si
 }
 
 ShapePointer make_rust_pointer_shape(TypeTable& types, NativeType& type) {
+  if (ShapePointer task = make_rust_task_shape(types, type)) return task;
   std::string_view argument = names::first_argument(type.die.name());
   if (type.die.name().starts_with("alloc::boxed::Box<")) {
     std::optional<Found> elements = types.find_member(type.die, {"data_ptr"});

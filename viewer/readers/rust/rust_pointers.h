@@ -4,6 +4,8 @@
 
 namespace heapscope::readers::native {
 
+bool has_rust_types(const Heap& heap);
+
 // The counts before the value of an Rc or Arc, if the block can be one with a value of this size.
 std::optional<Counted> rust_counts_of(Walk& walk, const Contents& value, uint64_t size);
 
