@@ -12,16 +12,28 @@ Die target_of(Die pointer) {
   return is_pointer(pointer) ? pointee_of(pointer) : Die();
 }
 
+std::string_view crate_of(std::string_view type_name) { return type_name.substr(0, type_name.find("::")); }
+
+void describe_as_channel(trace::Type& type) {
+  type.is_library = true;
+  type.release_advice = "receive the messages that wait in it, or let them hold only a Weak";
+}
+
 // Reads the messages of a queue, and then its other members, such as the wakers of those who wait for it.
 class QueueShape : public ContainerShape {
  public:
   QueueShape(TypeTable& types, NativeType& queue, const Die& message)
       : ContainerShape(message, types.storage_id(Language::kRust, types.name(queue))),
-        members_(make_general_shape(types, queue)) {}
+        members_(make_general_shape(types, queue)), crate_(crate_of(types.name(queue))) {}
 
   void read(Walk& walk, const Place& place) const final {
     if (place.trust != Trust::kGuess) read_messages(walk, place);
     if (members_) members_->read(walk, place);
+    if (place.owner >= walk.heap().blocks().size()) return;
+    const trace::TypeId owner = walk.block(place.owner).type;
+    trace::Catalog& catalog = walk.heap().catalog();
+    if (catalog.types[owner].release_advice.empty() && crate_of(catalog.types[owner].name) == crate_)
+      describe_as_channel(catalog.edit_type(owner));
   }
 
  protected:
@@ -35,6 +47,7 @@ class QueueShape : public ContainerShape {
 
  private:
   ShapePointer members_;
+  std::string crate_;
 };
 
 // Where the messages lie in a block.
@@ -233,7 +246,7 @@ const Counted* adopt_rust_channel(Walk& walk, NodeId node, NativeType& counter) 
   const Found queue = *types.find_member(counter.die, {"chan"});
   const trace::TypeId id =
       types.id_without_layout(Language::kRust, "channel of " + types.name(types.of(first_type_argument(queue.type))));
-  walk.heap().catalog().edit_type(id).is_library = true;
+  if (walk.heap().catalog().types[id].release_advice.empty()) describe_as_channel(walk.heap().catalog().edit_type(id));
   walk.adopt({node, id, &types.of(queue.type), address + queue.offset}, Trust::kCertain);
   walk.ledger().add({.control = address, .node = node, .strong = static_cast<uint32_t>(ends), .is_rust = true});
   return walk.ledger().find(address);

@@ -27,6 +27,7 @@ class TaskPointerShape : public Shape {
       : Shape(Strength::kStrong), offset_(offset), table_(table) {}
 
   void read(Walk& walk, const Place& place) const override {
+    if (place.path == 0) return walk.read(place, unnamed_);
     const Place slot = inside(place, offset_);
     const uint64_t address = walk.word(slot.address);
     const NodeId node = walk.heap().block_at(address);
@@ -48,6 +49,7 @@ class TaskPointerShape : public Shape {
 
   uint64_t offset_;
   std::optional<WakerTable> table_;
+  Part unnamed_{0, this, table_ ? "waker" : "task"};  // for one that has no field of its own, as in a Mutex
 };
 
 // The tasks that a Tokio runtime owns. Their links start their trailers, whose offsets their vtables have.
