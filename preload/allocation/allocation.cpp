@@ -42,16 +42,16 @@ bool is_watching_peak() {
 
 }  // namespace
 
-void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents,
+void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, AllocatorCall call,
                        UsableSize linked) {
   const Usable usable = usable_part(block, size, linked);
-  if (contents == Contents::kStale && !usable.is_clean) {
+  if (call.contents == Contents::kStale && !usable.is_clean) {
     clear_stale_pointers(static_cast<char*>(block), usable.size);
   }
   if (modules.loader.holds(caller.ip)) [[unlikely]]
     notice_loaded_modules(thread);
   const auto extent = protocol::make_extent(reinterpret_cast<uintptr_t>(block), size, usable.size);
-  thread.write_with_stack(protocol::Allocate{extent, size}, caller);
+  thread.write_with_stack(protocol::Allocate{extent, protocol::make_request(size, call.function)}, caller);
 }
 
 void record_loader_free(Thread& thread, void* block) { modules.notice_free(block, thread.ring, TracerLock()); }
@@ -78,7 +78,7 @@ void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size,
     clear_stale_pointers(static_cast<char*>(block) + old_usable, usable.size - old_usable);
   }
   const auto extent = protocol::make_extent(reinterpret_cast<uintptr_t>(block), size, usable.size);
-  thread.write_with_stack(protocol::Realloc{extent, size}, caller);
+  thread.write_with_stack(protocol::Realloc{extent, protocol::make_request(size, AllocatorFunction::kRealloc)}, caller);
 }
 
 bool choose_block(uintptr_t return_address, size_t size) {
@@ -88,13 +88,14 @@ bool choose_block(uintptr_t return_address, size_t size) {
   return Sampler::chooses(size) && !allocator_code.holds(return_address) && !own_code.holds(return_address);
 }
 
-void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents, bool is_chosen,
+void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, AllocatorCall call, bool is_chosen,
                     UsableSize linked) {
   if (mode == Mode::kWatchingPeak) count_live_bytes(usable_part(block, 0, linked).size);
-  if (mode != Mode::kSampled) return record_allocation(thread, caller, block, size, contents, linked);
+  if (mode != Mode::kSampled) return record_allocation(thread, caller, block, size, call, linked);
   if (is_chosen) {
     sampler.add(reinterpret_cast<uintptr_t>(block));
-    record_allocation(thread, caller, block, size, Contents::kFilled, linked);  // no snapshot will look for pointers
+    record_allocation(thread, caller, block, size, {Contents::kFilled, call.function},
+                      linked);  // no snapshot will look for pointers
   } else if (modules.loader.holds(caller.ip)) {
     notice_loaded_modules(thread);
   }

@@ -11,11 +11,22 @@ namespace heapscope::preload {
 
 enum class Contents : bool { kStale, kFilled };
 
+using protocol::AllocatorFunction;
+struct AllocatorCall {
+  constexpr AllocatorCall(Contents contents, AllocatorFunction function = AllocatorFunction::kOther)
+      : contents(contents), function(function) {}
+  constexpr AllocatorCall(AllocatorFunction function)
+      : AllocatorCall(function == AllocatorFunction::kCalloc ? Contents::kFilled : Contents::kStale, function) {}
+
+  Contents contents;
+  AllocatorFunction function;
+};
+
 // A block may come from an allocator in the executable, beside the one that serves the exported hooks. `linked` then
 // tells its size, or 0 if that cannot be known.
 using UsableSize = size_t (*)(void* block);
 
-void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents,
+void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, AllocatorCall call,
                        UsableSize linked = nullptr);
 void record_loader_free(Thread& thread, void* block);
 void notice_untraced_loader_free(void* block);
@@ -27,14 +38,14 @@ void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size,
 
 // The parts of those for a Mode other than the default. A block must be chosen before its Hook begins.
 bool choose_block(uintptr_t return_address, size_t size);
-void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, Contents contents, bool is_chosen,
+void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, AllocatorCall call, bool is_chosen,
                     UsableSize linked = nullptr);
 void watch_release(void* block, UsableSize linked);
 void* resize_in_mode(const Caller& caller, void* old_block, size_t size, bool null_frees, void* (*resize)(void*),
                      void* with, UsableSize linked);
 
 template <typename Allocate>
-[[gnu::always_inline]] inline void* allocate_in_mode(const Caller& caller, size_t size, Contents contents,
+[[gnu::always_inline]] inline void* allocate_in_mode(const Caller& caller, size_t size, AllocatorCall call,
                                                      Allocate allocate, UsableSize linked) {
   if (mode == Mode::kSampled && !modules.loader.holds(caller.ip) && Sampler::passes_over(size)) [[likely]] {
     void* block = allocate();
@@ -44,19 +55,19 @@ template <typename Allocate>
   const bool is_chosen = choose_block(caller.ip, size);
   const Hook hook(caller.ip);
   void* block = allocate();
-  if (hook && block != nullptr) record_in_mode(*hook, caller, block, size, contents, is_chosen, linked);
+  if (hook && block != nullptr) record_in_mode(*hook, caller, block, size, call, is_chosen, linked);
   return block;
 }
 
 template <typename Allocate>
-[[gnu::always_inline]] inline void* traced_allocate(const Caller& caller, size_t size, Contents contents,
+[[gnu::always_inline]] inline void* traced_allocate(const Caller& caller, size_t size, AllocatorCall call,
                                                     Allocate allocate, UsableSize linked = nullptr) {
   if (mode != Mode::kEveryBlock) [[unlikely]]
-    return allocate_in_mode(caller, size, contents, allocate, linked);
+    return allocate_in_mode(caller, size, call, allocate, linked);
   const Hook hook(caller.ip);
   void* block = allocate();
   if (hook && block != nullptr) [[likely]]
-    record_allocation(*hook, caller, block, size, contents, linked);
+    record_allocation(*hook, caller, block, size, call, linked);
   return block;
 }
 
@@ -86,10 +97,10 @@ template <typename Free>
 template <typename Resize>
 [[gnu::always_inline]] inline void* traced_realloc(const Caller& caller, void* old_block, size_t size, bool null_frees,
                                                    Resize resize, UsableSize linked = nullptr) {
-  if (old_block == nullptr) return traced_allocate(caller, size, Contents::kStale, resize, linked);
+  if (old_block == nullptr) return traced_allocate(caller, size, AllocatorFunction::kRealloc, resize, linked);
   if (mode != Mode::kEveryBlock) [[unlikely]] {
     if (sampler.omits(reinterpret_cast<uintptr_t>(old_block)))
-      return allocate_in_mode(caller, size, Contents::kFilled, resize, linked);
+      return allocate_in_mode(caller, size, {Contents::kFilled, AllocatorFunction::kRealloc}, resize, linked);
     Resize copy = resize;  // so that only this path keeps it in memory
     return resize_in_mode(
         Caller(caller), old_block, size, null_frees, [](void* it) { return (*static_cast<Resize*>(it))(); }, &copy,

@@ -42,7 +42,7 @@ template <typename Function, typename... Arguments>
 }  // namespace
 
 HEAPSCOPE_EXPORT void* malloc(size_t size) noexcept {
-  return traced_allocate(this_caller(), size, Contents::kStale, [&] { return next.malloc(size); });
+  return traced_allocate(this_caller(), size, AllocatorFunction::kMalloc, [&] { return next.malloc(size); });
 }
 
 HEAPSCOPE_EXPORT void free(void* block) noexcept {
@@ -56,7 +56,8 @@ HEAPSCOPE_EXPORT int mallopt(int parameter, int value) noexcept {
 }
 
 HEAPSCOPE_EXPORT void* calloc(size_t count, size_t size) noexcept {
-  return traced_allocate(this_caller(), count * size, Contents::kFilled, [&] { return next.calloc(count, size); });
+  return traced_allocate(this_caller(), count * size, AllocatorFunction::kCalloc,
+                         [&] { return next.calloc(count, size); });
 }
 
 HEAPSCOPE_EXPORT void* realloc(void* block, size_t size) noexcept { return resize(this_caller(), block, size); }
@@ -73,7 +74,7 @@ HEAPSCOPE_EXPORT void* reallocarray(void* block, size_t count, size_t size) noex
 
 HEAPSCOPE_EXPORT int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
   int error = 0;
-  traced_allocate(this_caller(), size, Contents::kStale, [&] {
+  traced_allocate(this_caller(), size, AllocatorFunction::kPosixMemalign, [&] {
     error = next.posix_memalign(result, alignment, size);
     return error == 0 ? *result : nullptr;
   });
@@ -81,20 +82,22 @@ HEAPSCOPE_EXPORT int posix_memalign(void** result, size_t alignment, size_t size
 }
 
 HEAPSCOPE_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
-  return traced_allocate(this_caller(), size, Contents::kStale, [&] { return next.aligned_alloc(alignment, size); });
+  return traced_allocate(this_caller(), size, AllocatorFunction::kAlignedAlloc,
+                         [&] { return next.aligned_alloc(alignment, size); });
 }
 
 HEAPSCOPE_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
-  return traced_allocate(this_caller(), size, Contents::kStale, [&] { return next.memalign(alignment, size); });
+  return traced_allocate(this_caller(), size, AllocatorFunction::kMemalign,
+                         [&] { return next.memalign(alignment, size); });
 }
 
 HEAPSCOPE_EXPORT void* valloc(size_t size) noexcept {
-  return traced_allocate(this_caller(), size, Contents::kStale, [&] { return next.valloc(size); });
+  return traced_allocate(this_caller(), size, AllocatorFunction::kValloc, [&] { return next.valloc(size); });
 }
 
 // An allocator that lacks pvalloc could not tell the size of glibc's block.
 HEAPSCOPE_EXPORT void* pvalloc(size_t size) noexcept {
-  return traced_allocate(this_caller(), size, Contents::kStale, [&] {
+  return traced_allocate(this_caller(), size, AllocatorFunction::kPvalloc, [&] {
     return is_allocators(next.pvalloc) ? next.pvalloc(size) : next.memalign(kPageSize, page_end(size));
   });
 }

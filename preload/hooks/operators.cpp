@@ -39,6 +39,10 @@ using NoThrow = const std::nothrow_t&;
 enum Operator { HEAPSCOPE_OPERATORS(HEAPSCOPE_INDEX, HEAPSCOPE_INDEX) kOperatorCount };
 constexpr const char* kOperatorNames[] = {HEAPSCOPE_OPERATORS(HEAPSCOPE_NAME, HEAPSCOPE_NAME)};
 
+constexpr AllocatorFunction function_of(Operator new_operator) {
+  return new_operator < k_Znam ? AllocatorFunction::kNew : AllocatorFunction::kNewArray;
+}
+
 void* next_operators[kOperatorCount];
 bool operators_are_malloc;
 bool allocator_has_operators;
@@ -50,8 +54,9 @@ bool allocator_has_operators;
 
 [[gnu::always_inline]] inline bool is_malloc() { return operators_are_malloc || decide_operators(); }
 
-[[gnu::always_inline]] inline void* try_new(const Caller& caller, size_t size, size_t alignment) {
-  return traced_allocate(caller, size, Contents::kStale, [&] {
+[[gnu::always_inline]] inline void* try_new(const Caller& caller, size_t size, size_t alignment,
+                                            AllocatorFunction function) {
+  return traced_allocate(caller, size, function, [&] {
     const size_t asked = std::max<size_t>(size, 1);
     return alignment == 0 ? next.malloc(asked) : next.memalign(alignment, asked);
   });
@@ -77,7 +82,7 @@ bool is_cxx_library(const link_map* map) {
     const auto forward = [&] { return reinterpret_cast<decltype(&symbol)>(next_operators[k##symbol]) arguments; }; \
     if (!is_malloc()) [[unlikely]]                                                                                 \
       return forward();                                                                                            \
-    void* block = try_new(caller, size, alignment);                                                                \
+    void* block = try_new(caller, size, alignment, function_of(k##symbol));                                        \
     return block != nullptr ? block : adopt(caller, size, forward());                                              \
   }
 

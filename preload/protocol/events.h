@@ -103,6 +103,30 @@ constexpr uint64_t slack_of(Word extent, uint64_t size) {
   return slack < 0x8000 ? slack : (slack & 0x7fff) * 4096 + (-size & 4095);
 }
 
+// The function that the program called, in the top byte of the size. No block is that large.
+enum class AllocatorFunction : uint8_t {
+  kOther,
+  kMalloc,
+  kCalloc,
+  kRealloc,
+  kPosixMemalign,
+  kAlignedAlloc,
+  kMemalign,
+  kValloc,
+  kPvalloc,
+  kNew,
+  kNewArray
+};
+inline constexpr const char* kAllocatorFunctionNames[] = {
+    "",         "malloc", "calloc",  "realloc",      "posix_memalign", "aligned_alloc",
+    "memalign", "valloc", "pvalloc", "operator new", "operator new[]"};
+inline constexpr int kRequestSizeBits = 56;
+constexpr Word make_request(uint64_t size, AllocatorFunction function) {
+  return size | static_cast<Word>(function) << kRequestSizeBits;
+}
+constexpr uint64_t size_of_request(Word request) { return request & ((Word{1} << kRequestSizeBits) - 1); }
+constexpr uint8_t function_of_request(Word request) { return request >> kRequestSizeBits; }
+
 enum class Runtime : Word { kNone, kHooks, kSwift, kObjc, kBlocks, kGObject, kEnd };
 enum class RegionOwner : Word { kProgram, kAllocator, kTracer };
 
@@ -110,7 +134,7 @@ enum class RegionOwner : Word { kProgram, kAllocator, kTracer };
 // realloc needs both: it sets the old block aside, and one of three events then says what became of it.
 struct Allocate {
   static constexpr EventTag kKind = EventTag::kAllocate;
-  Word extent, size;
+  Word extent, size;  // the latter from make_request
 };
 struct Free {
   static constexpr EventTag kKind = EventTag::kFree;

@@ -189,5 +189,36 @@ TEST_CASE("a program's own suppressions hold for it and its forks, and for no ot
   CHECK(record(scratch, {program}, {"--no-lsan"}).ask("leaks")["leaked_bytes"] == 2 * 16);
 }
 
+TEST_CASE("a pattern hides the blocks that it hides under LeakSanitizer") {
+  const Scratch scratch;
+  const std::string source = scratch.write("calls.cpp", R"(
+    #include <stdlib.h>
+    #include <string.h>
+    void* volatile passing;
+    __attribute__((noinline)) void work() {
+      passing = malloc(16);
+      passing = calloc(1, 32);
+      passing = realloc(malloc(1), 64);
+      passing = new char[128];
+      passing = operator new(256);
+      passing = aligned_alloc(512, 512);
+      passing = strdup("seven..");
+      passing = nullptr;
+    }
+    int main() { work(); })");
+  const Recording recording = record(scratch, {compile(scratch, source, "c++ -O1 -g -fno-builtin $SRC -o $OUT")});
+  for (const auto& [pattern, bytes] : {std::pair("malloc", 16 + 8),
+                                       {"__interceptor_calloc", 32},
+                                       {"^realloc$", 64},
+                                       {"operator new", 128 + 256},
+                                       {"operator new[](unsigned long)", 128},
+                                       {"alloc", 16 + 32 + 64 + 512 + 8},
+                                       {"libc.so", 8}}) {
+    CAPTURE(pattern);
+    const std::string list = scratch.write("list", std::string("leak:") + pattern);
+    CHECK(recording.ask("leaks", {"--suppressions", list})["suppressed_bytes"] == bytes);
+  }
+}
+
 }  // namespace
 }  // namespace heapscope::test

@@ -167,7 +167,8 @@ Advisor::Candidate Advisor::candidate(const trace::Catalog& catalog, std::span<c
   const trace::Field* field = first_field(catalog, head);
   const bool is_own_field = is_programs && (field == nullptr || !field->is_library);
   if (is_capture(catalog, head) && handle == nullptr) {
-    const bool wraps = catalog.types[last->to_type].role == trace::TypeRole::kClosure && last->to_node != head.from_node;
+    const bool wraps =
+        catalog.types[last->to_type].role == trace::TypeRole::kClosure && last->to_node != head.from_node;
     if (wraps || is_counted)
       return advise(wraps ? Ground::kWrapper : Ground::kCapture, Remedy::kWeaken, weaken_advice_on(catalog, head));
   }

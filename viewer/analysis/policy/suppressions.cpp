@@ -1,6 +1,7 @@
 #include "analysis/policy/suppressions.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -33,14 +34,34 @@ std::string glob_without_parameters(std::string_view pattern) {
   return sanitizer_glob(has_name ? fmt::format("{}$", pattern.substr(0, open)) : std::string(pattern));
 }
 
-bool matches_any_frame(const trace::Catalog& catalog, std::string_view pattern, const std::vector<const Call*>& stack) {
-  const std::string glob = sanitizer_glob(pattern), bare_glob = glob_without_parameters(pattern);
-  return std::any_of(stack.begin(), stack.end(), [&](const Call* call) {
-    return glob_matches(glob, catalog.text(call->location.function)) ||
-           glob_matches(bare_glob, catalog.text(call->location.function)) ||
-           glob_matches(glob, catalog.text(call->location.file)) ||
-           glob_matches(glob, catalog.modules[call->module].path);
+// LeakSanitizer's stacks begin with the allocator's function, which GCC's calls __interceptor_malloc.
+bool matches_allocator_call(const trace::Catalog& catalog, std::string_view pattern, trace::FrameId innermost) {
+  const std::string glob = absl::StrReplaceAll(glob_without_parameters(pattern), {{"__interceptor_", ""}});
+  return std::ranges::any_of(catalog.allocator_calls, [&](const trace::Catalog::AllocatorCall& call) {
+    return call.frame == innermost && glob_matches(glob, call.function);
   });
+}
+
+// Every stack ends in the C library, which starts the program or the thread. LeakSanitizer follows frame pointers and
+// seldom gets that far, so the library's name stands only for what it allocates or calls back.
+bool matches_any_frame(const trace::Catalog& catalog, std::string_view pattern, const std::vector<const Call*>& stack) {
+  if (!stack.empty() && matches_allocator_call(catalog, pattern, stack.front()->frame)) return true;
+  const auto is_in_libc = [&](const Call* call) {
+    return names::is_file_of(names::Library::kC, catalog.modules[call->module].path);
+  };
+  // The executable's _start comes before them, with or without a name.
+  auto start_up = stack.end() - (stack.size() > 1 && is_in_libc(stack.end()[-2]));
+  while (start_up - stack.begin() > 1 && is_in_libc(start_up[-1])) --start_up;
+  const std::string glob = sanitizer_glob(pattern), bare_glob = glob_without_parameters(pattern);
+  return std::any_of(stack.begin(), stack.end(),
+                     [&](const Call* call) {
+                       return glob_matches(glob, catalog.text(call->location.function)) ||
+                              glob_matches(bare_glob, catalog.text(call->location.function));
+                     }) ||
+         std::any_of(stack.begin(), start_up, [&](const Call* call) {
+           return glob_matches(glob, catalog.text(call->location.file)) ||
+                  glob_matches(glob, catalog.modules[call->module].path);
+         });
 }
 
 bool is_identifier_letter(std::string_view text, size_t at) {

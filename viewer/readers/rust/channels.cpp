@@ -24,7 +24,8 @@ class QueueShape : public ContainerShape {
  public:
   QueueShape(TypeTable& types, NativeType& queue, const Die& message)
       : ContainerShape(message, types.storage_id(Language::kRust, types.name(queue))),
-        members_(make_general_shape(types, queue)), crate_(crate_of(types.name(queue))) {}
+        members_(make_general_shape(types, queue)),
+        crate_(crate_of(types.name(queue))) {}
 
   void read(Walk& walk, const Place& place) const final {
     if (place.trust != Trust::kGuess) read_messages(walk, place);

@@ -45,9 +45,11 @@ inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
 
 [[gnu::always_inline]] inline void HeapTracker::allocate(const RingEvent& event, const RingState& ring) {
   const trace::ThreadId thread = ring.thread;
-  const auto [extent, size] = event.as<protocol::Allocate>();
+  const auto [extent, request] = event.as<protocol::Allocate>();
+  const uint64_t size = protocol::size_of_request(request);
   if ((extent & protocol::kAddressMask) == 0 || size > protocol::kAddressMask) [[unlikely]]
     return;
+  recording_.note_function(event.stack, protocol::function_of_request(request));
   blocks_->add(recording_.allocate(thread, event.stack, extent, size), event.place,
                [&](const TrackedBlock& displaced) { end_life(displaced, thread); });
   if (ring.is_ignoring) [[unlikely]]

@@ -33,6 +33,15 @@ void Recording::note_size(protocol::Word extent, uint64_t size) {
   catalog.block_sizes.push_back({size, size + protocol::slack_of(extent, size)});
 }
 
+void Recording::note_other_function(trace::StackId stack, uint8_t function) {
+  function_of_stack_.resize(catalog.stacks.size());
+  function_of_stack_[stack] = function;
+  const trace::FrameId frame = catalog.stacks[stack].frame;
+  if (function != 0 && function < std::size(protocol::kAllocatorFunctionNames) &&
+      functions_seen_.emplace(frame, function).second)
+    catalog.allocator_calls.push_back({frame, protocol::kAllocatorFunctionNames[function]});
+}
+
 void Recording::name_new_frames() {
   if (frames_sent_for_names_ == catalog.frames.size() || is_naming_due_.exchange(true)) return;
   frames_sent_for_names_ = catalog.frames.size();

@@ -40,6 +40,12 @@ class Recording {
             static_cast<uint32_t>(std::min<uint64_t>(size, TrackedBlock::kHugeSize))};
   }
 
+  // `function` is a protocol::AllocatorFunction, or anything that a damaged ring has.
+  void note_function(trace::StackId stack, uint8_t function) {
+    if (stack >= function_of_stack_.size() || function_of_stack_[stack] != function) [[unlikely]]
+      note_other_function(stack, function);
+  }
+
   uint64_t size_of(const TrackedBlock& block) const {
     return block.size != TrackedBlock::kHugeSize ? block.size : huge_sizes_.at(uint64_t{block.number});
   }
@@ -68,10 +74,13 @@ class Recording {
 
  private:
   void note_size(protocol::Word extent, uint64_t size);
+  void note_other_function(trace::StackId stack, uint8_t function);
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   size_t frames_sent_for_names_ = 1;
   std::atomic<bool> is_naming_due_ = false;
+  std::vector<uint8_t> function_of_stack_;  // that it called last
+  absl::flat_hash_set<std::pair<trace::FrameId, uint8_t>> functions_seen_;
   std::bitset<1 << 16> small_sizes_seen_;
   absl::flat_hash_set<uint64_t> large_sizes_seen_;
   absl::flat_hash_map<trace::BlockNumber, uint64_t> huge_sizes_;

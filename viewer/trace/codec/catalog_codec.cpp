@@ -94,6 +94,7 @@ void decode_records(const Chunk& chunk, Catalog& catalog) {
   append_entries(catalog.marks, records.marks);
   append_entries(catalog.resident, records.resident);
   append_entries(catalog.stack_types, records.stack_types);
+  append_entries(catalog.allocator_calls, records.allocator_calls);
   append_entries(catalog.block_sizes, records.block_sizes);
 }
 
@@ -145,6 +146,7 @@ std::string CatalogEncoder::encode_records(const Catalog& catalog, Catalog::Edit
       .marks = new_entries(catalog.marks, marks_),
       .resident = new_entries(catalog.resident, resident_),
       .stack_types = new_entries(catalog.stack_types, stack_types_),
+      .allocator_calls = new_entries(catalog.allocator_calls, allocator_calls_),
       .block_sizes = new_entries(catalog.block_sizes, block_sizes_),
       .accounts = new_entries(catalog.accounts, accounts_),
   };

@@ -30,6 +30,7 @@ class CatalogEncoder {
   size_t marks_ = 0;
   size_t resident_ = 0;
   size_t stack_types_ = 0;
+  size_t allocator_calls_ = 0;
   size_t block_sizes_ = 0;
   size_t accounts_ = 0;
   std::string settings_;

@@ -132,6 +132,11 @@ void fields(Is<Catalog::StackType> auto& stack_type, auto&& field) {
   field(2, stack_type.type);
 }
 
+void fields(Is<Catalog::AllocatorCall> auto& call, auto&& field) {
+  field(1, call.frame);
+  field(2, call.function);
+}
+
 void fields(Is<Catalog::BlockSize> auto& size, auto&& field) {
   field(1, size.requested);
   field(2, size.usable);
@@ -147,6 +152,7 @@ struct CatalogRecords {
   std::vector<Mark> marks;
   std::vector<ResidentSample> resident;
   std::vector<Catalog::StackType> stack_types;
+  std::vector<Catalog::AllocatorCall> allocator_calls;
   std::vector<Catalog::BlockSize> block_sizes;
   std::vector<ResidentAccount> accounts;
 };
@@ -160,6 +166,7 @@ void fields(Is<CatalogRecords> auto& records, auto&& field) {
   field(6, records.marks);
   field(7, records.resident);
   field(8, records.stack_types);
+  field(15, records.allocator_calls);
   field(9, records.block_sizes);
   field(10, records.accounts);
 }

@@ -138,6 +138,13 @@ class Catalog {
   };
   std::vector<StackType> stack_types;
 
+  // The allocator's function that the innermost frame of a stack calls, where it is a standard one.
+  struct AllocatorCall {
+    FrameId frame;
+    std::string function;
+  };
+  std::vector<AllocatorCall> allocator_calls;
+
   // What the allocator made of a request, the first time that it saw this size.
   struct BlockSize {
     uint64_t requested;
