@@ -8,17 +8,26 @@ namespace {
 constexpr uint8_t kBranchTarget[] = {0xf3, 0x0f, 0x1e, 0xfa};
 constexpr size_t kNearJumpSize = sizeof(NearJump);
 
-// The length of an instruction of a prologue that does the same at any address; 0 for every other.
+// The length of an instruction that ends with a 32-bit distance from its own end; 0 for every other.
+size_t relative_length(const uint8_t* code) {
+  if (code[0] == 0x0f && (code[1] & 0xf0) == 0x80) return 6;  // a conditional jump
+  return (code[0] & 0xf0) == 0x40 && code[1] == 0x8b && (code[2] & 0xc7) == 0x05 ? 7
+                                                                                 : 0;  // mov variable(%rip), register
+}
+
+// The length of an instruction of a prologue that can be made to do the same at another address; 0 for every other.
 size_t movable_length(const uint8_t* code) {
   const size_t prefix = (code[0] & 0xf0) == 0x40 ? 1 : 0;
   const bool is_wide = prefix != 0 && (code[0] & 8) != 0;
   const uint8_t operation = code[prefix], operands = code[prefix + 1];
-  if ((operation & 0xf8) == 0x50) return prefix + 1;              // push
-  if ((operation & 0xf8) == 0xb8 && !is_wide) return prefix + 5;  // mov $constant, register
-  if (operation == 0x89 && operands >= 0xc0) return prefix + 2;   // mov register, register
-  if (operation == 0x83 && operands == 0xec) return prefix + 3;   // sub $constant, %rsp
+  if ((operation & 0xf8) == 0x50) return prefix + 1;                      // push
+  if ((operation & 0xf8) == 0xb8 && !is_wide) return prefix + 5;          // mov $constant, register
+  if (operation == 0x89 && operands >= 0xc0) return prefix + 2;           // mov register, register
+  if (operation == 0x85 && operands >= 0xc0) return prefix + 2;           // test register, register
+  if (operation == 0x89 && (operands & 0xc7) == 0x07) return prefix + 2;  // mov register, (%rdi)
+  if (operation == 0x83 && operands == 0xec) return prefix + 3;           // sub $constant, %rsp
   if (operation == 0x81 && operands == 0xec) return prefix + 6;
-  return 0;
+  return relative_length(code);
 }
 
 // Takes every byte for the start of an instruction, so it errs only towards yes.
@@ -60,8 +69,17 @@ Code displaced_by_jump(Code function) {
 
 void write_stub(uint8_t* stub, const void* hook, Code displaced) {
   append_far_jump(stub, hook);
-  append_far_jump(append_code(append_code(stub + kOriginalOffset, kBranchTarget), displaced),
-                  displaced.data() + displaced.size());
+  uint8_t* const moved = append_code(stub + kOriginalOffset, kBranchTarget);
+  append_far_jump(append_code(moved, displaced), displaced.data() + displaced.size());
+  for (size_t at = 0; at < displaced.size(); at += movable_length(&displaced[at])) {
+    const size_t length = relative_length(&displaced[at]);
+    if (length == 0) continue;
+    int32_t distance = 0;
+    uint8_t* const field = moved + at + length - sizeof distance;
+    std::memcpy(&distance, field, sizeof distance);
+    distance += static_cast<int32_t>(displaced.data() - moved);
+    std::memcpy(field, &distance, sizeof distance);
+  }
 }
 
 NearJump near_jump(const uint8_t* from, const uint8_t* to) {

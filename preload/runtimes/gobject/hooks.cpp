@@ -62,6 +62,39 @@ void on_object_unref(Instance* object) {
   object_unref(object);
 }
 
+// GStreamer's mini objects have a boxed type, and libgstreamer binds its own calls directly too.
+struct MiniObject {
+  GType type;
+  uint32_t ref_count;
+};
+
+HookedImage gstreamer_image;
+Original<void(MiniObject*, uint32_t, GType, void*, void*, void*)> mini_object_init;
+Original<MiniObject*(MiniObject*)> mini_object_ref;
+Original<void(MiniObject*)> mini_object_unref;
+
+[[gnu::always_inline]] inline void count(const MiniObject* object, int32_t change) {
+  if (object != nullptr && object->type != 0 && !uses_slices &&
+      events.is_counted(object->type, name_of(object->type))) {
+    events.count(this_caller(), object, 0, change, __atomic_load_n(&object->ref_count, __ATOMIC_RELAXED));
+  }
+}
+
+void on_mini_object_init(MiniObject* object, uint32_t flags, GType type, void* copy, void* dispose, void* free) {
+  mini_object_init(object, flags, type, copy, dispose, free);
+  if (type != 0 && !uses_slices) events.name(object, 0, type, name_of(type));
+}
+
+MiniObject* on_mini_object_ref(MiniObject* object) {
+  count(object, 1);
+  return mini_object_ref(object);
+}
+
+void on_mini_object_unref(MiniObject* object) {
+  count(object, -1);
+  mini_object_unref(object);
+}
+
 // Before 2.76, GLib cuts instances from larger blocks unless it is told not to.
 void check_for_slices(const Image& glib) {
   constexpr uint32_t kFirstWithoutSlices = 76;
@@ -83,9 +116,21 @@ bool is_at_rest(const Image& library) {
   return is_single_threaded();
 }
 
+void hook_gstreamer(const Image& image) {
+  const Redirection redirections[] = {mini_object_init.through("gst_mini_object_init", on_mini_object_init),
+                                      mini_object_ref.through("gst_mini_object_ref", on_mini_object_ref),
+                                      mini_object_unref.through("gst_mini_object_unref", on_mini_object_unref)};
+  const bool may_patch = is_at_rest(image);
+  if (may_patch) patch_entries(image, std::span(redirections).first(1));
+  if (wants_counts() && !(may_patch && patch_entries(image, std::span(redirections).subspan(1)))) {
+    remark("libgstreamer could not be patched safely, so the refs and unrefs of its mini objects are missing");
+  }
+}
+
 }  // namespace
 
 void hook(const Image& image) {
+  if (image.symbol("gst_mini_object_init") != nullptr && gstreamer_image.take(image)) hook_gstreamer(image);
   if (image.symbol("glib_minor_version") != nullptr) check_for_slices(image);
   if (image.symbol("g_type_create_instance") == nullptr || !library_image.take(image)) return;
   type_name.address = image.address_of("g_type_name");

@@ -6,6 +6,8 @@
 // case: buffer lost site=start_pool
 // case: sample lost site=make_sample count=3
 // case: fixed clean
+// case: fixed type name=GstSample count=3
+// case: fixed refcounts name=GstSample releases=3
 // case: fixed why name=GstMemory through=GstBuffer,memory
 #include <gst/gst.h>
 
