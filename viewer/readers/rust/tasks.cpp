@@ -61,8 +61,8 @@ class OwnedTasksShape : public Shape {
   void read(Walk& walk, const Place& place) const override {
     if (place.trust == Trust::kGuess) return;
     uint64_t slot = place.address + ends_.front();
-    for (uint64_t index = 0; walk.block_starting_at(walk.word(slot)) != kNoNode && !walk.heap().is_explained(slot);
-         ++index) {
+    for (uint64_t index = 0; walk.block_starting_at(walk.word(slot)) != kNoNode; ++index) {
+      if (slot % kWordSize != 0 || walk.heap().is_explained(slot)) return;  // a damaged list may be a ring
       walk.read_element({place.owner, slot, place.path, place.trust}, owner_, index);
       const uint64_t task = walk.word(slot), trailer = task + walk.word(walk.word(task + vtable_) + trailer_offset_);
       walk.heap().explain(trailer + links_.front(), kWordSize);
