@@ -95,7 +95,7 @@ CodeOwner owner_of_source(std::string_view path) {
       any_library([&](const KnownLibrary& known) { return is_in_folders(known, path); })) {
     return CodeOwner::kRuntime;
   }
-  return is_installed(path) || contains_any(path, {"/.cargo/registry/"}) ? CodeOwner::kInstalled : CodeOwner::kProgram;
+  return is_installed(path) || contains_any(path, {"cargo/registry/"}) ? CodeOwner::kInstalled : CodeOwner::kProgram;
 }
 
 CodeOwner owner_of_function(std::string_view short_name) {

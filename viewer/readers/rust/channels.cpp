@@ -28,6 +28,7 @@ class QueueShape : public ContainerShape {
         crate_(crate_of(types.name(queue))) {}
 
   void read(Walk& walk, const Place& place) const final {
+    if (place.path == 0) return walk.read(place, unnamed_);
     if (place.trust != Trust::kGuess) read_messages(walk, place);
     if (members_) members_->read(walk, place);
     if (place.owner >= walk.heap().blocks().size()) return;
@@ -49,6 +50,7 @@ class QueueShape : public ContainerShape {
  private:
   ShapePointer members_;
   std::string crate_;
+  Part unnamed_{0, this, "queue"};  // for one that fills its block
 };
 
 // Where the messages lie in a block.
