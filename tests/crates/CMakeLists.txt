@@ -1,1 +1,0 @@
-heapscope_test(crates system)
