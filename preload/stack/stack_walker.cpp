@@ -51,12 +51,13 @@ bool StackWalker::follow_frame_pointer(Caller& at, RingWriter& ring) {
   if (rule_cache.view().find(caller.ip).kind() == RuleKind::kMissing && !is_readable(caller.ip - 1)) return false;
 
   // Code that leaves bp alone has that of an outer function. Where the call shows that, no callers are passed over.
+  // A callee that makes no frame of this kind is a stub, or has ended in a jump.
   const auto has_tables = [&](uintptr_t return_address) {
-    return modules.rule_for(return_address, ring).kind() != RuleKind::kDeadEnd;
+    return modules.rule_for(return_address, ring).kind() <= RuleKind::kAsyncFunction;
   };
   if (has_tables(caller.ip) && (caller.ip % kPageSize >= kDirectCallSize || is_readable(caller.ip - kDirectCallSize))) {
     const uintptr_t callee = direct_callee(caller.ip);
-    if (callee != 0 && has_tables(callee + 1)) return false;
+    if (callee != 0 && has_tables(callee + 1) && saves_bp_first(callee)) return false;
   }
   at = caller;
   return true;

@@ -185,6 +185,17 @@ TEST_CASE("a Swift runtime that is loaded late") {
   CHECK(row_of(recording.ask("allocations", {"--by", "type"}).at("rows"), "type", "app.Pair").at("count") == 2);
 }
 
+TEST_CASE("the Swift compiler's blocks are not taken for the runtime's") {
+  if (!have_tool("swift-frontend")) return;
+  const Scratch scratch;
+  const Recording recording = record(scratch, {"swift-frontend", "-parse", source_path("samples/swift/harbor.swift")});
+  const Json rows = recording.ask("allocations", {"--by", "stack", "--match", "swift::ASTContext::get"}).at("rows");
+  REQUIRE_FALSE(rows.empty());
+  for (const Json& row : rows) {
+    if (row.at("type") == "Swift runtime data") CHECK(contains(row.at("stack").at(0).at("module").dump(), "libswift"));
+  }
+}
+
 TEST_CASE("swift-format runs unchanged") {
   if (!have_tool("swift-format")) return;
   const Scratch scratch;

@@ -54,6 +54,12 @@ inline uintptr_t direct_callee(uintptr_t return_address) {
   return *call == 0xe8 ? return_address + distance : 0;
 }
 
+// Whether a function starts with `push %rbp`, perhaps after an `endbr64`.
+inline bool saves_bp_first(uintptr_t function) {
+  const auto* code = reinterpret_cast<const uint8_t*>(function);
+  return code[code[0] == 0xf3 && code[1] == 0x0f ? 4 : 0] == 0x55;
+}
+
 // base + offset, or *(base + offset) + addend.
 struct Term {
   enum class Base : uint8_t { kSp, kBp, kCallerSp };

@@ -8,6 +8,7 @@
 #include "protocol/events.h"
 #include "readers/blocks/captures.h"
 #include "readers/common/layout_check.h"
+#include "readers/common/module_files.h"
 #include "readers/common/reader.h"
 #include "readers/objc/classes.h"
 #include "snapshot/roots.h"
@@ -186,8 +187,7 @@ const LoadedModule* runtime_of_blocks(const Heap& heap) {
 void tag_walked_blocks(Heap& heap, const LoadedModule& runtime) {
   const std::optional<symbols::Symbol> heap_class = runtime.file->find_symbol("_NSConcreteMallocBlock");
   if (!heap_class) return;
-  std::vector<symbols::ModuleFile*> files(heap.catalog().modules.size());
-  for (const LoadedModule& module : heap.process().modules) files[module.id] = module.file;
+  const std::vector<symbols::ModuleFile*> files = files_by_id(heap);
   absl::flat_hash_map<uint64_t, uint32_t> tags;  // by handle
   const auto tag = [&](NodeId node, uint64_t handle, const auto& make_type) {
     uint32_t& known = tags[handle];

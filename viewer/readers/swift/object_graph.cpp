@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "readers/common/module_files.h"
 #include "readers/swift/descriptions.h"
 #include "readers/swift/dispatch_objects.h"
 #include "readers/swift/mangling.h"
@@ -265,7 +266,8 @@ class ObjectGraph {
   void add_runtime_block(NodeId block) {
     const trace::StackId stack = heap_.blocks()[block].stack;
     const auto [entry, is_new] = runtime_blocks_.try_emplace(stack);
-    if (is_new) entry->second = {runtime_block_of(heap_.catalog(), stack), buffer_type_of(heap_.catalog(), stack)};
+    if (is_new)
+      entry->second = {runtime_block_of(heap_.catalog(), stack, files_), buffer_type_of(heap_.catalog(), stack)};
     const auto [kind, buffer] = entry->second;
     if (buffer != 0 && heap_.blocks()[block].type == 0) heap_.set_type(block, buffer);
     if (has(block, kSideTable) || kind == RuntimeBlock::kSideTable) return add_side_table(block);
@@ -294,6 +296,7 @@ class ObjectGraph {
   Tasks tasks_{heap_, layouts_, references_};
   DispatchObjects dispatch_{heap_};
 
+  std::vector<symbols::ModuleFile*> files_ = files_by_id(heap_);
   bool is_hooked_ = false;
   std::vector<uint8_t> facts_;          // by block
   std::vector<uint32_t> strong_edges_;  // to each block

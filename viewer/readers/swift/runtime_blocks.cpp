@@ -8,13 +8,25 @@
 #include "support/text.h"
 
 namespace heapscope::readers::swift {
+namespace {
 
-RuntimeBlock runtime_block_of(const trace::Catalog& catalog, trace::StackId stack) {
+// The compiler's code is in the namespace `swift` too. Only the runtime has this section, also where it is linked
+// statically.
+bool is_of_runtime(const symbols::ModuleFile* module) {
+  return module != nullptr &&
+         (names::is_file_of(names::Library::kSwift, module->path()) || module->has_section("swift5_backtrace"));
+}
+
+}  // namespace
+
+RuntimeBlock runtime_block_of(const trace::Catalog& catalog, trace::StackId stack,
+                              std::span<symbols::ModuleFile* const> modules) {
   for (; stack != 0; stack = catalog.stacks[stack].caller) {
     const std::string_view function = function_of(catalog, catalog.stacks[stack].frame);
     if (function.starts_with("operator new") || function.ends_with("swift_slowAlloc")) continue;
     if (function.starts_with("_dispatch_continuation_alloc")) return RuntimeBlock::kContinuation;
     if (!function.starts_with("swift") && !function.starts_with("_swift") && !function.starts_with("__swift")) break;
+    if (!is_of_runtime(modules[catalog.frames[catalog.stacks[stack].frame].module])) break;
     if (contains_any(function, {"allocateSideTable", "formWeakReference"})) return RuntimeBlock::kSideTable;
     if (contains_any(function, {"swift_task_create"})) return RuntimeBlock::kTask;
     if (contains_any(function, {"StackAllocator", "swift_task_alloc"})) return RuntimeBlock::kTaskStack;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "readers/common/reader.h"
@@ -10,7 +11,9 @@ namespace heapscope::readers::swift {
 // The blocks that the runtime allocates without swift_allocObject. Only their stacks tell them apart.
 enum class RuntimeBlock : uint8_t { kNone, kSideTable, kTask, kTaskStack, kContinuation, kBookkeeping };
 
-RuntimeBlock runtime_block_of(const trace::Catalog& catalog, trace::StackId stack);
+// `modules` is indexed by ModuleId.
+RuntimeBlock runtime_block_of(const trace::Catalog& catalog, trace::StackId stack,
+                              std::span<symbols::ModuleFile* const> modules);
 trace::TypeId type_of(RuntimeBlock block, trace::Catalog& catalog);
 trace::TypeId task_type(trace::Catalog& catalog, std::string_view name);
 

@@ -35,7 +35,7 @@ void SwiftReader::type_stacks(trace::Catalog& catalog, std::span<const trace::St
                               std::span<symbols::ModuleFile* const> modules) {
   if (std::none_of(modules.begin(), modules.end(), swift::has_swift_code)) return;
   for (const trace::StackId stack : stacks) {
-    trace::TypeId type = swift::type_of(swift::runtime_block_of(catalog, stack), catalog);
+    trace::TypeId type = swift::type_of(swift::runtime_block_of(catalog, stack, modules), catalog);
     if (type == 0) type = swift::buffer_type_of(catalog, stack);
     if (type != 0) catalog.stack_types.push_back({stack, type});
   }
