@@ -68,6 +68,7 @@ TEST_CASE("why takes a field, a variable that shares all it has, and the type of
   CHECK(recording.ask("why", {"Store::cold_rows"}).at("fields").at(0) == "Store.cold_rows");
   check_has(recording.show("why", {"writer"}), {"writer retains 0 B", "is shared with other holders"});
   CHECK(recording.ask("why", {"Row"}).at("count") == 1000);
+  CHECK(absl::StrContains(recording.show("layout", {"Row"}).error, "no block of its own"));
   CHECK(recording.show("why", {"warm_rows"}).status == 2);
 }
 

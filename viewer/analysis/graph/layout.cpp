@@ -29,6 +29,10 @@ std::vector<trace::TypeId> types_with_layout(const trace::Catalog& catalog, std:
     throw Error("the trace has no layout for '{}'; that needs the program's debug information or reflection data",
                 name);
   }
+  if (std::ranges::count(storage_for(catalog, name), true) > 0) {
+    throw Error("'{}' has no block of its own, so the trace has no layout for it; 'heapscope why' shows its containers",
+                name);
+  }
   throw Error("the trace has no type '{}'{}", name, type_suggestion(catalog, name));
 }
 

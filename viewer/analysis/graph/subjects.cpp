@@ -35,20 +35,6 @@ std::vector<NodeId> roots_named(const MemoryGraph& graph, std::string_view text)
   return nodes;
 }
 
-// By TypeId: whether it is the storage of a container that has the named type among its arguments.
-std::vector<bool> storage_for(const trace::Catalog& catalog, std::string_view text) {
-  std::vector<bool> found(catalog.types.size());
-  for (size_t id = 1; id < found.size(); id++) {
-    if (catalog.types[id].role != trace::TypeRole::kStorage) continue;
-    const std::string_view name = catalog.types[id].name;
-    for (size_t before = name.find('<'); before != names::kNowhere; before = name.find_first_of("<,", before + 1)) {
-      const size_t begin = std::min(name.find_first_not_of(' ', before + 1), name.size());
-      if (names::names_type(text, name.substr(begin, names::end_of_argument(name, begin) - begin))) found[id] = true;
-    }
-  }
-  return found;
-}
-
 // The first of the snapshots for which `choose` fills in any nodes.
 std::optional<Subjects> first_with(const trace::Reader& reader, const std::vector<size_t>& snapshots,
                                    const auto& choose) {
@@ -83,6 +69,19 @@ std::vector<bool> types_named(const trace::Catalog& catalog, std::string_view te
   for (size_t id = 1; id < named.size() && !text.empty(); id++)
     named[id] = names::names_type(text, catalog.types[id].name);
   return named;
+}
+
+std::vector<bool> storage_for(const trace::Catalog& catalog, std::string_view text) {
+  std::vector<bool> found(catalog.types.size());
+  for (size_t id = 1; id < found.size(); id++) {
+    if (catalog.types[id].role != trace::TypeRole::kStorage) continue;
+    const std::string_view name = catalog.types[id].name;
+    for (size_t before = name.find('<'); before != names::kNowhere; before = name.find_first_of("<,", before + 1)) {
+      const size_t begin = std::min(name.find_first_not_of(' ', before + 1), name.size());
+      if (names::names_type(text, name.substr(begin, names::end_of_argument(name, begin) - begin))) found[id] = true;
+    }
+  }
+  return found;
 }
 
 std::optional<Subjects> find_instances(const trace::Reader& reader, const std::vector<size_t>& snapshots,

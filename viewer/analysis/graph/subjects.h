@@ -21,6 +21,9 @@ struct Subjects {
 // By TypeId: whether the text names that type.
 std::vector<bool> types_named(const trace::Catalog& catalog, std::string_view text);
 
+// By TypeId: whether it is the storage of a container that has the named type among its arguments.
+std::vector<bool> storage_for(const trace::Catalog& catalog, std::string_view text);
+
 // The instances of these types in the first of `snapshots` that has any.
 std::optional<Subjects> find_instances(const trace::Reader& reader, const std::vector<size_t>& snapshots,
                                        const std::vector<bool>& types);

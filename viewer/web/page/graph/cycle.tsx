@@ -63,10 +63,10 @@ export function Advice({ cycle }: { cycle: Cycle }): JSX.Element {
   );
 }
 
-export function Guess(): JSX.Element {
+export function Guess({ brief }: { brief?: boolean }): JSX.Element {
   return (
-    <span className="badge" title="The path leads through a word that only looks like a pointer.">
-      A guess
+    <span className="badge" title="A guess: the path leads through a word that only looks like a pointer.">
+      {brief ? '?' : 'A guess'}
     </span>
   );
 }

@@ -136,7 +136,7 @@ function columnsFor(total: number, snapshot: number): Column<Branch>[] {
           {branch.depth === 0 && branch.status !== 'reachable' && (
             <span className={`badge ${isLeak(branch.status) ? 'danger' : ''}`}>{STATUS_TEXT[branch.status]}</span>
           )}
-          {branch.guess && <Guess />}
+          {branch.guess && <Guess brief />}
           {branch.sharers.length > 0 && (
             <span className="module remark" title={`Shared by ${branch.sharers.join(', ')}`}>
               shared: {branch.sharers.join(', ')}

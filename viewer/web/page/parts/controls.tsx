@@ -116,10 +116,10 @@ export function Symbol({ name }: { name: Name }): JSX.Element {
   const [namespace, owner, last] = partsOf(short(name));
   return owner ? (
     <span className="symbol scoped" title={whole(name)}>
-      <span>{namespace}</span>
+      {namespace && <span>{namespace}</span>}
       <span className="scoped">
         <span className="owner">{owner}</span>
-        <span>{last}</span>
+        <span className="last">{last}</span>
       </span>
     </span>
   ) : (
