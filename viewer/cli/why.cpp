@@ -21,7 +21,7 @@ int show_holders(const Arguments& arguments, const trace::Reader& reader, size_t
   const analysis::Calls calls(reader.catalog());
   if (!arguments.has("--json")) {
     const analysis::Ownership ownership = find_ownership(reader, roots.graph, snapshot);
-    print(output::snapshot_heading(reader, snapshot) + '\n' +
+    print(output::snapshot_heading(reader, snapshot) + output::size_notice(reader) + '\n' +
           output::holders_text({calls, roots.graph, ownership}, arguments.count("--top")));
     return kSuccess;
   }

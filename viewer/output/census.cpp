@@ -48,7 +48,7 @@ std::string census_text(const trace::Reader& reader, const analysis::Calls& call
       table.add_detail(fmt::format("  {} from {}", counted(holder.references, "reference"), type_text(holder.name)));
     }
   }
-  return fmt::format("{}\n{}{}{}", snapshot_heading(reader, snapshot), table.text(),
+  return fmt::format("{}\n{}{}{}", snapshot_heading(reader, snapshot) + size_notice(reader), table.text(),
                      census.size() > limit ? more_rows(census.size() - limit) + "\n" : "",
                      suspended_tasks_text(reader.catalog(), census, limit));
 }

@@ -9,7 +9,6 @@
 #include "names/names.h"
 #include "output/findings.h"
 #include "output/links.h"
-#include "output/trace_facts.h"
 #include "output/writers/table.h"
 #include "support/numbering.h"
 #include "support/text.h"
@@ -133,7 +132,7 @@ std::string snapshot_heading(const trace::Reader& reader, size_t snapshot) {
                             ? "; to see what held that, record with --snapshot peak"
                             : "");
   }
-  return text + size_notice(reader);
+  return text;
 }
 
 void write_snapshot_keys(JsonWriter& json, const trace::Reader& reader, size_t snapshot) {
