@@ -3,9 +3,7 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
-#include <array>
-#include <cinttypes>
-#include <cstdio>
+#include <charconv>
 
 namespace heapscope::process {
 namespace {
@@ -22,24 +20,33 @@ bool is_device(std::string_view name) {
 
 }  // namespace
 
-std::optional<Mapping> parse_maps_line(const std::string& line) {
+// As in "7f2c4000-7f2c6000 rw-p 0001e000 fe:01 5243    /usr/lib/libm.so.6".
+std::optional<Mapping> parse_maps_line(std::string_view line) {
+  const auto take_up_to = [&](char end) {
+    const std::string_view field = line.substr(0, line.find(end));
+    line.remove_prefix(std::min(line.find_first_not_of(end, field.size()), line.size()));
+    return field;
+  };
+  const auto take_number = [&](char end, int base, uint64_t& number) {
+    const std::string_view digits = take_up_to(end);
+    return std::from_chars(digits.begin(), digits.end(), number, base).ec == std::errc();
+  };
   Range range;
-  std::array<char, 5> access{};
   uint64_t offset = 0, inode = 0;
-  int name_at = 0;
-  if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &range.begin, &range.end,
-                  access.data(), &offset, &inode, &name_at) != 5) {
+  if (!take_number('-', 16, range.begin) || !take_number(' ', 16, range.end)) return std::nullopt;
+  const std::string_view access = take_up_to(' ');
+  if (access.size() != 4 || !take_number(' ', 16, offset) || take_up_to(' ').empty() || !take_number(' ', 10, inode)) {
     return std::nullopt;
   }
-  return Mapping{range,      access[0] == 'r',     access[1] == 'w', access[3] == 's',
-                 inode == 0, line.substr(name_at), offset,           access[2] == 'x',
+  return Mapping{range,      access[0] == 'r',  access[1] == 'w', access[3] == 's',
+                 inode == 0, std::string(line), offset,           access[2] == 'x',
                  inode};
 }
 
 std::vector<Mapping> parse_mappings(const std::string& maps) {
   std::vector<Mapping> mappings;
   for (const auto& view : absl::StrSplit(maps, '\n')) {
-    std::optional<Mapping> mapping = parse_maps_line(std::string(view));
+    std::optional<Mapping> mapping = parse_maps_line({view.data(), view.size()});
     if (!mapping) continue;
     const bool is_locked_away = mapping->anonymous && mapping->range.size() <= kLargestLockedMapping;
     mapping->readable = (mapping->readable || is_locked_away) && !is_device(mapping->name);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/range_set.h"
@@ -22,7 +23,7 @@ struct Mapping {
   uint64_t inode = 0;
 };
 
-std::optional<Mapping> parse_maps_line(const std::string& line);
+std::optional<Mapping> parse_maps_line(std::string_view line);
 
 // Here `readable` says whether a mapping is worth reading: not a device, where a read may have effects, but perhaps
 // memory that the program has closed to itself.

@@ -118,6 +118,8 @@ void NativeReader::read(Heap& heap) {
   std::vector<bool> has_vtable(heap.blocks().size());
   if (has_vtables || stacks_have_types) {
     for_each_unclaimed([&](NodeId node) {
+      // Without debug information a vtable only names a block, and the verdict on a fork needs no inherited one named.
+      if (!has_types && heap.process().is_exiting_fork && (heap.blocks()[node].flags & trace::kInherited) != 0) return;
       has_vtable[node] = native::adopt_counted(walk, node, has_vtables);
       // Reading the objects now saves fetching their memory again.
       if (walk.is_large_heap()) walk.run_at_hand();

@@ -27,7 +27,7 @@ void TrackedBlocks::restore(uint64_t address, const TrackedBlock& block, uint32_
     finish_observers();  // they would take it for a block that they have yet to see
     add(block, place, [](const TrackedBlock& /*displaced*/) {});
   } else {
-    freed_inherited_.erase(address);
+    std::erase(freed_inherited_, address);
   }
 }
 
@@ -55,7 +55,7 @@ std::span<const TrackedBlocks::Change> TrackedBlocks::changes_since_fork() const
 
 TrackedBlocks::ParentView TrackedBlocks::parent_view() const {
   if (!parent_) return {};
-  ParentView view = {parent_, freed_inherited_};
+  ParentView view = {parent_, {freed_inherited_.begin(), freed_inherited_.end(), 2 * freed_inherited_.size()}};
   for (const Change& change : changes_since_fork()) {
     if (view.not_inherited.insert(change.address).second && change.before) view.since_freed.push_back(change.before);
   }

@@ -56,7 +56,7 @@ class TrackedBlocks {
       note_change(address, place);
     const TrackedBlock block = table_.take(address);
     if (!block && parent_) [[unlikely]]
-      freed_inherited_.insert(address);
+      freed_inherited_.push_back(address);
     return block;
   }
 
@@ -93,7 +93,7 @@ class TrackedBlocks {
 
   std::shared_ptr<TrackedBlocks> parent_;
   uint32_t place_of_fork_ = 0;
-  absl::flat_hash_set<uint64_t> freed_inherited_;
+  std::vector<uint64_t> freed_inherited_;
 };
 
 }  // namespace heapscope::record
