@@ -8,6 +8,7 @@
 #include "hooks/exit.h"
 #include "session/session.h"
 #include "session/snapshot.h"
+#include "stack/rule_hints.h"
 
 namespace heapscope::preload {
 namespace {
@@ -19,6 +20,7 @@ HEAPSCOPE_THREAD_LOCAL uintptr_t daemon_stack_pointer;
 // From here until the child has joined, the recorder keeps what it needs to tell which blocks the child inherited.
 void before_fork() {
   fork_number = ++fork_count;
+  if (const Hook hook{}) follow_rule_hints(hook->ring);
   emit(protocol::ForkBegin{fork_number});
   TracerLock::before_fork();
 }
@@ -34,6 +36,7 @@ void after_fork_in_parent() {
 void after_fork_in_child() {
   forget_snapshot_in_progress();
   if (thread_pool.is_inherited() || !is_traced_process()) rejoin_after_fork();
+  start_giving_rule_hints();
   fork_number = 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "stack/rule_hints.h"
 #include "system/own_memory.h"
 
 namespace heapscope::preload {
@@ -38,6 +39,7 @@ bool RuleCache::grow(const TracerLock& lock) {
 }
 
 void RuleCache::add(uintptr_t return_address, Rule rule, const TracerLock& lock) {
+  give_rule_hint(return_address);
   // Without memory for a larger table, further rules are learned anew each time.
   if (used_ >= mask_ / 4 && !grow(lock) && used_ >= mask_ - mask_ / 8) return;
   used_ += insert(entries_, mask_, return_address, std::bit_cast<uint64_t>(rule));

@@ -9,6 +9,13 @@
 
 namespace heapscope::preload {
 
+// See stack/rule_hints.h. They fill the tree's page behind its header, and the recorder never looks at them.
+struct RuleHints {
+  std::atomic<uint32_t> count;
+  std::atomic<uintptr_t> return_addresses[480];  // the latest
+};
+static_assert(sizeof(protocol::TreeHeader) + sizeof(RuleHints) <= protocol::kPageSize);
+
 // This process's tie to the recorder. It keeps no descriptor open.
 class RecorderLink {
  public:
@@ -26,6 +33,7 @@ class RecorderLink {
   void unmap_shared_memory(const TracerLock& lock);
 
   protocol::ProcessHeader& header() const { return *header_; }
+  RuleHints& rule_hints() const { return *reinterpret_cast<RuleHints*>(tree_ + 1); }
   uint32_t process_id() const { return process_id_; }
   int pid() const { return pid_; }
   const protocol::Options& options() const { return options_; }
