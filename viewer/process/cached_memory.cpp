@@ -9,7 +9,7 @@
 namespace heapscope::process {
 namespace {
 
-constexpr uint64_t kPagesInOrder = 16;  // read at once where a reader goes through memory in order
+constexpr uint64_t kPagesInOrder = 16;  // the most that are read at once where a reader goes through memory in order
 // A long sweep would spend half of its time in the kernel's copying, so other threads do that ahead of it.
 constexpr uint64_t kMissesOfSweep = 32, kWindowPages = 512, kWindows = 3, kUsualCachedPages = 4096;
 // A reader that jumps about a large heap would fetch each page many times. Its cache may then grow to 16 bytes a block.
@@ -80,7 +80,7 @@ const std::byte* CachedMemory::cached_page(uint64_t page) {
   }
 
   const bool is_in_order = page == page_after_last_miss_;
-  const uint64_t wanted = pages_to_read(page, is_in_order ? kPagesInOrder : 1);
+  const uint64_t wanted = pages_to_read(page, is_in_order ? std::min(misses_in_order_ + 1, kPagesInOrder) : 1);
   if (wanted == 0) return nullptr;
   const auto shares_lines = [&](const Window& window) {
     return line < line_of(window.first_page) + window.pages && line_of(window.first_page) < line + wanted;

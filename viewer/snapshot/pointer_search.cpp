@@ -22,7 +22,8 @@ struct Share {
 
 // Into parts of about equal work. Small neighbours are read in one piece. No gap between them can hold a whole page,
 // which might be another mapping's.
-std::vector<std::vector<Share>> divide(const CachedMemory& space, Sources sources) {
+std::vector<std::vector<Share>> divide(const Heap& heap, Sources sources) {
+  const CachedMemory& space = heap.memory();
   // From this size on, asking the kernel which pages were written is cheaper than reading them.
   constexpr uint64_t kSparseSize = 32768;
   constexpr uint64_t kPartSize = 2 << 20;
@@ -49,7 +50,12 @@ std::vector<std::vector<Share>> divide(const CachedMemory& space, Sources source
       const Range gap = {run.end, round_up(run.end, kPageSize) + kPageSize};
       if (sources[count].size >= kSparseSize || !gap.contains(sources[count].begin)) break;
     }
-    add(run, sources.first(count));
+    // The written pages of an exiting fork are known already.
+    if (!heap.process().is_exiting_fork) {
+      add(run, sources.first(count));
+      continue;
+    }
+    for (const Range written : space.written_parts(run)) add(written, sources.first(count));
   }
   return parts;
 }
@@ -167,7 +173,7 @@ class Sieve {
 
 void search_for_pointers(const Heap& heap, Sources sources, Repeats repeats,
                          const std::function<void(std::span<const FoundPointer>)>& found) {
-  std::vector<std::vector<Share>> parts = divide(heap.memory(), sources);
+  std::vector<std::vector<Share>> parts = divide(heap, sources);
   // For so little, starting a thread costs more than it saves.
   constexpr size_t kFewParts = 3;
   for (; parts.size() > 1 && parts.size() <= kFewParts; parts.erase(parts.begin() + 1)) {
