@@ -18,7 +18,7 @@ size_t write_memory(int tid, uint64_t address, std::span<const std::byte> bytes)
 }
 
 LiveMemory::LiveMemory(int tid, uint64_t written, Pages pages)
-    : tid_(tid), pages_(pages), file_(open_proc_file(tid, "mem")), page_map_(tid) {
+    : tid_(tid), written_(written), pages_(pages), file_(open_proc_file(tid, "mem")), page_map_(tid) {
   bool is_trusted = false;
   page_map_.for_each({written, written + 1}, [&](uint64_t /*page*/, PageMap::Entry entry) {
     return is_trusted = entry.is_present() || entry.is_swapped();
@@ -27,6 +27,10 @@ LiveMemory::LiveMemory(int tid, uint64_t written, Pages pages)
 }
 
 size_t LiveMemory::read(uint64_t address, std::span<std::byte> into) {
+  if (own_pages_ && address != written_) {
+    std::call_once(has_copied_, [&] { copy_ = CopiedRanges(tid_, own_private_pages_); });
+    if (copy_.read(address, into)) return into.size();
+  }
   size_t done = 0;
   while (done < into.size()) {  // one call moves 2 GB at most
     const std::span<std::byte> rest = into.subspan(done);
@@ -52,8 +56,12 @@ std::optional<std::vector<Range>> LiveMemory::ignore_inherited_pages(std::span<c
   own_pages_.emplace();
   for (const Mapping& mapping : mappings) {
     if (!mapping.readable || !(mapping.writable || mapping.anonymous)) continue;
-    mapping.shared ? append_range(*own_pages_, mapping.range)
-                   : add_mapped_pages(mapping, mapping.range, false, *own_pages_);
+    std::vector<Range> parts;
+    mapping.shared ? parts.push_back(mapping.range) : add_mapped_pages(mapping, mapping.range, false, parts);
+    for (const Range part : parts) {
+      append_range(*own_pages_, part);
+      if (!mapping.shared && mapping.writable) append_range(own_private_pages_, part);
+    }
   }
   return own_pages_;
 }

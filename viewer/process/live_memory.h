@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <span>
 #include <vector>
 
+#include "process/copied_ranges.h"
 #include "process/image.h"
 #include "process/page_map.h"
 
@@ -20,7 +22,7 @@ class LiveMemory : public Memory {
   enum class Pages : bool { kOwn, kSharedSinceFork };
 
   // `written` is an address that the process has written to. It tells a page map that says nothing, as in some
-  // sandboxes, from one that can be trusted.
+  // sandboxes, from one that can be trusted. Reading it always asks the process, and so tells if that still exists.
   LiveMemory(int tid, uint64_t written, Pages pages = Pages::kOwn);
 
   size_t read(uint64_t address, std::span<std::byte> into) override;
@@ -37,10 +39,14 @@ class LiveMemory : public Memory {
   void add_data_of_file(const Mapping& mapping, Range range, RangeSet& parts) const;
 
   int tid_;
+  uint64_t written_;
   Pages pages_;
   Descriptor file_;
   PageMap page_map_;
   std::optional<std::vector<Range>> own_pages_;  // if inherited ones are ignored
+  std::vector<Range> own_private_pages_;
+  std::once_flag has_copied_;
+  CopiedRanges copy_;  // of those
 };
 
 }  // namespace heapscope::process

@@ -173,12 +173,7 @@ class Sieve {
 
 void search_for_pointers(const Heap& heap, Sources sources, Repeats repeats,
                          const std::function<void(std::span<const FoundPointer>)>& found) {
-  std::vector<std::vector<Share>> parts = divide(heap, sources);
-  // For so little, starting a thread costs more than it saves.
-  constexpr size_t kFewParts = 3;
-  for (; parts.size() > 1 && parts.size() <= kFewParts; parts.erase(parts.begin() + 1)) {
-    parts[0].insert(parts[0].end(), parts[1].begin(), parts[1].end());
-  }
+  const std::vector<std::vector<Share>> parts = divide(heap, sources);
   produce_in_parallel(
       parts.size(),
       [&](size_t part) {

@@ -10,6 +10,14 @@
 #include <vector>
 
 namespace heapscope {
+namespace {
+
+thread_local int single_threaded_scopes = 0;
+
+}  // namespace
+
+SingleThreaded::SingleThreaded() { ++single_threaded_scopes; }
+SingleThreaded::~SingleThreaded() { --single_threaded_scopes; }
 
 void for_each_in_parallel(size_t count, const std::function<void(size_t)>& work) {
   constexpr size_t kMostThreads = 8;  // beyond this, memory sets the pace
@@ -19,7 +27,7 @@ void for_each_in_parallel(size_t count, const std::function<void(size_t)>& work)
   };
   std::vector<std::future<void>> helpers;
   static const size_t processors = std::thread::hardware_concurrency();  // which reads a file
-  const size_t threads = std::min({count, kMostThreads, processors});
+  const size_t threads = single_threaded_scopes > 0 ? 1 : std::min({count, kMostThreads, processors});
   // With both policies, a thread that cannot be started leaves its parts to the others.
   while (helpers.size() + 1 < threads) helpers.push_back(std::async(take_parts));
   take_parts();

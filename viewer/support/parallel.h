@@ -27,6 +27,14 @@ void produce_in_parallel(size_t count, Produce produce, Consume consume) {
   });
 }
 
+// While one exists, its thread does all parts itself. For small work, starting a thread costs more than it saves.
+class SingleThreaded {
+ public:
+  SingleThreaded();
+  ~SingleThreaded();
+  SingleThreaded(const SingleThreaded&) = delete;
+};
+
 void fault_in_parallel(void* memory, size_t size);
 
 // Reserves room that is sure to be filled. Getting fresh pages from the kernel can take longer than filling them.
