@@ -3,6 +3,7 @@
 #include "process/free_memory.h"
 #include "snapshot/unseen_holder.h"
 #include "support/error.h"
+#include "support/parallel.h"
 #include "support/units.h"
 
 namespace heapscope::record {
@@ -58,6 +59,9 @@ void drop_recent_expectations(Capture& capture) {
 
 void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
   Capture& capture = job.capture;
+  // The other processors are busy with the server's next children.
+  std::optional<SingleThreaded> alone;
+  if (capture.process.is_exiting_fork && capture.census.most_blocks < kManyBlocks) alone.emplace();
   require_memory_for(capture.census.most_blocks);
   capture.census.fill(capture.process, recording.calls);
   drop_recent_expectations(capture);
