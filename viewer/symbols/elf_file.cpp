@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace heapscope::symbols {
 
@@ -18,6 +19,14 @@ Descriptor file_in_memory(std::string_view contents) {
   Descriptor file(memfd_create("elf", MFD_CLOEXEC));
   const bool is_written = pwrite(file.get(), contents.data(), contents.size(), 0) == std::ssize(contents);
   return is_written ? std::move(file) : Descriptor();
+}
+
+Descriptor file_of_first_page(std::string page) {
+  Elf64_Ehdr header;
+  std::memcpy(&header, page.data(), sizeof header);
+  header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+  std::memcpy(page.data(), &header, sizeof header);
+  return file_in_memory(page);
 }
 
 ElfFile::ElfFile(Descriptor file, std::string path) : file_(std::move(file)), path_(std::move(path)) {

@@ -68,4 +68,7 @@ std::string path_of_descriptor(const Descriptor& file);
 // A file without a name that has these contents; invalid if it cannot be made.
 Descriptor file_in_memory(std::string_view contents);
 
+// A module's first page as a file without sections, whose table is not mapped. That gives its segments and build id.
+Descriptor file_of_first_page(std::string page);
+
 }  // namespace heapscope::symbols

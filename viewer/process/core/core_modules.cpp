@@ -26,15 +26,6 @@ std::vector<GElf_Phdr> loads_of(const symbols::ElfFile& file) {
   return loads;
 }
 
-// The page as a file of its own, which has no sections.
-Descriptor file_of_first_page(std::string page) {
-  Elf64_Ehdr header;
-  std::memcpy(&header, page.data(), sizeof header);
-  header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-  std::memcpy(page.data(), &header, sizeof header);
-  return symbols::file_in_memory(page);
-}
-
 // Finds where the module lies. False for a file that the program has mapped as data, as a backtrace library does.
 bool place(CoreModule& module, uint64_t start, const CoreFile& core) {
   if (module.loads.empty()) return false;
@@ -120,7 +111,7 @@ std::vector<CoreModule> find_core_modules(const CoreFile& core, Memory& dumped, 
     if (!core.files.empty() && (mapped == nullptr || mapped->offset != 0)) continue;
     if (dumped.read(start, std::as_writable_bytes(std::span(page))) != kPageSize || !page.starts_with(ELFMAG)) continue;
 
-    const symbols::ElfFile headers(file_of_first_page(page), "");
+    const symbols::ElfFile headers(symbols::file_of_first_page(page), "");
     CoreModule module = {.path = mapped != nullptr ? mapped->path : "", .loads = loads_of(headers)};
     if (!place(module, start, core)) continue;
     module.file = headers.duplicate();

@@ -24,15 +24,6 @@ bool is_same_build(const std::string& mapped_page, const Descriptor& file) {
   return mapped_page.find(kBuildIdNote) != std::string::npos && page_at(file, 0) == mapped_page;
 }
 
-// Enough for the module's segments and its build id. The table of sections is not mapped.
-Descriptor file_of_headers(std::string page) {
-  Elf64_Ehdr header;
-  std::memcpy(&header, page.data(), sizeof header);
-  header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-  std::memcpy(page.data(), &header, sizeof header);
-  return symbols::file_in_memory(page);
-}
-
 }  // namespace
 
 MappedFile find_mapped_file(int pid, uint64_t bias, uint64_t dynamic_section, Descriptor named) {
@@ -59,7 +50,7 @@ MappedFile find_mapped_file(int pid, uint64_t bias, uint64_t dynamic_section, De
     if (file && page_at(file, 0).starts_with(page.substr(0, sizeof(Elf64_Ehdr)))) return {std::move(file)};
   }
   if (is_same_build(page, named)) return {std::move(named)};
-  return {page.empty() ? Descriptor() : file_of_headers(std::move(page)), true};
+  return {page.empty() ? Descriptor() : symbols::file_of_first_page(std::move(page)), true};
 }
 
 }  // namespace heapscope::record
