@@ -54,6 +54,7 @@ enum class EventTag : uint8_t {
   kModuleLoad,
   kTypeName,
   kMark,
+  kTestEdge,
   kNote,
   kLsanSuppressions,
   kExec,
@@ -258,6 +259,12 @@ struct ModuleUnload {
 
 struct Mark {
   static constexpr EventTag kKind = EventTag::kMark;
+};
+
+// Text: the name of a test that begins or ends, as its framework prints it. A second line may have its function.
+struct TestEdge {
+  static constexpr EventTag kKind = EventTag::kTestEdge;
+  Word begins;
 };
 
 // After kMissed the trace is incomplete, but the recording goes on.

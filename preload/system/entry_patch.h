@@ -11,4 +11,10 @@ namespace heapscope::preload {
 // known to be movable, nothing is changed. No thread may be running these functions. Call it under the TracerLock.
 bool patch_entries(const Image& image, std::span<const Redirection> redirections);
 
+// The same for one function of the image, exported or not.
+bool patch_entry(const Image& image, AddressRange function, const Redirection& redirection);
+
+// Whether no thread can be in the middle of the library's code.
+bool is_at_rest(const Image& library);
+
 }  // namespace heapscope::preload

@@ -84,7 +84,7 @@ TEST_CASE("the entries that Valgrind writes for a C++ program hide its leaks") {
 TEST_CASE("JUnit has the verdict, or the reason why there is none") {
   const std::string xml = shop_folder() / "verdict.xml";
   CHECK(leaky_shop().show("check", {"--max-peak", "1G", "--junit", xml}).status == 1);
-  CHECK(junit_counts(xml) == "2 1 0\n");
+  CHECK(junit_counts(xml) == "3 2 0\n");  // the leaks come before a mark, which has a case too
 
   const std::string whole = read_file(record_shop(0, 0, 1).trace);
   const std::string cut = shop_folder().write("cut", whole.substr(0, whole.size() - 20));

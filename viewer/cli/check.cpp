@@ -100,6 +100,7 @@ Command check_command() {
                .value = "NAME",
                .help = "Judge leaks in this snapshot instead of at the end: its name, its number from 1, or last"},
               suppressions_option(),
+              include_known_option(),
               {.name = "--junit", .value = "OUT", .help = "Also write the verdict as JUnit XML"},
           }),
           .run = run_check};

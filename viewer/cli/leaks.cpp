@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/policy/triage.h"
 #include "cli/snapshot_options.h"
 #include "cli/suppression_options.h"
 #include "cli/trace_options.h"
@@ -24,10 +25,12 @@ int run_leaks(const Arguments& arguments) {
                              reader.snapshots()[snapshots.front()].cause == trace::SnapshotCause::kCrash);
   if (!obstacle.empty() && !can_show) throw Error("{}", obstacle);
 
-  analysis::TraceLeaks leaks = arguments.has("--snapshot") ? analysis::find_leaks_in(reader, {snapshots.front()})
-                                                           : analysis::find_leaks(reader, pid);
+  analysis::TestFinder tests(reader);
+  analysis::TraceLeaks leaks = arguments.has("--snapshot")
+                                   ? analysis::find_leaks_in(reader, {snapshots.front()}, nullptr, &tests)
+                                   : analysis::find_leaks(reader, pid, nullptr, &tests);
   const analysis::Calls calls(reader.catalog());
-  suppressions.apply(calls, leaks);
+  analysis::triage(calls, suppressions, leaks);
   const size_t limit = row_limit(arguments, 5);
   if (arguments.has("--json")) {
     output::JsonWriter json(stdout);
@@ -54,6 +57,7 @@ Command leaks_command() {
               "heapscope leaks app.heapscope\n"
               "heapscope leaks app.heapscope --suppressions known.supp --top 20",
           .options = trace_options({suppressions_option(),
+                                    include_known_option(),
                                     snapshot_option(),
                                     {.name = "--depth", .value = "N", .help = "Lines of each stack in text (4)"}}),
           .run = run_leaks};

@@ -32,6 +32,10 @@ Option suppressions_option() {
           .repeatable = true};
 }
 
+Option include_known_option() {
+  return {.name = "--include-known", .help = "Show and count the findings that are known to be harmless, too"};
+}
+
 analysis::Suppressions load_suppressions(const Arguments& arguments) {
   std::vector<analysis::Suppression> entries;
   for (const std::string& path : arguments.all("--suppressions")) {
@@ -39,7 +43,9 @@ analysis::Suppressions load_suppressions(const Arguments& arguments) {
     warn_of_unusable(list);
     for (analysis::Suppression& entry : list) entries.push_back(std::move(entry));
   }
-  return analysis::Suppressions(std::move(entries));
+  analysis::Suppressions suppressions(std::move(entries));
+  suppressions.includes_known = arguments.has("--include-known");
+  return suppressions;
 }
 
 }  // namespace heapscope::cli

@@ -6,6 +6,7 @@
 namespace heapscope::cli {
 
 Option suppressions_option();
+Option include_known_option();
 analysis::Suppressions load_suppressions(const Arguments& arguments);
 
 }  // namespace heapscope::cli

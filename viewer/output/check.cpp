@@ -5,9 +5,10 @@
 
 #include <algorithm>
 
+#include "output/finding_details.h"
 #include "output/findings.h"
 #include "output/links.h"
-#include "output/stacks.h"
+#include "output/provenance.h"
 #include "output/suppressions.h"
 #include "output/trace_facts.h"
 #include "output/writers/table.h"
@@ -56,10 +57,12 @@ std::string failing_leaks_text(const CheckReport& report, size_t limit) {
   for (const LeakFinding& leak : report.outcome.leaks) {
     if (!leak.fails || ++failing > limit) continue;
     const std::string was = leak.baseline ? fmt::format(" (was {})", amount_text(*leak.baseline)) : "";
-    text += fmt::format("      {}{}, {}\n", amount_text(leak.held), was,
-                        leak.overdue ? overdue_phrase(report.reader.catalog(), *leak.overdue)
-                        : leak.cycle ? cycle_phrase(report.reader.catalog(), *leak.cycle)
-                                     : lost_phrase(report.calls, leak.stack, leak.type, leak.block_size));
+    text += fmt::format(
+        "      {}{}, {}\n", amount_text(leak.held), was,
+        leak.overdue ? overdue_phrase(report.reader.catalog(), *leak.overdue)
+        : leak.cycle ? cycle_phrase(report.reader.catalog(), *leak.cycle)
+                     : lost_phrase(report.calls, leak.stack, leak.type, leak.block_size, leak.provenance.library));
+    text += tests_text(leak.provenance, 8, SIZE_MAX);
   }
   return failing > limit ? text + "      " + more_rows(failing - limit) + "\n" : text;
 }
@@ -90,7 +93,26 @@ std::string xml_text(const std::string& text) {
 
 std::string junit_case(const std::string& trace_path, std::string_view name, const std::string& body) {
   return fmt::format("    <testcase classname=\"heapscope.{}\" name=\"{}\" time=\"0\">{}</testcase>\n",
-                     xml_text(printable(base_name(trace_path))), name, body);
+                     xml_text(printable(base_name(trace_path))), xml_text(printable(name)), body);
+}
+
+std::string junit_failure(const std::string& message, const std::string& text) {
+  return fmt::format("<failure message=\"{}\">{}</failure>", xml_text(message), xml_text(text));
+}
+
+// Nobody can ask a CI server for more, so the stacks are deep.
+std::string whole_findings_text(const analysis::Calls& calls, const analysis::Leaks& leaks) {
+  constexpr size_t kMostOfEachKind = 100, kStackDepth = 16;
+  std::string text;
+  const auto add = [&](const auto& groups) {
+    for (const auto& group : first_rows(groups, kMostOfEachKind))
+      text += finding_text(calls, group, {kStackDepth}) + '\n';
+    if (groups.size() > kMostOfEachKind) text += more_rows(groups.size() - kMostOfEachKind) + '\n';
+  };
+  add(leaks.overdue);
+  add(leaks.cycles);
+  add(leaks.lost);
+  return text;
 }
 
 std::string junit_document(const std::string& cases, size_t tests, size_t failures, size_t errors) {
@@ -114,7 +136,8 @@ std::string check_text(const CheckReport& report) {
   for (const size_t index : first_rows(accepted, report.limit)) names.push_back(snapshot_text(report.reader, index));
   if (accepted.size() > report.limit) names.push_back(more_rows(accepted.size() - report.limit));
   if (!names.empty()) text += fmt::format("Leaks were judged as they stood {}\n", fmt::join(names, ", "));
-  return text + suppressions_text(report.suppressions) + estimate_notice(report.reader);
+  return text + known_text(report.outcome.known) + suppressions_text(report.suppressions) +
+         estimate_notice(report.reader);
 }
 
 void write_check(JsonWriter& json, const CheckReport& report) {
@@ -133,7 +156,7 @@ void write_check(JsonWriter& json, const CheckReport& report) {
     json.field("message", result_phrase(report, result)).end_object();
   }
   json.end_array().key("leaks").begin_array();
-  StackJson stacks(report.reader.catalog());
+  ResultWriter out(json, report.reader.catalog());
   for (const LeakFinding& leak : first_rows(report.outcome.leaks, report.limit)) {
     json.begin_object()
         .field("key", leak.key)
@@ -141,27 +164,41 @@ void write_check(JsonWriter& json, const CheckReport& report) {
         .field("count", leak.held.count)
         .field("bytes", leak.held.bytes);
     write_optional("baseline_bytes", leak.baseline ? std::optional(leak.baseline->bytes) : std::nullopt);
-    stacks.write(json.key("stack"), leak.stack);
+    out.stack(leak.stack);
+    write_provenance_keys(out, leak.provenance);
     json.end_object();
   }
-  json.end_array().key("unjudged").begin_array();  // with any, there is no verdict
+  write_known(json.end_array(), report.outcome.known);
+  json.key("unjudged").begin_array();  // with any, there is no verdict
   write_suppressions(json.end_array(), report.suppressions);
   json.end_object().finish();
 }
 
 std::string check_junit(const CheckReport& report) {
   constexpr size_t kMostLeaks = 1000;
-  std::string cases;
-  size_t failures = 0;
-  for (const Result& result : report.outcome.results) {
-    const std::string message = xml_text(result_phrase(report, result));
-    failures += result.fails;
-    cases += junit_case(report.reader.path(), measure_name(result.measure),
-                        result.fails ? fmt::format("<failure message=\"{}\">{}</failure>", message,
-                                                   xml_text(failure_details(report, result, kMostLeaks)))
-                                     : fmt::format("<system-out>{}</system-out>", message));
+  std::string cases, cases_of_tests, outside_tests;
+  size_t failed_measures = 0, failed_tests = 0;
+  for (const auto& [test, leaks] : report.outcome.failures_by_test) {
+    const std::string findings = whole_findings_text(report.calls, leaks);
+    if (test.kind == analysis::Test::Kind::kNone) {
+      outside_tests = '\n' + findings;
+      continue;
+    }
+    ++failed_tests;
+    cases_of_tests +=
+        junit_case(report.reader.path(), test.name, junit_failure("leaked " + leaks_phrase(leaks), findings));
   }
-  return junit_document(cases, report.outcome.results.size(), failures, 0);
+  for (const Result& result : report.outcome.results) {
+    const std::string message = result_phrase(report, result);
+    const std::string details =
+        failure_details(report, result, kMostLeaks) + (result.measure == Measure::kLeaks ? outside_tests : "");
+    failed_measures += result.fails;
+    cases += junit_case(
+        report.reader.path(), measure_name(result.measure),
+        result.fails ? junit_failure(message, details) : fmt::format("<system-out>{}</system-out>", xml_text(message)));
+  }
+  return junit_document(cases + cases_of_tests, report.outcome.results.size() + failed_tests,
+                        failed_measures + failed_tests, 0);
 }
 
 std::string error_junit(const std::string& trace_path, const std::string& message) {

@@ -19,7 +19,7 @@ struct CheckReport {
 std::string check_text(const CheckReport& report);
 void write_check(JsonWriter& json, const CheckReport& report);
 
-// One test case for each measure.
+// One test case for each measure, and one for each test that leaks.
 std::string check_junit(const CheckReport& report);
 
 // For a check that reached no verdict, so that a CI server shows the error and not an older run's pass.

@@ -21,6 +21,7 @@ std::string leaks_line(const trace::Reader& reader, const analysis::QuickLeaks& 
   const std::string gaps = printable(gaps_phrase(reader, leaks.gaps));
   if (!gaps.empty()) return has_leaks ? found + ", and perhaps more: " + gaps : "leaks are unknown: " + gaps;
   if (has_leaks) return found;
+  if (!leaks.found->known.empty()) return "no leaks but some that are known to be harmless";
   return reader.catalog().processes.front().attached && !reader.catalog().processes.front().is_walked
              ? "nothing that was allocated since the attach has leaked"
              : "no leaks";

@@ -6,6 +6,7 @@
 
 #include "output/links.h"
 #include "output/stacks.h"
+#include "support/text.h"
 #include "support/units.h"
 
 namespace heapscope::output {
@@ -37,16 +38,28 @@ std::string cycle_phrase(const trace::Catalog& catalog, const analysis::CycleGro
   return fmt::format("{}: {} {}{}", kind, analysis::remedy_name(remedy), reference_text(catalog, link), target);
 }
 
-std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type, uint64_t block_size) {
+std::string lost_phrase(const analysis::Calls& calls, trace::StackId stack, trace::TypeId type, uint64_t block_size,
+                        trace::ModuleId library) {
   if (block_size != 0) return fmt::format("lost: blocks of {}", format_size(block_size));
   if (stack == 0 && type != 0) return "lost: " + type_text(calls.catalog().types[type].name);
   const std::string name = type ? type_text(calls.catalog().types[type].name) + " " : "";
-  return fmt::format("lost: {}from {}", name, site_text(calls, stack));
+  if (library == 0 || library == calls.responsible(stack).module)
+    return fmt::format("lost: {}from {}", name, site_text(calls, stack));
+  return fmt::format("lost: {}from {}, under {}", name, printable(base_name(calls.catalog().modules[library].path)),
+                     site_text(calls, stack));
 }
 
 std::string overdue_phrase(const trace::Catalog& catalog, const analysis::OverdueGroup& group) {
   const std::string name = group.type ? type_text(catalog.types[group.type].name) : "a block";
   return "not freed: " + name + (group.path.empty() ? "" : ", held by " + field_text(catalog, group.path.back()));
+}
+
+std::string known_text(std::span<const analysis::KnownGroup> known) {
+  if (known.empty()) return "";
+  std::string text = "Set apart as known to be harmless, unless you add --include-known:\n";
+  for (const analysis::KnownGroup& group : known)
+    text += fmt::format("  {}: {}\n", amount_text(group.held), group.reason);
+  return text;
 }
 
 }  // namespace heapscope::output

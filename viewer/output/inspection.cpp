@@ -4,6 +4,7 @@
 
 #include "analysis/graph/leaks.h"
 #include "analysis/graph/snapshot_choice.h"
+#include "analysis/policy/triage.h"
 #include "output/holders.h"
 #include "output/leaks.h"
 #include "output/processes.h"
@@ -25,6 +26,8 @@ std::string holders_and_leaks_text(const trace::Reader& reader) {
     if (largest == last) leaks = {analysis::group_leaks(graph, ownership.verdicts, last), {last}};
   }
   if (largest != last) leaks = analysis::find_leaks_in(reader, {last});
+  analysis::Suppressions none;
+  analysis::triage(calls, none, leaks);
   return text + leaks_text(reader, calls, leaks, kLeaks, 1);
 }
 

@@ -1,5 +1,6 @@
 #include "output/leaks.h"
 #include "output/links.h"
+#include "output/provenance.h"
 #include "output/trace_facts.h"
 #include "output/writers/table.h"
 
@@ -50,6 +51,7 @@ void write_findings(ResultWriter& out, const analysis::Leaks& leaks, size_t limi
     json.field("count", cycle.count).field("bytes", cycle.held.bytes).field("blocks", cycle.held.count);
     write_ring_keys(out, cycle);
     write_retains(out, first_rows(cycle.unpaired_retains, part_limit));
+    write_provenance_keys(out, cycle.provenance);
     write_example_keys(out, cycle.example);
   });
   json.objects("lost", first_rows(leaks.lost, limit), [&](const analysis::LostGroup& lost) {
@@ -58,6 +60,7 @@ void write_findings(ResultWriter& out, const analysis::Leaks& leaks, size_t limi
     json.objects("parts", first_rows(lost.parts, part_limit),
                  [&](const analysis::LostPart& part) { write_part_keys(out, part); });
     write_retains(out, first_rows(lost.unpaired_retains, part_limit));
+    write_provenance_keys(out, lost.provenance);
     write_example_keys(out, lost.example);
   });
   json.objects("overdue", first_rows(leaks.overdue, limit), [&](const analysis::OverdueGroup& group) {
@@ -67,8 +70,10 @@ void write_findings(ResultWriter& out, const analysis::Leaks& leaks, size_t limi
     out.stack(group.stack);
     json.key("expectation");
     out.stack_value(group.expectation);
+    write_provenance_keys(out, group.provenance);
     write_example_keys(out, group.example);
   });
+  write_known(json, leaks.known);
   json.objects("self_owned", first_rows(leaks.self_owned, limit), [&](const analysis::SelfOwnedGroup& group) {
     json.field("count", group.count).field("bytes", group.held.bytes).field("blocks", group.held.count);
     write_links(out, "edges", group.links);

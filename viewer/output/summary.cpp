@@ -96,8 +96,9 @@ std::string findings_text(const SummaryReport& report) {
                       cycle_phrase(report.reader.catalog(), cycle)});
     }
     for (const analysis::LostGroup& lost : first_rows(leaks->lost, report.limit)) {
-      leaked.add_row({format_size(lost.held.bytes), counted(lost.held.count, "block"),
-                      lost_phrase(report.calls, lost.stack, lost.type, lost.parts.front().block_size)});
+      leaked.add_row(
+          {format_size(lost.held.bytes), counted(lost.held.count, "block"),
+           lost_phrase(report.calls, lost.stack, lost.type, lost.parts.front().block_size, lost.provenance.library)});
     }
   }
   for (const Group& group : summary.at_peak) {

@@ -28,6 +28,8 @@ std::vector<std::string> leak_notes(const analysis::TraceLeaks& leaks, const std
   if (leaks.ignored.count > 0)
     notes.push_back(format_size(leaks.ignored.bytes) +
                     " that the program tells LeakSanitizer to ignore is not counted.");
+  for (const analysis::KnownGroup& group : leaks.known)
+    notes.push_back(fmt::format("{} is known to be harmless: {}.", format_size(group.held.bytes), group.reason));
   return notes;
 }
 

@@ -8,6 +8,7 @@
 
 #include "analysis/events/allocations.h"
 #include "analysis/graph/snapshot_choice.h"
+#include "analysis/policy/triage.h"
 #include "analysis/timeline/block_list.h"
 #include "web/answer.h"
 #include "web/document.h"
@@ -102,9 +103,10 @@ std::string embedded_snapshot(const trace::Reader& reader, const analysis::Calls
   const auto embed = [&](std::string_view question, std::string_view json) {
     return embedded_answer(fmt::format("{}-{}", question, snapshot), json);
   };
-  analysis::TraceLeaks leaks{group_leaks(explorer.graph(), explorer.verdicts(), snapshot)};
+  analysis::TestFinder tests(reader);
+  analysis::TraceLeaks leaks{group_leaks(explorer.graph(), explorer.verdicts(), snapshot, &tests)};
   leaks.defer_to(explorer.advisor(), calls.catalog());
-  suppressions.apply(calls, leaks);
+  analysis::triage(calls, suppressions, leaks);
   const std::vector<analysis::DominatorGroup> dominators = dominators_for_page(explorer);
   const auto instances = explorer.instances(kInstancesOfOneKind, false);
   Described described = objects_answer(
@@ -126,8 +128,9 @@ std::string embedded_snapshot(const trace::Reader& reader, const analysis::Calls
 std::string embedded_snapshots(const trace::Reader& reader, const analysis::Calls& calls,
                                analysis::Suppressions& suppressions) {
   std::optional<analysis::JudgedSnapshot> judged;
-  analysis::TraceLeaks leaks = analysis::find_leaks(reader, std::nullopt, &judged);
-  suppressions.apply(calls, leaks);
+  analysis::TestFinder tests(reader);
+  analysis::TraceLeaks leaks = analysis::find_leaks(reader, std::nullopt, &judged, &tests);
+  analysis::triage(calls, suppressions, leaks);
   std::string page = embedded_answer("leaks", leaks_answer(calls, leaks, analysis::why_inconclusive(reader)));
   const std::vector<size_t> chosen = snapshots_to_embed(reader, leaks);
   uint64_t explored = 0;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "analysis/policy/suppressions.h"
+#include "analysis/policy/triage.h"
 #include "analysis/timeline/block_list.h"
 #include "analysis/timeline/refine.h"
 #include "support/error.h"
@@ -154,10 +155,12 @@ class Session::Reading {
 
   std::string leaks(const Details& details) {
     const auto snapshot = number_in(details, "snapshot", reader.snapshots().size());
-    analysis::TraceLeaks leaks = snapshot ? analysis::find_leaks_in(reader, {*snapshot}) : analysis::find_leaks(reader);
+    analysis::TestFinder tests(reader);
+    analysis::TraceLeaks leaks = snapshot ? analysis::find_leaks_in(reader, {*snapshot}, nullptr, &tests)
+                                          : analysis::find_leaks(reader, std::nullopt, nullptr, &tests);
     if (!snapshot) advisor_ = leaks.advisor;
     leaks.defer_to(advisor_, reader.catalog());
-    suppressions_.apply(calls_, leaks);
+    analysis::triage(calls_, suppressions_, leaks);
     return leaks_answer(calls_, leaks, snapshot ? "" : analysis::why_inconclusive(reader));
   }
 

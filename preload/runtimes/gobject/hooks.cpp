@@ -3,7 +3,6 @@
 #include <string_view>
 #include <utility>
 
-#include "platform/glibc/threads.h"
 #include "runtimes/common/hook_support.h"
 #include "system/entry_patch.h"
 #include "system/environment.h"
@@ -105,15 +104,6 @@ void check_for_slices(const Image& glib) {
   if (uses_slices) {
     remark("GLib's slice allocator hides its small blocks and GObjects; start the program with G_SLICE=always-malloc");
   }
-}
-
-// Whether no thread can be in the middle of the library's code.
-bool is_at_rest(const Image& library) {
-  if (Image::holding(library.map()->l_ld) == nullptr) return true;  // not even relocated
-  for (const link_map* map = library.map(); map != nullptr; map = map->l_next) {
-    if (map == Image::own()) return false;  // this library was attached, wherever the program stood
-  }
-  return is_single_threaded();
 }
 
 void hook_gstreamer(const Image& image) {

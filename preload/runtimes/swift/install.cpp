@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "runtimes/swift/hooks.h"
-#include "runtimes/swift/runtime_symbols.h"
 #include "stack/learner.h"
 #include "stack/modules.h"
+#include "system/library_symbols.h"
 
 namespace heapscope::preload::swift {
 namespace {
@@ -52,14 +52,14 @@ void replace(void** pointer, const Redirection& redirection) {
 
 // Retains and releases go through their pointers while this byte is 1, and the first hooked allocation sets it if it is
 // 0. Any other value keeps them on their fast path.
-void set_hook_switch(const RuntimeSymbols& symbols) {
+void set_hook_switch(const LibrarySymbols& symbols) {
   const uintptr_t byte =
       symbols.find("_swift_enableSwizzlingOfAllocationAndRefCountingFunctions_forInstrumentsOnly").begin;
   if (byte != 0) __atomic_store_n(reinterpret_cast<uint8_t*>(byte), wants_counts() ? 1 : 2, __ATOMIC_RELEASE);
 }
 
 // The scheduler is written in C++, and lies in one piece with its entry points.
-void find_async_scheduler(const RuntimeSymbols& symbols) {
+void find_async_scheduler(const LibrarySymbols& symbols) {
   uintptr_t begin = UINTPTR_MAX, end = 0;
   for (const char* name : {"swift_job_run", "swift_task_switch", "swift_task_future_wait", "swift_asyncLet_finish",
                            "swift_taskGroup_wait_next_throwing", "swift_taskGroup_waitAll"}) {
@@ -74,7 +74,8 @@ void find_async_scheduler(const RuntimeSymbols& symbols) {
 }  // namespace
 
 void install(const Image& image) {
-  const RuntimeSymbols symbols(image);
+  // An executable that was linked with -static-stdlib exports nothing of the runtime, but has its section.
+  const LibrarySymbols symbols(image, image.symbol("swift_retain") == nullptr, "swift5_backtrace");
   find_async_scheduler(symbols);
   if (hooked_runtime != nullptr && hooked_runtime != image.map()) return;
   const AddressRange retain = symbols.find("swift_retain");

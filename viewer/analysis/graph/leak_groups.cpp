@@ -13,12 +13,22 @@ struct LeakGroups::Judged {
   const Verdicts& verdicts;
   size_t snapshot;
   AlikeStacks& stacks;
+  const TestsOfNodes tests;
   std::optional<RootPaths> paths;  // found only if something is weakly held or self-owned
   absl::flat_hash_map<std::pair<NodeId, trace::TypeId>, uint32_t> group_by_holder;
 
   Link link_ending_in(EdgeId edge) {
     if (!paths) paths.emplace(graph);
     return paths->link_ending_in(edge);
+  }
+  // A cycle cannot be older than its youngest object, while its oldest may be one that all tests share.
+  TestId test_of(const Cycle& cycle) const {
+    std::pair<trace::BlockNumber, TestId> youngest;
+    for (const EdgeId id : cycle.ring) {
+      const NodeId node = graph.edge(id).to;
+      if (const TestId test = tests.of(node)) youngest = std::max(youngest, {graph.block(node).number, test});
+    }
+    return youngest.second;
   }
   Amount amount(NodeId node) const { return {1, graph.block(node).size}; }
   Site site(NodeId node) const { return {stacks.first_like(graph.block(node).stack), graph.block(node).type}; }
@@ -28,15 +38,6 @@ struct LeakGroups::Judged {
 };
 
 namespace {
-
-// The same however long the ring is, and wherever it starts.
-std::string ring_shape(const std::vector<Link>& links, bool likely) {
-  std::set<std::string> shapes;
-  for (const Link& link : links) shapes.insert(link.shape());
-  std::string shape = likely ? "?" : "!";
-  for (const std::string& one : shapes) shape += one;
-  return shape;
-}
 
 // Rings with the same numbers need no texts to be told alike.
 void list_numbers(const MemoryGraph& graph, const Cycle& cycle, std::vector<uint32_t>& numbers) {
@@ -69,6 +70,14 @@ void sort_by_bytes(std::vector<Group>& groups) {
 
 }  // namespace
 
+std::string ring_shape(const std::vector<Link>& links, bool likely) {
+  std::set<std::string> shapes;
+  for (const Link& link : links) shapes.insert(link.shape());
+  std::string shape = likely ? "?" : "!";
+  for (const std::string& one : shapes) shape += one;
+  return shape;
+}
+
 CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle) {
   CycleGroup group{.likely = cycle.likely, .links = describe_path(graph, cycle.ring)};
   group.length = links_around(group.links);
@@ -77,7 +86,14 @@ CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle) {
 }
 
 void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
-  Judged judged{graph, verdicts, snapshot, stacks_};
+  const auto leaked_objects = [&] {
+    std::vector<NodeId> nodes;
+    for (NodeId node = 0; node < graph.block_count(); node++) {
+      if (verdicts.of[node] == Verdict::kInCycle || verdicts.of[node] == Verdict::kLost) nodes.push_back(node);
+    }
+    return nodes;
+  };
+  Judged judged{graph, verdicts, snapshot, stacks_, {tests_, graph.snapshot(), leaked_objects}};
   leaks_.advisor.learn(graph, verdicts);
   const auto place_of_cycle = add_cycles(judged);
   const std::vector<uint32_t> group_of_self_owned = add_self_owned(judged);
@@ -124,8 +140,9 @@ std::vector<std::pair<uint32_t, uint32_t>> LeakGroups::add_cycles(const Judged& 
   groups.reserve(judged.verdicts.cycles.size());
   for (const Cycle& cycle : judged.verdicts.cycles) {
     list_numbers(judged.graph, cycle, numbers);
+    numbers.push_back(judged.test_of(cycle));
     const auto [entry, is_new] = known.try_emplace(numbers);
-    if (is_new) entry->second = cycle_group(judged, cycle);
+    if (is_new) entry->second = cycle_group(judged, cycle, numbers.back());
     leaks_.cycles[entry->second].count++;
     groups.emplace_back(entry->second, cycle_origin(judged, cycle, entry->second));
   }
@@ -153,11 +170,12 @@ std::vector<uint32_t> LeakGroups::add_self_owned(Judged& judged) {
   return groups;
 }
 
-uint32_t LeakGroups::cycle_group(const Judged& judged, const Cycle& cycle) {
+uint32_t LeakGroups::cycle_group(const Judged& judged, const Cycle& cycle, TestId test) {
   CycleGroup group = describe_cycle(judged.graph, cycle);
-  const auto [index, is_new] = cycle_by_shape_.insert(ring_shape(group.links, cycle.likely));
+  const auto [index, is_new] = cycle_by_shape_.insert({ring_shape(group.links, cycle.likely), test});
   if (is_new) {
     group.example = judged.example(group.links.front().from_node);
+    group.provenance.test = judged.tests.test(test);
     leaks_.cycles.push_back(std::move(group));
   }
   return index;
@@ -180,13 +198,15 @@ uint32_t LeakGroups::cycle_origin(const Judged& judged, const Cycle& cycle, uint
 void LeakGroups::add_lost(const Judged& judged, NodeId node) {
   const NodeId head = judged.verdicts.cause[node];
   const uint64_t head_size = telling_size(judged.graph.block(head)), size = telling_size(judged.graph.block(node));
-  const auto [index, is_new] = lost_by_head_.insert(std::pair(judged.site(head), head_size));
+  const TestId test = judged.tests.of(head);
+  const auto [index, is_new] = lost_by_head_.insert({judged.site(head), head_size, test});
   if (is_new) {
     const auto [stack, type] = judged.site(head);
     LostGroup& group =
         leaks_.lost.emplace_back(LostGroup{.stack = stack, .type = type, .parts = {{stack, type, {}, head_size}}});
     part_by_site_[{index, {stack, type}, head_size}] = 0;
     group.example = judged.example(head);
+    group.provenance.test = judged.tests.test(test);
     if (const trace::Counts* counts = judged.graph.counts(head)) {
       group.unreleased = counts->strong - std::min(counts->strong, judged.graph.strong_owners(head));
     }

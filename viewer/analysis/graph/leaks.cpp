@@ -68,10 +68,10 @@ void Leaks::defer_to(const Advisor& whole, const trace::Catalog& catalog) {
   for (CycleGroup& group : cycles) group.advice = advisor.advise(catalog, group.links);
 }
 
-Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
-  LeakGroups groups(graph.catalog());
+Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot, TestFinder* tests) {
+  LeakGroups groups(graph.catalog(), tests);
   groups.add(graph, verdicts, snapshot);
-  OverdueGroups overdue(graph.catalog());
+  OverdueGroups overdue(graph.catalog(), tests);
   overdue.add(graph, verdicts, snapshot);
   Leaks leaks = groups.take();
   overdue.move_into(leaks);
@@ -96,9 +96,9 @@ JudgedSnapshot::JudgedSnapshot(const trace::Reader& reader, size_t snapshot)
       verdicts(judge(graph, count_history(reader, snapshot))) {}
 
 TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots,
-                         std::optional<JudgedSnapshot>* last) {
-  LeakGroups groups(reader.catalog());
-  OverdueGroups overdue(reader.catalog());
+                         std::optional<JudgedSnapshot>* last, TestFinder* tests) {
+  LeakGroups groups(reader.catalog(), tests);
+  OverdueGroups overdue(reader.catalog(), tests);
   for (const size_t snapshot : snapshots) {
     JudgedSnapshot judged(reader, snapshot);
     groups.add(judged.graph, judged.verdicts, snapshot);
@@ -112,7 +112,8 @@ TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapsh
   return leaks;
 }
 
-TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid, std::optional<JudgedSnapshot>* last) {
+TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid, std::optional<JudgedSnapshot>* last,
+                      TestFinder* tests) {
   const std::deque<trace::Process>& processes = reader.catalog().processes;
   std::vector<std::optional<size_t>> latest(processes.size());
   for (size_t index = 0; index < reader.snapshots().size(); index++) latest[reader.snapshots()[index].process] = index;
@@ -121,7 +122,7 @@ TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid, std::
     if (pid && processes[id].pid != *pid) continue;
     if (latest[id] && processes[id].untraced_reason.empty()) snapshots.push_back(*latest[id]);
   }
-  TraceLeaks leaks = find_leaks_in(reader, std::move(snapshots), last);
+  TraceLeaks leaks = find_leaks_in(reader, std::move(snapshots), last, tests);
   for (const CoverageGap& gap : find_gaps(reader, pid)) {
     if (gap.kind <= CoverageGap::Kind::kNoSnapshot) leaks.unjudged.push_back(gap.process);
   }

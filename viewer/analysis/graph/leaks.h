@@ -9,6 +9,7 @@
 #include "analysis/graph/advice.h"
 #include "analysis/graph/coverage.h"
 #include "analysis/graph/links.h"
+#include "analysis/graph/provenance.h"
 #include "analysis/graph/verdicts.h"
 #include "analysis/replay/sampling.h"
 #include "trace/reader.h"
@@ -33,7 +34,7 @@ struct CycleOrigin {
   Example example;
 };
 
-// Retain cycles of the same types and fields.
+// Retain cycles of the same types, fields and test.
 struct CycleGroup {
   uint64_t count = 0;  // of cycles
   Amount held;         // their objects, and what those hold
@@ -45,6 +46,7 @@ struct CycleGroup {
   std::vector<trace::StackId> unpaired_retains;  // of a likely cycle's example, if its history was recorded
   Example example;
   std::vector<CycleOrigin> origins;
+  Provenance provenance;
 
   const Link& culprit() const { return links[advice.front().link]; }
 };
@@ -66,7 +68,7 @@ struct LostPart {
   uint64_t block_size = 0;  // of each, if they have neither a stack nor a type
 };
 
-// Lost structures whose heads have the same stack and type or, with neither, the same size.
+// Lost structures whose heads have the same test, and the same stack and type or, with neither, the same size.
 struct LostGroup {
   trace::StackId stack = 0;
   trace::TypeId type = 0;
@@ -76,6 +78,7 @@ struct LostGroup {
   uint32_t unreleased = 0;      // the part of the example's count that no owner explains
   std::vector<trace::StackId> unpaired_retains;  // of the example, if its history was recorded
   Example example;
+  Provenance provenance;
 };
 
 // Objects that outlived a call of heapscope_expect_freed: those of one type and call that are held in the same way.
@@ -87,6 +90,7 @@ struct OverdueGroup {
   trace::StackId expectation = 0;  // of the call
   std::vector<Link> path;          // from a root to the example; empty if none leads there
   Example example;
+  Provenance provenance;
 };
 
 // Destroyed objects and side tables whose memory only weak or unowned references keep.
@@ -98,13 +102,21 @@ struct WeaklyHeldGroup {
   Example example;
 };
 
-// Every list is sorted by bytes, largest first.
+// Leaks that are set apart for one reason of policy/known_findings.cpp.
+struct KnownGroup {
+  std::string_view reason;
+  uint64_t count = 0;  // of cycles and lost structures
+  Amount held;
+};
+
+// Every list is sorted by bytes, largest first, until policy/triage.h ranks it.
 struct Leaks {
   std::vector<CycleGroup> cycles;
   std::vector<LostGroup> lost;
   std::vector<OverdueGroup> overdue;
   std::vector<SelfOwnedGroup> self_owned;
   std::vector<WeaklyHeldGroup> weakly_held;
+  std::vector<KnownGroup> known;
   Advisor advisor;  // that gave the cycles their advice
   Amount reachable;
   Amount inherited;
@@ -118,8 +130,8 @@ struct Leaks {
   void defer_to(const Advisor& whole, const trace::Catalog& catalog);
 };
 
-// The leaks of one snapshot, which has this index in its trace.
-Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot);
+// The leaks of one snapshot, which has this index in its trace. With `tests`, each test has groups of its own.
+Leaks group_leaks(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot, TestFinder* tests = nullptr);
 
 // The --refcounts history up to a snapshot, for `judge`. Null if the trace has none.
 CountHistory count_history(const trace::Reader& reader, size_t snapshot);
@@ -140,10 +152,10 @@ struct TraceLeaks : Leaks {
 // Judges the processes that have this pid, or all, each by its last snapshot. Equal groups are merged.
 // The snapshot that was judged last is left in `last`, for a caller that would load it again.
 TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid = std::nullopt,
-                      std::optional<JudgedSnapshot>* last = nullptr);
+                      std::optional<JudgedSnapshot>* last = nullptr, TestFinder* tests = nullptr);
 
 // Judges these snapshots instead.
 TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapshots,
-                         std::optional<JudgedSnapshot>* last = nullptr);
+                         std::optional<JudgedSnapshot>* last = nullptr, TestFinder* tests = nullptr);
 
 }  // namespace heapscope::analysis

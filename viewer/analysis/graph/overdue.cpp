@@ -1,22 +1,14 @@
 #include "analysis/graph/overdue.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
+#include "analysis/graph/leak_groups.h"
 #include "analysis/graph/root_paths.h"
 
 namespace heapscope::analysis {
 namespace {
-
-// The same however far down a list the object is.
-std::string path_shape(const std::vector<Link>& path) {
-  std::set<std::string> shapes;
-  for (const Link& link : path) shapes.insert(link.shape());
-  return fmt::format("{}", fmt::join(shapes, ""));
-}
 
 // By node: whether the roots would reach it without the overdue objects. Those that they hold directly are included.
 std::vector<bool> reach_up_to(const MemoryGraph& graph, const absl::flat_hash_map<NodeId, trace::StackId>& overdue) {
@@ -55,16 +47,19 @@ void OverdueGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size
   const std::vector<bool> is_reached = reach_up_to(graph, expectations);
   std::ranges::sort(objects, {}, [&](NodeId node) { return std::pair(!is_reached[node], graph.block(node).number); });
   const RootPaths paths(graph);
+  const TestsOfNodes tests(tests_, graph.snapshot(), [&] { return objects; });
   const auto is_new = [&](NodeId node) { return seen_.emplace(info.process, graph.block(node).number).second; };
   for (const NodeId object : objects) {
     if (!is_new(object)) continue;
     const trace::Block& block = graph.block(object);
     const trace::StackId expectation = stacks_.first_like(expectations[object]);
     std::vector<Link> path = paths.links_to(object);
-    const auto [index, is_first] = group_by_kind_.insert(std::tuple(block.type, expectation, path_shape(path)));
+    const auto [index, is_first] =
+        group_by_kind_.insert(std::tuple(block.type, expectation, ring_shape(path, false), tests.of(object)));
     if (is_first) {
       const Example example{snapshot, info.process, object, block.address, block.number};
-      groups_.push_back({0, {}, block.type, block.stack, expectation, std::move(path), example});
+      groups_.push_back(
+          {0, {}, block.type, block.stack, expectation, std::move(path), example, {tests.test(tests.of(object))}});
     }
     std::vector<NodeId> held = {object};
     graph.search(held, [&](NodeId from, const trace::Edge& edge) {

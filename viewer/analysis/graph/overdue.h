@@ -17,7 +17,7 @@ namespace heapscope::analysis {
 // is added and has it.
 class OverdueGroups {
  public:
-  explicit OverdueGroups(const trace::Catalog& catalog) : stacks_(catalog) {}
+  OverdueGroups(const trace::Catalog& catalog, TestFinder* tests) : stacks_(catalog), tests_(tests) {}
 
   // For a snapshot whose leaks are reported too. An object that is among those is left to them.
   void add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
@@ -34,8 +34,9 @@ class OverdueGroups {
   void add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot, bool is_judged);
 
   AlikeStacks stacks_;
+  TestFinder* tests_;  // may be null
   std::vector<OverdueGroup> groups_;
-  Numbering<std::tuple<trace::TypeId, trace::StackId, std::string>> group_by_kind_;
+  Numbering<std::tuple<trace::TypeId, trace::StackId, std::string, TestId>> group_by_kind_;
   absl::flat_hash_set<std::pair<trace::ProcessId, trace::BlockNumber>> seen_;
   Amount were_reachable_, were_ignored_;
 };

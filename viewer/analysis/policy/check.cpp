@@ -6,11 +6,13 @@
 #include <map>
 #include <set>
 
+#include "analysis/policy/triage.h"
 #include "analysis/replay/event_need.h"
 #include "analysis/replay/generations.h"
 #include "analysis/replay/totals.h"
 #include "names/names.h"
 #include "support/error.h"
+#include "support/numbering.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -37,17 +39,65 @@ std::string overdue_key(const Calls& calls, const OverdueGroup& group) {
 
 using Findings = std::map<std::string, LeakFinding>;
 
+LeakFinding finding_of(const Calls& /*calls*/, const CycleGroup& cycle) {
+  return {cycle_key(cycle), cycle, cycle.stack};
+}
+LeakFinding finding_of(const Calls& calls, const LostGroup& lost) {
+  return {lost_key(calls, lost), std::nullopt, lost.stack, lost.type, lost.parts.front().block_size};
+}
+LeakFinding finding_of(const Calls& calls, const OverdueGroup& group) {
+  return {.key = overdue_key(calls, group), .stack = group.stack, .type = group.type, .overdue = group};
+}
+
+void for_each_list(auto& leaks, const auto& visit) {
+  visit(leaks.cycles);
+  visit(leaks.lost);
+  visit(leaks.overdue);
+}
+
+void add_tests(Provenance& into, const Provenance& other) {
+  into.tests.insert(into.tests.end(), other.tests.begin(), other.tests.end());
+}
+
 Findings findings_of(const Calls& calls, const Leaks& leaks) {
   Findings findings;
-  const auto add = [&](const LeakFinding& finding, const Amount& held) {
-    findings.try_emplace(finding.key, finding).first->second.held += held;
-  };
-  for (const CycleGroup& cycle : leaks.cycles) add({cycle_key(cycle), cycle, cycle.stack}, cycle.held);
-  for (const LostGroup& lost : leaks.lost)
-    add({lost_key(calls, lost), std::nullopt, lost.stack, lost.type, lost.parts.front().block_size}, lost.held);
-  for (const OverdueGroup& group : leaks.overdue)
-    add({.key = overdue_key(calls, group), .stack = group.stack, .type = group.type, .overdue = group}, group.held);
+  for_each_list(leaks, [&](const auto& groups) {
+    for (const auto& group : groups) {
+      const LeakFinding finding = finding_of(calls, group);
+      const auto [entry, is_new] = findings.try_emplace(finding.key, finding);
+      entry->second.held += group.held;
+      if (is_new) entry->second.provenance = group.provenance;
+      if (!is_new) add_tests(entry->second.provenance, group.provenance);
+    }
+  });
   return findings;
+}
+
+// Each kind of ring was compared with the baseline on its own, since the advice may differ from run to run.
+std::vector<LeakFinding> merged_and_ranked(const Findings& findings) {
+  std::vector<LeakFinding> sorted, merged;
+  for (const auto& [key, finding] : findings) sorted.push_back(finding);
+  const auto rank = [](const LeakFinding& finding) {
+    return std::tuple(!finding.fails, !finding.provenance.known.empty(), finding.provenance.allocator,
+                      ~finding.held.bytes);
+  };
+  std::ranges::stable_sort(sorted, {}, rank);
+  Numbering<std::pair<bool, std::string>> fixes;
+  for (LeakFinding& finding : sorted) {
+    const auto [index, is_new] = fixes.insert({finding.fails, finding.cycle ? fix_of(*finding.cycle) : finding.key});
+    if (is_new) {
+      merged.push_back(std::move(finding));
+      continue;
+    }
+    LeakFinding& into = merged[index];
+    into.held += finding.held;
+    if (finding.baseline) (into.baseline ? *into.baseline : into.baseline.emplace()) += *finding.baseline;
+    into.provenance.variants++;
+    add_tests(into.provenance, finding.provenance);
+  }
+  for (LeakFinding& finding : merged) sum_by_test(finding.provenance.tests);
+  std::ranges::stable_sort(merged, {}, rank);
+  return merged;
 }
 
 [[noreturn]] void refuse_verdict(const trace::Reader& reader, const std::vector<CoverageGap>& gaps) {
@@ -78,12 +128,13 @@ std::map<trace::ProcessId, size_t> snapshots_to_judge(const trace::Reader& reade
 }
 
 TraceLeaks unsuppressed_leaks(const trace::Reader& reader, const Calls& calls,
-                              const std::map<trace::ProcessId, size_t>& snapshots, Suppressions& suppressions) {
+                              const std::map<trace::ProcessId, size_t>& snapshots, Suppressions& suppressions,
+                              TestFinder* tests) {
   std::vector<size_t> indexes;
   indexes.reserve(snapshots.size());
   for (const auto& [process, index] : snapshots) indexes.push_back(index);
-  TraceLeaks leaks = find_leaks_in(reader, std::move(indexes));
-  suppressions.apply(calls, leaks);
+  TraceLeaks leaks = find_leaks_in(reader, std::move(indexes), nullptr, tests);
+  sift(calls, suppressions, leaks);
   return leaks;
 }
 
@@ -111,30 +162,36 @@ void check_leaks(const trace::Reader& reader, const Calls& calls, const trace::R
   if (baseline) {
     const Calls baseline_calls(baseline->catalog());
     Suppressions for_baseline(suppressions.entries());
+    for_baseline.includes_known = suppressions.includes_known;
     // What the baseline does not cover excuses nothing, so it can only make the verdict stricter.
-    const TraceLeaks leaks = unsuppressed_leaks(
-        *baseline, baseline_calls, snapshots_to_judge(*baseline, std::nullopt, gate.baseline_snapshots), for_baseline);
+    const TraceLeaks leaks =
+        unsuppressed_leaks(*baseline, baseline_calls,
+                           snapshots_to_judge(*baseline, std::nullopt, gate.baseline_snapshots), for_baseline, nullptr);
     known = findings_of(baseline_calls, leaks);
     result.baseline = leaks.leaked().bytes;
   }
-  const TraceLeaks leaks = unsuppressed_leaks(reader, calls, snapshots, suppressions);
+  TestFinder tests(reader);
+  TraceLeaks leaks = unsuppressed_leaks(reader, calls, snapshots, suppressions, &tests);
   result.value = leaks.leaked().bytes;
   for (const size_t index : gate.snapshots) {
     const auto judged = snapshots.find(reader.snapshots()[index].process);
     if (judged != snapshots.end() && judged->second == index) outcome.accepted.push_back(index);
   }
-  for (auto& [key, finding] : findings_of(calls, leaks)) {
+  Findings findings = findings_of(calls, leaks);
+  for (auto& [key, finding] : findings) {
     if (const auto old = known.find(key); old != known.end()) {
       finding.baseline = old->second.held;
       finding.fails = exceeds(finding.held.bytes, finding.baseline->bytes, gate.tolerance.share, 0) ||
                       exceeds(finding.held.count, finding.baseline->count, gate.tolerance.share, 0);
     }
     result.fails |= finding.fails;
-    outcome.leaks.push_back(std::move(finding));
   }
-  std::stable_sort(outcome.leaks.begin(), outcome.leaks.end(), [](const LeakFinding& a, const LeakFinding& b) {
-    return std::pair(a.fails, a.held.bytes) > std::pair(b.fails, b.held.bytes);
+  for_each_list(leaks, [&](auto& groups) {
+    std::erase_if(groups, [&](const auto& group) { return !findings.at(finding_of(calls, group).key).fails; });
   });
+  outcome.failures_by_test = split_by_test(calls, leaks);
+  outcome.leaks = merged_and_ranked(findings);
+  outcome.known = leaks.known;
   result.is_worse = baseline && result.fails;
   outcome.results.push_back(result);
 }

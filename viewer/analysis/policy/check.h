@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/policy/suppressions.h"
@@ -53,6 +54,7 @@ struct LeakFinding {
   std::optional<Amount> baseline;
   bool fails = true;
   std::optional<OverdueGroup> overdue;  // the largest of them, if they are of this kind
+  Provenance provenance;
 };
 
 struct Result {
@@ -67,8 +69,10 @@ struct Result {
 
 struct CheckOutcome {
   std::vector<Result> results;
-  std::vector<LeakFinding> leaks;  // those that fail first
-  std::vector<size_t> accepted;    // the snapshots that stood in for the end of a process
+  std::vector<LeakFinding> leaks;                        // those that fail first
+  std::vector<std::pair<Test, Leaks>> failures_by_test;  // the same that fail, in full; see split_by_test
+  std::vector<KnownGroup> known;
+  std::vector<size_t> accepted;  // the snapshots that stood in for the end of a process
 
   bool passed() const;
 };

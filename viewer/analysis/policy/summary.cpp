@@ -4,7 +4,7 @@
 
 #include "analysis/events/resident.h"
 #include "analysis/graph/snapshot_choice.h"
-#include "analysis/policy/suppressions.h"
+#include "analysis/policy/triage.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -28,7 +28,8 @@ QuickLeaks quick_leaks(const trace::Reader& reader, const RangeTotals& totals, s
   const bool may_replay = reader.totals().count_events != 0 && reader.totals().events > kQuickEvents;
   if (leaks.no_verdict.empty() && totals.persistent.count <= kQuickBlocks && !may_replay) {
     leaks.found = find_leaks(reader, pid);
-    if (leaks.found->leaked().count != 0) Suppressions().apply(Calls(reader.catalog()), *leaks.found);
+    Suppressions none;
+    if (leaks.found->leaked().count != 0) triage(Calls(reader.catalog()), none, *leaks.found);
     leaks.gaps = find_gaps(reader, pid);
   }
   return leaks;

@@ -211,7 +211,10 @@ Suppression* Suppressions::match(const Calls& calls, trace::StackId stack, trace
   const auto [known, is_new] = matches_.try_emplace(std::pair(stack, type), nullptr);
   if (!is_new) return known->second;
   const trace::Catalog& catalog = calls.catalog();
-  const std::vector<const Call*> frames = calls.of_stack(stack);
+  std::vector<const Call*> frames = calls.of_stack(stack);
+  std::erase_if(frames, [&](const Call* call) {  // a hook that calls back into the program, which no other tool sees
+    return names::is_file_of(names::Library::kHeapscope, catalog.modules[call->module].path);
+  });
   const auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Suppression& entry) {
     if (!entry.unusable.empty() || (!entry.program.empty() && entry.program != program)) return false;
     if (entry.kind == Suppression::Kind::kType)

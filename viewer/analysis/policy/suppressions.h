@@ -26,6 +26,8 @@ class Suppressions {
   const std::vector<Suppression>& entries() const { return entries_; }
   Amount suppressed() const;
 
+  bool includes_known = false;  // whether the findings of known_findings.h count like any other
+
  private:
   std::vector<Suppression> entries_;
   bool has_own_entries_ = false;

@@ -1,5 +1,6 @@
 #include "record/core/traced_process.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include "process/proc_files.h"
@@ -116,6 +117,13 @@ void TracedProcess::apply_own(const RingEvent& event) {
       return modules_.unload(event.as<protocol::ModuleUnload>().index);
     case EventTag::kMark:
       return add_mark(std::string(event.text<protocol::Mark>()));
+    case EventTag::kTestEdge: {
+      if (is_left_out_) return;
+      const std::pair<std::string, std::string> lines =
+          absl::StrSplit(std::string(event.text<protocol::TestEdge>()), absl::MaxSplits('\n', 1));
+      return recording_.catalog.test_edges.push_back(
+          {id_, lines.first, event.as<protocol::TestEdge>().begins != 0, recording_.writer.next_block(), lines.second});
+    }
     case EventTag::kNote:
       if (is_left_out_) return;
       if (event.as<protocol::Note>().severity == protocol::Severity::kUntraced) {
@@ -275,7 +283,8 @@ void TracedProcess::refresh_thread_names() {
 void TracedProcess::add_mark(std::string name) {
   const trace::Time now = recording_.now();
   recording_.writer.tick(now);
-  recording_.catalog.marks.push_back({id_, std::move(name), now, recording_.writer.event_count()});
+  recording_.catalog.marks.push_back(
+      {id_, std::move(name), now, recording_.writer.event_count(), recording_.writer.next_block()});
 }
 
 void TracedProcess::stop_tracing() {

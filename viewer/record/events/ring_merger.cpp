@@ -26,7 +26,7 @@ constexpr auto kFieldWords = [] {
   using namespace protocol;
   return make_field_words<Free, ReallocBegin, ReallocFailed, ReallocToNothing, PoolFree, Unmap, Object, Fact,
                           ModuleUnload, ForkBegin, ForkEnd, ChildEnd, ExecFailed, Exit, Sync, ThreadStart, ModuleLoad,
-                          TypeName, Mark, Note, Exec, Snapshot, Allocate, Realloc, PoolAllocate, Map, Count,
+                          TypeName, Mark, TestEdge, Note, Exec, Snapshot, Allocate, Realloc, PoolAllocate, Map, Count,
                           DeclaredCount, MemoryCall, LsanCall, LsanSuppressions, ExpectFreed>();
 }();
 

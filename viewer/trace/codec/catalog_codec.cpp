@@ -84,6 +84,7 @@ void decode_records(const Chunk& chunk, Catalog& catalog) {
     store_entry(catalog.threads, thread);
   }
   for (const Mark& mark : records.marks) require_process(mark.process);
+  for (const TestEdge& edge : records.test_edges) require_process(edge.process);
   for (const ResidentSample& sample : records.resident) require_process(sample.process);
   for (const auto& typed : records.stack_types) require(typed.type < catalog.types.size(), "an unknown type");
   for (const ResidentAccount& account : records.accounts) {
@@ -92,6 +93,7 @@ void decode_records(const Chunk& chunk, Catalog& catalog) {
   }
   append_entries(catalog.accounts, records.accounts);
   append_entries(catalog.marks, records.marks);
+  append_entries(catalog.test_edges, records.test_edges);
   append_entries(catalog.resident, records.resident);
   append_entries(catalog.stack_types, records.stack_types);
   append_entries(catalog.allocator_calls, records.allocator_calls);
@@ -144,6 +146,7 @@ std::string CatalogEncoder::encode_records(const Catalog& catalog, Catalog::Edit
       .processes = changed_entries(catalog.processes, std::move(edits.processes), processes_),
       .threads = changed_entries(catalog.threads, std::move(edits.threads), threads_),
       .marks = new_entries(catalog.marks, marks_),
+      .test_edges = new_entries(catalog.test_edges, test_edges_),
       .resident = new_entries(catalog.resident, resident_),
       .stack_types = new_entries(catalog.stack_types, stack_types_),
       .allocator_calls = new_entries(catalog.allocator_calls, allocator_calls_),

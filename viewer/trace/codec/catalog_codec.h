@@ -28,6 +28,7 @@ class CatalogEncoder {
   size_t processes_ = 0;
   size_t threads_ = 0;
   size_t marks_ = 0;
+  size_t test_edges_ = 0;
   size_t resident_ = 0;
   size_t stack_types_ = 0;
   size_t allocator_calls_ = 0;

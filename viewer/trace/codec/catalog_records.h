@@ -84,6 +84,15 @@ void fields(Is<Mark> auto& mark, auto&& field) {
   field(2, mark.name);
   field(3, mark.time);
   field(4, mark.event_index);
+  field(5, mark.next_block);
+}
+
+void fields(Is<TestEdge> auto& edge, auto&& field) {
+  field(1, edge.process);
+  field(2, edge.name);
+  field(3, edge.begins);
+  field(4, edge.next_block);
+  field(5, edge.function);
 }
 
 void fields(Is<ResidentSample> auto& sample, auto&& field) {
@@ -150,6 +159,7 @@ struct CatalogRecords {
   std::vector<Numbered<Process>> processes;
   std::vector<Numbered<Thread>> threads;
   std::vector<Mark> marks;
+  std::vector<TestEdge> test_edges;
   std::vector<ResidentSample> resident;
   std::vector<Catalog::StackType> stack_types;
   std::vector<Catalog::AllocatorCall> allocator_calls;
@@ -169,6 +179,7 @@ void fields(Is<CatalogRecords> auto& records, auto&& field) {
   field(15, records.allocator_calls);
   field(9, records.block_sizes);
   field(10, records.accounts);
+  field(11, records.test_edges);
 }
 
 }  // namespace heapscope::trace

@@ -104,12 +104,13 @@ inline BlockNumber EventDecoder::decode_block(ThreadModel& lane, unsigned code) 
   return block;
 }
 
-inline void EventDecoder::decode_free(ThreadModel& lane, unsigned code, Time time, Event& event) {
-  const BlockNumber number = decode_block(lane, code);
+inline void EventDecoder::decode_free(const Turn& turn, unsigned code, Time time, Event& event) {
+  const BlockNumber number = decode_block(turn.lane, code);
   const LiveBlock* block = live_.remove(number);
   require(block != nullptr, "a free of a block that is not live");
   event = {block->size, block->born, block->process, block->thread,   block->stack,
            block->type, number,      time,           EventKind::kFree};
+  event.freed_by = turn.thread;
 }
 
 [[gnu::noinline]] void EventDecoder::decode_count(ThreadModel& lane, StackId stack, unsigned code, unsigned block_code,
@@ -173,7 +174,7 @@ void EventDecoder::start_turn() {
       if (code < token::kCount) {
         decode_allocation(turn, code, time, event);
       } else if (code >= token::kNear) {
-        decode_free(lane, code, time, event);
+        decode_free(turn, code, time, event);
       } else if (code < token::kProcessEnd) {
         decode_stack(turn, code);
         decode_count(lane, turn.stack, code, tokens.get_byte(), time, event);

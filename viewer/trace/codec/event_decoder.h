@@ -46,7 +46,7 @@ class EventDecoder {
   Habits& decode_stack(Turn& turn, unsigned code);
   void decode_allocation(Turn& turn, unsigned code, Time time, Event& event);
   void decode_count(ThreadModel& lane, StackId stack, unsigned code, unsigned block_code, Time time, Event& event);
-  void decode_free(ThreadModel& lane, unsigned code, Time time, Event& event);
+  void decode_free(const Turn& turn, unsigned code, Time time, Event& event);
   void decode_process_end(Time time, Event& event);
   BlockNumber decode_block(ThreadModel& lane, unsigned code);
   TypeId best_type(BlockNumber block, StackId stack, TypeId named);

@@ -74,7 +74,17 @@ struct Mark {
   ProcessId process = 0;
   std::string name;
   Time time = 0;
-  uint64_t event_index = 0;  // how many events of the trace precede it
+  uint64_t event_index = 0;    // how many events of the trace precede it
+  BlockNumber next_block = 0;  // the first to be allocated after it; 0 in version 1
+};
+
+// A test framework begins or ends a test. Several may run at once.
+struct TestEdge {
+  ProcessId process = 0;
+  std::string name;  // as the framework prints it
+  bool begins = false;
+  BlockNumber next_block = 0;  // the first to be allocated after it
+  std::string function;        // of a test that has a display name, as far as it is known
 };
 
 struct ResidentSample {
@@ -128,6 +138,7 @@ class Catalog {
   std::deque<Process> processes;
   std::vector<Thread> threads;
   std::vector<Mark> marks;
+  std::vector<TestEdge> test_edges;
   std::vector<ResidentSample> resident;
   std::vector<ResidentAccount> accounts;
 

@@ -22,8 +22,9 @@ struct Event {
   BlockNumber block;
   Time time;
   EventKind kind;
-  int32_t change;  // kCount: see Writer::count
-  uint32_t count;  // kCount
+  int32_t change;     // kCount: see Writer::count
+  uint32_t count;     // kCount
+  ThreadId freed_by;  // kFree
 
   bool allocates_or_frees() const { return kind == EventKind::kAllocate || kind == EventKind::kFree; }
 };
