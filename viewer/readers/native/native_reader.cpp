@@ -8,6 +8,7 @@
 #include "readers/native/frames.h"
 #include "readers/rust/orphans.h"
 #include "readers/rust/rust_pointers.h"
+#include "readers/rust/tasks.h"
 #include "symbols/debug_info.h"
 
 namespace heapscope::readers {
@@ -113,6 +114,7 @@ void NativeReader::read(Heap& heap) {
     }
   };
 
+  native::adopt_rust_tasks(walk);
   // Each pass over a large heap takes its time, so those that can find nothing are left out.
   const bool stacks_have_types = state_->stacks.has_any();
   std::vector<bool> has_vtable(heap.blocks().size());
