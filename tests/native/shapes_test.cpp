@@ -1,11 +1,10 @@
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
-#include <sstream>
 
 #include "native/builds.h"
+#include "native/stated_leaks.h"
 #include "support/cases.h"
 #include "support/catch.h"
 #include "support/checks.h"
@@ -14,43 +13,6 @@
 
 namespace heapscope::test {
 namespace {
-
-using Cycles = std::multiset<std::string>;
-
-Cycles stated_cycles(const std::string& source) {
-  constexpr std::string_view kMark = "// cycle: ";
-  Cycles cycles;
-  std::istringstream lines(read_file(source));
-  for (std::string line; std::getline(lines, line);) {
-    if (size_t mark = line.find(kMark); mark != std::string::npos) cycles.insert(line.substr(mark + kMark.size()));
-  }
-  return cycles;
-}
-
-// Leaves out what differs between the libraries: the names of their own types, and whether a value has a block.
-std::string spell_step(const nlohmann::json& edge) {
-  std::string from = absl::StrReplaceAll(edge["from"].get<std::string>(), {{"shapes::", ""}, {"holders::", ""}});
-  if (from.find("{closure_env#") != std::string::npos) from = "closure";  // dwz parts it from the line of its code
-  const std::string field = edge["field"];
-  if (from.starts_with("std::")) return field.empty() ? "" : "." + field;
-  return " " + from.substr(0, from.find(" at ")) + "." + absl::StrReplaceAll(field, {{" captures ", " lambda."}});
-}
-
-void check_stated_cycles(const Build& build, const Recording& recording) {
-  INFO(build.line);
-  const nlohmann::json leaks = recording.ask("leaks");
-  Cycles reported;
-  for (const nlohmann::json& cycle : leaks["cycles"]) {
-    std::string ring;
-    for (const nlohmann::json& edge : cycle["edges"]) {
-      CHECK(edge["strength"] == "strong");
-      ring += spell_step(edge);
-    }
-    reported.insert(ring.substr(1));
-  }
-  CHECK(absl::StrJoin(reported, "\n") == absl::StrJoin(stated_cycles(build.source), "\n"));
-  CHECK(leaks["lost"].empty());
-}
 
 std::set<std::string> types_in_leaks(const nlohmann::json& leaks) {
   std::set<std::string> types;
@@ -71,7 +33,7 @@ TEST_CASE("A cycle is named through every standard way to hold a shared_ptr") {
   compile_side_by_side(gcc, libcxx);
   for (const Build* build : {&gcc, &libcxx}) {
     const Recording recording = record(build->scratch, {build->program});
-    check_stated_cycles(*build, recording);
+    check_stated_leaks(*build, recording);
     CHECK(recording.show("leaks").output.find("destroyed Expired") != std::string::npos);
 
     const nlohmann::json layout = recording.ask("layout", {"Diamond"});
@@ -98,7 +60,7 @@ TEST_CASE("A cycle is named through every standard way to hold an Rc") {
   compile_side_by_side(plain, optimised);
   for (const Build* build : {&plain, &optimised}) {
     const Recording recording = record(build->scratch, {build->program});
-    check_stated_cycles(*build, recording);
+    check_stated_leaks(*build, recording);
     CHECK(recording.ask("why", {"Setting"})["objects"][0]["path"][0]["from"] == "shapes::SETTINGS");
   }
 }
@@ -106,7 +68,7 @@ TEST_CASE("A cycle is named through every standard way to hold an Rc") {
 void check_both_builds(const std::string& source, const std::string& one_line, const std::string& other_line) {
   Build one{source_path(source), one_line}, other{source_path(source), other_line};
   compile_side_by_side(one, other);
-  for (const Build* build : {&one, &other}) check_stated_cycles(*build, record(build->scratch, {build->program}));
+  for (const Build* build : {&one, &other}) check_stated_leaks(*build, record(build->scratch, {build->program}));
 }
 
 TEST_CASE("Cycles are named with checked containers after dwz, and with simple names in a package") {

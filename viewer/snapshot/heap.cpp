@@ -149,7 +149,8 @@ Range Heap::range_of(NodeId node) const {
   return {block.address, block.address + block.size + block.slack};
 }
 
-void Heap::add_edge(NodeId from, uint64_t slot, NodeId to, trace::StringId field, trace::Strength strength) {
+void Heap::add_edge(NodeId from, uint64_t slot, NodeId to, trace::StringId field, trace::Strength strength,
+                    trace::EdgeFlags more_flags) {
   if (slot != 0) explain(slot, kWordSize);
   if (from == kNoNode || to >= process_.blocks.size()) return;
   if (!declared_edge_at_.empty()) {
@@ -161,7 +162,8 @@ void Heap::add_edge(NodeId from, uint64_t slot, NodeId to, trace::StringId field
   }
   const Range source = range_of(from);
   const auto offset = static_cast<uint32_t>(source.contains(slot) ? slot - source.begin : 0);
-  edges_.add({from, {to, field, offset, strength, catalog_.field_flags(field)}, slot});
+  const trace::EdgeFlags flags = catalog_.field_flags(field) | more_flags;
+  edges_.add({from, {to, field, offset, strength, flags}, slot});
 }
 
 void Heap::add_declared_edge(NodeId from, uint64_t slot, NodeId to) {

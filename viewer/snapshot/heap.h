@@ -84,7 +84,8 @@ class Heap {
 
   // `slot` is the address of the pointer, which is explained by this; 0 for an edge that no single word holds.
   // It need not lie in `from`: that is how a container's nodes or a runtime's tables are folded into their owner.
-  void add_edge(NodeId from, uint64_t slot, NodeId to, trace::StringId field, trace::Strength strength);
+  void add_edge(NodeId from, uint64_t slot, NodeId to, trace::StringId field, trace::Strength strength,
+                trace::EdgeFlags more_flags = 0);
 
   // A strong edge that the program declared. A later add_edge for the same slot only gives it a field's name.
   void add_declared_edge(NodeId from, uint64_t slot, NodeId to);

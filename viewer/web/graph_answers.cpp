@@ -45,7 +45,7 @@ void write_node_category(Answer& answer, const Explorer& explorer, NodeId node) 
 }
 
 void write_nodes(Answer& answer, const Explorer& explorer, std::span<const NodeId> nodes) {
-  static constexpr std::array<std::string_view, 4> kRoles{"object", "closure", "storage", "side table"};
+  static constexpr std::array<std::string_view, 5> kRoles{"object", "closure", "storage", "side table", "object"};
   const analysis::MemoryGraph& graph = explorer.graph();
   answer.objects("nodes", nodes, [&](NodeId node) {
     const bool is_root = graph.is_root(node);

@@ -140,7 +140,11 @@ class CycleFinder {
   }
 
   bool is_retain_cycle(std::span<const NodeId> loop) const {
-    const NodeId oldest = oldest_counted(loop);
+    NodeId oldest = oldest_counted(loop);
+    for (const NodeId node : loop) {
+      // An object is older than the control block that has its counts.
+      if (owners_[node].strong != 0 && !graph_.has_strong_owner(node) && is_older(node, oldest)) oldest = node;
+    }
     bool is_the_programs = false;
     for (const NodeId node : loop) {
       if (graph_.counts(node) != nullptr) {

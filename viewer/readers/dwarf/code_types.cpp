@@ -61,12 +61,16 @@ Contents CodeTypes::derived_object(NodeId block, uint64_t address, NativeType& b
   constexpr uint64_t kLargestSurplus = 1024;
   const trace::Block& whole = walk_.block(block);
   if (address != whole.address || base.size > whole.size) return {};
+  // One of the functions may belong to a class between the two.
+  NativeType* largest = nullptr;
   for (const uint64_t offset : code_slots(base)) {
     NativeType* type = derived_class(walk_.word(address + offset));
-    if (type && whole.size - type->size <= kLargestSurplus && starts_with_base(walk_.types(), *type, base))
-      return {block, walk_.types().id(*type), type, address, std::nullopt, true};
+    if (!type || whole.size - type->size > kLargestSurplus || (largest && type->size <= largest->size)) continue;
+    const auto [entry, is_new] = is_derived_.try_emplace({type, &base});
+    if (is_new) entry->second = starts_with_base(walk_.types(), *type, base);
+    if (entry->second) largest = type;
   }
-  return {};
+  return largest ? Contents{block, walk_.types().id(*largest), largest, address, std::nullopt, true} : Contents{};
 }
 
 NativeType* CodeTypes::held_value(uint64_t code) {

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "readers/dwarf/type_table.h"
@@ -41,6 +42,7 @@ class CodeTypes {
   Walk& walk_;
   absl::flat_hash_map<const NativeType*, std::vector<uint64_t>> code_slots_;
   absl::flat_hash_map<uint64_t, NativeType*> derived_classes_;
+  absl::flat_hash_map<std::pair<const NativeType*, const NativeType*>, bool> is_derived_;
   absl::flat_hash_map<uint64_t, NativeType*> held_values_;
   absl::flat_hash_map<uint64_t, Coroutine> coroutines_;
 };

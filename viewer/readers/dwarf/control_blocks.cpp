@@ -91,7 +91,9 @@ std::optional<ControlLayout> control_layout(TypeTable& types, std::string_view c
     object = pointee_of(object || !member ? object : member->type);
   } else {
     member = types.find_member(type->die, {"_M_n"});
-    object = first_type_argument(types.of(object).die);  // of the allocator
+    // GCC may leave out the argument of std::allocator, but not that of its base.
+    const std::optional<Found> base = types.find_member(object, {"__new_allocator<"});
+    object = first_type_argument(types.of(base ? base->type : object).die);
   }
   if (member) layout.offset = member->offset;
   if (object && member) layout.object = &types.of(object);
@@ -164,6 +166,16 @@ void ControlBlocks::adopt_separate_object(Class& control, Counted& counted) {
   if (object) walk_.ledger().own_if_unshared({control_node, slot}, 0, object.block, counted.control);
   walk_.adopt(object, Trust::kLikely);
   if (layout.type) walk_.read_later({control_node, counted.control}, *layout.type);  // what the deleter holds
+}
+
+void ControlBlocks::find_after_elements(const trace::Block& block, uint64_t element_size) {
+  constexpr uint64_t kLargestControl = 6 * kWordSize;
+  if (element_size == 0) return;
+  for (uint64_t tail = round_up(header_size(false), element_size);
+       tail <= std::min(block.size, round_up(kLargestControl, element_size));
+       tail += std::max(element_size, kWordSize)) {
+    if (find(round_up(block.address + block.size - tail, kWordSize))) return;
+  }
 }
 
 const Counted* ControlBlocks::find(uint64_t address) {

@@ -85,14 +85,15 @@ bool CountedPointers::add(const Place& place, const CountedPointerClass& pointer
   const uint64_t slot = place.address + pointer.counter_offset;
   const uint64_t address = walk_.word(slot);
   const NodeId block = heap.block_at(address);
-  if (block == kNoNode || slot % kWordSize != 0 || heap.is_explained(slot) || heap.counts(block)) return false;
+  if (block == kNoNode || slot % kWordSize != 0 || heap.is_explained(slot)) return false;
   if (index_.empty()) index_.resize(heap.blocks().size(), kNoNode);
   if (index_[block] == kNoNode) index_[block] = add_target(block, address, pointer);
   if (index_[block] == kNoNode) return false;
 
   Target& target = targets_[index_[block]];
   ++(pointer.is_weak ? target.weak : target.strong);
-  target.in_blocks += !pointer.is_weak && place.trust != Trust::kGuess && place.owner < heap.blocks().size();
+  target.in_blocks += !pointer.is_weak && place.trust != Trust::kGuess && place.owner < heap.blocks().size() &&
+                      !walk_.ledger().may_be_clearing(place.owner);
   append(pointers_, {place, &pointer, index_[block]});
   heap.explain(slot, kWordSize);
   if (pointer.object_offset) {
@@ -142,46 +143,50 @@ void CountedPointers::choose_count(TargetClass& target_class) {
 }
 
 // As with std::shared_ptr, the object's block carries the counts if they decide its life.
-void CountedPointers::add_counts(Target& target) {
+NodeId CountedPointers::tie_to_object(const Target& control) {
   Heap& heap = walk_.heap();
-  const trace::Block& block = walk_.block(target.block);
-  if (target.its_class->proof == Proof::kNone || target.strong == 0) return;
-  const uint64_t count = target.its_class->count.value_in(walk_, block.address);
-  if (count == 0 || count > kLargestCount || heap.counts(target.block) || walk_.ledger().find(block.address)) return;
+  TypeTable& types = walk_.types();
+  const bool decides_life =
+      !control.has_custom_deleter && !heap.counts(control.object) && index_[control.object] == kNoNode;
+  const std::string name = types.name(*control.its_class->type) + (decides_life ? " control block" : " deleter");
+  heap.set_type(control.block,
+                types.id_without_layout(Language::kCpp, name,
+                                        decides_life ? trace::TypeRole::kSideTable : trace::TypeRole::kStorage));
+  heap.add_edge(control.block, 0, control.object, 0, Strength::kRaw);
+  if (!decides_life) return control.block;
+  heap.add_edge(control.object, 0, control.block, heap.catalog().intern("(control block)"), Strength::kRaw);
+  return control.object;
+}
+
+void CountedPointers::add_counts(Target& target) {
+  const Proof proof = target.its_class->proof;
+  if (proof == Proof::kNone || target.strong == 0) return;
+  const uint64_t address = walk_.block(target.block).address;
+  const uint64_t value = target.its_class->count.value_in(walk_, address);
   // A guess must not tell of a missing release.
-  if (target.its_class->proof == Proof::kLikely && count > target.strong) return;
-  const bool is_control = target.object != kNoNode && target.object != target.block && !target.has_many_objects;
-  const bool may_be_pool =
-      !walk_.object_in(target.block, block.address, target.its_class->type) && target.object == kNoNode;
+  if (value == 0 || value > (proof == Proof::kLikely ? target.strong : kLargestCount)) return;
+  const auto count = static_cast<uint32_t>(value);
+
+  // An object may hold a shared_ptr to itself for as long as its own count lasts. Any other block that has counts
+  // already has them from this very integer.
+  if (const Counted* known = walk_.ledger().of_block(target.block); known || walk_.heap().counts(target.block)) {
+    if (!known || known->control == address || known->node != target.block || proof != Proof::kProven) return;
+    target.proof = proof;
+    target.is_in_ledger = true;
+    return walk_.ledger().add_owners(target.block, count);
+  }
+  const bool may_be_pool = target.object == kNoNode && !walk_.object_in(target.block, address, target.its_class->type);
   if (may_be_pool) return;
 
-  target.proof = target.its_class->proof;
-  target.counted = target.block;
-  if (is_control) {
-    const bool decides_life =
-        !target.has_custom_deleter && !heap.counts(target.object) && index_[target.object] == kNoNode;
-    const std::string name =
-        walk_.types().name(*target.its_class->type) + (decides_life ? " control block" : " deleter");
-    heap.set_type(target.block,
-                  walk_.types().id_without_layout(
-                      Language::kCpp, name, decides_life ? trace::TypeRole::kSideTable : trace::TypeRole::kStorage));
-    heap.add_edge(target.block, 0, target.object, 0, Strength::kRaw);
-    if (decides_life) {
-      target.counted = target.object;
-      heap.add_edge(target.object, 0, target.block, heap.catalog().intern("(control block)"), Strength::kRaw);
-    }
-  } else {
-    target.object = kNoNode;
-  }
-  if (target.proof == Proof::kProven) {
-    walk_.ledger().add({.control = block.address,
-                        .node = target.counted,
-                        .strong = static_cast<uint32_t>(count),
-                        .weak = target.weak,
-                        .is_inferred = true});
-  } else {
-    heap.set_counts({.node = target.counted, .strong = static_cast<uint32_t>(count)});
-  }
+  if (target.object == target.block || target.has_many_objects) target.object = kNoNode;
+  target.proof = proof;
+  target.counted = target.object != kNoNode ? tie_to_object(target) : target.block;
+  // The ledger has nothing to decide where the fields of blocks are all the pointers, and explain the count.
+  target.is_in_ledger =
+      proof == Proof::kProven && (target.in_blocks != count || target.strong != count || target.weak != 0);
+  if (!target.is_in_ledger) return walk_.heap().set_counts({.node = target.counted, .strong = count});
+  walk_.ledger().add(
+      {.control = address, .node = target.counted, .strong = count, .weak = target.weak, .is_inferred = true});
 }
 
 void CountedPointers::add_edges(const Pointer& pointer) {
@@ -189,9 +194,11 @@ void CountedPointers::add_edges(const Pointer& pointer) {
   const Target& target = targets_[pointer.target];
   Place place = inside(pointer.place, its_class.counter_offset);
   place.may_own = !its_class.is_weak;
-  if (target.proof == Proof::kProven) {
-    walk_.link_counted(place, *walk_.ledger().find(walk_.block(target.block).address),
+  if (target.is_in_ledger) {
+    walk_.link_counted(place, *walk_.ledger().of_block(target.block),
                        its_class.is_weak ? Strength::kWeak : Strength::kStrong);
+  } else if (target.proof == Proof::kProven) {
+    walk_.add_strong_edge(place, target.counted);
   } else if (target.proof == Proof::kLikely) {
     walk_.add_raw_edge(place, target.counted, place.may_own);
   } else if (target.block != place.owner) {

@@ -29,7 +29,7 @@ class CountedPointers {
   // Returns false, and does nothing, if its target can have no count. The class must stay where it is.
   bool add(const Place& place, const CountedPointerClass& pointer);
 
-  // After the walk. A pointer enters the ledger if its count is proven, and is a raw one otherwise.
+  // After the walk. A pointer is strong if its count is proven and bears it out, and is a raw one otherwise.
   void settle();
 
  private:
@@ -61,6 +61,7 @@ class CountedPointers {
     uint32_t weak = 0;
     bool has_many_objects = false;
     bool has_custom_deleter = false;
+    bool is_in_ledger = false;
     Proof proof = Proof::kNone;
     NodeId counted = trace::kNoNode;  // the block that gets the counts
   };
@@ -75,6 +76,7 @@ class CountedPointers {
   void find_object(Target& control, uint64_t address, const CountedPointerClass& pointer);
   void tally(const Target& target);
   static void choose_count(TargetClass& target_class);
+  NodeId tie_to_object(const Target& control);  // returns the block that gets the counts
   void add_counts(Target& target);
   void add_edges(const Pointer& pointer);
 

@@ -159,6 +159,7 @@ void describe_layout(TypeTable& types, NativeType& type, trace::Type& entry) {
   Die source = type.is_closure ? closure_source(types.scopes(), type.die) : type.die;
   entry.kind = kind_of(type);
   bool is_bound_call = type.library_name == "std::_Bind" || type.library_name == "std::__bind";
+  if (type.row && type.row->is_internal) entry.role = trace::TypeRole::kInternal;
   const bool is_code = type.is_closure || type.is_coroutine_frame;
   if (is_code || is_bound_call) entry.role = trace::TypeRole::kClosure;
   entry.weaken_advice = type.is_coroutine_frame ? "hold a std::weak_ptr"

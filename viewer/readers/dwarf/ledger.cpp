@@ -25,8 +25,23 @@ void Ledger::add(const Counted& counted) {
 }
 
 const Counted* Ledger::find(uint64_t control) const {
-  uint32_t index = index_of(heap_.block_at(control));
-  return index != kNoNode && counted_[index].control == control ? &counted_[index] : nullptr;
+  const Counted* counted = of_block(heap_.block_at(control));
+  return counted && counted->control == control ? counted : nullptr;
+}
+
+const Counted* Ledger::of_block(NodeId block) const {
+  return index_of(block) != kNoNode ? &counted_[index_of(block)] : nullptr;
+}
+
+void Ledger::add_owners(NodeId object, uint32_t count) {
+  Counted& counted = counted_[index_of(object)];
+  counted.strong += count;
+  heap_.set_counts({.node = object, .strong = counted.strong, .weak = counted.weak});
+}
+
+bool Ledger::may_be_clearing(NodeId block) {
+  return heap_.catalog().types[heap_.blocks()[block].type].role == trace::TypeRole::kStorage &&
+         threads_.may_be_clearing(block);
 }
 
 void Ledger::refer(const Place& place, trace::StringId field, const Counted& counted, Strength strength) {
@@ -40,9 +55,7 @@ void Ledger::refer(const Place& place, trace::StringId field, const Counted& cou
                 : place.owner >= heap_.blocks().size() ? Claim::kGlobal
                 : place.trust == Trust::kLikely        ? Claim::kLikely
                                                        : Claim::kCertain;
-  if ((claim == Claim::kCertain || claim == Claim::kLikely) && !counted.is_rust &&
-      heap_.catalog().types[heap_.blocks()[place.owner].type].role == trace::TypeRole::kStorage &&
-      threads_.may_be_clearing(place.owner)) {
+  if ((claim == Claim::kCertain || claim == Claim::kLikely) && !counted.is_rust && may_be_clearing(place.owner)) {
     claim = Claim::kDoubtful;
   }
   append(references_, {index_of(counted.node), claim, false, place.owner, field, place.address});
@@ -117,7 +130,9 @@ std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
 
 void Ledger::add_edge(const Counted& counted, const Reference& reference, Strength strength) {
   if (!reference.is_scanned) {
-    return heap_.add_edge(reference.from, reference.slot, counted.node, reference.field, strength);
+    const bool may_own = counted.is_inferred && reference.claim == Claim::kDoubtful && strength == Strength::kRaw;
+    return heap_.add_edge(reference.from, reference.slot, counted.node, reference.field, strength,
+                          may_own ? trace::kMayOwn : 0);
   }
   if (strength == Strength::kRaw) return;
   trace::Edge& edge = scanned_[reference.slot];

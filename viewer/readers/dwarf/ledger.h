@@ -36,9 +36,16 @@ class Ledger {
 
   void add(const Counted& counted);
   const Counted* find(uint64_t control) const;  // valid until the next `add`
+  const Counted* of_block(NodeId block) const;  // likewise; the object's or its control block's
+
+  // For an object that has a second count of its own, whose owners keep it alive too.
+  void add_owners(NodeId object, uint32_t count);
 
   // The pointer at `place` refers to the object.
   void refer(const Place& place, trace::StringId field, const Counted& counted, Strength strength);
+
+  // Whether a container is perhaps destroying the elements in this block, whose pointers then count no more.
+  bool may_be_clearing(NodeId block);
 
   // For a pointer with a custom deleter, which may leave its object alone: it owns the block if nothing else points
   // there.

@@ -168,7 +168,7 @@ StackType StackTypes::find(trace::StackId stack) {
   auto unclaimed = [&]() -> StackType {
     if (!element) return {};
     return element->language == Language::kRust ? rust_buffer("Vec")
-                                                : StackType{Kind::kArray, nullptr, types_.array_id(*element)};
+                                                : StackType{Kind::kArray, element, types_.array_id(*element)};
   };
 
   for (int depth = 0; stack != 0 && depth < kDeepestLibrary; ++depth, stack = catalog_.stacks[stack].caller) {

@@ -19,7 +19,7 @@ struct StackType {
     kObject,        // one `type`
     kControlBlock,  // of std::shared_ptr; `type` is the control block's
     kRustCounted,   // the counts of an Rc or Arc, then one `type`
-    kArray,         // from an allocator, for an unknown container
+    kArray,         // from an allocator, for an unknown container; `type` is the element's, if known
     kStorage,       // a standard container's
   };
   Kind kind = Kind::kUnknown;

@@ -20,7 +20,8 @@ bool is_code(const Heap& heap, uint64_t address) {
 
 }  // namespace
 
-Vtable* Vtables::at(uint64_t word) {
+Vtable* Vtables::of_object(uint64_t address) {
+  uint64_t word = heap_.read<uint64_t>(address).value_or(0);
   const LoadedModule* module = word % kWordSize == 0 ? heap_.module_at(word) : nullptr;
   if (!module) return nullptr;
   auto [entry, is_new] = vtables_.try_emplace(word);

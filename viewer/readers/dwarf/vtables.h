@@ -26,10 +26,8 @@ class Vtables {
  public:
   Vtables(Heap& heap, TypeTable& types) : heap_(heap), types_(types) {}
 
-  // Null if its first word is not a vtable's address.
-  Vtable* of_object(uint64_t address) { return at(word_at(heap_, address)); }
-  Vtable* at(uint64_t word);
-  NativeType* type(Vtable& vtable);  // null without debug information
+  Vtable* of_object(uint64_t address);  // null if its first word is not a vtable's address
+  NativeType* type(Vtable& vtable);     // null without debug information
   trace::TypeId id(Vtable& vtable);
 
   Die function_at(uint64_t address);

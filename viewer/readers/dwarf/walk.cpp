@@ -186,10 +186,10 @@ bool Walk::may_own(const Place& place, NodeId block) const {
          heap_.catalog().types[holder.type].role == trace::TypeRole::kStorage;
 }
 
-void Walk::add_raw_edge(const Place& place, NodeId to, bool /*may_own*/) {
+void Walk::add_raw_edge(const Place& place, NodeId to, bool may_own) {
   // A pointer in a packed struct shares its words with other fields, so it explains none.
   heap_.add_edge(place.owner, place.address % kWordSize == 0 ? place.address : 0, to, paths_.field(place.path),
-                 Strength::kRaw);
+                 Strength::kRaw, may_own ? trace::kMayOwn : 0);
 }
 
 void Walk::link_counted(const Place& place, const Counted& counted, Strength strength) {

@@ -96,7 +96,11 @@ class Walk {
   void link_raw(const Place& place, const Die& pointee = {});
   // Whether the raw pointer at this place may be how its holder owns the block.
   bool may_own(const Place& place, NodeId block) const;
-  void add_raw_edge(const Place& place, NodeId to, bool may_own);  // also if its word has been explained
+  // These add an edge also where the word has been explained.
+  void add_raw_edge(const Place& place, NodeId to, bool may_own);
+  void add_strong_edge(const Place& place, NodeId to) {
+    heap_.add_edge(place.owner, place.address, to, paths_.field(place.path), Strength::kStrong);
+  }
   void link_counted(const Place& place, const Counted& counted, Strength strength);
   void link_with_deleter(const Place& place, const Contents& contents);
   void own_storage(const Place& container, uint64_t slot, NodeId storage, trace::TypeId id);
@@ -107,7 +111,7 @@ class Walk {
   // A smaller heap is read in one order whatever its addresses are, so that a tie between two types always ends alike.
   bool is_large_heap() const { return heap_.blocks().size() >= 1 << 18; }
 
-  // Reads all that waits with this trust or more.
+  // Reads all that waits with this trust or more. The guesses end the walk, so the counted pointers are then settled.
   void run(Trust least);
   // Reads what is certain, as long as its memory is in the cache.
   void run_at_hand();

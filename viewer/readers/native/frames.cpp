@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "names/known_code.h"
+#include "readers/native/unowned_blocks.h"
 #include "snapshot/locals.h"
 
 namespace heapscope::readers::native {
@@ -87,6 +88,7 @@ std::vector<Local> locals_by_precedence(Heap& heap, const StoppedThread& thread)
 }  // namespace
 
 void read_frames(Walk& walk, FieldPaths& paths) {
+  adopt_unowned_blocks(walk);  // a variable owns only what no block does
   for (const StoppedThread& thread : walk.heap().process().threads) {
     if (!has_pointers(walk.heap(), thread)) continue;
     for (const Local& local : locals_by_precedence(walk.heap(), thread)) read_local(walk, paths, local);
