@@ -43,6 +43,11 @@ class Holders(PageTest):
         self.click('.finding a', 'in serve_client')
         self.find('[aria-label=Process] option:checked', '900 kB')
 
+    def test_a_finding_lists_where_it_was_made(self):
+        self.open(report(record(HERE.parent / 'runners/programs/marks.c')), 'view=leaks')
+        self.find('aside .tests li', '×1mark “leaks <one>”')
+        self.find('aside .tests li', '×2mark “leaks two”')
+
     def test_names_are_cut_where_they_carry_least(self):
         script = run('esbuild', ROOT / 'viewer/web/page/model/names.ts', '--bundle', '--global-name=names')
         for name, length, expected in [

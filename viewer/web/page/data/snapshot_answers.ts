@@ -75,7 +75,19 @@ export interface Cycle extends Remedy {
   stack: number;
 }
 
-export interface CycleGroup extends Cycle {
+// Where a finding comes from.
+export interface Provenance {
+  // With `mark`, it is the mark that followed, and no test.
+  tests: { name: string; count: number; mark?: true }[];
+  // How many were made while several tests ran.
+  in_parallel_tests: number;
+  // The path of the library that allocated it; empty if it is the program's.
+  library: string;
+  // Why it is harmless, if it is known to be.
+  known_reason: string;
+}
+
+export interface CycleGroup extends Cycle, Provenance {
   count: number;
   blocks: number;
   bytes: number;
@@ -89,7 +101,7 @@ export interface LostPart extends Total {
   block_size?: number;
 }
 
-export interface LostGroup extends LostPart {
+export interface LostGroup extends LostPart, Provenance {
   structures: number;
   parts: LostPart[];
   unreleased: number;
@@ -98,7 +110,7 @@ export interface LostGroup extends LostPart {
 }
 
 // Objects that outlived a call of heapscope_expect_freed.
-export interface OverdueGroup extends Total {
+export interface OverdueGroup extends Total, Provenance {
   blocks: number;
   type: Name;
   path: Link[];

@@ -5,13 +5,14 @@ import type { TraceAnswer } from '../data/answers';
 import { useAnswer } from '../data/ask';
 import { adjust, go, usePlace, wholeNumber } from '../data/location';
 import type { Change } from '../data/location';
-import type { Example, LeaksAnswer, Total } from '../data/snapshot_answers';
+import type { Example, LeaksAnswer, Provenance, Total } from '../data/snapshot_answers';
 import { Advice, Chain, Culprit, heldBy, markedEdge, RingText } from '../graph/cycle';
 import { SnapshotPicker } from '../graph/snapshots';
-import { amountOf, counted, inBlocks, size } from '../model/format';
+import { amountOf, baseName, counted, inBlocks, size } from '../model/format';
 import { useScope } from '../model/scope';
 import { responsibleOf, stackOf } from '../model/stacks';
 import { Bytes, CategoryName, Count, Empty, Footnote, Link, Missing, Symbol } from '../parts/controls';
+import { ProvenanceDetails } from '../parts/provenance';
 import { Excerpt } from '../parts/source';
 import { AllocationStack, Responsible, SourceLink, Stack } from '../parts/stack';
 import { Table, useSorted } from '../parts/table';
@@ -27,6 +28,7 @@ interface Row {
   example: Example;
   details: () => ReactNode;
   stack?: number;
+  provenance?: Provenance;
 }
 
 const inGraph = ({ snapshot, node }: Example): Change => ({ view: 'graph', snapshot, object: node });
@@ -50,6 +52,7 @@ function rowsOf(leaks: LeaksAnswer): Row[] {
         ...cycle,
         verdict: cycle.likely ? 'Likely cycle' : 'Retain cycle',
         leak: true,
+        provenance: cycle,
         instances: cycle.count,
         held: heldBy(cycle),
         object: <RingText links={cycle.edges} weaken={markedEdge(cycle)} />,
@@ -71,6 +74,7 @@ function rowsOf(leaks: LeaksAnswer): Row[] {
         ...group,
         verdict: 'Lost',
         leak: true,
+        provenance: group,
         instances: group.structures,
         held: group,
         object: group.block_size ? `Blocks of ${size(group.block_size)}` : <CategoryName category={group.category} />,
@@ -107,6 +111,7 @@ function rowsOf(leaks: LeaksAnswer): Row[] {
         ...group,
         verdict: 'Not freed',
         leak: true,
+        provenance: group,
         instances: group.count,
         held: heldBy(group),
         object: <Symbol name={group.path.length > 0 ? group.path[group.path.length - 1].to : group.type} />,
@@ -161,6 +166,12 @@ function rowsOf(leaks: LeaksAnswer): Row[] {
   ];
 }
 
+function whoseText({ provenance }: Row): string {
+  const tests = provenance?.tests.filter(({ mark }) => !mark) ?? [];
+  const madeIn = tests.length > 1 ? counted(tests.length, 'test') : tests[0]?.name;
+  return [baseName(provenance?.library ?? ''), madeIn].filter(Boolean).join(', ');
+}
+
 const COLUMNS: Column<Row>[] = [
   {
     key: 'verdict',
@@ -200,6 +211,17 @@ const COLUMNS: Column<Row>[] = [
     cell: (row) => <Bytes value={row.held.bytes} />,
   },
   { key: 'where', title: 'Responsible Frame', cell: (row) => row.where },
+  {
+    key: 'whose',
+    title: 'Library or Test',
+    share: 0.7,
+    order: whoseText,
+    cell: (row) => (
+      <span className="symbol" title={whoseText(row)}>
+        {whoseText(row)}
+      </span>
+    ),
+  },
 ];
 
 function Findings({ leaks, isChosen }: { leaks: LeaksAnswer; isChosen: boolean }): JSX.Element {
@@ -219,7 +241,7 @@ function Findings({ leaks, isChosen }: { leaks: LeaksAnswer; isChosen: boolean }
       <div className="upper" style={{ flexBasis: 24 * (rows.length + 1) + 4 }}>
         <Table
           label="Leaks"
-          columns={COLUMNS}
+          columns={all.some(whoseText) ? COLUMNS : COLUMNS.filter(({ key }) => key !== 'whose')}
           {...{ rows, sorting, selected }}
           onSelect={(row) => adjust({ finding: all.indexOf(row) })}
           onOpen={(row) => go(inGraph(row.example))}
@@ -232,6 +254,7 @@ function Findings({ leaks, isChosen }: { leaks: LeaksAnswer; isChosen: boolean }
             <Link to={inGraph(selected.example)}>Show in the memory graph</Link>
           </h3>
           {selected.details()}
+          {selected.provenance && <ProvenanceDetails finding={selected.provenance} />}
         </aside>
         {selected.stack !== undefined && (
           <aside>

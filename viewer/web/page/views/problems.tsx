@@ -7,6 +7,7 @@ import { amountOf, count, counted, inBlocks, size } from '../model/format';
 import { useScope } from '../model/scope';
 import { responsibleOf } from '../model/stacks';
 import { CategoryName, Link, Prose } from '../parts/controls';
+import { Whose } from '../parts/provenance';
 import { AllocatedIn, SourceLink } from '../parts/stack';
 import { Finding } from './finding';
 import { noLeaks, noLeaksTitle } from './leaks';
@@ -25,6 +26,7 @@ function CycleFinding({ cycle }: { cycle: CycleGroup }): JSX.Element {
         <Advice cycle={cycle} /> <SourceLink at={cycle.declared} />
       </p>
       <Chain links={cycle.edges} weaken={markedEdge(cycle)} />
+      <Whose finding={cycle} />
     </Finding>
   );
 }
@@ -47,6 +49,7 @@ function LostFinding({ leaks, index }: { leaks: LeaksAnswer; index: number }): J
         .{lost.unreleased > 0 && ' A release is missing.'}
         <AllocatedIn frame={responsibleOf(leaks.stacks, lost.stack)} through={leaks.through[index]} />
       </p>
+      <Whose finding={lost} />
     </Finding>
   );
 }
@@ -61,6 +64,7 @@ function OverdueFinding({ leaks, index }: { leaks: LeaksAnswer; index: number })
         been freed, and {group.count === 1 ? 'holds' : 'hold'} {inBlocks(heldBy(group))}.
       </p>
       {group.path.length > 0 && <Chain links={group.path} />}
+      <Whose finding={group} />
     </Finding>
   );
 }
@@ -114,15 +118,22 @@ function LeakVerdict({ reply }: { reply: Reply<LeaksAnswer> }): JSX.Element | nu
   ) : null;
 }
 
-// Leaks and growth, largest first.
+interface Problem {
+  bytes: number;
+  library?: string;
+  finding: JSX.Element;
+}
+
+const byRank = (a: Problem, b: Problem): number => Number(!!a.library) - Number(!!b.library) || b.bytes - a.bytes;
+
+// Leaks and growth, largest first, and those of libraries after the program's own.
 export function Problems({ leaks: reply, growth }: { leaks: Reply<LeaksAnswer>; growth?: GrowthAnswer }): JSX.Element {
   const leaks = reply.value;
-  const largestFirst = (a: { bytes: number }, b: { bytes: number }): number => b.bytes - a.bytes;
-  const leaked = leaks
+  const leaked: Problem[] = leaks
     ? [
-        ...leaks.cycles.map((cycle) => ({ bytes: cycle.bytes, finding: <CycleFinding cycle={cycle} /> })),
-        ...leaks.lost.map(({ bytes }, index) => ({ bytes, finding: <LostFinding {...{ leaks, index }} /> })),
-        ...leaks.overdue.map(({ bytes }, index) => ({ bytes, finding: <OverdueFinding {...{ leaks, index }} /> })),
+        ...leaks.cycles.map((cycle) => ({ ...cycle, finding: <CycleFinding cycle={cycle} /> })),
+        ...leaks.lost.map((lost, index) => ({ ...lost, finding: <LostFinding {...{ leaks, index }} /> })),
+        ...leaks.overdue.map((group, index) => ({ ...group, finding: <OverdueFinding {...{ leaks, index }} /> })),
       ]
     : [];
   const grown = growth
@@ -132,7 +143,7 @@ export function Problems({ leaks: reply, growth }: { leaks: Reply<LeaksAnswer>; 
     : [];
   return (
     <>
-      {[...leaked.sort(largestFirst).slice(0, LEAKS_SHOWN), ...grown].sort(largestFirst).map(({ finding }, index) => (
+      {[...leaked.sort(byRank).slice(0, LEAKS_SHOWN), ...grown].sort(byRank).map(({ finding }, index) => (
         <Fragment key={index}>{finding}</Fragment>
       ))}
       <LeakVerdict reply={reply} />
