@@ -113,6 +113,17 @@ def stall() -> None:
          f"{min(stalls) * 1e3:.0f} ms; a fork takes {fork * 1e3:.0f} ms, and the snapshot {min(walls):.1f} s")
 
 
+def inspect() -> None:
+    for millions in (1, 10):
+        items = millions * 250_000
+        subprocess.run(f"c++ -O2 -g -pthread -DITEMS={items} catalog.cpp -o catalog", shell=True, check=True)
+        with subprocess.Popen(["./catalog"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as service:
+            assert service.stdout
+            pid = service.stdout.readline().split()[0]
+            cost = best_of(3, [asked(f"inspect {pid} --force -o trace")])[0]
+        show(f"`inspect` of {millions} million blocks", f"{cost.wall:.2f} s, {cost.megabytes:.0f} MB")
+
+
 def show_view() -> None:
     duration = json.loads(printed(asked("summary trace --json")))["duration_ns"]
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -143,7 +154,8 @@ def events() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (starting, threads, memory, refcounts, sampling, heap, stall, events)}
+    parts = {part.__name__: part
+             for part in (starting, threads, memory, refcounts, sampling, heap, stall, inspect, events)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(parts), help=", ".join(parts))
     names = parser.parse_args().names
