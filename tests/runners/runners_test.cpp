@@ -151,7 +151,7 @@ TEST_CASE("the program's own findings come first, and the others name their libr
   const nlohmann::json lost = recording.ask("leaks")["lost"];
   REQUIRE(lost.size() >= 2);
   CHECK(lost[0]["bytes"] == 1);
-  CHECK(lost[0]["library"] == "");
+  CHECK(lost[0]["library"].get<std::string>().empty());
   for (size_t index = 1; index < lost.size(); ++index) check_says(lost[index]["library"], "libfontconfig");
   check_says(recording.show("leaks").output, "allocated by libfontconfig");
   check_says(recording.show("check").output, "from libfontconfig");

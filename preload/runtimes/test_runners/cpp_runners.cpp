@@ -27,16 +27,21 @@ std::string_view leading_string(StringLayout layout, const void* object, size_t 
 // Both frameworks ask whether they write to a terminal, and refer to std::cout. Few other programs do both, and only
 // those have their symbol table searched.
 StringLayout layout_in_possible_runner(const Image& image) {
-  bool asks_for_terminal = false, has_gnu_stream = false, has_gnu_string = false, has_llvm_stream = false;
-  for (const ElfW(Sym) & symbol : image.symbols()) {
-    const char* name = image.name_of(symbol);
-    asks_for_terminal |= std::strcmp(name, "isatty") == 0;
-    has_gnu_stream |= std::strcmp(name, "_ZSt4cout") == 0;
-    has_llvm_stream |= std::strcmp(name, "_ZNSt3__14coutE") == 0;
-    has_gnu_string = has_gnu_string || std::string_view(name).starts_with("_ZNSt7__cxx1112basic_string");
-  }
-  if (!asks_for_terminal || has_gnu_stream == has_llvm_stream) return StringLayout::kUnknown;
-  return has_llvm_stream ? StringLayout::kLibcxx : has_gnu_string ? StringLayout::kLibstdcxx : StringLayout::kUnknown;
+  // An executable usually defines its own copy of a library's variable. Its other exports may be very many.
+  const auto refers_to = [&](const char* name) {
+    return image.symbol(name) != nullptr || std::ranges::any_of(image.symbols(), [&](const ElfW(Sym) & symbol) {
+             return symbol.st_shndx == SHN_UNDEF && std::strcmp(image.name_of(symbol), name) == 0;
+           });
+  };
+  if (!refers_to("isatty")) return StringLayout::kUnknown;
+  const bool has_llvm_stream = refers_to("_ZNSt3__14coutE");
+  if (has_llvm_stream == refers_to("_ZSt4cout")) return StringLayout::kUnknown;
+  if (has_llvm_stream) return StringLayout::kLibcxx;
+  // libstdc++ also has an older string, of another size.
+  const bool has_current_string = std::ranges::any_of(image.symbols(), [&](const ElfW(Sym) & symbol) {
+    return std::string_view(image.name_of(symbol)).starts_with("_ZNSt7__cxx1112basic_string");
+  });
+  return has_current_string ? StringLayout::kLibstdcxx : StringLayout::kUnknown;
 }
 
 // GoogleTest tells its listeners of each test through the virtual functions of one repeater.
