@@ -34,9 +34,8 @@ bool suggests_count(std::string_view name) {
          (has_any({"count", "counter", "uses", "owners"}) && words.size() == 1);
 }
 
-bool is_wide_integer(const NativeType& type) {
-  const std::optional<uint64_t> encoding =
-      type.die.tag() == DW_TAG_base_type ? type.die.number(DW_AT_encoding) : std::nullopt;
+bool is_integer(const NativeType& type) {
+  const uint64_t encoding = type.die.tag() == DW_TAG_base_type ? type.die.number(DW_AT_encoding).value_or(0) : 0;
   return (encoding == DW_ATE_signed || encoding == DW_ATE_unsigned) && type.size <= kWordSize;
 }
 
@@ -44,7 +43,7 @@ bool is_wide_integer(const NativeType& type) {
 void add_count_members(TypeTable& types, NativeType& type, CountMember inside, int depth,
                        std::vector<CountMember>& found) {
   constexpr int kDeepestMember = 16;
-  if (is_wide_integer(type)) {
+  if (is_integer(type)) {
     inside.size = inside.bit_size != 0 ? (inside.bit_offset + inside.bit_size + 7) / 8 : type.size;
     return found.push_back(inside);
   }
@@ -80,7 +79,7 @@ uint64_t CountMember::value_in(Walk& walk, uint64_t object) const {
 std::vector<CountMember> count_members_of(TypeTable& types, NativeType& type) {
   constexpr size_t kMostMembers = 32;
   std::vector<CountMember> found;
-  add_count_members(types, type, {.is_named_as_count = is_wide_integer(type) || type.library_name == "std::atomic"}, 0,
+  add_count_members(types, type, {.is_named_as_count = is_integer(type) || type.library_name == "std::atomic"}, 0,
                     found);
   std::stable_partition(found.begin(), found.end(), [](const CountMember& one) { return one.is_named_as_count; });
   found.resize(std::min(found.size(), kMostMembers));
