@@ -71,7 +71,8 @@ TEST_CASE("elements that vector::clear has already destroyed close no cycle") {
 
 TEST_CASE("the first object in a slab does not give the slab its type") {
   const Scratch scratch;
-  const Recording recording = record_cpp(scratch, GENERATE("-O1", "-O1 -g"), R"cpp(
+  const std::string flags = GENERATE("-O1", "-O1 -g");
+  const Recording recording = record_cpp(scratch, flags, R"cpp(
 #include <cstdlib>
 #include <new>
     struct Decl {
@@ -84,6 +85,15 @@ TEST_CASE("the first object in a slab does not give the slab its type") {
     struct Span {
       long ends[5];
     };
+    struct Tower {
+      long key;
+      Tower* next[1];
+    };
+    struct {
+      Tower* volatile head;
+      char* volatile bytes;
+    } arena;
+    Tower* volatile tall;
     Decl* volatile first_decl, * volatile other_decl, * volatile single;
     Token* volatile first_token;
     Span* volatile span;
@@ -96,6 +106,9 @@ TEST_CASE("the first object in a slab does not give the slab its type") {
       memory = slab(2048);
       first_token = new (memory) Token;
       span = new (memory + sizeof(Token)) Span;
+      arena.bytes = slab(5000);
+      arena.head = new (arena.bytes) Tower;
+      tall = new (slab(6000)) Tower;
       single = new Decl;
     })cpp");
   const auto type_behind = [&](const std::string& variable) {
@@ -105,6 +118,8 @@ TEST_CASE("the first object in a slab does not give the slab its type") {
   for (const char* variable : {"first_decl", "other_decl"}) CHECK(!absl::StrContains(type_behind(variable), "Decl"));
   CHECK(!absl::StrContains(recording.show("objects").output, "Token"));
   CHECK(absl::StrContains(type_behind("single"), "Decl"));
+  CHECK(!absl::StrContains(type_behind("arena"), "Tower"));
+  CHECK(absl::StrContains(type_behind("tall"), "Tower") == flags.ends_with("-g"));
 }
 
 }  // namespace heapscope::test

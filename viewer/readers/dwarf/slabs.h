@@ -22,6 +22,10 @@ class Slabs {
   // A raw pointer to this type leads into the block, which is no single object of it.
   void note_pointer(NodeId node, uint64_t address, const NativeType& pointee);
 
+  // A struct with a flexible end fits any block, so in a large one it may be only the first of many.
+  static bool may_be_slab(const trace::Block& block);
+  bool is_kept_as_bytes(NodeId node) const;  // as an arena keeps its slabs
+
   // For a block whose size would suit an array of the element: whether something else is known to lie in it.
   bool is_mixed(NodeId node, const NativeType& element) const;
 

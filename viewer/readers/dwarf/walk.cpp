@@ -116,6 +116,9 @@ void Walk::adopt_pointee(const Job& job) {
     slabs_.note_pointer(node, job.place.address, *job.type);
     return arrays_.push(job, true);
   }
+  // By then the other pointers into the block are known.
+  if (!object.is_told && object.type->has_flexible_end && Slabs::may_be_slab(block(node)))
+    return arrays_.push(job, true);
   const bool has_surplus = !object.is_told && !object.type->has_flexible_end && is_walked(block(node)) &&
                            block(node).size - object.type->size >= kUsualRounding;
   const bool is_doubtful = has_surplus || (!object.is_told && stack_type(node).kind == StackType::Kind::kArray);
@@ -124,6 +127,11 @@ void Walk::adopt_pointee(const Job& job) {
 
 void Walk::adopt_pointee_array(const Job& job) {
   if (heap_.is_claimed(job.place.owner)) return;
+  if (const Contents object =
+          job.type->has_flexible_end ? object_in(job.place.owner, job.place.address, job.type) : Contents{}) {
+    if (is_plausible(object) && !slabs_.is_kept_as_bytes(object.block)) adopt(object, job.place.trust);
+    return;
+  }
   Contents array = array_at(job.place.address, *job.type);
   if (!array || !is_plausible(array)) return;
   bool is_from_new = array.address != block(array.block).address;
