@@ -78,7 +78,7 @@ bool unwrap(TypeTable& types, NativeType& type, WrappedPointer outer, Wrapper& w
 
 }  // namespace
 
-ShapePointer make_counted_pointer_shape(TypeTable& types, NativeType& type) {
+ShapePointer make_counted_pointer_shape(TypeTable& types, NativeType& type, std::string_view weak_form) {
   Wrapper wrapper;
   if ((type.size != kWordSize && type.size != 2 * kWordSize) || !unwrap(types, type, {}, wrapper)) return nullptr;
   std::vector<WrappedPointer>& pointers = wrapper.pointers;
@@ -106,13 +106,13 @@ ShapePointer make_counted_pointer_shape(TypeTable& types, NativeType& type) {
   ShapePointer members = without_aliases(found.counter) ? make_general_shape(types, type) : nullptr;
   if (!members) return nullptr;
 
+  if (weak_form.empty()) weak_form = found.object_offset ? "a weak pointer" : "a pointer that takes no reference";
   const bool is_pointer_like = wrapper.arrow || found.object_offset || !type.library_name.empty();
   return std::make_unique<InferredPointerShape>(
       found.is_weak     ? Strength::kWeak
       : is_pointer_like ? Strength::kStrong
                         : Strength::kRaw,
-      found, std::move(members), is_pointer_like ? "" : std::string(pointers[0].name),
-      found.object_offset ? "a weak pointer" : "a pointer that takes no reference");
+      found, std::move(members), is_pointer_like ? "" : std::string(pointers[0].name), std::string(weak_form));
 }
 
 }  // namespace heapscope::readers::native

@@ -25,6 +25,7 @@ const std::vector<CppLibrary>& cpp_libraries() {
       {"asio::", {asio_types()}, {"::detail::"}},
       {"boost::", {boost_types()}, {"::detail::", "::dtl::", "::_bi::", "::impl"}},
       {"llvm::", {llvm_types()}},
+      {"Q", {qt_types()}},
   };
   return libraries;
 }
@@ -55,6 +56,7 @@ ShapePointer make_cpp_shape(TypeTable& types, NativeType& type) {
   ShapePointer made = type.row && type.row->make_shape ? type.row->make_shape(types, type) : nullptr;
   // The standard libraries' owners all have rows, and the classes that they are built from must not count again.
   if (made || type.library_name.starts_with("std::") || !type.die.is_record() || type.is_closure) return made;
+  if (type.die.is_declaration()) return make_declared_qt_shape(types, type);
   made = make_counted_pointer_shape(types, type);
   return made ? std::move(made) : make_erased_value_shape(types, type);
 }

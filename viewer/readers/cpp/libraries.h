@@ -17,5 +17,9 @@ LibraryTypes abseil_types();
 LibraryTypes asio_types();
 LibraryTypes boost_types();
 LibraryTypes llvm_types();
+LibraryTypes qt_types();  // in readers/qt
+
+// For a class that the debug information only declares. Null unless it may be Qt's.
+ShapePointer make_declared_qt_shape(TypeTable& types, NativeType& type);
 
 }  // namespace heapscope::readers::native

@@ -6,6 +6,7 @@
 #include "readers/dwarf/standard_library.h"
 #include "readers/dwarf/walk.h"
 #include "readers/native/frames.h"
+#include "readers/qt/qt_reader.h"
 #include "readers/rust/orphans.h"
 #include "readers/rust/rust_pointers.h"
 #include "readers/rust/tasks.h"
@@ -108,6 +109,7 @@ void NativeReader::read(Heap& heap) {
                                [](const LoadedModule& module) { return module.file->describes_types(); });
   if (!has_vtables && !has_types) return;
   native::Walk& walk = state_->walk.emplace(heap, state_->types, state_->paths, state_->stacks);
+  qt::QtReader qt_reader(walk);
   auto for_each_unclaimed = [&](auto visit) {
     for (NodeId node = 0; node < heap.blocks().size(); ++node) {
       if (!heap.is_claimed(node)) visit(node);
@@ -146,6 +148,7 @@ void NativeReader::read(Heap& heap) {
     });
   }
   walk.run(Trust::kGuess);
+  qt_reader.finish();
   if (stacks_have_types) {
     for_each_unclaimed([&](NodeId node) {
       if (heap.blocks()[node].type == 0) heap.set_type(node, walk.stack_type(node).id);
