@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "protocol/shared_memory.h"
+
 // An allocator that is linked into the executable is called directly, so its functions must begin with a jump to their
 // hooks. The recorder reads the executable's symbols, decodes the functions, and says how. Addresses are the file's.
 namespace heapscope::protocol {
@@ -28,6 +30,17 @@ struct MovedCode {
     append_distance(target);
   }
 
+  // For a function whose displaced bytes lie at `entry`.
+  void copy_to(uint8_t* place, const uint8_t* entry) const {
+    std::memcpy(place, code, size);
+    for (size_t index = 0; index < distance_count; ++index) {
+      int32_t distance = 0;
+      std::memcpy(&distance, code + distance_offsets[index], sizeof distance);
+      distance += static_cast<int32_t>(entry - place);
+      std::memcpy(place + distance_offsets[index], &distance, sizeof distance);
+    }
+  }
+
   uint8_t displaced[20];  // as they are before the patch
   uint8_t code[44];
   uint8_t distance_offsets[5];
@@ -49,8 +62,16 @@ inline constexpr size_t kMaxLinkedEntryPoints = 256;
 
 struct LinkedAllocator {
   uint32_t entry_point_count;
-  bool replaces_malloc;  // or else it is called by other names alone, beside the C library's
+  bool replaces_malloc;          // or else it is called by other names alone, beside the C library's
+  OwnRegions::Range free_lists;  // a variable with stale pointers to blocks
+  char obstacle[256];            // why there are no entry points, although it has an allocator
   LinkedEntryPoint entry_points[kMaxLinkedEntryPoints];
 };
+
+// Until the first snapshot, the room for errands has it. It is there once the executable's ModuleLoad is dealt with.
+inline LinkedAllocator& linked_allocator_in(ProcessHeader& header) {
+  static_assert(sizeof(LinkedAllocator) <= kHandoverBytes);
+  return *reinterpret_cast<LinkedAllocator*>(header.handover.data);
+}
 
 }  // namespace heapscope::protocol

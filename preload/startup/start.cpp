@@ -56,7 +56,8 @@ void find_next_functions() {
                                                              variable_value(environment, "GLIBC_TUNABLES"));
   next.usable_size = reinterpret_cast<size_t (*)(void*)>(allocator.address_of("malloc_usable_size"));
   if (!next.is_glibc) allocator_code = allocator.range();
-  find_next_operators(start, rival_allocator() != nullptr);
+  next.has_rival = rival_allocator() != nullptr;
+  find_next_operators(start, next.has_rival);
 }
 
 void prepare_hooks(Thread& thread, const TracerLock& /*lock*/) {

@@ -1,10 +1,10 @@
 #include "system/entry_patch.h"
 
-#include <sys/mman.h>
+#include <alloca.h>
 
 #include "platform/glibc/threads.h"
 #include "platform/x86_64/entry_code.h"
-#include "system/kernel.h"
+#include "system/code_patch.h"
 
 namespace heapscope::preload {
 namespace {
@@ -21,41 +21,17 @@ Code displaced_code(const Image& image, AddressRange function) {
   return displaced_by_jump(Code(reinterpret_cast<const uint8_t*>(function.begin), function.size));
 }
 
-// A page that a near jump reaches from anywhere in the image, or null.
-uint8_t* map_page_near(AddressRange image) {
-  constexpr uintptr_t kReach = kNearJumpReach, kStep = kReach / 16;
-  for (uintptr_t below = 0; below < kReach && image.size < kReach; below += kStep) {
-    const long page = system_call(SYS_mmap, page_start(image.begin - below), kPageSize, PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page < 0) break;
-    if (AddressRange{image.begin - kReach, 2 * kReach}.holds(page)) return reinterpret_cast<uint8_t*>(page);
-    system_call(SYS_munmap, page, kPageSize);
-  }
-  return nullptr;
-}
-
 bool patch_functions(const Image& image, std::span<const Redirection> redirections, const auto& function_named) {
-  for (const Redirection& each : redirections) {
-    if (displaced_code(image, function_named(each.name)).empty()) return false;
-  }
-  uint8_t* const page = map_page_near(image.range());
-  if (page == nullptr) return false;
+  auto* const patches = static_cast<EntryPatch*>(alloca(redirections.size() * sizeof(EntryPatch)));
   for (size_t index = 0; index < redirections.size(); ++index) {
-    write_stub(page + index * kStubSize, redirections[index].hook,
-               displaced_code(image, function_named(redirections[index].name)));
+    const auto& [name, hook, original] = redirections[index];
+    const Code displaced = displaced_code(image, function_named(name));
+    if (displaced.empty()) return false;
+    patches[index] = {const_cast<uint8_t*>(displaced.data()), {}, hook, original};
+    patches[index].moved.append(displaced.data(), displaced.size());
+    patches[index].moved.append_jump(std::ssize(displaced));
   }
-  if (system_call(SYS_mprotect, page, kPageSize, PROT_READ | PROT_EXEC) != 0) {
-    system_call(SYS_munmap, page, kPageSize);
-    return false;
-  }
-  for (size_t index = 0; index < redirections.size(); ++index) {
-    auto* entry = const_cast<uint8_t*>(displaced_code(image, function_named(redirections[index].name)).data());
-    uint8_t* stub = page + index * kStubSize;
-    const NearJump jump = near_jump(entry, stub);
-    *redirections[index].original = stub + kOriginalOffset;
-    if (!image.overwrite(entry, jump.data(), jump.size())) return false;
-  }
-  return true;
+  return apply_patches(image, {patches, redirections.size()});
 }
 
 }  // namespace

@@ -78,6 +78,8 @@ bool is_file_of(Library library, std::string_view module_path) {
 }
 
 bool is_name_of(Library library, std::string_view qualified_name) {
+  // Whoever wrote it, a global allocator only serves the standard library.
+  if (library == Library::kRustSupport && contains_any(qualified_name, {"::GlobalAlloc>::"})) return true;
   return any_library([&](const KnownLibrary& known) {
     return known.library == library && starts_with_any(qualified_name, known.names);
   });

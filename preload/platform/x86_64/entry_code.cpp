@@ -6,7 +6,7 @@ namespace heapscope::preload {
 namespace {
 
 constexpr uint8_t kBranchTarget[] = {0xf3, 0x0f, 0x1e, 0xfa};
-constexpr size_t kNearJumpSize = sizeof(NearJump);
+using protocol::kNearJumpSize;
 
 // The length of an instruction that ends with a 32-bit distance from its own end; 0 for every other.
 size_t relative_length(const uint8_t* code) {
@@ -67,19 +67,10 @@ Code displaced_by_jump(Code function) {
   return may_branch_into(code, static_cast<ptrdiff_t>(moved)) ? Code() : code.first(moved);
 }
 
-void write_stub(uint8_t* stub, const void* hook, Code displaced) {
+void write_stub(uint8_t* stub, const void* hook, const protocol::MovedCode& moved, const uint8_t* entry) {
+  static_assert(kOriginalOffset + sizeof kBranchTarget + sizeof moved.code <= kStubSize);
   append_far_jump(stub, hook);
-  uint8_t* const moved = append_code(stub + kOriginalOffset, kBranchTarget);
-  append_far_jump(append_code(moved, displaced), displaced.data() + displaced.size());
-  for (size_t at = 0; at < displaced.size(); at += movable_length(&displaced[at])) {
-    const size_t length = relative_length(&displaced[at]);
-    if (length == 0) continue;
-    int32_t distance = 0;
-    uint8_t* const field = moved + at + length - sizeof distance;
-    std::memcpy(&distance, field, sizeof distance);
-    distance += static_cast<int32_t>(displaced.data() - moved);
-    std::memcpy(field, &distance, sizeof distance);
-  }
+  moved.copy_to(append_code(stub + kOriginalOffset, kBranchTarget), entry);
 }
 
 NearJump near_jump(const uint8_t* from, const uint8_t* to) {

@@ -5,16 +5,18 @@
 #include <cstdint>
 #include <span>
 
+#include "protocol/linked_allocator.h"
+
 // The machine code of a patched function and its stub:
 //
 //   function:  [endbr64]  jmp stub            stub:      jmp *hook
-//   rest:      ...                            original:  endbr64; the moved instructions; jmp *rest
+//   rest:      ...                            original:  endbr64; the moved instructions; jmp rest
 //
-// No moved instruction is a call, so no return address ever points into a stub.
+// No return address ever points into a stub.
 namespace heapscope::preload {
 
 using Code = std::span<const uint8_t>;
-using NearJump = std::array<uint8_t, 5>;
+using NearJump = std::array<uint8_t, protocol::kNearJumpSize>;
 
 inline constexpr uintptr_t kNearJumpReach = 1 << 30;
 inline constexpr size_t kStubSize = 64;
@@ -24,7 +26,7 @@ inline constexpr size_t kShortestFunction = 32;
 // The first instructions of a function, which a near jump displaces; none if they cannot be moved.
 Code displaced_by_jump(Code function);
 
-void write_stub(uint8_t* stub, const void* hook, Code displaced);
+void write_stub(uint8_t* stub, const void* hook, const protocol::MovedCode& moved, const uint8_t* entry);
 NearJump near_jump(const uint8_t* from, const uint8_t* to);
 
 }  // namespace heapscope::preload

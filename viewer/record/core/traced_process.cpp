@@ -107,6 +107,8 @@ void TracedProcess::apply_own(const RingEvent& event) {
       if (load.id == 0) rings_.header().module_ids[load.index] = module;
       if (load.role == protocol::ModuleRole::kProgram && !is_left_out_) {
         rings_.header().lsan_callbacks = recording_.modules.lsan_callbacks_of(module);
+        // An attach would find threads in the middle of the allocator.
+        if (!recording_.catalog.processes[id_].attached) modules_.plan_patches(module, rings_.header());
       }
       if (load.role == protocol::ModuleRole::kAllocator) {
         recording_.catalog.edit_process(id_).allocator = modules_.allocator_name();

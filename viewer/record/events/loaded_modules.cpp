@@ -11,6 +11,7 @@
 #include "process/namespaces.h"
 #include "process/proc_files.h"
 #include "record/events/mapped_file.h"
+#include "record/events/patch_plan.h"
 #include "symbols/swift_demangler.h"
 
 namespace heapscope::record {
@@ -93,17 +94,30 @@ trace::ModuleId LoadedModules::load(const protocol::ModuleLoad& event, std::stri
   return id;
 }
 
+// Each of the allocators has thread-local caches. A build may start its compiler thousands of times, so plans are kept.
+void LoadedModules::plan_patches(trace::ModuleId id, protocol::ProcessHeader& header) {
+  if (id == 0 || all_.files()[id]->tls_size() == 0) return;
+  const symbols::ModuleFile& executable = *all_.files()[id];
+  static std::map<const symbols::ModuleFile*, linked::PatchPlan> plans;
+  const auto [plan, is_new] = plans.try_emplace(&executable);
+  if (is_new) plan->second = linked::plan_patches(*executable.reopen());
+  linked_allocator_ = plan->second.allocator;
+  linked::publish(plan->second, protocol::linked_allocator_in(header));
+  if (plan->second.replaces_malloc) home_of_malloc_ = id;
+}
+
 std::string LoadedModules::allocator_name() const {
+  if (!linked_allocator_.empty()) return linked_allocator_;
   return allocator_ != 0 ? snapshot::allocator_name_of(all_.files()[allocator_]->path()) : "";
 }
 
 bool LoadedModules::uses_glibc_malloc() const {
-  return allocator_ != 0 && platform::glibc::is_libc(all_.files()[allocator_]->path());
+  return linked_allocator_.empty() && allocator_ != 0 && platform::glibc::is_libc(all_.files()[allocator_]->path());
 }
 
 void LoadedModules::describe(snapshot::StoppedProcess& process) const {
   for (const auto& [index, module] : by_index_) process.modules.push_back(module);
-  process.allocator_module = allocator_;
+  process.allocator_module = home_of_malloc_ != 0 ? home_of_malloc_ : allocator_;
 }
 
 }  // namespace heapscope::record

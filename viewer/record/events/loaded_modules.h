@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "protocol/events.h"
+#include "protocol/shared_memory.h"
 #include "record/recording/module_set.h"
 #include "snapshot/stopped_process.h"
 
@@ -21,6 +22,9 @@ class LoadedModules {
   // Opens the file that the process has mapped.
   trace::ModuleId load(const protocol::ModuleLoad& event, std::string_view path);
   void unload(uint64_t index) { by_index_.erase(index); }
+
+  // Tells the process how to hook an allocator that is linked into its executable.
+  void plan_patches(trace::ModuleId id, protocol::ProcessHeader& header);
 
   // What the user should know about the modules that were loaded since the last call.
   std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
@@ -40,6 +44,8 @@ class LoadedModules {
   int pid_;
   std::map<uint64_t, process::LoadedModule> by_index_;
   trace::ModuleId allocator_ = 0;
+  std::string linked_allocator_;        // its name
+  trace::ModuleId home_of_malloc_ = 0;  // if that is the executable
   symbols::DebugPlaces debug_places_;
   std::vector<std::string> notes_;
 };

@@ -1,0 +1,1 @@
+heapscope_test(linked system heapscope_platform)
