@@ -86,6 +86,25 @@ TEST_CASE("libgobject is patched when a program with threads loads it") {
   CHECK(retains == 2);
 }
 
+TEST_CASE("the stack with the most unpaired refs of a mini object comes first") {
+  const Scratch scratch;
+  const std::string source = scratch.write("caps.c", R"(
+    #include <gst/gst.h>
+    __attribute__((noinline)) static void on_frame(GstCaps* caps) { gst_caps_ref(caps); }
+    __attribute__((noinline)) static void play(void) {
+      GstCaps* caps = gst_caps_ref(gst_caps_new_empty_simple("video/x-raw"));
+      for (volatile int frame = 0; frame < 5; frame++) on_frame(caps);
+      gst_caps_unref(caps);
+    }
+    int main(void) { gst_init(NULL, NULL); play(); })");
+  const std::string program =
+      compile(scratch, source, "gcc -g -O1 $SRC -o $OUT $(pkg-config --cflags --libs gstreamer-1.0)");
+  const Json leaks = record(scratch, {program}, {"--refcounts=GstCaps"}, {"GST_REGISTRY_DISABLE=yes"}).ask("leaks");
+  const Json caps = row_of(leaks["lost"], "type", "GstCaps");
+  CHECK(caps["unreleased"] == 6);
+  check_says(caps["unpaired_retains"].at(0).dump(), "on_frame");
+}
+
 TEST_CASE("where slices hide the objects, the trace names the variable to set") {
   const Scratch scratch;
   const std::string program = compile(scratch, source_path("samples/signal_cycle.c"), kBuild);

@@ -1,5 +1,7 @@
 #include "analysis/graph/leaks.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 
 #include "analysis/events/refcounts.h"
@@ -43,13 +45,14 @@ void add_unpaired_retains(const trace::Reader& reader, Leaks& leaks) {
   const std::vector<History> found = histories_at(reader, latest, blocks);
   for (size_t i = 0; i < found.size(); i++) {
     if (!was_recorded(reader.catalog(), found[i])) continue;
+    absl::flat_hash_map<trace::StackId, uint64_t> unpaired;
     for (const HistoryEntry& entry : found[i].entries) {
-      std::vector<trace::StackId>& stacks = *lists[i];
-      if (entry.change > 0 && entry.unpaired > 0 &&
-          std::find(stacks.begin(), stacks.end(), entry.stack) == stacks.end()) {
-        stacks.push_back(entry.stack);
-      }
+      if (entry.change <= 0 || entry.unpaired == 0) continue;
+      if (!unpaired.contains(entry.stack)) lists[i]->push_back(entry.stack);
+      unpaired[entry.stack] += entry.unpaired;
     }
+    // The pairing is a guess, which is less likely to be wrong about one stack many times.
+    std::ranges::stable_sort(*lists[i], std::greater(), [&](trace::StackId stack) { return unpaired[stack]; });
   }
 }
 
