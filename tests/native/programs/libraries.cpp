@@ -140,12 +140,15 @@ struct Functions {
   llvm::unique_function<void()> llvm_held;
 };
 
-// A small lambda lies in the function, and a large one in a block.
-void loop_through(auto member) {
+using Padding = std::array<long, 8>;
+
+// A small lambda lies in the function, and a large one in a block. Each caller has a large one of its own, because
+// rings that one change ends are reported as one.
+void loop_through(auto member, auto make_large) {
   for (const bool is_large : {false, true}) {
     auto self = std::make_shared<Functions>();
     if (is_large) {
-      *self.*member = [large = self, padding = std::array<long, 8>()] { static_cast<void>(padding); };
+      *self.*member = make_large(self);
     } else {
       *self.*member = [self] {};
     }
@@ -165,11 +168,14 @@ void scenes() {
   make_loop(make_pointer<boost::intrusive_ptr<Intrusive>, Intrusive>(), assign, reset);
   make_loop(llvm::makeIntrusiveRefCnt<RefCounted>(), assign, reset);
   // cycle: Functions.boost_held lambda.large
-  loop_through(&Functions::boost_held);  // cycle: Functions.boost_held lambda.self
+  // cycle: Functions.boost_held lambda.self
+  loop_through(&Functions::boost_held, [](auto large) { return [large, padding = Padding()] { (void)padding; }; });
   // cycle: Functions.absl_held lambda.large
-  loop_through(&Functions::absl_held);  // cycle: Functions.absl_held lambda.self
+  // cycle: Functions.absl_held lambda.self
+  loop_through(&Functions::absl_held, [](auto large) { return [large, padding = Padding()] { (void)padding; }; });
   // cycle: Functions.llvm_held lambda.large
-  loop_through(&Functions::llvm_held);  // cycle: Functions.llvm_held lambda.self
+  // cycle: Functions.llvm_held lambda.self
+  loop_through(&Functions::llvm_held, [](auto large) { return [large, padding = Padding()] { (void)padding; }; });
 }
 
 int main(int argc, char** argv) { return run(argc, argv, scenes); }
