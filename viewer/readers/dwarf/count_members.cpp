@@ -31,7 +31,7 @@ bool suggests_count(std::string_view name) {
   const bool is_number = has_any({"count", "counter", "cnt", "num"});
   return has_any({"refs", "nref", "nrefs", "refcount", "refcnt", "references", "rc", "strongref", "usecount"}) ||
          (has_any({"ref", "reference", "use", "retain", "strong", "shared"}) && (is_number || words.size() == 1)) ||
-         (has_any({"count", "counter", "uses", "owners"}) && words.size() == 1);
+         (has_any({"count", "counter", "cnt", "uses", "owners"}) && words.size() == 1);
 }
 
 bool is_integer(const NativeType& type) {
