@@ -27,9 +27,7 @@ bool patch_functions(const Image& image, std::span<const Redirection> redirectio
     const auto& [name, hook, original] = redirections[index];
     const Code displaced = displaced_code(image, function_named(name));
     if (displaced.empty()) return false;
-    patches[index] = {const_cast<uint8_t*>(displaced.data()), {}, hook, original};
-    patches[index].moved.append(displaced.data(), displaced.size());
-    patches[index].moved.append_jump(std::ssize(displaced));
+    patches[index] = {const_cast<uint8_t*>(displaced.data()), move_code(displaced), hook, original};
   }
   return apply_patches(image, {patches, redirections.size()});
 }

@@ -67,6 +67,21 @@ Code displaced_by_jump(Code function) {
   return may_branch_into(code, static_cast<ptrdiff_t>(moved)) ? Code() : code.first(moved);
 }
 
+protocol::MovedCode move_code(Code displaced) {
+  protocol::MovedCode moved{};
+  for (size_t at = 0, length = 0; at < displaced.size(); at += length) {
+    length = movable_length(&displaced[at]);
+    int32_t distance = 0;
+    const size_t fixed = length - (relative_length(&displaced[at]) != 0 ? sizeof distance : 0);
+    moved.append(&displaced[at], fixed);
+    if (fixed == length) continue;
+    std::memcpy(&distance, &displaced[at + fixed], sizeof distance);
+    moved.append_distance(static_cast<int64_t>(at + length) + distance);
+  }
+  moved.append_jump(std::ssize(displaced));
+  return moved;
+}
+
 void write_stub(uint8_t* stub, const void* hook, const protocol::MovedCode& moved, const uint8_t* entry) {
   static_assert(kOriginalOffset + sizeof kBranchTarget + sizeof moved.code <= kStubSize);
   append_far_jump(stub, hook);

@@ -25,6 +25,7 @@ inline constexpr size_t kShortestFunction = 32;
 
 // The first instructions of a function, which a near jump displaces; none if they cannot be moved.
 Code displaced_by_jump(Code function);
+protocol::MovedCode move_code(Code displaced);
 
 void write_stub(uint8_t* stub, const void* hook, const protocol::MovedCode& moved, const uint8_t* entry);
 NearJump near_jump(const uint8_t* from, const uint8_t* to);
