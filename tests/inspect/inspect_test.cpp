@@ -10,7 +10,7 @@ TEST_CASE("inspect names the largest holder and the cycles of a process that was
   const Scratch scratch;
   const Service service({inspected_program("jobs.cpp"), "--password=hunter2"});
   const Recording inspected = inspect(scratch, service.pid);
-  CHECK(says(inspected.outcome, "MB  cache"));
+  CHECK(says(inspected.outcome, "%          cache: "));
   check_finds_the_cycles(inspected.ask("leaks"));
   CHECK(!says(inspected.show("summary", {"--json"}), "hunter2"));
   CHECK(!absl::StrContains(read_file("/proc/" + service.pid + "/maps"), "heapscope.so"));
@@ -64,7 +64,7 @@ TEST_CASE("inspect finds the keys of an untraced Redis, and no leak") {
   INFO(inspected.outcome.output);
   CHECK(inspected.ask("leaks")["leaked_count"] == 0);
   CHECK(trace::Reader(inspected.trace).load_snapshot(0).blocks.size() > 60'000);
-  CHECK(says(inspected.outcome, ":\n  server"));  // its clients point at the database too
+  CHECK(says(inspected.outcome, "(shared by server"));  // its clients point at the database too
   CHECK(redis.ask({"dbsize"}) == "20000\n");
 }
 
