@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+
+// Where CPython keeps its threads' frames, their code and its strings: offsets in bytes, one table for each version of
+// a 64-bit build with the GIL. A test compares each with that version's headers.
+namespace heapscope::protocol::python {
+
+using Offset = uint16_t;
+inline constexpr Offset kAbsent = UINT16_MAX;  // the version has no such field
+
+// What is the same in all versions.
+inline constexpr Offset kObjectType = 8;   // PyObject.ob_type
+inline constexpr Offset kObjectSize = 16;  // PyVarObject.ob_size
+inline constexpr Offset kTypeName = 24;
+inline constexpr Offset kTypeBasicSize = 32;
+inline constexpr Offset kTypeDealloc = 48;
+inline constexpr Offset kBytesData = 32;
+inline constexpr Offset kStringLength = 16;
+inline constexpr Offset kStringState = 32;
+inline constexpr int kCodeUnitBytes = 2;
+
+// Of the first byte of PyASCIIObject.state.
+constexpr unsigned character_bytes(uint8_t state) { return state >> 2 & 7; }
+inline constexpr uint8_t kStringIsCompact = 1 << 5;
+inline constexpr uint8_t kStringIsAscii = 1 << 6;
+
+// A frame with this owner or a higher one runs no code. It lies on the native stack, in the call of the interpreter
+// that runs the frames inside it. 3.11 has none.
+inline constexpr uint8_t kOwnedByNativeStack = 3;
+
+// From 3.13 on, _PyRuntime starts with a description of itself.
+inline constexpr Offset kRuntimeIsFreeThreaded = 16;
+inline constexpr Offset kRuntimeOffsetOfFinalizing = 32;
+
+struct Layout {
+  int minor;  // of Python 3
+
+  struct Runtime {      // _PyRuntimeState
+    Offset finalizing;  // the thread state that is ending the interpreter; absent where the runtime describes itself
+  } runtime;
+
+  struct ThreadState {
+    Offset c_frame;        // a _PyCFrame, which lies in the innermost call of the interpreter
+    Offset current_frame;  // in that, or in the thread state if there is none
+    Offset previous_c_frame;
+  } thread;
+
+  struct Frame {  // _PyInterpreterFrame
+    Offset code, previous, instruction, owner;
+    Offset is_entry;  // whether native code called it
+    Offset locals;
+    uint8_t tag_bits;  // that a reference to its code or in its locals may have set
+  } frame;
+
+  struct Code {
+    Offset first_line, local_names, file, qualified_name, line_table;
+    Offset first_traceable;  // the instructions before it only set the frame up
+    Offset instructions;
+  } code;
+
+  // Where the characters start. A string that is not compact has a pointer to them at the second offset.
+  struct String {
+    Offset ascii_data, compact_data;
+  } string;
+};
+
+inline constexpr Layout kLayouts[] = {
+    {11, {24}, {56, 8, 16}, {32, 48, 56, 69, 68, 72, 0}, {72, 96, 112, 128, 136, 168, 184}, {48, 72}},
+    {12, {24}, {56, 0, 8}, {0, 8, 56, 70, kAbsent, 72, 0}, {68, 96, 112, 128, 136, 176, 192}, {40, 56}},
+    {13, {kAbsent}, {kAbsent, 72, kAbsent}, {0, 8, 56, 70, kAbsent, 72, 0}, {68, 96, 112, 128, 136, 184, 200}, {40, 56}},
+    {14, {kAbsent}, {kAbsent, 72, kAbsent}, {0, 8, 56, 74, kAbsent, 80, 1}, {68, 96, 112, 128, 136, 192, 208}, {40, 56}},
+};
+
+// By the value of the symbol Py_Version. Null for any other version, and for an alpha or a beta.
+constexpr const Layout* layout_of(uint64_t version) {
+  constexpr uint64_t kReleaseCandidate = 0xc;
+  for (const Layout& layout : kLayouts) {
+    if (version >> 16 == (3U << 8 | layout.minor) && (version >> 4 & 0xf) >= kReleaseCandidate) return &layout;
+  }
+  return nullptr;
+}
+
+}  // namespace heapscope::protocol::python
