@@ -203,18 +203,6 @@ std::string innermost_site(const Json& row) {
   return "";
 }
 
-}  // namespace
-
-Recording record_unchanged(const Scratch& scratch, const Arguments& command, int status, const Arguments& options) {
-  const Outcome plain = run(command, {.folder = scratch.path()});
-  demand(plain.status == status, fmt::format("a broken case: its status is {} untraced", plain.status));
-  Recording recording = record(scratch, command, options);
-  const Outcome& traced = recording.outcome;
-  demand(traced.status == status, fmt::format("status {}, not {}: {}", traced.status, status, traced.error));
-  demand(traced.output == plain.output, "the program's output changed");
-  return recording;
-}
-
 void check_sites(const Recording& recording, const std::vector<std::string>& expects,
                  const std::vector<std::string>& callers) {
   const Json answer = recording.ask("allocations", {"--by", "stack"});
@@ -241,7 +229,13 @@ void check_sites(const Recording& recording, const std::vector<std::string>& exp
   }
 }
 
-void check_case_line(const Scratch& scratch, const std::string& program, const std::string& line) {
+}  // namespace
+
+CaseRun run_for_sites(int status, const std::vector<std::string>& expects, const std::vector<std::string>& callers) {
+  return {"sites", {}, {}, status, [=](const Recording& recording) { check_sites(recording, expects, callers); }};
+}
+
+CaseRun run_for_case_line(const std::string& line) {
   static const std::map<std::string, void (*)(const Recording&, Values&)> kChecks = {
       {"runs", check_runs},     {"clean", check_clean}, {"lost", check_lost},
       {"cycle", check_cycle},   {"type", check_type},   {"refcounts", check_refcounts},
@@ -253,8 +247,24 @@ void check_case_line(const Scratch& scratch, const std::string& program, const s
   Values values = values_of(words, 2);
   Arguments options = words_of(take(values, "option"));
   if (options.empty() && check == "refcounts") options = {"--refcounts"};
-  const Arguments command = words[0] == "-" ? Arguments{program} : Arguments{program, words[0]};
-  kChecks.at(check)(record_unchanged(scratch, command, 0, options), values);
+  return {line, words[0] == "-" ? Arguments{} : Arguments{words[0]}, options, 0,
+          [check, values](const Recording& recording) mutable { kChecks.at(check)(recording, values); }};
+}
+
+void require_unchanged(const Outcome& plain, const Outcome& traced, int status) {
+  demand(plain.status == status,
+         fmt::format("a broken case: its status is {} untraced: {}", plain.status, plain.error));
+  demand(traced.status == status, fmt::format("status {}, not {}: {}", traced.status, status, traced.error));
+  demand(traced.output == plain.output, "the program's output changed");
+}
+
+void check_run(const Scratch& scratch, const std::string& program, const CaseRun& wanted) {
+  Arguments command = wanted.arguments;
+  command.insert(command.begin(), program);
+  const Outcome plain = run(command, {.folder = scratch.path()});
+  const Recording recording = record(scratch, command, wanted.options);
+  require_unchanged(plain, recording.outcome, wanted.status);
+  wanted.check(recording);
 }
 
 void check_inspected_case_line(const Scratch& scratch, const std::string& program, const std::string& line,

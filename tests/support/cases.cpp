@@ -51,18 +51,10 @@ void run_case_build(CaseBuild& build, const ProgramCheck& also) {
   build.results.push_back({"builds", complaint_of([&] { program = compile(scratch, build.source, build.line); })});
   if (program.empty()) return;
 
-  if (const auto expects = header_lines(build.source, "expect"); !expects.empty()) {
-    const auto check = [&] {
-      const auto exit = header_lines(build.source, "exit");
-      const Recording recording = record_unchanged(scratch, {program}, exit.empty() ? 0 : std::stoi(exit[0]), {});
-      check_sites(recording, expects, header_lines(build.source, "caller"));
-    };
-    build.results.push_back({"sites", complaint_of(check)});
+  for (const CaseRun& run : runs_of(build.source)) {
+    build.results.push_back({run.label, complaint_of([&] { check_run(scratch, program, run); })});
   }
   const std::vector<std::string> cases = header_lines(build.source, "case");
-  for (const std::string& line : cases) {
-    build.results.push_back({line, complaint_of([&] { check_case_line(scratch, program, line); })});
-  }
   if (!also || cases.empty()) return;
   const std::string argument = cases.front().substr(0, cases.front().find(' '));
   const Arguments command = argument == "-" ? Arguments{program} : Arguments{program, argument};
@@ -81,6 +73,21 @@ std::set<std::string> case_sources(const std::string& kind, const std::string& s
 
 }  // namespace
 
+std::vector<std::string> builds_of(const std::string& source) {
+  const std::vector<std::string> lines = header_lines(source, "build");
+  return lines.empty() ? usual_builds(source) : lines;
+}
+
+std::vector<CaseRun> runs_of(const std::string& source) {
+  std::vector<CaseRun> runs;
+  if (const auto expects = header_lines(source, "expect"); !expects.empty()) {
+    const auto exit = header_lines(source, "exit");
+    runs.push_back(run_for_sites(exit.empty() ? 0 : std::stoi(exit[0]), expects, header_lines(source, "caller")));
+  }
+  for (const std::string& line : header_lines(source, "case")) runs.push_back(run_for_case_line(line));
+  return runs;
+}
+
 void prepare_objective_c() {
   // To read Debian 13's configuration GNUstep runs a Perl script, and Perl has leaks of its own.
   setenv("GNUSTEP_CONFIG_FILE", "/nonexistent", 1);
@@ -95,9 +102,8 @@ void check_inspected_case(const std::string& file, Subject subject) {
   if (file.ends_with(".swift") && !have_tool("swiftc")) return;
   if (file.ends_with(".rs") && !have_tool("rustc")) return;
   const std::string source = source_path("tests/cases/" + file);
-  const std::vector<std::string> builds = header_lines(source, "build");
   const Scratch scratch;
-  const std::string program = compile(scratch, source, builds.empty() ? usual_builds(source).front() : builds.front());
+  const std::string program = compile(scratch, source, builds_of(source).front());
   for (const std::string& line : header_lines(source, "case")) {
     const std::string complaint = complaint_of([&] { check_inspected_case_line(scratch, program, line, subject); });
     INFO(source << "\n" << line << "\n" << complaint);
@@ -115,8 +121,7 @@ void check_cases(const std::string& kind, const std::string& suffix, const Progr
   std::vector<CaseBuild> builds;
   for (const std::string& source : sources) {
     if (only != nullptr && source.find(only, source.rfind('/')) == std::string::npos) continue;
-    std::vector<std::string> lines = header_lines(source, "build");
-    if (lines.empty()) lines = usual_builds(source);
+    std::vector<std::string> lines = builds_of(source);
     if (also || header_lines(source, "case").empty()) lines.resize(1);
     for (const std::string& line : lines) builds.push_back({source, line});
   }

@@ -20,6 +20,10 @@ void check_cases(const std::string& kind, const std::string& suffix = "", const 
 // Builds one program of tests/cases in the first of its ways, and checks its `case` lines without a recording.
 void check_inspected_case(const std::string& file, Subject subject = Subject::kProcess);
 
+// What the header lines of a program ask for: the shell lines that build it, and its runs.
+std::vector<std::string> builds_of(const std::string& source);
+std::vector<CaseRun> runs_of(const std::string& source);
+
 // Sets what the programs in Objective-C need in the environment.
 void prepare_objective_c();
 
