@@ -22,6 +22,24 @@ set(HEAPSCOPE_SANITIZE "" CACHE STRING "Sanitizers for the viewer and its tests,
 set(HEAPSCOPE_LIBRARY_DIR lib)
 set(HEAPSCOPE_PROGRAM_DIR bin)
 
+# What depends on the processor has one folder on each side. The rest includes it as platform/native.
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "heapscope supports x86-64 and AArch64, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+function(heapscope_include_native target scope side)
+  set(links ${PROJECT_BINARY_DIR}/native/${side})
+  file(MAKE_DIRECTORY ${links}/platform)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${side}/platform/${CMAKE_SYSTEM_PROCESSOR} ${links}/platform/native SYMBOLIC)
+  target_include_directories(${target} ${scope} ${links})
+endfunction()
+function(heapscope_find_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/platform/(x86_64|aarch64)/[^/]*$")
+  file(GLOB native CONFIGURE_DEPENDS platform/${CMAKE_SYSTEM_PROCESSOR}/*.cpp ${CMAKE_SYSTEM_PROCESSOR}/*.cpp)
+  set(${variable} ${sources} ${native} PARENT_SCOPE)
+endfunction()
+include(viewer/platform/${CMAKE_SYSTEM_PROCESSOR}/options.cmake)
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 

@@ -1,11 +1,12 @@
 # Installing libc++-dev replaces libunwind-dev with LLVM's libunwind, which has the same name and no accessors.
-find_library(LIBUNWIND_ACCESSORS libunwind-x86_64.so REQUIRED)
+find_library(LIBUNWIND_ACCESSORS libunwind-${CMAKE_SYSTEM_PROCESSOR}.so REQUIRED)
 
 add_library(heapscope_protocol INTERFACE)
 target_include_directories(heapscope_protocol INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+heapscope_find_sources(sources)
 add_library(heapscope_preload SHARED ${sources})
+heapscope_include_native(heapscope_preload PRIVATE preload)
 file(RELATIVE_PATH program_from_library /${HEAPSCOPE_LIBRARY_DIR} /${HEAPSCOPE_PROGRAM_DIR}/heapscope)
 target_compile_definitions(heapscope_preload PRIVATE HEAPSCOPE_PROGRAM_FROM_LIBRARY="${program_from_library}"
   HEAPSCOPE_LIBUNWIND_FILE="${LIBUNWIND_ACCESSORS}")

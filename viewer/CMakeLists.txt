@@ -4,7 +4,7 @@ find_package(absl REQUIRED)
 
 # One library for each folder. A part may include only the parts that it lists, and those that they list.
 function(heapscope_part name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
+  heapscope_find_sources(sources)
   list(FILTER sources EXCLUDE REGEX "/(main|huge_pages)\\.cpp$")
   add_library(heapscope_${name} STATIC ${sources})
   target_link_libraries(heapscope_${name} PUBLIC ${ARGN})

@@ -50,7 +50,7 @@ void record_allocation(Thread& thread, const Caller& caller, void* block, size_t
   }
   if (modules.loader.holds(caller.ip)) [[unlikely]]
     notice_loaded_modules(thread);
-  const auto extent = protocol::make_extent(reinterpret_cast<uintptr_t>(block), size, usable.size);
+  const auto extent = protocol::make_extent(address_of_block(block), size, usable.size);
   thread.write_with_stack(protocol::Allocate{extent, protocol::make_request(size, call.function)}, caller);
 }
 
@@ -62,7 +62,7 @@ void notice_untraced_loader_free(void* block) {
 }
 
 size_t begin_realloc(Thread& thread, void* old_block, UsableSize linked) {
-  thread.ring.write(protocol::ReallocBegin{reinterpret_cast<uintptr_t>(old_block)});
+  thread.ring.write(protocol::ReallocBegin{address_of_block(old_block)});
   // Where the old size cannot be known, no part of the new block may be cleared.
   const size_t usable = usable_part(old_block, 0, linked).size;
   return usable != 0 ? usable : SIZE_MAX;
@@ -77,7 +77,7 @@ void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size,
   if (usable.size > old_usable && !usable.is_clean) {
     clear_stale_pointers(static_cast<char*>(block) + old_usable, usable.size - old_usable);
   }
-  const auto extent = protocol::make_extent(reinterpret_cast<uintptr_t>(block), size, usable.size);
+  const auto extent = protocol::make_extent(address_of_block(block), size, usable.size);
   thread.write_with_stack(protocol::Realloc{extent, protocol::make_request(size, AllocatorFunction::kRealloc)}, caller);
 }
 

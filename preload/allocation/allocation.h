@@ -9,6 +9,9 @@
 // What it means to allocate, resize and free, for every entry point that does so.
 namespace heapscope::preload {
 
+// An allocator may hand out pointers with a tag.
+inline uintptr_t address_of_block(const void* block) { return untagged(reinterpret_cast<uintptr_t>(block)); }
+
 enum class Contents : bool { kStale, kFilled };
 
 using protocol::AllocatorFunction;
@@ -86,7 +89,7 @@ template <typename Free>
   if (hook) [[likely]] {
     if (modules.loader.holds(return_address)) [[unlikely]]
       record_loader_free(*hook, block);
-    hook->ring.write(protocol::Free{reinterpret_cast<uintptr_t>(block)});
+    hook->ring.write(protocol::Free{address_of_block(block)});
   } else if (modules.loader.holds(return_address)) {
     notice_untraced_loader_free(block);
   }

@@ -17,7 +17,7 @@ constexpr size_t kPagesWorthDiscarding = 8;
 
 // Returns whether the bytes were all zeros.
 bool clear_if_dirty(uintptr_t begin, uintptr_t end) {
-  static const char zeros[kPageSize] = {};
+  static const char zeros[HEAPSCOPE_LARGEST_PAGE] = {};
   void* bytes = reinterpret_cast<void*>(begin);
   if (std::memcmp(bytes, zeros, end - begin) == 0) return true;
   std::memset(bytes, 0, end - begin);
@@ -42,7 +42,7 @@ bool is_untouched(uintptr_t page) {
 bool is_recurring_buffer(uintptr_t address, size_t size) {
   constexpr size_t kLargest = 128 << 10;
   static std::atomic<uintptr_t> recent_pages[251];
-  const uintptr_t page = address / kPageSize;
+  const uintptr_t page = address / page_size();
   return size <= kLargest &&
          recent_pages[page % std::size(recent_pages)].exchange(page, std::memory_order_relaxed) == page;
 }
@@ -58,15 +58,15 @@ void clear_large(char* begin, size_t size) {
   }
   auto address = reinterpret_cast<uintptr_t>(begin);
   const uintptr_t end = address + size, last_page = page_start(end);
-  const bool may_discard = size >= kPagesWorthDiscarding * kPageSize && !is_recurring_buffer(address, size);
-  for (size_t clean_pages = 0; address < end; address = page_start(address) + kPageSize) {
+  const bool may_discard = size >= kPagesWorthDiscarding * page_size() && !is_recurring_buffer(address, size);
+  for (size_t clean_pages = 0; address < end; address = page_start(address) + page_size()) {
     const bool is_test_due =
         clean_pages == 1 || (clean_pages >= kPagesWorthDiscarding && std::has_single_bit(clean_pages));
-    if (may_discard && is_test_due && last_page - address >= kPagesWorthDiscarding * kPageSize &&
+    if (may_discard && is_test_due && last_page - address >= kPagesWorthDiscarding * page_size() &&
         is_untouched(address) && system_call(SYS_madvise, address, last_page - address, MADV_DONTNEED) == 0) {
       address = last_page;
     }
-    clean_pages = clear_if_dirty(address, std::min(page_start(address) + kPageSize, end)) ? clean_pages + 1 : 0;
+    clean_pages = clear_if_dirty(address, std::min(page_start(address) + page_size(), end)) ? clean_pages + 1 : 0;
   }
 }
 

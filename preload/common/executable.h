@@ -57,6 +57,10 @@ const char* interpreter_of_script(const File& file, ScriptLine& line) {
   return path;
 }
 
+// The linker gives this name to the header of the file that it makes.
+extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;
+inline Elf64_Half own_elf_machine() { return __ehdr_start.e_machine; }
+
 // What an ELF file asks of the loader, read through a small window so that it takes few system calls and little stack.
 template <typename File>
 class DynamicFacts {
@@ -64,7 +68,7 @@ class DynamicFacts {
   explicit DynamicFacts(const File& file) : file_(file) {
     Elf64_Ehdr header;
     is_elf = read(0, header) && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
-    is_for_this_processor = is_elf && header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64;
+    is_for_this_processor = is_elf && header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == own_elf_machine();
     if (!is_for_this_processor) return;
 
     Elf64_Phdr segment, dynamic = {}, first_load = {};

@@ -21,8 +21,8 @@ void after_exit_handlers(int status, void* /*argument*/) {
   if (stack_pointer == 0) {  // libc called exit itself, as after main
     const Caller runner_of_handlers = this_caller();
     const Hook hook;
-    const uintptr_t frame_end = hook ? hook->stack.step_out(runner_of_handlers, hook->ring).sp : 0;
-    stack_pointer = frame_end != 0 ? frame_end - kSavedRegisterBytes : runner_of_handlers.sp;
+    const Caller outer = hook ? hook->stack.step_out(runner_of_handlers, hook->ring) : Caller{};
+    stack_pointer = outer.sp != 0 ? start_of_saved_registers(runner_of_handlers, outer) : runner_of_handlers.sp;
   }
   record_exit(status, stack_pointer);
 }

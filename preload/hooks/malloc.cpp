@@ -98,7 +98,7 @@ HEAPSCOPE_EXPORT void* valloc(size_t size) noexcept {
 // An allocator that lacks pvalloc could not tell the size of glibc's block.
 HEAPSCOPE_EXPORT void* pvalloc(size_t size) noexcept {
   return traced_allocate(this_caller(), size, AllocatorFunction::kPvalloc, [&] {
-    return is_allocators(next.pvalloc) ? next.pvalloc(size) : next.memalign(kPageSize, page_end(size));
+    return is_allocators(next.pvalloc) ? next.pvalloc(size) : next.memalign(page_size(), page_end(size));
   });
 }
 

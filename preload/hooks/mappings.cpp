@@ -70,7 +70,7 @@ HEAPSCOPE_EXPORT void* mmap64(void* hint, size_t size, int protection, int flags
 // As with free, the event comes first, or another thread's new mapping at this address could precede it.
 HEAPSCOPE_EXPORT int munmap(void* address, size_t size) noexcept {
   ensure_started();
-  if (reinterpret_cast<uintptr_t>(address) % kPageSize == 0) record_unmap(this_caller(), address, page_end(size));
+  if (reinterpret_cast<uintptr_t>(address) % page_size() == 0) record_unmap(this_caller(), address, page_end(size));
   const int result = next.munmap(address, size);
   if (result == 0) record_call(this_caller(), protocol::MemoryFunction::kMunmap, page_end(size));
   return result;
@@ -82,7 +82,7 @@ HEAPSCOPE_EXPORT void* mremap(void* old_address, size_t old_size, size_t size, i
   void* wanted = (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0 ? va_arg(rest, void*) : nullptr;
   va_end(rest);
   ensure_started();
-  const bool unmaps = (flags & MREMAP_DONTUNMAP) == 0 && reinterpret_cast<uintptr_t>(old_address) % kPageSize == 0;
+  const bool unmaps = (flags & MREMAP_DONTUNMAP) == 0 && reinterpret_cast<uintptr_t>(old_address) % page_size() == 0;
   if (unmaps) record_unmap(this_caller(), old_address, page_end(old_size));
   void* address = next.mremap(old_address, old_size, size, flags, wanted);
   if (address != MAP_FAILED) {

@@ -19,7 +19,7 @@ std::optional<std::span<const sock_filter>> read_filter(uintptr_t address) {
   if (!is_readable(address) || !is_readable(address + sizeof(sock_fprog) - 1)) return std::nullopt;
   const auto& program = *reinterpret_cast<const sock_fprog*>(address);
   const auto begin = reinterpret_cast<uintptr_t>(program.filter);
-  for (uintptr_t page = page_start(begin); page < begin + program.len * sizeof(sock_filter); page += kPageSize) {
+  for (uintptr_t page = page_start(begin); page < begin + program.len * sizeof(sock_filter); page += page_size()) {
     if (!is_readable(page)) return std::nullopt;
   }
   return std::span(program.filter, program.len);

@@ -83,7 +83,7 @@ constexpr uint32_t place_of(Word header) { return header >> 32; }
 
 // A frame is a return address: the recorder's id of its module, above its address in that module's file.
 // Generated code and module 0 have plain addresses, and frame 0 ends a stack that was cut.
-inline constexpr int kFrameOffsetBits = 47;
+inline constexpr int kFrameOffsetBits = 48;
 inline constexpr Word kCutFrame = 0;
 inline constexpr uint32_t kMaxModuleId = (1U << (64 - kFrameOffsetBits)) - 1;
 constexpr Word make_frame(uint32_t module, uint64_t offset) { return (Word{module} << kFrameOffsetBits) + offset; }
@@ -308,8 +308,8 @@ struct Sync {
   static constexpr EventTag kKind = EventTag::kSync;
 };
 
-// The general registers by their DWARF numbers, and last the instruction pointer.
-using FrameRegisters = std::array<Word, 17>;
+// The general registers by their DWARF numbers, then the instruction pointer, and zeros where a processor has fewer.
+using FrameRegisters = std::array<Word, 33>;
 
 // A thread as the program's own code left it: frames below `stack_pointer` are dead or the tracer's.
 struct ThreadContext {

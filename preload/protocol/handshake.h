@@ -12,7 +12,7 @@
 // Any user can connect to an abstract socket, or take over its name, so each side proves itself with a secret.
 namespace heapscope::protocol {
 
-inline constexpr uint32_t kVersion = 3;  // of all in this folder
+inline constexpr uint32_t kVersion = 4;  // of all in this folder
 
 inline constexpr char kConnectionVariable[] = "HEAPSCOPE_CONNECTION";
 inline constexpr char kOutputVariable[] = "HEAPSCOPE_OUTPUT";

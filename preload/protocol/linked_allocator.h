@@ -10,10 +10,9 @@
 // hooks. The recorder reads the executable's symbols, decodes the functions, and says how. Addresses are the file's.
 namespace heapscope::protocol {
 
-inline constexpr size_t kNearJumpSize = 5;
-
 // Code that does what a function's first instructions did, and then goes on with the rest of the function. It is
-// written as if it lay where they do. To run elsewhere, each of its 32-bit distances must be corrected.
+// written as if it lay where they do. To run elsewhere, each of its 32-bit distances must be corrected. Where
+// instructions have one size, there is only the displaced one, which the library can move by itself.
 struct MovedCode {
   void append(const void* bytes, size_t count) {
     std::memcpy(code + size, bytes, count);
@@ -24,10 +23,6 @@ struct MovedCode {
     const auto distance = static_cast<int32_t>(target - size - sizeof(int32_t));
     distance_offsets[distance_count++] = size;
     append(&distance, sizeof distance);
-  }
-  void append_jump(int64_t target) {
-    append("\xe9", 1);
-    append_distance(target);
   }
 
   // For a function whose displaced bytes lie at `entry`.

@@ -12,7 +12,8 @@
 // The program can scribble over all of it, so the recorder trusts no value that it reads here.
 namespace heapscope::protocol {
 
-inline constexpr size_t kPageSize = 4096;
+// The smallest page of any supported kernel, and the largest.
+inline constexpr size_t kPageSize = 4096, kLargestPageSize = 65536;
 inline constexpr uint32_t kMaxRings = 32768;
 inline constexpr uint32_t kFirstRings = 16;  // mapped from the start
 inline constexpr uint32_t kMaxLoadedModules = 8192;
@@ -106,11 +107,13 @@ struct RingHeader {
 static_assert(sizeof(RingHeader) == 128 && std::atomic<uint32_t>::is_always_lock_free);
 
 // The first rings are large, so that few busy threads seldom wait; the rest are small, so that many cost little.
+// Each starts on a page, so that it can be mapped without those before it.
 constexpr size_t ring_offset(uint32_t index) {
   constexpr size_t kMain = 4 << 20, kLarge = 1 << 20, kSmall = 128 << 10, kLargeRings = 7;
-  if (index == 0) return sizeof(ProcessHeader);
+  constexpr size_t kFirst = (sizeof(ProcessHeader) + kLargestPageSize - 1) & ~(kLargestPageSize - 1);
+  if (index == 0) return kFirst;
   const size_t large = index - 1 < kLargeRings ? index - 1 : kLargeRings;
-  return sizeof(ProcessHeader) + kMain + large * kLarge + (index - 1 - large) * kSmall;
+  return kFirst + kMain + large * kLarge + (index - 1 - large) * kSmall;
 }
 constexpr uint32_t ring_capacity(uint32_t index) {
   return (ring_offset(index + 1) - ring_offset(index) - sizeof(RingHeader)) / sizeof(Word);

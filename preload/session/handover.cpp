@@ -43,7 +43,7 @@ void park(int /*signal*/, siginfo_t* /*info*/, void* context) {
 // The first thread stays listed after it has ended, and takes no signal.
 bool first_thread_has_ended() {
   char status[128] = {};
-  const long file = system_call(SYS_open, "/proc/self/stat", O_RDONLY | O_CLOEXEC);
+  const long file = system_call(SYS_openat, AT_FDCWD, "/proc/self/stat", O_RDONLY | O_CLOEXEC);
   system_call(SYS_read, file, status, sizeof status - 3);
   system_call(SYS_close, file);
   const char* name_end = std::strrchr(status, ')');
@@ -65,7 +65,7 @@ bool stop_thread(int tid) {
 }
 
 bool stop_listed_threads() {
-  const long folder = system_call(SYS_open, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const long folder = system_call(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   alignas(dirent64) char entries[512];
   bool stopped_all = folder >= 0;
   for (long size = 0; stopped_all && (size = system_call(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
@@ -95,7 +95,7 @@ uint64_t stop_other_threads() {
 }
 
 uint64_t read_maps(protocol::Handover& handover) {
-  const long file = system_call(SYS_open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+  const long file = system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
   const long length = system_call(SYS_pread64, file, handover.data, sizeof handover.data, handover.address);
   system_call(SYS_close, file);
   return std::max(length, 0L);
@@ -104,7 +104,7 @@ uint64_t read_maps(protocol::Handover& handover) {
 uint64_t read_memory(protocol::Handover& handover) {
   const uint64_t begin = handover.address, end = begin + std::min(handover.length, sizeof handover.data);
   uint64_t address = begin;
-  while (address < end && is_readable(address)) address = std::min(page_start(address) + kPageSize, end);
+  while (address < end && is_readable(address)) address = std::min(page_start(address) + page_size(), end);
   std::memcpy(handover.data, reinterpret_cast<const void*>(begin), address - begin);
   return address - begin;
 }

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <optional>
 
+#include "common/signing_marks.h"
 #include "stack/private_libunwind.h"
 #include "system/kernel.h"
 
@@ -12,13 +13,15 @@
 namespace heapscope::preload {
 namespace {
 
+using protocol::SigningMarks;
+
 // A symbol is an address that no process has, with room for offsets on both sides.
-enum Symbol : uint32_t { kSpSymbol, kBpSymbol, kOtherRegisterSymbol, kFirstLoadSymbol };
+enum Symbol : uint32_t { kSpSymbol, kBpSymbol, kLinkSymbol, kOtherRegisterSymbol, kFirstLoadSymbol };
 constexpr unw_word_t kSymbolBase = unw_word_t{0x5a} << 56;
 constexpr int kSymbolShift = 40;
 
 constexpr unw_word_t value_of(uint32_t symbol) { return kSymbolBase + (unw_word_t{symbol + 1} << kSymbolShift); }
-constexpr bool is_symbolic(unw_word_t value) { return value >> 47 != 0; }
+constexpr bool is_symbolic(unw_word_t value) { return value >> protocol::kAddressBits != 0; }
 
 struct Lesson {
   const Libunwind& libunwind;
@@ -28,6 +31,7 @@ struct Lesson {
   uint32_t load_count;
   Rule rule;
   uintptr_t function;
+  SigningMarks signing_marks;
 };
 
 Recipe recipes[1024];
@@ -38,23 +42,24 @@ int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* info,
   constexpr uint8_t kUsualHeader[] = {1, 0x1b, 0x03, 0x3b};
   Lesson& lesson = *static_cast<Lesson*>(argument);
   const uint8_t* table = lesson.table;
-  // After UNW_ENOINFO libunwind would guess from the frame pointer, so no failure is reported as that.
-  if (!std::equal(std::begin(kUsualHeader), std::end(kUsualHeader), table)) return -UNW_EINVAL;
+  // After any other failure libunwind may guess, from the frame pointer or the link register.
+  if (!std::equal(std::begin(kUsualHeader), std::end(kUsualHeader), table)) return -UNW_ESTOPUNWIND;
   unw_dyn_info_t module = {.start_ip = ip, .end_ip = ip + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
   module.u.rti.segbase = reinterpret_cast<unw_word_t>(table);
   module.u.rti.table_len = reinterpret_cast<const uint32_t*>(table)[2];
   module.u.rti.table_data = reinterpret_cast<unw_word_t>(table + 12);
-  if (lesson.libunwind.search_table(space, ip, &module, info, need_unwind_info, argument) < 0) return -UNW_EINVAL;
+  if (lesson.libunwind.search_table(space, ip, &module, info, need_unwind_info, argument) < 0) return -UNW_ESTOPUNWIND;
   lesson.function = info->start_ip;
+  lesson.signing_marks.find(*info, [](uint64_t at) { return *reinterpret_cast<uint8_t*>(at); });
   return 0;
 }
 
 int read_word(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int /*write*/, void* argument) {
+  Lesson& lesson = *static_cast<Lesson*>(argument);
   if (!is_symbolic(address)) {
-    *value = *reinterpret_cast<const unw_word_t*>(address);
+    *value = lesson.signing_marks.hidden_in(address, *reinterpret_cast<const unw_word_t*>(address));
     return 0;
   }
-  Lesson& lesson = *static_cast<Lesson*>(argument);
   uint32_t load = 0;
   while (load < lesson.load_count && lesson.loaded_from[load] != address) ++load;
   if (load == std::size(lesson.loaded_from)) return -UNW_EINVAL;
@@ -64,10 +69,11 @@ int read_word(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value,
 }
 
 int read_register(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* value, int /*write*/, void* argument) {
-  *value = number == UNW_X86_64_RIP   ? static_cast<Lesson*>(argument)->call_address
-           : number == UNW_X86_64_RSP ? value_of(kSpSymbol)
-           : number == UNW_X86_64_RBP ? value_of(kBpSymbol)
-                                      : value_of(kOtherRegisterSymbol);
+  *value = number == kInstructionPointerNumber ? static_cast<Lesson*>(argument)->call_address
+           : number == UNW_REG_SP              ? value_of(kSpSymbol)
+           : number == kBpNumber               ? value_of(kBpSymbol)
+           : number == kLinkNumber             ? value_of(kLinkSymbol)
+                                               : value_of(kOtherRegisterSymbol);
   return 0;
 }
 
@@ -77,7 +83,8 @@ unw_addr_space_t address_space(const Libunwind& libunwind) {
       .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
       .get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) { return -UNW_ENOINFO; },
       .access_mem = read_word,
-      .access_reg = read_register};
+      .access_reg = read_register,
+      .get_proc_name = [](unw_addr_space_t, unw_word_t, char*, size_t, unw_word_t*, void*) { return -UNW_ENOINFO; }};
   static unw_addr_space_t space;
   if (space == nullptr) space = libunwind.create_address_space(&accessors, 0);
   return space;
@@ -104,19 +111,11 @@ std::optional<Term> express(const Lesson& lesson, unw_word_t value, unw_word_t c
     const auto address = addend ? express_sum(lesson.loaded_from[load], caller_sp) : std::nullopt;
     if (address) return Term{address->base, true, address->offset, *addend};
   }
-  return express_sum(value, 0);
+  return value == value_of(kLinkSymbol) ? Term{Term::Base::kLink} : express_sum(value, 0);
 }
 
 Rule condense(const Recipe& recipe) {
-  constexpr Term kUsualIp = {Term::Base::kCallerSp, true, -8};
-  constexpr Term kUnchangedBp = {Term::Base::kBp};
-  const auto bp_offset = static_cast<int8_t>(recipe.bp.offset);
-  const bool saves_bp_in_frame =
-      recipe.bp == Term{Term::Base::kCallerSp, true, bp_offset} && bp_offset < -8 && -bp_offset <= recipe.sp.offset;
-  if (!recipe.is_signal_frame && !recipe.sp.loads && recipe.sp.offset >= 8 && recipe.ip == kUsualIp &&
-      (recipe.bp == kUnchangedBp || saves_bp_in_frame)) {
-    return Rule(recipe.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp, recipe.sp.offset, bp_offset);
-  }
+  if (const std::optional<Rule> usual = usual_rule_for(recipe)) return *usual;
   const auto index = static_cast<uint32_t>(std::find(recipes, recipes + recipe_count, recipe) - recipes);
   if (index == std::size(recipes)) return Rule(RuleKind::kDeadEnd);
   if (index == recipe_count) recipes[recipe_count++] = recipe;
@@ -131,9 +130,8 @@ Rule take_step(Lesson& lesson) {
   const int stepped = libunwind.step(&cursor);
   if (stepped == 0) return Rule(RuleKind::kOutermost);
   unw_word_t sp = 0, ip = 0, bp = 0;
-  if (stepped < 0 || libunwind.get_register(&cursor, UNW_X86_64_RSP, &sp) < 0 ||
-      libunwind.get_register(&cursor, UNW_X86_64_RIP, &ip) < 0 ||
-      libunwind.get_register(&cursor, UNW_X86_64_RBP, &bp) < 0) {
+  if (stepped < 0 || libunwind.get_register(&cursor, UNW_REG_SP, &sp) < 0 ||
+      libunwind.get_register(&cursor, UNW_REG_IP, &ip) < 0 || libunwind.get_register(&cursor, kBpNumber, &bp) < 0) {
     return Rule(RuleKind::kDeadEnd);
   }
   const auto sp_term = express(lesson, sp, 0), ip_term = express(lesson, ip, sp), bp_term = express(lesson, bp, sp);
@@ -141,24 +139,9 @@ Rule take_step(Lesson& lesson) {
   return condense({*sp_term, *ip_term, *bp_term, libunwind.is_signal_frame_of(&cursor) > 0});
 }
 
-// GCC's start files have no unwind information. Their `__do_global_dtors_aux` is on the stack of every static
-// destructor of a library, so its one call is known by its code: `mov %rsp,%rbp; je; mov __dso_handle,%rdi; call`.
-bool is_call_of_finalizer(uintptr_t return_address) {
-  for (const uint8_t call_size : {5, 6}) {
-    const uint8_t code[] = {0x48, 0x89, 0xe5, 0x74, static_cast<uint8_t>(7 + call_size), 0x48, 0x8b, 0x3d};
-    const uintptr_t start = return_address - call_size - sizeof(int32_t) - sizeof code;
-    if (is_readable(start) && is_readable(start + sizeof code - 1) &&
-        std::equal(std::begin(code), std::end(code), reinterpret_cast<const uint8_t*>(start))) {
-      return true;
-    }
-  }
-  return false;
-}
-
 bool is_async_function(uintptr_t function, uintptr_t return_address) {
   return async_scheduler.size != 0 && !async_scheduler.holds(function) && function != 0 &&
-         function + sizeof kAsyncPrologue <= return_address &&
-         std::equal(std::begin(kAsyncPrologue), std::end(kAsyncPrologue), reinterpret_cast<const uint8_t*>(function));
+         has_async_prologue(function, return_address);
 }
 
 }  // namespace
@@ -167,6 +150,10 @@ constinit AddressRange async_scheduler;
 
 Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& lock) {
   alignas(16) static char stack[64 << 10];
+  if (!can_learn_at(return_address, is_readable)) return Rule(RuleKind::kDeadEnd);
+  if (const std::optional<Recipe> known = recipe_before_tables(return_address)) return condense(*known);
+  if (is_start_of_coroutine(return_address)) return Rule(RuleKind::kOutermost);
+  if (table == nullptr) return Rule(RuleKind::kDeadEnd);
   const Libunwind* libunwind = private_libunwind(lock);
   if (libunwind == nullptr) return Rule(RuleKind::kDeadEnd);
   const int saved_errno = errno;
@@ -176,7 +163,9 @@ Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& l
   };
   heapscope_call_on_stack(&lesson, learn, std::end(stack));
   errno = saved_errno;
-  if (lesson.rule.kind() == RuleKind::kDeadEnd && is_call_of_finalizer(return_address)) return kFramePointerRule;
+  if (lesson.rule.kind() == RuleKind::kDeadEnd && is_call_of_finalizer(return_address, is_readable)) {
+    return kFramePointerRule;
+  }
   if (lesson.rule == kFramePointerRule && is_async_function(lesson.function, return_address)) {
     return Rule(RuleKind::kAsyncFunction);
   }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "platform/x86_64/rule.h"
+#include "platform/native/rule.h"
 #include "system/linker.h"
 #include "system/tracer_lock.h"
 
@@ -13,7 +13,7 @@ namespace heapscope::preload {
 // Guarded by the TracerLock.
 extern AddressRange async_scheduler;
 
-// Learns the rule of a return address from one libunwind step. `table` is its module's .eh_frame_hdr.
+// Learns the rule of a return address from one libunwind step. `table` is its module's .eh_frame_hdr, or null.
 // It reads no stack, and uses none of the thread's own.
 Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& lock);
 

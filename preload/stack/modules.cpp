@@ -106,7 +106,7 @@ Rule Modules::rule_for(uintptr_t return_address, RingWriter& ring) {
   rule = Rule(RuleKind::kDeadEnd);
   if (const LoadedObject found = find_object(reinterpret_cast<void*>(return_address - 1)); found.map != nullptr) {
     tell_observer(found.map);
-    if (found.eh_frame_header != nullptr) rule = learn_rule(return_address, found.eh_frame_header, lock);
+    rule = learn_rule(return_address, found.eh_frame_header, lock);
     // The loader's entry point, which runs the constructors, has no unwind information.
     if (rule.kind() == RuleKind::kDeadEnd && loader.holds(return_address)) rule = Rule(RuleKind::kOutermost);
     if (index_of(found.map) == 0) catch_up(ring, lock, found.map);

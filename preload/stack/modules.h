@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "platform/x86_64/rule.h"
+#include "platform/native/rule.h"
 #include "protocol/shared_memory.h"
 #include "system/linker.h"
 #include "system/tracer_lock.h"

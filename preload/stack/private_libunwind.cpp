@@ -14,7 +14,7 @@ namespace {
 
 // libunwind takes memory for one address space and a few pools when it starts, and never gives it back.
 void* take_zeros(size_t size) {
-  alignas(kPageSize) static char arena[256 << 10];
+  alignas(kPageSize) static char arena[(256 << 10) + 8 * HEAPSCOPE_LARGEST_PAGE];
   static size_t used;
   if (size > sizeof arena - used) return nullptr;
   return arena + std::exchange(used, used + page_end(size));

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "platform/x86_64/processor.h"
+#include "platform/native/processor.h"
 #include "protocol/events.h"
 
 namespace heapscope::preload {
@@ -12,7 +12,7 @@ namespace heapscope::preload {
 // frames outside it depend on. For an async caller, both lie in its callee's context.
 struct Check {
   uintptr_t slot, value;
-  bool holds() const { return *reinterpret_cast<const uintptr_t*>(slot) == value; }
+  bool holds() const { return without_signature(*reinterpret_cast<const uintptr_t*>(slot)) == value; }
 };
 
 // Programs repeat themselves: from a given place, after a given stack, mostly comes the stack that came last time.
@@ -28,9 +28,10 @@ class RecentStacks {
     [[gnu::always_inline]] bool holds(const Caller& at, uint32_t epoch) const {
       if (key_ != key_of(at, epoch) || (bp_ != 0 && bp_ != at.bp)) return false;
       const auto* words = reinterpret_cast<const uintptr_t*>(at.sp) - 1;
+      if (at.ip != checks_[0] >> 16) return false;  // which need not be on the stack
 #pragma GCC unroll 16
-      for (const uint64_t check : checks_) {
-        if (words[static_cast<uint16_t>(check)] != check >> 16) return false;
+      for (const uint64_t check : std::span(checks_).subspan<1>()) {
+        if (without_signature(words[static_cast<uint16_t>(check)]) != check >> 16) return false;
       }
       return true;
     }
@@ -42,7 +43,9 @@ class RecentStacks {
 
    private:
     friend RecentStacks;
-    static uint64_t key_of(const Caller& at, uint32_t epoch) { return at.sp + (uint64_t{epoch} << 47); }
+    static uint64_t key_of(const Caller& at, uint32_t epoch) {
+      return at.sp + (uint64_t{epoch} << protocol::kAddressBits);
+    }
 
     uint64_t key_;
     uintptr_t bp_;              // 0 if the stack does not depend on it

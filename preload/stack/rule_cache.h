@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "platform/x86_64/rule.h"
+#include "platform/native/rule.h"
 #include "system/tracer_lock.h"
 
 namespace heapscope::preload {

@@ -12,7 +12,7 @@ bool StackWalker::probe(uintptr_t address) {
   // Pages this close to known ones are taken for the same stack, with the pages between them.
   constexpr uintptr_t kLargestFrame = 256 << 10;
   if (address % sizeof address != 0 || !is_readable(address)) return false;
-  uintptr_t begin = page_start(address), end = begin + kPageSize;
+  uintptr_t begin = page_start(address), end = begin + page_size();
   if (address - (readable_begin_ - kLargestFrame) < readable_size_ + 2 * kLargestFrame && readable_size_ != 0) {
     end = std::max(end, readable_begin_ + readable_size_);
     begin = std::min(begin, readable_begin_);
@@ -24,6 +24,7 @@ bool StackWalker::probe(uintptr_t address) {
 
 bool StackWalker::follow_recipe(const Recipe& recipe, Caller& at) {
   const auto evaluate = [&](const Term& term, uintptr_t caller_sp) -> std::optional<uintptr_t> {
+    if (term.base == Term::Base::kLink) return link_;
     const uintptr_t base = term.base == Term::Base::kSp ? at.sp : term.base == Term::Base::kBp ? at.bp : caller_sp;
     if (!term.loads) return base + term.offset;
     if (!can_read(base + term.offset)) return std::nullopt;
@@ -31,10 +32,11 @@ bool StackWalker::follow_recipe(const Recipe& recipe, Caller& at) {
   };
   const auto sp = evaluate(recipe.sp, 0);
   if (!sp || *sp % sizeof *sp != 0) return false;
-  const auto ip = evaluate(recipe.ip, *sp), bp = evaluate(recipe.bp, *sp);
-  if (!ip || !bp || *ip == 0) return false;
+  const auto ip = evaluate(recipe.ip, *sp), bp = evaluate(recipe.bp, *sp), link = evaluate(recipe.link, *sp);
+  if (!ip || !bp || !link || *ip == 0) return false;
+  link_ = recipe.is_signal_frame ? *link : 0;
   // An interrupted instruction is looked up like the call before a return address.
-  at = {*ip + (recipe.is_signal_frame ? 1 : 0), *sp, *bp};
+  at = {without_signature(*ip) + (recipe.is_signal_frame ? 1 : 0), *sp, without_signature(*bp)};
   return true;
 }
 
@@ -42,11 +44,11 @@ bool StackWalker::follow_recipe(const Recipe& recipe, Caller& at) {
 bool StackWalker::follow_frame_pointer(Caller& at, RingWriter& ring) {
   constexpr uintptr_t kLargestFrame = 64 << 10;
   if (at.bp % sizeof at.bp != 0 || at.bp - at.sp > kLargestFrame) return false;
-  for (uintptr_t page = page_start(at.sp - 8) + kPageSize; page < at.bp + 16; page += kPageSize) {
+  for (uintptr_t page = page_start(at.sp - 8) + page_size(); page < at.bp + 16; page += page_size()) {
     if (!is_readable(page)) return false;
   }
   const auto* saved = reinterpret_cast<const uintptr_t*>(at.bp);
-  const Caller caller = {saved[1], at.bp + 16, saved[0]};
+  const Caller caller = {without_signature(saved[1]), at.bp + 16, without_signature(saved[0])};
   if (caller.ip - readable_begin_ < readable_size_) return false;
   if (rule_cache.view().find(caller.ip).kind() == RuleKind::kMissing && !is_readable(caller.ip - 1)) return false;
 
@@ -64,14 +66,17 @@ bool StackWalker::follow_frame_pointer(Caller& at, RingWriter& ring) {
 }
 
 bool StackWalker::follow_unusual(Step& step, Caller& at, RingWriter& ring) {
+  if (&step == steps_ || (&step)[-1].rule.kind() != RuleKind::kUnusual) link_ = 0;
   if (step.rule.kind() == RuleKind::kUnusual) return follow_recipe(recipe_of(step.rule), at);
   if (step.rule.kind() != RuleKind::kDeadEnd || !follow_frame_pointer(at, ring)) return false;
-  step.rule = kFramePointerRule.in_module(step.rule.module_index());
+  const uintptr_t sp = corrected_stack_pointer(at, modules.rule_for(at.ip, ring));
+  step.rule = (sp == at.sp ? kFramePointerRule : Rule(RuleKind::kUnusual)).in_module(step.rule.module_index());
+  at.sp = sp;
   return true;
 }
 
 bool StackWalker::can_read_context(uintptr_t address) {
-  uintptr_t& known = context_pages_[address / kPageSize % std::size(context_pages_)];
+  uintptr_t& known = context_pages_[address / page_size() % std::size(context_pages_)];
   if (address % 16 != 0 || ((known != page_start(address) || known == 0) && !is_readable(address))) return false;
   known = page_start(address);
   return true;
@@ -85,13 +90,13 @@ bool StackWalker::can_read_context(uintptr_t address) {
 // A step for one has the slot of `resume`, and a bp that puts `next` at bp - 8. Its ip is one byte into that function,
 // which is how a return address there would be named. Returns whether the list was followed to its end.
 bool StackWalker::add_async_callers(Step*& last, RingWriter& ring) {
-  if (last->bp <= last->slot + 8 || !can_read(last->bp - 8)) return false;
+  if (last->bp <= last->sp() || !can_read(last->bp - 8)) return false;
   while (last < steps_ + kMaxDepth - 2) {
     const uintptr_t context = *reinterpret_cast<const uintptr_t*>(last->bp - 8);
     last[1] = {.slot = context + 8, .ip = UINTPTR_MAX, .bp = context + 8};
     if (context == 0) return last->rule.kind() == RuleKind::kAsyncCaller;
     if (!can_read_context(context)) return false;
-    const uintptr_t ip = *reinterpret_cast<const uintptr_t*>(context + 8) + 1;
+    const uintptr_t ip = without_signature(*reinterpret_cast<const uintptr_t*>(context + 8)) + 1;
     const uint32_t module = modules.rule_for(ip, ring).module_index();
     if (module == Modules::kGeneratedCode) return false;
     ++last;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "platform/x86_64/processor.h"
+#include "platform/native/processor.h"
 #include "protocol/events.h"
 #include "stack/learner.h"
 #include "stack/modules.h"
@@ -53,15 +53,19 @@ class StackWalker {
 
   // What else is known where a Check is a frame's return address.
   struct Frame {
-    uint32_t stamp;  // differs from that of every earlier walk
-    uint16_t depth;  // 0 for any other Check
-    bool needs_bp;   // whether the frames outside depend on this one's bp
+    uint32_t stamp;                                    // differs from that of every earlier walk
+    uint16_t depth;                                    // 0 for any other Check
+    bool needs_bp;                                     // whether the frames outside depend on this one's bp
+    [[no_unique_address]] ReturnOffset return_offset;  // a slot tells a frame only together with this
   };
 
   // A frame of the walk in progress. Its rule's kind is kUnusual if no check can confirm what lies outside.
   struct Step {
     uintptr_t slot, ip, bp;
     Rule rule;
+    [[no_unique_address]] ReturnOffset return_offset;
+
+    uintptr_t sp() const { return slot - return_offset; }
   };
 
   template <typename Event>
@@ -104,6 +108,7 @@ class StackWalker {
   uint32_t stamp_;
   // Wrong unwind information must not make a walk fault, so it stays within pages that were found readable.
   uintptr_t readable_begin_, readable_size_;
+  uintptr_t link_;  // the link register of the frame that a signal interrupted, for the step out of that frame
   RecentStacks recent_;
   Check checks_[kMaxChecks];  // outermost first, after one that no frame lies beyond
   Frame frames_[kMaxChecks];
@@ -149,16 +154,17 @@ class StackWalker {
 
 [[gnu::always_inline]] inline bool StackWalker::follow_usual(Rule rule, Caller& at) {
   uintptr_t sp = at.sp + rule.frame_size();
+  const intptr_t return_offset = rule.return_offset(), lowest_offset = std::min(rule.bp_offset(), return_offset);
   if (rule.kind() == RuleKind::kFromBp) {
     sp = at.bp + rule.frame_size();
-    if (sp <= at.sp || !can_read(sp + rule.bp_offset() - (rule.bp_offset() == 0 ? 8 : 0))) [[unlikely]]
+    if (sp <= at.sp || !can_read(sp + lowest_offset)) [[unlikely]]
       return false;
   }
-  if (!can_read(sp - 8)) [[unlikely]]
+  if (!can_read(sp + return_offset)) [[unlikely]]
     return false;
   // Whether a frame saves bp is too irregular for a branch.
-  const uintptr_t saved_bp = *reinterpret_cast<const uintptr_t*>(sp + std::min<intptr_t>(rule.bp_offset(), -8));
-  at = {*reinterpret_cast<const uintptr_t*>(sp - 8), sp,
+  const uintptr_t saved_bp = without_signature(*reinterpret_cast<const uintptr_t*>(sp + lowest_offset));
+  at = {without_signature(*reinterpret_cast<const uintptr_t*>(sp + return_offset)), sp,
         __builtin_expect_with_probability(rule.bp_offset() != 0, 1, 0.5) ? saved_bp : at.bp};
   return true;
 }
@@ -171,16 +177,19 @@ class StackWalker {
   }
   const RuleCache::View rules = rule_cache.view();
   const Check* candidate = checks_ + innermost_;
+  // The innermost frame, and one that an unusual rule has reached, have a slot only for the sake of order.
+  ReturnOffset return_offset;
   for (Step* step = steps_;; ++step) {
-    const uintptr_t slot = at.sp - 8;
+    const uintptr_t slot = at.sp + return_offset;
     step->slot = slot;
+    step->return_offset = return_offset;
     step->ip = at.ip;
     step->bp = at.bp;
     while (candidate->slot < slot) --candidate;
     if (candidate->value == at.ip && candidate->slot == slot) {
       const auto index = static_cast<uint32_t>(candidate - checks_);
       const Change change = {frames_[index].depth, static_cast<uint32_t>(step - steps_), index};
-      if (change.kept != 0 && change.kept + change.added < kMaxDepth &&
+      if (change.kept != 0 && change.kept + change.added < kMaxDepth && frames_[index].return_offset == return_offset &&
           (!frames_[index].needs_bp || bps_[index] == at.bp)) [[likely]] {
         candidate = first_failing(candidate);  // no frame inside that can match
         if (candidate == checks_) [[likely]]
@@ -198,10 +207,12 @@ class StackWalker {
     if (rule.kind() <= RuleKind::kFromBp) [[likely]] {
       if (!follow_usual(rule, at)) [[unlikely]]
         return end_walk(step, ring);
+      return_offset = rule.return_offset();
     } else {
       Caller next = at;
       if (!follow_unusual(*step, next, ring)) return end_walk(step, ring);
       at = next;
+      return_offset = {};
     }
   }
 }
@@ -211,9 +222,9 @@ class StackWalker {
   uint16_t depth = change.kept;
   bool needs_bp = frames_[index].needs_bp;
   const uint32_t stamp = ++stamp_;
-  const auto add = [&](Check check, uint16_t frame_depth = 0) {
+  const auto add = [&](Check check, uint16_t frame_depth = 0, ReturnOffset return_offset = {}) {
     checks_[++index] = check;
-    frames_[index] = {stamp, frame_depth, needs_bp};
+    frames_[index] = {stamp, frame_depth, needs_bp, return_offset};
   };
   const Step* step = steps_ + change.added;
   if (index == 0 && step->ip == 0) [[unlikely]]
@@ -225,7 +236,7 @@ class StackWalker {
     if (needs_bp || rule.kind() != RuleKind::kFromSp) {
       if (rule.kind() == RuleKind::kFromSp || rule.kind() == RuleKind::kFromBp) [[likely]] {
         if (needs_bp && rule.bp_offset() != 0) {
-          add({step[1].slot + 8 + rule.bp_offset(), step[1].bp});
+          add({step[1].sp() + rule.bp_offset(), step[1].bp});
           needs_bp = false;
         }
         needs_bp |= rule.kind() == RuleKind::kFromBp;
@@ -243,7 +254,7 @@ class StackWalker {
       }
       bps_[index + 1] = step->bp;
     }
-    add({step->slot, step->ip}, depth);
+    add({step->slot, step->ip}, depth, step->return_offset);
   }
   innermost_ = index;
 }

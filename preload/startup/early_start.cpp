@@ -53,9 +53,9 @@ extern "C" {
   while (libc != nullptr && Image(libc).symbol("gnu_get_libc_version") == nullptr) libc = libc->l_next;
   Constructor** const slot = libc != nullptr ? last_constructor_of(Image(libc)) : nullptr;
   const uintptr_t page = page_start(reinterpret_cast<uintptr_t>(slot));
-  if (slot == nullptr || system_call(SYS_mprotect, page, kPageSize, PROT_READ | PROT_WRITE) != 0) return nullptr;
+  if (slot == nullptr || system_call(SYS_mprotect, page, page_size(), PROT_READ | PROT_WRITE) != 0) return nullptr;
   last_of_libc = std::exchange(*slot, construct_and_start);
-  system_call(SYS_mprotect, page, kPageSize, PROT_READ);
+  system_call(SYS_mprotect, page, page_size(), PROT_READ);
   return nullptr;
 }
 

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "platform/x86_64/relocation.h"
+#include "platform/glibc/loader.h"
+#include "platform/native/relocation.h"
 #include "system/kernel.h"
 
 namespace heapscope::preload {
@@ -32,7 +33,9 @@ const void* find_import(const char* name, std::span<const StandIn> stand_ins, co
   for (const StandIn& each : stand_ins) {
     if (std::strcmp(each.name, name) == 0) return each.function;
   }
-  return libc.address_of(name);
+  const void* found = libc.address_of(name);
+  // The stack protector's guard may be a variable of the loader.
+  return found != nullptr ? found : Image(Image::holding(address_in_loader())).address_of(name);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <alloca.h>
 
 #include "platform/glibc/threads.h"
-#include "platform/x86_64/entry_code.h"
+#include "platform/native/entry_code.h"
 #include "system/code_patch.h"
 
 namespace heapscope::preload {

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <ctime>
 
-#include "platform/x86_64/processor.h"
+#include "platform/native/processor.h"
 #include "protocol/shared_memory.h"
 #include "system/seccomp.h"
 
@@ -21,9 +21,10 @@
 
 namespace heapscope::preload {
 
+// Any page is a multiple of kPageSize, so that is a safe step for testing addresses. The kernel maps by page_size().
 using protocol::kPageSize;
-constexpr uintptr_t page_start(uintptr_t address) { return address & ~(kPageSize - 1); }
-constexpr uintptr_t page_end(uintptr_t address) { return page_start(address + kPageSize - 1); }
+inline uintptr_t page_start(uintptr_t address) { return address & ~(page_size() - 1); }
+inline uintptr_t page_end(uintptr_t address) { return page_start(address + page_size() - 1); }
 
 template <typename... Arguments>
 [[gnu::always_inline]] inline bool is_allowed(long number, Arguments... arguments) {

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "platform/glibc/loader.h"
-#include "platform/x86_64/relocation.h"
+#include "platform/native/relocation.h"
 #include "system/kernel.h"
 
 namespace heapscope::preload {
@@ -167,7 +167,7 @@ void* Image::address_of(const char* name) const {
   const ElfW(Sym)* found = symbol(name);
   if (found == nullptr) return nullptr;
   void* address = reinterpret_cast<void*>(map_->l_addr + found->st_value);
-  return ELF64_ST_TYPE(found->st_info) == STT_GNU_IFUNC ? reinterpret_cast<void* (*)()>(address)() : address;
+  return ELF64_ST_TYPE(found->st_info) == STT_GNU_IFUNC ? resolve_indirect_function(address) : address;
 }
 
 bool Image::republish(const char* name, const void* replacement) const {
@@ -202,9 +202,9 @@ void Image::bind_weak_reference(const ElfW(Sym) & symbol, const void* function) 
       // While the program is being loaded, only the kernel can say whether the loader has sealed the page yet.
       const uintptr_t page = page_start(reinterpret_cast<uintptr_t>(slot));
       const bool is_sealed = !is_writable(slot);
-      if (is_sealed && system_call(SYS_mprotect, page, kPageSize, PROT_READ | PROT_WRITE) != 0) continue;
+      if (is_sealed && system_call(SYS_mprotect, page, page_size(), PROT_READ | PROT_WRITE) != 0) continue;
       __atomic_store_n(slot, function, __ATOMIC_RELEASE);
-      if (is_sealed) system_call(SYS_mprotect, page, kPageSize, PROT_READ);
+      if (is_sealed) system_call(SYS_mprotect, page, page_size(), PROT_READ);
     }
   }
 }

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "platform/x86_64/processor.h"
+#include "platform/native/processor.h"
 
 namespace heapscope::preload {
 namespace {

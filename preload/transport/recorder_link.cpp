@@ -152,9 +152,9 @@ bool RecorderLink::map_shared_memory(int tree, int process) {
     if (first_page != nullptr) first_page->fault = protocol::Fault::kNoMemory;
     return false;
   }
-  mapped_[mapped_count_++] = {reinterpret_cast<uintptr_t>(tree_), kPageSize};
+  mapped_[mapped_count_++] = {reinterpret_cast<uintptr_t>(tree_), page_size()};
   mapped_[mapped_count_++] = {reinterpret_cast<uintptr_t>(header_), kFirstBytes};
-  last_shared_page_ = reinterpret_cast<uintptr_t>(header_) + kFirstBytes - kPageSize;
+  last_shared_page_ = reinterpret_cast<uintptr_t>(header_) + kFirstBytes - page_size();
   process_id_ = header_->process_id;
   options_ = header_->options;
   header_->own_regions = reinterpret_cast<uintptr_t>(&own_regions());
@@ -166,14 +166,16 @@ bool RecorderLink::map_shared_memory(int tree, int process) {
 }
 
 protocol::RingHeader* RecorderLink::map_rings(uint32_t first, uint32_t end, const TracerLock& /*lock*/) {
-  if (first == 0) return reinterpret_cast<protocol::RingHeader*>(header_ + 1);
+  if (first == 0) {
+    return reinterpret_cast<protocol::RingHeader*>(reinterpret_cast<char*>(header_) + protocol::ring_offset(0));
+  }
   // With an old size of 0, mremap maps the same file again from that page on, which needs no descriptor.
   const size_t size = protocol::ring_offset(end) - protocol::ring_offset(first);
-  const long address = system_call(SYS_mremap, last_shared_page_, 0, kPageSize + size, MREMAP_MAYMOVE);
+  const long address = system_call(SYS_mremap, last_shared_page_, 0, page_size() + size, MREMAP_MAYMOVE);
   if (address < 0) return nullptr;
-  mapped_[mapped_count_++] = {static_cast<uintptr_t>(address), kPageSize + size};
+  mapped_[mapped_count_++] = {static_cast<uintptr_t>(address), page_size() + size};
   last_shared_page_ = address + size;
-  return reinterpret_cast<protocol::RingHeader*>(address + kPageSize);
+  return reinterpret_cast<protocol::RingHeader*>(address + page_size());
 }
 
 void RecorderLink::unmap_shared_memory(const TracerLock& /*lock*/) {

@@ -22,10 +22,10 @@ void complain(std::initializer_list<std::string_view> parts) {
 // The library's path may be a link, or relative.
 void find_program(char (&path)[PATH_MAX + sizeof HEAPSCOPE_PROGRAM_FROM_LIBRARY]) {
   system_call(SYS_close, protocol::kInheritedSocket + 1);
-  const long library = system_call(SYS_open, Image::own()->l_name, O_PATH | O_CLOEXEC);
+  const long library = system_call(SYS_openat, AT_FDCWD, Image::own()->l_name, O_PATH | O_CLOEXEC);
   char link[] = "/proc/self/fd/0";
   link[sizeof link - 2] += static_cast<char>(library);  // the lowest free descriptor is below 10
-  const long length = system_call(SYS_readlink, link, path, PATH_MAX);
+  const long length = system_call(SYS_readlinkat, AT_FDCWD, link, path, PATH_MAX);
   auto* slash = static_cast<char*>(memrchr(path, '/', length > 0 ? length : 0));
   std::memcpy(slash != nullptr ? slash + 1 : path, HEAPSCOPE_PROGRAM_FROM_LIBRARY,
               sizeof HEAPSCOPE_PROGRAM_FROM_LIBRARY);
@@ -33,8 +33,10 @@ void find_program(char (&path)[PATH_MAX + sizeof HEAPSCOPE_PROGRAM_FROM_LIBRARY]
 
 [[noreturn]] void become_recorder(long socket, char* connection_variable, char** environment) {
   system_call(SYS_setsid);
-  system_call(SYS_dup2, socket, protocol::kInheritedSocket);
-  if (socket != protocol::kInheritedSocket) system_call(SYS_close, socket);
+  if (socket != protocol::kInheritedSocket) {
+    system_call(SYS_dup3, socket, protocol::kInheritedSocket, 0);
+    system_call(SYS_close, socket);
+  }
 
   size_t count = 0;
   while (environment[count] != nullptr) ++count;

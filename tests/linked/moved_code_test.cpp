@@ -1,4 +1,4 @@
-#include "platform/x86_64/moved_code.h"
+#include "platform/common/moved_code.h"
 
 #include <sys/mman.h>
 

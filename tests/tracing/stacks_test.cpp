@@ -1,48 +1,12 @@
 #include <algorithm>
-#include <cstring>
-#include <map>
 
 #include "support/catch.h"
 #include "support/recording.h"
-#include "trace/reader.h"
 #include "tracing/real_programs.h"
+#include "tracing/reference_stacks.h"
 
 namespace heapscope::test {
 namespace {
-
-using Offsets = std::vector<uint64_t>;  // innermost first; 0 for the mark of a cut stack
-
-std::map<Offsets, uint64_t> recorded_stacks(const std::string& path) {
-  const trace::Reader reader(path);
-  std::map<trace::StackId, uint64_t> counts;
-  reader.replay([&](std::span<const trace::Event> events, uint64_t) {
-    for (const trace::Event& event : events) {
-      if (event.kind == trace::EventKind::kAllocate) ++counts[event.stack];
-    }
-    return true;
-  });
-  std::map<Offsets, uint64_t> stacks;
-  const trace::Catalog& catalog = reader.catalog();
-  for (const auto& [stack, count] : counts) {
-    Offsets offsets;
-    for (trace::StackId node = stack; node != 0; node = catalog.stacks[node].caller) {
-      offsets.push_back(catalog.frames[catalog.stacks[node].frame].offset);
-    }
-    stacks[offsets] += count;
-  }
-  return stacks;
-}
-
-std::map<Offsets, uint64_t> reference_stacks(const std::string& path) {
-  const std::string bytes = read_file(path);
-  Offsets words(bytes.size() / sizeof(uint64_t));
-  std::memcpy(words.data(), bytes.data(), bytes.size());
-  std::map<Offsets, uint64_t> stacks;
-  for (auto record = words.begin(); record != words.end(); record += 1 + *record) {
-    ++stacks[Offsets(record + 1, record + 1 + *record)];
-  }
-  return stacks;
-}
 
 TEST_CASE("every stack equals plain libunwind's") {
   const Scratch scratch;
@@ -64,12 +28,8 @@ TEST_CASE("every stack equals plain libunwind's") {
     const Recording recording = record(scratch, command);
     REQUIRE(recording.outcome.status == 0);
     const auto expected = reference_stacks(log);
-    auto recorded = recorded_stacks(recording.trace);
     REQUIRE(expected.size() > 20);
-    // The trace also has the stacks of env.
-    const auto differing = std::count_if(expected.begin(), expected.end(),
-                                         [&](const auto& entry) { return recorded[entry.first] != entry.second; });
-    CHECK(differing == 0);
+    CHECK(differing_stacks(expected, recording.trace).empty());
   }
 }
 

@@ -4,16 +4,18 @@
 #include <cstdlib>
 #include <new>
 
+#include "platform/native/machine.h"
+
 // The tables of a large heap are walked in no order, and with small pages most of that time goes to page faults and
 // misses of the TLB. Most systems give huge pages only to those who ask.
 void* operator new(size_t size) {
   constexpr size_t kLarge = 8 << 20;
-  constexpr uintptr_t kPageMask = 4095;
   void* block = std::malloc(size);
   if (block == nullptr) throw std::bad_alloc();
   if (size >= kLarge) {
     const auto address = reinterpret_cast<uintptr_t>(block);
-    madvise(reinterpret_cast<void*>(address & ~kPageMask), size + (address & kPageMask), MADV_HUGEPAGE);
+    const uintptr_t page_mask = heapscope::platform::page_size() - 1;
+    madvise(reinterpret_cast<void*>(address & ~page_mask), size + (address & page_mask), MADV_HUGEPAGE);
   }
   return block;
 }

@@ -1,18 +1,16 @@
 #include "process/borrowed_thread.h"
 
-#include <elf.h>
 #include <linux/rseq.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include <chrono>
 #include <csignal>
 #include <cstring>
 
-#include "platform/x86_64/registers.h"
-#include "platform/x86_64/signal_frame.h"
+#include "platform/native/registers.h"
+#include "platform/native/signal_frame.h"
 #include "process/live_memory.h"
 #include "support/error.h"
 
@@ -38,7 +36,8 @@ BorrowedThread::BorrowedThread(HeldThread& thread, const Gadgets& gadgets, std::
       tid_(thread.tid()),
       gadgets_(gadgets),
       gives_up_(std::move(gives_up)),
-      signal_mask_(thread.signal_mask()) {
+      signal_mask_(thread.signal_mask()),
+      vector_state_(platform::vector_state_of(tid_)) {
   leave_restartable_sequence();
   way_back_.emplace(tid_, gadgets, thread.registers(), signal_mask_);
   set_signal_mask(tid_, UINT64_MAX);
@@ -53,14 +52,14 @@ void BorrowedThread::leave_restartable_sequence() {
   rseq_cs sequence = {};
   read_memory(tid_, area.rseq_abi_pointer + offsetof(rseq, rseq_cs), std::as_writable_bytes(std::span(&address, 1)));
   read_memory(tid_, address, std::as_writable_bytes(std::span(&sequence, 1)));
-  user_regs_struct registers = thread_.registers();
-  if (registers.rip - sequence.start_ip >= sequence.post_commit_offset) return;
-  registers.rip = sequence.abort_ip;
+  platform::Registers registers = thread_.registers();
+  if (platform::instruction_pointer(registers) - sequence.start_ip >= sequence.post_commit_offset) return;
+  platform::set_instruction_pointer(registers, sequence.abort_ip);
   thread_.set_registers(registers);
 }
 
 // Returns at the next entry to a system call, or exit from one.
-user_regs_struct BorrowedThread::run_to_system_call(bool can_give_up) {
+platform::Registers BorrowedThread::run_to_system_call(bool can_give_up) {
   using Cause = PtraceStop::Cause;
   for (int signal = 0;;) {
     ptrace(PTRACE_SYSCALL, tid_, nullptr, std::exchange(signal, 0));
@@ -76,8 +75,8 @@ user_regs_struct BorrowedThread::run_to_system_call(bool can_give_up) {
     if (stop.cause == Cause::kNone) {
       throw Error("thread {} is still waiting for a lock of the program's; it will go on by itself", tid_);
     }
-    user_regs_struct now = {};
-    if (ptrace(PTRACE_GETREGS, tid_, nullptr, &now) != 0) throw Error("it has ended");
+    platform::Registers now = {};
+    if (!platform::read_registers(tid_, now)) throw Error("it has ended");
     if (stop.cause == Cause::kSystemCall) return now;
     if (unsigned long child = 0;
         stop.cause == Cause::kClone && ptrace(PTRACE_GETEVENTMSG, tid_, nullptr, &child) == 0) {
@@ -90,7 +89,7 @@ user_regs_struct BorrowedThread::run_to_system_call(bool can_give_up) {
       must_stop_later_ = true;
     } else if (info.si_code > 0) {
       throw Error("a call of ours raised SIG{} at {:#x}, which was kept from the program", sigabbrev_np(stop.signal),
-                  now.rip);
+                  platform::instruction_pointer(now));
     } else {
       signal = stop.signal;  // someone sent it
     }
@@ -98,15 +97,13 @@ user_regs_struct BorrowedThread::run_to_system_call(bool can_give_up) {
 }
 
 int64_t BorrowedThread::system_call(const platform::SystemCall& call) {
-  const user_regs_struct with = platform::calling(
-      call, platform::jumping_to(gadgets_.system_call, way_back_->stack_pointer(), thread_.registers()));
-  ptrace(PTRACE_SETREGS, tid_, nullptr, &with);
+  platform::write_registers(
+      tid_, platform::calling_at_gadget(call, gadgets_, way_back_->stack_pointer(), thread_.registers()));
   run_to_system_call(false);
   return platform::result_of(run_to_system_call(false));
 }
 
 void BorrowedThread::lend_stack() {
-  vector_state_ = platform::vector_state_of(tid_);
   if (vector_state_.empty()) throw Error("cannot save the registers of thread {}: {}", tid_, errno_text());
   set_signal_mask(tid_, kAllButFaults);
   ptrace(PTRACE_SETOPTIONS, tid_, nullptr, PTRACE_O_TRACESYSGOOD);
@@ -122,21 +119,20 @@ void BorrowedThread::lend_stack() {
   write(frame_, frame.data(), frame.size());
 }
 
-// The function returns to a system call, where its result can be read without raising any signal. Should we be gone
-// by then, the thread goes on into rt_sigreturn, which restores all its state.
-uint64_t BorrowedThread::call(uint64_t function, std::initializer_list<uint64_t> arguments) {
-  user_regs_struct with = platform::jumping_to(function, frame_ - sizeof(uint64_t), thread_.registers());
-  unsigned long long* const slots[] = {&with.rdi, &with.rsi};
-  for (size_t i = 0; i < arguments.size(); ++i) *slots[i] = arguments.begin()[i];
-  with.rax = 0;
-  write(with.rsp, &gadgets_.system_call, sizeof gadgets_.system_call);
-  ptrace(PTRACE_SETREGS, tid_, nullptr, &with);
-  do with = run_to_system_call(true);
-  while (with.rsp != frame_ || with.rip != gadgets_.system_call + platform::kSystemCallLength);
-  const uint64_t result = std::exchange(with.orig_rax, SYS_getpid);  // one that any seccomp filter allows
-  ptrace(PTRACE_SETREGS, tid_, nullptr, &with);
-  run_to_system_call(false);
-  return result;
+// Should we be gone when the function returns, the thread goes on into rt_sigreturn, which restores all its state.
+uint64_t BorrowedThread::call(uint64_t function, std::array<uint64_t, 2> arguments) {
+  const platform::FunctionCall call(function, arguments, gadgets_, frame_, thread_.registers());
+  write(frame_ - kWordSize, &call.word_below_frame, kWordSize);
+  platform::write_registers(tid_, call.at_start);
+  for (;;) {
+    platform::Registers now = run_to_system_call(true);
+    const std::optional<uint64_t> result = call.result_in(now);
+    if (!result) continue;
+    platform::replace_call(now, SYS_getpid);  // one that any seccomp filter allows
+    platform::write_registers(tid_, now);
+    run_to_system_call(false);
+    return *result;
+  }
 }
 
 uint64_t BorrowedThread::place(const void* bytes, size_t size) {
@@ -166,8 +162,7 @@ BorrowedThread::~BorrowedThread() {
     way_back_->forget();
   } else {
     ptrace(PTRACE_SETOPTIONS, tid_, nullptr, PTRACE_O_TRACESYSGOOD);
-    iovec state = {vector_state_.data(), vector_state_.size()};
-    if (!vector_state_.empty()) ptrace(PTRACE_SETREGSET, tid_, NT_X86_XSTATE, &state);
+    if (!vector_state_.empty()) platform::restore_vector_state(tid_, vector_state_);
     set_signal_mask(tid_, signal_mask_);
     thread_.return_to_program();
     poll_until([&] { return thread_.poll() != HeldThread::State::kStopping; });

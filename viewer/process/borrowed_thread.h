@@ -1,9 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,13 +29,13 @@ class BorrowedThread {
   // Gives the thread a stack of ours, since its own may be small. Comes before all below.
   void lend_stack();
 
-  uint64_t call(uint64_t function, std::initializer_list<uint64_t> arguments = {});
+  uint64_t call(uint64_t function, std::array<uint64_t, 2> arguments = {});
   uint64_t place(const void* bytes, size_t size);  // copies them to the process, for as long as it is held
   std::string read(uint64_t address, size_t size) const;
   void write(uint64_t address, const void* bytes, size_t size) const;
 
  private:
-  user_regs_struct run_to_system_call(bool can_give_up);
+  platform::Registers run_to_system_call(bool can_give_up);
   void leave_restartable_sequence();
 
   HeldThread& thread_;
@@ -43,7 +43,7 @@ class BorrowedThread {
   const Gadgets gadgets_;
   std::function<bool()> gives_up_;
   const uint64_t signal_mask_;
-  std::vector<std::byte> vector_state_;
+  const std::vector<std::byte> vector_state_;  // even a system call may clear a part of it
   std::optional<WayBack> way_back_;
   int child_ = 0;
   bool must_stop_later_ = false;  // a SIGSTOP came meanwhile

@@ -113,27 +113,27 @@ std::unique_ptr<FrozenCopy> FrozenCopy::make(StoppedThreads& threads, const Plan
     return nullptr;
   }
   std::ofstream(fmt::format("/proc/{}/oom_score_adj", copy->pid_)) << 1000;  // the first to go if memory runs out
-  copy->memory_.emplace(copy->pid_, thread->registers().fs_base, LiveMemory::Pages::kSharedSinceFork);
+  copy->memory_.emplace(copy->pid_, platform::thread_pointer(thread->registers()), LiveMemory::Pages::kSharedSinceFork);
   copy->save(plan, mappings, original);
   return copy;
 }
 
 bool FrozenCopy::close_descriptors(const Gadgets& gadgets) {
-  user_regs_struct registers = {};
+  platform::Registers registers = {};
   has_ended_ = await_stop(pid_).cause == Cause::kGone;
   if (ptrace(PTRACE_SETOPTIONS, pid_, nullptr, PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL) != 0 ||
-      ptrace(PTRACE_GETREGS, pid_, nullptr, &registers) != 0) {
+      !platform::read_registers(pid_, registers)) {
     return false;
   }
-  registers = platform::calling(kCloseAll, platform::jumping_to(gadgets.system_call, registers.rsp, registers));
-  ptrace(PTRACE_SETREGS, pid_, nullptr, &registers);
+  registers = platform::calling_at_gadget(kCloseAll, gadgets, platform::stack_pointer(registers), registers);
+  platform::write_registers(pid_, registers);
   for (int stops = 0; stops < 2 && !has_ended_;) {  // at the call's entry and its exit
     ptrace(PTRACE_SYSCALL, pid_, nullptr, nullptr);
     const Cause cause = await_stop(pid_).cause;
     stops += cause == Cause::kSystemCall;
     has_ended_ = cause == Cause::kGone;
   }
-  return ptrace(PTRACE_GETREGS, pid_, nullptr, &registers) == 0 && platform::result_of(registers) == 0;
+  return platform::read_registers(pid_, registers) && platform::result_of(registers) == 0;
 }
 
 void FrozenCopy::save(const Plan& plan, std::span<const Mapping> mappings, Memory& original) {

@@ -2,7 +2,9 @@
 
 #include <sys/ptrace.h>
 
-#include "platform/x86_64/registers.h"
+#include <cerrno>
+
+#include "platform/native/registers.h"
 #include "process/proc_files.h"
 
 namespace heapscope::process {
@@ -21,7 +23,16 @@ HeldThread::~HeldThread() {
   if (state_ == State::kStopped && !detach()) poll_until([&] { return poll() != State::kStopping; });
 }
 
+// A call that had failed is repeated only if no handler is about to run.
+void HeldThread::settle_result() {
+  if (!std::exchange(owes_eintr_to_handler_, false) || !platform::will_repeat_call(registers_)) return;
+  if (!(signal_ != 0 && catches_signal(tid_, signal_)) && !has_pending_handler(tid_)) return;
+  platform::set_result(registers_, -EINTR);
+  set_registers(registers_);
+}
+
 bool HeldThread::detach() {
+  settle_result();
   state_ = ptrace(PTRACE_DETACH, tid_, nullptr, signal_) == 0 ? State::kGone : State::kStopping;
   return state_ == State::kGone;
 }
@@ -33,6 +44,7 @@ void HeldThread::interrupt() {
 }
 
 void HeldThread::let_run() {
+  settle_result();
   ptrace(PTRACE_CONT, tid_, nullptr, std::exchange(signal_, 0));
   call_.reset();
   state_ = State::kRunning;
@@ -56,8 +68,10 @@ HeldThread::State HeldThread::poll() {
 
 void HeldThread::take_stop(const PtraceStop& stop) {
   if (!std::exchange(has_other_registers_, false)) {
-    if (ptrace(PTRACE_GETREGS, tid_, nullptr, &registers_) != 0) return;  // it is being killed
+    if (!platform::read_registers(tid_, registers_)) return;  // it is being killed
+    const bool had_failed = platform::result_of(registers_) == -EINTR;
     call_ = InterruptedCall::find(tid_, registers_);
+    owes_eintr_to_handler_ = !platform::kRestartsAfterStop && had_failed;
     vector_state_ = platform::vector_state_of(tid_);
   }
   set_registers(registers_);
@@ -75,13 +89,14 @@ void HeldThread::take_step_stop() {
     ptrace(PTRACE_SYSCALL, tid_, nullptr, nullptr);
     return;
   }
-  user_regs_struct now = {};
-  ptrace(PTRACE_GETREGS, tid_, nullptr, &now);
+  platform::Registers now = {};
+  platform::read_registers(tid_, now);
   if (!call_->finish_step(platform::result_of(now), registers_)) call_.reset();
   return_to_program();
 }
 
 void HeldThread::return_to_program() {
+  owes_eintr_to_handler_ = false;  // the kernel sees the result anew
   set_registers(registers_);
   has_other_registers_ = true;
   ptrace(PTRACE_INTERRUPT, tid_, nullptr, nullptr);
@@ -97,17 +112,17 @@ bool HeldThread::carry_on_call(const std::optional<Gadgets>& gadgets) {
   if (!step) return false;
 
   // The thread's own instruction can repeat a wait. The result of a transfer's step is not the one that it is owed.
-  uint64_t code = registers_.rip - platform::kSystemCallLength, stack_pointer = registers_.rsp;
+  const uint64_t own_instruction = platform::instruction_pointer(registers_) - platform::kSystemCallLength;
+  const uint64_t stack_pointer = platform::stack_pointer(registers_);
+  platform::Registers stepping =
+      platform::calling(step->call, platform::jumping_to(own_instruction, stack_pointer, registers_));
   if (step->bytes != 0 && gadgets) {
-    user_regs_struct afterwards = registers_;
+    platform::Registers afterwards = registers_;
     platform::set_result(afterwards, platform::result_of(registers_) + static_cast<int64_t>(step->bytes));
     const uint64_t frame = way_back_.emplace(tid_, *gadgets, afterwards, signal_mask()).stack_pointer();
-    if (frame != stack_pointer) code = gadgets->system_call;
-    stack_pointer = frame;
+    if (frame != stack_pointer) stepping = platform::calling_at_gadget(step->call, *gadgets, frame, registers_);
   }
-  const user_regs_struct stepping =
-      platform::calling(step->call, platform::jumping_to(code, stack_pointer, registers_));
-  ptrace(PTRACE_SETREGS, tid_, nullptr, &stepping);
+  platform::write_registers(tid_, stepping);
   has_other_registers_ = true;
   step_ = Step::kBeforeEntry;
   state_ = State::kInCall;
@@ -115,9 +130,9 @@ bool HeldThread::carry_on_call(const std::optional<Gadgets>& gadgets) {
   return true;
 }
 
-void HeldThread::set_registers(const user_regs_struct& registers) {
+void HeldThread::set_registers(const platform::Registers& registers) {
   registers_ = registers;
-  ptrace(PTRACE_SETREGS, tid_, nullptr, &registers_);
+  platform::write_registers(tid_, registers_);
 }
 
 uint64_t HeldThread::signal_mask() const {
@@ -128,9 +143,12 @@ uint64_t HeldThread::signal_mask() const {
 
 StoppedThread HeldThread::describe() const {
   const protocol::FrameRegisters frame = platform::frame_registers(registers_);
-  return {
-      tid_, "", registers_.rsp - platform::kRedZone, registers_.fs_base, platform::register_words(frame, vector_state_),
-      frame};
+  return {tid_,
+          "",
+          platform::stack_pointer(registers_) - platform::kRedZone,
+          platform::thread_pointer(registers_),
+          platform::register_words(frame, vector_state_),
+          frame};
 }
 
 }  // namespace heapscope::process

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/user.h>
-
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -47,8 +45,8 @@ class HeldThread {
   bool can_be_interrupted() const { return !call_ || call_->can_be_interrupted_again(); }
 
   // These describe a thread that is kStopped or kInCall, as the program will find it.
-  const user_regs_struct& registers() const { return registers_; }
-  void set_registers(const user_regs_struct& registers);
+  const platform::Registers& registers() const { return registers_; }
+  void set_registers(const platform::Registers& registers);
   StoppedThread describe() const;
   uint64_t signal_mask() const;
   bool is_taking_signal() const { return signal_ != 0; }
@@ -63,14 +61,16 @@ class HeldThread {
   HeldThread(int pid, int tid) : pid_(pid), tid_(tid) {}
   void take_stop(const PtraceStop& stop);
   void take_step_stop();
+  void settle_result();
 
   const int pid_, tid_;
   State state_ = State::kRunning;
-  user_regs_struct registers_ = {};
+  platform::Registers registers_ = {};
   std::vector<std::byte> vector_state_;
   bool has_other_registers_ = false;  // than `registers_`
   int signal_ = 0;                    // that it is about to take
   bool is_in_group_stop_ = false;
+  bool owes_eintr_to_handler_ = false;  // and the kernel would not see to that
 
   std::optional<InterruptedCall> call_;
   std::optional<WayBack> way_back_;  // of a step

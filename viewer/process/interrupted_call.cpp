@@ -25,7 +25,7 @@ using Step = InterruptedCall::Step;
 // Where epoll_wait and epoll_pwait have their milliseconds.
 constexpr size_t kEpollTimeout = 3;
 
-bool is_epoll_wait(const SystemCall& call) { return call.number == SYS_epoll_wait || call.number == SYS_epoll_pwait; }
+bool is_epoll_wait(const SystemCall& call) { return platform::is_epoll_wait(call.number); }
 
 std::string descriptor_path(int tid, const SystemCall& call) {
   return fmt::format("/proc/{}/fd/{}", tid, static_cast<int>(call.arguments[0]));
@@ -130,7 +130,7 @@ std::optional<Step> rest_of_transfer(int tid, const SystemCall& call, uint64_t d
 
 }  // namespace
 
-std::optional<InterruptedCall> InterruptedCall::find(int tid, user_regs_struct& registers) {
+std::optional<InterruptedCall> InterruptedCall::find(int tid, platform::Registers& registers) {
   const SystemCall call = platform::system_call_of(registers);
   const int64_t result = platform::result_of(registers);
   if (call.number < 0 || call.number == SYS_close) return std::nullopt;
@@ -147,7 +147,7 @@ std::optional<InterruptedCall> InterruptedCall::find(int tid, user_regs_struct& 
   return std::nullopt;
 }
 
-std::optional<Step> InterruptedCall::next_step(int tid, const user_regs_struct& registers) const {
+std::optional<Step> InterruptedCall::next_step(int tid, const platform::Registers& registers) const {
   if (is_transfer_) return rest_of_transfer(tid, call_, platform::result_of(registers));
   SystemCall call = call_;
   if (is_epoll_wait(call)) {
@@ -157,7 +157,7 @@ std::optional<Step> InterruptedCall::next_step(int tid, const user_regs_struct& 
   return Step{call};
 }
 
-bool InterruptedCall::finish_step(int64_t result, user_regs_struct& registers) {
+bool InterruptedCall::finish_step(int64_t result, platform::Registers& registers) {
   if (result == -EINTR || platform::asks_for_restart(result)) {
     has_timeout_ |= result == -EINTR;
     return true;

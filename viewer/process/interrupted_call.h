@@ -1,12 +1,10 @@
 #pragma once
 
-#include <sys/user.h>
-
 #include <chrono>
 #include <cstdint>
 #include <optional>
 
-#include "platform/x86_64/system_calls.h"
+#include "platform/native/system_calls.h"
 
 namespace heapscope::process {
 
@@ -29,13 +27,13 @@ class InterruptedCall {
   // Looks at a thread that has just stopped. Calls such as epoll_wait fail with EINTR after any stop. Their result is
   // changed so that they are repeated instead, unless a signal handler runs, in which case the EINTR is the program's
   // due.
-  static std::optional<InterruptedCall> find(int tid, user_regs_struct& registers);
+  static std::optional<InterruptedCall> find(int tid, platform::Registers& registers);
 
   // Nothing if a transfer is complete.
-  std::optional<Step> next_step(int tid, const user_regs_struct& registers) const;
+  std::optional<Step> next_step(int tid, const platform::Registers& registers) const;
 
   // Enters the result of a step into the registers. Returns false if it has ended the call.
-  bool finish_step(int64_t result, user_regs_struct& registers);
+  bool finish_step(int64_t result, platform::Registers& registers);
 
   bool is_transfer() const { return is_transfer_; }
 

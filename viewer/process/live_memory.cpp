@@ -72,11 +72,12 @@ void LiveMemory::add_mapped_pages(const Mapping& mapping, Range range, bool with
     // A written page of a private mapping is no longer the file's.
     const bool is_written = !entry.is_of_file() && (entry.is_exclusive() || with_inherited);
     if (entry.is_swapped() || (entry.is_present() && (mapping.shared || is_written))) {
-      append_range(parts, overlap(range, {page * kPageSize, (page + 1) * kPageSize}));
+      append_range(parts, overlap(range, {page * platform::page_size(), (page + 1) * platform::page_size()}));
     }
     return true;
   });
-  if (unknown * kPageSize < range.end) append_range(parts, overlap(range, {unknown * kPageSize, range.end}));
+  if (unknown * platform::page_size() < range.end)
+    append_range(parts, overlap(range, {unknown * platform::page_size(), range.end}));
 }
 
 void LiveMemory::add_written_parts(const Mapping& mapping, Range range, std::vector<Range>& parts) {

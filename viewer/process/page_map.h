@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "platform/native/machine.h"
 #include "process/proc_files.h"
 #include "support/range_set.h"
 
@@ -30,8 +31,8 @@ class PageMap {
   template <typename Visit>
   uint64_t for_each(Range range, Visit visit) const {
     std::array<Entry, 4096> entries;
-    const uint64_t end = round_up(range.end, kPageSize) / kPageSize;
-    uint64_t page = range.begin / kPageSize;
+    const uint64_t end = round_up(range.end, platform::page_size()) / platform::page_size();
+    uint64_t page = range.begin / platform::page_size();
     while (page < end) {
       const size_t wanted = std::min<uint64_t>(entries.size(), end - page);
       const ssize_t size = pread(file_.get(), entries.data(), wanted * sizeof(Entry), page * sizeof(Entry));

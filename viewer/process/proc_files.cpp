@@ -65,6 +65,12 @@ bool catches_signal(int tid, int signal) {
   return (std::strtoull(status_line(tid, "SigCgt").c_str(), nullptr, 16) >> (signal - 1) & 1) != 0;
 }
 
+bool has_pending_handler(int tid) {
+  const auto signals = [&](const char* key) { return std::strtoull(status_line(tid, key).c_str(), nullptr, 16); };
+  const uint64_t pending = signals("SigPnd") | signals("ShdPnd");
+  return pending != 0 && (pending & signals("SigCgt") & ~signals("SigBlk")) != 0;
+}
+
 std::vector<int64_t> status_numbers(int tid, const std::string& key) {
   const std::string line = status_line(tid, key);
   std::vector<int64_t> numbers;

@@ -28,6 +28,7 @@ std::string status_line(int tid, const std::string& key);
 std::vector<int64_t> status_numbers(int tid, const std::string& key);
 
 bool catches_signal(int tid, int signal);  // with a handler
+bool has_pending_handler(int tid);         // a signal that it catches and does not block is waiting
 
 bool has_ended(int tid);
 bool is_running(int pid);       // whether any of its threads is

@@ -42,8 +42,8 @@ void ResidentPages::parse_smaps(const std::string& text) {
 // looks like one that is shared since a fork, so of those only as many are taken as the mapping's sum leaves room for.
 void ResidentPages::find_pages(const KernelMapping& mapping, const PageMap& page_map) {
   constexpr uint64_t kLargestSearched = uint64_t{256} << 30;  // a reservation such as a sanitizer's would take seconds
-  const uint64_t first = mapping.range.begin / kPageSize, end = mapping.range.end / kPageSize;
-  uint64_t missing = mapping.resident_bytes / kPageSize;
+  const uint64_t first = mapping.range.begin / platform::page_size(), end = mapping.range.end / platform::page_size();
+  uint64_t missing = mapping.resident_bytes / platform::page_size();
   if (missing == end - first || mapping.range.size() > kLargestSearched) {
     for (uint64_t page = first; page < first + missing; ++page) add_page(page);
     return;

@@ -15,6 +15,8 @@
 
 namespace heapscope::process {
 
+using platform::PageBytes;
+
 // An entry of /proc/PID/smaps.
 struct KernelMapping : Mapping {
   // Whether its pages are the process's alone: not a file's, not shared, and not the kernel's, as those of [vdso] are.
@@ -36,8 +38,8 @@ class ResidentPages {
   uint64_t lazily_freed_bytes() const { return lazily_freed_bytes_; }
 
   // Null unless the address lies on a resident page of anonymous memory.
-  uint16_t* used_bytes_at(uint64_t address) {
-    const uint64_t page = address / kPageSize;
+  PageBytes* used_bytes_at(uint64_t address) {
+    const uint64_t page = address / platform::page_size();
     if (page / kPagesInGroup != last_number_) look_up(page / kPagesInGroup);
     return last_ != nullptr && last_->resident[page % kPagesInGroup] ? &last_->used_bytes[page % kPagesInGroup]
                                                                      : nullptr;
@@ -46,13 +48,14 @@ class ResidentPages {
   // Calls `visit(page's address, its figure)` for each such page that starts within the range.
   template <typename Visit>
   void for_each(Range range, Visit visit) {
-    const uint64_t first = round_up(range.begin, kPageSize) / kPageSize;
-    const uint64_t end = round_up(range.end, kPageSize) / kPageSize;
+    const uint64_t first = round_up(range.begin, platform::page_size()) / platform::page_size();
+    const uint64_t end = round_up(range.end, platform::page_size()) / platform::page_size();
     for (auto entry = groups_.lower_bound(first / kPagesInGroup); entry != groups_.end(); ++entry) {
       const uint64_t base = entry->first * kPagesInGroup;
       if (base >= end) return;
       for (uint64_t page = std::max(first, base); page < std::min(end, base + kPagesInGroup); ++page) {
-        if (entry->second.resident[page - base]) visit(page * kPageSize, entry->second.used_bytes[page - base]);
+        if (entry->second.resident[page - base])
+          visit(page * platform::page_size(), entry->second.used_bytes[page - base]);
       }
     }
   }
@@ -61,7 +64,7 @@ class ResidentPages {
   static constexpr uint64_t kPagesInGroup = 512;
   struct Group {
     std::bitset<kPagesInGroup> resident;
-    std::array<uint16_t, kPagesInGroup> used_bytes = {};
+    std::array<PageBytes, kPagesInGroup> used_bytes = {};
   };
 
   void parse_smaps(const std::string& text);

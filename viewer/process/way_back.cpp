@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <string>
 
-#include "platform/x86_64/registers.h"
-#include "platform/x86_64/signal_frame.h"
-#include "platform/x86_64/system_calls.h"
+#include "platform/native/registers.h"
+#include "platform/native/signal_frame.h"
+#include "platform/native/system_calls.h"
 #include "process/live_memory.h"
 #include "support/text.h"
 
@@ -20,7 +20,7 @@ std::optional<Gadgets> find_gadgets(int tid) {
   Gadgets found;
   std::string code;
   for (const Mapping& mapping : mappings) {
-    if (!mapping.executable || mapping.anonymous) continue;
+    if (!mapping.executable || (mapping.anonymous && mapping.name != "[vdso]")) continue;
     for (uint64_t begin = mapping.range.begin; begin < mapping.range.end; begin += kWindow) {
       code.resize(std::min(kWindow + platform::kSignalReturn.size(), mapping.range.end - begin));
       code.resize(read_memory(tid, begin, std::as_writable_bytes(std::span(code))));
@@ -35,18 +35,19 @@ std::optional<Gadgets> find_gadgets(int tid) {
   return std::nullopt;
 }
 
-WayBack::WayBack(int tid, const Gadgets& gadgets, const user_regs_struct& registers, uint64_t signal_mask)
-    : tid_(tid), stack_pointer_(registers.rsp) {
+WayBack::WayBack(int tid, const Gadgets& gadgets, const platform::Registers& registers, uint64_t signal_mask)
+    : tid_(tid), stack_pointer_(platform::stack_pointer(registers)) {
   constexpr uint64_t kFrameAlignment = 64;
   const std::vector<Mapping> mappings = parse_mappings(read_proc_file(tid, "maps"));
-  const Mapping* stack = find_mapping(mappings, registers.rsp);
+  const Mapping* stack = find_mapping(mappings, platform::stack_pointer(registers));
   const std::vector<std::byte> vector_state = platform::vector_state_of(tid);
   if (stack == nullptr || vector_state.empty() ||
-      (stack->name != "[stack]" && !stack->range.contains(registers.fs_base))) {
+      (stack->name != "[stack]" && !stack->range.contains(platform::thread_pointer(registers)))) {
     return;
   }
   const uint64_t address =
-      round_down(registers.rsp - platform::kRedZone - platform::signal_frame_size(vector_state), kFrameAlignment);
+      round_down(platform::stack_pointer(registers) - platform::kRedZone - platform::signal_frame_size(vector_state),
+                 kFrameAlignment);
   if (!stack->range.contains(address)) return;
 
   const std::vector<std::byte> frame =

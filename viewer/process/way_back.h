@@ -1,21 +1,17 @@
 #pragma once
 
-#include <sys/user.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
+#include "platform/native/system_calls.h"
+
 namespace heapscope::process {
 
-// Code of a process that a thread can be sent to from outside.
-struct Gadgets {
-  uint64_t system_call = 0;    // makes one, and returns
-  uint64_t signal_return = 0;  // calls rt_sigreturn
-};
+using platform::Gadgets;
 
-// Any C library has both.
+// Any process has both, in its C library or in the vDSO.
 std::optional<Gadgets> find_gadgets(int tid);
 
 // Should we be killed while a thread runs on registers of ours, it has to find its own way back. So this lays a signal
@@ -24,7 +20,7 @@ std::optional<Gadgets> find_gadgets(int tid);
 class WayBack {
  public:
   // Lays nothing on the stack of a coroutine or a signal handler, which may have no room.
-  WayBack(int tid, const Gadgets& gadgets, const user_regs_struct& registers, uint64_t signal_mask);
+  WayBack(int tid, const Gadgets& gadgets, const platform::Registers& registers, uint64_t signal_mask);
   ~WayBack();
   WayBack(const WayBack&) = delete;
 

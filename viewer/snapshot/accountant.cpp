@@ -5,8 +5,10 @@
 namespace heapscope::snapshot {
 namespace {
 
+using platform::page_size, platform::PageBytes;
+
 uint64_t bytes_on_page(Range range, uint64_t page) {
-  const uint64_t begin = std::max(range.begin, page), end = std::min(range.end, page + kPageSize);
+  const uint64_t begin = std::max(range.begin, page), end = std::min(range.end, page + page_size());
   return begin < end ? end - begin : 0;
 }
 
@@ -19,18 +21,18 @@ Range Accountant::extent_of(uint64_t address, uint64_t size, uint64_t slack) con
 
 void Accountant::add_block(uint64_t address, uint64_t size, uint64_t slack) {
   const Range extent = extent_of(address, size, slack);
-  const auto add_part = [&](uint64_t page, uint16_t& used) {
+  const auto add_part = [&](uint64_t page, PageBytes& used) {
     // Blocks overlap only if a free was not seen.
-    const uint64_t bytes = std::min(bytes_on_page(extent, page), kPageSize - used);
+    const uint64_t bytes = std::min(bytes_on_page(extent, page), page_size() - used);
     const uint64_t requested = std::min(bytes_on_page({address, address + size}, page), bytes);
     used += bytes;
     live_bytes_ += requested;
     rounding_bytes_ += bytes - requested;
   };
   ++block_count_;
-  const uint64_t first_page = round_down(extent.begin, kPageSize);
-  if (uint16_t* used = pages_.used_bytes_at(first_page)) add_part(first_page, *used);
-  if (extent.end > first_page + kPageSize) pages_.for_each({first_page + 1, extent.end}, add_part);
+  const uint64_t first_page = round_down(extent.begin, page_size());
+  if (PageBytes* used = pages_.used_bytes_at(first_page)) add_part(first_page, *used);
+  if (extent.end > first_page + page_size()) pages_.for_each({first_page + 1, extent.end}, add_part);
 }
 
 // A page's free bytes are shared among its blocks by their size. Only a block's first and last page can have any.
@@ -38,12 +40,12 @@ void Accountant::weigh_block(uint64_t address, uint64_t size, uint64_t slack, tr
   if (!layout_.knows_every_block) return;
   const Range extent = extent_of(address, size, slack);
   const auto pinned_on = [&](uint64_t page) -> uint64_t {
-    const uint16_t* used = pages_.used_bytes_at(page);
-    if (used == nullptr || *used == 0 || *used > kPageSize / 2) return 0;
-    return (kPageSize - *used) * std::min<uint64_t>(bytes_on_page(extent, page), *used) / *used;
+    const PageBytes* used = pages_.used_bytes_at(page);
+    if (used == nullptr || *used == 0 || *used > page_size() / 2) return 0;
+    return (page_size() - *used) * std::min<uint64_t>(bytes_on_page(extent, page), *used) / *used;
   };
-  const uint64_t first = round_down(extent.begin, kPageSize);
-  const uint64_t last = round_down(extent.end - 1, kPageSize);
+  const uint64_t first = round_down(extent.begin, page_size());
+  const uint64_t last = round_down(extent.end - 1, page_size());
   const uint64_t pinned = pinned_on(first) + (last != first ? pinned_on(last) : 0);
   if (pinned == 0) return;
   trace::Survivors& survivors = survivors_[stack];
@@ -59,15 +61,16 @@ trace::ResidentShare& Accountant::share(trace::Use use, trace::StackId stack, tr
 void Accountant::assign(Range range, trace::Use use, trace::StackId stack, trace::StringId name) {
   using trace::Use;
   if (use == Use::kFreePages && !layout_.knows_every_block) use = Use::kUndividedHeap;
-  const auto parts = unassigned_.take({round_down(range.begin, kPageSize), round_up(range.end, kPageSize)});
+  const auto parts = unassigned_.take({round_down(range.begin, page_size()), round_up(range.end, page_size())});
   if (parts.empty()) return;
   trace::ResidentShare& own = share(use, stack, name);
   uint64_t& between_blocks = share(layout_.knows_every_block ? Use::kFreeInUsedPages : Use::kUndividedHeap).bytes;
   if (use == Use::kMapped || use == Use::kStacks) ++own.count;
   for (const Range part : parts) {
     if (use == Use::kMapped) own.mapped_bytes += part.size();
-    pages_.for_each(
-        part, [&](uint64_t /*page*/, uint16_t used) { (used == 0 ? own.bytes : between_blocks) += kPageSize - used; });
+    pages_.for_each(part, [&](uint64_t /*page*/, PageBytes used) {
+      (used == 0 ? own.bytes : between_blocks) += page_size() - used;
+    });
   }
 }
 
@@ -96,7 +99,7 @@ void Accountant::add_files() {
   using trace::Use;
   RangeSet data;
   for (const Area& area : layout_.space.areas) {
-    if (area.owner == Owner::kModuleData) data.add({round_down(area.range.begin, kPageSize), area.range.end});
+    if (area.owner == Owner::kModuleData) data.add({round_down(area.range.begin, page_size()), area.range.end});
   }
   for (const process::KernelMapping& mapping : pages_.mappings()) {
     if (mapping.is_private_memory() || mapping.resident_bytes == 0) continue;
@@ -110,7 +113,7 @@ void Accountant::add_files() {
 
 bool Accountant::holds_blocks(Range range) {
   bool found = false;
-  pages_.for_each(range, [&](uint64_t /*page*/, uint16_t used) { found |= used != 0; });
+  pages_.for_each(range, [&](uint64_t /*page*/, PageBytes used) { found |= used != 0; });
   return found;
 }
 

@@ -82,8 +82,10 @@ class Divider {
     }
     RangeSet running;  // a thread may give up its id a moment before it ends
     for (const StoppedThread& thread : process_.threads) {
-      running.add({thread.thread_pointer, thread.thread_pointer + 1});
-      if (const auto known = glibc::read_thread(memory_, thread.thread_pointer)) assign({known->stack, Owner::kStack});
+      if (const auto known = glibc::read_thread(memory_, thread.thread_pointer)) {
+        running.add(known->descriptor);
+        assign({known->stack, Owner::kStack});
+      }
     }
     for (glibc::Thread& thread : space_.thread_lists.threads) {
       if (running.contains(thread.descriptor.begin)) thread.state = glibc::Thread::State::kRunning;
@@ -169,7 +171,7 @@ Range static_storage_of(const process::ProcessImage& process, const StoppedThrea
   for (const LoadedModule& module : process.modules) size += round_up(module.file->tls_size(), 64);
   const process::Mapping* home = process::find_mapping(process.mappings, thread.thread_pointer);
   if (home == nullptr) return {};
-  return {thread.thread_pointer - std::min(size, thread.thread_pointer - home->range.begin), thread.thread_pointer};
+  return glibc::static_storage_at(thread.thread_pointer, size, home->range);
 }
 
 std::string allocator_name_of(std::string_view path) {

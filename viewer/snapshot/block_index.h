@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "platform/native/machine.h"
 #include "support/range_set.h"
 #include "trace/model/snapshot.h"
 
@@ -12,14 +13,14 @@ namespace heapscope::snapshot {
 
 // Finds the block that holds an address, in a few loads. Where blocks nest, the innermost one holds it.
 //
-//   46        32 31      22 21      9 8      0
+//             32 31      22 21      9 8      0
 //  |    zone    |  chunk   | bucket  |        |
 //
 // A zone without blocks has no chunks. A chunk with few extents has few buckets, so that a huge block costs next to
 // nothing.
 class BlockIndex {
  public:
-  static constexpr uint64_t kAddressMask = (1ULL << 47) - 1;
+  static constexpr uint64_t kAddressMask = (1ULL << platform::kAddressBits) - 1;
 
   // Usable bytes of one block. Extents do not overlap.
   struct Extent {

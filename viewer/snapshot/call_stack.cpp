@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
-#include "platform/x86_64/registers.h"
+#include "common/signing_marks.h"
+#include "platform/native/machine.h"
+#include "platform/native/registers.h"
 #include "snapshot/address_space.h"
 
 // libunwind 1.6 tries mincore when it starts, for its local mode alone, and systemd's usual filter kills for that call.
@@ -38,11 +41,13 @@ class UnwoundThread {
   }
 
   static unw_accessors_t accessors() {
-    return {.find_proc_info = find_procedure,
-            .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
-            .get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) { return -UNW_ENOINFO; },
-            .access_mem = read_word,
-            .access_reg = read_register};
+    return {
+        .find_proc_info = find_procedure,
+        .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
+        .get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) { return -UNW_ENOINFO; },
+        .access_mem = read_word,
+        .access_reg = read_register,
+        .get_proc_name = [](unw_addr_space_t, unw_word_t, char*, size_t, unw_word_t*, void*) { return -UNW_ENOINFO; }};
   }
 
  private:
@@ -70,30 +75,38 @@ class UnwoundThread {
     return 0;
   }
 
-  // After UNW_ENOINFO libunwind would guess from the frame pointer, so no failure is reported as that.
+  // After any failure but UNW_ESTOPUNWIND libunwind may guess, from the frame pointer or the link register.
   static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* info, int needs_rules, void* self) {
     // Version 1, with a sorted table of 32-bit offsets: the one form that linkers write.
     constexpr uint32_t kUsualEncodings = 0x3b031b01;
     struct {
       uint32_t encodings, frames, count;
     } header = {};
-    const uint64_t table = static_cast<UnwoundThread*>(self)->table_for(ip);
-    if (!static_cast<UnwoundThread*>(self)->read(table, header) || header.encodings != kUsualEncodings) {
-      return -UNW_EINVAL;
-    }
+    UnwoundThread& thread = *static_cast<UnwoundThread*>(self);
+    const uint64_t table = thread.table_for(ip);
+    if (!thread.read(table, header) || header.encodings != kUsualEncodings) return -UNW_ESTOPUNWIND;
     unw_dyn_info_t module = {.start_ip = ip, .end_ip = ip + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
     module.u.rti = {.segbase = table, .table_len = header.count, .table_data = table + sizeof header};
-    return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &module, info, needs_rules, self) < 0 ? -UNW_EINVAL : 0;
+    if (UNW_OBJ(dwarf_search_unwind_table)(space, ip, &module, info, needs_rules, self) < 0) return -UNW_ESTOPUNWIND;
+    thread.signing_marks_.find(*info, [&](uint64_t address) {
+      uint8_t byte = 0;
+      return thread.read(address, byte) ? byte : uint8_t{0};
+    });
+    return 0;
   }
 
-  static int read_word(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int /*write*/, void* self) {
-    return static_cast<UnwoundThread*>(self)->read(address, *value) ? 0 : -UNW_EINVAL;
+  static int read_word(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int write, void* self) {
+    UnwoundThread& thread = *static_cast<UnwoundThread*>(self);
+    if (write != 0) return 0;
+    if (!thread.read(address, *value)) return -UNW_EINVAL;
+    *value = thread.signing_marks_.hidden_in(address, *value);
+    return 0;
   }
 
   static int read_register(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* value, int /*write*/,
                            void* self) {
     const protocol::FrameRegisters& registers = static_cast<UnwoundThread*>(self)->thread_.frame;
-    if (static_cast<size_t>(number) >= registers.size()) return -UNW_EBADREG;
+    if (static_cast<size_t>(number) > platform::kInstructionPointerNumber) return -UNW_EBADREG;
     *value = registers[number];
     return 0;
   }
@@ -101,19 +114,34 @@ class UnwoundThread {
   const process::ProcessImage& process_;
   process::CachedMemory& memory_;
   const process::StoppedThread& thread_;
+  protocol::SigningMarks signing_marks_;
 };
 
 Frame frame_at(unw_cursor_t& cursor, bool was_interrupted) {
   Frame frame;
-  for (size_t number = 0; number < frame.registers.size(); ++number) {
+  for (size_t number = 0; number < platform::kInstructionPointerNumber; ++number) {
     unw_word_t value = 0;
     if ((was_interrupted || platform::survives_call(number)) && unw_get_reg(&cursor, number, &value) == 0) {
       frame.registers[number] = value;
     }
   }
-  frame.address = frame.registers[platform::kInstructionPointerNumber].value_or(1) - (was_interrupted ? 0 : 1);
+  unw_word_t next = 0;
+  unw_get_reg(&cursor, UNW_REG_IP, &next);
+  frame.registers[platform::kInstructionPointerNumber] = next;
+  frame.address = next - (was_interrupted ? 0 : 1);
   frame.extent.begin = frame.extent.end = frame.registers[platform::kStackPointerNumber].value_or(0);
   return frame;
+}
+
+// Returns what unw_step does. The write that follows it reaches only the cursor.
+int step_out(unw_cursor_t& cursor) {
+  const int stepped = unw_step(&cursor);
+  unw_word_t address = 0;
+  if (stepped > 0 && unw_get_reg(&cursor, UNW_REG_IP, &address) == 0 &&
+      platform::without_signature(address) != address) {
+    unw_set_reg(&cursor, UNW_REG_IP, platform::without_signature(address));
+  }
+  return stepped;
 }
 
 }  // namespace
@@ -133,23 +161,26 @@ CallStack unwind(const process::ProcessImage& process, process::CachedMemory& me
   unw_cursor_t cursor;
   if (!space || unw_init_remote(&cursor, space.get(), &unwound) < 0) return stack;
   std::vector<Frame>& frames = stack.frames;
+  bool is_signal_frame = false, was_interrupted = false;
   for (int stepped = 1; stepped > 0 && frames.size() < kMostFrames;) {
-    // libunwind gives this name to the frame that a signal interrupted, and not to the one that the kernel made.
-    const bool was_interrupted = frames.empty() || unw_is_signal_frame(&cursor) > 0;
+    const bool callee_is_signal_frame = std::exchange(is_signal_frame, unw_is_signal_frame(&cursor) > 0);
+    const bool may_have_frameless_callee = std::exchange(
+        was_interrupted, frames.empty() || platform::was_interrupted(is_signal_frame, callee_is_signal_frame));
     Frame frame = frame_at(cursor, was_interrupted);
     frame.module = unwound.module_at(frame.address);
     if (!was_interrupted) {
-      if (frame.extent.begin <= frames.back().extent.begin) break;
+      if (frame.extent.begin < frames.back().extent.begin + (may_have_frameless_callee ? 0 : 1)) break;
       frames.back().extent.end = frame.extent.begin;
     }
     frames.push_back(frame);
-    stepped = unw_step(&cursor);
+    stepped = step_out(cursor);
     stack.is_complete = stepped == 0;
   }
 
   // A thread that asked for the snapshot is unwound from inside the tracer, perhaps below the frames of exit.
   const auto is_the_programs = [&](const Frame& frame) {
-    return frame.extent.end > thread.stack_pointer && !(frame.module && is_tracers_file(frame.module->file->path()));
+    const bool is_alive = frame.extent.end > thread.stack_pointer || frame.extent.begin >= thread.stack_pointer;
+    return is_alive && !(frame.module && is_tracers_file(frame.module->file->path()));
   };
   frames.erase(frames.begin(), std::find_if(frames.begin(), frames.end(), is_the_programs));
   if (!frames.empty()) frames.front().extent.begin = std::min(frames.front().extent.end, thread.stack_pointer);

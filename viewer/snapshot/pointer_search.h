@@ -36,8 +36,8 @@ class RepeatFilter {
 enum class Repeats : bool { kKeep, kFilter };
 
 // Finds, on several threads, the aligned words of the sources that point into a block or at its end, whatever their
-// high 17 bits are, and that no reader has explained. `found` gets them in the order of the sources, and must not
-// change the heap.
+// bits above an address are, and that no reader has explained. `found` gets them in the order of the sources, and must
+// not change the heap.
 void search_for_pointers(const Heap& heap, std::span<const BlockIndex::Extent> sources, Repeats repeats,
                          const std::function<void(std::span<const FoundPointer>)>& found);
 

@@ -97,6 +97,7 @@ void Roots::assign_finished_threads(const platform::glibc::ThreadLists& lists) {
     const NodeId stack = heap_.block_at(thread.descriptor.begin);
     if (stack != trace::kNoNode && (heap_.blocks()[stack].flags & trace::kThreadStack) != 0) {
       heap_.explain(thread.stack.begin, thread.descriptor.begin - thread.stack.begin);
+      heap_.explain(thread.descriptor.end, thread.stack.end - thread.descriptor.end);
       // The table points back into the stack, and must not pass for its owner.
       const NodeId table = held_by_finished_threads_.emplace_back(heap_.block_at(thread.storage_table));
       if (table != trace::kNoNode) heap_.explain(heap_.blocks()[table].address, heap_.blocks()[table].size);

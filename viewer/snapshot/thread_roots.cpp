@@ -31,7 +31,9 @@ ThreadRoots::ThreadRoots(Heap& heap, const StoppedThread& thread) : heap_(heap),
   if (mapping != nullptr && mapping->name == "[stack]") stack_ = mapping->range;
 
   // It is only an estimate, but what lies beside the storage is a root as well, and a frame there keeps its own name.
-  if (known) storage_ = {static_storage_of(heap.process(), thread).begin, known->descriptor.end};
+  if (!known) return;
+  const Range variables = static_storage_of(heap.process(), thread);
+  storage_ = {std::min(variables.begin, known->descriptor.begin), std::max(variables.end, known->descriptor.end)};
 }
 
 Range ThreadRoots::unused_stack() const {

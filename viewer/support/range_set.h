@@ -9,7 +9,7 @@
 namespace heapscope {
 
 inline constexpr uint64_t kWordSize = 8;
-inline constexpr uint64_t kPageSize = 4096;
+inline constexpr uint64_t kPageSize = 4096;  // the smallest; the running kernel has platform::page_size()
 
 // `unit` is a power of two.
 constexpr uint64_t round_down(uint64_t value, uint64_t unit) { return value & ~(unit - 1); }

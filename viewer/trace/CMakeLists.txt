@@ -4,4 +4,4 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 heapscope_part(trace heapscope_support PkgConfig::zstd PkgConfig::xxhash)
 target_include_directories(heapscope_trace SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
-target_compile_options(heapscope_trace PRIVATE -mpopcnt)  # a replay counts bits to find an old block
+target_compile_options(heapscope_trace PRIVATE ${HEAPSCOPE_BIT_COUNT_OPTION})  # a replay counts bits to find an old block

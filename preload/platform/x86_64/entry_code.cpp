@@ -6,7 +6,6 @@ namespace heapscope::preload {
 namespace {
 
 constexpr uint8_t kBranchTarget[] = {0xf3, 0x0f, 0x1e, 0xfa};
-using protocol::kNearJumpSize;
 
 // The length of an instruction that ends with a 32-bit distance from its own end; 0 for every other.
 size_t relative_length(const uint8_t* code) {
@@ -78,7 +77,8 @@ protocol::MovedCode move_code(Code displaced) {
     std::memcpy(&distance, &displaced[at + fixed], sizeof distance);
     moved.append_distance(static_cast<int64_t>(at + length) + distance);
   }
-  moved.append_jump(std::ssize(displaced));
+  moved.append("\xe9", 1);
+  moved.append_distance(std::ssize(displaced));
   return moved;
 }
 

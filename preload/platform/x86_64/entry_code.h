@@ -16,9 +16,10 @@
 namespace heapscope::preload {
 
 using Code = std::span<const uint8_t>;
-using NearJump = std::array<uint8_t, protocol::kNearJumpSize>;
+inline constexpr size_t kNearJumpSize = 5;
+using NearJump = std::array<uint8_t, kNearJumpSize>;
 
-inline constexpr uintptr_t kNearJumpReach = 1 << 30;
+inline constexpr uintptr_t kNearJumpReach = INT32_MAX;
 inline constexpr size_t kStubSize = 64;
 inline constexpr size_t kOriginalOffset = 16;  // within a stub
 inline constexpr size_t kShortestFunction = 32;

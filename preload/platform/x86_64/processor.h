@@ -5,15 +5,20 @@
 
 #include <csignal>
 #include <cstdint>
+#include <iterator>
 
 #include "protocol/events.h"
 
-#ifndef __x86_64__
-#error "heapscope supports x86-64 only"
-#endif
+#define HEAPSCOPE_LARGEST_PAGE 4096  // a macro, for assembly
 
 // All of the library's instructions in assembly.
 namespace heapscope::preload {
+
+constexpr uintptr_t page_size() { return HEAPSCOPE_LARGEST_PAGE; }
+
+// The processor ignores no bits of a pointer, and signs no return address.
+constexpr uintptr_t untagged(uintptr_t pointer) { return pointer; }
+constexpr uintptr_t without_signature(uintptr_t return_address) { return return_address; }
 
 // The registers that a walk of the stack needs, as they will be when a call returns.
 struct Caller {
@@ -80,8 +85,8 @@ inline bool has_shadow_stack() {
       "\n"                                                                          \
       "add $56, %rsp\n.cfi_adjust_cfa_offset -56\nret\n.cfi_endproc\n.size " #name ", . - " #name "\n")
 
-// How far below a frame's end its return address and saved registers can lie.
-inline constexpr uintptr_t kSavedRegisterBytes = 56;
+// Where a frame's return address and saved registers begin. They lie at its end, above its variables.
+inline uintptr_t start_of_saved_registers(const Caller& /*frame*/, const Caller& caller) { return caller.sp - 56; }
 
 // The registers from which the calling function's frame can be unwound, for as long as it has not returned.
 [[gnu::always_inline]] inline protocol::FrameRegisters this_frame() {
@@ -102,7 +107,7 @@ inline protocol::ThreadContext interrupted_context(const ucontext_t& interrupted
                                     REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
   const greg_t* general = interrupted.uc_mcontext.gregs;
   protocol::ThreadContext context{static_cast<uintptr_t>(general[REG_RSP]) - kRedZone, thread_pointer()};
-  for (size_t number = 0; number < context.frame.size(); ++number)
+  for (size_t number = 0; number < std::size(kByDwarfNumber); ++number)
     context.frame[number] = general[kByDwarfNumber[number]];
 
   // The kernel describes the whole XSAVE area in the last bytes of its legacy part.

@@ -14,4 +14,6 @@ inline bool binds_address(const ElfW(Rela) & relocation) {
   return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
 
+inline void* resolve_indirect_function(void* resolver) { return reinterpret_cast<void* (*)()>(resolver)(); }
+
 }  // namespace heapscope::preload

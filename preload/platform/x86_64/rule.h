@@ -1,22 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
+#include <optional>
 
+#include "platform/common/recipe.h"
 #include "platform/x86_64/processor.h"
 
 // How to get from a frame to its caller on x86-64.
 namespace heapscope::preload {
 
-enum class RuleKind : uint8_t {
-  kMissing,
-  kFromSp,         // sp' = sp + frame_size;  ip' = *(sp' - 8);  bp' = bp_offset ? *(sp' + bp_offset) : bp
-  kFromBp,         // sp' = bp + frame_size;  the rest likewise
-  kUnusual,        // frame_size is the index of a Recipe
-  kAsyncFunction,  // a running part of a Swift async function: its caller's context is at *(bp - 8)
-  kAsyncCaller,    // a suspended one, which has a context and no frame; only in a walk, never in the cache
-  kOutermost,      // the start of a thread
-  kDeadEnd,        // code without usable unwind information, which may still keep a frame pointer
+// Where a frame's return address lies, from its caller's stack pointer. A call pushes it, so this needs no room.
+struct ReturnOffset {
+  constexpr operator intptr_t() const { return -8; }
 };
 
 // One word, which the compiler keeps in one register where it would take a struct apart and put it together again.
@@ -29,6 +24,7 @@ class Rule {
 
   RuleKind kind() const { return static_cast<RuleKind>(bits_ & 0xff); }
   intptr_t bp_offset() const { return static_cast<int8_t>(bits_ >> 8); }
+  ReturnOffset return_offset() const { return {}; }
   uint32_t module_index() const { return static_cast<uint32_t>(bits_) >> 16; }
   uintptr_t frame_size() const { return bits_ >> 32; }
 
@@ -42,39 +38,33 @@ class Rule {
 // After `push %rbp; mov %rsp,%rbp`.
 inline constexpr Rule kFramePointerRule(RuleKind::kFromBp, 16, -16);
 
-// How a Swift async function starts where it keeps a frame pointer: `push %rbp; push %r14; lea 8(%rsp),%rbp`.
-inline constexpr uint8_t kAsyncPrologue[] = {0x55, 0x41, 0x56, 0x48, 0x8d, 0x6c, 0x24, 0x08};
+// The DWARF numbers of bp and of the link register, which this processor lacks.
+inline constexpr int kBpNumber = 6, kLinkNumber = -1, kInstructionPointerNumber = 16;
+
+// The rule that does what the recipe does, if there is one.
+std::optional<Rule> usual_rule_for(const Recipe& recipe);
+
+// Learning reads only tables.
+inline bool can_learn_at(uintptr_t /*return_address*/, bool (* /*is_readable*/)(uintptr_t)) { return true; }
+
+// glibc's tables describe the frame of a signal, and the start of a coroutine.
+inline std::optional<Recipe> recipe_before_tables(uintptr_t /*return_address*/) { return std::nullopt; }
+inline bool is_start_of_coroutine(uintptr_t /*return_address*/) { return false; }
+
+// Whether this is the call in GCC's `__do_global_dtors_aux`, which keeps a frame pointer but has no unwind information.
+bool is_call_of_finalizer(uintptr_t return_address, bool (*is_readable)(uintptr_t));
+
+// Whether a function starts as Swift's async functions do where they keep a frame pointer.
+bool has_async_prologue(uintptr_t function, uintptr_t return_address);
 
 // The function that the instruction before a return address calls, or 0 if that is not written in it.
 inline constexpr uintptr_t kDirectCallSize = 5;
-inline uintptr_t direct_callee(uintptr_t return_address) {
-  const auto* call = reinterpret_cast<const uint8_t*>(return_address - kDirectCallSize);
-  int32_t distance = 0;
-  std::memcpy(&distance, call + 1, sizeof distance);
-  return *call == 0xe8 ? return_address + distance : 0;
-}
+uintptr_t direct_callee(uintptr_t return_address);
 
 // Whether a function starts with `push %rbp`, perhaps after an `endbr64`.
-inline bool saves_bp_first(uintptr_t function) {
-  const auto* code = reinterpret_cast<const uint8_t*>(function);
-  return code[code[0] == 0xf3 && code[1] == 0x0f ? 4 : 0] == 0x55;
-}
+bool saves_bp_first(uintptr_t function);
 
-// base + offset, or *(base + offset) + addend.
-struct Term {
-  enum class Base : uint8_t { kSp, kBp, kCallerSp };
-  Base base;
-  bool loads;
-  int32_t offset;
-  int32_t addend;
-  bool operator==(const Term&) const = default;
-};
-
-// For signal frames, realigned stacks and hand-written code.
-struct Recipe {
-  Term sp, ip, bp;
-  bool is_signal_frame;
-  bool operator==(const Recipe&) const = default;
-};
+// The stack pointer of a caller that was reached by kFramePointerRule. That rule has it right.
+inline uintptr_t corrected_stack_pointer(const Caller& caller, Rule /*its_rule*/) { return caller.sp; }
 
 }  // namespace heapscope::preload

@@ -1,9 +1,8 @@
 #include "runtimes/swift/install.h"
 
 #include <algorithm>
-#include <cstring>
-#include <string_view>
 
+#include "platform/native/swift_code.h"
 #include "runtimes/swift/hooks.h"
 #include "stack/learner.h"
 #include "stack/modules.h"
@@ -12,31 +11,14 @@
 namespace heapscope::preload::swift {
 namespace {
 
-using namespace std::string_view_literals;
-
 const link_map* hooked_runtime;
 
 void** pointer_at(uintptr_t address) { return reinterpret_cast<void**>(address); }
 
-std::string_view code_at(uintptr_t address, size_t size) { return {reinterpret_cast<const char*>(address), size}; }
-
-// Our hook writes the header that the runtime would: `movq $3, 8(%rax)`.
-bool makes_known_headers(const void* allocate) {
-  constexpr size_t kLongestFunction = 128;
-  return code_at(reinterpret_cast<uintptr_t>(allocate), kLongestFunction).find("\x48\xc7\x40\x08\x03\0\0\0"sv) !=
-         std::string_view::npos;
-}
-
 // The pointer through which swift_retain calls a hook, or null. Before Swift 6.3 that is _swift_retain. Since then it
 // is a hidden one, to an adapter that takes the text of a short String for an address and so must not run.
 void** find_retain_pointer(const Image& image, AddressRange retain) {
-  const std::string_view code = code_at(retain.begin, retain.size);
-  for (const std::string_view load_or_jump : {"\x48\x8b\x05"sv, "\xff\x25"sv}) {
-    const size_t at = code.find(load_or_jump), end = at + load_or_jump.size() + sizeof(int32_t);
-    if (at == std::string_view::npos || end > code.size()) continue;
-    int32_t distance = 0;
-    std::memcpy(&distance, code.data() + end - sizeof distance, sizeof distance);
-    const uintptr_t address = retain.begin + end + distance;
+  for (const uintptr_t address : variables_that_may_be_called(retain.begin, retain.size)) {
     if (address % sizeof(void*) != 0 || !image.range().holds(address)) continue;
     const void* target = *pointer_at(address);
     if (image.holds_code(target)) return pointer_at(address);

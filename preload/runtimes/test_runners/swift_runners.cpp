@@ -3,7 +3,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "platform/x86_64/relocation.h"
+#include "platform/native/relocation.h"
 #include "runtimes/test_runners/hooks.h"
 #include "session/session.h"
 #include "system/library_symbols.h"

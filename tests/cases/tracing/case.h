@@ -63,9 +63,10 @@ static inline char* beside_self(const char* suffix) {
 
 // Writable memory with an unreadable page on each side.
 static inline char* guarded(size_t size) {
-  char* pages = (char*)mmap(NO_ADDRESS, size + 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  CHECK(pages != MAP_FAILED && mprotect(pages + 4096, size, PROT_READ | PROT_WRITE) == 0);
-  return pages + 4096;
+  const size_t page = getpagesize(), rounded = (size + page - 1) / page * page;
+  char* pages = (char*)mmap(NO_ADDRESS, rounded + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(pages != MAP_FAILED && mprotect(pages + page, size, PROT_READ | PROT_WRITE) == 0);
+  return pages + page;
 }
 
 // Background traffic; how often it runs varies, so it is not a site.

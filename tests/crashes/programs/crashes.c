@@ -112,7 +112,11 @@ int main(int count, char** arguments) {
   assert(!is("assert"));
   if (is("divide")) return count / zero;
   if (is("trap")) __builtin_trap();
+#ifdef __aarch64__
+  if (is("breakpoint")) __asm__ volatile("brk 0");
+#else
   if (is("breakpoint")) __asm__ volatile("int3");
+#endif
   if (is("bus")) *(volatile char*)mmap(NULL, 1, PROT_WRITE, MAP_SHARED, memfd_create("empty", 0), 0) = 1;
   if (is("sent")) return kill(getpid(), SIGSEGV);
   if (is("double_free")) free(backlog[50]), free(backlog[50 + zero]);

@@ -55,12 +55,22 @@ static void* hold_in_vector_register(void* unused) {
   static const unsigned long kMask = 0x5555555555555555;
   const unsigned long hidden = (unsigned long)malloc(333) ^ kMask;
   wipe_stack();
+#ifdef __aarch64__
+  // Only the upper half of v7 ever has the pointer.
+  __asm__ volatile(
+      "movi v7.2d, 0; mov v7.d[1], %1; dup v6.2d, %2; eor v7.16b, v7.16b, v6.16b\n"
+      "mov w9, 1; str w9, %0\n1: yield; b 1b"
+      : "=m"(is_ready)
+      : "r"(hidden), "r"(kMask)
+      : "x9");
+#else
   // Only the upper half of ymm7 ever has the pointer.
   __asm__ volatile(
       "vmovq %1, %%xmm7; vmovq %2, %%xmm6; vpxor %%xmm6, %%xmm7, %%xmm7; vperm2f128 $0x08, %%ymm7, %%ymm7, %%ymm7\n"
       "movl $1, %0\n1: pause; jmp 1b"
       : "=m"(is_ready)
       : "r"(hidden), "r"(kMask));
+#endif
   return unused;
 }
 

@@ -1,5 +1,5 @@
 // Allocates through frames of varying size, realigned frames and frame pointers, in a seeded random order, on two
-// threads. With an argument it instead allocates once at that depth.
+// threads. With the argument `few` it does less of that, and with a number it allocates once at that depth.
 #include "../../cases/tracing/case.h"
 
 #include <alloca.h>
@@ -34,8 +34,10 @@ static void descend(unsigned* seed, int depth) {
   for (int calls = rand_r(seed) % 3 + 1; depth > 0 && calls > 0; calls--) kWays[rand_r(seed) % 8](seed, depth - 1);
 }
 
+static int rounds = 40;
+
 static void* run(void* seed) {
-  for (int i = 0; i < 40; i++) descend(seed, 8);
+  for (int i = 0; i < rounds; i++) descend(seed, 8);
   return NULL;
 }
 
@@ -47,7 +49,9 @@ NOINLINE void at_depth(long depth) {
 int main(int argc, char** argv) {
   unsigned seeds[] = {1, 2};
   pthread_t thread;
-  if (argc > 1) {
+  if (argc > 1 && strcmp(argv[1], "few") == 0) {
+    rounds = 3;
+  } else if (argc > 1) {
     at_depth(strtol(argv[1], NULL, 10));
     return 0;
   }

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "platform/glibc/libraries.h"
-#include "platform/x86_64/registers.h"
-#include "platform/x86_64/system_calls.h"
+#include "platform/native/registers.h"
+#include "platform/native/system_calls.h"
 
 namespace heapscope::allocators {
 namespace {
@@ -63,11 +63,9 @@ std::vector<Range> WalkedProcess::memory_of(snapshot::Owner owner) const {
 bool WalkedProcess::may_be_allocating(const process::StoppedThread& thread, const process::LoadedModule& module,
                                       const RangeSet& state) {
   const uint64_t code = thread.frame[platform::kInstructionPointerNumber];
-  const auto result = static_cast<int64_t>(thread.frame[platform::kResultNumber]);
-  if (result == -EINTR || platform::asks_for_restart(result)) {
+  if (const std::optional<uint64_t> lock = platform::first_argument_of_sleeper(thread.frame, at<uint32_t>(code))) {
     constexpr int32_t kLockedWithWaiters = 2;
-    const uint64_t lock = thread.frame[platform::kFirstArgumentNumber];
-    return state.contains(lock) && at<int32_t>(lock) == kLockedWithWaiters;
+    return state.contains(*lock) && at<int32_t>(*lock) == kLockedWithWaiters;
   }
   return std::ranges::any_of(image_.modules, [&](const process::LoadedModule& each) {
     return (each.id == module.id || platform::glibc::is_libc(each.file->path())) && has_code_at(each, code);

@@ -9,17 +9,10 @@
 namespace heapscope::allocators::jemalloc {
 namespace {
 
-constexpr int kZoneShift = 30, kClassShift = 48;
-constexpr uint64_t kLevelBytes = (1 << 18) * kWordSize;  // of the root and of a leaf
+constexpr int kClassShift = 48;
 constexpr uint64_t kDescriptorAlignment = 64, kSlabBit = 1;
-constexpr uint64_t kSmallestLarge = 4 * kPageSize, kMostSlots = 512;
-constexpr uint64_t kClassesInUse = 200;  // any beyond is that of a free extent
-
-struct Descriptor {
-  uint64_t bits, address, size_and_serial;
-  uint64_t links[5];
-  uint64_t free_slots[kMostSlots / 64];
-};
+constexpr uint64_t kFreeSlotsOffset = 64;  // in a descriptor
+constexpr uint64_t kClassesInUse = 200;    // any beyond is that of a free extent
 
 struct Extent {
   Range range;
@@ -28,11 +21,11 @@ struct Extent {
   bool is_slab;
 };
 
-Extent read_extent(WalkedProcess& process, uint64_t entry) {
+Extent read_extent(WalkedProcess& process, const Tree& tree, uint64_t entry) {
   const uint64_t descriptor = round_down(entry % (uint64_t{1} << kClassShift), kDescriptorAlignment);
   const auto [bits, address, size] = process.at<std::array<uint64_t, 3>>(descriptor);
-  const uint64_t begin = round_down(address, kPageSize);
-  return {{begin, begin + round_down(size, kPageSize)},
+  const uint64_t begin = round_down(address, tree.page_size);
+  return {{begin, begin + round_down(size, tree.page_size)},
           descriptor,
           address,
           bits,
@@ -45,6 +38,7 @@ struct Layout {
   int class_shift;   // in a descriptor's bits; the number of free slots follows
   uint64_t quantum;  // the step between small sizes; Redis builds it with 8
   uint64_t padding;  // after a large block, which leaves room to vary its start
+  uint64_t page_size;
 
   // From four quanta on, there are four sizes for each doubling.
   uint64_t size_of_class(uint64_t index) const {
@@ -61,21 +55,22 @@ struct Layout {
   bool fits(const Extent& extent) const {
     if (is_free(extent) || (extent.bits >> class_shift & 0xff) != extent.size_class) return false;
     const uint64_t size = size_of_class(extent.size_class);
-    if (extent.is_slab) return size < kSmallestLarge && extent.range.size() == std::lcm(size, kPageSize);
+    const bool is_large = size >= 4 * page_size;
+    if (extent.is_slab) return !is_large && extent.range.size() == std::lcm(size, page_size);
     // Since 5.3.1 a large block may be any number of pages, up to the size of its class.
     const uint64_t usable = extent.range.size() - padding;
-    return size >= kSmallestLarge && usable <= size && usable > size_of_class(extent.size_class - 1) &&
+    return is_large && usable <= size && usable > size_of_class(extent.size_class - 1) &&
            extent.block - extent.range.begin <= padding;
   }
 };
 
-std::optional<Layout> vote_on_layout(const std::vector<Extent>& used) {
+std::optional<Layout> vote_on_layout(const std::vector<Extent>& used, uint64_t page_size) {
   std::optional<Layout> best;
   ptrdiff_t most_votes = 0;
   for (const int class_shift : {20, 18, 17}) {  // 5.3, 5.1 and 5.0
     for (const uint64_t quantum : {16, 8}) {
-      for (const uint64_t padding : {kPageSize, uint64_t{0}}) {
-        const Layout layout = {class_shift, quantum, padding};
+      for (const uint64_t padding : {page_size, uint64_t{0}}) {
+        const Layout layout = {class_shift, quantum, padding, page_size};
         const ptrdiff_t votes = std::ranges::count_if(used, [&](const Extent& extent) { return layout.fits(extent); });
         if (votes > most_votes) std::tie(best, most_votes) = std::pair(layout, votes);
       }
@@ -87,70 +82,88 @@ std::optional<Layout> vote_on_layout(const std::vector<Extent>& used) {
 
 // Returns false unless the bitmap agrees with the slab's own count.
 bool add_slab(WalkedProcess& process, const Extent& slab, const Layout& layout, FoundHeap& heap) {
-  const auto descriptor = process.at<Descriptor>(slab.descriptor);
   const uint64_t size = layout.size_of_class(slab.size_class);
-  uint64_t free_slots = 0;
+  const uint64_t most_slots = layout.page_size / kWordSize;
+  uint64_t free_slots = 0, bitmap = 0;
   for (uint64_t slot = 0; slot < slab.range.size() / size; ++slot) {
-    const bool is_free = (descriptor.free_slots[slot / 64] >> slot % 64 & 1) != 0;
+    if (slot % 64 == 0) bitmap = process.at(slab.descriptor + kFreeSlotsOffset + slot / 8);
+    const bool is_free = (bitmap >> slot % 64 & 1) != 0;
     if (!is_free) heap.add({slab.range.begin + slot * size, slab.range.begin + (slot + 1) * size});
     free_slots += is_free;
   }
-  return free_slots == (slab.bits >> (layout.class_shift + 8)) % (2 * kMostSlots);
+  return free_slots == (slab.bits >> (layout.class_shift + 8)) % (2 * most_slots);
 }
 
 // The zone whose pages a leaf describes, by its first few extents.
-std::optional<uint64_t> zone_of_leaf(WalkedProcess& process, uint64_t leaf) {
-  if (leaf % kDescriptorAlignment != 0 || !process.is_mapped({leaf, leaf + kLevelBytes})) return std::nullopt;
+std::optional<uint64_t> zone_of_leaf(WalkedProcess& process, const Tree& tree, uint64_t leaf) {
+  if (leaf % kDescriptorAlignment != 0 || !process.is_mapped({leaf, leaf + tree.level_bytes()})) return std::nullopt;
   std::optional<uint64_t> zone;
   int tries = 16;
-  process.for_each_word({leaf, leaf + kLevelBytes}, [&](uint64_t slot, uint64_t entry) {
+  process.for_each_word({leaf, leaf + tree.level_bytes()}, [&](uint64_t slot, uint64_t entry) {
     if (zone || --tries < 0) return;
-    const Extent extent = read_extent(process, entry);
+    const Extent extent = read_extent(process, tree, entry);
     if (extent.range.begin == 0 || extent.range.end <= extent.range.begin) return;
-    for (const uint64_t page : {extent.range.begin, extent.range.end - kPageSize}) {
-      if (page / kPageSize * kWordSize % kLevelBytes == slot - leaf) zone = page >> kZoneShift;
+    for (const uint64_t page : {extent.range.begin, extent.range.end - tree.page_size}) {
+      if (page / tree.page_size * kWordSize % tree.level_bytes() == slot - leaf) zone = page / tree.zone_size();
     }
   });
   return zone;
 }
 
+// The tree whose root has a leaf in this slot of the data.
+std::optional<Tree> tree_with_slot(WalkedProcess& process, Range data, uint64_t slot) {
+  for (const uint64_t page_size : {4 << 10, 16 << 10, 64 << 10}) {
+    Tree tree = {0, page_size};
+    const std::optional<uint64_t> zone = zone_of_leaf(process, tree, process.at(slot));
+    tree.root = slot - zone.value_or(0) * kWordSize;
+    if (zone && data.contains(tree.root) && data.end - tree.root >= tree.level_bytes()) return tree;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-// No address reaches the upper half of the root, so its last leaves come before a long run of zeros.
-std::optional<uint64_t> find_tree(WalkedProcess& process, const process::LoadedModule& module) {
-  std::optional<uint64_t> tree;
+// Mappings lie close together, so the root's leaves are among the words on either side of a long run of zeros.
+std::optional<Tree> find_tree(WalkedProcess& process, const process::LoadedModule& module) {
+  constexpr uint64_t kLongRun = 256 << 10;
+  constexpr size_t kTriedLeaves = 8;
   for (const Range data : writable_data_of(module)) {
-    if (data.size() < kLevelBytes) continue;
-    std::deque<uint64_t> last_slots;
+    if (data.size() < 2 * kLongRun) continue;
+    std::vector<uint64_t> slots;
+    std::deque<uint64_t> last_slots = {data.begin};
+    size_t wanted = 0;
     const auto see = [&](uint64_t address, uint64_t /*word*/) {
-      for (; !last_slots.empty() && address - last_slots.back() >= kLevelBytes / 2; last_slots.pop_front()) {
-        const std::optional<uint64_t> zone = zone_of_leaf(process, process.at(last_slots.front()));
-        const uint64_t root = last_slots.front() - zone.value_or(0) * kWordSize;
-        if (zone && !tree && data.contains(root) && data.end - root >= kLevelBytes) tree = root;
+      if (address - last_slots.back() >= kLongRun) {
+        slots.insert(slots.end(), last_slots.begin(), last_slots.end());
+        wanted = slots.size() + kTriedLeaves;
       }
-      constexpr size_t kTriedLeaves = 8;
+      if (slots.size() < wanted) slots.push_back(address);
       if (last_slots.size() == kTriedLeaves) last_slots.pop_front();
       last_slots.push_back(address);
     };
     process.for_each_word(data, see);
     see(data.end, 0);
+    for (const uint64_t slot : slots) {
+      if (const std::optional<Tree> tree = tree_with_slot(process, data, slot)) return tree;
+    }
   }
-  return tree;
+  return std::nullopt;
 }
 
-bool walk_extents(WalkedProcess& process, uint64_t tree, FoundHeap& heap) {
+bool walk_extents(WalkedProcess& process, const Tree& tree, FoundHeap& heap) {
   std::vector<Extent> used;
   RangeSet leaves;
   uint64_t walked_to = 0;
-  process.for_each_word({tree, tree + kLevelBytes}, [&](uint64_t root_slot, uint64_t leaf) {
-    if (leaves.contains(leaf) || !process.is_mapped({leaf, leaf + kLevelBytes})) {
+  process.for_each_word({tree.root, tree.root + tree.level_bytes()}, [&](uint64_t root_slot, uint64_t leaf) {
+    if (leaves.contains(leaf) || !process.is_mapped({leaf, leaf + tree.level_bytes()})) {
       return heap.note_damage("jemalloc's map of extents", root_slot);
     }
-    leaves.add({leaf, leaf + kLevelBytes});
-    process.for_each_word({leaf, leaf + kLevelBytes}, [&](uint64_t slot, uint64_t entry) {
-      const uint64_t page = ((root_slot - tree) / kWordSize << kZoneShift) + (slot - leaf) / kWordSize * kPageSize;
+    leaves.add({leaf, leaf + tree.level_bytes()});
+    process.for_each_word({leaf, leaf + tree.level_bytes()}, [&](uint64_t slot, uint64_t entry) {
+      const uint64_t page =
+          (root_slot - tree.root) / kWordSize * tree.zone_size() + (slot - leaf) / kWordSize * tree.page_size;
       if (page < walked_to) return;
-      const Extent extent = read_extent(process, entry);
+      const Extent extent = read_extent(process, tree, entry);
       // Pages that no extent claims stay unknown memory, which is a root.
       if (extent.range.begin != page || extent.range.end <= page) return;
       const bool is_used = extent.size_class < kClassesInUse;
@@ -162,7 +175,7 @@ bool walk_extents(WalkedProcess& process, uint64_t tree, FoundHeap& heap) {
     });
   });
 
-  const std::optional<Layout> layout = vote_on_layout(used);
+  const std::optional<Layout> layout = vote_on_layout(used, tree.page_size);
   if (!layout) return used.empty();
   for (const Extent& extent : used) {
     if (layout->is_free(extent)) continue;

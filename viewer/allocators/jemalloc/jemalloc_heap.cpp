@@ -49,7 +49,7 @@ void doubt_own_blocks(WalkedProcess& process, const std::vector<Range>& bases, F
 }  // namespace
 
 std::optional<FoundHeap> walk(WalkedProcess& process, const process::LoadedModule& module) {
-  const std::optional<uint64_t> tree = find_tree(process, module);
+  const std::optional<Tree> tree = find_tree(process, module);
   FoundHeap heap;
   if (!tree || !walk_extents(process, *tree, heap)) return std::nullopt;
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "platform/glibc/memory.h"
+#include "platform/common/memory.h"
 
 namespace heapscope::platform::glibc {
 

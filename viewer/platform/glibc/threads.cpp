@@ -1,18 +1,13 @@
 #include "platform/glibc/threads.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <ucontext.h>
 
 #include <array>
-#include <string_view>
 
 namespace heapscope::platform::glibc {
 namespace {
 
-// In a thread's descriptor, the same in every version.
-constexpr uint64_t kThreadListOffset = 704;
-constexpr uint64_t kThreadIdOffset = 720;
-constexpr uint64_t kDescriptorAlignment = 64;
+constexpr uint64_t kThreadIdOffset = kThreadListOffset + 16;
 constexpr uint64_t kListNodeSize = 16;
 
 bool may_be_in_descriptor(uint64_t node) {
@@ -42,7 +37,7 @@ std::optional<ThreadLists> read_lists_at(const Memory& memory, uint64_t first_he
     if (!nodes) return std::nullopt;
     for (const uint64_t node : *nodes) {
       lists.links.push_back({node, node + kListNodeSize});
-      std::optional<Thread> thread = read_thread(memory, node - kThreadListOffset);
+      std::optional<Thread> thread = read_thread(memory, thread_pointer_for(memory, node - kThreadListOffset));
       if (!thread) continue;  // pthread_create lists a descriptor before it fills it in
       if (memory.at<int32_t>(thread->descriptor.begin + kThreadIdOffset) <= 0) {
         thread->state = list == kSpareStacks ? Thread::State::kCollected : Thread::State::kJoinable;
@@ -57,20 +52,18 @@ std::optional<ThreadLists> read_lists_at(const Memory& memory, uint64_t first_he
 }  // namespace
 
 std::optional<Thread> read_thread(const Memory& memory, uint64_t thread_pointer) {
-  constexpr uint64_t kDescriptorSize = 2304;  // the smallest of any version; later ones add no pointer to a block
-  constexpr uint64_t kLargestAlignment = 65536;
   constexpr uint64_t kLowestMapping = 65536;
-  Thread thread = {.descriptor = {thread_pointer, thread_pointer + kDescriptorSize}};
+  const std::optional<Range> descriptor = descriptor_at(memory, thread_pointer);
+  if (!descriptor) return std::nullopt;
+  Thread thread = {.descriptor = *descriptor, .storage_table = memory.at(thread_pointer + kStorageTableOffset)};
   const std::vector<uint64_t> words = memory.words(thread.descriptor);
-  if (words.size() < kDescriptorSize / kWordSize || words[0] != thread_pointer || words[2] != thread_pointer)
-    return std::nullopt;
-  thread.storage_table = words[1];
+  if (words.size() < descriptor->size() / kWordSize) return std::nullopt;
 
-  // The stack's address and size are neighbours, and the descriptor lies at the top of what they describe.
+  // The stack's address and size are neighbours, and the descriptor lies near the top of what they describe.
   for (size_t i = kThreadIdOffset / kWordSize + 1; i + 1 < words.size(); i++) {
     const Range stack{words[i], words[i] + words[i + 1]};
-    if (stack.begin >= kLowestMapping && stack.begin < thread_pointer - kPageSize &&
-        stack.end >= thread.descriptor.end && stack.end - thread_pointer < kLargestAlignment) {
+    if (stack.begin >= kLowestMapping && stack.begin < descriptor->begin - kPageSize &&
+        stack.end >= thread.descriptor.end && stack.end - thread_pointer < kMostAboveThreadPointer) {
       thread.stack = stack;
     }
   }
@@ -86,26 +79,6 @@ std::optional<ThreadLists> read_thread_lists(const Memory& memory, Range loader_
     if (auto lists = read_lists_at(memory, base + i * kWordSize)) return lists;
   }
   return std::nullopt;
-}
-
-// Either stack ends in a return address of its own kind.
-bool may_run_on_carved_stack(const Memory& memory, Range libc_code, std::span<const uint64_t> words, Range below) {
-  constexpr std::string_view kBranchTarget = "\xf3\x0f\x1e\xfa";
-  constexpr std::string_view kStartContext = "\x48\x89\xdc\x48\x8b\x3c\x24";  // mov %rbx,%rsp; mov (%rsp),%rdi
-  constexpr std::string_view kReturnFromSignal = "\x48\xc7\xc0\x0f";          // mov $SYS_rt_sigreturn,%rax
-  constexpr size_t kInterruptedStackPointer = 1 + offsetof(ucontext_t, uc_mcontext) / kWordSize + REG_RSP;
-  for (size_t i = 0; i < words.size(); i++) {
-    if (!libc_code.contains(words[i])) continue;
-    const auto bytes = memory.at<std::array<char, 16>>(words[i]);
-    std::string_view code(bytes.data(), bytes.size());
-    if (code.starts_with(kBranchTarget)) code.remove_prefix(kBranchTarget.size());
-    if (code.starts_with(kStartContext)) return true;
-    if (code.starts_with(kReturnFromSignal) && i + kInterruptedStackPointer < words.size() &&
-        below.contains(words[i + kInterruptedStackPointer])) {
-      return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace heapscope::platform::glibc

@@ -5,11 +5,12 @@
 #include <span>
 #include <vector>
 
-#include "platform/glibc/memory.h"
+#include "platform/common/memory.h"
+#include "platform/native/thread_layout.h"
 
 namespace heapscope::platform::glibc {
 
-// A `struct pthread`. Its address is the thread's pointer, and also its pthread_t.
+// A `struct pthread`. Its address is the thread's pthread_t.
 struct Thread {
   enum class State : uint8_t {
     kRunning,
@@ -34,9 +35,5 @@ std::optional<Thread> read_thread(const Memory& memory, uint64_t thread_pointer)
 
 // Every thread that has a stack. Nothing if the lists are not in this data of the loader.
 std::optional<ThreadLists> read_thread_lists(const Memory& memory, Range loader_data);
-
-// Whether a thread may be running a coroutine or a signal handler on a stack that is an array in one of its own frames.
-// The frames in `below`, under its stack pointer, are then still alive. `words` are those above it.
-bool may_run_on_carved_stack(const Memory& memory, Range libc_code, std::span<const uint64_t> words, Range below);
 
 }  // namespace heapscope::platform::glibc

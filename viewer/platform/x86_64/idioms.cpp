@@ -1,6 +1,8 @@
-#include "platform/x86_64/idioms.h"
+#include "platform/common/idioms.h"
 
 #include <array>
+
+#include "platform/x86_64/instructions.h"
 
 namespace heapscope::platform {
 namespace {

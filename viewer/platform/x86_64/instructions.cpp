@@ -91,12 +91,6 @@ Operand operand_of(const cs_x86_op& given, uint64_t end) {
 
 }  // namespace
 
-std::optional<uint64_t> Instruction::target() const {
-  const bool goes = operation == Operation::kCall || operation == Operation::kJump || operation == Operation::kBranch;
-  return goes && operands[0].kind == Operand::Kind::kConstant ? std::optional<uint64_t>(operands[0].value)
-                                                              : std::nullopt;
-}
-
 std::optional<Instruction> decode(Code code, uint64_t address) {
   static Capstone capstone;
   const std::lock_guard lock(capstone.mutex);
@@ -113,6 +107,11 @@ std::optional<Instruction> decode(Code code, uint64_t address) {
     if (is_relative(detail.operands[index])) instruction.distance_offset = detail.encoding.modrm_offset + 1;
   }
   return instruction;
+}
+
+std::vector<Instruction> steps_of(Code code, uint64_t address) {
+  const std::optional<Instruction> instruction = decode(code, address);
+  return instruction ? std::vector{*instruction} : std::vector<Instruction>();
 }
 
 }  // namespace heapscope::platform

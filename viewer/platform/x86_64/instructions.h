@@ -1,64 +1,13 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <optional>
-#include <span>
+#include "platform/common/instructions.h"
 
 namespace heapscope::platform {
 
-using Code = std::span<const uint8_t>;
+enum : Register { kRax, kRcx, kRdx, kRbx, kRsp, kRbp, kRsi, kRdi, kR8, kR9 };
 
-inline constexpr size_t kLongestInstruction = 15;
-
-// The general registers. A part of one, such as eax, goes by the name of the whole.
-enum Register : uint8_t { kRax, kRcx, kRdx, kRbx, kRsp, kRbp, kRsi, kRdi, kR8, kR9, kOtherRegister = 16, kNoRegister };
-
-struct Operand {
-  enum class Kind : uint8_t { kNone, kRegister, kConstant, kMemory };
-
-  // Whether it is memory at the address in `value`, as a global variable is.
-  bool is_global() const { return kind == Kind::kMemory && base == kNoRegister && index == kNoRegister; }
-
-  Kind kind = Kind::kNone;
-  uint8_t size = 0;
-  Register base = kNoRegister;  // or the register itself; kOtherRegister also for an address in a segment
-  Register index = kNoRegister;
-  uint8_t scale = 1;
-  int64_t value = 0;  // a constant or a displacement; what is relative to the instruction is given as an address
-};
-
-enum class Operation : uint8_t {
-  kOther,
-  kNothing,
-  kLandingPad,  // endbr64
-  kTrap,        // int3
-  kMove,
-  kMoveSigned,  // from 32 bits to 64
-  kLoadAddress,
-  kAdd,
-  kSubtract,
-  kXor,
-  kPush,
-  kPop,
-  kLeave,
-  kCall,
-  kJump,
-  kBranch,  // any other instruction that may go to an address that it names
-  kReturn,
-};
-
-struct Instruction {
-  uint64_t end() const { return address + size; }
-  std::optional<uint64_t> target() const;  // of a direct call, jump or branch
-
-  uint64_t address = 0;
-  uint8_t size = 0;
-  Operation operation = Operation::kOther;
-  std::array<Operand, 2> operands;  // the destination comes first
-  // For an operand in memory that is relative to the instruction: where its 32-bit distance lies in the bytes.
-  std::optional<uint8_t> distance_offset;
-};
+inline constexpr Register kStackRegister = kRsp;
+inline constexpr std::array<Register, 6> kArgumentRegisters = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
 
 // The first instruction of code that lies at `address`; nothing if it is cut or unknown. Throws Error without Capstone.
 std::optional<Instruction> decode(Code code, uint64_t address);

@@ -1,10 +1,19 @@
-#include "platform/x86_64/moved_code.h"
+#include "platform/common/moved_code.h"
 
 #include <algorithm>
 #include <cstring>
 
+#include "platform/x86_64/instructions.h"
+
 namespace heapscope::platform {
 namespace {
+
+constexpr size_t kNearJumpSize = 5;
+
+void append_jump(protocol::MovedCode& moved, int64_t target) {
+  moved.append("\xe9", 1);
+  moved.append_distance(target);
+}
 
 // The low bits of the opcode of a conditional jump, which its short and its near form share.
 std::optional<uint8_t> condition_of(Code bytes) {
@@ -29,7 +38,7 @@ bool append_transfer(Displacement& to, const Instruction& instruction, Code byte
     to.moved.append_distance(from_start(instruction.end()));
     to.moved.append("\x41\x53", 2);  // push r11
   }
-  to.moved.append_jump(from_start(target));
+  append_jump(to.moved, from_start(target));
   return true;
 }
 
@@ -59,7 +68,7 @@ bool append_instruction(Displacement& to, const Instruction& instruction, Code b
 std::optional<Displacement> displace_entry(Code code, Range function) {
   Displacement result = {function.begin};
   uint64_t next = function.begin;
-  while (next < result.address + protocol::kNearJumpSize) {
+  while (next < result.address + kNearJumpSize) {
     const Code rest = code.subspan(next - function.begin);
     const std::optional<Instruction> instruction = decode(rest, next);
     if (!instruction) return std::nullopt;
@@ -74,10 +83,11 @@ std::optional<Displacement> displace_entry(Code code, Range function) {
   }
   result.moved.displaced_size = next - result.address;
   std::ranges::copy(code.subspan(result.address - function.begin, next - result.address), result.moved.displaced);
-  result.moved.append_jump(result.moved.displaced_size);
+  append_jump(result.moved, result.moved.displaced_size);
   return result;
 }
 
+// Behind an unknown instruction, every byte is taken for the start of one.
 std::vector<uint64_t> branch_targets(Code code, uint64_t address) {
   std::vector<uint64_t> targets;
   bool is_in_step = true;
@@ -92,12 +102,12 @@ std::vector<uint64_t> branch_targets(Code code, uint64_t address) {
 
 std::vector<uint64_t> possible_calls_of(std::span<const uint64_t> functions, Code code, uint64_t address) {
   std::vector<uint64_t> calls;
-  for (size_t at = 1; at + protocol::kNearJumpSize <= code.size(); ++at) {
+  for (size_t at = 1; at + kNearJumpSize <= code.size(); ++at) {
     const bool is_conditional = code[at - 1] == 0x0f && (code[at] & 0xf0) == 0x80;
     if (code[at] != 0xe8 && code[at] != 0xe9 && !is_conditional) continue;
     int32_t distance = 0;
     std::memcpy(&distance, &code[at + 1], sizeof distance);
-    if (std::ranges::binary_search(functions, address + at + protocol::kNearJumpSize + distance)) {
+    if (std::ranges::binary_search(functions, address + at + kNearJumpSize + distance)) {
       calls.push_back(address + at);
     }
   }

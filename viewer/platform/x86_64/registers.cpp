@@ -4,12 +4,25 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include <bit>
 #include <cstring>
 
 namespace heapscope::platform {
 
-protocol::FrameRegisters frame_registers(const user_regs_struct& registers) {
-  const user_regs_struct& r = registers;
+bool read_registers(int tid, Registers& registers) { return ptrace(PTRACE_GETREGS, tid, nullptr, &registers) == 0; }
+
+void write_registers(int tid, const Registers& registers) { ptrace(PTRACE_SETREGS, tid, nullptr, &registers); }
+
+std::vector<unsigned long long*> data_registers(Registers& registers) {
+  Registers& r = registers;
+  return {&r.rax, &r.rbx, &r.rcx, &r.rdx, &r.rsi, &r.rdi, &r.rbp, &r.r8,
+          &r.r9,  &r.r10, &r.r11, &r.r12, &r.r13, &r.r14, &r.r15};
+}
+
+Registers registers_in_core(const elf_prstatus& status) { return std::bit_cast<Registers>(status.pr_reg); }
+
+protocol::FrameRegisters frame_registers(const Registers& registers) {
+  const Registers& r = registers;
   return {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
           r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
 }
@@ -20,6 +33,11 @@ std::vector<std::byte> vector_state_of(int tid) {
   iovec filled = {state.data(), state.size()};
   state.resize(ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &filled) == 0 ? filled.iov_len : 0);
   return state;
+}
+
+void restore_vector_state(int tid, std::span<const std::byte> state) {
+  iovec whole = {const_cast<std::byte*>(state.data()), state.size()};
+  ptrace(PTRACE_SETREGSET, tid, NT_X86_XSTATE, &whole);
 }
 
 // The upper parts of the ymm and zmm registers follow the legacy area, at offsets that differ between processors. All

@@ -45,7 +45,7 @@ size_t signal_frame_size(std::span<const std::byte> vector_state) {
   return kVectorsAt + saved_size_of(vector_state) + FP_XSTATE_MAGIC2_SIZE;
 }
 
-std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, user_regs_struct registers,
+std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, Registers registers,
                                     std::span<const std::byte> vector_state, uint64_t signal_mask) {
   static_assert(sizeof signal_return + sizeof(ucontext_t) <= kVectorsAt);
   if (will_repeat_call(registers)) {
@@ -54,7 +54,7 @@ std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, us
   }
   ucontext_t context = {};
   context.uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;  // invalid, so the alternate stack is left as it is
-  const user_regs_struct& r = registers;
+  const Registers& r = registers;
   const uint64_t general[] = {r.r8,
                               r.r9,
                               r.r10,

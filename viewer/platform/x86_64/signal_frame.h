@@ -1,17 +1,17 @@
 #pragma once
 
-#include <sys/user.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "platform/x86_64/registers.h"
+
 namespace heapscope::platform {
 
 // The bytes for `address`, a multiple of 64, from which rt_sigreturn restores a thread as ptrace found it. They begin
 // with `signal_return`, for a `ret` to go to. `vector_state` is the thread's NT_X86_XSTATE.
-std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, user_regs_struct registers,
+std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, Registers registers,
                                     std::span<const std::byte> vector_state, uint64_t signal_mask);
 size_t signal_frame_size(std::span<const std::byte> vector_state);
 

@@ -2,12 +2,12 @@
 
 #include <sys/procfs.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "platform/x86_64/registers.h"
+#include "platform/native/machine.h"
+#include "platform/native/system_calls.h"
 #include "support/error.h"
 #include "symbols/elf_file.h"
 
@@ -50,8 +50,8 @@ class CoreParser {
     Elf64_Ehdr header = {};
     if (pread(file_.get(), &header, sizeof header, 0) != sizeof header) refuse("its header is cut short");
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-        header.e_machine != EM_X86_64) {
-      throw Error("{} is the core of a program for another processor than x86-64", name_);
+        header.e_machine != platform::kElfMachine) {
+      throw Error("{} is the core of a program for another processor than {}", name_, platform::kProcessorName);
     }
     Elf64_Shdr large_counts = {};
     const bool has_large_counts =
@@ -127,12 +127,6 @@ class CoreParser {
     switch (type) {
       case NT_PRSTATUS:
         return add_thread(take<elf_prstatus>(contents));
-      case NT_FPREGSET:
-      case NT_X86_XSTATE:  // follows the other, and starts with the same registers
-        if (core_.threads.empty()) return;
-        core_.threads.back().registers =
-            platform::register_words(core_.threads.back().frame, std::as_bytes(std::span(contents)));
-        return;
       case NT_PRPSINFO:
         core_.pid = take<elf_prpsinfo>(contents).pr_pid;
         return;
@@ -144,22 +138,27 @@ class CoreParser {
       case NT_FILE:
         return read_files(contents);
       default:
-        return;
+        if (!core_.threads.empty()) add_registers(core_.threads.back(), type, contents);
+    }
+  }
+
+  // A later note of vector registers has all that an earlier one has.
+  void add_registers(StoppedThread& thread, uint32_t type, std::string_view contents) const {
+    if (platform::is_thread_pointer_note(type)) thread.thread_pointer = take<uint64_t>(contents);
+    if (platform::is_vector_note(type)) {
+      thread.registers = platform::register_words(thread.frame, std::as_bytes(std::span(contents)));
     }
   }
 
   void add_thread(const elf_prstatus& status) {
-    user_regs_struct registers;
-    static_assert(sizeof registers == sizeof status.pr_reg);
-    std::memcpy(&registers, &status.pr_reg, sizeof registers);
+    const platform::Registers registers = platform::registers_in_core(status);
     const protocol::FrameRegisters frame = platform::frame_registers(registers);
     if (core_.threads.empty()) core_.signal = status.pr_cursig;
-    core_.threads.push_back({status.pr_pid, "", registers.rsp - platform::kRedZone, registers.fs_base,
-                             platform::register_words(frame, {}), frame});
-    constexpr uint64_t kEpollPwait2 = 441, kIoUringEnter = 426;  // newer than some systems' headers
-    for (const uint64_t call : {uint64_t{SYS_epoll_wait}, uint64_t{SYS_epoll_pwait}, kEpollPwait2, kIoUringEnter}) {
-      core_.waits_for_events |= registers.orig_rax == call;
-    }
+    core_.threads.push_back({status.pr_pid, "", platform::stack_pointer(registers) - platform::kRedZone,
+                             platform::thread_pointer(registers), platform::register_words(frame, {}), frame});
+    constexpr long kEpollPwait2 = 441, kIoUringEnter = 426;  // newer than some systems' headers
+    const long call = platform::system_call_of(registers).number;
+    core_.waits_for_events |= platform::is_epoll_wait(call) || call == kEpollPwait2 || call == kIoUringEnter;
   }
 
   // A count, the unit of the offsets (a page from the kernel, a byte from gdb), the ranges, and then their paths.

@@ -7,6 +7,7 @@
 
 #include "readers/common/layout_check.h"
 #include "readers/common/reader.h"
+#include "snapshot/address_space.h"
 #include "snapshot/roots.h"
 
 namespace heapscope::readers::objc {
@@ -113,12 +114,11 @@ class ObjfwTables {
   // A thread's pools share one array. Its thread-local variables are the array, its capacity and its count, in an order
   // that the compiler chose; where that leaves doubt, the larger count is taken.
   PoolCounts count_pools(std::span<const NodeId> pools) {
-    constexpr uint64_t kStaticTlsSearched = 1 << 16;
     PoolCounts counts;
     for (const NodeId pool : pools) counts.try_emplace(heap_.blocks()[pool].address);
     for (const StoppedThread& thread : heap_.process().threads) {
-      for (uint64_t slot = thread.thread_pointer - kWordSize; slot > thread.thread_pointer - kStaticTlsSearched;
-           slot -= kWordSize) {
+      const Range storage = snapshot::static_storage_of(heap_.process(), thread);
+      for (uint64_t slot = storage.begin; slot < storage.end; slot += kWordSize) {
         const auto found = counts.find(word_at(heap_, slot));
         if (found == counts.end() || found->second) continue;
         auto& [pool, count] = *found;

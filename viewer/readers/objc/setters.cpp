@@ -1,23 +1,24 @@
 #include "readers/objc/setters.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 
-#include "platform/x86_64/instructions.h"
+#include "platform/native/instructions.h"
 
 namespace heapscope::readers::objc {
 namespace {
 
 using platform::Instruction, platform::Operand, platform::Operation, platform::Register;
-using platform::kR8, platform::kR9, platform::kRcx, platform::kRdi, platform::kRdx, platform::kRsi, platform::kRsp;
+using platform::kArgumentRegisters, platform::kStackRegister;
 
-// Runs straight x86-64 code on symbolic values.
+// Runs straight machine code on symbolic values.
 class SetterMachine {
  public:
   SetterMachine(Heap& heap, uint64_t method) : heap_(heap), next_(method) {
-    registers_[kRdi] = {Base::kSelf};
-    registers_[kRdx] = {Base::kArgument};
-    registers_[kRsp] = {Base::kStack};
+    registers_[kArgumentRegisters[0]] = {Base::kSelf};
+    registers_[kArgumentRegisters[2]] = {Base::kArgument};
+    registers_[kStackRegister] = {Base::kStack};
   }
 
   std::optional<Setter> run() {
@@ -84,16 +85,17 @@ class SetterMachine {
   }
 
   void judge_call() {
-    const auto is_flag = [&](Register name) {
-      return registers_[name].base == Base::kZero && registers_[name].offset / 2 == 0;
+    const auto argument = [&](size_t index) { return registers_[kArgumentRegisters[index]]; };
+    const auto is_flag = [&](size_t index) {
+      return argument(index).base == Base::kZero && argument(index).offset / 2 == 0;
     };
-    const Value first = registers_[kRdi], second = registers_[kRsi], third = registers_[kRdx];
-    if (first.base != Base::kSelf || third.base != Base::kZero || !is_flag(kR8) || stored_at_) return;
-    if (first.offset == 0 && registers_[kRcx] == kArgument && is_flag(kR9)) {
+    const Value first = argument(0), second = argument(1), third = argument(2);
+    if (first.base != Base::kSelf || third.base != Base::kZero || !is_flag(4) || stored_at_) return;
+    if (first.offset == 0 && argument(3) == kArgument && is_flag(5)) {
       // objc_setProperty(self, selector, offset, value, atomic, copy)
       result_ = {static_cast<uint64_t>(third.offset), true};
     } else if (second.base == Base::kStack && stack_[second.offset] == kArgument && third.offset == kWordSize &&
-               is_flag(kRcx)) {
+               is_flag(3)) {
       // objc_setPropertyStruct(slot, &value, size, atomic, has_strong), which GCC calls for an atomic assignment
       result_ = {static_cast<uint64_t>(first.offset), false};
     }
@@ -103,20 +105,23 @@ class SetterMachine {
   bool step() {
     std::array<uint8_t, platform::kLongestInstruction> code;
     if (!heap_.read(next_, std::as_writable_bytes(std::span(code)))) return false;
-    const std::optional<Instruction> instruction = platform::decode(code, next_);
-    if (!instruction) return false;
-    next_ = instruction->end();
-    const auto& [to, from] = instruction->operands;
-    switch (instruction->operation) {
+    const std::vector<Instruction> steps = platform::steps_of(code, next_);
+    return !steps.empty() && std::ranges::all_of(steps, [&](const Instruction& each) { return execute(each); });
+  }
+
+  bool execute(const Instruction& instruction) {
+    next_ = instruction.end();
+    const auto& [to, from] = instruction.operands;
+    switch (instruction.operation) {
       case Operation::kNothing:
       case Operation::kLandingPad:
       case Operation::kLeave:
         return true;
       case Operation::kPush:
-        registers_[kRsp].offset -= sizeof(uint64_t);
+        registers_[kStackRegister].offset -= sizeof(uint64_t);
         return true;
       case Operation::kPop:
-        registers_[kRsp].offset += sizeof(uint64_t);
+        registers_[kStackRegister].offset += sizeof(uint64_t);
         return store(to, {});
       case Operation::kMove:
       case Operation::kMoveSigned:
@@ -144,7 +149,7 @@ class SetterMachine {
 
   Heap& heap_;
   uint64_t next_;
-  std::array<Value, 16> registers_;
+  std::array<Value, platform::kOtherRegister> registers_;
   std::map<int64_t, Value> stack_;
   std::optional<int64_t> stored_at_;
   std::optional<Setter> result_;

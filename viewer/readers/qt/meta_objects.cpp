@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "platform/x86_64/idioms.h"
+#include "platform/common/idioms.h"
 
 namespace heapscope::readers::qt {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "snapshot/address_space.h"
 #include "snapshot/roots.h"
-#include "snapshot/thread_roots.h"
 
 namespace heapscope::readers::swift {
 namespace {
@@ -37,8 +37,8 @@ void explain_cached_continuations(Heap& heap) {
   const LoadedModule* dispatch = module_named(heap, "libdispatch.so");
   if (dispatch == nullptr) return;
   for (const StoppedThread& thread : heap.process().threads) {
-    for (uint64_t slot = ThreadRoots(heap, thread).storage().begin; slot != 0 && slot < thread.thread_pointer;
-         slot += kWordSize) {
+    const Range storage = snapshot::static_storage_of(heap.process(), thread);
+    for (uint64_t slot = storage.begin; slot < storage.end; slot += kWordSize) {
       const NodeId head = block_starting_at(heap, word_at(heap, slot));
       if (head == trace::kNoNode) continue;
       const trace::Block& block = heap.blocks()[head];

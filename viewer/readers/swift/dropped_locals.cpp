@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "names/type_names.h"
-#include "platform/x86_64/idioms.h"
+#include "platform/common/idioms.h"
 #include "readers/swift/images.h"
 #include "snapshot/locals.h"
 #include "support/text.h"

@@ -32,12 +32,9 @@ class HookTable {
     return found != hook_of_.end();
   }
 
-  bool redirect(user_regs_struct& r) const {
+  bool redirect(platform::Registers& r) const {
     bool has_changed = false;
-    for (auto* word : {&r.rax, &r.rbx, &r.rcx, &r.rdx, &r.rsi, &r.rdi, &r.rbp, &r.r8, &r.r9, &r.r10, &r.r11, &r.r12,
-                       &r.r13, &r.r14, &r.r15}) {
-      has_changed |= redirect(*word);
-    }
+    for (auto* word : platform::data_registers(r)) has_changed |= redirect(*word);
     return has_changed;
   }
 
@@ -68,10 +65,10 @@ void redirect_allocator_pointers(process::HeldThread& thread, const process::Sto
   std::vector<process::HeldThread*> threads = others.threads();
   threads.push_back(&thread);
   for (process::HeldThread* each : threads) {
-    if (user_regs_struct registers = each->registers(); table.redirect(registers)) each->set_registers(registers);
+    if (platform::Registers registers = each->registers(); table.redirect(registers)) each->set_registers(registers);
   }
 
-  process::LiveMemory memory(thread.tid(), thread.registers().fs_base);
+  process::LiveMemory memory(thread.tid(), platform::thread_pointer(thread.registers()));
   const process::CachedMemory space(
       {.memory = &memory, .mappings = process::parse_mappings(process::read_proc_file(thread.tid(), "maps"))});
   std::vector<uint64_t> window(32768);

@@ -155,7 +155,8 @@ class Injection {
       }
       std::vector<int> inside;
       for (const process::HeldThread* other : others.threads()) {
-        if (code_->range_of(Owner::kTracer).contains(other->registers().rip)) inside.push_back(other->tid());
+        if (code_->range_of(Owner::kTracer).contains(platform::instruction_pointer(other->registers())))
+          inside.push_back(other->tid());
       }
       if (inside.empty()) return join(others);
       for (const int tid : inside) others.let_run(tid);

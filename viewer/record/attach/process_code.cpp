@@ -5,6 +5,9 @@
 
 #include "names/known_code.h"
 #include "platform/glibc/libraries.h"
+#include "platform/native/machine.h"
+#include "platform/native/system_calls.h"
+#include "process/live_memory.h"
 #include "process/proc_files.h"
 #include "process/ptrace_permission.h"
 #include "support/error.h"
@@ -40,6 +43,13 @@ uint64_t exported_function(Dwfl_Module* module, std::string_view wanted) {
     }
   }
   return 0;
+}
+
+// Not every processor's kernel gives this code unwind information.
+bool returns_from_signal(int tid, uint64_t address) {
+  std::string code(platform::kSignalReturn.size(), '\0');
+  process::read_memory(tid, address, std::as_writable_bytes(std::span(code)));
+  return code == platform::kSignalReturn;
 }
 
 }  // namespace
@@ -109,7 +119,9 @@ std::vector<ProcessCode::Frame> ProcessCode::stack_of(int stopped_tid) {
     Dwarf_Addr address = 0;
     bool is_exact = false;  // and no return address
     if (frames.size() == kDeepest || !dwfl_frame_pc(frame, &address, &is_exact)) return int{DWARF_CB_ABORT};
-    frames.push_back(code.describe(address - (is_exact ? 0 : 1), is_exact && !frames.empty()));
+    address = platform::without_signature(address);
+    const bool is_in_handler = (is_exact && !frames.empty()) || returns_from_signal(code.pid_, address);
+    frames.push_back(code.describe(address - (is_exact ? 0 : 1), is_in_handler));
     return int{DWARF_CB_OK};
   };
   dwfl_getthread_frames(session_.get(), stopped_tid, add_frame, &walk);

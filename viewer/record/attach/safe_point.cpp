@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "platform/x86_64/system_calls.h"
+#include "platform/native/system_calls.h"
 #include "support/text.h"
 
 namespace heapscope::record {
@@ -19,11 +19,11 @@ bool may_hold_needed_lock(std::string_view libc_function) {
 
 // Most of the C library has no symbols, so a thread inside it is trusted only while it sleeps in a system call. The
 // allocator and the loader sleep only on plain futexes, as the library's other locks do.
-bool sleeps_harmlessly(std::span<const ProcessCode::Frame> stack, const user_regs_struct& registers) {
+bool sleeps_harmlessly(std::span<const ProcessCode::Frame> stack, const platform::Registers& registers) {
   if (!platform::will_repeat_call(registers)) return false;
-  const auto call = static_cast<int>(registers.orig_rax);
+  const auto [call, arguments] = platform::system_call_of(registers);
   if (call == SYS_clone || call == SYS_clone3 || call == SYS_mmap || call == SYS_brk) return false;
-  if (call != SYS_futex || (registers.rsi & FUTEX_CMD_MASK) != FUTEX_WAIT) return true;
+  if (call != SYS_futex || (arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT) return true;
   const auto caller = std::find_if(stack.begin(), stack.end(),
                                    [](const auto& frame) { return frame.owner != ProcessCode::Owner::kLibc; });
   return contains_any(caller[-1].function, {"pthread_mutex_lock", "syscall"});
@@ -31,10 +31,10 @@ bool sleeps_harmlessly(std::span<const ProcessCode::Frame> stack, const user_reg
 
 }  // namespace
 
-bool is_safe_point(std::span<const ProcessCode::Frame> stack, const user_regs_struct& registers) {
+bool is_safe_point(std::span<const ProcessCode::Frame> stack, const platform::Registers& registers) {
   using Owner = ProcessCode::Owner;
   if (stack.size() < 2) return false;  // nothing says what called it
-  const auto call = static_cast<int>(registers.orig_rax);
+  const long call = platform::system_call_of(registers).number;
   const bool awaits_child = platform::will_repeat_call(registers) && (call == SYS_wait4 || call == SYS_waitid);
   for (const ProcessCode::Frame& frame : stack) {
     if (frame.is_interrupted || frame.owner == Owner::kLoader || frame.owner == Owner::kAllocator ||

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "common/executable.h"
+#include "platform/native/machine.h"
 #include "support/descriptor.h"
 
 namespace heapscope::record {
@@ -47,7 +48,9 @@ std::optional<std::string> why_not_this_file(const std::string& path, const std:
   const protocol::Obstacle obstacle = protocol::find_obstacle(file);
   if (obstacle == protocol::Obstacle::kNone) return std::nullopt;
   if (obstacle == protocol::Obstacle::kStatic) return subject + " is statically linked, so it loads no library";
-  if (obstacle == protocol::Obstacle::kOtherProcessor) return subject + " is not an x86-64 program";
+  if (obstacle == protocol::Obstacle::kOtherProcessor) {
+    return fmt::format("{} is not an {} program", subject, platform::kProcessorName);
+  }
   if (obstacle == protocol::Obstacle::kOtherLibc || obstacle == protocol::Obstacle::kOldGlibc) {
     protocol::DynamicFacts facts(file);
     return fmt::format(

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "platform/x86_64/moved_code.h"
+#include "platform/common/moved_code.h"
 #include "record/events/allocator_symbols.h"
 #include "support/error.h"
 #include "symbols/demangle.h"

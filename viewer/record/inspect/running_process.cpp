@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "platform/x86_64/registers.h"
+#include "platform/native/registers.h"
 #include "process/proc_files.h"
 #include "process/ptrace_permission.h"
 #include "record/core/public_arguments.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "platform/x86_64/registers.h"
+#include "platform/native/registers.h"
 #include "process/proc_files.h"
 #include "process/ptrace_permission.h"
 #include "record/snapshot/handed_over_memory.h"
@@ -35,7 +35,7 @@ class SafePoints {
       process_.drain();
       std::vector<int> busy;
       for (const process::HeldThread* thread : held_.threads()) {
-        if (is_inside_hook(thread->registers().fs_base)) busy.push_back(thread->tid());
+        if (is_inside_hook(platform::thread_pointer(thread->registers()))) busy.push_back(thread->tid());
       }
       if ((busy.empty() && !process_.rings().is_held_up()) || std::chrono::steady_clock::now() > deadline) return true;
       // A busy thread may be waiting for a lock that one of the others holds.

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <emmintrin.h>
-
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 
+#include "platform/native/lanes.h"
 #include "protocol/events.h"
 #include "support/mapped_memory.h"
 #include "trace/model/ids.h"
@@ -141,20 +140,11 @@ class BlockTable {
     uint32_t indexes[kLanes];
 
     // A bit for each lane that has this key.
-    unsigned lanes_with(uint32_t key) const {
-      const auto half = [&](int index) {
-        const __m128i equal = _mm_cmpeq_epi32(reinterpret_cast<const __m128i*>(this)[index], _mm_set1_epi32(key));
-        return _mm_movemask_ps(_mm_castsi128_ps(equal));
-      };
-      return (half(0) | half(1) << 4) & ((1 << kLanes) - 1);
-    }
+    unsigned lanes_with(uint32_t key) const { return platform::lanes_with(this, key) & ((1 << kLanes) - 1); }
 
     // Sets an empty lane, or empties one that has this key. A block is often freed at once, and a load as wide as
-    // those above would have to wait for a narrower store.
-    void toggle(int lane, uint32_t key) {
-      const __m128i is_lane = _mm_cmpeq_epi32(_mm_set1_epi32(lane % 4), _mm_setr_epi32(0, 1, 2, 3));
-      reinterpret_cast<__m128i*>(this)[lane / 4] ^= is_lane & _mm_set1_epi32(key);
-    }
+    // that of a search would have to wait for a narrower store.
+    void toggle(int lane, uint32_t key) { platform::toggle_lane(this, lane, key); }
     void fill(int lane, uint32_t key, uint32_t index) {
       toggle(lane, key);
       indexes[lane] = index;

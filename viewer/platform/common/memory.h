@@ -13,7 +13,7 @@
 // change. Each is checked before it is trusted.
 namespace heapscope::platform::glibc {
 
-// All that this folder needs of a process. What cannot be read gives 0 or nothing.
+// All that reading them needs of a process. What cannot be read gives 0 or nothing.
 class Memory {
  public:
   using Read = std::function<bool(uint64_t address, std::span<std::byte> into)>;

@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
-#include "platform/x86_64/instructions.h"
+#include "platform/common/instructions.h"
 #include "protocol/linked_allocator.h"
 #include "support/range_set.h"
 
@@ -13,7 +14,7 @@ namespace heapscope::platform {
 struct Displacement {
   Range range() const { return {address, address + moved.displaced_size}; }
 
-  uint64_t address = 0;  // where the jump goes, which is behind an endbr64
+  uint64_t address = 0;  // where the jump goes, which may be behind a landing pad
   protocol::MovedCode moved = {};
 };
 
@@ -21,8 +22,7 @@ struct Displacement {
 // can be used too. Nothing if an instruction that is in the way cannot run elsewhere.
 std::optional<Displacement> displace_entry(Code code, Range function);
 
-// Where the code's direct calls, jumps and branches lead. Behind an unknown instruction it takes every byte for the
-// start of one, and so errs only towards more.
+// Where the code's direct calls, jumps and branches lead. It errs only towards more.
 std::vector<uint64_t> branch_targets(Code code, uint64_t address);
 
 // Where the code's bytes could be a near call or jump to one of these ascending addresses. It decodes nothing, and so

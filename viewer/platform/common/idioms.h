@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "platform/x86_64/instructions.h"
+#include "platform/common/instructions.h"
 
 // What compilers and linkers do with a few instructions.
 namespace heapscope::platform {

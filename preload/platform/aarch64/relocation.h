@@ -1,0 +1,25 @@
+#pragma once
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <cstdint>
+
+// The kinds of relocation that the library reads or applies.
+namespace heapscope::preload {
+
+// The word is the image's bias plus the addend.
+inline bool is_relative(const ElfW(Rela) & relocation) { return ELF64_R_TYPE(relocation.r_info) == R_AARCH64_RELATIVE; }
+
+// The word is a symbol's address plus the addend.
+inline bool binds_address(const ElfW(Rela) & relocation) {
+  const auto type = ELF64_R_TYPE(relocation.r_info);
+  return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
+}
+
+// A resolver is told the processor's features.
+inline void* resolve_indirect_function(void* resolver) {
+  return reinterpret_cast<void* (*)(uint64_t, const void*)>(resolver)(getauxval(AT_HWCAP), nullptr);
+}
+
+}  // namespace heapscope::preload

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "platform/aarch64/registers.h"
+
+namespace heapscope::platform {
+
+// The bytes for `address`, a multiple of 64, from which rt_sigreturn restores a thread as ptrace found it.
+// `vector_state` is from vector_state_of.
+std::vector<std::byte> signal_frame(uint64_t address, uint64_t signal_return, const Registers& registers,
+                                    std::span<const std::byte> vector_state, uint64_t signal_mask);
+size_t signal_frame_size(std::span<const std::byte> vector_state);
+
+}  // namespace heapscope::platform
