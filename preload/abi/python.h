@@ -15,6 +15,7 @@ inline constexpr Offset kObjectSize = 16;  // PyVarObject.ob_size
 inline constexpr Offset kTypeName = 24;
 inline constexpr Offset kTypeBasicSize = 32;
 inline constexpr Offset kTypeDealloc = 48;
+inline constexpr uint64_t kIsStringType = 1 << 28;  // of its flags
 inline constexpr Offset kBytesData = 32;
 inline constexpr Offset kStringLength = 16;
 inline constexpr Offset kStringState = 32;
@@ -44,6 +45,7 @@ struct Layout {
     Offset c_frame;        // a _PyCFrame, which lies in the innermost call of the interpreter
     Offset current_frame;  // in that, or in the thread state if there is none
     Offset previous_c_frame;
+    Offset id;  // the pthread_t
   } thread;
 
   struct Frame {  // _PyInterpreterFrame
@@ -66,10 +68,30 @@ struct Layout {
 };
 
 inline constexpr Layout kLayouts[] = {
-    {11, {24}, {56, 8, 16}, {32, 48, 56, 69, 68, 72, 0}, {72, 96, 112, 128, 136, 168, 184}, {48, 72}},
-    {12, {24}, {56, 0, 8}, {0, 8, 56, 70, kAbsent, 72, 0}, {68, 96, 112, 128, 136, 176, 192}, {40, 56}},
-    {13, {kAbsent}, {kAbsent, 72, kAbsent}, {0, 8, 56, 70, kAbsent, 72, 0}, {68, 96, 112, 128, 136, 184, 200}, {40, 56}},
-    {14, {kAbsent}, {kAbsent, 72, kAbsent}, {0, 8, 56, 74, kAbsent, 80, 1}, {68, 96, 112, 128, 136, 192, 208}, {40, 56}},
+    {.minor = 11,
+     .runtime = {24},
+     .thread = {56, 8, 16, 152},
+     .frame = {32, 48, 56, 69, 68, 72, 0},
+     .code = {72, 96, 112, 128, 136, 168, 184},
+     .string = {48, 72}},
+    {.minor = 12,
+     .runtime = {24},
+     .thread = {56, 0, 8, 136},
+     .frame = {0, 8, 56, 70, kAbsent, 72, 0},
+     .code = {68, 96, 112, 128, 136, 176, 192},
+     .string = {40, 56}},
+    {.minor = 13,
+     .runtime = {kAbsent},
+     .thread = {kAbsent, 72, kAbsent, 152},
+     .frame = {0, 8, 56, 70, kAbsent, 72, 0},
+     .code = {68, 96, 112, 128, 136, 184, 200},
+     .string = {40, 56}},
+    {.minor = 14,
+     .runtime = {kAbsent},
+     .thread = {kAbsent, 72, kAbsent, 152},
+     .frame = {0, 8, 56, 74, kAbsent, 80, 1},
+     .code = {68, 96, 112, 128, 136, 192, 208},
+     .string = {40, 56}},
 };
 
 // By the value of the symbol Py_Version. Null for any other version, and for an alpha or a beta.

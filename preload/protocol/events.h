@@ -53,6 +53,7 @@ enum class EventTag : uint8_t {
   kThreadStart = kFirstWithText,
   kModuleLoad,
   kTypeName,
+  kInterpretedFrame,
   kMark,
   kTestEdge,
   kNote,
@@ -255,6 +256,13 @@ struct ModuleLoad {
 struct ModuleUnload {
   static constexpr EventTag kKind = EventTag::kModuleUnload;
   Word index;
+};
+
+// Text: the name of a function, in so many bytes, and then its file. An interpreter's frame may be any word, and this
+// says what it stands for. It comes before the ring's first stack that has the frame, and may come again.
+struct InterpretedFrame {
+  static constexpr EventTag kKind = EventTag::kInterpretedFrame;
+  Word frame, line, function_size;
 };
 
 struct Mark {

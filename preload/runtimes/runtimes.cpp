@@ -4,6 +4,7 @@
 #include "runtimes/common/hook_support.h"
 #include "runtimes/gobject/hooks.h"
 #include "runtimes/objc/hooks.h"
+#include "runtimes/python/hooks.h"
 #include "runtimes/swift/install.h"
 #include "runtimes/test_runners/hooks.h"
 
@@ -12,6 +13,7 @@ namespace heapscope::preload {
 void hook_runtimes(const Image& image, Modules::Stage stage) {
   if (stage == Modules::Stage::kRelocated) {
     swift::install(image);
+    python::hook(image);
     test_runners::hook_cpp_runners(image);
     test_runners::hook_swift_runners(image);
     return;

@@ -20,6 +20,7 @@ int owning_tid() {
 }  // namespace
 
 constinit ThreadPool thread_pool;
+constinit std::atomic<InterpreterStackWriter> interpreter_stack_writer;
 HEAPSCOPE_THREAD_LOCAL uint32_t lsan_disabled_depth;
 
 const ThreadPool::Segment& ThreadPool::segment_of(uint32_t index) const {

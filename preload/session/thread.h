@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "stack/stack_walker.h"
@@ -7,6 +8,19 @@
 #include "transport/ring_writer.h"
 
 namespace heapscope::preload {
+
+// The fields of any event that has a stack.
+struct AnyEvent {
+  static constexpr uint32_t kMaxWords = 3;
+  protocol::EventTag kind;
+  uint32_t words;
+  protocol::Word fields[kMaxWords];
+};
+
+// Takes the place of StackWalker::write for good, once the process has an interpreter whose frames belong in its
+// stacks.
+using InterpreterStackWriter = void (*)(Thread&, const AnyEvent&, const Caller&);
+extern std::atomic<InterpreterStackWriter> interpreter_stack_writer;
 
 // What a hook needs to record an event. A fork turns every Thread of the child into zeros.
 struct alignas(64) Thread {
@@ -16,9 +30,16 @@ struct alignas(64) Thread {
   RingWriter ring;
   StackWalker stack;
   Thread** owners_pointer;  // the address of its owner's current_thread
+  void* interpreter_stack;  // for the InterpreterStackWriter
 
   template <typename Event>
   [[gnu::always_inline]] void write_with_stack(const Event& event, const Caller& caller) {
+    if (const InterpreterStackWriter write = interpreter_stack_writer.load(std::memory_order_acquire)) [[unlikely]] {
+      static_assert(protocol::kWordsOf<Event> <= AnyEvent::kMaxWords);
+      AnyEvent any = {Event::kKind, protocol::kWordsOf<Event>};
+      put_fields(any.fields, event);
+      return write(*this, any, Caller(caller));  // only this path keeps them in memory
+    }
     stack.write(ring, event, caller);
   }
 };

@@ -124,6 +124,19 @@ void StackWalker::fill_recent_in_part(RecentStacks::Entry& entry, Caller at) {
   if (outer != innermost_) fill_recent(entry, at, outer);
 }
 
+StackWalker::Depths StackWalker::walk_into(protocol::Word* frames, uintptr_t* sps, const Caller& caller,
+                                           RingWriter& ring, uint32_t recent) {
+  const Change change = walk(caller, ring);
+  remember(change, frames + change.kept);
+  const uint32_t all = change.kept + change.added;
+  for (uint32_t inner = 0; inner < change.added; ++inner) {
+    const Step& step = steps_[inner];
+    sps[all - 1 - inner] = step.ip != protocol::kCutFrame ? step.sp() : UINTPTR_MAX;
+  }
+  make_recent(recent_[recent], caller);
+  return {change.kept, all};
+}
+
 Caller StackWalker::step_out(Caller frame, RingWriter& ring) {
   const Rule rule = modules.rule_for(frame.ip, ring);
   return rule.kind() <= RuleKind::kFromBp && follow_usual(rule, frame) ? frame : Caller{};

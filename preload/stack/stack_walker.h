@@ -39,6 +39,15 @@ class StackWalker {
 
   void forget() { innermost_ = 0; }
 
+  // The parts of `write`, for an interpreter that adds frames of its own. `walk_into` updates two lists, outermost
+  // first: the frames, and the stack pointer of each. The stack becomes the recent one of that index.
+  struct Depths {
+    uint32_t kept, all;
+  };
+  uint32_t guess_recent(const Caller& caller) const { return recent_.guess(caller); }
+  [[gnu::always_inline]] bool is_recent(uint32_t index, const Caller& at) { return is_recent(recent_[index], at); }
+  Depths walk_into(protocol::Word* frames, uintptr_t* sps, const Caller& caller, RingWriter& ring, uint32_t recent);
+
   // The caller of a frame, or all zeros.
   Caller step_out(Caller frame, RingWriter& ring);
 

@@ -39,6 +39,7 @@ const std::vector<KnownLibrary>& known_libraries() {
       {Library::kGlib, {"libglib-2", "libgobject-2"}, {}, {}},
       {Library::kNode, {}, {"node:"}, {}},
       {Library::kJava, {}, {}, {"java.", "jdk.", "sun."}},
+      {Library::kPython, {"python3.", "libpython3."}, {"/lib-dynload/", "<frozen "}, {}},
       {Library::kAllocator, {"libjemalloc", "libmimalloc", "libtcmalloc"}, {}, {}},
       {Library::kHeapscope, {"libheapscope"}, {}, {"heapscope_"}},
   };
@@ -64,10 +65,17 @@ bool has_module(const KnownLibrary& known, std::string_view path) {
   return starts_with_any(base_name(path), known.files) || is_in_folders(known, path);
 }
 
+// Where "/lib/python3.12/" starts in a path.
+size_t find_python_folder(std::string_view path) {
+  return std::min(path.find("/lib/python3."), path.find("/lib64/python3."));
+}
+
+bool is_python_package(std::string_view path) { return contains_any(path, {"/site-packages/", "/dist-packages/"}); }
+
 bool is_installed(std::string_view path) {
   static const Words folders = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/include/",
                                 "/lib/",    "/lib64/",   "/bin/",      "/sbin/"};
-  return starts_with_any(path, folders);
+  return starts_with_any(path, folders) || is_python_package(path);
 }
 
 }  // namespace
@@ -93,11 +101,22 @@ CodeOwner owner_of_module(std::string_view path) {
 }
 
 CodeOwner owner_of_source(std::string_view path) {
-  if (path.starts_with("/rustc/") ||
+  if (path.starts_with("/rustc/") || (find_python_folder(path) != path.npos && !is_python_package(path)) ||
       any_library([&](const KnownLibrary& known) { return is_in_folders(known, path); })) {
     return CodeOwner::kRuntime;
   }
   return is_installed(path) || contains_any(path, {"cargo/registry/"}) ? CodeOwner::kInstalled : CodeOwner::kProgram;
+}
+
+std::vector<std::string> folders_installed_with(std::string_view path) {
+  const size_t end = find_python_folder(path);
+  if (end == path.npos) return {};
+  const std::string prefix(path.substr(0, end));
+  return {prefix + "/lib/", prefix + "/lib64/", prefix + "/bin/"};
+}
+
+bool is_compiled_from_string(std::string_view source_path) {
+  return source_path.starts_with('<') && !contains_any(source_path, {"python-input-"});
 }
 
 CodeOwner owner_of_function(std::string_view short_name) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 // Is this the user's code? Every answer comes from one rule about paths and one table of known libraries.
 namespace heapscope::names {
@@ -23,6 +25,7 @@ enum class Library : uint8_t {
   kGlib,
   kNode,
   kJava,
+  kPython,
   kAllocator,
   kHeapscope
 };
@@ -37,5 +40,12 @@ bool is_installed_library(std::string_view path);
 CodeOwner owner_of_module(std::string_view path);
 CodeOwner owner_of_source(std::string_view path);
 CodeOwner owner_of_function(std::string_view short_name);
+
+// An environment of Python has more than packages: conda's libraries lie beside the interpreter's, and the scripts
+// of packages in its bin. This gives such folders for a file of a standard library or of a package, else none.
+std::vector<std::string> folders_installed_with(std::string_view path);
+
+// Whether interpreted code was compiled from a string, like "<string>", and not typed at a prompt.
+bool is_compiled_from_string(std::string_view source_path);
 
 }  // namespace heapscope::names

@@ -53,10 +53,20 @@ std::string without_inner_scopes(std::string_view name) {
   return text;
 }
 
+// Such as "<module>" and "Store.save.<locals>.<lambda>", whose brackets are parts of the name.
+bool is_python_name(std::string_view name) {
+  if (name.find_first_of("(:[ ") != kNowhere) return false;
+  for (size_t at = 0; (at = name.find('<', at)) != kNowhere; ++at) {
+    if (at != 0 && name[at - 1] != '.') return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string short_function(std::string_view whole) {
-  if (whole.find_first_of("<(:[") == kNowhere || whole.starts_with("-[") || whole.starts_with("+[")) {
+  if (whole.find_first_of("<(:[") == kNowhere || whole.starts_with("-[") || whole.starts_with("+[") ||
+      is_python_name(whole)) {
     return std::string(whole);
   }
   const std::string plain = without_inline_namespaces(whole);

@@ -11,6 +11,7 @@
 #include "names/type_names.h"
 #include "support/text.h"
 #include "support/units.h"
+#include "trace/model/generated_code.h"
 
 namespace heapscope::output {
 namespace {
@@ -31,6 +32,26 @@ std::string place_text(const trace::Catalog& catalog, const Call& call) {
   return location.line ? fmt::format("{}:{}", file, location.line) : file;
 }
 
+bool is_interpreted(const analysis::Calls& calls, const Call& call) {
+  return calls.catalog().modules[call.module].path == trace::kInterpretedCode;
+}
+
+// The call to name beside a caller, of those inside it, innermost first; or null. Interpreted code makes every call
+// through the interpreter, which says nothing about what it calls.
+const Call* telling_callee(const analysis::Calls& calls, const Call& caller, std::span<const Call* const> inside) {
+  if (is_interpreted(calls, caller)) {
+    const auto callee = std::find_if(inside.rbegin(), inside.rend(), [&](const Call* call) {
+      return call->location.function != 0 && !call->is_wrapper &&
+             (call->origin != CodeOwner::kRuntime ||
+              (is_interpreted(calls, *call) && !calls.catalog().text(call->location.file).starts_with('<')));
+    });
+    return callee != inside.rend() ? *callee : nullptr;
+  }
+  if (inside.empty() || inside.back()->is_wrapper) return nullptr;
+  return inside.back()->location.function != 0 || inside.back()->origin != CodeOwner::kRuntime ? inside.back()
+                                                                                               : nullptr;
+}
+
 std::string encode_frame(const trace::Catalog& catalog, trace::FrameId id) {
   const trace::Frame& frame = catalog.frames[id];
   JsonWriter json;
@@ -49,13 +70,17 @@ std::string encode_frame(const trace::Catalog& catalog, trace::FrameId id) {
   return json.take();
 }
 
-// The ways to name the calls of a stack, by preference: the callers that text shows, and then each call by its address.
+// The ways to name the calls of a stack, by preference: the callers that text shows, interpreted ones, any, and then
+// each call by its address.
 std::vector<std::string> call_names(const analysis::Calls& calls, trace::StackId stack) {
   const std::vector<const Call*> all = calls.of_stack(stack);
   const int highest = folding_rank(calls.responsible(stack)).value_or(0);
   std::vector<std::string> names;
   for (const Call* call : all) {
     if (folding_rank(*call).value_or(highest) >= highest) names.push_back(site_text(calls, *call));
+  }
+  for (const Call* call : all) {
+    if (is_interpreted(calls, *call)) names.push_back(site_text(calls, *call));
   }
   for (const Call* call : all) names.push_back(site_text(calls, *call));
   for (const Call* call : all) {
@@ -106,10 +131,8 @@ std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackI
     const auto after = std::find_if(at, all.end(), [&](const Call* call) { return call != *at; });
     std::string line = call_text(calls, **at);
     if (after - at > 1) line += fmt::format("  ({} deep)", format_count(after - at));
-    if (at == first && at != all.begin() && !at[-1]->is_wrapper &&
-        (at[-1]->location.function != 0 || at[-1]->origin != CodeOwner::kRuntime)) {
-      line += "  via " + function_text(calls, *at[-1]);
-    }
+    if (const Call* callee = at == first ? telling_callee(calls, **at, {all.begin(), at}) : nullptr)
+      line += "  via " + function_text(calls, *callee);
     at = std::find_if(after, all.end(), is_shown);
     if (at != all.end() && lines.size() + 1 == limit) {
       line += "  …";

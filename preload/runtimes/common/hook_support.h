@@ -23,6 +23,9 @@ struct Original {
   }
 };
 
+// Unlike `redirect`, this leaves the calls of all other images alone. The redirection needs no `original`.
+void replace_import(const Image& image, const Redirection& redirection);
+
 // A set of hooks has one set of originals, so it serves one library at a time.
 class HookedImage {
  public:

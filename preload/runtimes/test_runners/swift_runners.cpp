@@ -3,7 +3,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "platform/native/relocation.h"
+#include "runtimes/common/hook_support.h"
 #include "runtimes/test_runners/hooks.h"
 #include "session/session.h"
 #include "system/library_symbols.h"
@@ -84,16 +84,6 @@ int on_swift_testing_print(const char* text, FILE* stream) {
   return fputs(text, stream);
 }
 
-// Unlike `redirect`, this leaves the calls of all other images alone.
-void replace_import(const Image& image, const char* name, const void* hook) {
-  for (const Image::Relocations& table : image.relocations()) {
-    for (const ElfW(Rela) & relocation : table) {
-      if (binds_address(relocation) && std::strcmp(image.name_of(image.symbol_of(relocation)), name) == 0)
-        image.overwrite(reinterpret_cast<void*>(image.map()->l_addr + relocation.r_offset), &hook, sizeof hook);
-    }
-  }
-}
-
 bool has_xctest() {
   for (const link_map* map = Image::first(); map != nullptr; map = map->l_next) {
     if (std::string_view(map->l_name).ends_with("/libXCTest.so")) return true;
@@ -108,10 +98,10 @@ void hook_swift_runners(const Image& image) {
     const Image executable(Image::first());
     const AddressRange data = LibrarySymbols(executable, true).section(".rodata");
     if (executable.range().holds(data.begin)) constant_data = {reinterpret_cast<const char*>(data.begin), data.size};
-    replace_import(image, "fputs", reinterpret_cast<const void*>(on_swift_testing_print));
+    replace_import(image, {"fputs", reinterpret_cast<const void*>(on_swift_testing_print)});
   }
   if (image.file_name() == "libswiftCore.so" && has_xctest())
-    replace_import(image, "fwrite", reinterpret_cast<const void*>(on_swift_print));
+    replace_import(image, {"fwrite", reinterpret_cast<const void*>(on_swift_print)});
 }
 
 }  // namespace heapscope::preload::test_runners

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/stacks/interpreted_code.h"
 #include "analysis/stacks/wrappers.h"
 #include "names/known_code.h"
 #include "names/names.h"
@@ -37,30 +38,44 @@ std::optional<int> folding_rank(const Call& call) {
 Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), functions_(1) {
   std::vector<CodeOwner> modules;
   modules.reserve(catalog.modules.size());
-  for (const trace::Module& module : catalog.modules) modules.push_back(names::owner_of_module(module.path));
+  const InterpretedCode interpreted(catalog);
+  for (const trace::Module& module : catalog.modules)
+    modules.push_back(std::min(names::owner_of_module(module.path), interpreted.owner_by_folder(module.path)));
   std::vector<NameKind> names(catalog.strings.size());
   std::vector<names::AllocatorHint> hints(1);
   absl::flat_hash_map<trace::StringId, CodeOwner> sources;
+  absl::flat_hash_map<std::pair<trace::StringId, trace::StringId>, NameKind> interpreted_names;
 
   const auto add = [&](trace::FrameId frame, const trace::Location& location) {
     NameKind unnamed;
-    NameKind& name = location.function ? names[location.function] : unnamed;
+    // Every file has a "<module>". Such a function never hands out memory, whatever it is called.
+    const bool is_interpreted = interpreted.has(frame);
+    NameKind& name = is_interpreted      ? interpreted_names[{location.function, location.file}]
+                     : location.function ? names[location.function]
+                                         : unnamed;
     if (name.function == 0) {
       const std::string short_name = names::short_function(catalog.text(location.function));
       name = {static_cast<FunctionId>(functions_.size()), names::owner_of_function(short_name),
               location.function != 0 && std::ranges::any_of(catalog.wrappers, [&](const std::string& pattern) {
                 return names::names_function(pattern, short_name);
               })};
-      hints.push_back(name.is_declared_wrapper ? names::AllocatorHint::kConclusive : names::allocator_hint(short_name));
+      if (is_interpreted) name.origin = CodeOwner::kProgram;
+      hints.push_back(name.is_declared_wrapper ? names::AllocatorHint::kConclusive
+                      : is_interpreted         ? names::AllocatorHint::kNone
+                                               : names::allocator_hint(short_name));
       functions_.push_back(calls_.size());
     }
     const auto [source, is_new] = sources.try_emplace(location.file);
-    if (is_new) source->second = names::owner_of_source(catalog.text(location.file));
+    if (is_new) {
+      const std::string& path = catalog.text(location.file);
+      source->second = std::min(names::owner_of_source(path), interpreted.owner_by_folder(path));
+    }
     // Generated code counts as the program's where it has a function's name, unlike a virtual machine's own stubs.
     const bool is_function = location.file != 0 || catalog.text(location.function).ends_with(')');
     trace::ModuleId module = catalog.frames[frame].module;
     if (!is_function && catalog.modules[module].path == trace::kGeneratedCode) module = 0;
-    calls_.push_back({frame, module, location, name.function, std::min({modules[module], source->second, name.origin}),
+    calls_.push_back({frame, module, location, name.function,
+                      std::min({modules[module], source->second, name.origin, interpreted.owner_by_callers(frame)}),
                       false, name.is_declared_wrapper});
   };
   for (trace::FrameId frame = 0; frame < catalog.frames.size(); ++frame) {

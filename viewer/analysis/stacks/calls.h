@@ -46,7 +46,8 @@ class Calls {
   // program or library, else of a runtime. Within each, a call with a name is preferred.
   const Call& responsible(trace::StackId stack) const { return calls_[responsible_[stack]]; }
 
-  // Functions are the same if their names are. A frame without a name is a function of its own: "libz.so.1+0x4f2a".
+  // Functions are the same if their names are, and for interpreted ones their files. A frame without a name is a
+  // function of its own: "libz.so.1+0x4f2a".
   size_t function_count() const { return functions_.size(); }
   const Call& first_call_of(FunctionId function) const { return calls_[functions_[function]]; }
   std::string function_name(FunctionId function) const;

@@ -50,7 +50,11 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
       is_left_out_(arrival.is_left_out),
       id_(recording.catalog.processes.size()),
       first_thread_(recording.catalog.threads.size()),
-      rings_(std::move(arrival.memory), arrival.hello.first_place, recording.stacks),
+      rings_(std::move(arrival.memory), arrival.hello.first_place, recording.stacks,
+             [&recording](const RingEvent& event) {
+               recording.add_interpreted_frame(event.as<protocol::InterpretedFrame>(),
+                                               event.text<protocol::InterpretedFrame>());
+             }),
       memory_(inheritance ? std::move(inheritance->memory) : std::make_unique<HeapTracker>(recording)),
       modules_(recording.modules, pid),
       thread_names_(pid, arrival.program, arrival.arguments, arrival.keeps_arguments) {
@@ -117,6 +121,8 @@ void TracedProcess::apply_own(const RingEvent& event) {
     }
     case EventTag::kModuleUnload:
       return modules_.unload(event.as<protocol::ModuleUnload>().index);
+    case EventTag::kInterpretedFrame:
+      return;  // it was applied when it was read
     case EventTag::kMark:
       return add_mark(std::string(event.text<protocol::Mark>()));
     case EventTag::kTestEdge: {

@@ -27,7 +27,7 @@ constexpr auto kFieldWords = [] {
   return make_field_words<Free, ReallocBegin, ReallocFailed, ReallocToNothing, PoolFree, Unmap, Object, Fact,
                           ModuleUnload, ForkBegin, ForkEnd, ChildEnd, ExecFailed, Exit, Sync, ThreadStart, ModuleLoad,
                           TypeName, Mark, TestEdge, Note, Exec, Snapshot, Allocate, Realloc, PoolAllocate, Map, Count,
-                          DeclaredCount, MemoryCall, LsanCall, LsanSuppressions, ExpectFreed>();
+                          DeclaredCount, MemoryCall, LsanCall, LsanSuppressions, ExpectFreed, InterpretedFrame>();
 }();
 
 // The program may be writing, so each word that decides anything is read exactly once.
@@ -42,8 +42,12 @@ bool is_plain(Word header) {
 
 }  // namespace
 
-RingMerger::RingMerger(MappedMemory memory, uint32_t first_place, StackTree& stacks)
-    : memory_(std::move(memory)), stacks_(stacks), next_place_(first_place) {}
+RingMerger::RingMerger(MappedMemory memory, uint32_t first_place, StackTree& stacks,
+                       std::function<void(const RingEvent&)> on_interpreted_frame)
+    : memory_(std::move(memory)),
+      stacks_(stacks),
+      on_interpreted_frame_(std::move(on_interpreted_frame)),
+      next_place_(first_place) {}
 
 void RingMerger::give_up() {
   is_overwritten_ = true;
@@ -118,6 +122,7 @@ bool RingMerger::publish_tail(uint32_t index) {
   at.table.prefetch(address & protocol::kAddressMask);
   if (kind >= EventTag::kFirstWithText && kind < EventTag::kFirstWithStack) [[unlikely]] {
     event.body = &bodies_[slot].assign(reinterpret_cast<const char*>(fields), (length - 1) * sizeof(Word));
+    if (kind == EventTag::kInterpretedFrame && on_interpreted_frame_) on_interpreted_frame_(event);
   } else {
     for (uint32_t i = 1; i < field_words; ++i) event.words[i] = read_once(fields + i);
   }

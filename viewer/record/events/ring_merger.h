@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,8 +20,10 @@ namespace heapscope::record {
 // No content of the shared memory can make it fail: it reports the rings as overwritten, and reads no further.
 class RingMerger {
  public:
-  // `memory` maps at least the first rings of a file that is large enough for all.
-  RingMerger(MappedMemory memory, uint32_t first_place, StackTree& stacks);
+  // `memory` maps at least the first rings of a file that is large enough for all. Stacks are added as they are read,
+  // ahead of the order, so the events that name their frames go to `on_interpreted_frame` as early.
+  RingMerger(MappedMemory memory, uint32_t first_place, StackTree& stacks,
+             std::function<void(const RingEvent&)> on_interpreted_frame = nullptr);
 
   protocol::ProcessHeader& header() const { return *memory_.as<protocol::ProcessHeader>(); }
   protocol::RingHeader& ring_header(uint32_t ring) const {
@@ -85,6 +88,7 @@ class RingMerger {
   std::array<RingEvent, kWindow + 1> window_;
   MappedMemory memory_;
   StackTree& stacks_;
+  std::function<void(const RingEvent&)> on_interpreted_frame_;
   std::vector<Ring> rings_;
   std::vector<uint32_t> unread_;  // the rings that have unread events
 

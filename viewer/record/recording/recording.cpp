@@ -2,6 +2,8 @@
 
 #include <ctime>
 
+#include "trace/model/generated_code.h"
+
 namespace heapscope::record {
 namespace {
 
@@ -40,6 +42,17 @@ void Recording::note_other_function(trace::StackId stack, uint8_t function) {
   if (function != 0 && function < std::size(protocol::kAllocatorFunctionNames) &&
       functions_seen_.emplace(frame, function).second)
     catalog.allocator_calls.push_back({frame, protocol::kAllocatorFunctionNames[function]});
+}
+
+void Recording::add_interpreted_frame(const protocol::InterpretedFrame& event, std::string_view text) {
+  if (interpreted_code_ == 0) interpreted_code_ = modules.add_module({}, std::string(trace::kInterpretedCode));
+  const size_t known = catalog.frames.size(), function_size = std::min(event.function_size, text.size());
+  if (stacks.frame_id(event.frame) != known) return;
+  const auto line = static_cast<uint32_t>(event.line);
+  catalog.frames.back() = {
+      interpreted_code_,
+      line,
+      {{catalog.intern(text.substr(0, function_size)), catalog.intern(text.substr(function_size)), line}}};
 }
 
 void Recording::name_new_frames() {

@@ -52,6 +52,8 @@ class Recording {
 
   const absl::flat_hash_map<trace::BlockNumber, uint64_t>& huge_sizes() const { return huge_sizes_; }
 
+  void add_interpreted_frame(const protocol::InterpretedFrame& event, std::string_view text);
+
   // Has a worker name the frames that are new, unless it is about to.
   void name_new_frames();
 
@@ -77,6 +79,7 @@ class Recording {
   void note_other_function(trace::StackId stack, uint8_t function);
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  trace::ModuleId interpreted_code_ = 0;
   size_t frames_sent_for_names_ = 1;
   std::atomic<bool> is_naming_due_ = false;
   std::vector<uint8_t> function_of_stack_;  // that it called last

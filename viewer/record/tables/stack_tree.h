@@ -55,6 +55,8 @@ class StackTree {
     return level->id = slot->id;
   }
 
+  trace::FrameId frame_id(protocol::Word frame);  // adds the frame to the catalog if it is new
+
   // The stacks that an event has had, in the order of their first use.
   std::span<const trace::StackId> stacks_of_events() const { return stacks_of_events_; }
 
@@ -79,7 +81,6 @@ class StackTree {
   }
 
   trace::StackId add(Path& path);
-  trace::FrameId frame_id(protocol::Word frame);
   void resize(int bits);
 
   trace::Catalog& catalog_;

@@ -1,0 +1,1 @@
+heapscope_test(python system heapscope_protocol)
