@@ -116,7 +116,7 @@ std::vector<std::string> folders_installed_with(std::string_view path) {
 }
 
 bool is_compiled_from_string(std::string_view source_path) {
-  return source_path.starts_with('<') && !contains_any(source_path, {"python-input-"});
+  return source_path.starts_with('<') && !contains_any(source_path, {"<frozen ", "python-input-"});
 }
 
 CodeOwner owner_of_function(std::string_view short_name) {

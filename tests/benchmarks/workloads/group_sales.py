@@ -14,4 +14,4 @@ for batch in range(6):
     sales = pandas.read_csv(io.StringIO(sales.to_csv(index=False)), parse_dates=["day"]).merge(shops, on="shop")
     best = sales.groupby("shop")[["price", "day"]].apply(lambda rows: rows.nlargest(3, "price"))
     months = sales.pivot_table(index="town", columns=sales["day"].dt.month, values="price", aggfunc="sum")
-    print(len(best.to_json()), len(months.describe().to_string()))
+    print(len(best.to_json(date_format="iso")), len(months.describe().to_string()))
