@@ -35,8 +35,10 @@ class GraphBuilder {
     return static_cast<NodeId>(kFirstRoot + snapshot.roots.size() - 1);
   }
 
-  void edge(NodeId from, NodeId to, trace::Strength strength, const std::string& field = "") {
-    edges_.push_back({from, {to, catalog_.intern(field), 0, strength, trace::flags_in_text(field)}});
+  void edge(NodeId from, NodeId to, trace::Strength strength, const std::string& field = "",
+            trace::EdgeFlags flags = 0) {
+    flags |= trace::flags_in_text(field);
+    edges_.push_back({from, {to, catalog_.intern(field), 0, strength, flags}});
   }
 
   analysis::MemoryGraph build() const {

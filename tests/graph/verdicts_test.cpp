@@ -23,6 +23,31 @@ TEST_CASE_METHOD(Scene, "neither a stale word nor a weak reference hides a cycle
   CHECK(found.lost.empty());
 }
 
+TEST_CASE_METHOD(Scene, "a loop leaks only by an edge that the collector cannot follow") {
+  const NodeId dialog = object("Dialog", {.strong = 2}), button = object("Button", {.strong = 1});
+  edge(dialog, dialog, kStrong, "myself", trace::kTraced);
+  edge(dialog, button, kStrong, "ok", trace::kTraced);
+  edge(dialog, block("", 1000), kStrong, "pixels");
+  SECTION("without one it is garbage, with all that it holds") {
+    edge(button, dialog, kStrong, "on_click", trace::kTraced);
+    const Leaks found = leaks();
+    CHECK(found.leaked().count == 0);
+    CHECK(found.garbage == Amount{3, 1032});
+  }
+  SECTION("the ring goes through that edge, although there is a shorter one") {
+    edge(button, dialog, kStrong, "on_click");
+    const Leaks found = leaks();
+    REQUIRE(found.cycles.size() == 1);
+    REQUIRE(found.cycles[0].links.size() == 2);
+    CHECK(found.cycles[0].links[1].field == "on_click");
+  }
+  SECTION("a count that is left over makes it lost") {
+    const Leaks found = leaks();
+    CHECK(found.lost.size() == 1);
+    CHECK(found.garbage.count == 0);
+  }
+}
+
 TEST_CASE_METHOD(Scene, "a pointer keeps an object whose count is not explained") {
   const auto [harbor, ferry] = pair(kStrong, kStrong);
   snapshot.counts[ferry].strong++;

@@ -34,7 +34,7 @@ std::string census_text(const trace::Reader& reader, const analysis::Calls& call
                {"Type, and what holds it", Table::kLeft}});
   for (const analysis::Population& population : first_rows(census, limit)) {
     // A container's storage has its type only where a snapshot found it.
-    const bool is_known_at_peak = !has_walked_blocks(reader) && population.type != 0 &&
+    const bool is_known_at_peak = !has_walked_blocks(reader) && !population.has_walked_blocks && population.type != 0 &&
                                   reader.catalog().types[population.type].role != trace::TypeRole::kStorage;
     table.add_row({is_known_at_peak ? format_count(population.count_at_peak) : "-", format_count(population.count),
                    format_size(population.bytes), format_size(population.retained_bytes),

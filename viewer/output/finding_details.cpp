@@ -110,8 +110,11 @@ std::string finding_text(const analysis::Calls& calls, const analysis::LostGroup
                                        lost.structures == 1 ? "it holds" : "they hold");
   text += fmt::format(", {} {}\n", lost.structures == 1 ? "at" : "such as", address_text(lost.example.address));
   text += allocation_text(calls, lost.stack, lost.provenance, detail.stack_depth);
-  if (lost.unreleased > 0)
-    text += fmt::format("  {} missing\n", counted(lost.unreleased, "release is", "releases are"));
+  if (lost.unreleased > 0) {
+    const std::string& name = calls.catalog().types[lost.type].release_name;
+    const std::string release = name.empty() ? "release" : printable(name);
+    text += fmt::format("  {} missing\n", counted(lost.unreleased, release + " is", release + "s are"));
+  }
   text += unpaired_retains_text(calls, lost.unpaired_retains, lost.stack);
   constexpr size_t kShownParts = 4;
   for (const analysis::LostPart& part : first_rows(lost.parts, kShownParts).subspan(1)) {

@@ -115,6 +115,8 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
   text += known_text(leaks.known);
   if (leaks.runtime_owned.count > 0)
     text += fmt::format("Set apart as a runtime's own: {}.\n", amount_text(leaks.runtime_owned));
+  if (leaks.garbage.count > 0)
+    text += fmt::format("Set apart as garbage that a collector has yet to free: {}.\n", amount_text(leaks.garbage));
   if (leaks.ignored.count > 0)
     text += fmt::format("Set apart as the program tells LeakSanitizer to: {}.\n", amount_text(leaks.ignored));
   if (leaks.inherited.count > 0)

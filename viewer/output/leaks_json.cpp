@@ -47,6 +47,7 @@ void write_findings(ResultWriter& out, const analysis::Leaks& leaks, size_t limi
   write_amount(json, "inherited", leaks.inherited);
   write_amount(json, "runtime", leaks.runtime_owned);
   write_amount(json, "ignored", leaks.ignored);
+  write_amount(json, "garbage", leaks.garbage);
   json.objects("cycles", first_rows(leaks.cycles, limit), [&](const analysis::CycleGroup& cycle) {
     json.field("count", cycle.count).field("bytes", cycle.held.bytes).field("blocks", cycle.held.count);
     write_ring_keys(out, cycle);

@@ -43,7 +43,7 @@ std::string overview_text(const SummaryReport& report) {
     add("Inspected", counted(report.reader.snapshots().size(), "snapshot") + "; without events, no peak and no stacks");
     if (const auto& leaks = summary.leaks.found) {
       analysis::Amount heap = leaks->reachable;
-      for (const analysis::Amount& more : {leaks->leaked(), leaks->runtime_owned}) heap += more;
+      for (const analysis::Amount& more : {leaks->leaked(), leaks->runtime_owned, leaks->garbage}) heap += more;
       for (const analysis::WeaklyHeldGroup& group : leaks->weakly_held) heap += group.held;
       add("Heap", fmt::format("{}  ({})", amount_text(heap), command_line("why", report.reader)));
       add("Leaks", leaks->leaked().count == 0 ? "none found" : "at least " + leaks_phrase(*leaks));

@@ -7,12 +7,13 @@
 #include "readers/hooks/hooks_reader.h"
 #include "readers/native/native_reader.h"
 #include "readers/objc/objc_reader.h"
+#include "readers/python/python_reader.h"
 #include "readers/swift/swift_reader.h"
 
 namespace heapscope::readers {
 
 // The first reader to claim a block describes it, so the order is: what the program declares, then the runtimes
-// (Swift, Objective-C, Blocks, GObject), then Fontconfig, then debug information.
+// (Swift, Objective-C, Blocks, GObject), then Fontconfig, then Python, then debug information.
 std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog) {
   std::vector<std::unique_ptr<ObjectReader>> readers;
   auto native = std::make_unique<NativeReader>(catalog);
@@ -24,6 +25,7 @@ std::vector<std::unique_ptr<ObjectReader>> all_readers(trace::Catalog& catalog) 
   readers.push_back(std::move(blocks));
   readers.push_back(std::make_unique<GObjectReader>(*native));
   readers.push_back(std::make_unique<FontconfigReader>());
+  readers.push_back(std::make_unique<PythonReader>(*native));
   readers.push_back(std::move(native));
   readers.push_back(std::make_unique<HintsReader>());
   return readers;

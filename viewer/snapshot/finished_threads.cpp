@@ -11,23 +11,6 @@ const trace::Block* block_around(const std::vector<trace::Block>& blocks, uint64
   return after != blocks.begin() && address - after[-1].address < after[-1].size ? &after[-1] : nullptr;
 }
 
-// Merges from the back, so that each block moves once.
-void insert_blocks(StoppedProcess& process, std::vector<trace::Block> added) {
-  std::sort(added.begin(), added.end(), [](const auto& a, const auto& b) { return a.address < b.address; });
-  std::vector<trace::Block>& blocks = process.blocks;
-  std::vector<uint32_t>& tags = process.tag_of_block;
-  size_t unmoved = blocks.size();
-  blocks.resize(blocks.size() + added.size());
-  if (!tags.empty()) tags.resize(blocks.size());
-  for (size_t place = blocks.size(); !added.empty();) {
-    --place;
-    const bool is_added = unmoved == 0 || blocks[unmoved - 1].address < added.back().address;
-    blocks[place] = is_added ? added.back() : blocks[--unmoved];
-    if (!tags.empty()) tags[place] = is_added ? 0 : tags[unmoved];
-    if (is_added) added.pop_back();
-  }
-}
-
 }  // namespace
 
 void add_stacks_of_finished_threads(StoppedProcess& process, const AddressSpace& space, trace::Catalog& catalog) {

@@ -99,7 +99,8 @@ class Heap {
   void note(std::string_view line);  // tells the user what could not be understood
   const std::vector<std::string>& notes() const { return notes_; }
 
-  const AddedEdges& added_edges() const { return edges_; }  // after the scan, those of roots too
+  const AddedEdges& added_edges() const { return edges_; }              // after the scan, those of roots too
+  trace::Edge& edit_added_edge(size_t index) { return edges_[index]; }  // whose offset must stay
 
   trace::Snapshot finish(ScannedEdges scanned) &&;
 
@@ -144,6 +145,10 @@ std::string_view file_name(const LoadedModule& module);
 class ObjectReader {
  public:
   virtual ~ObjectReader() = default;
+
+  // For a runtime that divides mappings into blocks of its own. It comes before any reader's `read`.
+  virtual void add_blocks(StoppedProcess& /*process*/) {}
+
   virtual void read(Heap& heap) = 0;
 
   // After the word scan, when every pointer to a block is known. It may add edges, and change the scanned ones in

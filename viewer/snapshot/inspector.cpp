@@ -21,6 +21,7 @@ void Inspector::type_stacks(std::span<const trace::StackId> stacks, std::span<sy
 Inspection Inspector::inspect(StoppedProcess process, const std::function<void()>& let_go) {
   AddressSpace space = divide_address_space(process);
   add_stacks_of_finished_threads(process, space, catalog_);
+  for (const auto& reader : readers_) reader->add_blocks(process);
   Heap heap(std::move(process), catalog_);
   ScannedEdges scanned;
   if (!heap.blocks().empty()) {

@@ -35,6 +35,7 @@ Roots::Roots(Heap& heap, const AddressSpace& space) : heap_(heap) {
     // A file that is mapped for reading cannot hold an address of this run; other memory may have been sealed.
     if (mapping.readable && (mapping.writable || !mapping.shared)) unassigned_.add(mapping.range);
   }
+  for (const Range range : heap.process().runtime_heaps) unassigned_.take(range);
   for (const Range link : space.thread_lists.links) heap.explain(link.begin, link.size());
   for (const StoppedThread& stopped : heap.process().threads) {
     ThreadRoots& thread = threads_.emplace_back(heap, stopped);

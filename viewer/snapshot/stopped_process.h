@@ -58,6 +58,7 @@ struct StoppedProcess : process::ProcessImage {
   bool is_exiting_fork = false;          // of which only the pages that it wrote are read, for the verdict alone
   bool has_unknown_blocks = false;       // after an attach, or a fork that ran no handlers
   std::vector<Range> unread_heap;        // what a walk of the heap could not divide into blocks
+  std::vector<Range> runtime_heaps;      // mappings that a runtime has divided into blocks, and that are no roots
 
   std::vector<trace::Block> blocks;    // by address, each with the type that a hook gave it
   std::vector<uint32_t> tag_of_block;  // an index into `tags` for each block, unless none has a tag
@@ -66,5 +67,8 @@ struct StoppedProcess : process::ProcessImage {
   std::vector<HookedObject> hooked_objects;
   LeakHints hints;
 };
+
+// Puts further blocks, which have no tag, in their places.
+void insert_blocks(StoppedProcess& process, std::vector<trace::Block> added);
 
 }  // namespace heapscope::snapshot

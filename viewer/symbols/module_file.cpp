@@ -122,6 +122,7 @@ bool ModuleFile::has_symbol_table() const { return has_section(".symtab"); }
 bool ModuleFile::is_system_library() const { return names::is_installed_library(path()); }
 
 bool ModuleFile::describes_types() {
+  if (names::is_file_of(names::Library::kPython, path())) return false;  // wherever it is installed
   return !(is_system_library() && names::owner_of_module(path()) == names::CodeOwner::kRuntime) && has_debug_info();
 }
 

@@ -31,9 +31,9 @@ constexpr size_t kMostFields = 300;
 constexpr size_t kFewestHistoryEvents = 100;
 
 std::string_view status_of(const Explorer& explorer, NodeId node) {
-  static constexpr std::array<std::string_view, 10> kNames{"reachable",     "self-owned", "weakly held",  "in cycle",
+  static constexpr std::array<std::string_view, 11> kNames{"reachable",     "self-owned", "weakly held",  "in cycle",
                                                            "held by cycle", "lost",       "held by lost", "inherited",
-                                                           "runtime",       "ignored"};
+                                                           "runtime",       "ignored",    "garbage"};
   return explorer.graph().is_root(node) ? "root" : kNames.at(static_cast<size_t>(explorer.verdicts().of[node]));
 }
 

@@ -25,6 +25,8 @@ std::vector<std::string> leak_notes(const analysis::TraceLeaks& leaks, const std
     notes.push_back(format_size(leaks.inherited.bytes) + " inherited through fork is not counted.");
   if (leaks.runtime_owned.count > 0)
     notes.push_back(format_size(leaks.runtime_owned.bytes) + " that a runtime owns is not counted.");
+  if (leaks.garbage.count > 0)
+    notes.push_back(format_size(leaks.garbage.bytes) + " that a collector has yet to free is not counted.");
   if (leaks.ignored.count > 0)
     notes.push_back(format_size(leaks.ignored.bytes) +
                     " that the program tells LeakSanitizer to ignore is not counted.");

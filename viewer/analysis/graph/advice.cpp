@@ -53,8 +53,9 @@ enum class Advisor::Ground : uint8_t {
 struct Advisor::Candidate {
   Advice advice;
   Ground ground = Ground::kNone;
-  bool is_single = true;  // no element of a container
-  double to_older = 0;    // shares of the field's instances
+  bool is_untraced = true;  // no cycle collector follows it, which is why the ring leaks
+  bool is_single = true;    // no element of a container
+  double to_older = 0;      // shares of the field's instances
   double left_empty = 0;
   double to_oldest = 0;
   std::string shape;
@@ -62,12 +63,12 @@ struct Advisor::Candidate {
   // A reference that is made to an object that already exists closes a loop; one to a newer object owns it. A field
   // that every instance fills is part of what its type is. The shape comes last, so that no choice depends on where
   // the ring starts.
-  auto merit() const { return std::tie(ground, is_single, to_older, left_empty, to_oldest, shape); }
+  auto merit() const { return std::tie(ground, is_untraced, is_single, to_older, left_empty, to_oldest, shape); }
 
   bool rivals(const Candidate& best) const {
     constexpr double kClearLead = 0.25;
     if (ground == Ground::kCall && best.ground == Ground::kCapture) return true;
-    return ground == best.ground && ground != Ground::kNone && shape != best.shape &&
+    return ground == best.ground && ground != Ground::kNone && is_untraced == best.is_untraced && shape != best.shape &&
            to_older > best.to_older + (is_single == best.is_single ? -kClearLead : kClearLead);
   }
 };
@@ -138,6 +139,7 @@ Advisor::Candidate Advisor::candidate(const trace::Catalog& catalog, std::span<c
   Candidate found;
   found.advice.link = first;
   found.shape = head.shape();
+  found.is_untraced = (head.flags & trace::kTraced) == 0;
   const bool is_programs = is_editable(catalog, head.from_type);
   const Link* last = &head;
   const trace::Type* handle = nullptr;

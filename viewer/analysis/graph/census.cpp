@@ -74,6 +74,7 @@ std::vector<Population> take_census(const trace::Reader& reader, const Calls& ca
     common_type[kind] = population.count == 0 || common_type[kind] == exact ? exact : 0;
     population.type = block.type;
     population.count++;
+    population.has_walked_blocks |= is_walked(block);
     population.bytes += block.size;
     population.block_bytes += block.size + block.slack;
   }

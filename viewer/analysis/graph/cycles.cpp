@@ -29,14 +29,17 @@ class CycleFinder {
   }
 
   // Upstream components first, so that it is known who holds each one from outside.
-  void find(const CountHistory& history) {
+  std::vector<NodeId> find(const CountHistory& history) {
     const std::vector<bool> never_released = ask(history);
     std::vector<uint32_t> found;
+    std::vector<NodeId> garbage;
     for (size_t index = 0; index < components_.size(); index++) {
       const std::span<const NodeId> members = components_[index];
       const bool is_loop = count_inner_owners(members);
       if (!std::all_of(members.begin(), members.end(), [&](NodeId node) { return is_accounted_for(node); })) continue;
-      if (is_loop && is_retain_cycle(members) && !never_released[oldest_counted(members)]) {
+      if (is_loop && untraced_inner_edge(members) == nullptr) {
+        garbage.push_back(members.front());
+      } else if (is_loop && is_retain_cycle(members) && !never_released[oldest_counted(members)]) {
         found.push_back(index);
       } else if (std::none_of(members.begin(), members.end(), [&](NodeId node) { return held_by_cycle_[node]; })) {
         continue;
@@ -50,6 +53,7 @@ class CycleFinder {
     owners_ = std::vector<Owners>();
     verdicts_.cycles.reserve(found.size());
     for (const size_t index : found) add_cycle(components_[index]);
+    return garbage;
   }
 
  private:
@@ -60,6 +64,8 @@ class CycleFinder {
   };
 
   static bool is_unproven(const trace::Edge& edge) { return edge.strength != trace::Strength::kStrong; }
+
+  static bool is_traced(const trace::Edge& edge) { return (edge.flags & trace::kTraced) != 0; }
 
   // The part of a count that no strong edge explains.
   int64_t leftover(NodeId counted) const {
@@ -112,6 +118,20 @@ class CycleFinder {
       any = true;
     });
     return any;
+  }
+
+  // To a cycle collector, the target of an edge that it cannot follow is held from outside. All of a component can be
+  // reached from there, so one such edge makes it leak. Like components give like edges.
+  const trace::Edge* untraced_inner_edge(std::span<const NodeId> members) const {
+    const auto rank = [&](const trace::Edge& edge) {
+      return std::tuple(is_unproven(edge), graph_.type_id(edge.to), trace::StringId{edge.field});
+    };
+    const trace::Edge* best = nullptr;
+    for_each_owning_edge(members, [&](NodeId from, const trace::Edge& edge) {
+      if (is_traced(edge) || !components_.together(from, edge.to)) return;
+      if (best == nullptr || rank(edge) < rank(*best)) best = &edge;
+    });
+    return best;
   }
 
   bool is_older(NodeId node, NodeId than) const {
@@ -177,7 +197,10 @@ class CycleFinder {
   }
 
   void add_cycle(std::span<const NodeId> members) {
-    Cycle cycle{shortest_loop(oldest_counted(members))};
+    bool has_traced_edge = false;
+    for_each_owning_edge(members, [&](NodeId, const trace::Edge& edge) { has_traced_edge |= is_traced(edge); });
+    const trace::Edge* closing = has_traced_edge ? untraced_inner_edge(members) : nullptr;
+    Cycle cycle{shortest_loop(closing != nullptr ? closing->to : oldest_counted(members), closing)};
     start_at_oldest_object(cycle.ring);
     for (const NodeId node : members) {
       cycle.likely |= !graph_.is_explained(node);
@@ -188,13 +211,15 @@ class CycleFinder {
   }
 
   // Breadth first. The members' `cause` is free until they get their verdict, and holds their place in the queue.
-  decltype(Cycle::ring) shortest_loop(NodeId start) {
+  // The loop ends with the `closing` edge, if one is given.
+  decltype(Cycle::ring) shortest_loop(NodeId start, const trace::Edge* closing) {
     queue_.assign(1, {start, kNoEdge, 0});
     for (uint32_t at = 0;; at++) {
       const NodeId from = queue_[at].node;
       for (const trace::Edge& edge : graph_.edges_of(from)) {
         if (!components_.together(start, edge.to) || !owns(from, edge)) continue;
         if (edge.to == start) {
+          if (closing != nullptr && &edge != closing) continue;
           decltype(Cycle::ring) ring{graph_.id_of(edge)};
           for (uint32_t step = at; step != 0; step = queue_[step].previous) ring.push_back(queue_[step].edge);
           std::reverse(ring.begin(), ring.end());
@@ -238,12 +263,12 @@ class CycleFinder {
 
 }  // namespace
 
-void find_cycles(const MemoryGraph& graph, const CountHistory& history, Verdicts& verdicts) {
+std::vector<NodeId> find_cycles(const MemoryGraph& graph, const CountHistory& history, Verdicts& verdicts) {
   std::vector<NodeId> counted;
   for (const trace::Counts& counts : graph.snapshot().counts) {
     if (verdicts.of[counts.node] == Verdict::kLost) counted.push_back(counts.node);
   }
-  if (!counted.empty()) CycleFinder(graph, verdicts, counted).find(history);
+  return counted.empty() ? counted : CycleFinder(graph, verdicts, counted).find(history);
 }
 
 }  // namespace heapscope::analysis

@@ -7,6 +7,7 @@
 namespace heapscope::analysis {
 
 // Finds the retain cycles among the blocks whose verdict is still kLost, and gives their members kInCycle.
-void find_cycles(const MemoryGraph& graph, const CountHistory& history, Verdicts& verdicts);
+// Returns one block of each loop that is no leak, because a cycle collector will break it.
+std::vector<NodeId> find_cycles(const MemoryGraph& graph, const CountHistory& history, Verdicts& verdicts);
 
 }  // namespace heapscope::analysis

@@ -8,6 +8,29 @@
 
 namespace heapscope::analysis {
 
+namespace {
+
+// A block that was only found by a walk has no age, but its own storage may have been recorded.
+NodeId dated_part(const MemoryGraph& graph, NodeId node) {
+  if (!is_walked(graph.block(node))) return node;
+  for (const trace::Edge& edge : graph.edges_of(node)) {
+    if (edge.strength == trace::Strength::kStrong && graph.counts(edge.to) == nullptr &&
+        !is_walked(graph.block(edge.to)))
+      return edge.to;
+  }
+  return node;
+}
+
+// That of its first object which has one.
+trace::StackId stack_of(const MemoryGraph& graph, const Cycle& cycle) {
+  trace::StackId stack = graph.block(graph.edge(cycle.ring.back()).to).stack;
+  for (size_t step = 0; stack == 0 && step < cycle.ring.size(); ++step)
+    stack = graph.block(graph.edge(cycle.ring[step]).to).stack;
+  return stack;
+}
+
+}  // namespace
+
 struct LeakGroups::Judged {
   const MemoryGraph& graph;
   const Verdicts& verdicts;
@@ -25,7 +48,7 @@ struct LeakGroups::Judged {
   TestId test_of(const Cycle& cycle) const {
     std::pair<trace::BlockNumber, TestId> youngest;
     for (const EdgeId id : cycle.ring) {
-      const NodeId node = graph.edge(id).to;
+      const NodeId node = dated_part(graph, graph.edge(id).to);
       if (const TestId test = tests.of(node)) youngest = std::max(youngest, {graph.block(node).number, test});
     }
     return youngest.second;
@@ -81,7 +104,7 @@ std::string ring_shape(const std::vector<Link>& links, bool likely) {
 CycleGroup describe_cycle(const MemoryGraph& graph, const Cycle& cycle) {
   CycleGroup group{.likely = cycle.likely, .links = describe_path(graph, cycle.ring)};
   group.length = links_around(group.links);
-  group.stack = graph.block(group.links.front().from_node).stack;
+  group.stack = stack_of(graph, cycle);
   return group;
 }
 
@@ -89,7 +112,8 @@ void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t 
   const auto leaked_objects = [&] {
     std::vector<NodeId> nodes;
     for (NodeId node = 0; node < graph.block_count(); node++) {
-      if (verdicts.of[node] == Verdict::kInCycle || verdicts.of[node] == Verdict::kLost) nodes.push_back(node);
+      if (verdicts.of[node] == Verdict::kInCycle || verdicts.of[node] == Verdict::kLost)
+        nodes.push_back(dated_part(graph, node));
     }
     return nodes;
   };
@@ -128,6 +152,9 @@ void LeakGroups::add(const MemoryGraph& graph, const Verdicts& verdicts, size_t 
         break;
       case Verdict::kIgnored:
         leaks_.ignored += judged.amount(node);
+        break;
+      case Verdict::kGarbage:
+        leaks_.garbage += judged.amount(node);
         break;
     }
   }
@@ -190,7 +217,9 @@ uint32_t LeakGroups::cycle_origin(const Judged& judged, const Cycle& cycle, uint
   std::vector<CycleOrigin>& origins = leaks_.cycles[group].origins;
   const auto [entry, is_new] = origin_by_sites_.try_emplace(std::pair(group, std::move(sites)), origins.size());
   const NodeId oldest = judged.graph.edge(cycle.ring.back()).to;
-  if (is_new) origins.push_back({entry->first.second, 0, {}, judged.site(oldest).first, judged.example(oldest)});
+  if (is_new)
+    origins.push_back(
+        {entry->first.second, 0, {}, judged.stacks.first_like(stack_of(judged.graph, cycle)), judged.example(oldest)});
   origins[entry->second].count++;
   return entry->second;
 }
@@ -198,7 +227,7 @@ uint32_t LeakGroups::cycle_origin(const Judged& judged, const Cycle& cycle, uint
 void LeakGroups::add_lost(const Judged& judged, NodeId node) {
   const NodeId head = judged.verdicts.cause[node];
   const uint64_t head_size = telling_size(judged.graph.block(head)), size = telling_size(judged.graph.block(node));
-  const TestId test = judged.tests.of(head);
+  const TestId test = judged.tests.of(dated_part(judged.graph, head));
   const auto [index, is_new] = lost_by_head_.insert({judged.site(head), head_size, test});
   if (is_new) {
     const auto [stack, type] = judged.site(head);

@@ -122,6 +122,7 @@ struct Leaks {
   Amount inherited;
   Amount runtime_owned;
   Amount ignored;
+  Amount garbage;
   Amount suppressed;
 
   Amount leaked() const;  // in `cycles`, `lost` and `overdue`

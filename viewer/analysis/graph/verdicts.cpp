@@ -22,7 +22,7 @@ class Judge {
     mark_reachable();
     if (undecided().empty()) return std::move(verdicts_);
     const std::vector<NodeId> ignored = reach_ignored();
-    find_cycles(graph_, history, verdicts_);
+    const std::vector<NodeId> garbage = find_cycles(graph_, history, verdicts_);
     if (graph_.snapshot().info.cause != trace::SnapshotCause::kExit) mark_self_owned();
     for (NodeId node = 0; node < graph_.block_count(); node++) decided_[node] = verdicts_.of[node] != Verdict::kLost;
     mark_held_by_cycles([&](NodeId from, const trace::Edge& edge) {
@@ -32,6 +32,7 @@ class Judge {
     mark_reachable_by_borrowed_pointers();
     mark_weakly_held();
     mark_held_by_cycles([&](NodeId from, const trace::Edge& edge) { return graph_.holds(from, edge); });
+    mark_garbage(garbage);
     mark_lost();
     set_apart();
     for (const NodeId node : ignored) verdicts_.of[node] = Verdict::kIgnored;
@@ -203,6 +204,15 @@ class Judge {
     }
   }
 
+  void mark_garbage(std::span<const NodeId> loops) {
+    for (const NodeId node : loops) {
+      if (!is_undecided(node)) continue;
+      verdicts_.of[node] = Verdict::kGarbage;
+      verdicts_.cause[node] = node;
+      spread_to_held(node, Verdict::kGarbage);
+    }
+  }
+
   Verdict verdict_of_head(NodeId node) const {
     const uint8_t flags = graph_.block(node).flags;
     if ((flags & trace::kInherited) != 0) return Verdict::kInherited;
@@ -213,7 +223,8 @@ class Judge {
   NodeId choose_head(std::span<const NodeId> members) const {
     const auto rank = [&](NodeId node) {
       return std::tuple(verdict_of_head(node) != Verdict::kInherited, graph_.is_deinitialised(node),
-                        graph_.is_explained(node), graph_.counts(node) == nullptr, graph_.block(node).number);
+                        graph_.is_explained(node), graph_.counts(node) == nullptr,
+                        verdict_of_head(node) == Verdict::kLost, graph_.block(node).number);
     };
     return *std::min_element(members.begin(), members.end(), [&](NodeId a, NodeId b) { return rank(a) < rank(b); });
   }
@@ -268,9 +279,17 @@ class Judge {
 }  // namespace
 
 std::string_view verdict_name(Verdict verdict) {
-  static constexpr std::array<std::string_view, 10> kNames{
-      "still reachable",      "self-owned", "weakly held",   "retain cycle", "held by a retain cycle", "lost",
-      "held by a lost block", "inherited",  "the runtime's", "ignored"};
+  static constexpr std::array<std::string_view, 11> kNames{"still reachable",
+                                                           "self-owned",
+                                                           "weakly held",
+                                                           "retain cycle",
+                                                           "held by a retain cycle",
+                                                           "lost",
+                                                           "held by a lost block",
+                                                           "inherited",
+                                                           "the runtime's",
+                                                           "ignored",
+                                                           "garbage"};
   return kNames[static_cast<size_t>(verdict)];
 }
 

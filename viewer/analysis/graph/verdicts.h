@@ -22,6 +22,7 @@ enum class Verdict : uint8_t {
   kInherited,     // unreachable, but an ancestor's from before a fork, or held by such a block
   kRuntimeOwned,  // unreachable, but a language runtime's own, or held by such a block
   kIgnored,       // unreachable, but the program has told LeakSanitizer to ignore it, or a block that holds it
+  kGarbage,       // unreachable, and in or below a loop that a cycle collector has yet to break
 };
 
 constexpr bool is_in_use(Verdict verdict) { return verdict <= Verdict::kSelfOwned; }

@@ -25,6 +25,8 @@ const std::vector<CppLibrary>& cpp_libraries() {
       {"asio::", {asio_types()}, {"::detail::"}},
       {"boost::", {boost_types()}, {"::detail::", "::dtl::", "::_bi::", "::impl"}},
       {"llvm::", {llvm_types()}},
+      {"nanobind::", {python_binding_types()}, {"::detail::"}},
+      {"pybind11::", {python_binding_types()}, {"::detail::"}},
       {"Q", {qt_types()}},
   };
   return libraries;

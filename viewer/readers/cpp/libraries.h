@@ -17,6 +17,7 @@ LibraryTypes abseil_types();
 LibraryTypes asio_types();
 LibraryTypes boost_types();
 LibraryTypes llvm_types();
+LibraryTypes python_binding_types();
 LibraryTypes qt_types();  // in readers/qt
 
 // For a class that the debug information only declares. Null unless it may be Qt's.

@@ -101,6 +101,10 @@ void NativeReader::type_stacks(trace::Catalog& /*catalog*/, std::span<const trac
   state_->stacks.add(stacks, modules);
 }
 
+native::Walk& NativeReader::walk_of(Heap& heap) {
+  return state_->walk ? *state_->walk : state_->walk.emplace(heap, state_->types, state_->paths, state_->stacks);
+}
+
 void NativeReader::read(Heap& heap) {
   using native::Trust;
   const std::vector<LoadedModule>& modules = heap.process().modules;
@@ -108,7 +112,7 @@ void NativeReader::read(Heap& heap) {
   bool has_types = std::any_of(modules.begin(), modules.end(),
                                [](const LoadedModule& module) { return module.file->describes_types(); });
   if (!has_vtables && !has_types) return;
-  native::Walk& walk = state_->walk.emplace(heap, state_->types, state_->paths, state_->stacks);
+  native::Walk& walk = walk_of(heap);
   qt::QtReader qt_reader(walk);
   auto for_each_unclaimed = [&](auto visit) {
     for (NodeId node = 0; node < heap.blocks().size(); ++node) {

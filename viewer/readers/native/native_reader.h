@@ -6,6 +6,9 @@
 #include "readers/common/reader.h"
 
 namespace heapscope::readers {
+namespace native {
+class Walk;
+}
 
 // Reads C, C++ and Rust objects by their debug information, and C++ objects also by their vtables alone.
 class NativeReader : public ObjectReader {
@@ -21,6 +24,9 @@ class NativeReader : public ObjectReader {
   // For other readers: the layout of a struct or typedef in a module's debug information, or null. The first question
   // about a module reads all of its units.
   const trace::Type* find_struct(symbols::ModuleFile& module, std::string_view name);
+
+  // For an earlier reader that knows the types of some values. What it leaves to the walk is read with all the rest.
+  native::Walk& walk_of(Heap& heap);
 
  private:
   struct State;

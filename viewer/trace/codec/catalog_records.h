@@ -53,6 +53,7 @@ void fields(Is<Type> auto& type, auto&& field) {
   field(21, type.is_library);
   field(22, type.release_advice);
   field(23, type.key);
+  field(24, type.release_name);
 }
 
 void fields(Is<Process> auto& process, auto&& field) {

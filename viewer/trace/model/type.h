@@ -54,6 +54,7 @@ struct Type {
   uint32_t line = 0;
   bool is_library = false;     // the program's authors cannot change its fields
   std::string release_advice;  // the call that makes an instance give up what it holds: "invalidate the timer"
+  std::string release_name;    // what drops one reference to an instance, if not a "release": "Py_DECREF"
 
   // Tells apart types of one language and name, as two C files may define: a hash of the layout or, for a block, the
   // frame of its function. 0 where the name is enough.

@@ -15,7 +15,8 @@ export type Status =
   | 'held by lost'
   | 'inherited'
   | 'runtime'
-  | 'ignored';
+  | 'ignored'
+  | 'garbage';
 
 export interface Total {
   count: number;

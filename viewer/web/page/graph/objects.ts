@@ -76,4 +76,5 @@ export const STATUS_TEXT: Record<Status, string> = {
   inherited: 'Inherited through fork',
   runtime: 'Owned by the runtime',
   ignored: 'Ignored at the request of the program',
+  garbage: 'Garbage that a collector has yet to free',
 };
