@@ -106,6 +106,14 @@ TEST_CASE("Python's frames stand among the native ones, and the user's line is r
   }
 }
 
+TEST_CASE("Without a line of the user's, Python's own is responsible, and not the interpreter") {
+  const Scratch scratch;
+  const Recording recording = record(
+      scratch,
+      {kSystemPython, "-m", "json.tool", scratch.write("text", '"' + std::string(9'000'000, 'a') + '"'), "/dev/null"});
+  CHECK(recording.ask("allocations", {"--sort", "bytes"})["rows"][0]["file"].get<std::string>().ends_with(".py"));
+}
+
 TEST_CASE("Deep recursion, a fork, daemon threads and the interpreter's end are traced") {
   const Scratch scratch;
   for (const std::string& python : all_pythons()) {

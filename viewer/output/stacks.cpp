@@ -11,7 +11,6 @@
 #include "names/type_names.h"
 #include "support/text.h"
 #include "support/units.h"
-#include "trace/model/generated_code.h"
 
 namespace heapscope::output {
 namespace {
@@ -32,18 +31,14 @@ std::string place_text(const trace::Catalog& catalog, const Call& call) {
   return location.line ? fmt::format("{}:{}", file, location.line) : file;
 }
 
-bool is_interpreted(const analysis::Calls& calls, const Call& call) {
-  return calls.catalog().modules[call.module].path == trace::kInterpretedCode;
-}
-
 // The call to name beside a caller, of those inside it, innermost first; or null. Interpreted code makes every call
 // through the interpreter, which says nothing about what it calls.
 const Call* telling_callee(const analysis::Calls& calls, const Call& caller, std::span<const Call* const> inside) {
-  if (is_interpreted(calls, caller)) {
+  if (caller.is_interpreted) {
     const auto callee = std::find_if(inside.rbegin(), inside.rend(), [&](const Call* call) {
       return call->location.function != 0 && !call->is_wrapper &&
              (call->origin != CodeOwner::kRuntime ||
-              (is_interpreted(calls, *call) && !calls.catalog().text(call->location.file).starts_with('<')));
+              (call->is_interpreted && !calls.catalog().text(call->location.file).starts_with('<')));
     });
     return callee != inside.rend() ? *callee : nullptr;
   }
@@ -80,7 +75,7 @@ std::vector<std::string> call_names(const analysis::Calls& calls, trace::StackId
     if (folding_rank(*call).value_or(highest) >= highest) names.push_back(site_text(calls, *call));
   }
   for (const Call* call : all) {
-    if (is_interpreted(calls, *call)) names.push_back(site_text(calls, *call));
+    if (call->is_interpreted) names.push_back(site_text(calls, *call));
   }
   for (const Call* call : all) names.push_back(site_text(calls, *call));
   for (const Call* call : all) {

@@ -25,7 +25,8 @@ struct NameKind {
 int claim_to_responsibility(const Call& call) {
   if (call.frame == trace::kCutFrame) return 0;
   if (call.is_wrapper) return 1;
-  return 2 + 2 * static_cast<int>(call.origin) + (call.location.function != 0);
+  return 2 + 3 * static_cast<int>(call.origin) + (call.location.function != 0) +
+         (call.is_interpreted && call.origin != CodeOwner::kProgram);
 }
 
 }  // namespace
@@ -76,7 +77,7 @@ Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), func
     if (!is_function && catalog.modules[module].path == trace::kGeneratedCode) module = 0;
     calls_.push_back({frame, module, location, name.function,
                       std::min({modules[module], source->second, name.origin, interpreted.owner_by_callers(frame)}),
-                      false, name.is_declared_wrapper});
+                      false, name.is_declared_wrapper, is_interpreted});
   };
   for (trace::FrameId frame = 0; frame < catalog.frames.size(); ++frame) {
     first_call_.push_back(calls_.size());

@@ -24,6 +24,7 @@ struct Call {
   CodeOwner origin = CodeOwner::kRuntime;
   bool is_wrapper = false;           // only hands out memory: operator new, xmalloc, PyMem_Malloc
   bool is_declared_wrapper = false;  // by Catalog::wrappers; all that it calls is passed over with it
+  bool is_interpreted = false;
 };
 
 // A stack shows its calls of the highest rank, and folds the others. Those without a rank are always shown: the
@@ -43,7 +44,8 @@ class Calls {
   std::vector<const Call*> of_stack(trace::StackId stack) const;  // innermost first
 
   // The innermost call that is no wrapper: of the program's own code if the stack has any, else of an installed
-  // program or library, else of a runtime. Within each, a call with a name is preferred.
+  // program or library, else of a runtime. Within each, a call with a name is preferred, and outside the program's own
+  // code an interpreted one most of all.
   const Call& responsible(trace::StackId stack) const { return calls_[responsible_[stack]]; }
 
   // Functions are the same if their names are, and for interpreted ones their files. A frame without a name is a
