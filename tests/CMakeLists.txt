@@ -29,11 +29,11 @@ file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
 
 add_custom_target(unit_tests)
 
-# One test program for each folder, from the *_test.cpp files in it. LABEL is `unit` for tests of the viewer's own
-# code, which also run under sanitizers, `system` for those that trace programs, and `sanitized` for those that are
-# meant for a sanitized heapscope.
+# One test program for each folder, from the *_test.cpp files in it and in its folder for this processor.
+# LABEL is `unit` for tests of the viewer's own code, which also run under sanitizers, `system` for those that trace
+# programs, and `sanitized` for those that are meant for a sanitized heapscope.
 function(heapscope_test name label)
-  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*_test.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp ${CMAKE_SYSTEM_PROCESSOR}/*_test.cpp)
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
   if(label STREQUAL unit)

@@ -26,9 +26,12 @@ constexpr bool is_direct_call(uint32_t instruction) { return instruction >> 26 =
 constexpr int64_t distance_of_jump(uint32_t instruction) { return 4 * signed_bits_of(instruction, 0, 26); }
 constexpr uint32_t jump_by(int64_t distance) { return 0x14000000 | bits_of(distance / 4, 0, 26); }
 
-// glibc's __startcontext: `mov x0, x19; cbz x0, 1f; bl setcontext; 1: b exit`.
+constexpr bool calls_through_register(uint32_t instruction) { return (instruction & 0xfe600000) == 0xd6200000; }
+
+// glibc's __startcontext, after the instruction before it, which is no call: `mov x0, x19; cbnz x0, setcontext; b exit`.
 constexpr bool starts_coroutine(const std::array<uint32_t, 4>& code) {
-  return code[0] == 0xaa1303e0 && code[1] == 0xb4000040 && is_direct_call(code[2]) && is_jump(code[3]);
+  return !is_direct_call(code[0]) && !calls_through_register(code[0]) && code[1] == 0xaa1303e0 &&
+         (code[2] & 0xff00001f) == 0xb5000000 && is_jump(code[3]);
 }
 
 // b.cond, cbz and cbnz have 19 bits for their distance in words, and tbz and tbnz 14. Gives 0 for any other.
@@ -59,8 +62,7 @@ constexpr uint64_t constant_of(uint32_t instruction) {
 // through a register would return to code that no unwinder knows.
 constexpr bool is_movable(uint32_t instruction) {
   const bool loads_literal = (instruction & 0x3b000000) == 0x18000000;
-  const bool calls_through_register = (instruction & 0xfe600000) == 0xd6200000;
-  return !loads_literal && !calls_through_register;
+  return !loads_literal && !calls_through_register(instruction);
 }
 
 // Follows the addresses that straight code builds in registers.

@@ -16,7 +16,7 @@ namespace heapscope::preload {
 #define HEAPSCOPE_EMBED_ON_PAGES(name, path, page) \
   asm(".pushsection .embedded_libraries, \"ax\"\n.balign " __STRING(page) "\n"                         \
       ".globl " #name ", " #name "_end\n.hidden " #name ", " #name "_end\n" #name ":\n.incbin \"" path \
-      "\"\n.skip (128 << 10) + " __STRING(page) "\n.balign " __STRING(page) "\n" #name "_end:\n.popsection")
+      "\"\n.skip (128 << 10) + 2 * " __STRING(page) "\n.balign " __STRING(page) "\n" #name "_end:\n.popsection")
 
 // What the library gets in place of a function of libc.
 struct StandIn {

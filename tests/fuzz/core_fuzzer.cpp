@@ -8,6 +8,7 @@
 #include "process/core/core_dump.h"
 #include "support/error.h"
 #include "symbols/elf_file.h"
+#include "platform/native/machine.h"
 
 namespace heapscope::process {
 namespace {
@@ -33,7 +34,7 @@ std::string first_page(uint16_t type, std::vector<Elf64_Phdr> segments, const st
   segments.push_back({.p_type = PT_NOTE, .p_offset = notes_at, .p_filesz = notes.size(), .p_align = 4});
   std::string page = bytes_of(Elf64_Ehdr{.e_ident = {ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                                          .e_type = type,
-                                         .e_machine = EM_X86_64,
+                                         .e_machine = platform::kElfMachine,
                                          .e_version = EV_CURRENT,
                                          .e_phoff = sizeof(Elf64_Ehdr),
                                          .e_phentsize = sizeof(Elf64_Phdr),

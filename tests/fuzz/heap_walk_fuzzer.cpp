@@ -7,6 +7,7 @@
 #include "../image/image_builder.h"
 #include "allocators/heap_walk.h"
 #include "symbols/elf_file.h"
+#include "platform/native/machine.h"
 
 namespace heapscope::test {
 namespace {
@@ -48,7 +49,7 @@ class Heaps : public ImageBuilder {
     struct {
       Elf64_Ehdr header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                            .e_type = ET_DYN,
-                           .e_machine = EM_X86_64,
+                           .e_machine = platform::kElfMachine,
                            .e_version = EV_CURRENT,
                            .e_phoff = sizeof(Elf64_Ehdr),
                            .e_ehsize = sizeof(Elf64_Ehdr),

@@ -18,7 +18,7 @@ using Strengths = std::map<std::string, std::string>;
 std::string gnustep_build(const std::string& flags) {
   return fmt::format(
       "gcc -g {} -std=gnu11 -fobjc-exceptions -fconstant-string-class=NSConstantString "
-      "-I/usr/include/GNUstep -I/usr/include/x86_64-linux-gnu/GNUstep $SRC -o $OUT -lgnustep-base -lobjc",
+      "-I/usr/include/GNUstep -I/usr/include/$(uname -m)-linux-gnu/GNUstep $SRC -o $OUT -lgnustep-base -lobjc",
       flags);
 }
 

@@ -2,6 +2,7 @@
 
 #include "services/service.h"
 #include "trace/reader.h"
+#include "support/machine.h"
 
 namespace heapscope::test {
 namespace {
@@ -134,7 +135,7 @@ TEST_CASE("a thread that waits in dlopen when attach gives up finds its own way 
 
 TEST_CASE("a process whose C library and executable were replaced on disk can be attached to") {
   const Scratch scratch;
-  std::filesystem::copy_file("/lib/x86_64-linux-gnu/libc.so.6", scratch / "libc.so.6");
+  std::filesystem::copy_file(libc_path(), scratch / "libc.so.6");
   std::filesystem::copy_file(service_program("waiting.c"), scratch / "waiting");
   Service service({scratch / "waiting"}, {.environment = {"LD_LIBRARY_PATH=" + scratch.path()}});
   for (const char* name : {"libc.so.6", "waiting"})

@@ -11,6 +11,7 @@
 #include "support/catch.h"
 #include "support/error.h"
 #include "support/tools.h"
+#include "support/machine.h"
 
 namespace heapscope::test {
 namespace {
@@ -93,8 +94,8 @@ void prepare_objective_c() {
   setenv("GNUSTEP_CONFIG_FILE", "/nonexistent", 1);
   // .setup/get-objfw unpacks ObjFW in the build folder where it cannot install it.
   const std::string flags = fmt::format(
-      "-isystem {0}/include -L{0}/lib/x86_64-linux-gnu -Wl,--disable-new-dtags,-rpath,{0}/lib/x86_64-linux-gnu",
-      build_path("objfw/usr"));
+      "-isystem {0}/include -L{0}/lib/{1} -Wl,--disable-new-dtags,-rpath,{0}/lib/{1}",
+      build_path("objfw/usr"), machine_triplet());
   setenv("OBJFW_FLAGS", flags.c_str(), 1);
 }
 

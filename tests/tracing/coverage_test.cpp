@@ -6,6 +6,7 @@
 #include "common/entry_point_names.h"
 #include "support/catch.h"
 #include "tracing/stages.h"
+#include "support/machine.h"
 
 // What the library cannot record still runs, and is named.
 namespace heapscope::test {
@@ -30,7 +31,7 @@ TEST_CASE("a program of another C library runs untraced as a descendant, and rec
 
 TEST_CASE("record refuses a program whose loader lacks the version that the library needs") {
   const Scratch scratch;
-  std::string loader = read_file("/lib64/ld-linux-x86-64.so.2");
+  std::string loader = read_file(loader_path());
   loader.replace(loader.find("GLIBC_2.35"), 10, "GLIBC_2.31");
   const std::string program = compile(scratch, scratch.write("old.c", "int main(void) {}"),
                                       "cc $SRC -o $OUT -Wl,--dynamic-linker=" + scratch.write("loader", loader));

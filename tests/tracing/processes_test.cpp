@@ -4,6 +4,7 @@
 #include "support/catch.h"
 #include "trace/reader.h"
 #include "tracing/stages.h"
+#include "support/machine.h"
 
 namespace heapscope::test {
 namespace {
@@ -44,7 +45,7 @@ TEST_CASE("a descendant with its own allocator or a sanitizer runs as usual, and
 
 TEST_CASE("a program that is started through the loader keeps its names and its leaks") {
   const Scratch scratch;
-  const Recording recording = record(scratch, {"/lib64/ld-linux-x86-64.so.2", stages(), "leak"});
+  const Recording recording = record(scratch, {loader_path(), stages(), "leak"});
   CHECK(recording.ask("leaks").at("lost").at(0).at("stack").at(0).at("function") == "site_leak");
 }
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
+#include <iterator>
 #include <map>
 
-#include "support/scratch.h"
 #include "trace/reader.h"
 
 // Compares a trace's stacks with those that programs/reference_unwinder.c has logged.
@@ -34,7 +35,8 @@ inline std::map<Offsets, uint64_t> recorded_stacks(const std::string& path) {
 }
 
 inline std::map<Offsets, uint64_t> reference_stacks(const std::string& path) {
-  const std::string bytes = read_file(path);
+  std::ifstream file(path, std::ios::binary);
+  const std::string bytes(std::istreambuf_iterator<char>(file), {});
   Offsets words(bytes.size() / sizeof(uint64_t));
   std::memcpy(words.data(), bytes.data(), bytes.size());
   std::map<Offsets, uint64_t> stacks;

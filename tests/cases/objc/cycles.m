@@ -1,5 +1,5 @@
 // clang-format off
-// build: gcc -g -O1 -std=gnu11 -fobjc-exceptions -fconstant-string-class=NSConstantString -I/usr/include/GNUstep -I/usr/include/x86_64-linux-gnu/GNUstep $SRC -o $OUT -lgnustep-base -lobjc
+// build: gcc -g -O1 -std=gnu11 -fobjc-exceptions -fconstant-string-class=NSConstantString -I/usr/include/GNUstep -I/usr/include/$(uname -m)-linux-gnu/GNUstep $SRC -o $OUT -lgnustep-base -lobjc
 // case: cycle cycle count=1 through=Harbor,ferry,Ferry,home
 // case: weak clean
 // case: callback cycle count=1 through=Harbor,alarm,NSInvocation

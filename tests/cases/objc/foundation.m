@@ -1,5 +1,5 @@
 // clang-format off
-// build: gcc -g -O2 -std=gnu11 -fobjc-exceptions -fconstant-string-class=NSConstantString -I/usr/include/GNUstep -I/usr/include/x86_64-linux-gnu/GNUstep $SRC -o $OUT -lgnustep-base -lobjc
+// build: gcc -g -O2 -std=gnu11 -fobjc-exceptions -fconstant-string-class=NSConstantString -I/usr/include/GNUstep -I/usr/include/$(uname -m)-linux-gnu/GNUstep $SRC -o $OUT -lgnustep-base -lobjc
 // case: array cycle count=3 through=Crate,contents,NSMutableArray,shelf weaken=shelf
 // case: inline cycle count=1 through=Crate,contents,NSArray
 // case: dictionary cycle count=1 through=Crate,contents,NSMutableDictionary,value

@@ -1,12 +1,12 @@
 // clang-format off
-// build: gcc -g -O1 -std=gnu11 -fobjc-exceptions -fconstant-string-class=NSConstantString -I/usr/include/GNUstep -I/usr/include/x86_64-linux-gnu/GNUstep $SRC -o $OUT -lgnustep-base -lobjc
+// build: gcc -g -O1 -std=gnu11 -fobjc-exceptions -fconstant-string-class=NSConstantString -I/usr/include/GNUstep -I/usr/include/$(uname -m)-linux-gnu/GNUstep $SRC -o $OUT -lgnustep-base -lobjc
 // case: all type name=LedgerEntry count=100000 peak_count=100000 persistent_count=0
 // case: batched type name=LedgerEntry count=100000 peak_count=1000 persistent_count=0
 // case: batched layout name=LedgerEntry size=32 requested_size=48 block_size=56 offsets=identifier:8,settled:16,title:24
 // clang-format on
 /* Objective-C batch import of 100,000 records, all at once or 1,000 at a time.
  * Run:   ./objc_import all | batched
- * Right answer (x86-64): instance size 32; ivars at 8, 16, 24; malloc request 48 (16 are a
+ * Right answer (64-bit): instance size 32; ivars at 8, 16, 24; malloc request 48 (16 are a
  * hidden header); usable size 56. Both modes create and destroy 100,000 LedgerEntry objects and
  * leak none. At most 100,000 are alive in "all" and 1,000 in "batched".
  */

@@ -110,11 +110,12 @@ int main(int count, char** arguments) {
   if (is("ask")) ask(arguments[0]);
   if (is("abort")) abort();
   assert(!is("assert"));
-  if (is("divide")) return count / zero;
   if (is("trap")) __builtin_trap();
 #ifdef __aarch64__
+  if (is("divide")) raise(SIGFPE);  // a division by zero gives 0 here
   if (is("breakpoint")) __asm__ volatile("brk 0");
 #else
+  if (is("divide")) return count / zero;
   if (is("breakpoint")) __asm__ volatile("int3");
 #endif
   if (is("bus")) *(volatile char*)mmap(NULL, 1, PROT_WRITE, MAP_SHARED, memfd_create("empty", 0), 0) = 1;

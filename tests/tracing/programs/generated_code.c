@@ -10,15 +10,24 @@
 
 typedef void* Generated(size_t size, void* (*allocate)(size_t), uintptr_t frame_pointer);
 
+#ifdef __aarch64__
+// Each is `stp x29, x30, [sp, -16]!`, perhaps a move to x29, `blr x1`, `ldp x29, x30, [sp], 16` and `ret`.
+static const uint32_t kKeeps[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0020, 0xa8c17bfd, 0xd65f03c0};  // mov x29, sp
+static const uint32_t kLeaves[] = {0xa9bf7bfd, 0xd63f0020, 0xa8c17bfd, 0xd65f03c0};
+static const uint32_t kSpoils[] = {0xa9bf7bfd, 0xaa0203fd, 0xd63f0020, 0xa8c17bfd, 0xd65f03c0};  // mov x29, x2
+#else
 static const uint8_t kKeeps[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3};  // mov %rsp,%rbp; call *%rsi
 static const uint8_t kLeaves[] = {0x50, 0xff, 0xd6, 0x59, 0xc3};
 static const uint8_t kSpoils[] = {0x55, 0x48, 0x89, 0xd5, 0xff, 0xd6, 0x5d, 0xc3};  // mov %rdx,%rbp
+#endif
 
 enum { kPage = 4096, kStack = 16 * kPage };
 static uint8_t *code, *stack;
 
-static Generated* place(size_t offset, const uint8_t* bytes, size_t size) {
-  return (Generated*)memcpy(code + offset, bytes, size);
+static Generated* place(size_t offset, const void* bytes, size_t size) {
+  char* function = memcpy(code + offset, bytes, size);
+  __builtin___clear_cache(function, function + size);
+  return (Generated*)function;
 }
 
 __attribute__((noinline)) static void call(Generated* function, size_t size) { free(function(size, malloc, 0)); }
@@ -59,7 +68,7 @@ int main(void) {
   char path[64];
   snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
   FILE* map = fopen(path, "w");
-  fprintf(map, "%lx 8 keeps()\n%lx 5 leaves()\n", (uintptr_t)code, (uintptr_t)code + 32);
+  fprintf(map, "%lx %zx keeps()\n%lx %zx leaves()\n", (uintptr_t)code, sizeof kKeeps, (uintptr_t)code + 32, sizeof kLeaves);
   fclose(map);
   printf("%d\n", getpid());
 }
