@@ -28,10 +28,16 @@ constexpr uint32_t jump_by(int64_t distance) { return 0x14000000 | bits_of(dista
 
 constexpr bool calls_through_register(uint32_t instruction) { return (instruction & 0xfe600000) == 0xd6200000; }
 
-// glibc's __startcontext, after the instruction before it, which is no call: `mov x0, x19; cbnz x0, setcontext; b exit`.
-constexpr bool starts_coroutine(const std::array<uint32_t, 4>& code) {
-  return !is_direct_call(code[0]) && !calls_through_register(code[0]) && code[1] == 0xaa1303e0 &&
-         (code[2] & 0xff00001f) == 0xb5000000 && is_jump(code[3]);
+// Such as nop, a landing pad, or the signing of a return address.
+constexpr bool is_hint(uint32_t instruction) { return (instruction & 0xfffff01f) == 0xd503201f; }
+
+// The instruction before an address, which must be no call, and then glibc's __startcontext: perhaps a landing pad,
+// `mov x0, x19`, `cbnz x0, setcontext` and `b exit`.
+using CodeAroundAddress = std::array<uint32_t, 5>;
+constexpr bool starts_coroutine(const CodeAroundAddress& code) {
+  const uint32_t* body = &code[is_hint(code[1]) ? 2 : 1];
+  return !is_direct_call(code[0]) && !calls_through_register(code[0]) && body[0] == 0xaa1303e0 &&
+         (body[1] & 0xff00001f) == 0xb5000000 && is_jump(body[2]);
 }
 
 // b.cond, cbz and cbnz have 19 bits for their distance in words, and tbz and tbnz 14. Gives 0 for any other.

@@ -166,7 +166,7 @@ Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& l
   if (lesson.rule.kind() == RuleKind::kDeadEnd && is_call_of_finalizer(return_address, is_readable)) {
     return kFramePointerRule;
   }
-  if (lesson.rule == kFramePointerRule && is_async_function(lesson.function, return_address)) {
+  if (lesson.rule.kind() == RuleKind::kFromBp && is_async_function(lesson.function, return_address)) {
     return Rule(RuleKind::kAsyncFunction);
   }
   return lesson.rule;

@@ -48,7 +48,7 @@ std::optional<Recipe> recipe_before_tables(uintptr_t return_address) {
 }
 
 bool is_start_of_coroutine(uintptr_t return_address) {
-  return return_address % 4 == 0 && starts_coroutine(*reinterpret_cast<const std::array<uint32_t, 4>*>(return_address - 4));
+  return return_address % 4 == 0 && starts_coroutine(*reinterpret_cast<const CodeAroundAddress*>(return_address - 4));
 }
 
 bool has_async_prologue(uintptr_t function, uintptr_t return_address) {

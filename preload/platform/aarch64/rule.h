@@ -66,7 +66,7 @@ std::optional<Rule> usual_rule_for(const Recipe& recipe);
 
 // Learning reads the instructions around a return address, and a wrong one may lie between a module's segments.
 inline bool can_learn_at(uintptr_t return_address, bool (*is_readable)(uintptr_t)) {
-  const uintptr_t first = return_address - 4, last = return_address + 11;
+  const uintptr_t first = return_address - 4, last = return_address + 15;
   return is_readable(first) && ((first ^ last) < 4096 || is_readable(last));
 }
 

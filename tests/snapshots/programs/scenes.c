@@ -51,6 +51,14 @@ static ssize_t write_if_still(void* unused, const char* bytes, size_t size) {
   return beats == before ? write(STDOUT_FILENO, bytes, size) : unused != NULL;
 }
 
+static int has_wide_registers(void) {
+#ifdef __aarch64__
+  return 1;
+#else
+  return __builtin_cpu_supports("avx");
+#endif
+}
+
 static void* hold_in_vector_register(void* unused) {
   static const unsigned long kMask = 0x5555555555555555;
   const unsigned long hidden = (unsigned long)malloc(333) ^ kMask;
@@ -149,7 +157,7 @@ int main(int count, char** words) {
   const char* scene = words[count - 1];
   if (strcmp(scene, "children") == 0) return fork_children();
   if (strcmp(scene, "shared") == 0) return map_shared_memory();
-  if (strcmp(scene, "register") == 0 && __builtin_cpu_supports("avx")) start(hold_in_vector_register);
+  if (strcmp(scene, "register") == 0 && has_wide_registers()) start(hold_in_vector_register);
   if (strcmp(scene, "watchdog") == 0) {
     start(beat);
     fputs("still", fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_if_still}));

@@ -74,7 +74,7 @@ Steps loads_and_stores(uint32_t word) {
 Steps steps_without_place(uint32_t word, uint64_t address) {
   const uint32_t base = aarch64::base_register(word), other = bits_of(word, 16, 5);
   const Operand target = in_register(aarch64::target_register(word), word >> 31 != 0 ? 8 : 4);
-  if ((word & 0xfffff01f) == 0xd503201f) return {step(Operation::kNothing)};  // a hint
+  if (aarch64::is_hint(word)) return {step(Operation::kNothing)};
   if (word == aarch64::kReturnCode || (word & 0xfffffbff) == 0xd65f0bff) return {step(Operation::kReturn)};
   if (aarch64::is_jump(word) || aarch64::is_direct_call(word)) {
     const Operation operation = aarch64::is_jump(word) ? Operation::kJump : Operation::kCall;
