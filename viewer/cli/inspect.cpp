@@ -20,15 +20,16 @@ record::Schedule schedule_of(const Arguments& arguments) {
     if (!typed) return std::nullopt;
     return std::chrono::nanoseconds(std::min<uint64_t>(*typed, INT64_MAX));
   };
-  const record::Schedule schedule = {duration_of("--every"), duration_of("--for")};
-  if (schedule.duration && !schedule.interval) throw Error("--for needs --every, as in --every 10s --for 5m");
+  const record::Schedule schedule = {duration_of("--every"), duration_of("--for"), only_thresholds(arguments)};
+  if (schedule.duration && !schedule.interval && schedule.thresholds.empty())
+    throw Error("--for needs --every or --snapshot, as in --every 10s --for 5m");
   if (schedule.interval && schedule.interval->count() == 0) throw Error("--every takes an interval such as 10s");
   return schedule;
 }
 
 record::Outcome inspect_subject(const Arguments& arguments) {
   const record::Schedule schedule = schedule_of(arguments);
-  record::Options options = recording_options(arguments);
+  record::Options options = output_options(arguments);
   if (arguments.has("--debug"))
     options.debug_files = std::make_shared<symbols::DebugCollection>(arguments.all("--debug"));
   const std::string subject = arguments.text(kPidOrCore);
@@ -38,7 +39,8 @@ record::Outcome inspect_subject(const Arguments& arguments) {
   }
   if (access(subject.c_str(), F_OK) != 0)
     throw Error("'{}' is not a process id, nor a core file: {}", subject, errno_text());
-  if (schedule.interval) throw Error("--every is for a running process; a core has one moment");
+  if (schedule.interval || !schedule.thresholds.empty())
+    throw Error("{} is for a running process; a core has one moment", schedule.interval ? "--every" : "--snapshot");
   if (std::error_code missing; std::filesystem::equivalent(subject, options.output, missing))
     throw Error("the trace would replace the core, {}", subject);
   return record::inspect_core(subject, arguments.text("--root"), options);
@@ -59,13 +61,18 @@ Command inspect_command() {
           .example =
               "heapscope inspect 4242\n"
               "heapscope inspect 4242 --every 10s --for 5m\n"
+              "heapscope inspect 4242 --snapshot 90%\n"
               "heapscope inspect core.4242 --debug build/app",
           .options = with_output_options(
               {{.name = kPidOrCore,
                 .help = "The process, or its core file, plain or compressed with zstd",
                 .required = true},
                {.name = "--every", .value = "TIME", .help = "Take a snapshot at this interval"},
-               {.name = "--for", .value = "TIME", .help = "With --every, stop after this long (default: at Ctrl-C)"},
+               {.name = "--snapshot",
+                .value = "WHEN",
+                .help = "Wait until it grows past a resident size (2GB) or a share of its memory limit (90%)",
+                .repeatable = true},
+               {.name = "--for", .value = "TIME", .help = "With --every or --snapshot, watch it for this long"},
                {.name = "--debug",
                 .value = "PATH",
                 .help = "A debug file, an unstripped binary or a folder of them; build ids have to match",

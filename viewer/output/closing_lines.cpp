@@ -41,7 +41,7 @@ std::string closing_lines(const std::string& path) {
 
     if (const trace::Process& main = reader.catalog().processes[analysis::main_process(reader.catalog())];
         main.ending == trace::Ending::kSignalled) {
-      say(fmt::format("{} was {}", process_label(main), ending_phrase(main)));
+      say(fmt::format("{} was {}", process_label(main), ending_phrase(reader, main)));
     }
 
     constexpr size_t kMostNotes = 2;

@@ -34,7 +34,9 @@ std::string holders_and_leaks_text(const trace::Reader& reader) {
 }  // namespace
 
 std::string inspection_text(const trace::Reader& reader) {
-  std::string text = reader.snapshots().empty() ? "" : holders_and_leaks_text(reader);
+  const trace::Process& process = reader.catalog().processes.front();
+  std::string text = process.killed_for_memory ? process_label(process) + " was killed for memory.\n" : "";
+  if (!reader.snapshots().empty()) text += holders_and_leaks_text(reader);
   for (const std::string& spot : blind_spots(reader, {})) text += spot + '\n';
   const size_t snapshots = reader.snapshots().size();
   return text + fmt::format("Next: {}\n", command_line(snapshots == 0   ? "resident"

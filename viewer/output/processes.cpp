@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 
+#include "analysis/graph/coverage.h"
 #include "names/names.h"
 #include "output/writers/table.h"
 #include "support/numbering.h"
@@ -53,16 +54,16 @@ std::string each_process_text(const trace::Reader& reader, const analysis::Calls
   for (const auto& [id, role] : rows) {
     const trace::Process& process = reader.catalog().processes[id];
     table.add_row({std::to_string(process.pid), figure_text(reader, id, format_size(reader.totals(id).peak_bytes)),
-                   figure_text(reader, id, format_count(reader.totals(id).allocations)), ending_phrase(process),
+                   figure_text(reader, id, format_count(reader.totals(id).allocations)), ending_phrase(reader, process),
                    role->function != 0 ? role_name(calls, *role) : process_command(process)});
   }
   return table.text();
 }
 
 // The commonest first. One that was killed among hundreds is what a reader looks for.
-std::string endings_text(const trace::Catalog& catalog, const Role& role) {
+std::string endings_text(const trace::Reader& reader, const Role& role) {
   std::map<std::string, size_t> counts;
-  for (const trace::ProcessId id : role.processes) ++counts[ending_phrase(catalog.processes[id])];
+  for (const trace::ProcessId id : role.processes) ++counts[ending_phrase(reader, reader.catalog().processes[id])];
   if (counts.size() == 1) return counts.begin()->first;
   std::vector<std::pair<std::string, size_t>> endings(counts.begin(), counts.end());
   std::ranges::stable_sort(endings, std::greater(), [](const auto& ending) { return ending.second; });
@@ -82,7 +83,7 @@ std::string each_role_text(const trace::Reader& reader, const analysis::Calls& c
     };
     const size_t count = role.processes.size();
     table.add_row({format_count(count), peak_of(0), std::to_string(reader.catalog().processes[role.processes[0]].pid),
-                   count > 1 ? peak_of(count / 2) : "", role_name(calls, role), endings_text(reader.catalog(), role)});
+                   count > 1 ? peak_of(count / 2) : "", role_name(calls, role), endings_text(reader, role)});
   }
   if (roles.size() > limit) table.add_row({"", "", "", "", more_rows(roles.size() - limit)});
   return table.text();
@@ -102,13 +103,14 @@ std::string process_command(const trace::Process& process) {
   return line;
 }
 
-std::string ending_phrase(const trace::Process& process) {
+std::string ending_phrase(const trace::Reader& reader, const trace::Process& process) {
   switch (process.ending) {
     case Ending::kRunning:
-      return "still running";
+      return analysis::is_cut_short(reader, process) ? "running when the trace was cut" : "still running";
     case Ending::kExited:
       return fmt::format("exited with {}", process.status);
     case Ending::kSignalled: {
+      if (process.killed_for_memory) return "killed for memory";
       const char* name = sigabbrev_np(process.status);
       return name ? fmt::format("killed by SIG{}", name) : fmt::format("killed by signal {}", process.status);
     }
@@ -151,6 +153,7 @@ void write_processes(JsonWriter& json, const trace::Reader& reader, const analys
     json.field("program", process.program).field("role", role_name(calls, *role));
     write_texts("arguments", process.arguments);
     json.field("ending", kEndings[static_cast<size_t>(process.ending)]).field("status", process.status);
+    json.field("killed_for_memory", process.killed_for_memory);
     json.field("attached", process.attached).field("allocator", process.allocator);
     json.field("untraced_reason", process.untraced_reason).field("fault", process.fault);
     write_texts("notes", process.notes);

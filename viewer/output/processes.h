@@ -9,9 +9,9 @@
 
 namespace heapscope::output {
 
-std::string process_label(const trace::Process& process);    // "python3 (412)"
-std::string process_command(const trace::Process& process);  // as it would be typed
-std::string ending_phrase(const trace::Process& process);    // "exited with status 1"
+std::string process_label(const trace::Process& process);                               // "python3 (412)"
+std::string process_command(const trace::Process& process);                             // as it would be typed
+std::string ending_phrase(const trace::Reader& reader, const trace::Process& process);  // "exited with status 1"
 
 // "postgres in PostgresMain"; not yet printable.
 std::string role_name(const analysis::Calls& calls, const analysis::Role& role);

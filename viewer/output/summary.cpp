@@ -8,6 +8,7 @@
 #include "output/findings.h"
 #include "output/holders.h"
 #include "output/links.h"
+#include "output/memory_kill.h"
 #include "output/processes.h"
 #include "output/resident.h"
 #include "output/stacks.h"
@@ -53,7 +54,7 @@ std::string overview_text(const SummaryReport& report) {
     return text + size_notice(report.reader);
   }
   add("Traced for", fmt::format("{}; {}", format_duration(report.reader.duration()),
-                                processes.size() == 1 ? ending_phrase(processes[0])
+                                processes.size() == 1 ? ending_phrase(report.reader, processes[0])
                                                       : counted(processes.size(), "process", "processes")));
   add("Peak", fmt::format("{} at {}", format_size(totals.peak_bytes), format_duration(totals.peak_time)));
   if (summary.peak_resident_bytes)
@@ -129,7 +130,9 @@ std::vector<std::string> not_seen(const SummaryReport& report) {
 }  // namespace
 
 std::string summary_text(const SummaryReport& report) {
-  std::string text = overview_text(report) + findings_text(report);
+  const std::optional<analysis::MemoryKill>& kill = report.summary.memory_kill;
+  std::string text = kill ? memory_kill_text(report.reader, report.calls, *kill) : "";
+  text += overview_text(report) + findings_text(report);
   if (const trace::ResidentAccount* account = report.summary.unexplained_resident) {
     text += fmt::format("\nResident beyond the live blocks  ({})\n  {}\n", command_line("resident", report.reader),
                         absl::StrReplaceAll(resident_cause_text(report.calls, *account), {{"\n", "\n  "}}));
@@ -164,6 +167,11 @@ void write_summary(JsonWriter& json, const SummaryReport& report) {
     json.key("leaked_count").null().key("leaked_bytes").null();
   }
   json.field("judged_at_end", summary.leaks.found && summary.leaks.gaps.empty());
+  if (summary.memory_kill) {
+    write_memory_kill(json.key("memory_kill"), report.reader, report.calls, *summary.memory_kill);
+  } else {
+    json.key("memory_kill").null();
+  }
 
   json.key("growing").begin_array();
   for (const analysis::SteadyOwner& owner : summary.growing) {

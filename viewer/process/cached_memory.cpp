@@ -6,6 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "support/memory_guard.h"
+
 namespace heapscope::process {
 namespace {
 
@@ -16,13 +18,15 @@ constexpr uint64_t kMissesOfSweep = 32, kWindowPages = 512, kWindows = 3, kUsual
 constexpr uint64_t kBlocksForEachCachedPage = 256, kJumpsForEachCachedPage = 8;
 constexpr uint64_t kNoPage = UINT64_MAX;
 
+uint64_t affordable_pages() { return std::bit_floor(MemoryGuard::room() / 16 / kPageSize); }
+
 }  // namespace
 
 CachedMemory::CachedMemory(const ProcessImage& process, size_t blocks)
     : memory_(process.memory),
       mappings_(process.mappings),
-      most_cached_pages_(std::bit_floor(blocks / kBlocksForEachCachedPage)) {
-  make_cache(std::bit_ceil(std::clamp<size_t>(blocks / 8, 256, kUsualCachedPages)));
+      most_cached_pages_(std::min(std::bit_floor(blocks / kBlocksForEachCachedPage), affordable_pages())) {
+  make_cache(std::bit_ceil(std::max<size_t>(std::min({blocks / 8, kUsualCachedPages, affordable_pages()}), 256)));
 }
 
 void CachedMemory::make_cache(size_t pages) {

@@ -13,7 +13,7 @@
 #include <fstream>
 
 #include "process/borrowed_thread.h"
-#include "process/free_memory.h"
+#include "process/memory_group.h"
 #include "process/seccomp.h"
 #include "support/error.h"
 
@@ -26,6 +26,9 @@ using Cause = PtraceStop::Cause;
 // when the program closes it or ends. Its stack pointer is invalid, so that it can only die should it ever run on.
 constexpr platform::SystemCall kFork = {SYS_clone, {CLONE_FILES, 1}};
 constexpr platform::SystemCall kCloseAll = {SYS_close_range, {0, UINT32_MAX, CLOSE_RANGE_UNSHARE}};
+
+// With less free memory than this, there is no copy.
+constexpr uint64_t kRoomBesideCopy = 32 << 20;
 
 bool filter_allows_copy(int pid, bool shares_our_filters) {
   static const bool ours_allows = survives_own_filter([] {
@@ -86,7 +89,7 @@ std::optional<FrozenCopy::Plan> FrozenCopy::plan(int pid, const ResidentPages& p
     saved_bytes += mapping.resident_bytes;
   }
   const bool is_safe = !pages.mappings().empty() && saved_bytes <= kMostSavedBytes && !maps_locked_file(pages) &&
-                       writable_bytes + spare_bytes <= free_memory_of(pid) &&
+                       writable_bytes + spare_bytes + kRoomBesideCopy <= free_memory_of(pid) &&
                        filter_allows_copy(pid, shares_our_filters);
   return is_safe ? std::optional(std::move(plan)) : std::nullopt;
 }
@@ -177,6 +180,14 @@ void FrozenCopy::add_written_parts(const Mapping& mapping, Range range, std::vec
     if (part.size() == 0) break;
     append_range(parts, part);
   }
+}
+
+void FrozenCopy::give_way() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_look_at_room_) return;
+  const uint64_t room = free_memory_of(pid_);
+  if (room < kRoomBesideCopy) kill();
+  next_look_at_room_ = now + time_to_fill(room - std::min(room, kRoomBesideCopy));
 }
 
 // Until we have collected its end, its id cannot be another's.

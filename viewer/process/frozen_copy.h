@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -39,6 +40,9 @@ class FrozenCopy : public Memory {
 
   int pid() const { return pid_; }
 
+  // To be called every few milliseconds. Kills the copy if the process has grown so that memory is about to run out.
+  void give_way();
+
   // The three steps of its end. The kernel takes a while to free it, and only its parent can reap it.
   void kill();
   bool has_ended();
@@ -52,6 +56,7 @@ class FrozenCopy : public Memory {
 
   const int pid_, pid_in_parent_, seccomp_filters_;
   bool has_ended_ = false;
+  std::chrono::steady_clock::time_point next_look_at_room_;
   std::optional<LiveMemory> memory_;
   RangeSet saved_mappings_;
   std::map<uint64_t, std::vector<std::byte>> saved_by_end_;

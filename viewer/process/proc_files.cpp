@@ -48,11 +48,17 @@ std::optional<TaskStatus> task_status(int tid) {
   const std::string text = read_proc_file(tid, fmt::format("task/{}/stat", tid));
   const size_t name_end = text.rfind(") ");
   if (name_end == std::string::npos) return std::nullopt;
-  // Fields 3, 4, 52 and 22 of proc(5).
+  constexpr uint32_t kExitingFlag = 4;  // PF_EXITING
+  // Fields 3, 4, 52, 22 and 9 of proc(5).
   const std::vector<absl::string_view> fields = absl::StrSplit(absl::string_view(text).substr(name_end + 2), ' ');
   if (fields.size() < 50) return std::nullopt;
-  return TaskStatus{fields[0] == "Z" || fields[0] == "X", number_in(fields[1]), number_in(fields[49]), fields[0] == "T",
-                    number_in<uint64_t>(fields[19]),      fields[0] == "S"};
+  return TaskStatus{fields[0] == "Z" || fields[0] == "X",
+                    number_in(fields[1]),
+                    number_in(fields[49]),
+                    fields[0] == "T",
+                    number_in<uint64_t>(fields[19]),
+                    fields[0] == "S",
+                    (number_in<uint32_t>(fields[6]) & kExitingFlag) != 0};
 }
 
 std::string status_line(int tid, const std::string& key) {

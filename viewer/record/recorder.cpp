@@ -22,7 +22,9 @@ constexpr int kLooksBeforeIdle = 100;
 // With fewer unread words, the recorder would do little but take cache lines from the writers.
 constexpr size_t kWorthAnotherLook = 1 << 14;
 
-constexpr trace::Time kFlushInterval = 500 * kMillisecond;
+// With the time between two looks, a kill of the recorder loses 100 ms at most.
+constexpr trace::Time kFlushInterval = 80 * kMillisecond;
+constexpr trace::Time kChoresInterval = 500 * kMillisecond;
 constexpr trace::Time kNamingInterval = 5000 * kMillisecond;
 constexpr trace::Time kSilentWait = 300 * kMillisecond;
 
@@ -40,16 +42,21 @@ Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
                                     .refcounts = options.refcounts,
                                     .disregards_lsan = options.disregards_lsan}),
       listener_(std::move(entrance), library_options(options), options),
-      tree_(recording_, listener_),
-      snapshots_(recording_, [this] { drain_all(); }),
+      tree_(recording_, listener_, options.thresholds),
+      snapshots_(recording_,
+                 [this] {
+                   drain_all();
+                   flush_if_due();
+                 }),
       requests_(recording_, tree_, snapshots_, trace_lock_, options.snapshot_interval),
       snapshot_at_exit_(options.snapshot_at_exit),
       snapshot_at_detach_(options.snapshot_at_detach),
-      next_flush_(kFlushInterval),
+      next_chores_(kChoresInterval),
       next_naming_(kNamingInterval) {
   recording_.calls.set_wake([this] { listener_.ring_doorbell(); });
   struct flock while_recording = {.l_type = F_WRLCK};  // see Reader::is_live
   fcntl(trace_lock_.get(), F_OFD_SETLK, &while_recording);
+  recording_.writer.flush();
 }
 
 void Recorder::request_stop() {
@@ -68,7 +75,13 @@ void Recorder::run(int first_pid, const std::function<bool(const std::vector<int
         outlived_at = recording_.now() + kSilentWait;
       }
       requests_.notice(notice);
+      const bool is_first = recording_.catalog.processes.empty();
       tree_.handle(std::move(notice));
+      // From here on the file is a trace. The program waits for an answer before its `main`, so it has not begun.
+      if (is_first) {
+        recording_.writer.flush();
+        recording_.writer.wait_until_written();
+      }
     }
     const size_t words = look();
     requests_.serve(last_look_);
@@ -110,6 +123,7 @@ size_t Recorder::look() {
   listener_.set_crowded(recording_.workers.jobs_holding_up_processes() > kMostWaitingProcesses);
   if (waiting_ && (tree_.running().empty() || !tree_.running().front()->request())) waiting_.reset();
   do_chores(last_look_);
+  flush_if_due();
   return words;
 }
 
@@ -175,6 +189,12 @@ void Recorder::flush() {
   recording_.writer.wait_until_written();
 }
 
+void Recorder::flush_if_due() {
+  if (last_look_ < next_flush_) return;
+  recording_.writer.flush();
+  next_flush_ = last_look_ + kFlushInterval;
+}
+
 void Recorder::do_chores(trace::Time now) {
   if (now >= next_resident_sample_) {
     for (const auto& process : tree_.running()) {
@@ -189,11 +209,10 @@ void Recorder::do_chores(trace::Time now) {
     recording_.settle_names();
     next_naming_ = now + kNamingInterval;
   }
-  if (now >= next_flush_) {
+  if (now >= next_chores_) {
     for (const auto& process : tree_.running()) process->refresh_thread_names();
     recording_.peaks.write_settled(now);
-    recording_.writer.flush();
-    next_flush_ = now + kFlushInterval;
+    next_chores_ = now + kChoresInterval;
     if (const std::string failure = recording_.writer.failure(); !failure.empty()) {
       spdlog::warn("cannot write the trace: {}. The program runs on, untraced.", failure);
       request_stop();
@@ -212,6 +231,8 @@ std::string Recorder::finish() {
   waiting_.reset();
   const Waiting waiting("Completing the trace");
   for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
+  if (const std::string note = tree_.memory_watch().missing_limit(); !note.empty() && !catalog().processes.empty())
+    recording_.catalog.add_note(0, note);
   recording_.settle_names();
   recording_.await_workers();
   recording_.peaks.write_all();

@@ -53,6 +53,7 @@ class Recorder {
   void rest(uint32_t doorbell_rings, size_t words);
   void take_request(TracedProcess& process);
   bool is_last_to_exit(const TracedProcess& process) const;
+  void flush_if_due();
   void do_chores(trace::Time now);
 
   // Under plain preload the program ends before its trace does. Readers wait while this is locked.
@@ -71,7 +72,7 @@ class Recorder {
   int idle_looks_ = 0;
   std::optional<Waiting> waiting_;  // for the last snapshot
   bool was_idle_ = true;
-  trace::Time next_resident_sample_ = 0, next_flush_ = 0, next_naming_ = 0;
+  trace::Time next_resident_sample_ = 0, next_flush_ = 0, next_chores_ = 0, next_naming_ = 0;
 };
 
 }  // namespace heapscope::record

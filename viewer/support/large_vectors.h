@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "support/memory_guard.h"
+
 // A vector that is copied, as when it grows, takes twice its memory for a moment. The tables of a large heap cannot
 // afford that, so these give the pages of the source back while they copy.
 namespace heapscope {
@@ -33,8 +35,14 @@ void make_room(std::vector<T>& items, size_t more) {
   // Room costs nothing until it is used, while each move takes fresh pages. So middling vectors grow in long strides.
   constexpr size_t kLongestStride = (256 << 20) / sizeof(T), kSmall = (64 << 10) / sizeof(T);
   const size_t needed = items.size() + more;
+  size_t stride = needed;
+  if (needed >= kSmall) {
+    // A guard cannot see room being used, so near a limit the strides are short.
+    stride = std::max(needed, std::min(31 * needed, kLongestStride));
+    stride = std::clamp<size_t>(MemoryGuard::room() / 8 / sizeof(T), needed / 8, stride);
+  }
   std::vector<T> larger;
-  larger.reserve(needed + std::max(needed, needed < kSmall ? 0 : std::min(31 * needed, kLongestStride)));
+  larger.reserve(needed + stride);
   move_to_end(larger, std::span(items));
   items.swap(larger);
 }

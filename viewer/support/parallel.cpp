@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "support/memory_guard.h"
+
 namespace heapscope {
 namespace {
 
@@ -22,8 +24,12 @@ SingleThreaded::~SingleThreaded() { --single_threaded_scopes; }
 void for_each_in_parallel(size_t count, const std::function<void(size_t)>& work) {
   constexpr size_t kMostThreads = 8;  // beyond this, memory sets the pace
   std::atomic<size_t> next = 0;
-  const auto take_parts = [&] {
-    for (size_t part = next++; part < count; part = next++) work(part);
+  const auto take_parts = [&, measure = MemoryGuard::current()] {
+    const MemoryGuard guard(measure);
+    for (size_t part = next++; part < count; part = next++) {
+      MemoryGuard::require(0);  // the work may be filling room that was reserved earlier
+      work(part);
+    }
   };
   std::vector<std::future<void>> helpers;
   static const size_t processors = std::thread::hardware_concurrency();  // which reads a file
@@ -37,6 +43,7 @@ void for_each_in_parallel(size_t count, const std::function<void(size_t)>& work)
 void fault_in_parallel(void* memory, size_t size) {
   constexpr size_t kPart = 4 << 20;
   if (std::align(kPart, kPart, memory, size) == nullptr) return;
+  MemoryGuard::require(size);
   for_each_in_parallel(size / kPart, [&](size_t part) {
     madvise(static_cast<char*>(memory) + part * kPart, kPart, MADV_POPULATE_WRITE);
   });

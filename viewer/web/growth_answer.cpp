@@ -25,9 +25,7 @@ std::string growth_answer(const trace::Reader& reader, const analysis::Calls& ca
     if (reader.catalog().processes[id].pid != *pid) scope.processes[id] = false;
   }
   const size_t marks = reader.catalog().marks.size() +
-                       std::count_if(reader.snapshots().begin(), reader.snapshots().end(), [](auto& info) {
-                         return !ends_process(info.cause) && info.cause != trace::SnapshotCause::kPeak;
-                       });
+                       std::ranges::count_if(reader.snapshots(), trace::ends_generation, &trace::SnapshotInfo::cause);
   const size_t limit = std::clamp(kGrowthRows / (marks + 1), kFewestGrowthRows, kMostGrowthRows);
   output::GrowthReport report{.reader = reader, .limit = limit};
   if (marks > 0) {

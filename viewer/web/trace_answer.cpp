@@ -31,7 +31,8 @@ std::string coverage_of(const trace::Reader& reader) {
                      sample_bytes > 0 ? fmt::format("one sample in about {} allocated", format_size(sample_bytes))
                                       : counted(reader.totals().allocations, "allocation"),
                      counted(catalog.threads.size(), "thread"),
-                     process.allocator.empty() ? "" : ", with " + process.allocator, output::ending_phrase(process));
+                     process.allocator.empty() ? "" : ", with " + process.allocator,
+                     output::ending_phrase(reader, process));
 }
 
 }  // namespace

@@ -21,10 +21,13 @@ bool is_idle_fork(const trace::Reader& reader, trace::ProcessId id) {
 }
 
 // An attach is about a span of time, which its last snapshot ends. So is an inspection.
-bool is_at_end(const trace::SnapshotInfo& snapshot, const trace::Process& process) {
+bool is_at_end(const trace::Catalog& catalog, const trace::SnapshotInfo& snapshot) {
+  const trace::Process& process = catalog.processes[snapshot.process];
+  const bool is_of_inspection = snapshot.name.starts_with("inspect") ||
+                                (catalog.settings.has_no_events && snapshot.cause == trace::SnapshotCause::kThreshold);
   return snapshot.cause == trace::SnapshotCause::kExit ||
          (process.attached && process.ending == trace::Ending::kDetached && snapshot.name == "detach") ||
-         (process.is_walked && process.ending == trace::Ending::kDetached && snapshot.name.starts_with("inspect"));
+         (process.is_walked && process.ending == trace::Ending::kDetached && is_of_inspection);
 }
 
 bool is_partly_seen(const trace::Process& process) {
@@ -43,13 +46,14 @@ bool has_sound_snapshot(const trace::Reader& reader, const CoverageGap& gap) {
   return std::ranges::count(reader.snapshots(), gap.process, &trace::SnapshotInfo::process) > 1;
 }
 
-std::string what_became_of(const trace::Process& process) {
+std::string what_became_of(const trace::Reader& reader, const trace::Process& process) {
   switch (process.ending) {
     case trace::Ending::kRunning:
-      return "it is still running";
+      return is_cut_short(reader, process) ? "the trace is cut before its end" : "it is still running";
     case trace::Ending::kDetached:
       return "it ran on after the recording";
     case trace::Ending::kSignalled:
+      if (process.killed_for_memory) return "it was killed for memory";
       return fmt::format("signal {} ({}) ended it", process.status, strsignal(process.status));
     default:
       return "it ended without a snapshot at exit";
@@ -57,6 +61,15 @@ std::string what_became_of(const trace::Process& process) {
 }
 
 }  // namespace
+
+bool is_cut_short(const trace::Reader& reader, const trace::Process& process) {
+  // A fault is given as the reason also while the recorder still writes.
+  const auto is_reason = [&](const trace::Process& any) {
+    return !any.fault.empty() && reader.incomplete_reason().ends_with(any.fault);
+  };
+  return process.ending == trace::Ending::kRunning && !reader.incomplete_reason().empty() && !reader.is_live() &&
+         std::ranges::none_of(reader.catalog().processes, is_reason);
+}
 
 std::vector<trace::ProcessId> processes_in_question(const trace::Reader& reader, std::optional<int> pid) {
   std::vector<trace::ProcessId> ids;
@@ -80,7 +93,7 @@ std::vector<CoverageGap> find_gaps(const trace::Reader& reader, std::optional<in
       gaps.push_back({CoverageGap::Kind::kNotTraced, id});
     } else if (!last[id]) {
       gaps.push_back({CoverageGap::Kind::kNoSnapshot, id});
-    } else if (!is_at_end(reader.snapshots()[*last[id]], process)) {
+    } else if (!is_at_end(reader.catalog(), reader.snapshots()[*last[id]])) {
       gaps.push_back({CoverageGap::Kind::kEarlierSnapshot, id, *last[id]});
     } else if (is_partly_seen(process)) {
       gaps.push_back({CoverageGap::Kind::kPartlySeen, id, *last[id]});
@@ -95,7 +108,7 @@ std::string gap_phrase(const trace::Reader& reader, const CoverageGap& gap) {
   if (gap.kind == CoverageGap::Kind::kNotTraced)
     return fmt::format("{} was not traced: {}", who, process.untraced_reason);
   if (gap.kind == CoverageGap::Kind::kNoSnapshot)
-    return fmt::format("{} has no snapshot: {}", who, what_became_of(process));
+    return fmt::format("{} has no snapshot: {}", who, what_became_of(reader, process));
   const trace::SnapshotInfo& snapshot = reader.snapshots()[gap.snapshot];
   if (!snapshot.omission.empty())
     return fmt::format("a block of {} that no root reaches may still be in use, since {}", who, snapshot.omission);
@@ -104,9 +117,9 @@ std::string gap_phrase(const trace::Reader& reader, const CoverageGap& gap) {
   if (reader.catalog().settings.has_no_events && snapshot.name == "core")
     return who + " was searched only at the moment of its core";
   if (snapshot.cause == trace::SnapshotCause::kCrash)
-    return fmt::format("{} was searched only at its crash: {}", who, what_became_of(process));
+    return fmt::format("{} was searched only at its crash: {}", who, what_became_of(reader, process));
   return fmt::format("{} was searched only in the earlier snapshot '{}', at {}: {}", who, snapshot.name,
-                     format_duration(snapshot.time), what_became_of(process));
+                     format_duration(snapshot.time), what_became_of(reader, process));
 }
 
 std::string gaps_phrase(const trace::Reader& reader, const std::vector<CoverageGap>& gaps) {

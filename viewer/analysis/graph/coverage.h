@@ -9,6 +9,9 @@
 // What a verdict on leaks covers, and what it leaves open.
 namespace heapscope::analysis {
 
+// Whether its recorder died, or the file was damaged, while it ran.
+bool is_cut_short(const trace::Reader& reader, const trace::Process& process);
+
 // The processes that a verdict has to answer for, of those that have this pid, or of all. Left out are those that the
 // user did not choose, programs that exec replaced, whose heap went with them, and forks that allocated nothing.
 std::vector<trace::ProcessId> processes_in_question(const trace::Reader& reader, std::optional<int> pid = std::nullopt);

@@ -15,7 +15,8 @@ std::vector<std::vector<size_t>> snapshots_by_process(const trace::Reader& reade
   std::vector<std::vector<size_t>> found(reader.catalog().processes.size());
   for (size_t index = 0; index < reader.snapshots().size(); index++) {
     const trace::SnapshotInfo& info = reader.snapshots()[index];
-    if (info.cause == trace::SnapshotCause::kPeak || (ends_process(info.cause) && !at_exit_too)) continue;
+    if (info.cause == trace::SnapshotCause::kPeak || info.cause == trace::SnapshotCause::kNearLimit) continue;
+    if (ends_process(info.cause) && !at_exit_too) continue;
     if (!pid || reader.catalog().processes[info.process].pid == *pid) found[info.process].push_back(index);
   }
   return found;

@@ -41,6 +41,7 @@ Summary summarize(const trace::Reader& reader, const Calls& calls, const Scope& 
   for (const trace::ResidentSample& sample : reader.catalog().resident) {
     if (scope.has(sample.process)) summary.peak_resident_bytes = std::max(summary.peak_resident_bytes, sample.bytes);
   }
+  summary.memory_kill = find_memory_kill(reader, calls, scope, limit);
   summary.unexplained_resident = unexplained_account(reader, scope);
   summary.largest_snapshot = largest_snapshot(reader, scope);
   summary.roles = find_roles(reader, calls, scope);

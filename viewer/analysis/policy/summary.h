@@ -8,6 +8,7 @@
 #include "analysis/events/process_roles.h"
 #include "analysis/graph/leaks.h"
 #include "analysis/graph/owner_growth.h"
+#include "analysis/policy/memory_kill.h"
 #include "analysis/replay/totals.h"
 
 namespace heapscope::analysis {
@@ -23,6 +24,7 @@ QuickLeaks quick_leaks(const trace::Reader& reader, const RangeTotals& totals, s
 struct Summary {
   Scope scope;
   RangeTotals totals;
+  std::optional<MemoryKill> memory_kill;
   uint64_t peak_resident_bytes = 0;  // of the largest process; 0 if unknown
   // The account that `resident` shows, if live blocks explain little of it; else null.
   const trace::ResidentAccount* unexplained_resident = nullptr;

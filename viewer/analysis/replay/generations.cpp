@@ -49,8 +49,7 @@ std::vector<Generation> empty_generations(const trace::Reader& reader, const Sco
     found.push_back({.name = mark.name, .to = {mark.time, mark.event_index}});
   }
   for (const trace::SnapshotInfo& snapshot : reader.snapshots()) {
-    const bool divides =
-        snapshot.cause == trace::SnapshotCause::kRequest || snapshot.cause == trace::SnapshotCause::kTimer;
+    const bool divides = ends_generation(snapshot.cause);
     if (!(divides || reader.catalog().settings.has_no_events) || !scope.has(snapshot.process)) continue;
     const std::vector<size_t>& marks = marks_at[{snapshot.process, snapshot.event_index}];
     if (marks.empty()) found.push_back({.name = snapshot.name, .to = {snapshot.time, snapshot.event_index}});

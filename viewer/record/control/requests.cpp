@@ -33,6 +33,7 @@ void OutsideRequests::notice(const Notice& notice) {
 }
 
 void OutsideRequests::serve(trace::Time now) {
+  if (now >= tree_.memory_watch().next_look()) watch_memory(now);
   if (now < next_look_ || recording_.catalog.processes.empty()) return;
   next_look_ = now + kRequestLookInterval;
   for (ControlRequest& taken : server_.take_requests()) {
@@ -76,12 +77,34 @@ void OutsideRequests::order_timed_snapshots(trace::Time now) {
       if (handle.expired()) return;
       // Counted from the snapshot's end, so that the program gets its turn however long that took.
       next_timed_[pid] = recording_.now() + interval_;
-      if (!failure.empty() && !handle.lock()->exit_status() && process::is_running(pid) &&
-          !std::exchange(has_warned_, true))
-        spdlog::warn("{}", printable(failure));
+      warn_once(failure, *handle.lock());
     };
     snapshots_.order(*process, {numbered_name(*process, "timer"), trace::SnapshotCause::kTimer, when_done});
   }
+}
+
+void OutsideRequests::watch_memory(trace::Time now) {
+  holds_memory_for_snapshot_ =
+      snapshots_.has_one_before_exit() || (holds_memory_for_snapshot_ && !recording_.workers.is_idle());
+  const MemoryWatch::Findings findings = tree_.memory_watch().look(now, holds_memory_for_snapshot_);
+  if (findings.has_neared_limit) {
+    recording_.peaks.write_all();
+    recording_.writer.flush();
+  }
+  for (const MemoryWatch::DueSnapshot& due : findings.due) {
+    TracedProcess& process = *tree_.find(due.pid);
+    if (process.exit_status() || !recording_.catalog.processes[process.id()].fault.empty()) continue;
+    const auto when_done = [this, handle = process.handle(), cause = due.cause](const std::string& failure) {
+      if (!handle.expired() && cause != trace::SnapshotCause::kNearLimit) warn_once(failure, *handle.lock());
+    };
+    snapshots_.order(process, {due.name, due.cause, when_done, due.is_near_limit});
+    holds_memory_for_snapshot_ = true;
+  }
+}
+
+void OutsideRequests::warn_once(const std::string& failure, const TracedProcess& process) {
+  if (failure.empty() || process.exit_status() || !process::is_running(process.pid())) return;
+  if (!std::exchange(has_warned_, true)) spdlog::warn("{}", printable(failure));
 }
 
 void OutsideRequests::order_last_snapshots() {

@@ -12,7 +12,7 @@
 
 namespace heapscope::record {
 
-// The marks and snapshots that no thread of the program asks for: those from outside, and those on a timer.
+// The marks and snapshots that no thread of the program asks for: from outside, on a timer or at a threshold.
 class OutsideRequests {
  public:
   // `interval` is 0 for no timer.
@@ -32,6 +32,8 @@ class OutsideRequests {
   void grant(const std::shared_ptr<ControlRequest>& request);
   void answer_when_written(const std::shared_ptr<ControlRequest>& request);
   void order_timed_snapshots(trace::Time now);
+  void watch_memory(trace::Time now);
+  void warn_once(const std::string& failure, const TracedProcess& process);
   std::string numbered_name(const TracedProcess& process, std::string_view kind);
 
   Recording& recording_;
@@ -41,7 +43,8 @@ class OutsideRequests {
   const trace::Time interval_;
   ControlServer server_;
   int first_pid_ = 0, stand_in_pid_ = 0;
-  bool has_warned_ = false;  // of a timed snapshot that failed; the trace has a note for each cause
+  bool has_warned_ = false;  // of a snapshot that failed; the trace has a note for each cause
+  bool holds_memory_for_snapshot_ = false;
   trace::Time next_look_ = 0;
   absl::flat_hash_map<int, trace::Time> next_timed_;  // by pid
   absl::flat_hash_map<std::pair<trace::ProcessId, std::string_view>, int> names_given_;

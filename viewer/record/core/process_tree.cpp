@@ -14,11 +14,18 @@ namespace {
 void set_ending(trace::Process& process, int wait_status) {
   process.ending = WIFSIGNALED(wait_status) ? trace::Ending::kSignalled : trace::Ending::kExited;
   process.status = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+  process.killed_for_memory &= wait_status == SIGKILL;
 }
 
 constexpr std::string_view kUnreachable = "it could not load libheapscope.so or reach the recorder";
 
 }  // namespace
+
+ProcessTree::ProcessTree(Recording& recording, Listener& listener, const Thresholds& thresholds)
+    : recording_(recording),
+      listener_(listener),
+      memory_watch_(recording.catalog, thresholds,
+                    [this](int pid, uint64_t anonymous_bytes) { return find(pid)->likely_blocks(anonymous_bytes); }) {}
 
 TracedProcess* ProcessTree::find(int pid) const {
   const auto found =
@@ -83,9 +90,10 @@ void ProcessTree::arrive(int pid, Arrival arrival) {
   running_.push_back(
       std::make_unique<TracedProcess>(recording_, relatives, pid, std::move(arrival), parent, std::move(inheritance)));
   latest_[pid] = running_.back()->id();
+  if (!running_.back()->is_left_out()) memory_watch_.add(running_.back()->id(), recording_.now());
 }
 
-void ProcessTree::retire(TracedProcess& process, trace::Ending ending) {
+void ProcessTree::retire(TracedProcess& process, trace::Ending ending, std::optional<int> wait_status) {
   process.finish();
   // The kernel runs the emulator, and the library is in its guest. Valgrind keeps every call of malloc from it.
   if (const trace::Process& ended = recording_.catalog.processes[process.id()];
@@ -96,6 +104,8 @@ void ProcessTree::retire(TracedProcess& process, trace::Ending ending) {
   recording_.catalog.edit_process(process.id()).ending = ending;
   if (process.exit_status())
     set_ending(recording_.catalog.edit_process(process.id()), W_EXITCODE(*process.exit_status(), 0));
+  if (wait_status) set_ending(recording_.catalog.edit_process(process.id()), *wait_status);
+  memory_watch_.remove(process.id(), recording_.now());
   const auto place = std::ranges::find(running_, &process, &std::unique_ptr<TracedProcess>::get);
   if (process.is_held()) held_ = std::move(*place);
   running_.erase(place);
@@ -104,7 +114,10 @@ void ProcessTree::retire(TracedProcess& process, trace::Ending ending) {
 void ProcessTree::end(int pid, std::optional<int> wait_status) {
   if (TracedProcess* process = find(pid)) {
     process->drain_past_gaps();
-    retire(*process, execs_.contains(pid) ? trace::Ending::kReplacedByExec : trace::Ending::kUnknown);
+    const auto early = early_wait_statuses_.find(pid);
+    execs_.contains(pid)
+        ? retire(*process, trace::Ending::kReplacedByExec)
+        : retire(*process, trace::Ending::kUnknown, early != early_wait_statuses_.end() ? early->second : wait_status);
   } else {
     // The child of a vfork tells of a failed exec through its parent's ring.
     for (const auto& each : running_) each->drain();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "record/core/listener.h"
+#include "record/core/memory_watch.h"
 #include "record/core/traced_process.h"
 #include "record/recording/recording.h"
 
@@ -18,7 +19,7 @@ namespace heapscope::record {
 // Which processes there are, who started whom, and how each ended. Those that never joined are entered as untraced.
 class ProcessTree : private TracedProcess::Relatives {
  public:
-  ProcessTree(Recording& recording, Listener& listener) : recording_(recording), listener_(listener) {}
+  ProcessTree(Recording& recording, Listener& listener, const Thresholds& thresholds);
 
   void handle(Notice notice);
 
@@ -30,6 +31,7 @@ class ProcessTree : private TracedProcess::Relatives {
 
   const std::vector<std::unique_ptr<TracedProcess>>& running() const { return running_; }
   TracedProcess* find(int pid) const;
+  MemoryWatch& memory_watch() { return memory_watch_; }
 
  private:
   struct PendingFork {
@@ -53,7 +55,7 @@ class ProcessTree : private TracedProcess::Relatives {
 
   void arrive(int pid, Arrival arrival);
   void end(int pid, std::optional<int> wait_status);
-  void retire(TracedProcess& process, trace::Ending ending);
+  void retire(TracedProcess& process, trace::Ending ending, std::optional<int> wait_status = std::nullopt);
   void add_untraced(int pid, trace::ProcessId parent, std::string program, std::string reason);
   void catch_up_with(TracedProcess& parent, uint32_t place);
   trace::ProcessId latest_with(int pid) const;
@@ -61,6 +63,7 @@ class ProcessTree : private TracedProcess::Relatives {
 
   Recording& recording_;
   Listener& listener_;
+  MemoryWatch memory_watch_;
   std::vector<std::unique_ptr<TracedProcess>> running_;
   absl::flat_hash_map<int, trace::ProcessId> latest_;  // by pid
   std::unique_ptr<TracedProcess> held_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "process/live_memory.h"
+#include "process/memory_group.h"
 #include "process/proc_files.h"
 #include "record/core/traced_process.h"
 
@@ -142,6 +143,13 @@ void ResidentWatch::account_if_grown(trace::Time now) {
   if (is_small() || size_.bytes < largest_accounted_ + largest_accounted_ / 20 ||
       now < std::max(next_account_, recording_.catalog.processes[process_.id()].start + kShortLife) ||
       process_.exit_status()) {
+    return;
+  }
+  // It lists every block, and must leave most of the room under a limit to the program.
+  constexpr uint64_t kRoomPerBlock = 4 * sizeof(TrackedBlock), kRoomToStart = 16 << 20;
+  constexpr trace::Time kWaitForRoom = 1'000'000'000;
+  if (process::free_memory_of(getpid()) < kRoomToStart + process_.heap().most_blocks() * kRoomPerBlock) {
+    next_account_ = now + kWaitForRoom;
     return;
   }
   recording_.workers.start_aside([&recording = recording_, handle = process_.handle(), pid = process_.pid()] {

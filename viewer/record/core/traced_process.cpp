@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "process/proc_files.h"
+#include "record/core/memory_watch.h"
 #include "trace/process_choice.h"
 
 namespace heapscope::record {
@@ -268,6 +269,17 @@ snapshot::StoppedProcess TracedProcess::describe(process::Memory& memory) const 
   snapshot::StoppedProcess process = outline(memory);
   memory_->describe(process);
   return process;
+}
+
+uint64_t TracedProcess::likely_blocks(uint64_t anonymous_bytes) const {
+  const uint64_t known = memory_->most_blocks(), sample_bytes = recording_.catalog.settings.sample_bytes;
+  if (recording_.catalog.processes[id_].attached || (sample_bytes != 0 && memory_->is_forked()))
+    return std::max(known, anonymous_bytes / kUsualBlockBytes);
+  if (sample_bytes == 0) return known;
+  uint64_t blocks = 0;
+  memory_->blocks().own().for_each(
+      [&](const TrackedBlock& block) { blocks += 1 + sample_bytes / std::max<uint64_t>(block.size, 1); });
+  return std::min(blocks, anonymous_bytes / kSmallestBlockBytes);
 }
 
 void TracedProcess::sample_resident_size() {

@@ -94,6 +94,9 @@ class TracedProcess {
   snapshot::StoppedProcess outline(process::Memory& memory) const;  // without what concerns objects
   bool uses_glibc_malloc() const { return modules_.uses_glibc_malloc(); }
 
+  // About how many blocks a snapshot would have, with those that no event has told of.
+  uint64_t likely_blocks(uint64_t anonymous_bytes) const;
+
   void sample_resident_size();
   void refresh_thread_names();
   void add_mark(std::string name);

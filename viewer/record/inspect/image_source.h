@@ -23,6 +23,9 @@ class ImageSource {
 
   // Is called every millisecond while a capture is inspected, and until it returns true after `has_read_memory`.
   virtual bool tend(Capture& /*capture*/, bool /*has_read_memory*/) { return true; }
+
+  // After the last image. Tells the catalog what has become of the process since `identity`.
+  virtual void note_end(Recording& /*recording*/) {}
 };
 
 }  // namespace heapscope::record

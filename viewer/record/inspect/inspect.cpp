@@ -53,6 +53,7 @@ Outcome inspect_images(ImageSource& source, const Options& options) {
     recording.writer.flush();
     file.keep();
   }
+  source.note_end(recording);
   recording.catalog.edit_process(0).end = recording.now();
   recording.writer.end_process(0);
   recording.writer.tick(recording.now());

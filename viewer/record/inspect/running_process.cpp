@@ -35,28 +35,74 @@ trace::Process RunningProcess::identity() {
   return identity;
 }
 
-bool RunningProcess::await_turn(Recording& recording) {
-  if (captures_ == 0) return true;
-  if (!schedule_.interval) return false;
-  last_due_ += schedule_.interval->count();
+void RunningProcess::start_watching(Recording& recording) {
+  watch_.emplace(recording.catalog, schedule_.thresholds,
+                 [](int /*pid*/, uint64_t anonymous_bytes) { return anonymous_bytes / kUsualBlockBytes; });
+  watch_->add(0, recording.now());
+  std::ranges::move(watch_->look(recording.now(), false).due, std::back_inserter(due_));
+  if (const std::string reason = watch_->missing_limit(); !reason.empty()) throw Error("{}", reason);
+  // A refusal should come now, and not after days of waiting.
+  if (!schedule_.thresholds.empty() &&
+      !(process::may_call_ptrace() && process::open_proc_file(process::running_thread_of(pid_), "mem")))
+    throw Error("{}", process::why_ptrace_is_refused(pid_));
+}
+
+// Any other end leaves the last snapshot as the end of the inspection.
+void RunningProcess::note_end(Recording& recording) {
+  if (!watch_ || process::is_running(pid_)) return;
+  recording.catalog.edit_process(0).ending = trace::Ending::kUnknown;
+  watch_->remove(0, recording.now());
+  if (!recording.catalog.processes[0].killed_for_memory)
+    recording.catalog.edit_process(0).ending = trace::Ending::kDetached;
+}
+
+std::optional<MemoryWatch::DueSnapshot> RunningProcess::await_turn(Recording& recording) {
+  if (!schedule_.interval && schedule_.thresholds.empty()) {
+    if (captures_ != 0) return std::nullopt;
+    return MemoryWatch::DueSnapshot{pid_, "inspect", trace::SnapshotCause::kRequest};
+  }
+  if (!watch_) start_watching(recording);
   const trace::Time end = schedule_.duration ? schedule_.duration->count() : UINT64_MAX;
   // Where snapshots take longer than their interval, the last one starts after the end.
-  if (last_due_ > end) return false;
-  last_due_ = std::max(last_due_, recording.now());
-  do {
+  const bool has_timed = schedule_.interval && next_timed_ <= end;
+  if (timed_captures_ != 0) next_timed_ = std::max(next_timed_, recording.now());
+  while (due_.empty()) {
+    const bool is_first_timed = has_timed && timed_captures_ == 0;
+    const bool is_watching =
+        schedule_.duration ? !schedule_.thresholds.empty() && recording.now() < end : !watch_->has_passed_all(0);
+    if (!has_timed && !is_watching) return std::nullopt;
     tend_threads();
-    if (!sleep_(threads_->holds_any() ? 1ms : 10ms) || !process::is_running(pid_)) return false;
-  } while (recording.now() < last_due_);
-  return true;
+    const bool is_urgent = threads_->holds_any() || watch_->next_look() < recording.now() + 5'000'000;
+    if (!is_first_timed && !sleep_(is_urgent ? 1ms : 10ms)) return std::nullopt;
+    if (!process::is_running(pid_)) return std::nullopt;
+    const trace::Time now = recording.now();
+    if (now >= watch_->next_look())
+      std::ranges::move(watch_->look(now, !recording.workers.is_idle()).due, std::back_inserter(due_));
+    if (due_.empty() && has_timed && now >= next_timed_) {
+      next_timed_ += schedule_.interval->count();
+      due_.push_back({pid_, fmt::format("inspect {}", ++timed_captures_), trace::SnapshotCause::kTimer});
+    }
+  }
+  std::optional<MemoryWatch::DueSnapshot> due = std::move(due_.front());
+  due_.pop_front();
+  return due;
 }
 
 bool RunningProcess::capture_next(Recording& recording, Capture& capture) {
-  if (!await_turn(recording)) return false;
+  const std::optional<MemoryWatch::DueSnapshot> due = await_turn(recording);
+  if (!due && captures_ == 0) {
+    note_end(recording);
+    throw Error("{} before it reached a threshold", recording.catalog.processes[0].killed_for_memory
+                                                        ? "it was killed for memory"
+                                                    : process::is_running(pid_) ? "the watch ended"
+                                                                                : "it ended");
+  }
+  if (!due) return false;
   ++captures_;
-  capture.info.name = schedule_.interval ? fmt::format("inspect {}", captures_) : "inspect";
-  capture.info.cause = schedule_.interval ? trace::SnapshotCause::kTimer : trace::SnapshotCause::kRequest;
+  capture.info.name = due->name;
+  capture.info.cause = due->cause;
   try {
-    stop_and_capture(recording, capture);
+    stop_and_capture(recording, capture, !due->is_near_limit);
     name_parts(recording, capture);
   } catch (...) {
     process::poll_until([&] { return tend(capture, true); });
@@ -65,13 +111,14 @@ bool RunningProcess::capture_next(Recording& recording, Capture& capture) {
   return true;
 }
 
-void RunningProcess::stop_and_capture(Recording& recording, Capture& capture) {
+void RunningProcess::stop_and_capture(Recording& recording, Capture& capture, bool may_copy) {
   const int tid = process::running_thread_of(pid_);
-  process::ResidentPages pages(tid);
+  std::optional<process::ResidentPages> pages;
+  if (may_copy) pages.emplace(tid);
   const process::ResidentSize size = process::resident_size_of(pid_);
   // The number of blocks is not known yet. This is enough for a heap of small ones.
   const std::optional<process::FrozenCopy::Plan> plan =
-      process::FrozenCopy::plan(tid, pages, false, size.anonymous_bytes);
+      pages ? process::FrozenCopy::plan(tid, *pages, false, size.anonymous_bytes) : std::nullopt;
   if (plan) threads_->gadgets();  // the search for them need not be part of the pause
 
   capture.info.time = recording.now();
@@ -98,10 +145,11 @@ void RunningProcess::stop_and_capture(Recording& recording, Capture& capture) {
     capture.info.pause = recording.now() - capture.info.time;
   }
 
+  if (!pages) pages.emplace(tid);
   capture.resident_bytes = size.bytes;
   recording.catalog.resident.push_back({0, capture.info.time, size.bytes});
   capture.resident.emplace().pages =
-      std::async(std::launch::deferred, [pages = std::move(pages)]() mutable { return std::move(pages); });
+      std::async(std::launch::deferred, [pages = std::move(*pages)]() mutable { return std::move(pages); });
 }
 
 void RunningProcess::name_parts(Recording& recording, Capture& capture) {
@@ -130,6 +178,7 @@ void RunningProcess::tend_threads() {
 
 bool RunningProcess::tend(Capture& capture, bool has_read_memory) {
   tend_threads();
+  if (capture.copy) capture.copy->give_way();
   if (!has_read_memory) return false;
   if (capture.copy) (dead_copy_ = std::move(capture.copy))->kill();
   if (dead_copy_ && !dead_copy_->has_ended()) return false;

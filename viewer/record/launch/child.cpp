@@ -28,6 +28,11 @@ void set_traced_environment(const std::string& library, const protocol::Connecti
   const char* slice_options = std::getenv("G_SLICE");
   if (slice_options == nullptr || std::string_view(slice_options) != "all")
     prepend_variable("G_SLICE", "always-malloc");
+  // systemd names the process that its sockets and its watchdog are meant for, and has started `record` in its place.
+  for (const char* name : {"LISTEN_PID", "WATCHDOG_PID"}) {
+    const char* pid = std::getenv(name);
+    if (pid != nullptr && pid == std::to_string(getppid())) setenv(name, std::to_string(getpid()).c_str(), 1);
+  }
   setenv(protocol::kConnectionVariable,
          std::string(reinterpret_cast<const char*>(&connection), sizeof connection).c_str(), 1);
 }

@@ -93,7 +93,7 @@ void Workers::work(size_t index) {
     } catch (const std::exception&) {
       workspace.forget_readers();  // a job that has anyone to tell has done so
     }
-    if (job->is_long) malloc_trim(0);  // or a long recording would keep the memory of its largest snapshot
+    if (job->gives_memory_back) malloc_trim(0);
     lock.lock();
     job.reset();
     changed_.notify_all();

@@ -23,6 +23,7 @@ class Workers {
     trace::ProcessId process = trace::kNoProcess;  // the jobs of one process never overtake each other
     bool is_long = false;
     bool holds_up_process = false;
+    bool gives_memory_back = false;  // or a long recording would keep that of its largest snapshot
   };
 
   explicit Workers(const Workspace::Source& source);

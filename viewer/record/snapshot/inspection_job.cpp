@@ -1,8 +1,11 @@
 #include "record/snapshot/inspection_job.h"
 
-#include "process/free_memory.h"
+#include <malloc.h>
+
+#include "process/memory_group.h"
 #include "snapshot/unseen_holder.h"
 #include "support/error.h"
+#include "support/memory_guard.h"
 #include "support/parallel.h"
 #include "support/units.h"
 
@@ -13,14 +16,21 @@ namespace {
 constexpr size_t kManyBlocks = 1 << 18;
 constexpr uint64_t kManyBytes = 512 << 20;
 
-// The kernel would not refuse the memory, but kill something for it.
+// The guard would stop such an inspection too, but only after a long pause for nothing.
 void require_memory_for(size_t blocks) {
-  if (blocks < kManyBlocks) return;
-  const uint64_t needed = blocks * snapshot::kInspectionBytesPerBlock, available = process::free_memory_of(getpid());
+  const uint64_t needed = blocks * snapshot::kInspectionBytesPerBlock, available = MemoryGuard::room();
   if (needed > available) {
     throw Error("its {} blocks need {} of memory, and only {} is free", blocks, format_size(needed),
                 format_size(available));
   }
+}
+
+// malloc learns to keep large blocks for reuse, which is faster but takes a fifth more, also after the snapshot.
+void economise_if_room_is_short(const Capture& capture) {
+  constexpr int kKeptBytes = 128 << 10;
+  if (MemoryGuard::room() / 4 > capture.resident_bytes) return;
+  mallopt(M_MMAP_THRESHOLD, kKeptBytes);
+  mallopt(M_TRIM_THRESHOLD, kKeptBytes);
 }
 
 // Returns false if the heap cannot be walked, and the trace has no events to take blocks from.
@@ -59,10 +69,12 @@ void drop_recent_expectations(Capture& capture) {
 
 void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
   Capture& capture = job.capture;
+  const MemoryGuard guard([] { return process::free_memory_of(getpid()); });
   // The other processors are busy with the server's next children.
   std::optional<SingleThreaded> alone;
   if (capture.process.is_exiting_fork && capture.census.most_blocks < kManyBlocks) alone.emplace();
   require_memory_for(capture.census.most_blocks);
+  economise_if_room_is_short(capture);
   capture.census.fill(capture.process, recording.calls);
   drop_recent_expectations(capture);
   workspace.type_stacks();
@@ -111,8 +123,7 @@ void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
 }  // namespace
 
 std::string why_snapshot_failed(const std::exception& error) {
-  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "the recorder ran out of memory for it"
-                                                                : error.what();
+  return typeid(error) == typeid(std::bad_alloc) ? "the recorder ran out of memory for it" : error.what();
 }
 
 void InspectionJob::submit(Recording& recording) {
@@ -128,7 +139,8 @@ void InspectionJob::submit(Recording& recording) {
     }
   };
   const bool is_long = capture.census.most_blocks >= kManyBlocks || capture.resident_bytes >= kManyBytes;
-  recording.workers.submit({run, capture.info.process, is_long, !capture.copy});
+  recording.workers.submit(
+      {run, capture.info.process, is_long, !capture.copy, is_long || !ends_process(capture.info.cause)});
 }
 
 }  // namespace heapscope::record

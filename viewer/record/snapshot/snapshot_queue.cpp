@@ -9,6 +9,12 @@ namespace heapscope::record {
 
 using trace::SnapshotCause;
 
+namespace {
+
+bool may_copy(const SnapshotOrder& order) { return !ends_process(order.cause) && !order.wants_no_copy; }
+
+}  // namespace
+
 SnapshotQueue::SnapshotQueue(Recording& recording, TracedProcess& process, std::function<void()> while_waiting)
     : recording_(recording),
       process_(process.handle()),
@@ -18,9 +24,15 @@ SnapshotQueue::SnapshotQueue(Recording& recording, TracedProcess& process, std::
 
 bool SnapshotQueue::holds_process() const { return std::ranges::any_of(running_, &Running::holds_process); }
 
+bool SnapshotQueue::has_one_before_exit() const {
+  return std::ranges::any_of(orders_, [](const SnapshotOrder& order) { return !ends_process(order.cause); }) ||
+         std::ranges::any_of(running_, [](const Running& each) { return !ends_process(each.order.cause); });
+}
+
 void SnapshotQueue::advance(bool has_stops) {
   for (Running& running : running_) {
     std::unique_ptr<process::FrozenCopy>& copy = running.job.capture.copy;
+    if (copy) copy->give_way();
     if (!running.job.has_read_memory || !copy) continue;
     dead_copies_.emplace_back(std::move(copy))->kill();
     has_tried_to_reap_ = false;
@@ -52,8 +64,8 @@ void SnapshotQueue::advance(bool has_stops) {
 
 void SnapshotQueue::start_next(TracedProcess& process) {
   if (orders_.empty() || holds_process()) return;
-  if (!ends_process(orders_.front().cause)) {
-    if (!running_.empty()) return;
+  if (!ends_process(orders_.front().cause) && !running_.empty()) return;
+  if (may_copy(orders_.front())) {
     if (!pages_.valid()) {
       pages_ = std::async([tid = process::running_thread_of(pid_)] { return process::ResidentPages(tid); });
     }
@@ -81,9 +93,9 @@ void SnapshotQueue::capture(TracedProcess& process, SnapshotOrder order) {
   Capture& capture = running.job.capture;
   capture.info = {id_, running.order.name, running.order.cause};
   try {
-    const bool at_exit = ends_process(running.order.cause);
-    capture_process(recording_, process, threads_, at_exit ? std::nullopt : std::optional(pages_.get()), capture);
-    if (running.order.cause == SnapshotCause::kRequest || running.order.when_done) process.add_mark(running.order.name);
+    capture_process(recording_, process, threads_, may_copy(running.order) ? std::optional(pages_.get()) : std::nullopt,
+                    capture);
+    if (ends_generation(running.order.cause)) process.add_mark(running.order.name);
     if (capture.copy) {
       process.rings().header().has_frozen_copy = 1;
       running.holds_process = false;

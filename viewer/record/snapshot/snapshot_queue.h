@@ -17,6 +17,7 @@ struct SnapshotOrder {
   trace::SnapshotCause cause;
   // For one that no thread of the process waits for. Is told why it failed, or nothing once it is in the trace.
   std::function<void(const std::string& failure)> when_done;
+  bool wants_no_copy = false;  // the process stops at once, and for the whole inspection
 };
 
 // The snapshots of one process, on the recorder's thread. Only a capture waits for anything, and it reads the rings
@@ -38,6 +39,7 @@ class SnapshotQueue {
   void advance(bool has_stops);
 
   bool is_idle() const { return orders_.empty() && running_.empty(); }
+  bool has_one_before_exit() const;  // that is ordered or under way
   bool awaits_threads() const {
     return (threads_.holds_any() && !holds_process()) || (!dead_copies_.empty() && !has_tried_to_reap_);
   }

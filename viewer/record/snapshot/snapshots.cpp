@@ -20,6 +20,10 @@ bool Snapshots::is_idle() const {
   return std::ranges::all_of(queues_, [](const auto& entry) { return entry.second.is_idle(); });
 }
 
+bool Snapshots::has_one_before_exit() const {
+  return std::ranges::any_of(queues_, [](const auto& entry) { return entry.second.has_one_before_exit(); });
+}
+
 std::optional<std::chrono::microseconds> Snapshots::longest_wait() const {
   std::optional<std::chrono::microseconds> longest;
   for (const auto& [id, queue] : queues_) {

@@ -21,6 +21,7 @@ class Snapshots {
   // Called at each look at the rings.
   void advance();
   bool is_idle() const;
+  bool has_one_before_exit() const;  // that is ordered or under way
 
   // How soon it has to be called again, since ptrace does not wake the recorder.
   std::optional<std::chrono::microseconds> longest_wait() const;

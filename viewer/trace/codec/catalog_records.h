@@ -72,6 +72,9 @@ void fields(Is<Process> auto& process, auto&& field) {
   field(13, process.notes);
   field(14, process.is_walked);
   field(20, process.suppressions);
+  field(30, process.killed_for_memory);
+  field(31, process.memory_limit);
+  field(32, process.memory_near_limit);
 }
 
 void fields(Is<Thread> auto& thread, auto&& field) {

@@ -61,6 +61,10 @@ struct Process {
   std::vector<std::string> notes;  // one line each on what could not be seen or understood
   bool is_walked = false;          // its snapshots also have the blocks that no event tells of, as kWalked
   std::string suppressions;        // what its __lsan_default_suppressions returned
+  bool killed_for_memory = false;  // by the kernel
+  uint64_t memory_limit = 0;       // of its control group; 0 for none
+  // What its group was last seen to use. It is 0 unless that was near the limit, and this the group's largest process.
+  uint64_t memory_near_limit = 0;
 };
 
 struct Thread {

@@ -96,10 +96,15 @@ struct Spare {
   uint64_t bytes = 0;
 };
 
-enum class SnapshotCause : uint8_t { kExit, kRequest, kTimer, kPeak, kCrash, kOther };
+// kThreshold is a size or a share of the memory limit that the user gave; kNearLimit is the share that is the default.
+enum class SnapshotCause : uint8_t { kExit, kRequest, kTimer, kPeak, kCrash, kThreshold, kNearLimit, kOther };
 constexpr SnapshotCause last_value(SnapshotCause) { return SnapshotCause::kOther; }
 constexpr bool ends_process(SnapshotCause cause) {
   return cause == SnapshotCause::kExit || cause == SnapshotCause::kCrash;
+}
+// Nobody chose the moment of the others, so they must not change what a generation is.
+constexpr bool ends_generation(SnapshotCause cause) {
+  return cause == SnapshotCause::kRequest || cause == SnapshotCause::kTimer || cause == SnapshotCause::kThreshold;
 }
 
 // A live object that heapscope_expect_freed was called for.
