@@ -34,7 +34,7 @@ void __libc_free(void* block) noexcept;
   X(__libc_free) X(mallopt) X(dlmopen) X(prctl) X(syscall) \
   X(mmap) X(mmap64) X(munmap) X(mremap) X(sbrk) X(brk) X(madvise) \
   X(fork) X(daemon) X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
-  X(execve) X(execv) X(execvp) X(execvpe) X(execl) X(execlp) X(execle) X(fexecve) X(execveat) \
+  X(execve) X(execv) X(execvp) X(execvpe) X(execl) X(execlp) X(execle) X(fexecve) \
   X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
   X(exit) X(_exit) X(_Exit) X(quick_exit)
 // clang-format on

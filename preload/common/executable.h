@@ -132,8 +132,9 @@ class DynamicFacts {
 // complain, or the program would not start.
 enum class Obstacle { kNone, kStatic, kOtherProcessor, kSanitizer, kOtherLibc, kOldGlibc };
 
-// glibc's loader names the versions that it defines. This one came with _dl_find_object.
-inline constexpr std::string_view kOldestGlibc = "GLIBC_2.35";
+// glibc's loader names the versions that it defines. A library that was built with _dl_find_object needs that function's
+// version. One that was built with an older glibc, as the portable one is, loads on any.
+inline constexpr std::string_view kOldestGlibc = __GLIBC_PREREQ(2, 35) ? "GLIBC_2.35" : "GLIBC_PRIVATE";
 
 template <typename File>
 Obstacle obstacle_in_loader(DynamicFacts<File>& loader) {

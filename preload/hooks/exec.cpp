@@ -56,6 +56,14 @@ int pidfd_spawn_hook(int* result, const char* path, const posix_spawn_file_actio
   });
 }
 
+void* execveat_original;
+
+int execveat_hook(int folder, const char* path, char* const* arguments, char* const* environment, int flags) {
+  auto* const exec = reinterpret_cast<decltype(&execveat_hook)>(execveat_original);
+  return traced_exec(path, tolerates_library(folder, path), environment,
+                     [&](char* const* traced) { return exec(folder, path, arguments, traced, flags); });
+}
+
 // Calls `exec` with the arguments up to their null pointer, and with the rest of the list.
 template <typename Exec>
 int with_listed_arguments(const char* first, std::va_list list, Exec exec) {
@@ -85,12 +93,6 @@ HEAPSCOPE_EXPORT int execvpe(const char* name, char* const* arguments, char* con
 HEAPSCOPE_EXPORT int fexecve(int file, char* const* arguments, char* const* environment) noexcept {
   return traced_exec("", tolerates_library(file, ""), environment,
                      [&](char* const* traced) { return next.fexecve(file, arguments, traced); });
-}
-
-HEAPSCOPE_EXPORT int execveat(int folder, const char* path, char* const* arguments, char* const* environment,
-                              int flags) noexcept {
-  return traced_exec(path, tolerates_library(folder, path), environment,
-                     [&](char* const* traced) { return next.execveat(folder, path, arguments, traced, flags); });
 }
 
 HEAPSCOPE_EXPORT int execv(const char* path, char* const* arguments) noexcept {
@@ -136,6 +138,7 @@ void hook_newer_spawns() {
   const Image libc(Image::libc());
   pidfd_getpid_function = libc.address_of("pidfd_getpid");
   const Redirection redirections[] = {
+      {"execveat", reinterpret_cast<const void*>(execveat_hook), &execveat_original},
       {"pidfd_spawn", reinterpret_cast<const void*>(pidfd_spawn_hook<Search::kNo>), &pidfd_spawn_originals[0]},
       {"pidfd_spawnp", reinterpret_cast<const void*>(pidfd_spawn_hook<Search::kInPath>), &pidfd_spawn_originals[1]}};
   redirect(libc, redirections);

@@ -2,7 +2,7 @@
 
 namespace heapscope::preload {
 
-// Hooks pidfd_spawn and pidfd_spawnp, where libc has them. They are not exported, since programs test for them.
+// Hooks execveat, pidfd_spawn and pidfd_spawnp, where libc has them. Programs test for them, so none is exported.
 void hook_newer_spawns();
 
 }  // namespace heapscope::preload

@@ -14,7 +14,8 @@ namespace {
 int owning_tid() {
   const long tid = system_call(SYS_gettid);
   if (tid > 0 && system_call(SYS_getpid) == recorder_link.pid()) return static_cast<int>(tid);
-  return noted_tid();
+  const int noted = noted_tid();
+  return noted != 0 ? noted : recorder_link.pid();
 }
 
 }  // namespace

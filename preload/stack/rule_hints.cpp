@@ -33,7 +33,7 @@ void follow_rule_hints(RingWriter& ring) {
   const bool gave_hints = std::exchange(gives_hints, false);
   for (uint32_t index = count - std::min(count - hints_followed, slots); index != count; ++index) {
     const uintptr_t address = hints.return_addresses[index % slots];
-    if (find_object(reinterpret_cast<void*>(address - 1)).map != nullptr) modules.rule_for(address, ring);
+    if (object_holding(reinterpret_cast<void*>(address - 1)) != nullptr) modules.rule_for(address, ring);
   }
   gives_hints = gave_hints;
   hints_followed = count;

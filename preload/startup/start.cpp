@@ -14,6 +14,7 @@
 #include "modes/mode.h"
 #include "platform/glibc/loader.h"
 #include "platform/glibc/perturb.h"
+#include "platform/glibc/threads.h"
 #include "runtimes/runtimes.h"
 #include "session/crash.h"
 #include "session/session.h"
@@ -112,6 +113,7 @@ bool begin_recording(const protocol::Hello& hello, const TracerLock& lock) {
 }
 
 void start_tracing(const TracerLock& lock) {
+  find_single_threaded_flag();
   own_code = Image(Image::own()).range();
   const Image loader(Image::holding(address_in_loader()));
   modules.loader = loader.range();

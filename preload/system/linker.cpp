@@ -99,11 +99,15 @@ Image::Image(const link_map* map) : map_(map) {
 
 const link_map* Image::first() { return first_object(); }
 
-const link_map* Image::own() { return holding(reinterpret_cast<const void*>(&Image::own)); }
+// Noted at the start, since asking later could mean walking a list that another thread is changing.
+const link_map* Image::own() {
+  static const link_map* own;
+  return own != nullptr ? own : own = holding(reinterpret_cast<const void*>(&Image::own));
+}
 
 const link_map* Image::libc() { return holding(address_in_libc()); }
 
-const link_map* Image::holding(const void* address) { return find_object(address).map; }
+const link_map* Image::holding(const void* address) { return object_holding(address); }
 
 std::string_view Image::file_name() const {
   const char* slash = std::strrchr(map_->l_name, '/');

@@ -65,12 +65,14 @@ bool adopts_orphans() {
 
 // An adopted recorder would be a child that the program waits for in vain. `wait` does not see this process, whose end
 // raises no signal; exec would change that, so it stays as the recorder's parent and does nothing else.
-void shelter_recorder(long socket, long recorder) {
+void shelter_recorder(long recorder) {
   const uint64_t every_signal = UINT64_MAX;
   system_call(SYS_rt_sigprocmask, SIG_SETMASK, &every_signal, 0, sizeof every_signal);
   system_call(SYS_setsid);
-  for (const long descriptor : {0L, 1L, 2L, socket}) system_call(SYS_close, descriptor);
-  system_call(SYS_close_range, 0, UINT32_MAX, 0);
+  if (system_call(SYS_close_range, 0, UINT32_MAX, 0) != 0) {  // before Linux 5.9
+    constexpr long kDescriptorsToTry = 1 << 16;
+    for (long descriptor = 0; descriptor < kDescriptorsToTry; ++descriptor) system_call(SYS_close, descriptor);
+  }
   system_call(SYS_wait4, recorder, 0, 0, 0);
 }
 
@@ -88,7 +90,7 @@ bool start_recorder(const protocol::Connection& connection, char* connection_var
   if (child == 0) {
     const long recorder = system_call(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (recorder == 0) become_recorder(socket, connection_variable, environment);
-    if (recorder > 0 && needs_shelter) shelter_recorder(socket, recorder);
+    if (recorder > 0 && needs_shelter) shelter_recorder(recorder);
     system_call(SYS_exit_group, 0);
   }
   system_call(SYS_close, socket);

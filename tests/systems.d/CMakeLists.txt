@@ -1,5 +1,5 @@
 # Not tests of this machine: the scripts in this folder run them.
-add_executable(known_answers lib/known_answers.cpp)
+add_executable(known_answers lib/known_answers.cpp lib/versions_test.cpp)
 target_link_libraries(known_answers PRIVATE test_support)
 
 add_executable(same_stacks arm/same_stacks.cpp)

@@ -26,7 +26,7 @@ TEST_CASE("a program of another C library runs untraced as a descendant, and rec
                        script, by_descriptor});
   CHECK(recording.outcome.output == "5\n5\n5\n");
   check_says(not_seen_in(recording), "a C library other than glibc");
-  check_refused(record(scratch, {program}).outcome, "ld-musl");
+  check_refused(record(scratch, {program}).outcome, "uses musl");
 }
 
 TEST_CASE("record refuses a program whose loader lacks the version that the library needs") {

@@ -1,6 +1,6 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/command.h"
 #include "support/text.h"

@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace heapscope::cli {
 

@@ -1,5 +1,5 @@
 // The only file that includes CLI11, which is slow to compile.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

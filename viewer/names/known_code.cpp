@@ -21,8 +21,8 @@ struct KnownLibrary {
 const std::vector<KnownLibrary>& known_libraries() {
   static const std::vector<KnownLibrary> libraries = {
       {Library::kC,
-       {"libc.so", "libm.so", "libmvec.so", "ld-linux", "libpthread", "libdl.so", "librt.so", "libutil.so", "libanl.so",
-        "libresolv.so", "libnss_files.so", "libnss_dns.so", "libnss_compat.so", "linux-vdso", "libgcc_s"},
+       {"libc.so", "libm.so", "libmvec.so", "ld-linux", "ld.so", "libpthread", "libdl.so", "librt.so", "libutil.so",
+        "libanl.so", "libresolv.so", "libnss_files.so", "libnss_dns.so", "libnss_compat.so", "linux-vdso", "libgcc_s"},
        {"/gconv/"},
        {"__libc_", "__cxa_"}},
       {Library::kCpp, {"libstdc++", "libc++"}, {"/include/c++/"}, {"std::", "__gnu_cxx::"}},
@@ -61,8 +61,15 @@ bool is_in_folders(const KnownLibrary& known, std::string_view path) {
                      [&](std::string_view folder) { return path.find(folder) != path.npos; });
 }
 
+// Before 2.34, glibc's files have its version in their names: libc-2.28.so is libc.so.
+bool is_versioned_file_of(const KnownLibrary& known, std::string_view name) {
+  const size_t version = name.rfind("-2.");
+  return known.library == Library::kC && version != name.npos &&
+         starts_with_any(std::string(name.substr(0, version)) + ".so", known.files);
+}
+
 bool has_module(const KnownLibrary& known, std::string_view path) {
-  return starts_with_any(base_name(path), known.files) || is_in_folders(known, path);
+  return starts_with_any(base_name(path), known.files) || is_versioned_file_of(known, base_name(path)) || is_in_folders(known, path);
 }
 
 // Where "/lib/python3.12/" starts in a path.

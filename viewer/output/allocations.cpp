@@ -1,6 +1,6 @@
 #include "output/allocations.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "analysis/replay/block_sizes.h"
 #include "names/names.h"

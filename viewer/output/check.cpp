@@ -1,7 +1,7 @@
 #include "output/check.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "output/findings.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <vector>
 

@@ -1,6 +1,6 @@
 #include "output/growth.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdlib>

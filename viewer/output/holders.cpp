@@ -1,6 +1,6 @@
 #include "output/holders.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <string>
 
+#include "platform/glibc/libraries.h"
 #include "platform/native/registers.h"
 #include "platform/native/signal_frame.h"
 #include "platform/native/system_calls.h"
 #include "process/live_memory.h"
-#include "support/text.h"
 
 namespace heapscope::process {
 
@@ -16,7 +16,7 @@ std::optional<Gadgets> find_gadgets(int tid) {
   std::vector<Mapping> mappings = parse_mappings(read_proc_file(tid, "maps"));
   // The C library is never unloaded. A program without one as a library has its code in the executable, the first.
   std::stable_partition(mappings.begin(), mappings.end(),
-                        [](const Mapping& mapping) { return base_name(mapping.name).starts_with("libc.so"); });
+                        [](const Mapping& mapping) { return platform::glibc::is_libc(mapping.name); });
   Gadgets found;
   std::string code;
   for (const Mapping& mapping : mappings) {

@@ -73,10 +73,19 @@ class Divider {
     }
   }
 
+  // Before glibc 2.34, a program cannot start a thread without libpthread.
+  bool has_glibcs_threads() const {
+    const LoadedModule* libc = module_that(glibc::is_libc);
+    return module_that(glibc::is_libpthread) != nullptr ||
+           (libc != nullptr && libc->file->find_symbol("pthread_create"));
+  }
+
   void assign_stacks() {
-    if (auto lists = find_in_data(glibc::is_loader, glibc::read_thread_lists)) {
+    auto lists = find_in_data(glibc::is_loader, glibc::read_thread_lists);
+    if (!lists) lists = find_in_data(glibc::is_libpthread, glibc::read_thread_lists_of_libpthread);
+    if (lists) {
       space_.thread_lists = std::move(*lists);
-    } else if (module_that(glibc::is_loader) != nullptr) {
+    } else if (has_glibcs_threads()) {
       space_.notes.emplace_back(
           "glibc's lists of threads were not recognised, so the stacks of finished threads count as roots");
     }

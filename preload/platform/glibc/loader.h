@@ -15,12 +15,12 @@ struct LoadedObject {
   const void* eh_frame_header = nullptr;
 };
 
-// The executable or library at an address. An object is found only once it is relocated.
-inline LoadedObject find_object(const void* address) {
-  dl_find_object found;
-  if (_dl_find_object(const_cast<void*>(address), &found) != 0) return {};
-  return {found.dlfo_link_map, found.dlfo_eh_frame};
-}
+// The executable or library at an address. An object is found only once it is relocated. Before glibc 2.35 this walks
+// the loader's list, so no thread may free a link_map meanwhile, unless the object comes before all that dlopen loaded.
+const link_map* object_holding(const void* address);
+
+// The same for an object that cannot be unloaded meanwhile, such as one whose code is running.
+LoadedObject find_object(const void* address);
 
 inline const link_map* first_object() { return _r_debug.r_map; }
 inline bool is_list_of_objects_changing() { return _r_debug.r_state != r_debug::RT_CONSISTENT; }

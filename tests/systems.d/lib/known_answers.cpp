@@ -1,4 +1,4 @@
-// The two steps of the script known-answers, as test cases.
+// The two steps of the script known-answers, as test cases that run only when they are named.
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
@@ -42,7 +42,7 @@ Outcome read_outcome(const std::string& stem) {
 
 }  // namespace
 
-TEST_CASE("build") {
+TEST_CASE("build", "[.]") {
   std::string script = kScriptStart;
   for (const std::string& name : listed_cases()) {
     const std::string source = source_path("tests/cases/" + name);
@@ -60,7 +60,7 @@ TEST_CASE("build") {
   write_file(programs_folder() + "/run", script);
 }
 
-TEST_CASE("judge") {
+TEST_CASE("judge", "[.]") {
   for (const std::string& name : listed_cases()) {
     int number = 0;
     for (const CaseRun& run : runs_of(source_path("tests/cases/" + name))) {

@@ -1,6 +1,6 @@
 #include "analysis/policy/check.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
 #include <array>
 
 namespace heapscope::platform::glibc {
@@ -26,14 +27,15 @@ std::optional<std::vector<uint64_t>> follow_list(const Memory& memory, uint64_t 
   return nodes;
 }
 
-// The loader has three lists side by side: of the stacks in use that glibc made, of those that it was given, and of
-// those that it keeps for later. A thread that has ended stays on its list until it is joined. That holds in every
-// version, while the fields that say so in the descriptor differ.
-std::optional<ThreadLists> read_lists_at(const Memory& memory, uint64_t first_head) {
-  constexpr uint64_t kLists = 3, kSuppliedStacks = 1, kSpareStacks = 2;
-  ThreadLists lists = {.links = {{first_head, first_head + kLists * kListNodeSize}}};
-  for (uint64_t list = 0; list < kLists; ++list) {
-    const std::optional<std::vector<uint64_t>> nodes = follow_list(memory, first_head + list * kListNodeSize);
+// glibc has three lists: of the stacks in use that it made, of those that it was given, and of those that it keeps for
+// later. A thread that has ended stays on its list until it is joined. That holds in every version, while the fields
+// that say so in the descriptor differ.
+std::optional<ThreadLists> read_lists_at(const Memory& memory, const std::array<uint64_t, 3>& heads) {
+  constexpr size_t kSuppliedStacks = 1, kSpareStacks = 2;
+  ThreadLists lists;
+  for (size_t list = 0; list < heads.size(); ++list) {
+    lists.links.push_back({heads[list], heads[list] + kListNodeSize});
+    const std::optional<std::vector<uint64_t>> nodes = follow_list(memory, heads[list]);
     if (!nodes) return std::nullopt;
     for (const uint64_t node : *nodes) {
       lists.links.push_back({node, node + kListNodeSize});
@@ -47,6 +49,17 @@ std::optional<ThreadLists> read_lists_at(const Memory& memory, uint64_t first_he
     }
   }
   return lists.threads.empty() ? std::nullopt : std::optional(std::move(lists));
+}
+
+// The addresses in this data that may be heads of such lists, in order.
+std::vector<uint64_t> possible_heads(const Memory& memory, Range data) {
+  const std::vector<uint64_t> words = memory.words(data);
+  std::vector<uint64_t> heads;
+  for (size_t i = 0; i + 1 < words.size(); i++) {
+    const uint64_t address = round_down(data.begin, kWordSize) + i * kWordSize;
+    if (words[i] == address || may_be_in_descriptor(words[i])) heads.push_back(address);
+  }
+  return heads;
 }
 
 }  // namespace
@@ -71,12 +84,26 @@ std::optional<Thread> read_thread(const Memory& memory, uint64_t thread_pointer)
 }
 
 std::optional<ThreadLists> read_thread_lists(const Memory& memory, Range loader_data) {
-  const std::vector<uint64_t> words = memory.words(loader_data);
-  const uint64_t base = round_down(loader_data.begin, kWordSize);
-  const auto may_be_head = [&](size_t i) { return words[i] == base + i * kWordSize || may_be_in_descriptor(words[i]); };
-  for (size_t i = 0; i + 5 < words.size(); i++) {
-    if (!may_be_head(i) || !may_be_head(i + 2) || !may_be_head(i + 4)) continue;
-    if (auto lists = read_lists_at(memory, base + i * kWordSize)) return lists;
+  const std::vector<uint64_t> heads = possible_heads(memory, loader_data);
+  for (const uint64_t first : heads) {
+    const std::array side_by_side = {first, first + kListNodeSize, first + 2 * kListNodeSize};
+    if (!std::ranges::includes(heads, side_by_side)) continue;
+    if (auto lists = read_lists_at(memory, side_by_side)) return lists;
+  }
+  return std::nullopt;
+}
+
+// The lists of stacks in use and of spare ones are initialised neighbours. That of supplied stacks starts as zeros, and
+// so lies further on.
+std::optional<ThreadLists> read_thread_lists_of_libpthread(const Memory& memory, Range data) {
+  const std::vector<uint64_t> heads = possible_heads(memory, data);
+  for (const uint64_t used : heads) {
+    const uint64_t spare = used + kListNodeSize;
+    if (!std::ranges::binary_search(heads, spare)) continue;
+    for (const uint64_t supplied : heads) {
+      if (supplied < spare + kListNodeSize) continue;
+      if (auto lists = read_lists_at(memory, {used, supplied, spare})) return lists;
+    }
   }
   return std::nullopt;
 }

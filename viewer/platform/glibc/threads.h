@@ -36,4 +36,7 @@ std::optional<Thread> read_thread(const Memory& memory, uint64_t thread_pointer)
 // Every thread that has a stack. Nothing if the lists are not in this data of the loader.
 std::optional<ThreadLists> read_thread_lists(const Memory& memory, Range loader_data);
 
+// The same before glibc 2.33, where the lists are in the data of libpthread.
+std::optional<ThreadLists> read_thread_lists_of_libpthread(const Memory& memory, Range data);
+
 }  // namespace heapscope::platform::glibc

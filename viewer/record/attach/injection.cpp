@@ -120,10 +120,13 @@ class Injection {
   void load_library() {
     const std::string path = library_path();
     const uint64_t placed = thread_->place(path.c_str(), path.size() + 1);
-    if (thread_->call(code_->address_of(Owner::kLibc, "dlopen"), {placed, RTLD_NOW}) == 0) {
+    // Before glibc 2.34, dlopen is in a library that few programs load. libc has its own, which keeps no reason.
+    const bool has_dlopen = code_->exports(Owner::kLibc, "dlopen");
+    const uint64_t open = code_->address_of(Owner::kLibc, has_dlopen ? "dlopen" : "__libc_dlopen_mode");
+    if (thread_->call(open, {placed, RTLD_NOW}) == 0) {
       constexpr size_t kLongestReason = 1024;
       const std::string reason =
-          thread_->read(thread_->call(code_->address_of(Owner::kLibc, "dlerror")), kLongestReason);
+          has_dlopen ? thread_->read(thread_->call(code_->address_of(Owner::kLibc, "dlerror")), kLongestReason) : path;
       throw Error("it cannot load {}; install heapscope where its user, and its container, can read it",
                   reason.c_str());
     }

@@ -61,20 +61,28 @@ ProcessCode::ProcessCode(int pid)
   struct Listing {
     ProcessCode& code;
     std::string executable;
+    bool uses_musl = false;
   } listing = {*this, process::executable_of(pid_)};
   const auto note_module = [](Dwfl_Module* module, void** own_data, const char* path, Dwarf_Addr, void* argument) {
-    auto& [code, executable] = *static_cast<Listing*>(argument);
+    auto& [code, executable, uses_musl] = *static_cast<Listing*>(argument);
     *own_data = &code.pid_;
     if (path == executable) code.executable_ = module;
     if (platform::glibc::is_loader(path)) code.owners_[module] = Owner::kLoader;
     if (platform::glibc::is_libc(path)) code.owners_[code.libc_ = module] = Owner::kLibc;
+    if (platform::glibc::is_libpthread(path)) code.owners_[module] = Owner::kLibc;
+    uses_musl |= platform::glibc::is_musl(path);
     if (names::is_file_of(names::Library::kHeapscope, path)) code.owners_[code.tracer_ = module] = Owner::kTracer;
     return int{DWARF_CB_OK};
   };
   dwfl_getmodules(session_.get(), note_module, &listing, 0);
-  if (libc_ == nullptr) throw Error("it does not use glibc 2.35 or later as a shared library");
+  if (libc_ == nullptr && listing.uses_musl) throw Error("it uses musl, and heapscope traces only programs of glibc");
+  if (libc_ == nullptr) throw Error("it does not use glibc as a shared library");
   if (dwfl_linux_proc_attach(session_.get(), pid_, true) != 0)
     throw Error("cannot read its stacks: {}", dwfl_errmsg(-1));
+}
+
+bool ProcessCode::exports(Owner library, std::string_view symbol) const {
+  return has(library) && exported_function(module_of(library), symbol) != 0;
 }
 
 uint64_t ProcessCode::address_of(Owner library, std::string_view symbol) const {

@@ -29,6 +29,7 @@ class ProcessCode {
 
   // These concern the C library or the tracer's, if that is loaded.
   bool has(Owner library) const { return module_of(library) != nullptr; }
+  bool exports(Owner library, std::string_view symbol) const;
   uint64_t address_of(Owner library, std::string_view symbol) const;
   Range range_of(Owner library) const;
 

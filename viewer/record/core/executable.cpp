@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "common/executable.h"
+#include "platform/glibc/libraries.h"
 #include "platform/native/machine.h"
 #include "support/descriptor.h"
 
@@ -53,11 +54,13 @@ std::optional<std::string> why_not_this_file(const std::string& path, const std:
   }
   if (obstacle == protocol::Obstacle::kOtherLibc || obstacle == protocol::Obstacle::kOldGlibc) {
     protocol::DynamicFacts facts(file);
-    return fmt::format(
-        "{} uses the loader {}, of {}", subject, facts.loader_path != 0 ? facts.text_at(facts.loader_path) : path,
-        obstacle == protocol::Obstacle::kOtherLibc
-            ? "a C library other than glibc"
-            : fmt::format("a glibc older than {}", protocol::kOldestGlibc.substr(std::strlen("GLIBC_"))));
+    const std::string_view loader = facts.loader_path != 0 ? facts.text_at(facts.loader_path) : path;
+    if (obstacle == protocol::Obstacle::kOldGlibc) {
+      return fmt::format("{} uses the loader {}, of a glibc older than {}, which needs heapscope's portable build",
+                         subject, loader, protocol::kOldestGlibc.substr(std::strlen("GLIBC_")));
+    }
+    return fmt::format("{} uses {}a C library other than glibc, with the loader {}", subject,
+                       platform::glibc::is_musl(loader) ? "musl, " : "", loader);
   }
   return subject + " is built with a sanitizer, which allows no other tool to hook malloc";
 }

@@ -1,6 +1,6 @@
 #include "record/launch/launch.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 #include <sys/wait.h>
 
@@ -76,7 +76,7 @@ void record_preloaded(const Options& options) {
     throw Error("this command is for libheapscope.so to run");
   }
   std::memcpy(&entrance.connection, connection, sizeof entrance.connection);
-  closefrom(protocol::kInheritedSocket + 1);
+  close_descriptors_but({protocol::kInheritedSocket});
   reserve_streams();
 
   // A service manager signals all of a service's processes at once. The recording ends when the others have.
