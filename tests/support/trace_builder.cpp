@@ -5,9 +5,9 @@
 
 namespace heapscope::test {
 
-TraceBuilder::TraceBuilder()
+TraceBuilder::TraceBuilder(uint64_t keep)
     : path(scratch / "built.heapscope"),
-      writer(Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)), catalog) {
+      writer(Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)), catalog, keep) {
   add_thread(add_process("program", trace::kNoProcess));
 }
 
@@ -70,6 +70,8 @@ void TraceBuilder::free(trace::BlockNumber block) {
   live_.erase(block);
   writer.free(allocation.thread, block, allocation.size);
 }
+
+uint64_t TraceBuilder::forget(trace::BlockNumber block) { return live_.extract(block).mapped().size; }
 
 void TraceBuilder::tick(trace::Time time) { writer.tick(now_ = time); }
 

@@ -13,7 +13,7 @@ namespace heapscope::test {
 // Makes a small trace through the real Writer. It starts with process 0 ("program", pid 100) and its thread 0.
 class TraceBuilder {
  public:
-  TraceBuilder();
+  explicit TraceBuilder(uint64_t keep = 0);
 
   trace::ProcessId add_process(const std::string& program, trace::ProcessId parent = 0);
   trace::ThreadId add_thread(trace::ProcessId process = 0, const std::string& name = "");
@@ -24,7 +24,8 @@ class TraceBuilder {
 
   trace::BlockNumber allocate(trace::StackId stack, uint64_t size, trace::ThreadId thread = 0);
   void free(trace::BlockNumber block);
-  void tick(trace::Time time);  // the events since the last tick are spread up to `time`
+  uint64_t forget(trace::BlockNumber block);  // returns its size, for a free on another thread
+  void tick(trace::Time time);                // the events since the last tick are spread up to `time`
   void mark(const std::string& name, trace::ProcessId process = 0);
 
   // Sets the snapshot's time and event index. Without `first_edge`, no node has an edge.

@@ -37,11 +37,11 @@ TEST_CASE("entries that change after they were written are read in their last st
   CHECK(write_record(read.settings) == write_record(catalog.settings));
   CHECK(write_record(read.types.at(type)) == write_record(catalog.types[type]));
   CHECK(read.types.at(type).fields.at(0).strength == Strength::kUnknown);
-  CHECK(read.processes.at(0).arguments == catalog.processes[0].arguments);
+  CHECK(read.processes[0].arguments == catalog.processes[0].arguments);
   CHECK(read.processes[0].status == -1);
   CHECK(read.processes[0].parent == kNoProcess);
   CHECK(read.processes[0].notes.size() == 1);
-  CHECK(read.threads.at(0).name == "worker");
+  CHECK(read.threads[0].name == "worker");
   CHECK(read.resident.at(0).bytes == 4096);
   CHECK(read.block_sizes.at(0).usable == 24);
 

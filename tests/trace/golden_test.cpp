@@ -67,7 +67,7 @@ TEST_CASE("a trace of format version 1 reads as it always did") {
   const Catalog& catalog = reader.catalog();
   CHECK(catalog.processes.size() == 3);
   CHECK(catalog.processes[0].ending == Ending::kExited);
-  CHECK(catalog.threads.at(1).name == "worker");
+  CHECK(catalog.threads[1].name == "worker");
   CHECK(catalog.types.at(2).name == "Keeper");
   CHECK(catalog.modules.at(1).path == "/bin/program");
   CHECK(spell_stack(catalog, 42) == "f1:0 g2:0 main:0 ");

@@ -100,7 +100,7 @@ TEST_CASE("block numbers stay whole up to the highest that an allocation can hav
   catalog.processes.emplace_back();
   catalog.threads.emplace_back();
   const TypeId named = catalog.intern_type("C", "named"), seen = catalog.intern_type("C", "seen");
-  Writer writer(Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)), catalog, first);
+  Writer writer(Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)), catalog, 0, first);
 
   // A block's size says which one it is. The first and the last are named late, and stay.
   std::mt19937_64 random(first);

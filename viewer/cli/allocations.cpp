@@ -29,6 +29,7 @@ int run_allocations(const Arguments& arguments) {
   const analysis::Calls calls(reader.catalog());
   const analysis::AllocationAnswer answer = analysis::answer(reader, calls, query);
   const output::AllocationReport report{reader, calls, query, answer};
+  tell_of_folded_events(reader);
   if (arguments.has("--json")) {
     output::JsonWriter json(stdout);
     output::write_allocations(json, report);

@@ -86,6 +86,7 @@ int run_export(const Arguments& arguments) {
   const Format format = chosen(kFormats, arguments.text("--format"));
   refuse_idle_options(arguments, format);
   const trace::Reader reader = open_trace(arguments);
+  tell_of_folded_events(reader);
   OutputFile file = open_output(arguments.text("--output"), {reader.path()});
   if (format == Format::kHeapSnapshot || format == Format::kDot) {
     export_graph(arguments, reader, format, file);

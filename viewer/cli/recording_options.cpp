@@ -8,6 +8,7 @@
 #include "protocol/shared_memory.h"
 #include "support/error.h"
 #include "support/units.h"
+#include "trace/fold/bounded_file.h"
 
 namespace heapscope::cli {
 namespace {
@@ -50,6 +51,10 @@ std::vector<Option> with_output_options(std::vector<Option> own) {
                .value = "FILE",
                .help = "The trace; %p is the process id (default: PROGRAM.PID.heapscope)"},
               {.name = "--force", .help = "Replace an existing trace"},
+              {.name = "--keep",
+               .value = "SIZE",
+               .help = "The most disk that the trace takes; old events are then summed up (default: 4GB, or half of "
+                       "the free space)"},
               {.name = "--arguments", .help = "Keep the programs' arguments as they are, with any secret in them"}});
   return own;
 }
@@ -76,9 +81,13 @@ std::vector<Option> with_recording_options(std::vector<Option> own) {
 }
 
 record::Options output_options(const Arguments& arguments) {
-  return {.output = arguments.text("--output"),
-          .force = arguments.has("--force"),
-          .keeps_arguments = arguments.has("--arguments")};
+  record::Options options = {.output = arguments.text("--output"),
+                             .force = arguments.has("--force"),
+                             .keeps_arguments = arguments.has("--arguments")};
+  options.keep = arguments.size("--keep").value_or(0);
+  if (arguments.has("--keep") && options.keep < trace::kLeastKeep)
+    throw Error("--keep takes a size of at least {}", format_size(trace::kLeastKeep));
+  return options;
 }
 
 record::Thresholds only_thresholds(const Arguments& arguments) {

@@ -29,6 +29,7 @@ std::vector<bool> counted_types(const trace::Catalog& catalog, const std::string
 
 int run_refcounts(const Arguments& arguments) {
   const trace::Reader reader = open_trace(arguments);
+  tell_of_folded_events(reader);
   analysis::require_events(reader, "following reference counts");
   analysis::require_every_block(reader, "following reference counts");
   if (reader.totals().count_events == 0 && reader.catalog().settings.refcounts.empty()) {
@@ -49,6 +50,10 @@ int run_refcounts(const Arguments& arguments) {
   }
   if (block) {
     report.history = std::move(analysis::histories(reader, calls, {*block})[0]);
+    if (*block < reader.kept_from().next_block) {
+      throw Error("block {} was allocated before the kept events, which run {}", *block,
+                  analysis::kept_events_phrase(reader));
+    }
     if (report.history->entries.empty()) throw Error("the trace has no block {}", *block);
   }
 

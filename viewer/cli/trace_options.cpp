@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "names/names.h"
+#include "output/trace_facts.h"
 #include "support/descriptor.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -83,6 +84,10 @@ trace::Reader open_trace(const Arguments& arguments, std::string_view name) {
                  printable(reader.incomplete_reason()));
   }
   return reader;
+}
+
+void tell_of_folded_events(const trace::Reader& reader) {
+  if (reader.is_folded()) spdlog::info("{}", output::folding_notice(reader));
 }
 
 OutputFile open_output(const std::string& path, const std::vector<std::string>& inputs) {

@@ -27,6 +27,9 @@ trace::Reader read_trace(const Arguments& arguments, std::string_view name = "FI
 // Likewise, and warns if events are missing.
 trace::Reader open_trace(const Arguments& arguments, std::string_view name = "FILE");
 
+// For a command that answers from events.
+void tell_of_folded_events(const trace::Reader& reader);
+
 // Refuses to replace an input, or any other trace.
 OutputFile open_output(const std::string& path, const std::vector<std::string>& inputs);
 

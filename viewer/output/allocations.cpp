@@ -74,7 +74,7 @@ std::vector<std::string> group_label(const AllocationReport& report, const analy
   if (by == GroupBy::kFunction || (by == GroupBy::kCategory && group.key >= analysis::kFunctionCategory)) {
     return {responsible_function_text(calls, group.stack)};
   }
-  if (by == GroupBy::kSize) {
+  if (by == GroupBy::kSize && group.key != analysis::kFoldedSize) {
     const uint64_t block = block_sizes.of(group.key);
     return {counted(group.key, "byte") +
             (block == group.key ? "" : fmt::format(" (block of {})", format_count(block)))};
@@ -101,7 +101,11 @@ void write_group_key(JsonWriter& json, const AllocationReport& report, const ana
       json.field("type", name()).field("language", catalog.types[group.key].language);
       break;
     case GroupBy::kSize:
-      json.field("size", group.key).field("block_size", block_sizes.of(group.key));
+      if (group.key == analysis::kFoldedSize) {
+        json.field("folded", true);
+      } else {
+        json.field("size", group.key).field("block_size", block_sizes.of(group.key));
+      }
       break;
     case GroupBy::kThread: {
       const trace::Thread& thread = catalog.threads[group.key];

@@ -8,6 +8,7 @@
 
 #include "analysis/graph/coverage.h"
 #include "names/names.h"
+#include "output/trace_facts.h"
 #include "output/writers/table.h"
 #include "support/numbering.h"
 #include "support/text.h"
@@ -92,10 +93,12 @@ std::string each_role_text(const trace::Reader& reader, const analysis::Calls& c
 }  // namespace
 
 std::string process_label(const trace::Process& process) {
+  if (process.merged != 0) return counted(process.merged, "earlier process", "earlier processes");
   return fmt::format("{} ({})", printable(base_name(process.program)), process.pid);
 }
 
 std::string process_command(const trace::Process& process) {
+  if (process.merged != 0) return process_label(process);
   if (process.arguments.empty()) return shell_quote(process.program);
   std::string line;
   for (const std::string& argument : process.arguments)
@@ -198,6 +201,7 @@ std::vector<std::string> blind_spots(const trace::Reader& reader, const analysis
   std::vector<std::string> lines;
   if (!reader.incomplete_reason().empty())
     lines.push_back("the trace is incomplete: " + printable(reader.incomplete_reason()));
+  if (reader.is_folded()) lines.push_back(folding_notice(reader));
   for (const Spot& spot : spots) {
     const std::string others = spot.others ? " and " + counted(spot.others, "other") : "";
     lines.push_back(fmt::format("{}{}: {}", process_label(*spot.first), others, printable(spot.text)));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/replay/folded_replay.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -13,6 +14,16 @@ void write_trace_facts(JsonWriter& json, const trace::Reader& reader) {
   json.field("complete", reader.incomplete_reason().empty());
   json.field("estimated", reader.catalog().settings.sample_bytes != 0);
   json.field("block_sizes", has_walked_blocks(reader));
+  json.field("events_from_ns", reader.kept_from().time);
+}
+
+std::string folding_notice(const trace::Reader& reader) {
+  return fmt::format(
+      "to stay within --keep, the trace has single events only {}. Totals, live blocks and the peak cover the whole "
+      "run; the peaks of groups and threads are at least as shown; histograms, lists of freed blocks and retains cover "
+      "only "
+      "the kept events",
+      analysis::kept_events_phrase(reader));
 }
 
 bool has_walked_blocks(const trace::Reader& reader) {

@@ -11,6 +11,9 @@ namespace heapscope::output {
 // The keys complete and estimated, within an open object.
 void write_trace_facts(JsonWriter& json, const trace::Reader& reader);
 
+// For a trace whose oldest events are folded: what it can still tell.
+std::string folding_notice(const trace::Reader& reader);
+
 bool has_walked_blocks(const trace::Reader& reader);
 std::string size_notice(const trace::Reader& reader);  // a line, if sizes are not the requested ones
 

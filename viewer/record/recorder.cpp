@@ -1,13 +1,12 @@
 #include "record/recorder.h"
 
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
-#include <sys/file.h>
 
 #include <algorithm>
 
 #include "process/proc_files.h"
 #include "support/error.h"
+#include "trace/fold/trace_handle.h"
 #include "trace/model/walked_block.h"
 
 namespace heapscope::record {
@@ -37,10 +36,11 @@ protocol::Options library_options(const Options& options) {
 }  // namespace
 
 Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
-    : trace_lock_(fcntl(trace.get(), F_DUPFD_CLOEXEC, 0)),
-      recording_(std::move(trace), {.sample_bytes = options.sample_bytes,
-                                    .refcounts = options.refcounts,
-                                    .disregards_lsan = options.disregards_lsan}),
+    : recording_(std::move(trace),
+                 {.sample_bytes = options.sample_bytes,
+                  .refcounts = options.refcounts,
+                  .disregards_lsan = options.disregards_lsan},
+                 options.keep),
       listener_(std::move(entrance), library_options(options), options),
       tree_(recording_, listener_, options.thresholds),
       snapshots_(recording_,
@@ -48,14 +48,13 @@ Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
                    drain_all();
                    flush_if_due();
                  }),
-      requests_(recording_, tree_, snapshots_, trace_lock_, options.snapshot_interval),
+      requests_(recording_, tree_, snapshots_, options.snapshot_interval),
       snapshot_at_exit_(options.snapshot_at_exit),
       snapshot_at_detach_(options.snapshot_at_detach),
       next_chores_(kChoresInterval),
       next_naming_(kNamingInterval) {
   recording_.calls.set_wake([this] { listener_.ring_doorbell(); });
-  struct flock while_recording = {.l_type = F_WRLCK};  // see Reader::is_live
-  fcntl(trace_lock_.get(), F_OFD_SETLK, &while_recording);
+  recording_.writer.handle().show_recorder();
   recording_.writer.flush();
 }
 
@@ -166,7 +165,7 @@ void Recorder::take_request(TracedProcess& process) {
   if (at_exit && listener_.watched().size() == 1) {
     waiting_.emplace(request.cause == trace::SnapshotCause::kExit ? "Taking the snapshot at exit"
                                                                   : "Taking the snapshot of the crash");
-    flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
+    recording_.writer.handle().set_completing(true);
   }
   if (!at_exit || snapshot_at_exit_) return snapshots_.order(process, {request.name, request.cause});
 
@@ -212,6 +211,8 @@ void Recorder::do_chores(trace::Time now) {
   if (now >= next_chores_) {
     for (const auto& process : tree_.running()) process->refresh_thread_names();
     recording_.peaks.write_settled(now);
+    recording_.writer.flush_and_forget();
+    tree_.forget_the_ended();
     next_chores_ = now + kChoresInterval;
     if (const std::string failure = recording_.writer.failure(); !failure.empty()) {
       spdlog::warn("cannot write the trace: {}. The program runs on, untraced.", failure);
@@ -227,7 +228,7 @@ void Recorder::do_chores(trace::Time now) {
 }
 
 std::string Recorder::finish() {
-  flock(trace_lock_.get(), LOCK_EX | LOCK_NB);
+  recording_.writer.handle().set_completing(true);
   waiting_.reset();
   const Waiting waiting("Completing the trace");
   for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
@@ -238,7 +239,7 @@ std::string Recorder::finish() {
   recording_.peaks.write_all();
   recording_.writer.tick(recording_.now());
   recording_.writer.finish();
-  flock(trace_lock_.get(), LOCK_UN);
+  recording_.writer.handle().set_completing(false);
   tree_.release_exit();
   snapshots_.await_exits();
   const std::string failure = recording_.writer.failure();

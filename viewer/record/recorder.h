@@ -56,8 +56,6 @@ class Recorder {
   void flush_if_due();
   void do_chores(trace::Time now);
 
-  // Under plain preload the program ends before its trace does. Readers wait while this is locked.
-  Descriptor trace_lock_;
   Recording recording_;
   Listener listener_;
   ProcessTree tree_;

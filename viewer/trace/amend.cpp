@@ -1,6 +1,7 @@
 #include "trace/amend.h"
 
 #include "trace/codec/catalog_codec.h"
+#include "trace/codec/checkpoint_codec.h"
 #include "trace/file/chunk_input.h"
 #include "trace/file/chunk_output.h"
 
@@ -10,9 +11,12 @@ void amend_catalog(const std::string& path, Descriptor output, const std::functi
   const ChunkInput input(path);
   ChunkOutput copy(std::move(output), input.version());  // its chunks stay as they are
   Catalog catalog;
+  Renumbering renumbering;
   const ChunkInput::Stop stop = input.scan([&](const ChunkPlace& place, std::string_view payload) {
     const ChunkKind kind = place.header.kind;
-    if (kind == ChunkKind::kCatalog) decode_catalog(unpack_payload(kind, payload), catalog);
+    if (kind == ChunkKind::kCatalog) decode_catalog(unpack_payload(kind, payload), catalog, renumbering);
+    if (kind == ChunkKind::kCheckpoint)
+      renumbering = decode_checkpoint_head(head_of_payload(payload), catalog).renumbering();
     if (kind != ChunkKind::kEnd) copy.append_payload(kind, payload);
   });
 

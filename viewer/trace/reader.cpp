@@ -3,129 +3,42 @@
 #include <algorithm>
 
 #include "support/error.h"
-#include "trace/codec/catalog_codec.h"
-#include "trace/codec/event_decoder.h"
-#include "trace/codec/event_summary.h"
 #include "trace/codec/snapshot_codec.h"
-#include "trace/codec/snapshot_records.h"
-#include "trace/codec/stack_codec.h"
 #include "trace/codec/version_1.h"
-#include "trace/file/chunk_input.h"
+#include "trace/index/trace_index.h"
 #include "trace/process_choice.h"
 
 namespace heapscope::trace {
 
-struct Reader::Contents {
-  struct StoredSnapshot {
-    ChunkPlace head;
-    std::vector<ChunkPlace> parts;
-    SnapshotSize size;
-  };
-
+struct Reader::Contents : TraceIndex {
   explicit Contents(const std::string& path);
-  void add_chunk(const ChunkPlace& place, std::string_view payload);
-  void add_summary(const EventSummary& summary);
-  void settle();
-  void find_namesakes();
+  void list_snapshots();
   void use_first_of_name(Snapshot& snapshot) const;
 
-  ChunkInput input;
-  Catalog catalog;
-  std::vector<TypeId> first_of_name;  // by type
-  bool has_namesakes = false;
-  std::string incomplete_reason;
-  bool is_live = false;
-  Time duration = 0;
-  Totals tree;
-  std::vector<Totals> process_totals;
   std::vector<bool> chosen_processes;
-  std::vector<ChunkPlace> event_chunks;
-  std::vector<ChunkPlace> late_name_chunks;
-  std::vector<SnapshotInfo> snapshots;
-  std::vector<StoredSnapshot> stored_snapshots;
-  std::vector<ChunkPlace> loose_parts;  // of a snapshot whose head is still to come
+  std::vector<SnapshotInfo> listed_snapshots;  // those of the chosen processes
+  std::vector<const StoredSnapshot*> stored_snapshots;
 };
 
-Reader::Contents::Contents(const std::string& path) : input(path) {
-  const ChunkInput::Stop stop =
-      input.scan([&](const ChunkPlace& place, std::string_view payload) { add_chunk(place, payload); });
-  incomplete_reason = stop.reason;
-  is_live = stop.is_still_written;
-  if (catalog.processes.empty()) {
-    throw Error("{} holds no process{}{}", path, incomplete_reason.empty() ? "" : ": ", incomplete_reason);
-  }
-  settle();
-  find_namesakes();
-  chosen_processes.assign(catalog.processes.size(), true);
-}
-
-void Reader::Contents::add_chunk(const ChunkPlace& place, std::string_view payload) {
-  switch (const ChunkKind kind = place.header.kind) {
-    case ChunkKind::kCatalog:
-      return decode_catalog(unpack_payload(kind, payload), catalog);
-    case ChunkKind::kStacks:
-      return decode_stacks(unpack_payload(kind, payload), catalog);
-    case ChunkKind::kEvents:
-      add_summary(read_record<EventSummary>(head_of_payload(payload)));
-      return event_chunks.push_back(place);
-    case ChunkKind::kLateNames:
-      return late_name_chunks.push_back(place);
-    case ChunkKind::kSnapshotBlocks:
-    case ChunkKind::kSnapshotCounts:
-    case ChunkKind::kSnapshotEdges:
-      return loose_parts.push_back(place);
-    case ChunkKind::kSnapshot: {
-      const auto head = read_record<SnapshotHead>(head_of_payload(payload));
-      snapshots.push_back(head.info);
-      require(snapshots.back().process < catalog.processes.size(), "an unknown process");
-      require(snapshots.back().event_index <= tree.events, "a snapshot before its events");
-      return stored_snapshots.push_back({place, std::exchange(loose_parts, {}), {head.blocks, head.bytes}});
-    }
-    case ChunkKind::kEnd:
-      return;
-  }
-}
-
-void Reader::Contents::add_summary(const EventSummary& summary) {
-  require(
-      summary.tree.events >= tree.events && summary.tree.allocations >= tree.allocations && summary.time >= duration,
-      "a chunk out of order");
-  tree = summary.tree;
-  duration = summary.time;
-  process_totals.resize(catalog.processes.size());
-  for (const auto& [process, totals] : summary.processes) {
-    require(process < process_totals.size(), "an unknown process");
-    process_totals[process] = totals;
-  }
-}
-
-// The catalog is written ahead of the stacks and events, so it may speak of some that were lost.
-void Reader::Contents::settle() {
-  std::erase_if(catalog.stack_types, [&](const auto& typed) { return typed.stack >= catalog.stacks.size(); });
-  const auto has_lost_stack = [&](const auto& rows) {
-    return std::any_of(rows.begin(), rows.end(), [&](const auto& row) { return row.stack >= catalog.stacks.size(); });
-  };
-  std::erase_if(catalog.accounts, [&](const ResidentAccount& account) {
-    return has_lost_stack(account.shares) || has_lost_stack(account.survivors) || has_lost_stack(account.calls);
-  });
-  std::erase_if(catalog.marks, [&](const Mark& mark) { return mark.event_index > tree.events; });
-  process_totals.resize(catalog.processes.size());
+Reader::Contents::Contents(const std::string& path) : TraceIndex(ChunkInput(path)) {
+  if (catalog.processes.empty())
+    throw Error("{} holds no process{}{}", path, stop.reason.empty() ? "" : ": ", stop.reason);
   for (const Process& process : catalog.processes) {
-    if ((incomplete_reason.empty() || is_live) && !process.fault.empty()) {
-      incomplete_reason = fmt::format("process {}: {}", process.pid, process.fault);
-      is_live = false;
-    }
+    if ((stop.reason.empty() || stop.is_still_written) && !process.fault.empty())
+      stop = {fmt::format("process {}: {}", process.pid, process.fault)};
   }
+  chosen_processes.assign(catalog.processes.size(), true);
+  list_snapshots();
 }
 
-void Reader::Contents::find_namesakes() {
-  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, TypeId> first;
-  for (TypeId id = 0; id < catalog.types.size(); ++id) {
-    const Type& type = catalog.types[id];
-    first_of_name.push_back(type.key == 0 ? id : first.try_emplace({type.language, type.name}, id).first->second);
-    has_namesakes |= first_of_name.back() != id;
+void Reader::Contents::list_snapshots() {
+  listed_snapshots.clear();
+  stored_snapshots.clear();
+  for (const StoredSnapshot& stored : snapshots) {
+    if (!chosen_processes[stored.description.info.process]) continue;
+    listed_snapshots.push_back(stored.description.info);
+    stored_snapshots.push_back(&stored);
   }
-  for (Catalog::StackType& typed : catalog.stack_types) typed.type = first_of_name[typed.type];
 }
 
 void Reader::Contents::use_first_of_name(Snapshot& snapshot) const {
@@ -143,12 +56,13 @@ Reader::~Reader() = default;
 
 const std::string& Reader::path() const { return contents_->input.path(); }
 const Catalog& Reader::catalog() const { return contents_->catalog; }
-const std::string& Reader::incomplete_reason() const { return contents_->incomplete_reason; }
-bool Reader::is_live() const { return contents_->is_live; }
+const std::string& Reader::incomplete_reason() const { return contents_->stop.reason; }
+bool Reader::is_live() const { return contents_->stop.is_still_written; }
 Time Reader::duration() const { return contents_->duration; }
 const Totals& Reader::totals() const { return contents_->tree; }
 const Totals& Reader::totals(ProcessId process) const { return contents_->process_totals.at(process); }
-const std::vector<SnapshotInfo>& Reader::snapshots() const { return contents_->snapshots; }
+const std::vector<SnapshotInfo>& Reader::snapshots() const { return contents_->listed_snapshots; }
+const std::vector<FoldedMoment>& Reader::folded_moments() const { return contents_->checkpoint.moments; }
 
 const std::vector<bool>& Reader::chosen_processes() const { return contents_->chosen_processes; }
 
@@ -164,29 +78,23 @@ void Reader::choose_programs(const std::vector<std::string>& patterns) {
     }
     if (!has_match) throw Error("no program in {} matches '{}'; 'heapscope summary' lists them", path(), pattern);
   }
-  std::vector<SnapshotInfo> infos = std::exchange(contents_->snapshots, {});
-  std::vector<Contents::StoredSnapshot> stored = std::exchange(contents_->stored_snapshots, {});
-  for (size_t index = 0; index < infos.size(); ++index) {
-    if (!chosen[infos[index].process]) continue;
-    contents_->snapshots.push_back(std::move(infos[index]));
-    contents_->stored_snapshots.push_back(std::move(stored[index]));
-  }
+  contents_->list_snapshots();
 }
 
 void Reader::declare_wrappers(std::vector<std::string> patterns) { contents_->catalog.wrappers = std::move(patterns); }
 
 SnapshotSize Reader::snapshot_size(size_t index) const {
-  const Contents::StoredSnapshot& stored = contents_->stored_snapshots.at(index);
-  SnapshotSize size = stored.size;
+  const StoredSnapshot& stored = *contents_->stored_snapshots.at(index);
+  SnapshotSize size{stored.description.blocks, stored.description.bytes};
   for (const ChunkPlace& part : stored.parts) {
-    if (stored.size.bytes == 0 && part.header.kind == ChunkKind::kSnapshotBlocks)
+    if (stored.description.bytes == 0 && part.header.kind == ChunkKind::kSnapshotBlocks)
       contents_->input.read(part, [&](const Chunk& chunk) { size.bytes += bytes_of_blocks(chunk); });
   }
   return size;
 }
 
 Snapshot Reader::load_snapshot(size_t index) const {
-  const Contents::StoredSnapshot& stored = contents_->stored_snapshots.at(index);
+  const StoredSnapshot& stored = *contents_->stored_snapshots.at(index);
   uint64_t stored_bytes = 0;
   for (const ChunkPlace& part : stored.parts) stored_bytes += part.header.payload_size;
 
@@ -196,33 +104,23 @@ Snapshot Reader::load_snapshot(size_t index) const {
   for (const ChunkPlace& part : stored.parts) contents_->input.read(part, add);
   Snapshot snapshot;
   contents_->input.blame(stored.head, [&] { snapshot = decoder.finish(); });
+  snapshot.info.process = stored.description.info.process;
   if (contents_->input.version() == 1) upgrade_from_version_1(snapshot, catalog());
   contents_->use_first_of_name(snapshot);
   return snapshot;
 }
 
 EventDecoder Reader::start_replay(BlockNumber first_block) const {
-  const ChunkInput& input = contents_->input;
-  const auto adder = [&](BlockTypes& table) {
-    return [this, &table](BlockNumber block, uint64_t type) {
-      require(type < catalog().types.size(), "an unknown type");
-      table.add(block, contents_->first_of_name[type]);
-    };
-  };
-  auto types = std::make_shared<KnownTypes>();
-  types->first_of_name = contents_->first_of_name;
-  for (const ChunkPlace& place : contents_->late_name_chunks) {
-    input.read(place, [&](const Chunk& chunk) { for_each_late_name(chunk, adder(types->late_names)); });
-  }
-  for (const Contents::StoredSnapshot& stored : contents_->stored_snapshots) {
-    for (const ChunkPlace& part : stored.parts) {
-      if (part.header.kind != ChunkKind::kSnapshotBlocks || catalog().types.size() == 1) continue;
-      input.read(part, [&](const Chunk& chunk) { for_each_typed_block(chunk, adder(types->in_snapshots)); });
-    }
-  }
-  if (!catalog().stack_types.empty()) types->of_stack.resize(catalog().stacks.size());
-  for (const auto& typed : catalog().stack_types) types->of_stack[typed.stack] = typed.type;
-  return {catalog(), std::move(types), first_block};
+  return contents_->start_decoder(contents_->load_known_types(), first_block);
+}
+
+std::vector<FoldedCell> Reader::load_folded_cells() const {
+  std::vector<FoldedCell> cells = contents_->load_folded_cells();
+  std::vector<TypeId> type_of_stack(catalog().stacks.size());
+  for (const auto& typed : catalog().stack_types) type_of_stack[typed.stack] = typed.type;
+  for (FoldedCell& cell : cells)
+    cell.type = cell.type != 0 ? contents_->first_of_name[cell.type] : type_of_stack[cell.stack];
+  return cells;
 }
 
 void Reader::replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit) const {

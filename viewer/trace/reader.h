@@ -7,6 +7,7 @@
 
 #include "trace/model/catalog.h"
 #include "trace/model/event.h"
+#include "trace/model/folded_past.h"
 #include "trace/model/snapshot.h"
 
 namespace heapscope::trace {
@@ -51,7 +52,14 @@ class Reader {
   Snapshot load_snapshot(size_t index) const;
   SnapshotSize snapshot_size(size_t index) const;  // without loading it
 
-  // Hands over the events in order, a batch at a time, with the index of the batch's first event.
+  // A bounded trace has only a summary of its oldest events. Without one, its start is the only moment.
+  const std::vector<FoldedMoment>& folded_moments() const;
+  std::vector<FoldedCell> load_folded_cells() const;
+  const FoldedMoment& kept_from() const { return folded_moments().back(); }
+  uint64_t kept_events() const { return totals().events - kept_from().event_index; }
+  bool is_folded() const { return kept_from().event_index != 0; }
+
+  // Hands over the kept events in order, a batch at a time, with the index of the batch's first event.
   // Stops early if `visit` returns false. Its memory follows the live blocks, not the events.
   void replay(const EventVisitor& visit) const;
 

@@ -13,14 +13,19 @@ namespace heapscope::trace {
 namespace {
 
 // A chunk ends at the first tick after this many events, so that each of its events lies between two of its ticks.
-constexpr uint64_t kChunkEvents = 1 << 22;
-constexpr uint64_t kMostChunkEvents = 2 * kChunkEvents;
+// Folds work in whole chunks, so one must be a small part of the trace even at 5 bytes an event.
+uint64_t chunk_events_for(uint64_t keep) { return std::min<uint64_t>(keep / 256, 1 << 22); }
 
 }  // namespace
 
 struct Writer::State {
-  State(Descriptor file, Catalog& catalog, BlockNumber first_block)
-      : catalog(catalog), event_encoder(first_block), first_block_of_batch(first_block), thread(std::move(file)) {}
+  State(Descriptor file, Catalog& catalog, uint64_t keep, BlockNumber first_block)
+      : catalog(catalog),
+        chunk_events(chunk_events_for(keep)),
+        event_encoder(first_block),
+        tally(catalog.threads),
+        first_block_of_batch(first_block),
+        thread(std::move(file), keep) {}
 
   uint64_t chunk_start() const { return ticks.front().events; }
   void submit(WriteJob job) {
@@ -28,11 +33,11 @@ struct Writer::State {
   }
 
   Catalog& catalog;
+  const uint64_t chunk_events;
   CatalogEncoder catalog_encoder;
   EventEncoder event_encoder;
   Tally tally;
   size_t stacks_sent = 1;
-  size_t threads_tallied = 0;
   BlockNumber first_block_of_batch;
   std::vector<TypeId> types_of_batch;  // empty unless one of its blocks has a name
   std::vector<BlockName> late_names;
@@ -41,8 +46,10 @@ struct Writer::State {
   WritingThread thread;
 };
 
-Writer::Writer(Descriptor file, Catalog& catalog, BlockNumber first_block)
-    : next_block_(first_block), state_(std::make_unique<State>(std::move(file), catalog, first_block)) {}
+Writer::Writer(Descriptor file, Catalog& catalog, uint64_t keep, BlockNumber first_block) : next_block_(first_block) {
+  if (keep == 0) keep = default_keep(file);
+  state_ = std::make_unique<State>(std::move(file), catalog, keep, first_block);
+}
 
 Writer::~Writer() {
   try {
@@ -59,7 +66,8 @@ void Writer::tick(Time now) {
   // Of a row of ticks without events between them, only the first and the last say anything.
   if (ticks.size() > 1 && ticks[ticks.size() - 2].events == tick.events) ticks.pop_back();
   ticks.push_back(tick);
-  if (tick.events - state_->chunk_start() >= kChunkEvents) flush();
+  // A mark takes as much of the file as some ten events.
+  if (tick.events - state_->chunk_start() + 10 * state_->catalog.marks.size() >= state_->chunk_events) flush();
 }
 
 void Writer::name(BlockNumber block, TypeId type) {
@@ -79,41 +87,62 @@ void Writer::add_snapshot(PackedSnapshot snapshot) {
 void Writer::flush() {
   State& state = *state_;
   encode_batch();
-  if (std::optional<Chunk> changes = state.catalog_encoder.encode_changes(state.catalog)) {
-    state.submit(std::move(*changes));
-  }
+  note_refused_snapshots();
+  std::vector<Chunk> chunks;
+  if (std::optional<Chunk> changes = state.catalog_encoder.encode_changes(state.catalog))
+    chunks.push_back(std::move(*changes));
   const std::span<const StackNode> stacks = state.catalog.stacks;
   if (const size_t sent = std::exchange(state.stacks_sent, stacks.size()); sent < stacks.size()) {
-    state.submit(encode_stacks(sent, stacks.subspan(sent)));
+    chunks.push_back(encode_stacks(sent, stacks.subspan(sent)));
   }
-  if (!state.late_names.empty()) state.submit(encode_late_names(std::exchange(state.late_names, {})));
+  if (!state.late_names.empty()) chunks.push_back(encode_late_names(std::exchange(state.late_names, {})));
 
   if (state.ticks.back().events < event_count()) state.ticks.push_back({event_count(), state.ticks.back().time});
-  const std::vector<Tick> ticks = std::exchange(state.ticks, {state.ticks.back()});
-  if (ticks.size() == 1) return;
-  Chunk events = state.event_encoder.finish_chunk(ticks);
-  events.head = write_record(state.tally.summarise(ticks));
-  state.submit(std::move(events));
+  if (const std::vector<Tick> ticks = std::exchange(state.ticks, {state.ticks.back()}); ticks.size() > 1) {
+    chunks.push_back(state.event_encoder.finish_chunk(ticks));
+    chunks.back().head = write_record(state.tally.summarise(ticks));
+  }
+  if (!chunks.empty()) state.submit(std::move(chunks));
+}
+
+void Writer::note_refused_snapshots() {
+  for (const SnapshotInfo& snapshot : state_->thread.take_refused_snapshots()) {
+    state_->catalog.add_note(snapshot.process, "a snapshot was too large for the trace; record with a larger --keep");
+    if (ends_process(snapshot.cause)) state_->catalog.edit_process(snapshot.process).has_lost_snapshot = true;
+  }
+}
+
+void Writer::flush_and_forget() {
+  flush();
+  // A process's parent may still tell how it ended, and its last snapshot may still bring a note.
+  constexpr Time kAfterword = 10'000'000'000;
+  const Time now = state_->ticks.back().time;
+  state_->catalog.processes.forget_if(
+      [&](const Process& process) { return process.end != 0 && process.end + kAfterword < now; });
+  state_->catalog.threads.forget_if([](const Thread& thread) { return thread.end != 0; });
 }
 
 void Writer::wait_until_written() { state_->thread.wait_until_written(); }
 
 void Writer::finish() {
   flush();
-  state_->submit(Chunk{ChunkKind::kEnd});
+  wait_until_written();
+  flush();  // with the notes on snapshots that found no room
+  state_->submit(EndOfTrace());
   state_->finished = true;
   state_->thread.wait_until_written();
 }
 
 std::string Writer::failure() const { return state_->thread.failure(); }
 
-void Writer::make_room() { event_count() - state_->chunk_start() >= kMostChunkEvents ? flush() : encode_batch(); }
+TraceHandle& Writer::handle() { return state_->thread.handle(); }
+
+void Writer::make_room() {
+  event_count() - state_->chunk_start() >= 2 * state_->chunk_events ? flush() : encode_batch();
+}
 
 void Writer::encode_batch() {
   State& state = *state_;
-  for (; state.threads_tallied < state.catalog.threads.size(); ++state.threads_tallied) {
-    state.tally.add_thread(state.catalog.threads[state.threads_tallied].process);
-  }
   const std::span<const RawEvent> events(batch_.data(), std::exchange(batch_size_, 0));
   state.tally.add(events);
   state.event_encoder.add(events, state.types_of_batch);

@@ -12,6 +12,8 @@
 
 namespace heapscope::trace {
 
+class TraceHandle;
+
 // Appends to a trace: one stream of events for the whole process tree, and what is new in the catalog.
 // Whatever a chunk refers to is written before it, so every prefix of the file is a trace.
 // For one thread, which also encodes the events: handing them to another core costs more than that. Compression and
@@ -19,8 +21,9 @@ namespace heapscope::trace {
 // After a failed write, such as on a full disk, it drops everything and `failure` says why.
 class Writer {
  public:
+  // The trace takes at most `keep` bytes of disk; 0 stands for the default.
   // A recording numbers its blocks from 0. Another `first_block` reaches numbers that would take years of events.
-  Writer(Descriptor file, Catalog& catalog, BlockNumber first_block = 0);
+  Writer(Descriptor file, Catalog& catalog, uint64_t keep = 0, BlockNumber first_block = 0);
   ~Writer();  // writes what is buffered; without `finish`, the trace is incomplete
 
   // Every event so far happened by `now`, and every later one after it. Readers spread events evenly between ticks.
@@ -54,9 +57,11 @@ class Writer {
   uint64_t event_count() const { return events_before_batch_ + batch_size_; }
 
   void flush();               // hands all that is buffered to the writing thread
+  void flush_and_forget();    // also lets go of the catalog's ended threads and processes
   void wait_until_written();  // all that was flushed; for any thread
   void finish();              // marks the trace as whole, and returns when it is written
   std::string failure() const;
+  TraceHandle& handle();
 
  private:
   void push(const RawEvent& event) {
@@ -66,6 +71,7 @@ class Writer {
   }
   void make_room();
   void encode_batch();
+  void note_refused_snapshots();
 
   // Events wait here, because a block's name comes a little after its allocation.
   std::array<RawEvent, 2048> batch_;

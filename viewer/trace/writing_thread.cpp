@@ -9,9 +9,12 @@ constexpr size_t kMostQueuedBytes = 24 << 20;
 
 size_t bytes_of_job(const WriteJob& job) {
   // A snapshot is compressed already, and must not hold up the events behind it.
-  if (std::holds_alternative<PackedSnapshot>(job)) return 0;
+  const auto* chunks = std::get_if<std::vector<Chunk>>(&job);
+  if (chunks == nullptr) return 0;
   size_t bytes = sizeof job;
-  for (const std::string& column : std::get<Chunk>(job).columns) bytes += column.size();
+  for (const Chunk& chunk : *chunks) {
+    for (const std::string& column : chunk.columns) bytes += column.size();
+  }
   return bytes;
 }
 
@@ -29,8 +32,8 @@ std::thread start_without_signals(const std::function<void()>& work) {
 
 }  // namespace
 
-WritingThread::WritingThread(Descriptor file)
-    : output_(std::move(file)), thread_(start_without_signals([this] { run(); })) {}
+WritingThread::WritingThread(Descriptor file, uint64_t keep)
+    : file_(std::move(file), keep), thread_(start_without_signals([this] { run(); })) {}
 
 WritingThread::~WritingThread() {
   {
@@ -61,6 +64,11 @@ std::string WritingThread::failure() const {
   return failure_;
 }
 
+std::vector<SnapshotInfo> WritingThread::take_refused_snapshots() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(refused_, {});
+}
+
 void WritingThread::run() {
   std::string failure;
   std::unique_lock lock(mutex_);
@@ -75,7 +83,7 @@ void WritingThread::run() {
       failure = error.what();
     }
     const size_t bytes = bytes_of_job(job);
-    job = Chunk();  // frees it outside the lock
+    job = EndOfTrace();  // frees it outside the lock
 
     lock.lock();
     failure_ = failure;
@@ -86,8 +94,17 @@ void WritingThread::run() {
 }
 
 void WritingThread::write(const WriteJob& job) {
-  if (const auto* chunk = std::get_if<Chunk>(&job)) return output_.append(*chunk);
-  for (const auto& [kind, payload] : std::get<PackedSnapshot>(job).payloads) output_.append_payload(kind, payload);
+  if (const auto* chunks = std::get_if<std::vector<Chunk>>(&job)) {
+    std::vector<PackedChunk> packed;
+    for (const Chunk& chunk : *chunks) packed.emplace_back(chunk.kind, pack_payload(chunk));
+    file_.append(packed);
+  } else if (const auto* snapshot = std::get_if<PackedSnapshot>(&job)) {
+    if (file_.append_snapshot(snapshot->payloads, ends_process(snapshot->info.cause))) return;
+    const std::lock_guard lock(mutex_);
+    refused_.push_back(snapshot->info);
+  } else {
+    file_.finish();
+  }
 }
 
 }  // namespace heapscope::trace

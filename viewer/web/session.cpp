@@ -114,6 +114,7 @@ class Session::Reading {
       query.scope.from = {.time = std::min(*start, reader.duration())};
     if (const auto end = number_in(details, "end"); end && *end < reader.duration()) query.scope.to = {.time = *end};
     if (query.scope.to.time <= query.scope.from.time) throw Error("The range ends before it starts.");
+    widen_to_folded_moments(query.scope);
     std::vector<trace::Time> typed;
     for (const char* key : {"from", "to"}) {
       if (const auto time = number_in(details, key)) typed.push_back(*time);
@@ -123,6 +124,15 @@ class Session::Reading {
     return activity_answer(calls_, with_moments_at(reader.catalog(), index_.get(), activity, typed), query.scope);
   }
 
+  void widen_to_folded_moments(analysis::Scope& scope) const {
+    const std::vector<trace::FoldedMoment>& moments = reader.folded_moments();
+    if (scope.from.time < moments.back().time)
+      scope.from = {.time =
+                        std::ranges::upper_bound(moments, scope.from.time, {}, &trace::FoldedMoment::time)[-1].time};
+    if (scope.to.time < moments.back().time)
+      scope.to = {.time = std::ranges::lower_bound(moments, scope.to.time, {}, &trace::FoldedMoment::time)->time};
+  }
+
   // The latest few are kept, so that a typed range starts from the one on the screen.
   const analysis::Activity& activity_of(analysis::ActivityQuery query) {
     const auto known =
@@ -130,7 +140,7 @@ class Session::Reading {
     if (known != activities_.end()) {
       std::rotate(known, known + 1, activities_.end());
     } else {
-      if (query.scope.from.time > 0) query.start = &index_.get().start_before(query.scope.from);
+      if (query.scope.from.time > reader.kept_from().time) query.start = &index_.get().start_before(query.scope.from);
       activities_.emplace_back(query.scope, summarise_activity(reader, calls_, query));
       if (activities_.size() > kKeptActivities) activities_.erase(activities_.begin());
     }

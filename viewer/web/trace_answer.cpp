@@ -23,14 +23,19 @@ std::string coverage_of(const trace::Reader& reader) {
     return fmt::format("Inspected {} (pid {}): {} and no events, so blocks have no stacks. Sizes are block sizes.",
                        base_name(process.program), process.pid, counted(reader.snapshots().size(), "snapshot"));
   }
-  const size_t others = catalog.processes.size() - 1;
+  const auto count_of = [](const auto& table) {
+    uint64_t count = 0;
+    for (const auto& entry : table) count += std::max<uint64_t>(entry.merged, 1);
+    return count;
+  };
+  const size_t others = count_of(catalog.processes) - 1;
   const uint64_t sample_bytes = catalog.settings.sample_bytes;
   return fmt::format("Traced {} (pid {}){} for {}: {} on {}{}; {}.", base_name(process.program), process.pid,
                      others > 0 ? " and " + counted(others, "other process", "other processes") : "",
                      format_duration(reader.duration()),
                      sample_bytes > 0 ? fmt::format("one sample in about {} allocated", format_size(sample_bytes))
                                       : counted(reader.totals().allocations, "allocation"),
-                     counted(catalog.threads.size(), "thread"),
+                     counted(count_of(catalog.threads), "thread"),
                      process.allocator.empty() ? "" : ", with " + process.allocator,
                      output::ending_phrase(reader, process));
 }

@@ -40,6 +40,22 @@ class GroupTally {
     }
   }
 
+  // A group's peak is seen only at the ends of the slices.
+  void add(const FoldedSlice& slice) {
+    std::vector<uint32_t> changed;
+    for (const FoldedChange& change : slice.changes) {
+      const trace::Event& origin = change.origin;
+      if (!scope_.has(origin) || origin.block < slice.first_block) continue;
+      const uint32_t slot =
+          changed.emplace_back(by_ == GroupBy::kStack ? hinted_slot(origin, origin.stack) : find_slot(origin));
+      groups_[slot].allocated += change.allocated;
+      groups_[slot].live += change.live();
+      groups_[slot].persistent += change.left;
+      if (origin.process != busiest_) live_of_process_[origin.process][slot] += change.live();
+    }
+    for (const uint32_t slot : changed) count(groups_[slot], trace::EventKind::kAllocate, {});
+  }
+
   std::vector<Group> take() {
     groups_.erase(groups_.begin());
     for (Group& group : groups_) group.persistent += group.live;
@@ -79,11 +95,16 @@ class GroupTally {
     if (event.kind == trace::EventKind::kCount || !scope_.has(event)) return;
     if (event.kind == trace::EventKind::kProcessEnd) return end_process(event.process);
     if (event.block < first_block) return;
+    const uint32_t slot = hinted_slot(event, hint);
+    const Amount change = count(groups_[slot], event.kind, weigh(sample_bytes_, event.size, event.block));
+    if (event.process != busiest_) live_of_process_[event.process][slot] += change;
+  }
+
+  uint32_t hinted_slot(const trace::Event& event, uint64_t hint) {
     uint32_t unhinted = 0;
     uint32_t& slot = hint < slot_of_hint_.size() ? slot_of_hint_[hint] : unhinted;
     if (slot == 0) slot = find_slot(event);
-    const Amount change = count(groups_[slot], event.kind, weigh(sample_bytes_, event.size, event.block));
-    if (event.process != busiest_) live_of_process_[event.process][slot] += change;
+    return slot;
   }
 
   uint32_t find_slot(const trace::Event& event) {
@@ -175,9 +196,10 @@ std::string group_name(const Calls& calls, GroupBy by, uint64_t key) {
     case GroupBy::kType:
       return id == 0 ? kUnknownTypeName : catalog.types[id].name;
     case GroupBy::kSize:
-      return std::to_string(key);
+      return key == kFoldedSize ? "(folded; sizes not kept)" : std::to_string(key);
     case GroupBy::kThread: {
       const trace::Thread& thread = catalog.threads[id];
+      if (thread.merged != 0) return fmt::format("({} earlier threads)", thread.merged);
       return thread.name.empty() ? fmt::format("thread {}", thread.tid)
                                  : fmt::format("thread {} ({})", thread.tid, thread.name);
     }
@@ -194,10 +216,11 @@ std::vector<std::vector<Group>> group_allocations(const trace::Reader& reader, c
   std::vector<GroupTally> tallies;
   tallies.reserve(groupings.size());
   for (const GroupBy by : groupings) tallies.emplace_back(reader, calls, scope, by);
-  replay(reader, scope, [&](const Batch& batch) {
-    if (!batch.in_range) return;
-    for (GroupTally& tally : tallies) tally.add(batch);
-  });
+  const auto add = [&](const auto& part) {
+    if (!part.in_range) return;
+    for (GroupTally& tally : tallies) tally.add(part);
+  };
+  replay(reader, scope, add, {.folded = add});
   std::vector<std::vector<Group>> groups;
   groups.reserve(tallies.size());
   for (GroupTally& tally : tallies) groups.push_back(tally.take());

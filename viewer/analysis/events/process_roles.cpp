@@ -35,7 +35,7 @@ std::vector<StackCounts> count_stacks(const trace::Reader& reader, std::vector<u
       --wanted;
       ++counts[event.process][event.stack];
     }
-    return wanted > 0 && first_index < kMostEvents;
+    return wanted > 0 && first_index - reader.kept_from().event_index < kMostEvents;
   });
   return counts;
 }

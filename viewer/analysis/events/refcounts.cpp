@@ -126,8 +126,11 @@ CountRanking rank_counts(const trace::Reader& reader, const Scope& scope, const 
       if (event.kind != trace::EventKind::kCount || !scope.has(event) || (!types.empty() && !types[event.type]))
         continue;
       if (!ranking.first_counted) ranking.first_counted = event.block;
-      Survivor& object = alive[event.block];
-      object = {event.block, event.type, count_before(event, object.count) + event.change};
+      // Without the count from its header, that of an object from the folded past is unknown.
+      if (event.block >= reader.kept_from().next_block || event.count != 0) {
+        Survivor& object = alive[event.block];
+        object = {event.block, event.type, count_before(event, object.count) + event.change};
+      }
       if (!batch.in_range) continue;
       const trace::StackId stack = stacks.first_like(event.stack);
       CountSite& site = sites.try_emplace(std::pair(event.type, stack), CountSite{event.type, stack}).first->second;
@@ -154,7 +157,7 @@ std::vector<History> histories(const trace::Reader& reader, const Calls& calls,
   for (const trace::BlockNumber block : blocks) wanted[block].block = block;
   replay(reader, {.to = until}, [&](const Batch& batch) {
     for (const trace::Event& event : batch.events) {
-      const auto history = wanted.find(event.block);
+      const auto history = event.block < reader.kept_from().next_block ? wanted.end() : wanted.find(event.block);
       if (history != wanted.end() && event.kind != trace::EventKind::kProcessEnd) append_entry(history->second, event);
     }
   });

@@ -53,7 +53,7 @@ struct History {
   trace::TypeId type = 0;
   uint64_t size = 0;
   bool freed = false;
-  std::vector<HistoryEntry> entries;  // empty if the trace has no such block
+  std::vector<HistoryEntry> entries;  // empty if the trace has no such block, or has folded its allocation
 };
 
 // One history for each block, from one pass. Nothing says which retain a release answers, so pairs are a guess:

@@ -47,6 +47,7 @@ bool has_sound_snapshot(const trace::Reader& reader, const CoverageGap& gap) {
 }
 
 std::string what_became_of(const trace::Reader& reader, const trace::Process& process) {
+  if (process.has_lost_snapshot) return "the trace had no room to keep the one at its end";
   switch (process.ending) {
     case trace::Ending::kRunning:
       return is_cut_short(reader, process) ? "the trace is cut before its end" : "it is still running";
@@ -104,6 +105,9 @@ std::vector<CoverageGap> find_gaps(const trace::Reader& reader, std::optional<in
 
 std::string gap_phrase(const trace::Reader& reader, const CoverageGap& gap) {
   const trace::Process& process = reader.catalog().processes[gap.process];
+  if (process.merged != 0)
+    return fmt::format("the trace had no room to keep the snapshots of {}",
+                       counted(process.merged, "earlier process", "earlier processes"));
   const std::string who = fmt::format("{} (pid {})", base_name(process.program), process.pid);
   if (gap.kind == CoverageGap::Kind::kNotTraced)
     return fmt::format("{} was not traced: {}", who, process.untraced_reason);
@@ -133,8 +137,10 @@ std::string gaps_phrase(const trace::Reader& reader, const std::vector<CoverageG
 std::string gap_advice(const trace::Reader& reader, const CoverageGap& gap) {
   const trace::Process& process = reader.catalog().processes[gap.process];
   std::string advice;
-  if (is_at_crash(reader, gap) ||
-      (gap.kind == CoverageGap::Kind::kEarlierSnapshot && !reader.snapshots()[gap.snapshot].omission.empty())) {
+  if (process.has_lost_snapshot) {
+    advice = "record with a larger --keep";
+  } else if (is_at_crash(reader, gap) ||
+             (gap.kind == CoverageGap::Kind::kEarlierSnapshot && !reader.snapshots()[gap.snapshot].omission.empty())) {
     advice = "'heapscope why' shows what held its memory";
   } else if (gap.kind == CoverageGap::Kind::kEarlierSnapshot || gap.kind == CoverageGap::Kind::kPartlySeen) {
     advice = "accept that snapshot with --snapshot " + shell_quote(reader.snapshots()[gap.snapshot].name);

@@ -103,7 +103,7 @@ class GrowthLedger {
     const uint64_t sample_bytes = after_.catalog().settings.sample_bytes;
     const int64_t size = change.blocks != 0 ? change.bytes / change.blocks : 0;
     if (sample_bytes == 0 || size <= 0) return change.bytes;
-    return change.blocks * static_cast<int64_t>(estimate(sample_bytes, size, 0).bytes);
+    return change.blocks * static_cast<int64_t>(trace::estimate(sample_bytes, size, 0).bytes);
   }
   // An owner's blocks of one origin and one part.
   struct Account {

@@ -117,7 +117,7 @@ TraceLeaks find_leaks_in(const trace::Reader& reader, std::vector<size_t> snapsh
 
 TraceLeaks find_leaks(const trace::Reader& reader, std::optional<int> pid, std::optional<JudgedSnapshot>* last,
                       TestFinder* tests) {
-  const std::deque<trace::Process>& processes = reader.catalog().processes;
+  const trace::Table<trace::Process>& processes = reader.catalog().processes;
   std::vector<std::optional<size_t>> latest(processes.size());
   for (size_t index = 0; index < reader.snapshots().size(); index++) latest[reader.snapshots()[index].process] = index;
   std::vector<size_t> snapshots;

@@ -56,7 +56,7 @@ std::vector<SnapshotGrowth> growth_between_snapshots(const trace::Reader& reader
   for (const std::vector<size_t>& snapshots : snapshots_by_process(reader, pid, true)) {
     if (snapshots.empty()) continue;
     const trace::SnapshotInfo& first = reader.snapshots()[snapshots.front()];
-    const std::deque<trace::Process>& processes = reader.catalog().processes;
+    const trace::Table<trace::Process>& processes = reader.catalog().processes;
     if (ends_process(first.cause) && processes[first.process].pid != pid.value_or(processes[0].pid)) continue;
     std::optional<MemoryGraph> before;
     std::optional<size_t> before_index;

@@ -198,7 +198,7 @@ void check_leaks(const trace::Reader& reader, const Calls& calls, const trace::R
 
 // These measures need no snapshot, so a process that was killed has them too.
 void require_all_events(const trace::Reader& reader, const Scope& scope) {
-  const std::deque<trace::Process>& processes = reader.catalog().processes;
+  const trace::Table<trace::Process>& processes = reader.catalog().processes;
   bool is_any_traced = false, is_any_running = false;
   for (trace::ProcessId id = 0; id < processes.size(); ++id) {
     if (!scope.has(id) || !processes[id].untraced_reason.empty()) continue;

@@ -25,7 +25,7 @@ const trace::ResidentAccount* unexplained_account(const trace::Reader& reader, c
 
 QuickLeaks quick_leaks(const trace::Reader& reader, const RangeTotals& totals, std::optional<int> pid) {
   QuickLeaks leaks{.no_verdict = why_no_verdict(reader, pid)};
-  const bool may_replay = reader.totals().count_events != 0 && reader.totals().events > kQuickEvents;
+  const bool may_replay = reader.totals().count_events != 0 && reader.kept_events() > kQuickEvents;
   if (leaks.no_verdict.empty() && totals.persistent.count <= kQuickBlocks && !may_replay) {
     leaks.found = find_leaks(reader, pid);
     Suppressions none;
@@ -46,7 +46,7 @@ Summary summarize(const trace::Reader& reader, const Calls& calls, const Scope& 
   summary.largest_snapshot = largest_snapshot(reader, scope);
   summary.roles = find_roles(reader, calls, scope);
   summary.leaks = quick_leaks(reader, summary.totals, pid);
-  summary.read_events = reader.totals().events <= kQuickEvents;
+  summary.read_events = reader.kept_events() <= kQuickEvents;
   if (!summary.read_events) return summary;
 
   if (reader.catalog().settings.sample_bytes == 0 || !reader.snapshots().empty())
@@ -55,7 +55,8 @@ Summary summarize(const trace::Reader& reader, const Calls& calls, const Scope& 
 
   Scope to_peak = scope;
   to_peak.to = summary.totals.peak;
-  summary.at_peak = group_allocations(reader, calls, to_peak, GroupBy::kFunction);
+  if (can_divide_at(reader, to_peak.to))
+    summary.at_peak = group_allocations(reader, calls, to_peak, GroupBy::kFunction);
   std::erase_if(summary.at_peak, [](const Group& group) { return group.live.count == 0; });
   rank(summary.at_peak, Order::kLive, limit);
 

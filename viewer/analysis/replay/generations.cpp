@@ -58,6 +58,7 @@ std::vector<Generation> empty_generations(const trace::Reader& reader, const Sco
         marks, [&](size_t mark) { return found[mark].name == snapshot.name && found[mark].to.time >= snapshot.time; });
     if (own != marks.end()) found[*own].to.time = snapshot.time;
   }
+  std::erase_if(found, [&](const Generation& generation) { return !can_divide_at(reader, generation.to); });
   std::stable_sort(found.begin(), found.end(),
                    [](const Generation& a, const Generation& b) { return a.to.event_index < b.to.event_index; });
   found.push_back({.name = "end", .to = {reader.duration(), reader.totals().events}, .ends_at_mark = false});
@@ -107,7 +108,17 @@ std::vector<Generation> generations(const trace::Reader& reader, const Scope& sc
     current->by_stack = stacks.take(limit);
     ++current;
   };
-  replay(reader, {}, [&](const Batch& batch) {
+  const auto add_slice = [&](const FoldedSlice& slice) {
+    while (current->ends_at_mark && slice.end.event_index > current->to.event_index) close_generation();
+    for (const auto& [origin, allocated, freed, left] : slice.changes) {
+      if (!scope.has(origin) || allocated.count + freed.count == 0) continue;
+      for (Turnover* turnover : {&current->total, &types.of(origin.type), &stacks.of(origin.stack)}) {
+        turnover->born += allocated;
+        turnover->freed += freed;
+      }
+    }
+  };
+  const auto add_batch = [&](const Batch& batch) {
     uint64_t index = batch.first_index;
     for (const trace::Event& event : batch.events) {
       while (current->ends_at_mark && index >= current->to.event_index) close_generation();
@@ -118,7 +129,8 @@ std::vector<Generation> generations(const trace::Reader& reader, const Scope& sc
         (event.kind == trace::EventKind::kAllocate ? turnover->born : turnover->freed) += amount;
       }
     }
-  });
+  };
+  replay(reader, {}, add_batch, {.folded = add_slice});
   close_generation();
   return found;
 }

@@ -15,14 +15,26 @@ std::vector<TimeSlice> timeline(const trace::Reader& reader, const Scope& scope,
     const size_t count = line.size() + 1;
     line.push_back({begin + span / slices * count + span % slices * count / slices, live.total()});
   };
-  replay(reader, scope, [&](const Batch& batch) {
+  const auto reach = [&](trace::Time time) {
+    while (line.size() < slices && (line.empty() || time >= line.back().end)) open_slice();
+  };
+  const auto note_level = [&] { line.back().peak_bytes = std::max(line.back().peak_bytes, live.total()); };
+  const auto add_folded = [&](const FoldedSlice& slice) {
+    if (slice.in_range) reach(slice.end.time);
+    for (const FoldedChange& change : slice.changes) {
+      if (scope.has(change.origin)) live.apply(change);
+    }
+    if (slice.in_range) note_level();
+  };
+  const auto add_batch = [&](const Batch& batch) {
     for (const trace::Event& event : batch.events) {
       if (event.kind == trace::EventKind::kCount || !scope.has(event)) continue;
-      while (batch.in_range && line.size() < slices && (line.empty() || event.time >= line.back().end)) open_slice();
+      if (batch.in_range) reach(event.time);
       live.apply(event);
-      if (batch.in_range) line.back().peak_bytes = std::max(line.back().peak_bytes, live.total());
+      if (batch.in_range) note_level();
     }
-  });
+  };
+  replay(reader, scope, add_batch, {.folded = add_folded});
   while (line.size() < slices) open_slice();
   return line;
 }

@@ -71,7 +71,9 @@ Moment parse_moment(const trace::Reader& reader, const Scope& scope, std::string
   if (text == "start") return kStart;
   if (text == "end") return kEnd;
   if (!text.empty() && (absl::ascii_isdigit(text[0]) || text[0] == '.')) return {.time = parse_duration(text)};
-  throw Error("'{}' is neither a time, like 1.5s, nor a mark in the trace{}", text, suggestion(text, names));
+  throw Error(
+      "'{}' is neither a time, like 1.5s, nor a mark in the trace{}", text,
+      reader.is_folded() ? ", which has all its marks only " + kept_events_phrase(reader) : suggestion(text, names));
 }
 
 trace::Time time_of(const trace::Reader& reader, const Moment& moment) {
@@ -85,6 +87,9 @@ trace::Time time_of(const trace::Reader& reader, const Moment& moment) {
   }
   if (moment.event_index == reader.totals().peak_event_index) return reader.totals().peak_time;
   trace::Time time = 0;
+  for (const trace::FoldedMoment& folded : reader.folded_moments()) {
+    if (folded.event_index <= moment.event_index) time = folded.time;
+  }
   replay(reader, {.to = moment}, [&](const Batch& batch) { time = batch.events.back().time; });
   return time;
 }
@@ -98,8 +103,12 @@ void replay(const trace::Reader& reader, const Scope& scope, const std::function
             const ReplayStages& stages) {
   Progress progress("reading events", reader.totals().events);
   trace::EventDecoder decoder = stages.start != nullptr ? *stages.start : reader.start_replay();
-  abridge_history(decoder, visit);
   trace::BlockNumber first_block = decoder.live_blocks().next_number();
+  if (decoder.chunks_done() > 0) {
+    abridge_history(decoder, visit);
+  } else if (reader.is_folded() && stages.folded) {
+    first_block = replay_folded(reader, decoder, scope.from, scope.to, stages.folded);
+  }
   bool goes_on = true;
   const trace::EventVisitor divide = [&](std::span<const trace::Event> events, uint64_t first_index) {
     progress.update(first_index);

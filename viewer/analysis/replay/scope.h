@@ -7,18 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/replay/folded_replay.h"
 #include "trace/reader.h"
 
 namespace heapscope::analysis {
-
-// A point between two events: before the first event that has reached either the time or the index.
-struct Moment {
-  trace::Time time = UINT64_MAX;
-  uint64_t event_index = UINT64_MAX;
-  bool operator==(const Moment&) const = default;
-};
-inline constexpr Moment kStart{0, 0};
-inline constexpr Moment kEnd{};
 
 // The events that a question is about.
 struct Scope {
@@ -65,6 +57,10 @@ struct ReplayStages {
   // the ends of processes. Each batch of those is numbered as if it ended there.
   const trace::EventDecoder* start = nullptr;
   std::function<void(const trace::EventDecoder&)> between_chunks;
+
+  // Gets the folded past of a bounded trace, before any batch, unless `start` lies beyond it. Without it, the replay
+  // begins with the first kept event.
+  FoldedVisitor folded;
 };
 
 // Replays the trace up to `scope.to`, with a progress line.

@@ -29,17 +29,29 @@ RangeTotals totals(const trace::Reader& reader, const Scope& scope) {
   }
   RangeTotals found;
   LiveBytes live(reader.catalog());
-  replay(reader, scope, [&](const Batch& batch) {
+  const auto note_level = [&](bool in_range, trace::Time time, uint64_t index) {
+    if (in_range && live.total() <= found.peak_bytes) return;
+    found.peak_bytes = live.total();
+    found.peak_time = time;
+    found.peak = {.event_index = index};
+  };
+  const auto add_slice = [&](const FoldedSlice& slice) {
+    for (const FoldedChange& change : slice.changes) {
+      if (!scope.has(change.origin)) continue;
+      live.apply(change);
+      if (!slice.in_range || change.origin.block < slice.first_block) continue;
+      found.allocated += change.allocated;
+      found.persistent += change.allocated - change.freed;
+    }
+    note_level(slice.in_range, slice.end.time, slice.end.event_index);
+  };
+  const auto add_batch = [&](const Batch& batch) {
     uint64_t index = batch.first_index;
     for (const trace::Event& event : batch.events) {
       ++index;
       if (!scope.has(event)) continue;
       const Amount amount = live.apply(event);
-      if (!batch.in_range || live.total() > found.peak_bytes) {
-        found.peak_bytes = live.total();
-        found.peak_time = event.time;
-        found.peak = {.event_index = index};
-      }
+      note_level(batch.in_range, event.time, index);
       if (!batch.in_range || event.block < batch.first_block) continue;
       if (event.kind == trace::EventKind::kAllocate) {
         found.allocated += amount;
@@ -48,7 +60,8 @@ RangeTotals totals(const trace::Reader& reader, const Scope& scope) {
         found.persistent -= amount;
       }
     }
-  });
+  };
+  replay(reader, scope, add_batch, {.folded = add_slice});
   return found;
 }
 

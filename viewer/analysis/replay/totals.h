@@ -29,6 +29,11 @@ class LiveBytes {
     return amount;
   }
 
+  void apply(const FoldedChange& change) {
+    of_process_[change.origin.process] += change.live().bytes;
+    total_ += change.live().bytes;
+  }
+
   uint64_t total() const { return total_; }
 
  private:

@@ -96,6 +96,8 @@ Activity count_part(const trace::Reader& reader, trace::EventDecoder& decoder, s
 void count_lives(const trace::Reader& reader, const ActivityQuery& query, Survey& survey, Activity& activity) {
   CellTable table(reader.catalog(), activity, std::move(survey.essential), query.site_limit, query.cell_limit);
   LifeCounter counter(reader.catalog(), activity, table);
+  if (activity.moments.front().event_index < reader.kept_from().event_index)
+    counter.add(reader.folded_moments(), reader.load_folded_cells());
   trace::EventDecoder first = query.start != nullptr ? *query.start : reader.start_replay();
   if (survey.middle) {
     const uint64_t middle_index = survey.middle->position().events;

@@ -124,6 +124,9 @@ std::vector<Life> list_blocks(const EventIndex& index, const Calls& calls, const
 std::vector<Life> list_blocks(const trace::Reader& reader, const Calls& calls, size_t limit, size_t limit_of_share) {
   const uint64_t peak_index = totals(reader).peak.event_index;
   Cut peak;  // until the replay gets there
+  for (const trace::FoldedMoment& folded : reader.folded_moments()) {
+    if (reader.is_folded() && folded.event_index == peak_index) peak = {peak_index, folded.next_block};
+  }
   Shelves shelves(calls, limit_of_share);
   const LifeVisitor offer = [&](std::span<const Life> lives) {
     shelves.offer(lives, [=](const Life& life) { return fate_of(life, peak, {}); });

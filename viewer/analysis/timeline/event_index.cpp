@@ -12,8 +12,10 @@ namespace heapscope::analysis {
 EventIndex::EventIndex(const trace::Reader& reader, const Calls& calls, const IndexLimits& limits) : reader_(reader) {
   constexpr uint64_t kMostSegments = 500;
   const uint64_t total = reader.totals().events;
-  const uint64_t step = std::max(limits.shortest_segment, total / kMostSegments);
-  const auto share = [&](size_t whole, uint64_t events) { return static_cast<size_t>(1.0 * whole * events / total); };
+  const uint64_t step = std::max(limits.shortest_segment, reader.kept_events() / kMostSegments);
+  const auto share = [&](size_t whole, uint64_t events) {
+    return static_cast<size_t>(1.0 * whole * events / reader.kept_events());
+  };
 
   trace::EventDecoder decoder = reader.start_replay();
   Shelves shelves(calls, limits.blocks_of_shelf);
@@ -26,14 +28,16 @@ EventIndex::EventIndex(const trace::Reader& reader, const Calls& calls, const In
   };
   size_t spent = 0;
   segments_.push_back({decoder});
-  for (uint64_t done = 0; done < total;) {
+  for (uint64_t done = kept_from().event_index; done < total;) {
     reader.replay(decoder, done + step, [&](std::span<const trace::Event> batch, uint64_t first_index) {
       visit_freed(batch, first_index, shelve);
       return true;
     });
     done = decoder.position().events;
     const size_t cost = decoder.bytes_for_a_copy();
-    if (done < total && spent + cost > share(limits.decoder_bytes, done) + decoder.live_blocks().bytes()) continue;
+    if (done < total &&
+        spent + cost > share(limits.decoder_bytes, done - kept_from().event_index) + decoder.live_blocks().bytes())
+      continue;
     spent += cost;
     segments_.back().end_index = done;
     segments_.back().shelves = shelves.take(share(limits.blocks, done - segments_.back().first_index()));
@@ -87,6 +91,11 @@ const trace::EventDecoder& EventIndex::start_before(const Moment& moment) const 
 }
 
 Cut EventIndex::locate(const Moment& moment) const {
+  const std::vector<trace::FoldedMoment>& folded = reader_.folded_moments();
+  const auto later = std::ranges::find_if(folded, [&](const trace::FoldedMoment& point) {
+    return point.event_index > moment.event_index || point.time > moment.time;
+  });
+  if (later != folded.end()) return {later[-1].event_index, later[-1].next_block};
   trace::EventDecoder decoder = start_before(moment);
   Cut cut{reader_.totals().events, reader_.totals().allocations};
   reader_.replay(decoder, kNever, [&](std::span<const trace::Event> batch, uint64_t first_index) {

@@ -35,8 +35,9 @@ class EventIndex {
 
   const std::vector<ReplaySegment>& segments() const { return segments_; }
 
+  const trace::FoldedMoment& kept_from() const { return reader_.kept_from(); }
   const trace::EventDecoder& start_before(const Moment& moment) const;
-  Cut locate(const Moment& moment) const;
+  Cut locate(const Moment& moment) const;  // in the folded past, the last of its moments that is not later
 
   // Visits the wanted blocks in no order: all of those in each segment that it `replays`, and from the other segments
   // those on the shelves. `wants` is called on several threads at once, and `visit` on one at a time.

@@ -45,12 +45,14 @@ LifeCounter::LifeCounter(const trace::Catalog& catalog, Activity& activity, Cell
   for (const uint64_t end : filing_.process_end) last_period_.push_back(activity.slice_of_event(end) + 1);
 }
 
+[[gnu::noinline]] void LifeCounter::make_room() {
+  flush();
+  table_.make_room();
+  pending_.resize(activity_.sites.size());
+}
+
 [[gnu::flatten]] void LifeCounter::add(std::span<const Life> lives) {
-  if (table_.is_overfull()) {
-    flush();
-    table_.make_room();
-    pending_.resize(activity_.sites.size());
-  }
+  if (table_.is_overfull()) make_room();
   uint32_t sites[trace::kLongestBatch];
   const std::span<const uint32_t> site_of_origin = filing_.site_of_origin;
   for (size_t at = 0; at < lives.size(); ++at) {
@@ -80,6 +82,18 @@ void LifeCounter::add(const Activity& part) {
     table_.add(own_site[cell.site], cell.born + 1, cell.until + 1, cell.freed, cell.amount);
   sizes_.add(part.sizes);
   lifetimes_.add(part.lifetimes);
+}
+
+void LifeCounter::add(std::span<const trace::FoldedMoment> moments, std::span<const trace::FoldedCell> cells) {
+  for (const trace::FoldedCell& cell : cells) {
+    if (table_.is_overfull()) make_room();
+    const uint32_t origin = filing_.origins.of(cell.stack, cell.type, cell.thread);
+    const Period born = activity_.slice_of_block(moments[cell.born].next_block) + 1;
+    const Period until = activity_.slice_of_event(moments[cell.until].event_index) + 1;
+    const Period beyond = activity_.moments.size();
+    if (origin >= filing_.site_of_origin.size() || born >= beyond || until == 0) continue;
+    table_.add(filing_.site_of_origin[origin], born, until, cell.is_freed && until != beyond, cell.amount);
+  }
 }
 
 void LifeCounter::add_to_bins(const Life& life, Period born, const Amount& amount, bool freed) {

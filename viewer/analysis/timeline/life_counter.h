@@ -44,9 +44,12 @@ class LifeCounter {
 
   void add(std::span<const Life> lives);
   void add(const Activity& part);  // a finished count into a copy of the activity, which has not been shrunk
+  void add(std::span<const trace::FoldedMoment> moments,
+           std::span<const trace::FoldedCell> cells);  // into no histogram
   void finish();
 
  private:
+  void make_room();
   void add_to_bins(const Life& life, Period born, const Amount& amount, bool freed);
   void add_unusual(const Life& life, uint32_t site);
   void flush();

@@ -17,7 +17,7 @@ std::set<Slice> insert_moments(const EventIndex& index, const std::set<trace::Ti
     const auto at = static_cast<Slice>(
         std::partition_point(moments.begin(), moments.end(), [&](const Moment& one) { return one.time < time; }) -
         moments.begin());
-    if (at == 0 || at == std::ssize(moments) || moments[at].time == time) continue;
+    if (at == 0 || at == std::ssize(moments) || moments[at].time == time || time <= index.kept_from().time) continue;
     // A moment's time is near that of its event, but may have been moved to keep the times rising.
     const Cut cut = index.locate({.time = time});
     moments.insert(moments.begin() + at,

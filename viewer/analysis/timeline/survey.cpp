@@ -98,6 +98,27 @@ class MomentFinder {
     }
   }
 
+  // The folded past has its moments already, and they take the place of its columns.
+  void add(const FoldedSlice& slice, uint64_t level) {
+    next_ = {slice.end.event_index, slice.end.next_block};
+    high_ = live_ = level;
+    bool is_known = false;
+    for (; !ahead_.empty() && ahead_.back().event_index <= next_.event_index; ahead_.pop_back())
+      is_known |= ahead_.back().event_index == next_.event_index;
+    if (!slice.in_range) {
+      first_ = next_;
+      return;
+    }
+    if (level > peak_bytes_) {
+      peak_bytes_ = level;
+      peak_ = found_.size();
+    }
+    found_.push_back({{slice.end.time, next_.event_index},
+                      is_known ? MomentRank::kEssential : MomentRank::kColumn,
+                      next_.next_block});
+    while (column_end_ <= slice.end.time) column_end_ = end_of(++column_);
+  }
+
   void finish(Survey& survey) {
     while (column_ < columns_) close_column(next_);
     for (const Moment& moment : ahead_) found_.push_back({moment, MomentRank::kEssential, next_.next_block});
@@ -210,6 +231,23 @@ class Surveyor {
     moments_.add(batch, levels_);
   }
 
+  void add(const FoldedSlice& slice) {
+    std::vector<uint32_t> changed;
+    for (const FoldedChange& change : slice.changes) {
+      const trace::Event& like = change.origin;
+      if (!is_counted_[like.thread]) continue;
+      const uint32_t origin = changed.emplace_back(survey_.origins.of(like.stack, like.type, like.thread));
+      tallies_.resize(survey_.origins.entries().size());
+      live_.apply(change);
+      tallies_[origin].live += change.allocated.bytes - change.freed.bytes;
+      if (slice.in_range) tallies_[origin].allocated += change.allocated;
+    }
+    for (const uint32_t origin : changed) {
+      if (slice.in_range) tallies_[origin].high = std::max(tallies_[origin].high, tallies_[origin].live);
+    }
+    moments_.add(slice, live_.total());
+  }
+
   Survey finish() {
     moments_.finish(survey_);
     survey_.weights = weigh_origins(tallies_);
@@ -269,7 +307,9 @@ class Surveyor {
 
 Survey survey_activity(const trace::Reader& reader, const ActivityQuery& query) {
   // Where a range ends at a time, its number of events is not known yet.
-  const trace::Tick start = query.start != nullptr ? query.start->position() : trace::Tick{};
+  const trace::Tick start = query.start != nullptr
+                                ? query.start->position()
+                                : trace::Tick{reader.kept_from().event_index, reader.kept_from().time};
   const Moment half{std::midpoint(start.time, query.scope.to.time),
                     std::midpoint(start.events, reader.totals().events)};
   std::optional<trace::EventDecoder> middle;
@@ -278,7 +318,8 @@ Survey survey_activity(const trace::Reader& reader, const ActivityQuery& query) 
       middle.emplace(decoder);
   };
   Surveyor surveyor(reader, query);
-  replay(reader, query.scope, [&](const Batch& batch) { surveyor.add(batch); }, {query.start, keep_middle});
+  const auto add = [&](const auto& part) { surveyor.add(part); };
+  replay(reader, query.scope, add, {query.start, keep_middle, add});
   Survey survey = surveyor.finish();
   if (middle) survey.middle.emplace(std::move(*middle));
   return survey;

@@ -2,11 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
-#include <filesystem>
-
 #include "process/proc_files.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "trace/fold/trace_handle.h"
 
 namespace heapscope::record {
 namespace {
@@ -121,16 +120,15 @@ std::string OutsideRequests::numbered_name(const TracedProcess& process, std::st
 
 // Whoever asked may read the trace at once, and finds the frames named.
 void OutsideRequests::answer_when_written(const std::shared_ptr<ControlRequest>& request) {
-  std::error_code unnamed;
-  const std::string path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", trace_.get()), unnamed);
-  recording_.settle_names([&recording = recording_, request, path] {
+  recording_.settle_names([&recording = recording_, request] {
     recording.calls.call([&] {
       recording.peaks.write_all();
       recording.writer.flush();
     });
     recording.writer.wait_until_written();
     const std::string failure = recording.writer.failure();
-    failure.empty() ? request->answer(path) : request->refuse("cannot write the trace: " + failure);
+    failure.empty() ? request->answer(recording.writer.handle().path())
+                    : request->refuse("cannot write the trace: " + failure);
   });
 }
 

@@ -16,9 +16,8 @@ namespace heapscope::record {
 class OutsideRequests {
  public:
   // `interval` is 0 for no timer.
-  OutsideRequests(Recording& recording, ProcessTree& tree, Snapshots& snapshots, const Descriptor& trace,
-                  trace::Time interval)
-      : recording_(recording), tree_(tree), snapshots_(snapshots), trace_(trace), interval_(interval) {}
+  OutsideRequests(Recording& recording, ProcessTree& tree, Snapshots& snapshots, trace::Time interval)
+      : recording_(recording), tree_(tree), snapshots_(snapshots), interval_(interval) {}
 
   // The recorder's own pid stands for the first process. So does that of `record`, which a shell's $! gives.
   void begin(int first_pid);
@@ -39,7 +38,6 @@ class OutsideRequests {
   Recording& recording_;
   ProcessTree& tree_;
   Snapshots& snapshots_;
-  const Descriptor& trace_;
   const trace::Time interval_;
   ControlServer server_;
   int first_pid_ = 0, stand_in_pid_ = 0;

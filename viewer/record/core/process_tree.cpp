@@ -164,6 +164,10 @@ void ProcessTree::reaped(int pid, int wait_status) {
   }
 }
 
+void ProcessTree::forget_the_ended() {
+  absl::erase_if(latest_, [&](const auto& latest) { return !recording_.catalog.processes.contains(latest.second); });
+}
+
 void ProcessTree::detach_all() {
   for (const auto& process : running_) {
     process->rings().close();

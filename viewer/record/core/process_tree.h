@@ -23,6 +23,8 @@ class ProcessTree : private TracedProcess::Relatives {
 
   void handle(Notice notice);
 
+  void forget_the_ended();  // those that the catalog has let go of
+
   // Ends the recording of those that still run.
   void detach_all();
 

@@ -210,9 +210,19 @@ void TracedProcess::start_thread(const RingEvent& event) {
   }
   catalog.edit_thread(last->second).name =
       thread_names_.publish(std::string(event.text<protocol::ThreadStart>()), last->second == first_thread_);
-  if (event.ring >= ring_owners_.size()) ring_owners_.resize(event.ring + 1);
-  ring_owners_[event.ring] = {start.thread_pointer, start.ready_flag, last->second};
   memory_->set_thread(event.ring, last->second);
+  if (event.ring >= ring_owners_.size()) ring_owners_.resize(event.ring + 1);
+  ++rings_of_thread_[last->second];
+  leave_ring(std::exchange(ring_owners_[event.ring], {start.thread_pointer, start.ready_flag, last->second}));
+}
+
+// A thread has ended when all its rings have passed to others.
+void TracedProcess::leave_ring(const RingOwner& owner) {
+  if (!owner.thread || *owner.thread == first_thread_ || --rings_of_thread_[*owner.thread] > 0) return;
+  rings_of_thread_.erase(*owner.thread);
+  recording_.catalog.edit_thread(*owner.thread).end = recording_.now();
+  const auto last = last_thread_at_.find(owner.thread_pointer);
+  if (last != last_thread_at_.end() && last->second == *owner.thread) last_thread_at_.erase(last);
 }
 
 Inheritance TracedProcess::inheritance_at(uint32_t place) const { return {memory_->fork(place), untraced_reason_}; }
@@ -332,6 +342,8 @@ void TracedProcess::finish() {
   } else if (!untraced_reason_.empty()) {
     recording_.catalog.add_note(id_, untraced_reason_ + std::string(trace::kPartlySeen));
   }
+  rings_of_thread_.try_emplace(first_thread_);
+  for (const auto& [thread, rings] : rings_of_thread_) recording_.catalog.edit_thread(thread).end = process.end;
   recording_.peaks.write_those_of(id_);
   recording_.writer.end_process(id_);
   if (is_stopped_) rings_.give_memory_back();

@@ -114,6 +114,7 @@ class TracedProcess {
     std::optional<trace::ThreadId> thread;
   };
 
+  void leave_ring(const RingOwner& owner);
   void apply_own(const RingEvent& event);
   void apply_family(const RingEvent& event);
   void start_thread(const RingEvent& event);
@@ -135,6 +136,7 @@ class TracedProcess {
   ResidentWatch resident_{recording_, *this};
   std::vector<RingOwner> ring_owners_;
   absl::flat_hash_map<uint64_t, trace::ThreadId> last_thread_at_;  // by thread pointer
+  absl::flat_hash_map<trace::ThreadId, int> rings_of_thread_;
   std::optional<SnapshotRequest> snapshot_request_;
   std::optional<uint32_t> held_ring_;
   std::optional<int> exit_status_;

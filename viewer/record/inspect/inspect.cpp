@@ -34,7 +34,7 @@ Outcome inspect_images(ImageSource& source, const Options& options) {
   trace::Process identity = source.identity();
   TraceFile file(options.output, identity.program, identity.pid,
                  options.force ? IfExists::kReplace : IfExists::kRefuse);
-  Recording recording(file.take(), {.has_no_events = true});
+  Recording recording(file.take(), {.has_no_events = true}, options.keep);
   recording.modules.use_debug_files(options.debug_files);
   recording.catalog.threads.push_back({0, identity.pid});
   recording.catalog.processes.push_back(std::move(identity));

@@ -31,6 +31,7 @@ struct Thresholds {
 struct Options {
   std::string output;  // empty for the default name; %p stands for the process id
   bool force = false;
+  uint64_t keep = 0;               // the most bytes of disk that the trace takes; 0 for the default
   std::string refcounts;           // a pattern of type names; empty for none
   uint64_t snapshot_interval = 0;  // in nanoseconds; 0 for none
   Thresholds thresholds;

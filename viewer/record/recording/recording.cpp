@@ -16,9 +16,9 @@ trace::Catalog catalog_with(const trace::Settings& settings) {
 
 }  // namespace
 
-Recording::Recording(Descriptor file, const trace::Settings& settings)
+Recording::Recording(Descriptor file, const trace::Settings& settings, uint64_t keep)
     : catalog(catalog_with(settings)),
-      writer(std::move(file), catalog),
+      writer(std::move(file), catalog, keep),
       stacks(catalog),
       modules(catalog),
       peaks(catalog, writer),

@@ -20,7 +20,7 @@ namespace heapscope::record {
 // What all processes of a recording share. For the recorder's thread, but for `now` and `calls`.
 class Recording {
  public:
-  Recording(Descriptor file, const trace::Settings& settings);
+  Recording(Descriptor file, const trace::Settings& settings, uint64_t keep = 0);
   ~Recording() { workers.stop(); }
 
   trace::Time now() const { return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count(); }

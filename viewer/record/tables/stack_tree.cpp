@@ -28,26 +28,29 @@ trace::FrameId StackTree::frame_id(protocol::Word frame) {
   return entry->second;
 }
 
-trace::StackId StackTree::add(Path& path) {
-  if (path.depth_ == 0 || catalog_.stacks.size() + path.depth_ > TrackedBlock::kMaxStack) return 0;
-  if (catalog_.stacks.size() + path.depth_ > mask_ / 2) resize(64 - shift_ + 1);
+trace::StackId StackTree::callee(trace::StackId caller, trace::FrameId frame) {
+  std::vector<trace::StackNode>& nodes = catalog_.stacks;
+  trace::StackId id = caller + 1;
+  if (id < nodes.size() && (nodes[id].caller != caller || nodes[id].frame != frame))
+    id = branches_.try_emplace({caller, frame}, nodes.size()).first->second;
+  if (id == nodes.size()) nodes.push_back({caller, frame});
+  return id;
+}
 
-  Path::Level* const root = path.levels_.data();
-  Path::Level* const innermost = root + path.depth_;
-  Path::Level* level = innermost;
-  for (; level != root && level->id == 0; --level) __builtin_prefetch(slots_ + (level->hash >> shift_), 1);
-  for (level = innermost; level != root && level->id == 0; --level) {
-    level->id = slot_for(level->hash)->id;
-    if (level->id != 0) break;
-  }
-  for (; level != innermost; ++level) {
-    level[1].id = catalog_.stacks.size();
-    catalog_.stacks.push_back({level->id, frame_id(level[1].frame)});
-    *slot_for(level[1].hash) = {level[1].hash, level[1].id, false};
-  }
-  slot_for(innermost->hash)->is_innermost = true;
-  stacks_of_events_.push_back(innermost->id);
-  return innermost->id;
+// The new stack is the previous one of its ring, less `dropped` frames, plus the `added` ones.
+trace::StackId StackTree::add(trace::StackId previous, uint32_t dropped, std::span<const protocol::Word> added,
+                              uint64_t hash) {
+  is_full_ |= catalog_.stacks.size() + added.size() > TrackedBlock::kMaxStack;
+  if (is_full_) return 0;
+  trace::StackId id = previous;
+  for (; dropped > 0; --dropped) id = catalog_.stacks[id].caller;
+  for (const protocol::Word frame : added) id = callee(id, frame_id(frame));
+  if (id == 0) return 0;
+
+  if (stacks_of_events_.size() >= mask_ / 2) resize(64 - shift_ + 1);
+  *slot_for(hash) = {hash, id};
+  stacks_of_events_.push_back(id);
+  return id;
 }
 
 }  // namespace heapscope::record

@@ -27,32 +27,26 @@ class StackTree {
 
    private:
     friend StackTree;
-    struct Level {
-      uint64_t hash;
-      protocol::Word frame;
-      trace::StackId id;  // 0 until it is looked up
-    };
-    std::vector<Level> levels_ = {{kRootHash, 0, 0}};  // the empty stack, then the frames, outermost first
+    std::vector<uint64_t> hashes_ = {kRootHash};  // of the empty stack, then of ever more frames from the outermost on
     uint32_t depth_ = 0;
+    trace::StackId id_ = 0;
   };
 
   explicit StackTree(trace::Catalog& catalog);
 
   // `kept` must not exceed the path's depth.
   trace::StackId intern(Path& path, uint32_t kept, std::span<const protocol::Word> added) {
+    const uint32_t dropped = path.depth_ - kept;
     path.depth_ = kept + added.size();
-    if (path.depth_ >= path.levels_.size()) [[unlikely]]
-      path.levels_.resize(2 * path.depth_);
-    Path::Level* level = &path.levels_[kept];
-    uint64_t hash = level->hash;
-    for (const protocol::Word frame : added) {
-      hash = extend(hash, frame);
-      *++level = {hash, frame, 0};
-    }
-    Slot* slot = slot_for(hash);
-    if (!slot->is_innermost) [[unlikely]]
-      return add(path);
-    return level->id = slot->id;
+    if (path.depth_ >= path.hashes_.size()) [[unlikely]]
+      path.hashes_.resize(2 * path.depth_);
+    uint64_t* level = &path.hashes_[kept];
+    uint64_t hash = *level;
+    for (const protocol::Word frame : added) *++level = hash = extend(hash, frame);
+    const trace::StackId id = slot_for(hash)->id;
+    if (id == 0) [[unlikely]]
+      return path.id_ = add(path.id_, dropped, added, hash);
+    return path.id_ = id;
   }
 
   trace::FrameId frame_id(protocol::Word frame);  // adds the frame to the catalog if it is new
@@ -63,10 +57,9 @@ class StackTree {
  private:
   static constexpr uint64_t kRootHash = 0x243f6a8885a308d3;
 
-  struct Slot {
+  struct [[gnu::packed]] Slot {
     uint64_t hash;
     trace::StackId id;  // 0 for an empty slot
-    bool is_innermost;  // whether an event had this very stack
   };
 
   static uint64_t extend(uint64_t hash, protocol::Word frame) {
@@ -80,16 +73,21 @@ class StackTree {
     return slots_ + index;
   }
 
-  trace::StackId add(Path& path);
+  trace::StackId add(trace::StackId previous, uint32_t dropped, std::span<const protocol::Word> added, uint64_t hash);
+  trace::StackId callee(trace::StackId caller, trace::FrameId frame);
   void resize(int bits);
 
   trace::Catalog& catalog_;
   MappedMemory memory_;
-  Slot* slots_ = nullptr;
+  Slot* slots_ = nullptr;  // only for the stacks of events, not for their callers
   size_t mask_ = 0;
   int shift_ = 0;
   absl::flat_hash_map<protocol::Word, trace::FrameId> frame_ids_;
   std::vector<trace::StackId> stacks_of_events_;
+  bool is_full_ = false;
+
+  // By caller and frame. Most nodes directly follow their caller in the catalog, and need no entry.
+  absl::flat_hash_map<std::pair<trace::StackId, trace::FrameId>, trace::StackId> branches_;
 };
 
 }  // namespace heapscope::record

@@ -36,6 +36,8 @@ std::vector<uint32_t> ids_to_write(std::vector<uint32_t> ids, size_t& written, s
 
 template <typename Table>
 auto changed_entries(const Table& table, std::vector<uint32_t> edited, size_t& written) {
+  if constexpr (requires { table.contains(0); })
+    std::erase_if(edited, [&](uint32_t id) { return !table.contains(id); });
   std::vector<Numbered<typename Table::value_type>> entries;
   for (const uint32_t id : ids_to_write(std::move(edited), written, table.size())) entries.push_back({id, table[id]});
   return entries;
@@ -68,8 +70,29 @@ void decode_strings(const Chunk& chunk, Catalog& catalog) {
   }
 }
 
-void decode_records(const Chunk& chunk, Catalog& catalog) {
+// Drops the rows whose id stands for a merged entry.
+template <typename Row>
+void translate_ids(std::vector<Row>& rows, uint32_t Row::*id, const IdTranslation& translation) {
+  for (Row& row : rows) row.*id = translation.id_of(row.*id);
+  std::erase_if(rows, [&](const Row& row) { return row.*id == IdTranslation::kMerged; });
+}
+
+void renumber(CatalogRecords& records, const Renumbering& renumbering) {
+  static_assert(IdTranslation::kMerged == kNoProcess, "a merged parent is an unknown one");
+  const IdTranslation& processes = renumbering.processes;
+  translate_ids(records.processes, &Numbered<Process>::id, processes);
+  translate_ids(records.threads, &Numbered<Thread>::id, renumbering.threads);
+  for (auto& [id, process] : records.processes) process.parent = processes.id_of(process.parent);
+  for (auto& [id, thread] : records.threads) thread.process = processes.id_of(thread.process);
+  translate_ids(records.marks, &Mark::process, processes);
+  translate_ids(records.test_edges, &TestEdge::process, processes);
+  translate_ids(records.resident, &ResidentSample::process, processes);
+  translate_ids(records.accounts, &ResidentAccount::process, processes);
+}
+
+void decode_records(const Chunk& chunk, Catalog& catalog, const Renumbering& renumbering) {
   auto records = read_record<CatalogRecords>(chunk.column(kRecordsColumn));
+  renumber(records, renumbering);
   if (!records.settings.empty()) catalog.settings = records.settings.back();
   append_entries(catalog.modules, records.modules);
   for (auto& type : records.types) store_entry(catalog.types, type);
@@ -139,19 +162,19 @@ std::optional<Chunk> CatalogEncoder::encode_changes(Catalog& catalog) {
   return chunk;
 }
 
-std::string CatalogEncoder::encode_records(const Catalog& catalog, Catalog::Edits edits) {
+std::string CatalogEncoder::encode_records(Catalog& catalog, Catalog::Edits edits) {
   CatalogRecords records{
       .modules = new_entries(catalog.modules, modules_),
       .types = changed_entries(catalog.types, std::move(edits.types), types_),
       .processes = changed_entries(catalog.processes, std::move(edits.processes), processes_),
       .threads = changed_entries(catalog.threads, std::move(edits.threads), threads_),
-      .marks = new_entries(catalog.marks, marks_),
-      .test_edges = new_entries(catalog.test_edges, test_edges_),
-      .resident = new_entries(catalog.resident, resident_),
+      .marks = std::exchange(catalog.marks, {}),
+      .test_edges = std::exchange(catalog.test_edges, {}),
+      .resident = std::exchange(catalog.resident, {}),
       .stack_types = new_entries(catalog.stack_types, stack_types_),
       .allocator_calls = new_entries(catalog.allocator_calls, allocator_calls_),
       .block_sizes = new_entries(catalog.block_sizes, block_sizes_),
-      .accounts = new_entries(catalog.accounts, accounts_),
+      .accounts = std::exchange(catalog.accounts, {}),
   };
   if (std::string settings = write_record(catalog.settings); settings != settings_) {
     records.settings.push_back(catalog.settings);
@@ -195,9 +218,9 @@ void CatalogEncoder::encode_frames(const Catalog& catalog, std::vector<FrameId> 
   chunk.take_columns(columns);
 }
 
-void decode_catalog(const Chunk& chunk, Catalog& catalog) {
+void decode_catalog(const Chunk& chunk, Catalog& catalog, const Renumbering& renumbering) {
   decode_strings(chunk, catalog);
-  decode_records(chunk, catalog);
+  decode_records(chunk, catalog, renumbering);
   decode_frames(chunk, catalog);
 }
 

@@ -75,12 +75,16 @@ void fields(Is<Process> auto& process, auto&& field) {
   field(30, process.killed_for_memory);
   field(31, process.memory_limit);
   field(32, process.memory_near_limit);
+  field(40, process.has_lost_snapshot);
+  field(41, process.merged);
 }
 
 void fields(Is<Thread> auto& thread, auto&& field) {
   field(1, thread.process);
   field(2, thread.tid);
   field(3, thread.name);
+  field(4, thread.end);
+  field(5, thread.merged);
 }
 
 void fields(Is<Mark> auto& mark, auto&& field) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "trace/codec/checkpoint_codec.h"
 #include "trace/codec/event_summary.h"
 
 namespace heapscope::trace {
@@ -17,8 +18,10 @@ struct EventDecoder::Turn {
   Habits* habits;  // of that stack
 };
 
-EventDecoder::EventDecoder(const Catalog& catalog, std::shared_ptr<const KnownTypes> types, BlockNumber first_block)
+EventDecoder::EventDecoder(const Catalog& catalog, const Renumbering& renumbering,
+                           std::shared_ptr<const KnownTypes> types, BlockNumber first_block)
     : catalog_(catalog),
+      renumbering_(renumbering),
       types_(std::move(types)),
       late_names_(types_->late_names),
       snapshot_types_(types_->in_snapshots),
@@ -34,10 +37,31 @@ size_t EventDecoder::bytes_for_a_copy() const {
 }
 
 inline TypeId EventDecoder::best_type(BlockNumber block, StackId stack, TypeId named) {
-  if (const TypeId late = late_names_.of(block)) return late;
-  if (named != 0) return types_->first_of_name[named];
+  if (const TypeId late = late_names_.of(block)) return late | types_->hook_mark;
+  if (named != 0) return types_->first_of_name[named] | types_->hook_mark;
   if (const TypeId seen = snapshot_types_.of(block)) return seen;
   return types_->of_stack.empty() ? 0 : types_->of_stack[stack];
+}
+
+void EventDecoder::restore_blocks(const Chunk& chunk, std::span<const FoldedMoment> moments) {
+  for_each_folded_block(chunk, catalog_, [&](BlockNumber number, LiveBlock block) {
+    require(number >= live_.next_number() && number < moments.back().next_block && block.born <= moments.back().time,
+            "a block out of order");
+    const TypeId stored = block.type & ~kTypeFromHook;
+    const bool is_from_hook = stored != block.type;
+    const bool is_corrected = late_names_.of(number) != 0 || snapshot_types_.of(number) != 0;
+    block.type = is_from_hook || is_corrected || stored == 0 ? best_type(number, block.stack, is_from_hook ? stored : 0)
+                                                             : types_->first_of_name[stored];
+    live_.skip_to(number);
+    live_.make_room(1);
+    live_.add() = block;
+  });
+}
+
+void EventDecoder::restore_checkpoint(const Chunk& chunk, Tick position, BlockNumber next_block) {
+  decode_event_model(chunk, catalog_, model_);
+  live_.skip_to(next_block);
+  tick_ = position;
 }
 
 // Returns the habits of the new stack.
@@ -134,7 +158,7 @@ inline void EventDecoder::decode_free(const Turn& turn, unsigned code, Time time
   event = {block.size,
            block.born,
            turn_process_,
-           model_.thread.latest,
+           turn_thread_,
            stack,
            block.type,
            number,
@@ -145,7 +169,8 @@ inline void EventDecoder::decode_free(const Turn& turn, unsigned code, Time time
 }
 
 [[gnu::noinline]] void EventDecoder::decode_process_end(Time time, Event& event) {
-  const ProcessId process = columns_[kEndedProcess].get_below(catalog_.processes.size(), "an unknown process");
+  const ProcessId process = renumbering_.processes.id_of(columns_[kEndedProcess].get());
+  require(process < catalog_.processes.size(), "an unknown process");
   event = {.process = process, .time = time, .kind = EventKind::kProcessEnd};
   process_ends_.push_back(event);
 }
@@ -154,8 +179,8 @@ void EventDecoder::start_turn() {
   const uint64_t turn = columns_[kTurn].get();
   model_.thread.see(turn % 2 == 0 ? model_.thread.earlier : static_cast<ThreadId>(columns_[kTurnThread].get()));
   turn_left_ = turn / 2;
-  const ThreadId thread = model_.thread.latest;
-  turn_process_ = thread < catalog_.threads.size() ? catalog_.threads[thread].process : kNoProcess;
+  turn_thread_ = renumbering_.threads.id_of(model_.thread.latest);
+  turn_process_ = turn_thread_ < catalog_.threads.size() ? catalog_.threads[turn_thread_].process : kNoProcess;
 }
 
 // `time` is that of the event before the first.
@@ -166,7 +191,7 @@ void EventDecoder::start_turn() {
     const size_t count = std::min<uint64_t>(events.size(), turn_left_);
     const unsigned lane_index = model_.thread.latest % EventModel::kLanes;
     ThreadModel& lane = model_.lanes[lane_index];
-    Turn turn{lane, turn_process_, model_.thread.latest, lane.stack, &model_.habits_of(lane.stack)};
+    Turn turn{lane, turn_process_, turn_thread_, lane.stack, &model_.habits_of(lane.stack)};
     ColumnCursor tokens = tokens_[lane_index];
     for (Event& event : events.first(count)) {
       time += spacing;

@@ -7,9 +7,11 @@
 #include "trace/codec/block_types.h"
 #include "trace/codec/event_model.h"
 #include "trace/codec/live_blocks.h"
+#include "trace/codec/renumbering.h"
 #include "trace/file/chunk.h"
 #include "trace/model/catalog.h"
 #include "trace/model/event.h"
+#include "trace/model/folded_past.h"
 #include "trace/model/tick.h"
 
 namespace heapscope::trace {
@@ -20,13 +22,19 @@ struct KnownTypes {
   BlockTypes in_snapshots;
   std::vector<TypeId> of_stack;       // empty if no stack has one
   std::vector<TypeId> first_of_name;  // by type
+  TypeId hook_mark = 0;               // added to each type that a hook gave
 };
 
 // Turns the kEvents chunks of a trace, from the first on, back into events. A copy that is made between two chunks goes
 // on from there, on any thread.
 class EventDecoder {
  public:
-  EventDecoder(const Catalog& catalog, std::shared_ptr<const KnownTypes> types, BlockNumber first_block);
+  EventDecoder(const Catalog& catalog, const Renumbering& renumbering, std::shared_ptr<const KnownTypes> types,
+               BlockNumber first_block);
+
+  // A folded trace starts with these: its kFoldedBlocks chunks, and then its kCheckpoint chunk.
+  void restore_blocks(const Chunk& chunk, std::span<const FoldedMoment> moments);
+  void restore_checkpoint(const Chunk& chunk, Tick position, BlockNumber next_block);
 
   // False if `visit` asked to stop, after which the decoder cannot go on.
   bool decode(const Chunk& chunk, const EventVisitor& visit);
@@ -35,6 +43,7 @@ class EventDecoder {
   const Tick& position() const { return tick_; }
   const LiveBlocks& live_blocks() const { return live_; }  // for a visitor, as they are after its batch
   const std::vector<Event>& process_ends() const { return process_ends_; }
+  const EventModel& model() const { return model_; }
   size_t bytes_for_a_copy() const;
 
  private:
@@ -52,6 +61,7 @@ class EventDecoder {
   TypeId best_type(BlockNumber block, StackId stack, TypeId named);
 
   const Catalog& catalog_;
+  const Renumbering& renumbering_;
   std::shared_ptr<const KnownTypes> types_;
   BlockTypes::Cursor late_names_;
   BlockTypes::Cursor snapshot_types_;
@@ -67,6 +77,7 @@ class EventDecoder {
   size_t chunks_done_ = 0;
   Tick tick_;
   uint64_t turn_left_ = 0;
+  ThreadId turn_thread_ = 0;
   ProcessId turn_process_ = kNoProcess;  // none if the turn's thread does not exist, which suits only kProcessEnd
 };
 

@@ -19,8 +19,17 @@ void LiveBlocks::Page::pack(const Source& source) {
   blocks = std::move(packed);
 }
 
-LiveBlocks::LiveBlocks(BlockNumber first_number) : next_(first_number), retired_(next_ - next_ % kPageBlocks) {
-  for (BlockNumber number = retired_; number < next_; ++number) remove(number);
+void LiveBlocks::skip_to(BlockNumber number) {
+  while (next_ < number) {
+    if (next_ % kPageBlocks == 0) {
+      while (retired_ < next_) retire_oldest_page();
+      next_ = retired_ = number - number % kPageBlocks;
+      if (next_ == number) break;
+    }
+    const uint64_t count = std::min(number - next_, 64 - next_ % 64);
+    freed_in_ring_[next_ % kRingBlocks / 64] |= ~uint64_t{0} >> (64 - count) << next_ % 64;
+    next_ += count;
+  }
 }
 
 const LiveBlock* LiveBlocks::find(BlockNumber number) const {

@@ -27,9 +27,12 @@ class LiveBlocks {
  public:
   static constexpr uint64_t kPageBlocks = 1024;
 
-  explicit LiveBlocks(BlockNumber first_number);
+  explicit LiveBlocks(BlockNumber first_number) { skip_to(first_number); }
 
   BlockNumber next_number() const { return next_; }
+
+  // Goes on at a higher number, as if the blocks up to there had been added and removed.
+  void skip_to(BlockNumber number);
 
   // Allows the next `count` calls of `add`, at most kPageBlocks.
   void make_room(size_t count) {
@@ -98,8 +101,8 @@ class LiveBlocks {
   absl::flat_hash_map<uint64_t, std::shared_ptr<Page>> pages_;
   uint64_t open_index_ = kNoPage;
   Page* open_ = nullptr;
-  BlockNumber next_;
-  BlockNumber retired_;  // the first that is still in the ring
+  BlockNumber next_ = 0;
+  BlockNumber retired_ = 0;  // the first that is still in the ring
 };
 
 }  // namespace heapscope::trace

@@ -12,7 +12,7 @@ namespace heapscope::trace {
 // A snapshot as the file has it: the parts, each of a bounded size, and then the kSnapshot chunk that makes them one.
 struct PackedSnapshot {
   SnapshotInfo info;
-  std::vector<std::pair<ChunkKind, std::string>> payloads;
+  std::vector<PackedChunk> payloads;
 };
 PackedSnapshot pack_snapshot(const Snapshot& snapshot);
 

@@ -15,9 +15,9 @@ void date_peak(Totals& totals, std::span<const Tick> ticks) {
 }  // namespace
 
 Tally::Account& Tally::account_of(ProcessId process) {
-  if (process >= processes_.size()) processes_.resize(process + 1);
-  if (!std::exchange(processes_[process].changed, true)) changed_.push_back(process);
-  return processes_[process];
+  Account& account = processes_[process];
+  if (!std::exchange(account.changed, true)) changed_.push_back(process);
+  return account;
 }
 
 void Tally::add(std::span<const RawEvent> events) {
@@ -28,8 +28,9 @@ void Tally::add(std::span<const RawEvent> events) {
       tree_.live_bytes -= std::exchange(account.live_bytes, 0);
       ++tree_.totals.events;
       ++account.totals.events;
+      account.has_ended = true;
     } else {
-      taken = add_run(process_of_thread_.at(events[0].thread()), events);
+      taken = add_run(threads_[events[0].thread()].process, events);
     }
     events = events.subspan(taken);
   }
@@ -46,7 +47,7 @@ size_t Tally::add_run(ProcessId process, std::span<const RawEvent> events) {
     if (kind == EventKind::kProcessEnd) break;
     if (event.thread() != thread) {
       thread = event.thread();
-      if (process_of_thread_.at(thread) != process) break;
+      if (threads_[thread].process != process) break;
     }
     // Arithmetic stands in for branches, since kinds follow no pattern that a processor predicts.
     const uint64_t allocates = kind == EventKind::kAllocate;
@@ -87,6 +88,7 @@ EventSummary Tally::summarise(std::span<const Tick> ticks) {
     account.changed = false;
     date_peak(account.totals, ticks);
     summary.processes.push_back({process, account.totals});
+    if (account.has_ended) processes_.erase(process);
   }
   changed_.clear();
   return summary;

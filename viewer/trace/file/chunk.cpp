@@ -48,6 +48,8 @@ std::string pack_payload(const Chunk& chunk) {
   std::string payload;
   protozero::pbf_writer out(payload);
   out.add_string(kHeadField, chunk.head);
+  if (chunk.kind == ChunkKind::kEvents)
+    out.add_fixed64(kHeadChecksumField, XXH3_64bits(chunk.head.data(), chunk.head.size()));
   for (const std::string& column : chunk.columns) {
     const std::string compressed = column.size() < kShortestCompressed ? column : compress_column(column);
     const bool gains = compressed.size() < column.size();
@@ -60,6 +62,16 @@ std::string_view head_of_payload(std::string_view payload) {
   protozero::pbf_reader in(payload.data(), payload.size());
   require(in.next(kHeadField), "a chunk without a head");
   return read_bytes(in);
+}
+
+size_t verified_head_size(std::string_view start_of_payload) try {
+  protozero::pbf_reader in(start_of_payload.data(), start_of_payload.size());
+  if (!in.next() || in.tag_and_type() != tag_and_type(kHeadField, protozero::pbf_wire_type::length_delimited)) return 0;
+  const protozero::data_view head = in.get_view();
+  if (!in.next() || in.tag_and_type() != tag_and_type(kHeadChecksumField, protozero::pbf_wire_type::fixed64)) return 0;
+  return in.get_fixed64() == XXH3_64bits(head.data(), head.size()) ? start_of_payload.size() - in.length() : 0;
+} catch (const protozero::exception&) {
+  return 0;
 }
 
 Chunk unpack_payload(ChunkKind kind, std::string_view payload) {

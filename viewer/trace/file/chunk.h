@@ -34,13 +34,25 @@ struct Chunk {
 };
 
 // Where a chunk's payload keeps its parts. The columns are numbered in the order in which they appear.
-enum PayloadField : uint32_t { kHeadField = 1, kPlainColumnField = 2, kCompressedColumnField = 3 };
+enum PayloadField : uint32_t {
+  kHeadField = 1,
+  kPlainColumnField = 2,
+  kCompressedColumnField = 3,
+  kHeadChecksumField = 4
+};
+
+// A chunk as the file has it, but for its header.
+using PackedChunk = std::pair<ChunkKind, std::string>;
 
 // The checksum of a chunk, given that of the one before it, or 0.
 uint64_t chunk_checksum(uint64_t previous, ChunkKind kind, std::string_view payload);
 
 std::string pack_payload(const Chunk& chunk);
 std::string_view head_of_payload(std::string_view payload);
+
+// The length of a payload's head and of the head's own checksum, if it starts with both and they agree; else 0.
+size_t verified_head_size(std::string_view start_of_payload);
+
 Chunk unpack_payload(ChunkKind kind, std::string_view payload);
 
 }  // namespace heapscope::trace

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <protozero/exception.hpp>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "support/error.h"
@@ -30,18 +31,28 @@ bool has_recorder(const Descriptor& file) {
 
 }  // namespace
 
-// Without O_NONBLOCK, opening a named pipe would wait for a writer.
-ChunkInput::ChunkInput(std::string path)
-    : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (file_) await_recorder(file_);
-  has_recorder_ = file_ && has_recorder(file_);
+ChunkInput::ChunkInput(std::string path) : path_(std::move(path)) {
   struct stat status {};
-  if (!file_ || fstat(file_.get(), &status) != 0) throw Error("cannot open {}: {}", path_, errno_text());
+  // A recorder that folds its trace puts a new file in its place, and its locks move there.
+  for (int tries = 0; tries < 3 && status.st_nlink == 0; ++tries) {
+    file_ = open_for_reading(path_);
+    if (file_) await_recorder(file_);
+    has_recorder_ = file_ && has_recorder(file_);
+    if (!file_ || fstat(file_.get(), &status) != 0) throw Error("cannot open {}: {}", path_, errno_text());
+  }
   if (S_ISDIR(status.st_mode)) throw Error("{} is not a heapscope trace: it is a folder", path_);
   if (!S_ISREG(status.st_mode)) throw Error("cannot read {}: a trace has to be a regular file", path_);
   size_ = status.st_size;
   if (size_ == 0) throw Error("{} is not a heapscope trace: it is empty", path_);
+  read_file_header();
+}
 
+ChunkInput::ChunkInput(std::string path, Descriptor file, uint64_t size)
+    : path_(std::move(path)), file_(std::move(file)), has_recorder_(true), size_(size) {
+  read_file_header();
+}
+
+void ChunkInput::read_file_header() {
   FileHeader header{};
   if (!read_at(0, &header, sizeof header) || std::string_view(header.magic, sizeof header.magic) != kMagic) {
     throw Error("{} is not a heapscope trace: it has no trace header at offset 0", path_);
@@ -54,36 +65,69 @@ ChunkInput::ChunkInput(std::string path)
   }
 }
 
-ChunkInput::Stop ChunkInput::scan(const std::function<void(const ChunkPlace&, std::string_view)>& visit) const {
+ChunkInput::Stop ChunkInput::skim(const Visitor& visit) const {
+  // A crash or a full disk damages the end, and verifying this much takes no time that anyone would notice.
+  constexpr uint64_t kVerifiedBytes = 64 << 20;
+  return scan(visit, kFirstPlace, size_, size_ - std::min(size_, kVerifiedBytes));
+}
+
+ChunkPlace ChunkInput::scan_after(ChunkPlace last, uint64_t end, const Visitor& visit) const {
+  const auto visit_and_note = [&](const ChunkPlace& place, std::string_view payload) { visit(last = place, payload); };
+  scan(visit_and_note, {.offset = last.end(), .previous_checksum = last.header.checksum}, end, 0);
+  if (last.end() != end) throw Error("{} is damaged at offset {}", path_, last.end());
+  return last;
+}
+
+bool ChunkInput::skim_payload(const ChunkPlace& place, std::string& payload) const {
+  payload.clear();
+  if (is_part(place.header.kind)) return true;
+  if (place.header.kind != ChunkKind::kEvents) return false;
+  constexpr size_t kUsualHead = 4096;
+  payload.resize(std::min<size_t>(place.header.payload_size, kUsualHead));
+  if (!read_at(place.offset + sizeof(ChunkHeader), payload.data(), payload.size())) return false;
+  payload.resize(verified_head_size(payload));
+  return !payload.empty();
+}
+
+ChunkInput::Stop ChunkInput::scan(const Visitor& visit, ChunkPlace place, uint64_t end, uint64_t skimmed_end) const {
   const auto ends_early = [&](std::string reason) {
     return Stop{has_recorder_ ? "the trace is still being written" : std::move(reason), has_recorder_};
   };
   std::string payload;
-  for (ChunkPlace place{.offset = sizeof(FileHeader)};;) {
-    if (place.offset == size_) {
+  while (true) {
+    if (place.offset == end) {
       return ends_early(
           fmt::format("the trace stops at offset {} without an end mark: it is still being written, or was cut short",
                       place.offset));
     }
-    const uint64_t payload_offset = place.offset + sizeof(ChunkHeader);
-    if (!read_at(place.offset, &place.header, sizeof place.header) ||
-        payload_offset + place.header.payload_size > size_) {
+    if (!read_at(place.offset, &place.header, sizeof place.header) || place.end() > end) {
       return ends_early(fmt::format("the trace is cut short in the chunk at offset {}", place.offset));
     }
-    if (!read_payload(place, payload)) return {fmt::format("the trace is damaged at offset {}", place.offset)};
+    const bool is_skimmed = place.end() <= skimmed_end && skim_payload(place, payload);
+    if (!is_skimmed && !read_payload(place, payload))
+      return {fmt::format("the trace is damaged at offset {}", place.offset)};
     blame(place, [&] { visit(place, payload); });
 
-    place.offset = payload_offset + payload.size();
+    place.offset = place.end();
     place.previous_checksum = place.header.checksum;
     if (place.header.kind != ChunkKind::kEnd) continue;
-    return {place.offset == size_ ? "" : fmt::format("other data follows the trace at offset {}", place.offset)};
+    if (place.offset != end) return {fmt::format("other data follows the trace at offset {}", place.offset)};
+    Stop stop;
+    blame(place, [&] { stop.reason = head_of_payload(payload); });
+    return stop;
   }
 }
 
-void ChunkInput::read(const ChunkPlace& place, const std::function<void(const Chunk&)>& visit) const {
+std::string ChunkInput::payload(const ChunkPlace& place) const {
   std::string payload;
-  if (!read_payload(place, payload)) throw Error("{} changed at offset {} while it was read", path_, place.offset);
-  blame(place, [&] { visit(unpack_payload(place.header.kind, payload)); });
+  if (read_payload(place, payload)) return payload;
+  throw Error("{} is damaged at offset {}, or changed while it was read; the bytes before that offset are a trace",
+              path_, place.offset);
+}
+
+void ChunkInput::read(const ChunkPlace& place, const std::function<void(const Chunk&)>& visit) const {
+  const std::string bytes = payload(place);
+  blame(place, [&] { visit(unpack_payload(place.header.kind, bytes)); });
 }
 
 bool ChunkInput::read_at(uint64_t offset, void* buffer, size_t size) const {

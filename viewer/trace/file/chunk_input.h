@@ -15,6 +15,9 @@ struct ChunkPlace {
   uint64_t offset = 0;
   ChunkHeader header{};
   uint64_t previous_checksum = 0;
+
+  uint64_t stored_size() const { return sizeof header + header.payload_size; }
+  uint64_t end() const { return offset + stored_size(); }
 };
 
 // Reads the chunks of a trace. No byte is handed out before its checksum is verified.
@@ -28,18 +31,36 @@ class ChunkInput {
 
   explicit ChunkInput(std::string path);  // throws Error for what is no trace of a known version
 
+  // For the recorder, which reads the first `size` bytes of its own trace and waits for no lock.
+  ChunkInput(std::string path, Descriptor file, uint64_t size);
+
   const std::string& path() const { return path_; }
   uint32_t version() const { return version_; }
 
-  // Visits every chunk up to the first damage.
-  Stop scan(const std::function<void(const ChunkPlace& place, std::string_view payload)>& visit) const;
+  using Visitor = std::function<void(const ChunkPlace& place, std::string_view payload)>;
 
+  // Visits every chunk up to the first damage.
+  Stop scan(const Visitor& visit) const { return scan(visit, kFirstPlace, size_, 0); }
+
+  // The same, but the bulk of a long trace is left for `read` to verify. Far from the end of the file, it gives only
+  // the head of an events chunk, and nothing of the parts of a snapshot or a checkpoint.
+  Stop skim(const Visitor& visit) const;
+
+  // Visits the chunks that follow `last` up to the offset `end`, in a file that has grown. Returns the last of them.
+  ChunkPlace scan_after(ChunkPlace last, uint64_t end, const Visitor& visit) const;
+
+  std::string payload(const ChunkPlace& place) const;
   void read(const ChunkPlace& place, const std::function<void(const Chunk& chunk)>& visit) const;
 
   // Holds the chunk responsible if `work` throws Malformed.
   void blame(const ChunkPlace& place, const std::function<void()>& work) const;
 
  private:
+  static constexpr ChunkPlace kFirstPlace{.offset = sizeof(FileHeader)};
+
+  void read_file_header();
+  Stop scan(const Visitor& visit, ChunkPlace place, uint64_t end, uint64_t skimmed_end) const;
+  bool skim_payload(const ChunkPlace& place, std::string& payload) const;
   bool read_at(uint64_t offset, void* buffer, size_t size) const;
   bool read_payload(const ChunkPlace& place, std::string& payload) const;
 

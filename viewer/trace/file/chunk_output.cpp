@@ -10,12 +10,13 @@ namespace heapscope::trace {
 void ChunkOutput::append_payload(ChunkKind kind, std::string_view payload) {
   if (payload.size() > UINT32_MAX) throw Error("a chunk is larger than 4 GiB");
   std::string bytes;
-  if (!std::exchange(started_, true)) {
+  if (size_ == 0) {
     bytes.append(kMagic).append(reinterpret_cast<const char*>(&version_), sizeof version_);
   }
   checksum_ = chunk_checksum(checksum_, kind, payload);
   const ChunkHeader header{kind, static_cast<uint32_t>(payload.size()), checksum_};
   bytes.append(reinterpret_cast<const char*>(&header), sizeof header).append(payload);
+  size_ += bytes.size();
 
   for (std::string_view left = bytes; !left.empty();) {
     const ssize_t written = write(file_.get(), left.data(), left.size());

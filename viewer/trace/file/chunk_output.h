@@ -17,10 +17,13 @@ class ChunkOutput {
   void append(const Chunk& chunk) { append_payload(chunk.kind, pack_payload(chunk)); }
   void append_payload(ChunkKind kind, std::string_view payload);
 
+  const Descriptor& file() const { return file_; }
+  uint64_t size() const { return size_; }
+
  private:
   Descriptor file_;
   uint32_t version_;
-  bool started_ = false;
+  uint64_t size_ = 0;
   uint64_t checksum_ = 0;
 };
 

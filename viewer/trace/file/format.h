@@ -22,8 +22,18 @@ enum class ChunkKind : uint32_t {
   kSnapshotCounts = 6,
   kSnapshotEdges = 7,
   kSnapshot = 8,  // follows its parts
-  kEnd = 9,
+  kEnd = 9,       // its head says why the trace stops early, if it does
+  kFoldedCells = 10,
+  kFoldedBlocks = 11,
+  kCheckpoint = 12,  // follows its parts, the two kinds above
 };
+
+constexpr bool is_snapshot_part(ChunkKind kind) {
+  return kind >= ChunkKind::kSnapshotBlocks && kind <= ChunkKind::kSnapshotEdges;
+}
+constexpr bool is_part(ChunkKind kind) {
+  return is_snapshot_part(kind) || kind == ChunkKind::kFoldedCells || kind == ChunkKind::kFoldedBlocks;
+}
 
 struct FileHeader {
   char magic[kMagic.size()];

@@ -12,6 +12,7 @@
 #include "trace/model/field_path.h"
 #include "trace/model/ids.h"
 #include "trace/model/resident_account.h"
+#include "trace/model/table.h"
 #include "trace/model/type.h"
 #include "trace/model/walked_block.h"
 
@@ -65,12 +66,16 @@ struct Process {
   uint64_t memory_limit = 0;       // of its control group; 0 for none
   // What its group was last seen to use. It is 0 unless that was near the limit, and this the group's largest process.
   uint64_t memory_near_limit = 0;
+  bool has_lost_snapshot = false;  // the one at its end, for lack of room in a bounded trace
+  uint64_t merged = 0;             // not 0 if it stands for so many ended processes, whose events are folded
 };
 
 struct Thread {
   ProcessId process = 0;
   int tid = 0;
   std::string name;
+  Time end = 0;         // not 0 once it is known to make no more events
+  uint64_t merged = 0;  // not 0 if it stands for so many ended threads, whose events are folded
 };
 
 // Ends a generation.
@@ -108,8 +113,8 @@ struct Settings {
 inline constexpr size_t kMostStrings = size_t{1} << kEdgeFieldBits;
 
 // Every table that events and snapshots refer to. The recorder fills one, and a Reader restores it.
-// Tables only grow. Frames' locations, types, processes and threads may change after they were first written:
-// change them through `edit_*`, so that the Writer writes them again. Not thread-safe.
+// Frames' locations, types, processes and threads may change after they were first written: change them through
+// `edit_*`, so that the Writer writes them again. Not thread-safe.
 class Catalog {
  public:
   Catalog();  // with the entries that id 0 stands for
@@ -139,8 +144,10 @@ class Catalog {
   std::vector<Frame> frames;
   std::vector<StackNode> stacks;
   std::deque<Type> types;
-  std::deque<Process> processes;
-  std::vector<Thread> threads;
+  Table<Process> processes;  // of these two, a Writer lets go of the entries that have long ended
+  Table<Thread> threads;
+
+  // A Writer empties these four as it writes them.
   std::vector<Mark> marks;
   std::vector<TestEdge> test_edges;
   std::vector<ResidentSample> resident;

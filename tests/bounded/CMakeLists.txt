@@ -1,0 +1,1 @@
+heapscope_test(bounded system)
