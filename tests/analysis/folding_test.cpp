@@ -1,6 +1,7 @@
 // The same history is written twice, once into a bounded trace. Both must give the same answers.
 #include <array>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <random>
 #include <tuple>
@@ -13,6 +14,7 @@
 #include "support/error.h"
 #include "support/trace_builder.h"
 #include "trace/codec/event_decoder.h"
+#include "trace/digest.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -184,6 +186,29 @@ TEST_CASE("a bounded trace answers as the whole one does") {
   };
   CHECK(most_bytes(folded) == most_bytes(whole));
   CHECK_THROWS_AS(totals(folded, {.from = {.time = 12'345}}), Error);
+}
+
+TEST_CASE("the digest of a trace that grows a few bytes at a time answers as the trace does") {
+  const LongRun run(4, 0, 0);
+  const std::string bytes = test::read_file(run.builder.path), path = run.builder.scratch / "growing";
+  size_t size = bytes.size() / 5;
+  test::write_file(path, bytes.substr(0, size));
+  trace::Reader reader(path);
+  trace::Digest digest(20'000);
+  std::mt19937_64 random(4);
+  while (size < bytes.size()) {
+    const std::string more = bytes.substr(size, random() % (bytes.size() / 8));
+    size += more.size();
+    std::ofstream(path, std::ios::app) << more;
+    reader.update();
+    const trace::Reader& digested = digest.catch_up_with(reader);
+    CHECK(digested.kept_events() <= 20'000);
+    CHECK(digested.catalog().threads.size() == reader.catalog().threads.size());
+    CHECK(sums_by(digested, {}, GroupBy::kThread) == sums_by(reader, {}, GroupBy::kThread));
+  }
+  CHECK(reader.incomplete_reason().empty());
+  CHECK(reader.catalog().marks.size() == trace::Reader(path).catalog().marks.size());
+  check_same_range(digest.catch_up_with(reader), reader, {});
 }
 
 TEST_CASE("a trace whose live blocks outgrow its bound ends whole, and says why") {

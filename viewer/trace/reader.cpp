@@ -12,6 +12,7 @@ namespace heapscope::trace {
 
 struct Reader::Contents : TraceIndex {
   explicit Contents(const std::string& path);
+  void settle();
   void list_snapshots();
   void use_first_of_name(Snapshot& snapshot) const;
 
@@ -23,6 +24,10 @@ struct Reader::Contents : TraceIndex {
 Reader::Contents::Contents(const std::string& path) : TraceIndex(ChunkInput(path)) {
   if (catalog.processes.empty())
     throw Error("{} holds no process{}{}", path, stop.reason.empty() ? "" : ": ", stop.reason);
+  settle();
+}
+
+void Reader::Contents::settle() {
   for (const Process& process : catalog.processes) {
     if ((stop.reason.empty() || stop.is_still_written) && !process.fault.empty())
       stop = {fmt::format("process {}: {}", process.pid, process.fault)};
@@ -54,6 +59,12 @@ Reader::Reader(const std::string& path) : contents_(std::make_unique<Contents>(p
 Reader::Reader(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
+void Reader::update() {
+  if (contents_->update()) return contents_->settle();
+  contents_ = std::make_unique<Contents>(path());
+}
+
+const TraceIndex& Reader::index() const { return *contents_; }
 const std::string& Reader::path() const { return contents_->input.path(); }
 const Catalog& Reader::catalog() const { return contents_->catalog; }
 const std::string& Reader::incomplete_reason() const { return contents_->stop.reason; }

@@ -13,6 +13,7 @@
 namespace heapscope::trace {
 
 class EventDecoder;
+struct TraceIndex;
 
 struct SnapshotSize {
   uint64_t blocks = 0;
@@ -28,6 +29,11 @@ class Reader {
   Reader(Reader&&) noexcept;
   ~Reader();
 
+  // Reads what a recorder has added since. All that the Reader has handed out becomes invalid, and all programs are
+  // chosen again.
+  void update();
+
+  const TraceIndex& index() const;
   const std::string& path() const;
   const Catalog& catalog() const;
 

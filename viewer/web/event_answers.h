@@ -11,7 +11,8 @@
 namespace heapscope::web {
 
 // What was traced. `revision` tells one reading of a growing trace from the next.
-std::string trace_answer(const trace::Reader& reader, const analysis::Calls& calls, uint64_t revision = 0);
+std::string trace_answer(const trace::Reader& reader, const analysis::Calls& calls, uint64_t revision = 0,
+                         bool is_digested = false);
 
 std::string activity_answer(const analysis::Calls& calls, const analysis::Activity& activity,
                             const analysis::Scope& scope);

@@ -22,6 +22,7 @@ namespace heapscope::web {
 namespace {
 
 constexpr size_t kKeptActivities = 6;
+constexpr uint64_t kMostEventsReadAgain = 20'000'000;  // at each look at a growing trace
 constexpr size_t kServedBlocks = 2000;
 constexpr size_t kServedInstances = 20'000;
 constexpr size_t kServedCountEvents = 4000;
@@ -49,9 +50,10 @@ uint64_t required_in(const Details& details, const std::string& key, uint64_t en
 // The trace as far as it had been written at one time, and what has been worked out from it.
 class Session::Reading {
  public:
-  Reading(trace::Reader opened, const std::string& source_folder,
+  Reading(const trace::Reader& opened, trace::Digest& digest, const std::string& source_folder,
           const std::vector<analysis::Suppression>& suppressions, uint64_t revision)
-      : reader(std::move(opened)),
+      : reader(opened),
+        digest_(digest),
         revision_(revision),
         calls_(reader.catalog()),
         sources_(reader.catalog(), source_folder),
@@ -61,7 +63,7 @@ class Session::Reading {
                           [this] { return analysis::EventIndex(reader, calls_); })) {}
 
   std::string answer(std::string_view question, const Details& details) {
-    if (question == "trace") return trace_answer(reader, calls_, revision_);
+    if (question == "trace") return trace_answer(reader, calls_, revision_, is_digested());
     if (question == "activity") return activity(details);
     if (question == "blocks") return blocks(details);
     if (question == "sources") return sources_.file_answer(text_in(details, "file"));
@@ -76,9 +78,11 @@ class Session::Reading {
     throw Error("There is no such question.");
   }
 
-  const trace::Reader reader;
+  const trace::Reader& reader;
 
  private:
+  bool is_digested() const { return reader.is_live() && reader.kept_events() > kMostEventsReadAgain; }
+
   std::optional<int> pid_in(const Details& details) const {
     const auto process = number_in(details, "process", reader.catalog().processes.size());
     return process ? std::optional(reader.catalog().processes[*process].pid) : std::nullopt;
@@ -119,6 +123,8 @@ class Session::Reading {
     for (const char* key : {"from", "to"}) {
       if (const auto time = number_in(details, key)) typed.push_back(*time);
     }
+    if (typed.empty() && query.scope.from == analysis::kStart && query.scope.to == analysis::kEnd && is_digested())
+      return activity_answer(calls_, summarise_activity(digest_.catch_up_with(reader), calls_, query), query.scope);
     const analysis::Activity& activity = activity_of(query);
     if (typed.empty()) return activity_answer(calls_, activity, query.scope);
     return activity_answer(calls_, with_moments_at(reader.catalog(), index_.get(), activity, typed), query.scope);
@@ -190,6 +196,7 @@ class Session::Reading {
     return instances_answer(calls_, graph, nodes);
   }
 
+  trace::Digest& digest_;
   uint64_t revision_;
   analysis::Calls calls_;
   Sources sources_;
@@ -207,31 +214,34 @@ Session::Session(std::string path, std::string source_folder, std::vector<analys
       source_folder_(std::move(source_folder)),
       suppressions_(std::move(suppressions)),
       programs_(std::move(programs)),
-      wrappers_(std::move(wrappers)) {
+      wrappers_(std::move(wrappers)),
+      reader_(path_),
+      digest_(kMostEventsReadAgain) {
   refresh();
 }
 
 Session::~Session() = default;
 
 std::string Session::answer(std::string_view question, const Details& details) {
+  if (!reading_) refresh();  // the last one failed
   return reading_->answer(question, details);
 }
 
 uint64_t Session::refresh() {
   std::error_code reported_by_the_reader;
   const uint64_t size = std::filesystem::file_size(path_, reported_by_the_reader);
-  if (!reading_ || (size != file_size_ && reading_->reader.is_live())) {
-    trace::Reader reader(path_);
-    reader.choose_programs(programs_);
-    reader.declare_wrappers(wrappers_);
-    reading_ = std::make_unique<Reading>(std::move(reader), source_folder_, suppressions_, size);
+  if (!reading_ || (size != file_size_ && reader_.is_live())) {
+    if (std::exchange(reading_, nullptr)) reader_.update();
+    reader_.choose_programs(programs_);
+    reader_.declare_wrappers(wrappers_);
+    reading_ = std::make_unique<Reading>(reader_, digest_, source_folder_, suppressions_, size);
     file_size_ = size;
   }
   return file_size_;
 }
 
 int Session::running_pid(const Details& details) const {
-  const auto& processes = reading_->reader.catalog().processes;
+  const auto& processes = reader_.catalog().processes;
   const trace::Process& process = processes[required_in(details, "process", processes.size())];
   if (process.ending != trace::Ending::kRunning) throw Error("The process has ended.");
   return process.pid;

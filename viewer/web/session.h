@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/policy/suppression_list.h"
+#include "trace/digest.h"
 
 namespace heapscope::web {
 
@@ -39,6 +40,8 @@ class Session {
   std::vector<std::string> programs_;
   std::vector<std::string> wrappers_;
   uint64_t file_size_ = 0;
+  trace::Reader reader_;
+  trace::Digest digest_;
   std::unique_ptr<Reading> reading_;
 };
 

@@ -42,7 +42,8 @@ std::string coverage_of(const trace::Reader& reader) {
 
 }  // namespace
 
-std::string trace_answer(const trace::Reader& reader, const analysis::Calls& calls, uint64_t revision) {
+std::string trace_answer(const trace::Reader& reader, const analysis::Calls& calls, uint64_t revision,
+                         bool is_digested) {
   const trace::Catalog& catalog = reader.catalog();
   Answer answer(calls);
   answer.text("file", base_name(reader.path()));
@@ -55,6 +56,10 @@ std::string trace_answer(const trace::Reader& reader, const analysis::Calls& cal
       .field("mainSnapshot", analysis::largest_snapshot(reader).value_or(0));
   answer.text("coverage", coverage_of(reader));
   std::vector<std::string> unseen = output::blind_spots(reader, {reader.chosen_processes()});
+  if (is_digested)
+    unseen.insert(unseen.begin(),
+                  "while a long trace grows, the histograms of the whole run lack older blocks that were freed; zoom "
+                  "in for exact ones");
   if (unseen.size() > kMostUnseen) {
     unseen[kMostUnseen - 1] =
         fmt::format("and {} more, which `heapscope summary` lists", unseen.size() - kMostUnseen + 1);

@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "support/error.h"
+#include "trace/file/end_mark.h"
 
 namespace heapscope::trace {
 namespace {
@@ -65,6 +66,18 @@ void ChunkInput::read_file_header() {
   }
 }
 
+bool ChunkInput::look_again() {
+  await_recorder(file_);
+  has_recorder_ = has_recorder(file_);
+  struct stat own {
+  }, named{};
+  if (fstat(file_.get(), &own) != 0 || stat(path_.c_str(), &named) != 0 || own.st_dev != named.st_dev ||
+      own.st_ino != named.st_ino || static_cast<uint64_t>(own.st_size) < size_)
+    return false;
+  size_ = own.st_size;
+  return true;
+}
+
 ChunkInput::Stop ChunkInput::skim(const Visitor& visit) const {
   // A crash or a full disk damages the end, and verifying this much takes no time that anyone would notice.
   constexpr uint64_t kVerifiedBytes = 64 << 20;
@@ -73,7 +86,7 @@ ChunkInput::Stop ChunkInput::skim(const Visitor& visit) const {
 
 ChunkPlace ChunkInput::scan_after(ChunkPlace last, uint64_t end, const Visitor& visit) const {
   const auto visit_and_note = [&](const ChunkPlace& place, std::string_view payload) { visit(last = place, payload); };
-  scan(visit_and_note, {.offset = last.end(), .previous_checksum = last.header.checksum}, end, 0);
+  scan(visit_and_note, after(last), end, 0);
   if (last.end() != end) throw Error("{} is damaged at offset {}", path_, last.end());
   return last;
 }
@@ -113,7 +126,7 @@ ChunkInput::Stop ChunkInput::scan(const Visitor& visit, ChunkPlace place, uint64
     if (place.header.kind != ChunkKind::kEnd) continue;
     if (place.offset != end) return {fmt::format("other data follows the trace at offset {}", place.offset)};
     Stop stop;
-    blame(place, [&] { stop.reason = head_of_payload(payload); });
+    blame(place, [&] { stop.reason = read_record<EndMark>(head_of_payload(payload)).early_reason; });
     return stop;
   }
 }
@@ -121,8 +134,9 @@ ChunkInput::Stop ChunkInput::scan(const Visitor& visit, ChunkPlace place, uint64
 std::string ChunkInput::payload(const ChunkPlace& place) const {
   std::string payload;
   if (read_payload(place, payload)) return payload;
-  throw Error("{} is damaged at offset {}, or changed while it was read; the bytes before that offset are a trace",
-              path_, place.offset);
+  throw Error(
+      "{} changed at offset {} while it was read, or is damaged there; the bytes before that offset are a trace", path_,
+      place.offset);
 }
 
 void ChunkInput::read(const ChunkPlace& place, const std::function<void(const Chunk&)>& visit) const {

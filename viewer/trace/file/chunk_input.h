@@ -49,6 +49,10 @@ class ChunkInput {
   // Visits the chunks that follow `last` up to the offset `end`, in a file that has grown. Returns the last of them.
   ChunkPlace scan_after(ChunkPlace last, uint64_t end, const Visitor& visit) const;
 
+  // Whether the path still names this file. If so, `scan_new` visits what follows `last` by now.
+  bool look_again();
+  Stop scan_new(const ChunkPlace& last, const Visitor& visit) const { return scan(visit, after(last), size_, 0); }
+
   std::string payload(const ChunkPlace& place) const;
   void read(const ChunkPlace& place, const std::function<void(const Chunk& chunk)>& visit) const;
 
@@ -58,6 +62,7 @@ class ChunkInput {
  private:
   static constexpr ChunkPlace kFirstPlace{.offset = sizeof(FileHeader)};
 
+  static ChunkPlace after(const ChunkPlace& last) { return {last.end(), {}, last.header.checksum}; }
   void read_file_header();
   Stop scan(const Visitor& visit, ChunkPlace place, uint64_t end, uint64_t skimmed_end) const;
   bool skim_payload(const ChunkPlace& place, std::string& payload) const;

@@ -22,7 +22,7 @@ enum class ChunkKind : uint32_t {
   kSnapshotCounts = 6,
   kSnapshotEdges = 7,
   kSnapshot = 8,  // follows its parts
-  kEnd = 9,       // its head says why the trace stops early, if it does
+  kEnd = 9,
   kFoldedCells = 10,
   kFoldedBlocks = 11,
   kCheckpoint = 12,  // follows its parts, the two kinds above

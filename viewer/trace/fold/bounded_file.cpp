@@ -9,6 +9,7 @@
 
 #include "support/error.h"
 #include "support/units.h"
+#include "trace/file/end_mark.h"
 #include "trace/fold/fold.h"
 
 namespace heapscope::trace {
@@ -128,7 +129,7 @@ bool BoundedFile::append_snapshot(std::span<const PackedChunk> chunks, bool may_
 
 void BoundedFile::finish(const std::string& early_reason) {
   fold_.reset();
-  output_.append({ChunkKind::kEnd, early_reason});
+  output_.append({ChunkKind::kEnd, write_record(EndMark{early_reason})});
 }
 
 }  // namespace heapscope::trace

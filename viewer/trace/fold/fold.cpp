@@ -113,18 +113,33 @@ std::vector<ChunkPlace> kept_chunks(const TraceIndex& trace, const FoldPlan& pla
     places.insert(places.end(), trace.snapshots[index].parts.begin(), trace.snapshots[index].parts.end());
     places.push_back(trace.snapshots[index].head);
   }
+  places.insert(places.end(), trace.loose_parts.begin(), trace.loose_parts.end());
   std::ranges::sort(places, {}, &ChunkPlace::offset);
   return places;
 }
 
-}  // namespace
-
-bool fold(const TraceIndex& trace, uint64_t budget, ChunkOutput& output, const std::stop_token& stop) {
-  // A later snapshot or stack may still improve a block's type, so the checkpoint says where each came from.
-  const std::shared_ptr<KnownTypes> types = trace.load_known_types();
+// A later snapshot or stack may still improve a block's type, so the checkpoint says where each came from.
+std::shared_ptr<const KnownTypes> types_for_checkpoint(const TraceIndex& trace) {
+  std::shared_ptr<KnownTypes> types = trace.load_known_types();
   types->of_stack.clear();
   types->hook_mark = kTypeFromHook;
+  return types;
+}
 
+}  // namespace
+
+void write_digest(const TraceIndex& trace, ChunkOutput& output) {
+  constexpr uint64_t kBudget = 10'000'000;  // bounds only the cells
+  const FoldPlan plan = plan_fold(trace, kBudget, Severity::kDigest);
+  Folder folder(trace, plan, types_for_checkpoint(trace));
+  folder.read_events({});
+  for (const auto& [kind, payload] : folder.encode().chunks) output.append_payload(kind, payload);
+  for (const ChunkPlace& place : kept_chunks(trace, plan))
+    output.append_payload(place.header.kind, trace.input.payload(place));
+}
+
+bool fold(const TraceIndex& trace, uint64_t budget, ChunkOutput& output, const std::stop_token& stop) {
+  const std::shared_ptr<const KnownTypes> types = types_for_checkpoint(trace);
   uint64_t needed = 0;
   for (const Severity severity : {Severity::kUsual, Severity::kNoEvents, Severity::kNoSnapshots}) {
     const FoldPlan plan = plan_fold(trace, budget, severity);

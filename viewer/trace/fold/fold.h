@@ -13,4 +13,7 @@ namespace heapscope::trace {
 // Throws Error, having written nothing, if the checkpoint alone does not fit. Returns false if it was asked to stop.
 bool fold(const TraceIndex& trace, uint64_t budget, ChunkOutput& output, const std::stop_token& stop = {});
 
+// Writes a trace with all events folded and no snapshots, in which every id is as it was.
+void write_digest(const TraceIndex& trace, ChunkOutput& output);
+
 }  // namespace heapscope::trace

@@ -19,6 +19,7 @@ struct FoldAllowance {
 };
 constexpr FoldAllowance kUsualAllowance{48, 48, 16, 256};
 constexpr FoldAllowance kLeastAllowance{0, 0, 1, 0};
+constexpr FoldAllowance kDigestAllowance{0, 120, 16, 0};
 
 constexpr size_t kTimelineColumns = 128;
 
@@ -33,7 +34,9 @@ class FoldPlanner {
         catalog_(trace.catalog),
         budget_(budget),
         severity_(severity),
-        allowance_(severity == Severity::kUsual ? kUsualAllowance : kLeastAllowance) {}
+        allowance_(severity == Severity::kUsual    ? kUsualAllowance
+                   : severity == Severity::kDigest ? kDigestAllowance
+                                                   : kLeastAllowance) {}
 
   FoldPlan plan() && {
     list_snapshots();
@@ -42,6 +45,10 @@ class FoldPlanner {
     choose_marks();
     choose_processes();
     choose_threads();
+    if (severity_ == Severity::kDigest) {
+      plan_.processes.assign(plan_.processes.size(), true);
+      plan_.threads.assign(plan_.threads.size(), true);
+    }
     outline_past();
     return std::move(plan_);
   }
@@ -54,7 +61,7 @@ class FoldPlanner {
   void list_snapshots() {
     for (const StoredSnapshot& snapshot : trace_.snapshots)
       snapshots_.push_back({snapshot.description.info.time, stored_size(snapshot)});
-    if (snapshots_.empty() || severity_ == Severity::kNoSnapshots) return;
+    if (snapshots_.empty() || severity_ >= Severity::kNoSnapshots) return;
     const auto largest =
         std::ranges::max_element(trace_.snapshots, {}, [](auto& one) { return one.description.bytes; });
     snapshots_.front().must_stay = snapshots_[largest - trace_.snapshots.begin()].must_stay = true;
@@ -189,7 +196,9 @@ class FoldPlanner {
     // A cell takes about 6 bytes in the file, and 50 in memory while it is counted.
     constexpr size_t kMostCells = 1'000'000;
     plan_.outline.column = plan_.cut_time / kTimelineColumns + 1;
-    plan_.outline.most_cells = severity_ == Severity::kUsual ? std::min<uint64_t>(budget_ / 50, kMostCells) : 0;
+    plan_.outline.most_cells = severity_ == Severity::kUsual || severity_ == Severity::kDigest
+                                   ? std::min<uint64_t>(budget_ / 50, kMostCells)
+                                   : 0;
   }
 
   const TraceIndex& trace_;

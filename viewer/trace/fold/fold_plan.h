@@ -8,8 +8,9 @@
 
 namespace heapscope::trace {
 
-// How much a fold gives up. Each is tried when the one before has left too much.
-enum class Severity { kUsual, kNoEvents, kNoSnapshots };
+// How much a fold gives up. Each of the first three is tried when the one before has left too much. A digest is like
+// the third, but has a finer timeline, and all its threads and processes under their old ids.
+enum class Severity { kUsual, kNoEvents, kNoSnapshots, kDigest };
 
 // What a fold keeps. Ids and indexes are those of the trace before it.
 struct FoldPlan {

@@ -11,13 +11,28 @@ namespace heapscope::trace {
 
 TraceIndex::TraceIndex(ChunkInput opened) : input(std::move(opened)) {
   stop = input.skim([&](const ChunkPlace& place, std::string_view payload) { add_chunk(last_chunk = place, payload); });
-  drop_what_was_lost();
+  hold_back_early_records();
   find_namesakes();
+}
+
+bool TraceIndex::update() {
+  if (!input.look_again()) return false;
+  const auto restore = [](auto& records, auto& held) {
+    std::ranges::move(std::exchange(held, {}), std::back_inserter(records));
+  };
+  restore(catalog.stack_types, held_back_.stack_types);
+  restore(catalog.accounts, held_back_.accounts);
+  restore(catalog.marks, held_back_.marks);
+  stop = input.scan_new(
+      last_chunk, [&](const ChunkPlace& place, std::string_view payload) { add_chunk(last_chunk = place, payload); });
+  hold_back_early_records();
+  find_namesakes();
+  return true;
 }
 
 void TraceIndex::add_chunk(const ChunkPlace& place, std::string_view payload) {
   const ChunkKind kind = place.header.kind;
-  if (is_part(kind)) return loose_parts_.push_back(place);
+  if (is_part(kind)) return loose_parts.push_back(place);
   switch (kind) {
     case ChunkKind::kCatalog:
       return decode_catalog(unpack_payload(kind, payload), catalog, renumbering);
@@ -57,11 +72,11 @@ void TraceIndex::add_checkpoint(const ChunkPlace& place, std::string_view head) 
   add_summary(checkpoint.summary);
   renumbering = checkpoint.renumbering();
   checkpoint_chunk = place;
-  checkpoint_parts = std::exchange(loose_parts_, {});
+  checkpoint_parts = std::exchange(loose_parts, {});
 }
 
 void TraceIndex::add_snapshot(const ChunkPlace& place, std::string_view head) {
-  StoredSnapshot snapshot{read_record<SnapshotHead>(head), place, std::exchange(loose_parts_, {})};
+  StoredSnapshot snapshot{read_record<SnapshotHead>(head), place, std::exchange(loose_parts, {})};
   SnapshotInfo& info = snapshot.description.info;
   info.process = renumbering.processes.id_of(info.process);
   if (info.process == IdTranslation::kMerged && checkpoint_chunk) return;
@@ -70,21 +85,26 @@ void TraceIndex::add_snapshot(const ChunkPlace& place, std::string_view head) {
   snapshots.push_back(std::move(snapshot));
 }
 
-// The catalog is written ahead of the stacks and events, so it may speak of some that were lost.
-void TraceIndex::drop_what_was_lost() {
-  std::erase_if(catalog.stack_types, [&](const auto& typed) { return typed.stack >= catalog.stacks.size(); });
-  const auto has_lost_stack = [&](const auto& rows) {
-    return std::any_of(rows.begin(), rows.end(), [&](const auto& row) { return row.stack >= catalog.stacks.size(); });
+// The catalog is written ahead of the stacks and events, so it may speak of some that were lost, or are still to come.
+void TraceIndex::hold_back_early_records() {
+  const auto hold_back = [](auto& records, auto& held, const auto& is_ready) {
+    const auto early = std::stable_partition(records.begin(), records.end(), is_ready);
+    std::move(early, records.end(), std::back_inserter(held));
+    records.erase(early, records.end());
   };
-  std::erase_if(catalog.accounts, [&](const ResidentAccount& account) {
-    return has_lost_stack(account.shares) || has_lost_stack(account.survivors) || has_lost_stack(account.calls);
+  const auto has_stack = [&](const auto& row) { return row.stack < catalog.stacks.size(); };
+  hold_back(catalog.stack_types, held_back_.stack_types, has_stack);
+  hold_back(catalog.accounts, held_back_.accounts, [&](const ResidentAccount& account) {
+    return std::ranges::all_of(account.shares, has_stack) && std::ranges::all_of(account.survivors, has_stack) &&
+           std::ranges::all_of(account.calls, has_stack);
   });
-  std::erase_if(catalog.marks, [&](const Mark& mark) { return mark.event_index > tree.events; });
+  hold_back(catalog.marks, held_back_.marks, [&](const Mark& mark) { return mark.event_index <= tree.events; });
   process_totals.resize(catalog.processes.size());
 }
 
 void TraceIndex::find_namesakes() {
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, TypeId> first;
+  first_of_name.clear();
   for (TypeId id = 0; id < catalog.types.size(); ++id) {
     const Type& type = catalog.types[id];
     first_of_name.push_back(type.key == 0 ? id : first.try_emplace({type.language, type.name}, id).first->second);

@@ -24,6 +24,9 @@ struct TraceIndex {
   explicit TraceIndex(ChunkInput opened);
   TraceIndex(TraceIndex&&) = delete;
 
+  // Reads what was appended since. Returns false, and reads nothing, if another file has taken its name.
+  bool update();
+
   // What the snapshots, the late names and the stacks say of the blocks' types.
   std::shared_ptr<KnownTypes> load_known_types() const;
 
@@ -44,6 +47,7 @@ struct TraceIndex {
   std::vector<ChunkPlace> event_chunks;
   std::vector<ChunkPlace> late_name_chunks;
   std::vector<StoredSnapshot> snapshots;
+  std::vector<ChunkPlace> loose_parts;  // of a snapshot or checkpoint whose head is still to come
 
   // A trace that was never folded has no checkpoint, and its start is the one moment.
   std::optional<ChunkPlace> checkpoint_chunk;
@@ -56,10 +60,10 @@ struct TraceIndex {
   void add_summary(const EventSummary& summary);
   void add_checkpoint(const ChunkPlace& place, std::string_view head);
   void add_snapshot(const ChunkPlace& place, std::string_view head);
-  void drop_what_was_lost();
+  void hold_back_early_records();
   void find_namesakes();
 
-  std::vector<ChunkPlace> loose_parts_;  // of a snapshot or checkpoint whose head is still to come
+  Catalog held_back_;
 };
 
 }  // namespace heapscope::trace

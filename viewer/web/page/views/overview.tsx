@@ -126,7 +126,9 @@ function Leaders({ measure, unit }: { measure: Measure; unit: 'bytes' | 'count' 
 export function Overview(): JSX.Element {
   const { trace, activity, curves, range, sums, narrowed } = useScope();
   const leaks = useAnswer('leaks');
-  const growth = useAnswer('growth', trace.snapshots.length > 1 ? {} : null);
+  // Only a new snapshot changes the owners, so a growing trace is not asked again until then.
+  const newest = trace.growing ? { snapshot: trace.snapshots.length - 1 } : {};
+  const growth = useAnswer('growth', trace.snapshots.length > 1 ? newest : null);
   const figures = sumAll(sums);
   const about = trace.sampleBytes > 0 ? 'about ' : '';
   const peak = curves.live[range.peak];
