@@ -21,8 +21,7 @@ std::string folding_notice(const trace::Reader& reader) {
   return fmt::format(
       "to stay within --keep, the trace has single events only {}. Totals, live blocks and the peak cover the whole "
       "run; the peaks of groups and threads are at least as shown; histograms, lists of freed blocks and retains cover "
-      "only "
-      "the kept events",
+      "only the kept events",
       analysis::kept_events_phrase(reader));
 }
 

@@ -1,4 +1,4 @@
-// usage: long_run churn|threads|children|marks|stacks TURNS
+// usage: long_run churn|threads|children|marks|stacks|service TURNS
 // Loses 100 blocks at its start, and then does one thing over and over.
 #include <heapscope.h>
 #include <pthread.h>
@@ -49,6 +49,12 @@ static void take_turn(const char* kind, long turn) {
     wait(NULL);
   } else if (strcmp(kind, "stacks") == 0) {
     descend(30, turn * 2654435761);
+  } else if (strcmp(kind, "service") == 0) {
+    for (int request = 0; request < 2000; request++) site_churn(NULL);
+    take_turn("threads", turn);
+    take_turn("marks", turn);
+    if (turn % 50 == 0) take_turn("children", turn);
+    usleep(10000);
   } else {
     site_churn(NULL);
     if (strcmp(kind, "marks") == 0) heapscope_mark("turn");
