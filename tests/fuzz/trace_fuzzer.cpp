@@ -69,6 +69,15 @@ void check_events(const Reader& reader) {
   });
 }
 
+void check_folded_past(const Reader& reader) {
+  const Catalog& catalog = reader.catalog();
+  for (const FoldedCell& cell : reader.load_folded_cells()) {
+    insist(cell.thread < catalog.threads.size() && cell.stack < catalog.stacks.size());
+    insist(cell.type < catalog.types.size() && cell.born <= cell.until);
+    insist(cell.until + size_t{1} < reader.folded_moments().size());
+  }
+}
+
 void mutate_bytes(std::string& bytes) {
   const size_t size = bytes.size();
   bytes.resize(size + 64);
@@ -123,6 +132,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       check_snapshot(reader.catalog(), reader.load_snapshot(index));
     }
     check_events(reader);
+    check_folded_past(reader);
   } catch (const Error&) {
     // A refusal is a right answer.
   }

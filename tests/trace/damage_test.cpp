@@ -67,6 +67,23 @@ ChunkOutput output_to(const std::string& path) {
 
 }  // namespace
 
+TEST_CASE("opening a long trace passes over old events, whose damage shows when they are needed") {
+  const test::Scratch scratch;
+  const std::string path = scratch / "long";
+  ChunkOutput output = output_to(path);
+  uint64_t end_of_events = 0;
+  for (const Chunk& chunk : chunks_of(test::source_path("tests/traces/version-2.heapscope"))) {
+    if (chunk.kind == ChunkKind::kEnd) output.append({static_cast<ChunkKind>(99), std::string(65 << 20, 'x')});
+    output.append(chunk);
+    if (chunk.kind == ChunkKind::kEvents && end_of_events == 0) end_of_events = output.size();
+  }
+  REQUIRE(pwrite(output.file().get(), "damage", 6, static_cast<off_t>(end_of_events) - 6) == 6);
+
+  const Reader reader(path);
+  CHECK(reader.totals().events == 4891);
+  CHECK(has_text(refusal_of([&] { test::events_of(reader); }), "is damaged there"));
+}
+
 TEST_CASE("a truncated trace opens up to the cut, and says so") {
   const test::RandomTrace written(7, 1200);
   const std::string whole = test::read_file(written.builder.path);

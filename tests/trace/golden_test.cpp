@@ -89,4 +89,21 @@ TEST_CASE("a trace of format version 2 reads as it always did") {
   CHECK(flags.value == 0x63e73d8cc46954ff);
 }
 
+TEST_CASE("a folded trace of format version 2 has the totals and the last events of the whole one") {
+  const Reader whole(test::source_path("tests/traces/version-2.heapscope"));
+  const Reader folded(test::source_path("tests/traces/version-2-folded.heapscope"));
+  CHECK(folded.incomplete_reason().empty());
+  CHECK(folded.totals().events == whole.totals().events);
+  CHECK(folded.totals().peak_bytes == whole.totals().peak_bytes);
+
+  const std::vector<Event> all = test::events_of(whole);
+  const auto first_kept = static_cast<ptrdiff_t>(folded.kept_from().event_index);
+  CHECK(first_kept == 4136);
+  CHECK(digest_of(test::events_of(folded)) == digest_of({all.begin() + first_kept, all.end()}));
+  Digest cells;
+  for (const FoldedCell& cell : folded.load_folded_cells())
+    cells.add(cell.thread, cell.stack, cell.type, cell.born, cell.until, cell.is_freed, cell.amount.bytes);
+  CHECK(cells.value == 0xd2f98174d1304b7c);
+}
+
 }  // namespace heapscope::trace

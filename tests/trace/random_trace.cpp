@@ -226,7 +226,8 @@ RandomTrace::RandomTrace(uint64_t seed, size_t steps) { History(seed, *this).run
 std::vector<Event> events_of(const trace::Reader& reader) {
   std::vector<Event> events;
   reader.replay([&](std::span<const Event> batch, uint64_t first_index) {
-    if (first_index != events.size()) throw Error("a batch starts at {}, not {}", first_index, events.size());
+    const uint64_t expected = reader.kept_from().event_index + events.size();
+    if (first_index != expected) throw Error("a batch starts at {}, not {}", first_index, expected);
     events.insert(events.end(), batch.begin(), batch.end());
     return true;
   });
