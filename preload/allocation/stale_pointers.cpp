@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "system/kernel.h"
 
@@ -14,6 +15,8 @@ namespace {
 constexpr size_t kAlwaysCleared = 2048;
 // Reading an untouched page costs a fault but no memory. From this many pages on, discarding them is cheaper.
 constexpr size_t kPagesWorthDiscarding = 8;
+// A buffer that is reused takes those faults only once, and so many of its pages are cheaper to read than to discard.
+constexpr size_t kPagesWorthRereading = 32;
 
 // Returns whether the bytes were all zeros.
 bool clear_if_dirty(uintptr_t begin, uintptr_t end) {
@@ -56,18 +59,19 @@ class ReuseHistory {
   // One test of a page stands for the next few blocks too.
   bool seems_untouched(uintptr_t page, size_t pages_left) {
     constexpr uint16_t kTrustedBlocks = 15;
+    if (pages_left < kPagesWorthDiscarding) return false;
     if (state_.trusted_blocks > 0) {
       --state_.trusted_blocks;
       return true;
     }
-    if (pages_left < kPagesWorthDiscarding || !is_untouched(page)) return false;
+    if (!is_untouched(page)) return false;
     state_.trusted_blocks = is_reused_ ? kTrustedBlocks : 0;
     return true;
   }
 
   void note_heavy_use() { state_.trusted_blocks = 0; }
 
-  // For a block that ends in many resident pages of zeros. They are given back once reading them has cost more than
+  // For a block that has many resident pages of zeros. They are given back once reading them has cost more than
   // faulting them in again would. If the program does fault them in, that happens ever more seldom.
   bool has_read_zeros_too_often() {
     constexpr uint16_t kReadsPerFault = 32;
@@ -89,32 +93,31 @@ class ReuseHistory {
 
 bool discard(uintptr_t begin, uintptr_t end) { return system_call(SYS_madvise, begin, end - begin, MADV_DONTNEED) == 0; }
 
-uintptr_t clear_to_page_end(uintptr_t address, uintptr_t end, size_t& clean_pages) {
-  const uintptr_t next = std::min(page_start(address) + page_size(), end);
-  clean_pages = clear_if_dirty(address, next) ? clean_pages + 1 : 0;
-  return next;
+uintptr_t end_of_page_within(uintptr_t address, uintptr_t end) {
+  return std::min(page_start(address) + page_size(), end);
 }
 
 // After an untouched page, the rest of a block is nearly always untouched too, and the kernel clears it at next to no
-// cost. Pages that are in use and hold zeros must not be given back, so a run of them is tested ever more seldom.
+// cost. Pages that are in use and hold zeros must not be given back lightly, so they are tested ever more seldom.
 [[gnu::noinline]] void clear_or_discard(uintptr_t address, uintptr_t end) {
   ReuseHistory history(address);
   const uintptr_t last_page = page_start(end);
-  size_t clean_pages = 0, read_pages = 0;
-  for (; address < last_page; address = clear_to_page_end(address, end, clean_pages), ++read_pages) {
-    // A reused buffer keeps its first pages, since smaller blocks that lie there would fault them in each time.
-    const bool is_test_due = clean_pages >= kPagesWorthDiscarding ? std::has_single_bit(clean_pages)
-                                                                  : clean_pages == 1 && !history.is_reused();
-    if (is_test_due && history.seems_untouched(address, (last_page - address) / page_size()) &&
-        discard(address, last_page)) {
-      clear_if_dirty(last_page, end);
-      return;
-    }
-  }
-  if (read_pages - clean_pages >= 2 * kPagesWorthDiscarding) history.note_heavy_use();
-  if (clean_pages >= 2 * kPagesWorthDiscarding && history.has_read_zeros_too_often())
-    discard(last_page - (clean_pages - kPagesWorthDiscarding) * page_size(), last_page);
   clear_if_dirty(last_page, end);
+  size_t clean_pages = 0, dirty_pages = 0, next_test = history.is_reused() ? kPagesWorthRereading : 1;
+  uintptr_t first_tested = last_page;
+  while (address < last_page) {
+    const uintptr_t page = std::exchange(address, end_of_page_within(address, end));
+    ++(clear_if_dirty(page, address) ? clean_pages : dirty_pages);
+    if (clean_pages < next_test) continue;
+    if (history.seems_untouched(address, (last_page - address) / page_size()) && discard(address, last_page)) return;
+    first_tested = std::min(first_tested, address);
+    next_test = std::max(2 * next_test, kPagesWorthDiscarding);
+  }
+  if (dirty_pages >= kPagesWorthRereading) {
+    history.note_heavy_use();
+  } else if (clean_pages >= 2 * kPagesWorthRereading && history.has_read_zeros_too_often()) {
+    discard(first_tested, last_page);
+  }
 }
 
 }  // namespace
@@ -127,7 +130,8 @@ void clear_large(char* begin, size_t size) {
   } else if (size >= kPagesWorthDiscarding * page_size()) {
     clear_or_discard(address, end);
   } else {
-    for (size_t clean_pages = 0; address < end;) address = clear_to_page_end(address, end, clean_pages);
+    for (; address < end; address = end_of_page_within(address, end))
+      clear_if_dirty(address, end_of_page_within(address, end));
   }
 }
 

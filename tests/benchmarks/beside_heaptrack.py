@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
-"""Times real programs untraced, under heapscope and under heaptrack, all on default settings. Prints a table."""
+"""Times real programs untraced, and under heapscope, heaptrack and LeakSanitizer on their defaults. Prints a table."""
 
 import argparse
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from measuring import among_workloads, asked, best_of, recorded
+from measuring import among_workloads, asked, best_of, printed, recorded
 
 
 class Workload(NamedTuple):
@@ -34,16 +34,19 @@ WORKLOADS = {
 
 
 def measure(workload: Workload, runs: int) -> list[tuple[float, float]]:
-    """Each figure as (heapscope's, heaptrack's)."""
+    """Each figure as (heapscope's, heaptrack's). The last has LeakSanitizer's in place of heaptrack's."""
     subprocess.run(workload.build, shell=True, check=True)
     command = workload.command
-    plain, ours, theirs = best_of(runs, [command, recorded(command), f"heaptrack -o theirs {command}"], workload.client)
+    sanitizer = f"env LD_PRELOAD={printed('cc -print-file-name=liblsan.so').strip()} LSAN_OPTIONS=exitcode=0"
+    ways = [command, recorded(command), f"heaptrack -o theirs {command}", f"{sanitizer} {command}"]
+    plain, ours, theirs, sanitized = best_of(runs, ways, workload.client)
     their_trace = next(Path().glob("theirs.*"))
     our_analysis, their_analysis = best_of(runs, [asked("allocations trace"), f"heaptrack_print {their_trace}"])
     return [(ours.wall - plain.wall, theirs.wall - plain.wall),
             (ours.processor - plain.processor, theirs.processor - plain.processor),
             (Path("trace").stat().st_size / 1e6, their_trace.stat().st_size / 1e6),
-            (our_analysis.wall, their_analysis.wall)]
+            (our_analysis.wall, their_analysis.wall),
+            (ours.wall - plain.wall, sanitized.wall - plain.wall)]
 
 
 def main() -> None:
@@ -51,7 +54,8 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=list(WORKLOADS), help=", ".join(WORKLOADS))
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    print("| Program | Wall time added, s | Processor time added, s | Trace, MB | Analysis, s |\n" + "|---" * 5 + "|")
+    print("| Program | Wall time added, s | Processor time added, s | Trace, MB | Analysis, s | Wall time added, beside "
+          "LeakSanitizer, s |\n" + "|---" * 6 + "|")
     rows = []
     with among_workloads():
         for name in options.names:

@@ -7,7 +7,10 @@
 
 namespace heapscope::record {
 
-BlockTable::BlockTable() : pool_memory_(MappedMemory::zeroed(sizeof(TrackedBlock))) { make_buckets(8); }
+BlockTable::BlockTable()
+    : pool_memory_(MappedMemory::zeroed(sizeof(TrackedBlock))), free_memory_(MappedMemory::zeroed(sizeof(uint32_t))) {
+  make_buckets(8);
+}
 
 void BlockTable::make_buckets(int bits) {
   bucket_memory_ = MappedMemory::zeroed(sizeof(Bucket) << bits);
@@ -19,6 +22,8 @@ void BlockTable::make_buckets(int bits) {
   if (limit_ > UINT32_MAX) throw Error("a process has more than {} live blocks", size_);
   pool_memory_.extend(limit_ * sizeof(TrackedBlock));
   pool_ = pool_memory_.as<TrackedBlock>();
+  free_memory_.extend((limit_ + kPutsAhead) * sizeof(uint32_t));
+  free_indexes_ = free_memory_.as<uint32_t>();
 }
 
 void BlockTable::grow() {
@@ -39,7 +44,7 @@ BlockTable BlockTable::copy() const {
   twin.make_buckets(32 - shift_);
   std::copy_n(buckets_, bucket_memory_.size() / sizeof(Bucket), twin.buckets_);
   std::copy_n(pool_, limit_, twin.pool_);
-  twin.first_free_ = first_free_;
+  std::copy(free_indexes_ + size_, free_indexes_ + limit_, twin.free_indexes_ + size_);
   twin.size_ = size_;
   return twin;
 }

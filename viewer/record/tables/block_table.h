@@ -77,11 +77,9 @@ class BlockTable {
       bucket = pass_full(bucket);
       empty_lanes = bucket->lanes_with(0);
     }
-    const uint32_t index = first_free_;
-    TrackedBlock& entry = pool_[index];
-    first_free_ = index + 1 + static_cast<uint32_t>(entry.number);
-    __builtin_prefetch(pool_ + first_free_, 1);
-    entry = block;
+    const uint32_t index = free_index(size_);
+    __builtin_prefetch(pool_ + free_index(size_ + kPutsAhead), 1);
+    pool_[index] = block;
     bucket->fill(std::countr_zero(empty_lanes), key, index);
     if (++size_ == limit_) [[unlikely]]
       grow();
@@ -104,9 +102,9 @@ class BlockTable {
     TrackedBlock& entry = pool_[index];
     const TrackedBlock taken = entry;
     entry.extent = 0;
-    entry.number = std::exchange(first_free_, index) - index - 1;
     place.bucket->toggle(place.lane, key);
     --size_;
+    free_indexes_[size_] = index ^ size_;
     return taken;
   }
 
@@ -133,6 +131,7 @@ class BlockTable {
 
  private:
   static constexpr unsigned kLanes = 7;
+  static constexpr size_t kPutsAhead = 8;  // how early a free entry of the pool is fetched into the cache
 
   struct alignas(64) Bucket {
     uint32_t keys[kLanes];  // 0 for an empty lane
@@ -159,6 +158,7 @@ class BlockTable {
   // Its high bits choose the bucket.
   static uint32_t key_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 32 | 1; }
 
+  uint32_t free_index(size_t position) const { return free_indexes_[position] ^ position; }
   Bucket* after(Bucket* bucket) const { return buckets_ + ((bucket - buckets_ + 1) & (UINT32_MAX >> shift_)); }
   TrackedBlock& block_at(Place place) const { return pool_[place.bucket->indexes[place.lane]]; }
 
@@ -185,11 +185,12 @@ class BlockTable {
   void make_buckets(int bits);
   void grow();
 
-  MappedMemory bucket_memory_, pool_memory_;
+  MappedMemory bucket_memory_, pool_memory_, free_memory_;
   Bucket* buckets_ = nullptr;
-  // In a free entry, `number` is how many entries lie between it and the next free one. So zeros are a free list.
   TrackedBlock* pool_ = nullptr;
-  uint32_t first_free_ = 0;
+  // From position `size_` on, a stack of the pool's free entries. Each is stored XOR its position, so that zeros list
+  // the unused ones in order. A list through the entries themselves would make each `put` wait for a cache miss.
+  uint32_t* free_indexes_ = nullptr;
   int shift_ = 0;
   size_t size_ = 0;
   size_t limit_ = 0;  // the pool has this many entries

@@ -1,6 +1,7 @@
 #include "record/tables/stack_tree.h"
 
 #include "record/tables/block_table.h"
+#include "support/large_vectors.h"
 
 namespace heapscope::record {
 
@@ -28,28 +29,44 @@ trace::FrameId StackTree::frame_id(protocol::Word frame) {
   return entry->second;
 }
 
-trace::StackId StackTree::callee(trace::StackId caller, trace::FrameId frame) {
-  std::vector<trace::StackNode>& nodes = catalog_.stacks;
-  trace::StackId id = caller + 1;
-  if (id < nodes.size() && (nodes[id].caller != caller || nodes[id].frame != frame))
-    id = branches_.try_emplace({caller, frame}, nodes.size()).first->second;
-  if (id == nodes.size()) nodes.push_back({caller, frame});
-  return id;
+void StackTree::put(uint64_t hash, trace::StackId id) {
+  if (used_slots_ >= mask_ / 8 * 5) resize(64 - shift_ + 1);
+  Slot* slot = slot_for(hash);
+  used_slots_ += slot->id == 0;
+  *slot = {hash, id};
 }
 
-// The new stack is the previous one of its ring, less `dropped` frames, plus the `added` ones.
+// The new stack is the previous one of its ring, less `dropped` frames, plus the `added` ones. `hashes[n]` is its hash
+// with only n of those.
 trace::StackId StackTree::add(trace::StackId previous, uint32_t dropped, std::span<const protocol::Word> added,
-                              uint64_t hash) {
-  is_full_ |= catalog_.stacks.size() + added.size() > TrackedBlock::kMaxStack;
+                              const uint64_t* hashes) {
+  std::vector<trace::StackNode>& nodes = catalog_.stacks;
+  is_full_ |= nodes.size() + added.size() > TrackedBlock::kMaxStack;
   if (is_full_) return 0;
-  trace::StackId id = previous;
-  for (; dropped > 0; --dropped) id = catalog_.stacks[id].caller;
-  for (const protocol::Word frame : added) id = callee(id, frame_id(frame));
-  if (id == 0) return 0;
 
-  if (stacks_of_events_.size() >= mask_ / 2) resize(64 - shift_ + 1);
-  *slot_for(hash) = {hash, id};
-  stacks_of_events_.push_back(id);
+  // The innermost caller that the table has. These look-ups do not depend on each other, so their misses overlap.
+  constexpr size_t kLooksAhead = 6;
+  size_t known = added.size();
+  trace::StackId id = 0;
+  for (size_t fetched = known; known > 0 && (id = slot_for(hashes[known])->id & ~kOnlyCaller) == 0; --known) {
+    while (fetched > 0 && fetched + kLooksAhead > known) __builtin_prefetch(slots_ + (hashes[--fetched] >> shift_));
+  }
+  if (known == 0) {
+    for (id = previous; dropped > 0; --dropped) id = nodes[id].caller;
+  }
+
+  for (; known < added.size(); ++known) {
+    const trace::StackNode node = {id, frame_id(added[known])};
+    if (++id < nodes.size()) {
+      if (nodes[id].caller == node.caller && nodes[id].frame == node.frame) continue;
+      id = nodes.size();
+      put(hashes[known + 1], id | kOnlyCaller);
+    }
+    append(nodes, node);
+  }
+  if (id == 0) return 0;
+  put(hashes[known], id);
+  append(stacks_of_events_, id);
   return id;
 }
 

@@ -18,6 +18,9 @@ namespace heapscope::record {
 // A stack is known by a 64-bit hash of all its frames, which needs no look-up to compute. So an event costs one cache
 // miss, where descending the tree would cost one for each new frame, each waiting for the last. Among two million
 // stacks, the chance that any two share a hash is one in ten million.
+//
+// Most nodes directly follow their caller in the catalog, and are found from there. Only the others, where the tree
+// branches, and the stacks of events are in the hash table.
 class StackTree {
  public:
   // The last stack of one ring.
@@ -44,8 +47,8 @@ class StackTree {
     uint64_t hash = *level;
     for (const protocol::Word frame : added) *++level = hash = extend(hash, frame);
     const trace::StackId id = slot_for(hash)->id;
-    if (id == 0) [[unlikely]]
-      return path.id_ = add(path.id_, dropped, added, hash);
+    if (id == 0 || id > kOnlyCaller) [[unlikely]]
+      return path.id_ = add(path.id_, dropped, added, &path.hashes_[kept]);
     return path.id_ = id;
   }
 
@@ -56,6 +59,7 @@ class StackTree {
 
  private:
   static constexpr uint64_t kRootHash = 0x243f6a8885a308d3;
+  static constexpr trace::StackId kOnlyCaller = 1U << 31;  // marks the id of a stack that no event has had
 
   struct [[gnu::packed]] Slot {
     uint64_t hash;
@@ -73,21 +77,20 @@ class StackTree {
     return slots_ + index;
   }
 
-  trace::StackId add(trace::StackId previous, uint32_t dropped, std::span<const protocol::Word> added, uint64_t hash);
-  trace::StackId callee(trace::StackId caller, trace::FrameId frame);
+  trace::StackId add(trace::StackId previous, uint32_t dropped, std::span<const protocol::Word> added,
+                     const uint64_t* hashes);
+  void put(uint64_t hash, trace::StackId id);
   void resize(int bits);
 
   trace::Catalog& catalog_;
   MappedMemory memory_;
-  Slot* slots_ = nullptr;  // only for the stacks of events, not for their callers
+  Slot* slots_ = nullptr;
+  size_t used_slots_ = 0;
   size_t mask_ = 0;
   int shift_ = 0;
   absl::flat_hash_map<protocol::Word, trace::FrameId> frame_ids_;
   std::vector<trace::StackId> stacks_of_events_;
   bool is_full_ = false;
-
-  // By caller and frame. Most nodes directly follow their caller in the catalog, and need no entry.
-  absl::flat_hash_map<std::pair<trace::StackId, trace::FrameId>, trace::StackId> branches_;
 };
 
 }  // namespace heapscope::record

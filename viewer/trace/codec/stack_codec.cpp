@@ -1,5 +1,7 @@
 #include "trace/codec/stack_codec.h"
 
+#include "support/large_vectors.h"
+
 namespace heapscope::trace {
 namespace {
 
@@ -40,6 +42,7 @@ void decode_stacks(const Chunk& chunk, Catalog& catalog) {
   ColumnCursor columns[kStackColumns];
   chunk.open_columns(columns);
   std::vector<StackNode>& stacks = catalog.stacks;
+  make_room(stacks, chunk.column(kWalk).size());
   auto newest = static_cast<StackId>(stacks.size() - 1);
   for (StackId at = newest; !columns[kWalk].empty();) {
     uint64_t step = columns[kWalk].get();
