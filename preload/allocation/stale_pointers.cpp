@@ -91,7 +91,9 @@ class ReuseHistory {
   const bool is_reused_;
 };
 
-bool discard(uintptr_t begin, uintptr_t end) { return system_call(SYS_madvise, begin, end - begin, MADV_DONTNEED) == 0; }
+bool discard(uintptr_t begin, uintptr_t end) {
+  return system_call(SYS_madvise, begin, end - begin, MADV_DONTNEED) == 0;
+}
 
 uintptr_t end_of_page_within(uintptr_t address, uintptr_t end) {
   return std::min(page_start(address) + page_size(), end);

@@ -3,10 +3,21 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdint>
 
 #include "support/error.h"
 
 namespace heapscope {
+
+// The processor's TLB covers a smaller table anyway, and in a virtual machine a fresh huge page can take milliseconds.
+void prefer_huge_pages(void* data, size_t size) {
+  constexpr size_t kWorthHugePages = 16 << 20;
+  if (size < kWorthHugePages) return;
+  const size_t into_page = reinterpret_cast<uintptr_t>(data) % getpagesize();
+  madvise(static_cast<char*>(data) - into_page, size + into_page, MADV_HUGEPAGE);
+}
 
 MappedMemory::MappedMemory(void* data, size_t size) : data_(data), size_(size) {
   if (data == MAP_FAILED) throw Error("cannot map {} bytes of memory: {}", size, errno_text());
@@ -14,7 +25,8 @@ MappedMemory::MappedMemory(void* data, size_t size) : data_(data), size_(size) {
 
 MappedMemory MappedMemory::zeroed(size_t size) {
   MappedMemory mapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
-  madvise(mapping.data_, size, MADV_HUGEPAGE);
+  mapping.is_table_ = true;
+  prefer_huge_pages(mapping.data_, size);
   return mapping;
 }
 
@@ -30,6 +42,7 @@ void MappedMemory::extend(size_t size) {
   MappedMemory larger(mremap(data_, size_, size, MREMAP_MAYMOVE), size);
   data_ = std::exchange(larger.data_, nullptr);
   size_ = size;
+  if (is_table_) prefer_huge_pages(data_, size);
 }
 
 Descriptor make_shared_file(size_t size) {

@@ -7,18 +7,23 @@
 
 namespace heapscope {
 
+// A large table is read in no order, and with small pages most of that time goes to page faults and misses of the TLB.
+// Most systems give huge pages only to those who ask.
+void prefer_huge_pages(void* data, size_t size);
+
 // Owns mapped memory.
 class MappedMemory {
  public:
   MappedMemory() = default;
-  static MappedMemory zeroed(size_t size);  // on huge pages where it can be, for tables that are read at random
+  static MappedMemory zeroed(size_t size);  // for tables that are read at random
   static MappedMemory shared(const Descriptor& file, size_t size);
 
   MappedMemory(MappedMemory&& other) noexcept
-      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)), is_table_(other.is_table_) {}
   MappedMemory& operator=(MappedMemory&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(is_table_, other.is_table_);
     return *this;
   }
   ~MappedMemory();
@@ -36,6 +41,7 @@ class MappedMemory {
 
   void* data_ = nullptr;
   size_t size_ = 0;
+  bool is_table_ = false;
 };
 
 // A file in memory that has no name, and that no process can shrink under the recorder's feet.

@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "support/mapped_memory.h"
 #include "symbols/stored_sections.h"
 
 namespace heapscope::symbols {
 namespace {
-
-constexpr size_t kHugePage = 2 << 20;
 
 constexpr std::string_view kNeededSections[] = {
     ".debug_info",   ".debug_types",    ".debug_abbrev", ".debug_str",      ".debug_str_offsets", ".debug_line",
@@ -37,14 +36,11 @@ ElfHandle DwarfFile::inflate(const ElfFile& file) {
   for (const std::string_view name : kNeededSections) {
     if (const std::optional<StoredSection> section = stored.find(name)) sections.push_back(*section);
   }
-  const size_t size = image_size(sections);
-
-  // Faulting the image in by small pages would cost half as much again as inflating it.
-  image_size_ = (size + kHugePage - 1) / kHugePage * kHugePage;
+  image_size_ = image_size(sections);
   void* image = mmap(nullptr, image_size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (image == MAP_FAILED) return nullptr;
   image_ = static_cast<char*>(image);
-  if (size > kHugePage) madvise(image_, image_size_, MADV_HUGEPAGE);
+  prefer_huge_pages(image_, image_size_);
   return ElfHandle(write_image(file, sections, image_) ? elf_memory(image_, image_size_) : nullptr);
 }
 
