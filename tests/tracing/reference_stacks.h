@@ -6,6 +6,7 @@
 #include <iterator>
 #include <map>
 
+#include "trace/model/generated_code.h"
 #include "trace/reader.h"
 
 // Compares a trace's stacks with those that programs/reference_unwinder.c has logged.
@@ -27,7 +28,8 @@ inline std::map<Offsets, uint64_t> recorded_stacks(const std::string& path) {
   for (const auto& [stack, count] : counts) {
     Offsets offsets;
     for (trace::StackId node = stack; node != 0; node = catalog.stacks[node].caller) {
-      offsets.push_back(catalog.frames[catalog.stacks[node].frame].offset);
+      const trace::Frame& frame = catalog.frames[catalog.stacks[node].frame];
+      if (catalog.modules[frame.module].path != trace::kInterpretedCode) offsets.push_back(frame.offset);
     }
     stacks[offsets] += count;
   }
