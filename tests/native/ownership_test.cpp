@@ -60,16 +60,22 @@ void check_verdicts(const OwnershipProgram& program, const Build& build, bool ke
   CHECK(std::count(verdicts.of.begin(), verdicts.of.end(), Verdict::kLost) == 0);
 }
 
-// HEAPSCOPE_SEED=N tries other programs.
+// Each build has a program of its own. The seeds are fixed, so that a failure repeats; HEAPSCOPE_SEED=N tries others.
 TEST_CASE("The verdict on each object of a random program is what its destructor shows") {
   const char* chosen = std::getenv("HEAPSCOPE_SEED");
   const unsigned seed = chosen ? std::stoul(chosen) : 1;
-  const OwnershipProgram programs[] = {generate_ownership_program(seed), generate_ownership_program(seed + 1)};
   Build builds[] = {{.line = cpp_build(Toolchain::kGcc, "-O0 -g")},
-                    {.line = cpp_build(Toolchain::kClangLibcxx, "-O2 -g")}};
-  for (int index : {0, 1}) builds[index].source = builds[index].scratch.write("ownership.cpp", programs[index].source);
+                    {.line = cpp_build(Toolchain::kClangLibcxx, "-O2 -g")},
+                    {.line = cpp_build(Toolchain::kGcc, "-O1 -g")},
+                    {.line = cpp_build(Toolchain::kClang, "-O0 -g")}};
+  std::vector<OwnershipProgram> programs;
+  for (Build& build : builds) {
+    programs.push_back(generate_ownership_program(seed + programs.size()));
+    build.source = build.scratch.write("ownership.cpp", programs.back().source);
+  }
   compile_side_by_side(builds[0], builds[1]);
-  for (int index : {0, 1}) {
+  compile_side_by_side(builds[2], builds[3]);
+  for (size_t index = 0; index < programs.size(); ++index) {
     INFO(builds[index].line << ", seed " << seed + index);
     for (bool keeps : {true, false}) check_verdicts(programs[index], builds[index], keeps);
   }

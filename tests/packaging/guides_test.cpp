@@ -1,6 +1,10 @@
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <set>
 
+#include "packaging/shown_output.h"
 #include "support/checks.h"
 #include "support/command.h"
 #include "support/scratch.h"
@@ -9,21 +13,32 @@
 namespace heapscope::test {
 namespace {
 
-// Any failure ends the script, but a finding is what a guide wants to show.
+// Any failure ends the script. The status 1 of a finding passes only where the guide shows the output, and so the
+// finding.
 constexpr const char* kGuidePrologue = R"sh(
 set -eo pipefail
-heapscope() { command heapscope "$@" || [[ $? == 1 && ($1 == leaks || $1 == check) ]]; }
+heapscope() { command heapscope "$@" || [[ $? == 1 && ($1 == leaks || $1 == check) && $shows_output == true ]]; }
 set -x
 )sh";
 
-std::string shell_blocks_of(const std::string& page) {
-  const std::string opening = "\n```sh\n";
-  std::string script;
-  for (size_t start = page.find(opening); start != std::string::npos; start = page.find(opening, start)) {
-    start += opening.size();
-    script += page.substr(start, page.find("```", start) - start);
+// An `sh` block of a guide. A `text` block that follows it directly is an excerpt of what it prints.
+struct Example {
+  std::string commands;
+  std::string shown_output;
+};
+
+std::vector<Example> examples_of(const std::string& page) {
+  const std::string opening = "\n```sh\n", output_opening = "```\n\n```text\n";
+  const auto block_at = [&](size_t start) { return page.substr(start, page.find("```", start) - start); };
+  std::vector<Example> examples;
+  for (size_t at = page.find(opening); at != std::string::npos; at = page.find(opening, at)) {
+    Example& example = examples.emplace_back(Example{block_at(at + opening.size())});
+    at += opening.size() + example.commands.size();
+    if (page.compare(at, output_opening.size(), output_opening) == 0) {
+      example.shown_output = block_at(at + output_opening.size());
+    }
   }
-  return script;
+  return examples;
 }
 
 bool has_tools_for(const std::string& script) {
@@ -31,30 +46,61 @@ bool has_tools_for(const std::string& script) {
   return !lacks("swiftc") && !lacks("rustc");
 }
 
+// Returns how many outputs were compared.
+int check_guide(const std::string& page) {
+  const std::vector<Example> examples = examples_of(read_file(page));
+  std::string script;
+  for (const Example& example : examples) {
+    script += fmt::format("shows_output={}\n{}printf '\\f'\n", !example.shown_output.empty(), example.commands);
+  }
+  if (script.empty() || !has_tools_for(script)) return 0;
+
+  // The folder looks like the top of the repository, but what the commands write stays out of the real one.
+  const Scratch top;
+  for (const char* folder : {"samples", "tests", "preload"}) {
+    std::filesystem::copy(source_path(folder), top / folder, std::filesystem::copy_options::recursive);
+  }
+  std::filesystem::create_directory_symlink(build_path(""), top / "build");
+  const Outcome outcome = run({"bash", "-c", kGuidePrologue + script}, {top.path()});
+  INFO(page << "\n" << outcome.error);
+  CHECK(outcome.status == 0);
+
+  const Arguments outputs = absl::StrSplit(outcome.output, '\f');
+  int compared = 0;
+  for (size_t index = 0; index < examples.size() && index < outputs.size(); ++index) {
+    if (examples[index].shown_output.empty()) continue;
+    INFO("The commands print:\n" << outputs[index]);
+    CHECK(first_line_not_printed(examples[index].shown_output, outputs[index]).value_or("") == "");
+    ++compared;
+  }
+  return compared;
+}
+
 }  // namespace
 
-TEST_CASE("the commands in the guides run") {
+TEST_CASE("the commands in the guides run, and print what the guides show") {
   std::set<std::string> pages;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path("docs"))) {
     if (entry.path().extension() == ".md") pages.insert(entry.path());
   }
-  int guides = 0;
-  for (const std::string& page : pages) {
-    const std::string script = shell_blocks_of(read_file(page));
-    if (script.empty() || !has_tools_for(script)) continue;
+  int compared = 0;
+  for (const std::string& page : pages) compared += check_guide(page);
+  CHECK(compared > 0);
+}
 
-    // It looks like the top of the repository, but what the commands write stays out of that.
-    const Scratch top;
-    for (const char* folder : {"samples", "tests", "preload"}) {
-      std::filesystem::copy(source_path(folder), top / folder, std::filesystem::copy_options::recursive);
-    }
-    std::filesystem::create_directory_symlink(build_path(""), top / "build");
-    const Outcome outcome = run({"bash", "-c", kGuidePrologue + script}, {top.path()});
-    INFO(page << "\n" << outcome.error);
-    CHECK(outcome.status == 0);
-    ++guides;
-  }
-  CHECK(guides > 0);
+TEST_CASE("shown output may differ from the real output only in what varies between runs and systems") {
+  const auto fits = [](const char* shown, const char* printed) { return !first_line_not_printed(shown, printed); };
+  CHECK(fits("noon  30.6 ms  at 0x5640\n", "before\nnoon 1.20 s at 0x7f12ab\nafter\n"));
+  CHECK(fits("app (11794) ended", "app (7) ended"));
+  CHECK(fits("990 kB in 1,000 blocks, 96%", "1.01 MB in 1,020 blocks, 95%"));
+  CHECK(fits("a\n…\nd … g", "a\nb\nc\nd e f g"));
+  CHECK_FALSE(fits("a\nd", "a\nb\nd"));
+  CHECK_FALSE(fits("b\n…\na", "a\nb"));
+  CHECK_FALSE(fits("164 kB lost", "164 B lost"));
+  CHECK_FALSE(fits("+210 kB", "-210 kB"));
+  CHECK_FALSE(fits("in 40 blocks", "in 41 blocks"));
+  CHECK_FALSE(fits("in main  leak.c:147", "in main  leak.c:148"));
+  CHECK_FALSE(fits("weaken: self", "weaken: self or Screen.button"));
 }
 
 }  // namespace heapscope::test

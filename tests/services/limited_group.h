@@ -12,6 +12,7 @@
 #include "process/proc_files.h"
 #include "support/catch.h"
 #include "support/command.h"
+#include "support/tools.h"
 
 namespace heapscope::test {
 
@@ -38,11 +39,9 @@ class LimitedGroup {
     }
   }
 
-  // A test goes without only outside CI.
   bool is_usable() const {
     if (!folder_.empty()) return true;
-    REQUIRE(std::getenv("CI") == nullptr);
-    WARN("Left out, since it needs root and control groups of version 1");
+    leave_out_test("root and control groups of version 1");
     return false;
   }
 

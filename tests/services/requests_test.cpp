@@ -5,6 +5,7 @@
 
 #include "record/control/protocol.h"
 #include "services/service.h"
+#include "support/tools.h"
 #include "trace/reader.h"
 
 namespace heapscope::test {
@@ -104,10 +105,7 @@ TEST_CASE("requests that cannot be met get one clear line") {
 
 // Only root can act as two users.
 TEST_CASE("another user can neither ask for a mark nor pass for the recorder") {
-  if (geteuid() != 0) {
-    WARN("left out: it needs root");
-    return;
-  }
+  if (geteuid() != 0) return leave_out_test("root");
   const Scratch scratch;
   std::filesystem::permissions(scratch.path(), std::filesystem::perms::others_exec, std::filesystem::perm_options::add);
   std::filesystem::copy_file(build_path("bin/heapscope"), scratch / "heapscope");

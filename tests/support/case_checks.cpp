@@ -91,6 +91,8 @@ void compare_rows_of_type(const Json& answer, Values& values) {
   for (const Json& row : answer.at("rows")) {
     if (is_type(text_at(row, "type"), name)) rows.push_back(row);
   }
+  // Any sum over no rows is 0, also for a misspelt name, so a line has to say that it expects none.
+  demand(!rows.empty() || (values.contains("count") && values["count"] == "0"), "no row has the type " + name);
   compare_sums(rows, values);
 }
 
@@ -109,7 +111,12 @@ void check_lost(const Recording& recording, Values& values) {
   demand(leaks.at("cycles").empty(), "reported as a retain cycle");
   int64_t blocks = 0;
   for (const Json& row : leaks.at("lost")) {
-    if (mentions(functions_of(row), values.at("site"))) blocks += row.at("count").get<int64_t>();
+    const std::string functions = functions_of(row);
+    if (mentions(functions, values.at("site"))) {
+      blocks += row.at("count").get<int64_t>();
+    } else {
+      demand(values.contains("also") && mentions(functions, values["also"]), "blocks are also lost from " + functions);
+    }
   }
   demand(values.contains("count") ? blocks == std::stoll(values["count"]) : blocks > 0,
          fmt::format("{} lost blocks from that site", blocks));

@@ -10,8 +10,8 @@
 #include "support/case_checks.h"
 #include "support/catch.h"
 #include "support/error.h"
-#include "support/tools.h"
 #include "support/machine.h"
+#include "support/tools.h"
 
 namespace heapscope::test {
 namespace {
@@ -93,9 +93,8 @@ void prepare_objective_c() {
   // To read Debian 13's configuration GNUstep runs a Perl script, and Perl has leaks of its own.
   setenv("GNUSTEP_CONFIG_FILE", "/nonexistent", 1);
   // .setup/get-objfw unpacks ObjFW in the build folder where it cannot install it.
-  const std::string flags = fmt::format(
-      "-isystem {0}/include -L{0}/lib/{1} -Wl,--disable-new-dtags,-rpath,{0}/lib/{1}",
-      build_path("objfw/usr"), machine_triplet());
+  const std::string flags = fmt::format("-isystem {0}/include -L{0}/lib/{1} -Wl,--disable-new-dtags,-rpath,{0}/lib/{1}",
+                                        build_path("objfw/usr"), machine_triplet());
   setenv("OBJFW_FLAGS", flags.c_str(), 1);
 }
 
@@ -123,7 +122,7 @@ void check_cases(const std::string& kind, const std::string& suffix, const Progr
   for (const std::string& source : sources) {
     if (only != nullptr && source.find(only, source.rfind('/')) == std::string::npos) continue;
     std::vector<std::string> lines = builds_of(source);
-    if (also || header_lines(source, "case").empty()) lines.resize(1);
+    if (also) lines.resize(1);
     for (const std::string& line : lines) builds.push_back({source, line});
   }
 

@@ -10,14 +10,18 @@
 
 namespace heapscope::test {
 
-bool have_tool(const std::string& tool) {
-  if (run({"sh", "-c", "command -v \"$0\"", tool}).status == 0) return true;
+void leave_out_test(const std::string& lacking) {
   const char* ci = std::getenv("CI");
-  if (ci != nullptr && std::string_view(ci) == "true") FAIL(tool << " is missing, and CI leaves out no test");
+  if (ci != nullptr && std::string_view(ci) == "true") FAIL("CI may leave out no test, but lacks " << lacking);
 
-  const std::string line = "Left out, for lack of " + tool + ": " + Catch::getResultCapture().getCurrentTestName();
+  const std::string line = "Left out, for lack of " + lacking + ": " + Catch::getResultCapture().getCurrentTestName();
   WARN(line);
   std::ofstream(build_path("left-out.txt"), std::ios::app) << line + '\n';
+}
+
+bool have_tool(const std::string& tool) {
+  if (run({"sh", "-c", "command -v \"$0\"", tool}).status == 0) return true;
+  leave_out_test(tool);
   return false;
 }
 
