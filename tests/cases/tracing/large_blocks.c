@@ -5,7 +5,7 @@
 #include <malloc.h>
 
 enum { kSize = 16 << 20, kPage = 4096 };
-void* volatile kept;
+void *volatile kept, *volatile separator;
 
 SITE(site_lost, malloc(100))
 
@@ -27,7 +27,7 @@ int main(void) {
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
   void* early[3];  // so that the small blocks lie before the large one
   for (int i = 0; i < 3; ++i) kept = early[i] = malloc(100);
-  kept = malloc(100);
+  separator = malloc(100);
   for (int i = 0; i < 3; ++i) free(early[i]), *(void* volatile*)&early[i] = NULL;
   leave_pointers();
   kept = malloc(kSize);
