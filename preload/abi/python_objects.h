@@ -20,6 +20,7 @@ inline constexpr Offset kManagedOtherBefore = 32;  // the values in 3.11, and th
 
 // PyTypeObject, beyond what python.h has.
 inline constexpr Offset kTypeItemSize = 40;
+inline constexpr Offset kTypeCall = 128;
 inline constexpr Offset kTypeFlags = 168;
 inline constexpr Offset kTypeTraverse = 184;
 inline constexpr Offset kTypeClear = 192;

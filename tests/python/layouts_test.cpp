@@ -114,6 +114,7 @@ void claim_types(HeaderClaims& claims, const abi::ObjectLayout& layout) {
   claims.offsets("PyTypeObject", {{"tp_itemsize", abi::kTypeItemSize},
                                   {"tp_flags", abi::kTypeFlags},
                                   {"tp_traverse", abi::kTypeTraverse},
+                                  {"tp_call", abi::kTypeCall},
                                   {"tp_clear", abi::kTypeClear},
                                   {"tp_weaklistoffset", abi::kTypeWeakListOffset},
                                   {"tp_methods", abi::kTypeMethods},

@@ -8,7 +8,7 @@
 #include <span>
 #include <string_view>
 
-#include "runtimes/python/objects.h"
+#include "abi/python_objects.h"
 
 // The running CPython, as a hook may read it. A thread reads only its own frames and what they hold, which nothing
 // changes while it is inside the hook, so it needs no GIL.

@@ -15,6 +15,11 @@ void for_each_edge(Heap& heap, ScannedEdges& scanned, const auto& visit) {
   }
 }
 
+// Whether the edge starts at a thread's stack or registers, or at other memory that belongs to no block or module.
+inline bool is_transient(const Heap& heap, NodeId from, uint64_t slot) {
+  return from >= heap.blocks().size() && heap.module_at(slot) == nullptr;
+}
+
 inline bool is_unproven(const trace::Edge& edge) {
   return edge.strength == trace::Strength::kUnknown || edge.strength == trace::Strength::kRaw;
 }

@@ -163,8 +163,7 @@ void Bindings::settle_owners(ScannedEdges& scanned) {
   for_each_edge(heap_, scanned, [&](NodeId from, const trace::Edge& edge, uint64_t slot) {
     const auto found = owning_edge_.find(edge.to);
     if (found == owning_edge_.end() || &edge == &heap_.edit_added_edge(found->second) || from == edge.to) return;
-    const bool is_passing = from >= heap_.blocks().size() && heap_.module_at(slot) == nullptr;
-    if (!is_passing && edge.strength != Strength::kWeak && !value_of_instance_.contains(from))
+    if (!is_transient(heap_, from, slot) && edge.strength != Strength::kWeak && !value_of_instance_.contains(from))
       owning_edge_.erase(found);
   });
   for (const auto& [block, index] : owning_edge_) {

@@ -208,13 +208,13 @@ class BuiltinReader {
       objects_.refer(function.node, slot, objects_.name_of_string(objects_.word(names.end - (cells.end - slot))));
   }
 
-  // Globals outlive their module while one of its functions does. Those of a library that the interpreter's end has
-  // left are as much the library's as they were before.
+  // Globals outlive their module while one of its functions does. Those that the interpreter's end has left were meant
+  // to live until the end, so a cycle through them is no more a leak than it was before.
   void read_stray_globals(const Object& globals, uint64_t code) {
     const std::string file = objects_.text(objects_.word(code + objects_.interpreter.layout->code.file));
     const std::string name = objects_.text(objects_.look_up(globals.address, "__name__"));
-    const bool is_kept = objects_.is_finalized() && is_installed(file) && !name.empty();
-    dicts_.read(globals, is_kept ? heap_.add_root(trace::RootKind::kGlobal, name, true) : globals.node,
+    const bool is_kept = objects_.is_finalized() && !name.empty();
+    dicts_.read(globals, is_kept ? heap_.add_root(trace::RootKind::kGlobal, name, is_installed(file)) : globals.node,
                 Dicts::Keys::kDefinitions);
   }
 

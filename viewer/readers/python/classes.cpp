@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "snapshot/address_space.h"
+
 namespace heapscope::readers::python {
 namespace {
 
@@ -74,9 +76,10 @@ const Class* Classes::at(uint64_t address) {
   return by_address_[address] = found;
 }
 
+// The tracer puts a hook into the class of code objects.
 bool Classes::is_standard_code(uint64_t code) const {
   const LoadedModule* module = heap_.module_at(code);
-  return module == nullptr || module->id == values_.interpreter.module ||
+  return module == nullptr || module->id == values_.interpreter.module || is_tracers_file(module->file->path()) ||
          module->file->path().find("/lib-dynload/") != std::string::npos;
 }
 
@@ -165,8 +168,8 @@ std::string Classes::name(uint64_t type) const {
 
 // A class of Python's belongs to the file of its first method.
 bool Classes::is_library(const Class& its_class) {
-  const LoadedModule* home = heap_.module_at(values_.word(its_class.address + cpython::kTypeDealloc));
-  if (home != nullptr && home->id != values_.interpreter.module) return is_installed(home->file->path());
+  const uint64_t dealloc = values_.word(its_class.address + cpython::kTypeDealloc);
+  if (!is_standard_code(dealloc)) return is_installed(heap_.module_at(dealloc)->file->path());
   if (!its_class.has(cpython::kIsHeapType) || c_name(its_class.address).find('.') != std::string::npos) return true;
   const Entries entries =
       values_.entries_of_dict(values_.word(its_class.address + cpython::kTypeDict)).value_or(Entries{});

@@ -1,5 +1,7 @@
 #include "readers/python/leftovers.h"
 
+#include <filesystem>
+
 #include "readers/python/all_edges.h"
 
 namespace heapscope::readers::python {
@@ -41,107 +43,158 @@ class SetUpStacks {
   std::vector<Answer> answers_;  // by stack
 };
 
+bool is_of_package(symbols::ModuleFile& file) { return file.path().find("-packages/") != std::string::npos; }
+
+bool is_own_extension(symbols::ModuleFile& file) {
+  const std::string name = std::filesystem::path(file.path()).filename();
+  return !is_installed(file.path()) && file.find_symbol("PyInit_" + name.substr(0, name.find('.')));
+}
+
 class Leftovers {
  public:
   Leftovers(Objects& objects, ScannedEdges& scanned)
-      : objects_(objects), heap_(objects.heap), set_up_(heap_.catalog()), pointers_(heap_.blocks().size()) {
-    for_each_edge(heap_, scanned, [&](NodeId from, const trace::Edge& edge, uint64_t) {
-      pointers_[edge.to] += edge.strength != Strength::kWeak;
-      if (is_start_of_thread(from, edge.to)) start_records_.push_back(from);
+      : objects_(objects), heap_(objects.heap), blocks_(heap_.blocks()), facts_(blocks_.size()) {
+    for_each_edge(heap_, scanned, [&](NodeId from, const trace::Edge& edge, uint64_t slot) {
+      if (edge.strength == Strength::kWeak) return;
+      Facts& target = facts_[edge.to];
+      const bool is_only_holder = from < blocks_.size() && (target.pointers == 0 || target.only_holder == from);
+      target.only_holder = is_only_holder ? from : kNoNode;
+      ++target.pointers;
+      target.stale_pointers += objects_.is_finalized() && is_unproven(edge) && is_transient(heap_, from, slot);
+      if (from < blocks_.size() && !objects_.in_block(from) && function_of(objects_.in_block(edge.to)))
+        callers_.emplace_back(from, edge.to);
     });
   }
 
   void set_apart() {
-    for (NodeId node = 0; node < heap_.blocks().size(); ++node) {
-      if (set_up_.contains(heap_.blocks()[node].stack)) heap_.set_runtime_owned(node);
+    constexpr uint64_t kLargestDefinition = 1 << 15;
+    SetUpStacks set_up(heap_.catalog());
+    for (NodeId node = 0; node < blocks_.size(); ++node) {
+      if (set_up.contains(blocks_[node].stack)) {
+        heap_.set_runtime_owned(node);
+        pass_up(node, kSetUp);
+      } else if (!is_walked(blocks_[node]) || blocks_[node].size > kLargestDefinition ||
+                 is_programs(objects_.in_block(node))) {
+        pass_up(node, kProgram);
+      }
     }
-    for (const NodeId record : start_records_) heap_.set_runtime_owned(record);
     const bool has_abandoned_frames = find_abandoned_frames();
-    if (has_abandoned_frames) {
-      heap_.note(
-          "Python abandoned the frames of a thread, as it does with a daemon at exit, so a missing Py_DECREF "
-          "cannot be told from their references and is not reported");
-    }
     objects_.for_each([&](const Object& object) {
-      if (has_surplus(object) && (has_abandoned_frames || is_definition(object))) heap_.set_runtime_owned(object.node);
+      if (has_surplus(object) && (has_abandoned_frames || is_kept_on_purpose(object)))
+        heap_.set_runtime_owned(object.node);
     });
-    const auto is_package = [&](const LoadedModule& module) {
-      return module.file->path().find("-packages/") != std::string::npos;
-    };
-    if (std::ranges::any_of(heap_.process().modules, is_package)) set_constants_apart();
+    set_undated_apart();
   }
 
  private:
-  bool has_surplus(const Object& object) const {
-    const trace::Counts* counts = heap_.counts(object.node);
-    return counts != nullptr && counts->state == trace::ObjectState::kLive && counts->strong > pointers_[object.node];
+  enum Origin : uint8_t { kSetUp = 1, kProgram = 2 };
+
+  struct Facts {
+    uint32_t pointers = 0;
+    uint32_t stale_pointers = 0;  // those of them that a thread may have left behind
+    NodeId only_holder = kNoNode;
+    uint8_t origins = 0;  // of the block, and of all that it alone holds
+  };
+
+  // A small object has no stack, but its parts may say where it comes from.
+  void pass_up(NodeId node, Origin origin) {
+    for (; node != kNoNode && (facts_[node].origins & origin) == 0; node = facts_[node].only_holder)
+      facts_[node].origins |= origin;
   }
 
-  // The record with which the interpreter starts a thread is never freed if it ends that thread by force.
-  bool is_start_of_thread(NodeId from, NodeId to) const {
-    return objects_.in_block(to).is(Kind::kMethod) && from < heap_.blocks().size() && !objects_.in_block(from) &&
-           heap_.catalog().types[heap_.blocks()[to].type].name == "method Thread._bootstrap";
+  bool is_programs(const Object& object) const {
+    return object && !heap_.catalog().types[blocks_[object.node].type].is_library;
   }
 
-  // Every thread of the threading module has a frame of this function, which has a reference to it.
-  bool find_abandoned_frames() const {
+  bool exceeds(const Object& object, uint32_t pointers) const {
+    const trace::Counts* counts = object ? heap_.counts(object.node) : nullptr;
+    return counts != nullptr && counts->state == trace::ObjectState::kLive && counts->strong > pointers;
+  }
+  bool has_surplus(const Object& object) const { return exceeds(object, facts_[object.node].pointers); }
+
+  Object function_of(const Object& callable) const {
+    const Object function = callable.is(Kind::kMethod)
+                                ? objects_.at(objects_.word(callable.address + cpython::kMethodOfFunction))
+                                : callable;
+    return function.is(Kind::kFunction) ? function : Object{};
+  }
+
+  // A frame has a reference to its function and another to its code. Whatever else holds a function has only the first.
+  bool has_abandoned_frame(const Object& function) const {
+    const auto lacks_holder = [&](const Object& object) {
+      return object && exceeds(object, facts_[object.node].pointers - facts_[object.node].stale_pointers);
+    };
+    return function.is(Kind::kFunction) && lacks_holder(function) &&
+           lacks_holder(objects_.at(objects_.word(function.address + cpython::kFunctionCode)));
+  }
+
+  // The interpreter's end and a fork drop the frames of other threads without giving their references back.
+  bool find_abandoned_frames() {
     bool found = false;
-    objects_.for_each([&](const Object& object) {
-      found |=
-          object.is(Kind::kFunction) && has_surplus(object) &&
-          objects_.text(objects_.word(object.address + cpython::kFunctionQualifiedName)) == "Thread._bootstrap_inner";
-    });
-    return found;
-  }
-
-  // Extensions seldom give back what they have defined or imported, since that lives until the end anyway.
-  bool is_definition(const Object& object) const {
-    if (object.is(Kind::kModule) || object.is(Kind::kCode)) return true;
-    if (!objects_.is_finalized()) return false;
-    if (!object.is(Kind::kFunction)) return object.is(Kind::kType);
-    const uint64_t code = objects_.word(object.address + cpython::kFunctionCode);
-    return is_installed(objects_.text(objects_.word(code + objects_.interpreter.layout->code.file)));
-  }
-
-  // A number, a text, or a tuple of those and of libraries' objects that are no containers.
-  bool is_constant(const Object& object, int depth = 0) {
-    constexpr int kDeepestTuple = 4;
-    constexpr uint64_t kLongestTuple = 64;
-    const trace::Block& block = heap_.blocks()[object.node];
-    if (object.is(Kind::kType) || (block.flags & trace::kRuntimeOwned) != 0) return true;
-    if (block.stack != 0 || block.size > cpython::Pool::kLargestBlock || !heap_.catalog().types[block.type].is_library)
-      return false;
-    if (object.is(Kind::kNumber) || object.is(Kind::kString) || object.is(Kind::kBytes)) return true;
-    if (!object.is(Kind::kTuple)) return depth > 0 && (object.is(Kind::kOther) || object.is(Kind::kCode));
-    const Range items = objects_.tuple_items(object.address);
-    if (depth == kDeepestTuple || items.size() > kLongestTuple * kWordSize) return false;
-    for (uint64_t slot = items.begin; slot < items.end; slot += kWordSize) {
-      if (const Object item = objects_.at(objects_.word(slot)); item && !is_constant(item, depth + 1)) return false;
+    objects_.for_each([&](const Object& object) { found |= has_abandoned_frame(object); });
+    if (!found) return false;
+    heap_.note(
+        "Python abandoned the frames of a thread, as it does with a daemon at exit, so a missing Py_DECREF "
+        "cannot be told from their references and is not reported");
+    // Nor is the record freed with which such a thread was started.
+    for (const auto& [record, callable] : callers_) {
+      if (has_abandoned_frame(function_of(objects_.in_block(callable)))) heap_.set_runtime_owned(record);
     }
     return true;
   }
 
-  // The extensions of packages lose some constants as they are imported. Without a stack, only their number tells
-  // those from what a function loses in each call.
-  void set_constants_apart() {
-    constexpr size_t kFewestOfLeak = 100;
-    absl::flat_hash_map<const Class*, std::vector<NodeId>> constants;
-    objects_.for_each([&](const Object& object) {
-      const bool is_open = (heap_.blocks()[object.node].flags & trace::kRuntimeOwned) == 0;
-      if (is_open && pointers_[object.node] == 0 && has_surplus(object) && is_constant(object))
-        constants[object.its_class].push_back(object.node);
-    });
-    for (const auto& [its_class, nodes] : constants) {
-      if (nodes.size() >= kFewestOfLeak) continue;
+  bool is_kept_on_purpose(const Object& object) const {
+    // Its callback drops the reference when the target dies. That is how binding libraries watch an object.
+    if (object.is(Kind::kWeakReference)) return objects_.word(object.address + cpython::kWeakCallback) != 0;
+    // Extensions seldom give back what they have defined, named or imported, since that lives until the end anyway.
+    if (object.is(Kind::kModule) || object.is(Kind::kCode)) return true;
+    if (object.is(Kind::kString)) return (objects_.string_state(object.address) & cpython::kStringInterning) != 0;
+    if (!objects_.is_finalized()) return false;
+    if (object.is(Kind::kFunction)) {
+      const uint64_t code = objects_.word(object.address + cpython::kFunctionCode);
+      return is_installed(objects_.text(objects_.word(code + objects_.interpreter.layout->code.file)));
+    }
+    const bool is_callable = objects_.word(object.its_class->address + cpython::kTypeCall) != 0;
+    return object.is(Kind::kType) || (is_callable && !object.its_class->is_standard && !is_programs(object));
+  }
+
+  bool has_module(bool (*is_wanted)(symbols::ModuleFile&)) const {
+    return std::ranges::any_of(heap_.process().modules, [&](const LoadedModule& one) { return is_wanted(*one.file); });
+  }
+
+  // Standard modules lose an object or two as they are imported, and the extensions of packages some dozens. Where no
+  // stack says when a block was made, only the number of its like tells those from what a function loses in each call.
+  void set_undated_apart() {
+    const size_t fewest_of_leak = has_module(is_of_package) ? 100 : 3;
+    absl::flat_hash_map<std::pair<trace::TypeId, uint64_t>, std::vector<NodeId>> alike;
+    for (NodeId node = 0; node < blocks_.size(); ++node) {
+      const trace::Block& block = blocks_[node];
+      const Object object = objects_.in_block(node);
+      const bool is_orphan =
+          object ? has_surplus(object) : facts_[node].pointers == 0 && (block.flags & trace::kPoolBlock);
+      if (!is_orphan || !is_walked(block) || (block.flags & trace::kRuntimeOwned) != 0) continue;
+      if (facts_[node].origins == kSetUp) heap_.set_runtime_owned(node);
+      if (facts_[node].origins == 0) alike[{block.type, object ? 0 : block.size}].push_back(node);
+    }
+    bool has_guessed = false;
+    for (const auto& [kind, nodes] : alike) {
+      const size_t unheld = std::ranges::count_if(nodes, [&](NodeId node) { return facts_[node].pointers == 0; });
+      if (unheld >= fewest_of_leak) continue;
+      has_guessed |= unheld != 0;
       for (const NodeId node : nodes) heap_.set_runtime_owned(node);
+    }
+    if (has_guessed && has_module(is_own_extension)) {
+      heap_.note(
+          "a few small Python objects that nothing holds are taken for what modules lose as they are imported; "
+          "record with PYTHONMALLOC=malloc to be sure");
     }
   }
 
   Objects& objects_;
   Heap& heap_;
-  SetUpStacks set_up_;
-  std::vector<uint32_t> pointers_;  // to each block
-  std::vector<NodeId> start_records_;
+  std::span<const trace::Block> blocks_;
+  std::vector<Facts> facts_;                        // by block
+  std::vector<std::pair<NodeId, NodeId>> callers_;  // plain blocks, and the functions or methods that they point at
 };
 
 }  // namespace

@@ -5,6 +5,21 @@
 namespace heapscope::readers::python {
 namespace {
 
+// The collector's lists link the heads that lie before the objects. A thread that is collecting may have no other
+// pointer to an object.
+bool is_collector_link(const Object& object, uint64_t pointer) {
+  return object.its_class->has(cpython::kIsCollected) &&
+         round_down(pointer, kWordSize) == object.address - cpython::kCollectorHeadSize;
+}
+
+// Nobody can give a reference back by a pointer into the middle of a string or a tuple, and many a number or stale
+// word points into a large one.
+bool is_in_contents(const Object& object, uint64_t pointer) {
+  const Class& its_class = *object.its_class;
+  return its_class.is_builtin && (its_class.item_size != 0 || object.is(Kind::kString)) && !object.is(Kind::kType) &&
+         pointer > object.address + its_class.basic_size;
+}
+
 // A tp_traverse also visits what lies in the blocks that its object owns: a deque's, an OrderedDict's, a C++ vector's.
 void mark_traced_edges(Objects& objects, ScannedEdges& scanned) {
   Heap& heap = objects.heap;
@@ -62,9 +77,8 @@ void settle_references(Objects& objects, ScannedEdges& scanned, const absl::flat
     const Object target = is_unproven(edge) ? objects.in_block(edge.to) : Object{};
     if (!target) return;
     if (!points_at(target, slot)) {
-      // The collector's lists link the heads that lie before the objects.
-      if (target.its_class->has(cpython::kIsCollected) &&
-          round_down(objects.word(slot), kWordSize) == target.address - cpython::kCollectorHeadSize)
+      const uint64_t pointer = objects.word(slot) & BlockIndex::kAddressMask;
+      if (is_in_contents(target, pointer) || (is_collector_link(target, pointer) && !is_transient(heap, from, slot)))
         edge.strength = Strength::kWeak;
       return;
     }
@@ -80,7 +94,7 @@ void settle_references(Objects& objects, ScannedEdges& scanned, const absl::flat
     if (counts == nullptr || counts->state != trace::ObjectState::kLive || !points_at(target, slot)) return;
     // Where the collector cannot follow it, a plain pointer and a missing Py_DECREF would explain the count as well.
     const bool is_declared = (edge.flags & trace::kMayOwn) != 0;
-    const bool is_global = from >= heap.blocks().size() && heap.module_at(slot) != nullptr;
+    const bool is_global = from >= heap.blocks().size() && !is_transient(heap, from, slot);
     if (!is_declared && !is_global && (edge.flags & trace::kTraced) == 0) return;
     const Claims& all = claims[edge.to];
     if (uint64_t{all.proven} + all.declared + (is_declared ? 0 : all.words) <= counts->strong)
