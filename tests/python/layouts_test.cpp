@@ -65,7 +65,8 @@ void claim_objects_in_frames(HeaderClaims& claims, const abi::Layout& layout) {
 void claim_frames(HeaderClaims& claims, const abi::Layout& layout) {
   claims.include("pycore_runtime.h");
   claims.include("pycore_code.h");
-  claims.include(layout.minor < 14 ? "pycore_frame.h" : "pycore_interpframe.h");
+  claims.include("pycore_frame.h");
+  if (layout.minor >= 14) claims.include("pycore_interpframe.h");
   if (layout.runtime.finalizing != abi::kAbsent) {
     claims.offset("_PyRuntimeState", "_finalizing", layout.runtime.finalizing);
   } else {
@@ -154,7 +155,8 @@ void claim_objects(HeaderClaims& claims, const abi::ObjectLayout& layout) {
   using Keys = abi::DictKeys;
   claims.include("pycore_dict.h");
   claims.include("pycore_moduleobject.h");
-  claims.offsets("PyDictObject", {{"ma_keys", abi::kDictKeys}, {"ma_values", abi::kDictValues}});
+  claims.offsets("PyDictObject",
+                 {{"ma_used", abi::kObjectSize}, {"ma_keys", abi::kDictKeys}, {"ma_values", abi::kDictValues}});
   claims.offsets("PyDictKeysObject", {{"dk_log2_size", offsetof(Keys, log2_size)},
                                       {"dk_log2_index_bytes", offsetof(Keys, log2_index_bytes)},
                                       {"dk_kind", offsetof(Keys, kind)},

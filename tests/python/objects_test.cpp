@@ -16,11 +16,20 @@ namespace {
 using nlohmann::json;
 
 void build_extension(const Scratch& scratch, const std::string& python, const std::string& source,
-                     const std::string& name) {
+                     const std::string& name, const Arguments& options = {}) {
   const std::string headers =
       output_of({python, "-S", "-c", "import sysconfig; print(sysconfig.get_path('include'), end='')"});
-  output_of({source.ends_with(".c") ? "cc" : "c++", "-g", "-w", "-shared", "-fPIC", "-I" + headers, source, "-o",
-             scratch / (name + ".so")});
+  Arguments command = {source.ends_with(".c") ? "cc" : "c++",
+                       "-g",
+                       "-w",
+                       "-shared",
+                       "-fPIC",
+                       "-I" + headers,
+                       source,
+                       "-o",
+                       scratch / (name + ".so")};
+  command.insert(command.end(), options.begin(), options.end());
+  output_of(command);
 }
 
 Recording record_python(const Scratch& scratch, const Arguments& command, const std::string& allocator = "pymalloc") {
@@ -30,8 +39,8 @@ Recording record_python(const Scratch& scratch, const Arguments& command, const 
   return recording;
 }
 
-void check_is_clean(const Recording& recording) {
-  const Outcome leaks = recording.show("leaks");
+void check_is_clean(const Recording& recording, const Arguments& options = {}) {
+  const Outcome leaks = recording.show("leaks", options);
   INFO(leaks.output);
   CHECK(leaks.status == 0);
 }
@@ -59,6 +68,20 @@ TEST_CASE("Python's references have names, and its dicts' keys stay private") {
   for (const char* allocator : {"malloc", "debug"}) {
     CAPTURE(allocator);
     check_finds_the_prize(record_python(scratch, {kSystemPython, python_program("holders.py")}, allocator));
+  }
+}
+
+TEST_CASE("Ordinary programs leak nothing, while they run and at their end") {
+  const Scratch scratch;
+  for (const std::string& python : all_pythons()) {
+    // Debian's is of the same version as one of the others.
+    const char* const allocator = python == kSystemPython ? "malloc" : "pymalloc";
+    CAPTURE(python);
+    const Recording recording = record_python(scratch, {python, python_program("ordinary.py")}, allocator);
+    check_is_clean(recording);
+    check_is_clean(recording, {"--snapshot", "middle"});
+    for (const char* end : {"exit", "thread"})
+      check_is_clean(record_python(scratch, {python, python_program("standard_modules.py"), end}));
   }
 }
 
@@ -160,6 +183,22 @@ TEST_CASE("A cycle through an extension has the names of its fields") {
   }
 }
 
+TEST_CASE("A cycle through nanobind has the names of its fields") {
+  if (!have_tool("micromamba")) return;
+  const Scratch scratch;
+  const std::string python = all_pythons().back();
+  const std::string home = output_of({python, "-c", "import nanobind; print(nanobind.__path__[0], end='')"});
+  build_extension(scratch, python, python_program("nanobind_widgets.cpp"), "widgets",
+                  {"-I" + home + "/include", "-I" + home + "/src", "-I" + home + "/ext/robin_map/include"});
+  const std::string leaks = record_python(scratch, {python, python_program("dialogs.py"), "leak"}).show("leaks").output;
+  for (const char* ring :
+       {"Dialog.ok -> widgets.Button.on_click -> method Dialog.close captures __self__ -> Dialog",
+        "Window.menu -> widgets.Menu.items[0] -> Window", "Watcher.menu -> widgets.Menu.(keep_alive) -> Watcher"}) {
+    check_says(leaks, ring);
+  }
+  check_is_clean(record_python(scratch, {python, python_program("dialogs.py"), "fixed"}));
+}
+
 TEST_CASE("An object that lacks a Py_DECREF is lost, with the extension's line and the test") {
   const Scratch scratch;
   scratch.write("test_points.py",
@@ -177,17 +216,54 @@ TEST_CASE("An object that lacks a Py_DECREF is lost, with the extension's line a
     check_says(lost[0]["tests"].dump(), "test_decodes");
     const std::string text = recording.show("leaks").output;
     check_says(text, "1 Py_DECREF is missing");
-    check_says(text, "links.c:");
+    check_says(text, "allocated in lose_points  links.c:");
   }
 }
 
-TEST_CASE("A view holds its base, and numpy, pytest and a daemon thread leak nothing") {
+TEST_CASE("What an extension keeps or loses once is no finding, and what it loses in each call is") {
   const Scratch scratch;
-  const Recording views = record_python(
-      scratch, {kSystemPython, "-c",
-                "import numpy, os\nSAMPLES = [numpy.ones((1000, 1000))[:2] for _ in range(5)]\nos._exit(0)"});
-  check_says(views.show("why", {"SAMPLES"}).output, "40.0 MB");
-  check_is_clean(views);
+  build_extension(scratch, kSystemPython, python_program("links.c"), "links");
+  const auto record_calls = [&](const std::string& calls, const char* allocator = "pymalloc") {
+    return record_python(scratch, {kSystemPython, scratch.write("calls.py", "import links\n" + calls)}, allocator);
+  };
+  check_is_clean(record_calls("for each in range(200): links.watch(int, lambda _: each)"));
+
+  const Recording once = record_calls("links.lose_set()");
+  check_is_clean(once);
+  check_says(once.outcome.error, "record with PYTHONMALLOC=malloc to be sure");
+  CHECK(record_calls("links.lose_set()", "malloc").ask("leaks")["leaked_count"] == 1);
+  CHECK(record_calls("for _ in range(50): links.lose_set()").ask("leaks")["leaked_count"] >= 45);
+
+  // A pointer into its middle is not its holder.
+  CHECK(record_calls("links.lose_text()").ask("leaks")["leaked_bytes"] > 100'000);
+}
+
+TEST_CASE("At a job's peak, its views and its cache have their variables' names") {
+  const Scratch scratch;
+  // That peak is in the middle of a resize of the cache's table.
+  const Recording job = record(scratch, {kSystemPython, source_path("samples/batches.py")}, {"--snapshot", "peak"});
+  CHECK(job.ask("why", {"SAMPLES"})["retained_bytes"] >= 32'000'000);
+  CHECK(job.ask("why", {"describe"})["retained_bytes"] > 5'000'000);
+  CHECK(!contains(job.outcome.error, "snapshots lack them"));
+  check_is_clean(job);
+}
+
+TEST_CASE("growth names the cache that grows") {
+  const Scratch scratch;
+  const Recording recording =
+      record_python(scratch, {all_pythons().back(), "-c",
+                              "import ctypes, functools\ndescribe = functools.cache(lambda key: [key] * 20)\n"
+                              "for key in range(9000):\n  describe(key)\n"
+                              "  if key % 3000 == 2999: ctypes.CDLL(None).heapscope_snapshot(b'batch')"});
+  check_says(recording.show("growth").output, "__main__.describe.cache (global) grew by");
+}
+
+TEST_CASE("numpy, pandas, pytest and a daemon thread leak nothing") {
+  const Scratch scratch;
+  // The array, its object's class and the globals are a cycle that the collector cannot break.
+  check_is_clean(record_python(scratch, {kSystemPython, "-c",
+                                         "import numpy, pandas\nclass Cell:\n  def draw(self): pass\n"
+                                         "CELLS = pandas.DataFrame({'cell': numpy.array([Cell()])})"}));
 
   scratch.write("test_sums.py",
                 "import numpy, threading, time\n"

@@ -110,7 +110,10 @@ class AccountWording {
     const std::vector<const analysis::Call*> stack = calls_.of_stack(top.stack);
     if ((top.mapped_bytes == top.count << 20 || top.mapped_bytes == top.count << 18) && !stack.empty() &&
         base_name(calls_.catalog().modules[stack.front()->module].path).find("python") != std::string::npos) {
-      text += " These are the arenas of Python's own allocator: record with PYTHONMALLOC=malloc to see their objects.";
+      text +=
+          " These are the arenas of Python's own allocator. `why` and `objects` show what a snapshot has in them, and "
+          "with "
+          "PYTHONMALLOC=malloc each object has a stack.";
     }
     return text;
   }

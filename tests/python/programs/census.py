@@ -32,8 +32,9 @@ TASKS = [LOOP.create_task(wait()) for _ in range(20)]
 LOOP.run_until_complete(asyncio.sleep(0))
 gc.disable()
 
-# The list of all objects lacks itself.
+# The first update fills caches with new objects. The list of all objects lacks itself.
 COUNTS = collections.Counter()
+COUNTS.update(map(name_of, []))
 OBJECTS = gc.get_objects()
 COUNTS.update(map(name_of, map(type, OBJECTS)))
 COUNTS['list'] += 1

@@ -1,4 +1,4 @@
-// An extension with one class that the collector knows, one that it does not, and a function that loses a list.
+// An extension with one class that the collector knows, one that it does not, and functions that lose objects.
 #include <Python.h>
 
 typedef struct {
@@ -43,7 +43,30 @@ static PyObject *lose_points(PyObject *module, PyObject *unused) {
   Py_RETURN_NONE;
 }
 
-static PyMethodDef functions[] = {{"lose_points", lose_points, METH_NOARGS}, {NULL}};
+// What is left of a writer that has failed.
+const char *cursor;
+
+static PyObject *lose_text(PyObject *module, PyObject *unused) {
+  cursor = PyBytes_AS_STRING(PyBytes_FromStringAndSize(NULL, 100000)) + 500;
+  Py_RETURN_NONE;
+}
+
+static PyObject *lose_set(PyObject *module, PyObject *unused) {
+  PySet_New(NULL);
+  Py_RETURN_NONE;
+}
+
+// As binding libraries learn of an object's death.
+static PyObject *watch(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+  PyWeakref_NewRef(arguments[0], arguments[1]);
+  Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {{"lose_points", lose_points, METH_NOARGS},
+                                  {"lose_text", lose_text, METH_NOARGS},
+                                  {"lose_set", lose_set, METH_NOARGS},
+                                  {"watch", (PyCFunction)watch, METH_FASTCALL},
+                                  {NULL}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "links", NULL, -1, functions};
 
 PyMODINIT_FUNC PyInit_links(void) {

@@ -10,15 +10,18 @@ namespace heapscope::analysis {
 
 namespace {
 
-// A block that was only found by a walk has no age, but its own storage may have been recorded.
+// A runtime with a collector takes its objects from arenas and free lists, so their blocks have no stack or that of an
+// earlier use. The newest of an object's own storage is the better witness.
 NodeId dated_part(const MemoryGraph& graph, NodeId node) {
-  if (!is_walked(graph.block(node))) return node;
+  NodeId newest = node;
+  if (graph.counts(node) == nullptr) return newest;
   for (const trace::Edge& edge : graph.edges_of(node)) {
-    if (edge.strength == trace::Strength::kStrong && graph.counts(edge.to) == nullptr &&
-        !is_walked(graph.block(edge.to)))
-      return edge.to;
+    if ((edge.flags & trace::kTraced) == 0 || edge.strength != trace::Strength::kStrong) continue;
+    const trace::Block& part = graph.block(edge.to);
+    if (graph.counts(edge.to) == nullptr && !is_walked(part) && !was_allocated_before(part, graph.block(newest)))
+      newest = edge.to;
   }
-  return node;
+  return newest;
 }
 
 // That of its first object which has one.
@@ -54,7 +57,9 @@ struct LeakGroups::Judged {
     return youngest.second;
   }
   Amount amount(NodeId node) const { return {1, graph.block(node).size}; }
-  Site site(NodeId node) const { return {stacks.first_like(graph.block(node).stack), graph.block(node).type}; }
+  Site site(NodeId node) const {
+    return {stacks.first_like(graph.block(dated_part(graph, node)).stack), graph.block(node).type};
+  }
   Example example(NodeId node) const {
     return {snapshot, graph.snapshot().info.process, node, graph.block(node).address, graph.block(node).number};
   }

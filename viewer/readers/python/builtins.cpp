@@ -15,13 +15,13 @@ class BuiltinReader {
   // An object's dict, and a closure's tuple, give their references to their owners, which therefore come first. What
   // has no references comes last, since a container's storage may look like such an object.
   void read_all() {
-    read_threads(objects_);
+    const bool is_running = read_threads(objects_);
     bool has_modules = false;
     objects_.for_each([&](const Object& object) {
       has_modules |= object.is(Kind::kModule);
       if (object.is(Kind::kModule)) read_imported_modules(object);
     });
-    if (!has_modules && !objects_.is_finalized())
+    if (!has_modules && is_running)
       heap_.note("Python's objects lie neither in pymalloc's arenas nor in malloc's blocks, so snapshots lack them");
     enum class Turn : uint8_t { kOwners, kParts, kLeaves };
     for (const Turn turn : {Turn::kOwners, Turn::kParts, Turn::kLeaves}) {

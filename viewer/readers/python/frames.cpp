@@ -67,12 +67,14 @@ class FrameReader {
   uint64_t code_;
 };
 
-void read_thread(Objects& objects, uint64_t thread) {
+// Returns whether it has a frame.
+bool read_thread(Objects& objects, uint64_t thread) {
   constexpr size_t kMostFrames = 1 << 20;
   const cpython::Layout& layout = *objects.interpreter.layout;
   const uint64_t holder =
       layout.thread.c_frame != cpython::kAbsent ? objects.word(thread + layout.thread.c_frame) : thread;
   uint64_t address = objects.word(holder + layout.thread.current_frame);
+  const bool has_frame = address != 0;
   for (size_t depth = 0; address != 0 && depth < kMostFrames; ++depth) {
     if (const FrameReader frame(objects, address); frame.runs_code())
       frame.read_variables(objects.heap.add_root(trace::RootKind::kStack, frame.function(), is_installed(frame.file())),
@@ -84,11 +86,12 @@ void read_thread(Objects& objects, uint64_t thread) {
   const uint64_t field = thread + objects.interpreter.objects->thread_stack_top;
   const uint64_t top = objects.word(field), limit = objects.word(field + kWordSize);
   if (limit - top < kLargestChunk && limit % kPageSize == 0) objects.heap.explain(top, limit - top);
+  return has_frame;
 }
 
 }  // namespace
 
-void read_threads(Objects& objects) {
+bool read_threads(Objects& objects) {
   const Interpreter& interpreter = objects.interpreter;
   uint64_t next_state = 0, threads = interpreter.objects->interpreter_threads;
   if (threads == cpython::kAbsent) {
@@ -96,14 +99,16 @@ void read_threads(Objects& objects) {
     threads = objects.word(interpreter.runtime + cpython::kRuntimeOffsetOfThreads);
   }
   absl::flat_hash_set<uint64_t> seen;
+  bool is_running = false;
   for (uint64_t state = interpreter.first_state(objects.heap); state != 0 && seen.insert(state).second;
        state = objects.word(state + next_state)) {
     for (uint64_t thread = objects.word(state + threads);
          objects.word(thread + cpython::kThreadInterpreter) == state && seen.insert(thread).second;
          thread = objects.word(thread + cpython::kThreadNext)) {
-      read_thread(objects, thread);
+      is_running |= read_thread(objects, thread);
     }
   }
+  return is_running;
 }
 
 void read_generator(Objects& objects, const Object& generator) {

@@ -71,7 +71,7 @@ class Leftovers {
     SetUpStacks set_up(heap_.catalog());
     for (NodeId node = 0; node < blocks_.size(); ++node) {
       if (set_up.contains(blocks_[node].stack)) {
-        heap_.set_runtime_owned(node);
+        if (!may_be_reused(objects_.in_block(node))) heap_.set_runtime_owned(node);
         pass_up(node, kSetUp);
       } else if (!is_walked(blocks_[node]) || blocks_[node].size > kLargestDefinition ||
                  is_programs(objects_.in_block(node))) {
@@ -111,6 +111,14 @@ class Leftovers {
     return counts != nullptr && counts->state == trace::ObjectState::kLive && counts->strong > pointers;
   }
   bool has_surplus(const Object& object) const { return exceeds(object, facts_[object.node].pointers); }
+
+  // Free lists give the blocks of dead objects to new ones, which then have the old stack. Only what cannot be part of
+  // a retain cycle is given this doubt.
+  bool may_be_reused(const Object& object) const {
+    if (!object || !object.its_class->is_builtin) return false;
+    if (object.is(Kind::kNumber)) return facts_[object.node].only_holder != kNoNode;
+    return (object.is(Kind::kList) || object.is(Kind::kDict) || object.is(Kind::kTuple)) && has_surplus(object);
+  }
 
   Object function_of(const Object& callable) const {
     const Object function = callable.is(Kind::kMethod)
@@ -166,22 +174,30 @@ class Leftovers {
   // stack says when a block was made, only the number of its like tells those from what a function loses in each call.
   void set_undated_apart() {
     const size_t fewest_of_leak = has_module(is_of_package) ? 100 : 3;
-    absl::flat_hash_map<std::pair<trace::TypeId, uint64_t>, std::vector<NodeId>> alike;
+    struct Alike {
+      size_t unheld = 0;
+      std::vector<NodeId> undated;
+    };
+    absl::flat_hash_map<std::pair<trace::TypeId, uint64_t>, Alike> orphans;
     for (NodeId node = 0; node < blocks_.size(); ++node) {
       const trace::Block& block = blocks_[node];
+      const Facts& facts = facts_[node];
       const Object object = objects_.in_block(node);
       const bool is_orphan =
-          object ? has_surplus(object) : facts_[node].pointers == 0 && (block.flags & trace::kPoolBlock);
-      if (!is_orphan || !is_walked(block) || (block.flags & trace::kRuntimeOwned) != 0) continue;
-      if (facts_[node].origins == kSetUp) heap_.set_runtime_owned(node);
-      if (facts_[node].origins == 0) alike[{block.type, object ? 0 : block.size}].push_back(node);
+          object ? has_surplus(object) : facts.pointers == 0 && (block.flags & trace::kPoolBlock) != 0;
+      if (is_orphan && facts.origins == kSetUp) heap_.set_runtime_owned(node);
+      if (!is_orphan || (block.flags & trace::kRuntimeOwned) != 0) continue;
+      Alike& alike = orphans[{block.type, object ? 0 : block.size}];
+      alike.unheld += facts.pointers == 0;
+      if (facts.origins != kProgram) alike.undated.push_back(node);
     }
     bool has_guessed = false;
-    for (const auto& [kind, nodes] : alike) {
-      const size_t unheld = std::ranges::count_if(nodes, [&](NodeId node) { return facts_[node].pointers == 0; });
-      if (unheld >= fewest_of_leak) continue;
-      has_guessed |= unheld != 0;
-      for (const NodeId node : nodes) heap_.set_runtime_owned(node);
+    for (const auto& [kind, alike] : orphans) {
+      if (alike.unheld >= fewest_of_leak) continue;
+      for (const NodeId node : alike.undated) {
+        heap_.set_runtime_owned(node);
+        has_guessed |= is_walked(blocks_[node]) && facts_[node].pointers == 0;
+      }
     }
     if (has_guessed && has_module(is_own_extension)) {
       heap_.note(

@@ -70,6 +70,18 @@ std::optional<Entries> Values::entries_of_keys(uint64_t keys, uint64_t values) c
   return lies_in_one_piece(entries.first_value, entries.count, kWordSize) ? std::optional(entries) : std::nullopt;
 }
 
+// A dict that grows gives its new table a number of entries only after it has freed the old one. That is just where a
+// peak's snapshot is taken.
+std::optional<Entries> Values::entries_of_dict(uint64_t dict) const {
+  std::optional<Entries> entries = entries_of_keys(word(dict + cpython::kDictKeys), word(dict + cpython::kDictValues));
+  const uint64_t length = word(dict + cpython::kObjectSize);
+  if (entries && entries->count == 0 && !entries->is_split &&
+      lies_in_one_piece(entries->first_value + kWordSize - entries->value_stride, length, entries->value_stride)) {
+    entries->count = length;
+  }
+  return entries;
+}
+
 uint64_t Values::look_up(uint64_t dict, std::string_view key) const {
   const Entries entries = entries_of_dict(dict).value_or(Entries{});
   for (uint64_t index = 0; index < entries.count; ++index) {

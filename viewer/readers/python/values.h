@@ -36,9 +36,7 @@ class Values {
 
   // `values` is a PyDictValues, or 0 for a table that has its own. Nothing if the table is not sound.
   std::optional<Entries> entries_of_keys(uint64_t keys, uint64_t values) const;
-  std::optional<Entries> entries_of_dict(uint64_t dict) const {
-    return entries_of_keys(word(dict + cpython::kDictKeys), word(dict + cpython::kDictValues));
-  }
+  std::optional<Entries> entries_of_dict(uint64_t dict) const;
   uint64_t look_up(uint64_t dict, std::string_view key) const;  // 0 if it has none
 
   // Whether the range lies in one block or, if it starts in none, has a size that a static object may have.
