@@ -5,7 +5,7 @@ import argparse
 import shlex
 import sys
 
-from measuring import among_workloads, best_of, recorded
+from measuring import among_workloads, best_of, printed, recorded
 
 WORKLOADS = ["parse_stdlib", "group_sales", "highlight"]
 
@@ -29,6 +29,9 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable, help="one that has memray, pandas and Pygments")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
+    # A run that fails for want of one of these would pass for a quick one.
+    printed(f"{shlex.quote(options.python)} -c 'import memray, pandas, pygments'")
+    print("A cell is heapscope / memray / memray --native; the last has the share of each of memray's wall times.\n")
     print("| Program | `PYTHONMALLOC` | Untraced, s | Wall time added, s | Processor time added, s | Of memray's |")
     print("|---" * 6 + "|")
     with among_workloads():

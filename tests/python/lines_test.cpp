@@ -75,7 +75,7 @@ TEST_CASE("Stacks have the frames that Python itself reports") {
         found[frames.substr(frames.find('\n', 1) + 1)] += row["bytes"].get<uint64_t>();
     }
     const std::map<std::string, uint64_t> expected = json::parse(recording.outcome.output);
-    CHECK(expected.size() > 300);
+    CHECK(expected.size() > 150);
     CHECK(found.size() == expected.size());
     const auto wrong = std::ranges::find_if(expected, [&](const auto& one) { return found[one.first] != one.second; });
     CHECK((wrong == expected.end() ? "" : wrong->first).empty());

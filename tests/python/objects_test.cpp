@@ -242,10 +242,23 @@ TEST_CASE("At a job's peak, its views and its cache have their variables' names"
   const Scratch scratch;
   // That peak is in the middle of a resize of the cache's table.
   const Recording job = record(scratch, {kSystemPython, source_path("samples/batches.py")}, {"--snapshot", "peak"});
-  CHECK(job.ask("why", {"SAMPLES"})["retained_bytes"] >= 32'000'000);
-  CHECK(job.ask("why", {"describe"})["retained_bytes"] > 5'000'000);
+  CHECK(job.ask("why", {"SAMPLES"})["objects"][0]["retained_bytes"] >= 32'000'000);
+  CHECK(job.ask("why", {"describe"})["objects"][0]["retained_bytes"] > 5'000'000);
   CHECK(!contains(job.outcome.error, "snapshots lack them"));
   check_is_clean(job);
+}
+
+TEST_CASE("A peak has its variable's name, though it ends as that is dropped") {
+  const Scratch scratch;
+  for (const std::string& python : all_pythons()) {
+    for (const auto& [end, holder] :
+         {std::pair("end", "__main__.ROWS -> list"), std::pair("return", "report: rows -> list")}) {
+      CAPTURE(python, end);
+      const Recording recording = record(scratch, {python, python_program("peaks.py"), end}, {"--snapshot", "peak"});
+      check_says(recording.show("why", {"bytes", "--top", "1"}).output, holder);
+      check_is_clean(recording, {"--snapshot", "peak"});
+    }
+  }
 }
 
 TEST_CASE("growth names the cache that grows") {

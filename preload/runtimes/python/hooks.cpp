@@ -2,22 +2,44 @@
 
 #include <algorithm>
 
+#include "modes/peak_watch.h"
 #include "runtimes/common/hook_support.h"
 #include "runtimes/python/interpreter.h"
 #include "runtimes/python/mixed_stack.h"
 #include "runtimes/python/tests.h"
+#include "transport/recorder_link.h"
 
 namespace heapscope::preload::python {
 namespace {
 
 HookedImage hooked_image;
-Original<void(uintptr_t)> free_code;
+Original<void(uintptr_t)> free_code, free_module;
 Original<void(void*)> next_cxa_finalize;
 Original<uintptr_t(uintptr_t)> restore_thread, acquire_thread, swap_thread;
 
 void on_free_code(uintptr_t code) {
   interpreter.note_free_of(code);
   free_code(code);
+}
+
+// A script often has its peak at its end. The heap falls only as the interpreter clears the globals, when nothing has a
+// name any more. It drops some module before that, which is alive again for as long as the snapshot takes.
+void on_free_module(uintptr_t module) {
+  if (interpreter.finalizing_state->load() != 0) {
+    auto& count = *reinterpret_cast<volatile uint32_t*>(module);
+    count = 1;
+    watch_for_peak_at_exit();
+    count = 0;
+  }
+  free_module(module);
+}
+
+// A process that is attached to again has the hook already.
+void hook_dealloc(uintptr_t type, void (*hook)(uintptr_t), Original<void(uintptr_t)>& original) {
+  auto* const dealloc = reinterpret_cast<void**>(type + abi::kTypeDealloc);
+  if (*dealloc == reinterpret_cast<void*>(hook)) return;
+  original.address = *dealloc;
+  __atomic_store_n(dealloc, reinterpret_cast<void*>(hook), __ATOMIC_RELEASE);
 }
 
 // The functions by which native code makes a thread state its thread's.
@@ -80,12 +102,9 @@ void hook(const Image& image) {
   interpreter.code_type = code_type;
   interpreter.finalizing_state = reinterpret_cast<const std::atomic<uintptr_t>*>(
       runtime + (describes_itself ? field(runtime, abi::kRuntimeOffsetOfFinalizing) : layout->runtime.finalizing));
-  // A process that is attached to again has the hook already.
-  auto* const dealloc = reinterpret_cast<void**>(code_type + abi::kTypeDealloc);
-  if (void* const hook = reinterpret_cast<void*>(on_free_code); *dealloc != hook) {
-    free_code.address = *dealloc;
-    __atomic_store_n(dealloc, hook, __ATOMIC_RELEASE);
-  }
+  hook_dealloc(code_type, on_free_code, free_code);
+  if (const uintptr_t type = variable_of(image, "PyModule_Type"); type != 0 && recorder_link.options().snapshot_at_peak)
+    hook_dealloc(type, on_free_module, free_module);
   const Redirection taking_states[] = {restore_thread.through("PyEval_RestoreThread", on_take_state<restore_thread>),
                                        acquire_thread.through("PyEval_AcquireThread", on_take_state<acquire_thread>),
                                        swap_thread.through("PyThreadState_Swap", on_take_state<swap_thread>)};

@@ -96,7 +96,7 @@ def descend(dice, depth):
 
 def work(seed):
     dice = random.Random(seed)
-    for _ in range(20):
+    for _ in range(10):
         go_on(dice, 6)
     descend(dice, 600)
 

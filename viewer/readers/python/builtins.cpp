@@ -45,16 +45,21 @@ class BuiltinReader {
   void read_imported_modules(const Object& candidate) {
     if (objects_.is_finalized() || global_text(candidate.address, "__name__") != "sys") return;
     const uint64_t modules = objects_.look_up(dict_of_module(candidate.address), "modules");
+    // The interpreter's end starts by taking the modules out of that table.
+    if (modules != 0 && !objects_.at(objects_.look_up(modules, "sys")).is(Kind::kModule))
+      return objects_.for_each([&](const Object& object) { read_globals(object); });
     const Entries entries = objects_.entries_of_dict(modules).value_or(Entries{});
-    for (uint64_t index = 0; index < entries.count; ++index) {
-      const Object module = objects_.at(objects_.word(entries.value_slot(index)));
-      const std::string name = module.is(Kind::kModule) ? global_text(module.address, "__name__") : "";
-      if (name.empty()) continue;
-      const std::string file = global_text(module.address, "__file__");
-      const bool is_library = file.empty() ? name != "__main__" : is_installed(file);
-      dicts_.read(objects_.at(dict_of_module(module.address)),
-                  heap_.add_root(trace::RootKind::kGlobal, name, is_library), Dicts::Keys::kDefinitions);
-    }
+    for (uint64_t index = 0; index < entries.count; ++index)
+      read_globals(objects_.at(objects_.word(entries.value_slot(index))));
+  }
+
+  void read_globals(const Object& module) {
+    const std::string name = module.is(Kind::kModule) ? global_text(module.address, "__name__") : "";
+    if (name.empty()) return;
+    const std::string file = global_text(module.address, "__file__");
+    const bool is_library = file.empty() ? name != "__main__" : is_installed(file);
+    dicts_.read(objects_.at(dict_of_module(module.address)), heap_.add_root(trace::RootKind::kGlobal, name, is_library),
+                Dicts::Keys::kDefinitions);
   }
 
   void read(const Object& object) {

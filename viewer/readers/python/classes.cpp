@@ -76,7 +76,7 @@ const Class* Classes::at(uint64_t address) {
   return by_address_[address] = found;
 }
 
-// The tracer puts a hook into the class of code objects.
+// The tracer puts hooks into the classes of code objects and modules.
 bool Classes::is_standard_code(uint64_t code) const {
   const LoadedModule* module = heap_.module_at(code);
   return module == nullptr || module->id == values_.interpreter.module || is_tracers_file(module->file->path()) ||

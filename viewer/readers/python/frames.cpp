@@ -41,6 +41,18 @@ class FrameReader {
     return slot;
   }
 
+  // Some of them have been dropped already, so none proves a reference.
+  void read_dying_variables(NodeId holder) const {
+    const Range names = objects_.tuple_items(objects_.word(code_ + layout_.code.local_names));
+    for (uint64_t offset = 0; offset < names.size(); offset += kWordSize) {
+      const uint64_t slot = address_ + layout_.frame.locals + offset;
+      objects_.heap.add_edge(holder, slot, objects_.heap.block_at(objects_.word(slot)),
+                             objects_.name_of_string(objects_.word(names.begin + offset)), Strength::kRaw);
+    }
+  }
+
+  NodeId add_root() const { return objects_.heap.add_root(trace::RootKind::kStack, function(), is_installed(file())); }
+
   // Only a frame that is not running has the top of its operands written down.
   void read_at_rest(const Object& holder) const {
     const uint64_t first = address_ + layout_.frame.locals;
@@ -67,26 +79,41 @@ class FrameReader {
   uint64_t code_;
 };
 
+// A function that returns leaves the chain before it drops its variables, which is often where a peak ends. Its frame
+// is then the last below the top, and still has its caller's address.
+void read_returning_frame(Objects& objects, uint64_t caller, uint64_t top) {
+  constexpr uint64_t kLargestFrame = 2048;
+  const cpython::Layout::Frame& layout = objects.interpreter.layout->frame;
+  for (uint64_t size = layout.locals; size <= kLargestFrame; size += kWordSize) {
+    const uint64_t address = top - size;
+    if (objects.heap.is_explained(address)) return;  // a frame of the chain
+    if (objects.word(address + layout.previous) != caller) continue;
+    if (const FrameReader frame(objects, address); frame.runs_code())
+      return frame.read_dying_variables(frame.add_root());
+  }
+}
+
 // Returns whether it has a frame.
 bool read_thread(Objects& objects, uint64_t thread) {
   constexpr size_t kMostFrames = 1 << 20;
   const cpython::Layout& layout = *objects.interpreter.layout;
   const uint64_t holder =
       layout.thread.c_frame != cpython::kAbsent ? objects.word(thread + layout.thread.c_frame) : thread;
-  uint64_t address = objects.word(holder + layout.thread.current_frame);
-  const bool has_frame = address != 0;
+  const uint64_t innermost = objects.word(holder + layout.thread.current_frame);
+  uint64_t address = innermost;
   for (size_t depth = 0; address != 0 && depth < kMostFrames; ++depth) {
-    if (const FrameReader frame(objects, address); frame.runs_code())
-      frame.read_variables(objects.heap.add_root(trace::RootKind::kStack, frame.function(), is_installed(frame.file())),
-                           "");
+    if (const FrameReader frame(objects, address); frame.runs_code()) frame.read_variables(frame.add_root(), "");
     address = objects.word(address + layout.frame.previous);
   }
   // Above the top lie the variables of functions that have returned.
   constexpr uint64_t kLargestChunk = 1 << 24;
   const uint64_t field = thread + objects.interpreter.objects->thread_stack_top;
   const uint64_t top = objects.word(field), limit = objects.word(field + kWordSize);
-  if (limit - top < kLargestChunk && limit % kPageSize == 0) objects.heap.explain(top, limit - top);
-  return has_frame;
+  if (limit - top < kLargestChunk && limit % kPageSize == 0) {
+    objects.heap.explain(top, limit - top);
+    if (innermost != 0) read_returning_frame(objects, innermost, top);
+  }
+  return innermost != 0;
 }
 
 }  // namespace

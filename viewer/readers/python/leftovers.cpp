@@ -166,14 +166,16 @@ class Leftovers {
     return object.is(Kind::kType) || (is_callable && !object.its_class->is_standard && !is_programs(object));
   }
 
-  bool has_module(bool (*is_wanted)(symbols::ModuleFile&)) const {
-    return std::ranges::any_of(heap_.process().modules, [&](const LoadedModule& one) { return is_wanted(*one.file); });
+  size_t count_modules(bool (*is_wanted)(symbols::ModuleFile&)) const {
+    return std::ranges::count_if(heap_.process().modules,
+                                 [&](const LoadedModule& one) { return is_wanted(*one.file); });
   }
 
-  // Standard modules lose an object or two as they are imported, and the extensions of packages some dozens. Where no
-  // stack says when a block was made, only the number of its like tells those from what a function loses in each call.
+  // The standard modules lose an object or two as they are imported, and a package's extension may lose dozens. Where
+  // no stack says when a block was made, only the number of its like tells those from what a function loses in each
+  // call.
   void set_undated_apart() {
-    const size_t fewest_of_leak = has_module(is_of_package) ? 100 : 3;
+    const size_t fewest_of_leak = 3 + 50 * count_modules(is_of_package);
     struct Alike {
       size_t unheld = 0;
       std::vector<NodeId> undated;
@@ -199,7 +201,7 @@ class Leftovers {
         has_guessed |= is_walked(blocks_[node]) && facts_[node].pointers == 0;
       }
     }
-    if (has_guessed && has_module(is_own_extension)) {
+    if (has_guessed && count_modules(is_own_extension) != 0) {
       heap_.note(
           "a few small Python objects that nothing holds are taken for what modules lose as they are imported; "
           "record with PYTHONMALLOC=malloc to be sure");

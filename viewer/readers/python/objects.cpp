@@ -32,8 +32,8 @@ Objects::Objects(Heap& heap, const Interpreter& interpreter)
     if (found == nullptr) continue;
     if (is_count(word(heap.blocks()[node].address + guard_size_ + found->head_size))) {
       class_of_block_[node] = found;
-    } else if (found->is_standard && found->has(cpython::kIsCollected) && !found->has(cpython::kIsHeapType)) {
-      free_objects_.push_back(node);
+    } else if (found->has(cpython::kIsCollected)) {
+      dead_objects_.emplace_back(node, found);
     }
   }
 }
@@ -103,13 +103,19 @@ bool Objects::adopt(const Object& object) {
 void Objects::set_free_objects_apart() {
   native::ThreadWords threads(heap);
   const trace::TypeId type = storage_type(heap.catalog(), kLanguage, "object in a free list");
-  for (const NodeId node : free_objects_) {
+  for (const auto& [node, its_class] : dead_objects_) {
     const trace::Block& block = heap.blocks()[node];
-    if (!heap.claim(node)) continue;
-    heap.set_type(node, type);
-    heap.set_runtime_owned(node);
     // One that a thread points at may be in the middle of its destruction, and still have references to drop.
-    if (!threads.point_into({block.address, block.address + block.size})) heap.explain(block.address, block.size);
+    const bool is_dying = threads.point_into({block.address, block.address + block.size});
+    const bool may_be_listed = its_class->is_standard && !its_class->has(cpython::kIsHeapType);
+    if (!(is_dying || may_be_listed) || !heap.claim(node)) continue;
+    heap.set_runtime_owned(node);
+    if (is_dying) {
+      heap.set_type(node, heap.catalog().intern_type(kLanguage, classes_.name(its_class->address) + " being freed"));
+    } else {
+      heap.set_type(node, type);
+      heap.explain(block.address, block.size);
+    }
   }
 }
 

@@ -41,7 +41,7 @@ class Objects : public Values {
   // Gives the block its type and count. False if it has turned out to be something else.
   bool adopt(const Object& object);
 
-  // Objects whose count has dropped to zero, and that wait in a free list for their next use.
+  // Objects whose count has dropped to zero, and that are being freed or wait in a free list for their next use.
   void set_free_objects_apart();
 
   // Whether the collector learns of a reference in this slot of the object.
@@ -73,7 +73,7 @@ class Objects : public Values {
   bool is_finalized_;
   uint64_t guard_size_ = 0;  // what PYTHONMALLOC=debug puts before each block's contents
   std::vector<const Class*> class_of_block_;
-  std::vector<NodeId> free_objects_;
+  std::vector<std::pair<NodeId, const Class*>> dead_objects_;
   absl::flat_hash_map<uint64_t, trace::StringId> names_;
   absl::flat_hash_map<std::string_view, trace::TypeId> storage_types_;
 };
