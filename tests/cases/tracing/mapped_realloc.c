@@ -10,7 +10,8 @@ SITE(site_lost, malloc(kSize))
 int main(void) {
   passing = site_lost();
   char* block = memset(passing = malloc(kSize), 'x', kSize);
-  CHECK(madvise(block + 4096 - (size_t)block % 4096, 65536, MADV_DONTDUMP) == 0);  // so that mremap cannot move it
+  const size_t page = getpagesize();
+  CHECK(madvise(block + page - (size_t)block % page, 65536, MADV_DONTDUMP) == 0);  // so that mremap cannot move it
   free(passing = malloc(8 << 20));  // raises glibc's threshold for mapping
   volatile char* grown = realloc(block, 2 * (size_t)kSize);
   for (int i = 0; i < kSize; ++i) CHECK(grown[i] == 'x');
