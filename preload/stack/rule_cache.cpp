@@ -12,7 +12,7 @@ constinit RuleCache rule_cache;
 
 // Returns whether it took an entry that was never used.
 bool RuleCache::insert(Entry* entries, size_t mask, uintptr_t key, uint64_t rule) {
-  for (size_t index = key;; ++index) {
+  for (size_t index = key / kInstructionAlignment;; ++index) {
     Entry& entry = entries[index & mask];
     const uintptr_t previous = entry.key.load(std::memory_order_relaxed);
     if (previous != kEmpty && previous != kForgotten) continue;

@@ -26,12 +26,13 @@ class RuleCache {
 
     // Return addresses are spread evenly enough, and any hashing would lengthen each step of a walk.
     [[gnu::always_inline]] Rule find(uintptr_t return_address) const {
-      for (size_t index = return_address;; ++index) {
+      const size_t first = return_address / kInstructionAlignment;
+      for (size_t index = first;; ++index) {
         const Entry& entry = entries[index & mask];
         const uintptr_t key = entry.key.load(std::memory_order_acquire);
         if (key == return_address) [[likely]]
           return std::bit_cast<Rule>(entry.rule.load(std::memory_order_relaxed));
-        if (key == kEmpty || index - return_address > mask) return {};
+        if (key == kEmpty || index - first > mask) return {};
       }
     }
   };

@@ -11,7 +11,7 @@
 
 #include "protocol/events.h"
 
-#ifdef __clang__
+#if defined(__clang__) && !defined(__clang_analyzer__)
 #error "The library needs GCC on AArch64: Clang has no built-in function that gives the caller's stack pointer"
 #endif
 

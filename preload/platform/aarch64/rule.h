@@ -55,6 +55,8 @@ class Rule {
   uint64_t bits_;
 };
 
+inline constexpr uintptr_t kInstructionAlignment = 4;
+
 // After `stp x29, x30, [sp, -16]!; mov x29, sp`.
 inline constexpr Rule kFramePointerRule(RuleKind::kFromBp, 16, 1, 1);
 

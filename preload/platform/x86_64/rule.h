@@ -35,6 +35,8 @@ class Rule {
   uint64_t bits_;
 };
 
+inline constexpr uintptr_t kInstructionAlignment = 1;
+
 // After `push %rbp; mov %rsp,%rbp`.
 inline constexpr Rule kFramePointerRule(RuleKind::kFromBp, 16, -16);
 

@@ -35,7 +35,14 @@ static int find_frames(void** frames, int most) {
   return (int)(found.next - frames);
 }
 #else
-static int find_frames(void** frames, int most) { return unw_backtrace(frames, most); }
+static int find_frames(void** frames, int most) {
+  const int count = unw_backtrace(frames, most);
+#ifdef __aarch64__
+  // Here libunwind's fast path gives the last byte of each call, and its slow path the return address.
+  for (int i = 0; i < count; i++) frames[i] = (char*)frames[i] + (uintptr_t)frames[i] % 2;
+#endif
+  return count;
+}
 #endif
 
 static void* log_stack(void* block) {
