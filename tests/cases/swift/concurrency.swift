@@ -117,7 +117,7 @@ func download(forgetting: Bool) {
         file.events = await size
     }
     Task.detached {
-        await withTaskGroup { $0.addTask { await wait(forgetting: forgetting) } }
+        await withTaskGroup(of: Int.self) { $0.addTask { await wait(forgetting: forgetting) } }
         file.note()
     }
 }
