@@ -5,7 +5,7 @@
 #include <malloc.h>
 
 enum { kSize = 16 << 20, kPage = 4096 };
-void *volatile kept, *volatile separator;
+void* volatile kept, * volatile separator;
 
 SITE(site_lost, malloc(100))
 

@@ -23,8 +23,8 @@ int main() {
   constexpr size_t kSize = 64 << 10, kMiddle = kSize / 2;
   constexpr uint32_t kReturn = 0xd65f03c0, kReturnLink = 0xaa1e03e0;  // mov x0, x30
   constexpr uint32_t kAddOne = 0x91000400, kAddTwo = 0x91000800;
-  auto* const pages =
-      static_cast<uint8_t*>(mmap(nullptr, kSize, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* const pages = static_cast<uint8_t*>(
+      mmap(nullptr, kSize, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   const auto flush = [&] { __builtin___clear_cache(pages, pages + kSize); };
   std::mt19937 random(1);
   for (int round = 0; round < 200; ++round) {
@@ -32,9 +32,16 @@ int main() {
     const int words = (8 + random() % 2000) * (random() % 2 != 0 ? 1 : -1);
     const auto field = [&](int bits, int shift) { return (words & ((1U << bits) - 1)) << shift; };
     // adr, adrp, b, cbz, cbnz, tbz, tbnz, b.al, bti c and an add.
-    const uint32_t firsts[] = {0x30000000 | field(19, 5), 0xb0000000 | field(19, 5), 0x14000000 | field(26, 0),
-                               0xb4000000 | field(19, 5), 0xb5000000 | field(19, 5), 0x36080000 | field(14, 5),
-                               0x37000000 | field(14, 5), 0x5400000e | field(19, 5), 0xd503245f, kAddTwo};
+    const uint32_t firsts[] = {0x30000000 | field(19, 5),
+                               0xb0000000 | field(19, 5),
+                               0x14000000 | field(26, 0),
+                               0xb4000000 | field(19, 5),
+                               0xb5000000 | field(19, 5),
+                               0x36080000 | field(14, 5),
+                               0x37000000 | field(14, 5),
+                               0x5400000e | field(19, 5),
+                               0xd503245f,
+                               kAddTwo};
     std::vector<uint32_t> code = {firsts[round % std::size(firsts)], kAddOne, kReturn}, target = {kAddTwo, kReturn};
     // A function that starts with a call cannot return, so its callee leaves by the argument.
     const bool calls = round % 21 == 20;

@@ -68,7 +68,8 @@ int main(void) {
   char path[64];
   snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
   FILE* map = fopen(path, "w");
-  fprintf(map, "%lx %zx keeps()\n%lx %zx leaves()\n", (uintptr_t)code, sizeof kKeeps, (uintptr_t)code + 32, sizeof kLeaves);
+  fprintf(map, "%lx %zx keeps()\n%lx %zx leaves()\n", (uintptr_t)code, sizeof kKeeps, (uintptr_t)code + 32,
+          sizeof kLeaves);
   fclose(map);
   printf("%d\n", getpid());
 }
