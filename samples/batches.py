@@ -12,8 +12,7 @@ def describe(customer: int) -> str:
 
 
 def run_batch(number: int) -> None:
-    matrix = numpy.ones((1000, 1000))
-    SAMPLES.append(matrix[:2])
+    SAMPLES.append(numpy.ones((1000, 1000))[:2])
     for customer in range(number * 5000, (number + 1) * 5000):
         describe(customer)
 

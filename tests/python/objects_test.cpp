@@ -51,6 +51,7 @@ void check_finds_the_prize(const Recording& recording) {
              "serve: request -> Shelf.content -> closure wrap.<locals>.<lambda> captures captured -> list[1] -> "
              "dict[*] -> Prize");
   check_says(why, "Prize retains 3.00 MB");
+  check_says(recording.show("why", {"bytearray"}).output, "Prize.pixels -> memoryview.obj");
   check_says(recording.show("why").output, "SAMPLES: list");
   const trace::Reader reader(recording.trace);
   CHECK(
@@ -188,8 +189,9 @@ TEST_CASE("A cycle through nanobind has the names of its fields") {
   const Scratch scratch;
   const std::string python = all_pythons().back();
   const std::string home = output_of({python, "-c", "import nanobind; print(nanobind.__path__[0], end='')"});
-  build_extension(scratch, python, python_program("nanobind_widgets.cpp"), "widgets",
-                  {"-I" + home + "/include", "-I" + home + "/src", "-I" + home + "/ext/robin_map/include"});
+  build_extension(scratch, python, python_program("widgets.cpp"), "widgets",
+                  {"-DWITH_NANOBIND", home + "/src/nb_combined.cpp", "-I" + home + "/include",
+                   "-I" + home + "/ext/robin_map/include"});
   const std::string leaks = record_python(scratch, {python, python_program("dialogs.py"), "leak"}).show("leaks").output;
   for (const char* ring :
        {"Dialog.ok -> widgets.Button.on_click -> method Dialog.close captures __self__ -> Dialog",
@@ -242,7 +244,7 @@ TEST_CASE("At a job's peak, its views and its cache have their variables' names"
   const Scratch scratch;
   // That peak is in the middle of a resize of the cache's table.
   const Recording job = record(scratch, {kSystemPython, source_path("samples/batches.py")}, {"--snapshot", "peak"});
-  CHECK(job.ask("why", {"SAMPLES"})["objects"][0]["retained_bytes"] >= 32'000'000);
+  CHECK(job.ask("why", {"SAMPLES"})["objects"][0]["retained_bytes"] >= 40'000'000);
   CHECK(job.ask("why", {"describe"})["objects"][0]["retained_bytes"] > 5'000'000);
   CHECK(!contains(job.outcome.error, "snapshots lack them"));
   check_is_clean(job);

@@ -8,5 +8,6 @@ import pygments.lexers
 
 total = 0
 for path in sorted(Path(ast.__file__).parent.glob("[a-z]*.py"))[:30]:
-    total += len(pygments.highlight(path.read_text(), pygments.lexers.PythonLexer(), pygments.formatters.HtmlFormatter()))
+    page = pygments.highlight(path.read_text(), pygments.lexers.PythonLexer(), pygments.formatters.HtmlFormatter())
+    total += len(page)
 print(total)

@@ -18,7 +18,8 @@ async def wait():
 
 
 def name_of(kind):
-    return kind.__qualname__ if kind.__module__ in ('builtins', '__main__') else f'{kind.__module__}.{kind.__qualname__}'
+    prefix = '' if kind.__module__ in ('builtins', '__main__') else kind.__module__ + '.'
+    return prefix + kind.__qualname__
 
 
 with open(argparse.__file__) as source:

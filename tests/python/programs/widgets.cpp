@@ -1,5 +1,12 @@
-// Holds Python objects in each of pybind11's ways.
+// Holds Python objects in each way of pybind11, or of nanobind.
+#ifdef WITH_NANOBIND
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/function.h>
+namespace py = nanobind;
+#else
 #include <pybind11/functional.h>
+namespace py = pybind11;
+#endif
 
 #include <memory>
 #include <vector>
@@ -9,15 +16,26 @@ struct Button {
 };
 
 struct Menu {
-  std::vector<pybind11::object> items;
+  std::vector<py::object> items;
 };
 
-PYBIND11_MODULE(widgets, module) {
-  namespace py = pybind11;
-  py::class_<Button>(module, "Button").def(py::init<>()).def_readwrite("on_click", &Button::on_click);
-  py::class_<Menu, std::shared_ptr<Menu>>(module, "Menu", py::dynamic_attr())
-      .def(py::init<>())
-      .def("add", [](Menu& menu, const py::object& item) { menu.items.push_back(item); })
-      .def(
-          "watch", [](Menu&, py::handle) {}, py::keep_alive<1, 2>());
+template <typename MenuClass>
+void add_methods(py::class_<Button> button, MenuClass menu) {
+  button.def(py::init<>());
+  menu.def(py::init<>());
+  menu.def("add", [](Menu& self, const py::object& item) { self.items.push_back(item); });
+  menu.def(
+      "watch", [](Menu&, py::handle) {}, py::keep_alive<1, 2>());
 }
+
+#ifdef WITH_NANOBIND
+NB_MODULE(widgets, module) {
+  add_methods(py::class_<Button>(module, "Button").def_rw("on_click", &Button::on_click),
+              py::class_<Menu>(module, "Menu", py::dynamic_attr()));
+}
+#else
+PYBIND11_MODULE(widgets, module) {
+  add_methods(py::class_<Button>(module, "Button").def_readwrite("on_click", &Button::on_click),
+              py::class_<Menu, std::shared_ptr<Menu> >(module, "Menu", py::dynamic_attr()));
+}
+#endif

@@ -156,10 +156,10 @@ class BuiltinReader {
         read_weak_reference(object);
         break;
       case Kind::kMemoryView:
-        objects_.refer(object, cpython::kViewManager, "");
+        objects_.refer(object, cpython::kViewManager, "obj");
         return explain_from(object, cpython::kViewManager);
       case Kind::kManagedBuffer:
-        objects_.refer(object, cpython::kManagerBuffer + kWordSize, "obj");
+        objects_.refer(object, cpython::kManagerBuffer + kWordSize, "");
         heap_.explain(object.address + cpython::kManagerBuffer, kWordSize);
         break;
       case Kind::kCache:
