@@ -110,7 +110,7 @@ TEST_CASE("Without a line of the user's, Python's own is responsible, and not th
   const Scratch scratch;
   const Recording recording = record(
       scratch,
-      {kSystemPython, "-m", "json.tool", scratch.write("text", '"' + std::string(9'000'000, 'a') + '"'), "/dev/null"});
+      {kSystemPython, "-m", "json.tool", scratch.write("text", '"' + std::string(8'000'000, 'a') + '"'), "/dev/null"});
   CHECK(recording.ask("allocations", {"--sort", "bytes"})["rows"][0]["file"].get<std::string>().ends_with(".py"));
 }
 

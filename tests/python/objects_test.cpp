@@ -224,9 +224,11 @@ TEST_CASE("An object that lacks a Py_DECREF is lost, with the extension's line a
 
 TEST_CASE("What an extension keeps or loses once is no finding, and what it loses in each call is") {
   const Scratch scratch;
-  build_extension(scratch, kSystemPython, python_program("links.c"), "links");
+  // Debian's has its heap at low addresses, where a number may happen to point at a block.
+  const std::string python = all_pythons().back();
+  build_extension(scratch, python, python_program("links.c"), "links");
   const auto record_calls = [&](const std::string& calls, const char* allocator = "pymalloc") {
-    return record_python(scratch, {kSystemPython, scratch.write("calls.py", "import links\n" + calls)}, allocator);
+    return record_python(scratch, {python, scratch.write("calls.py", "import links\n" + calls)}, allocator);
   };
   check_is_clean(record_calls("for each in range(200): links.watch(int, lambda _: each)"));
 

@@ -69,7 +69,8 @@ bool is_versioned_file_of(const KnownLibrary& known, std::string_view name) {
 }
 
 bool has_module(const KnownLibrary& known, std::string_view path) {
-  return starts_with_any(base_name(path), known.files) || is_versioned_file_of(known, base_name(path)) || is_in_folders(known, path);
+  return starts_with_any(base_name(path), known.files) || is_versioned_file_of(known, base_name(path)) ||
+         is_in_folders(known, path);
 }
 
 // Where "/lib/python3.12/" starts in a path.
