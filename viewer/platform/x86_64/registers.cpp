@@ -27,17 +27,20 @@ protocol::FrameRegisters frame_registers(const Registers& registers) {
           r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
 }
 
+// A processor without XSAVE, as many virtual machines present, has only the legacy area.
 std::vector<std::byte> vector_state_of(int tid) {
   constexpr size_t kLargestState = 16 << 10;
   std::vector<std::byte> state(kLargestState);
   iovec filled = {state.data(), state.size()};
-  state.resize(ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &filled) == 0 ? filled.iov_len : 0);
+  const bool is_read = ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &filled) == 0 ||
+                       ptrace(PTRACE_GETREGSET, tid, NT_FPREGSET, &filled) == 0;
+  state.resize(is_read ? filled.iov_len : 0);
   return state;
 }
 
 void restore_vector_state(int tid, std::span<const std::byte> state) {
   iovec whole = {const_cast<std::byte*>(state.data()), state.size()};
-  ptrace(PTRACE_SETREGSET, tid, NT_X86_XSTATE, &whole);
+  ptrace(PTRACE_SETREGSET, tid, state.size() == sizeof(user_fpregs_struct) ? NT_FPREGSET : NT_X86_XSTATE, &whole);
 }
 
 // The upper parts of the ymm and zmm registers follow the legacy area, at offsets that differ between processors. All

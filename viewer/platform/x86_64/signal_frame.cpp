@@ -30,6 +30,7 @@ uint32_t xsave_size_for(uint64_t features) {
 constexpr size_t kVectorsAt = 1024;
 
 uint64_t features_in_use(std::span<const std::byte> vector_state) {
+  if (vector_state.size() < kFirstExtensionAt) return 0;  // the legacy area alone
   uint64_t features = 0;
   std::memcpy(&features, &vector_state[kFeaturesInUseAt], sizeof features);
   return features;
