@@ -18,6 +18,7 @@ constexpr trace::Time kMillisecond = 1'000'000;
 constexpr auto kBusyLookInterval = std::chrono::milliseconds(1);
 constexpr auto kIdleLookInterval = std::chrono::milliseconds(10);
 constexpr int kLooksBeforeIdle = 100;
+constexpr size_t kTrickleOfSamples = 512;  // words in a look
 // With fewer unread words, the recorder would do little but take cache lines from the writers.
 constexpr size_t kWorthAnotherLook = 1 << 14;
 
@@ -127,7 +128,9 @@ size_t Recorder::look() {
 }
 
 void Recorder::rest(uint32_t doorbell_rings, size_t words) {
-  idle_looks_ = words == 0 ? std::min(idle_looks_ + 1, kLooksBeforeIdle) : 0;
+  // Each waking may take a processor from a busy service, and a trickle of samples needs no finer clock.
+  const bool is_idle = words <= (recording_.catalog.settings.sample_bytes != 0 ? kTrickleOfSamples : 0);
+  idle_looks_ = is_idle ? std::min(idle_looks_ + 1, kLooksBeforeIdle) : 0;
   if (words >= kWorthAnotherLook) return;
   listener_.sleep(doorbell_rings, snapshots_.longest_wait().value_or(
                                       idle_looks_ < kLooksBeforeIdle ? kBusyLookInterval : kIdleLookInterval));

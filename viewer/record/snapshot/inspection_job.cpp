@@ -67,12 +67,18 @@ void drop_recent_expectations(Capture& capture) {
                  [&](const auto& entry) { return entry.second.time + kTimeToFree > info.time; });
 }
 
+// Nobody waits for a timed snapshot of a copy, while the service's clients would wait for a processor. When a small
+// fork exits, the processors are busy with the server's next children.
+bool leaves_processors_to_program(const Capture& capture) {
+  return (capture.copy && capture.info.cause == trace::SnapshotCause::kTimer) ||
+         (capture.process.is_exiting_fork && capture.census.most_blocks < kManyBlocks);
+}
+
 void inspect(InspectionJob& job, Recording& recording, Workspace& workspace) {
   Capture& capture = job.capture;
   const MemoryGuard guard([] { return process::free_memory_of(getpid()); });
-  // The other processors are busy with the server's next children.
   std::optional<SingleThreaded> alone;
-  if (capture.process.is_exiting_fork && capture.census.most_blocks < kManyBlocks) alone.emplace();
+  if (leaves_processors_to_program(capture)) alone.emplace();
   require_memory_for(capture.census.most_blocks);
   economise_if_room_is_short(capture);
   capture.census.fill(capture.process, recording.calls);
