@@ -143,7 +143,7 @@ void MemoryWatch::look_at_group(Group& group, trace::Time now, bool is_under_way
       before == 0 || use->used <= before
           ? 0
           : double(use->used - before) / double(std::max(now - last_look_, kShortestWait));
-  findings.has_neared_limit |= mark_nearness(group, *use);
+  findings.has_neared_limit |= mark_nearness(group, *use, now);
   look_again_before(use->room(), now);
   const auto coming = static_cast<uint64_t>(bytes_per_nanosecond * kTimeToStop);
   if (use->room() < 4 * coming) next_look_ = now + kShortestWait;
@@ -151,15 +151,19 @@ void MemoryWatch::look_at_group(Group& group, trace::Time now, bool is_under_way
 }
 
 // Returns whether the figure rose. It changes in steps, since each change writes the whole process again.
-bool MemoryWatch::mark_nearness(Group& group, const process::MemoryUse& use) {
-  if (group.marked != group.largest && members_.contains(group.marked) &&
-      catalog_.processes[group.marked].memory_near_limit != 0) {
-    catalog_.edit_process(group.marked).memory_near_limit = 0;
+bool MemoryWatch::mark_nearness(Group& group, const process::MemoryUse& use, trace::Time now) {
+  const uint64_t used = use.room() < use.limit / 4 ? use.used : 0, step = use.limit / 50;
+  const uint64_t marked = members_.contains(group.marked) ? catalog_.processes[group.marked].memory_near_limit : 0;
+  // A victim's memory is freed before it has ended, and the end of pid 1 kills the recorder. The figure has to stay.
+  if (used + step <= marked) {
+    count_kills(group, now);
+    if (group.unexplained_kills != 0) return false;
   }
+  if (group.marked != group.largest && marked != 0) catalog_.edit_process(group.marked).memory_near_limit = 0;
   group.marked = group.largest;
   const trace::Process& known = catalog_.processes[group.largest];
-  const uint64_t before = known.memory_near_limit, used = use.room() < use.limit / 4 ? use.used : 0;
-  if (known.memory_limit == use.limit && distance_between(used, before) < use.limit / 50) return false;
+  const uint64_t before = known.memory_near_limit;
+  if (known.memory_limit == use.limit && distance_between(used, before) < step) return false;
   trace::Process& process = catalog_.edit_process(group.largest);
   process.memory_limit = use.limit;
   process.memory_near_limit = used;

@@ -76,7 +76,7 @@ class MemoryWatch {
   void count_kills(Group& group, trace::Time now);
   void look_at_member(trace::ProcessId id, Member& member, trace::Time now, Findings& findings);
   void look_at_group(Group& group, trace::Time now, bool is_under_way, Findings& findings);
-  bool mark_nearness(Group& group, const process::MemoryUse& use);
+  bool mark_nearness(Group& group, const process::MemoryUse& use, trace::Time now);
   uint64_t bytes_for_snapshot(Member& member, const process::MemoryUse& use);
   void judge_shares(Group& group, const process::MemoryUse& use, uint64_t coming, trace::Time now, Findings& findings);
   void look_again_before(uint64_t more_bytes, trace::Time now);
