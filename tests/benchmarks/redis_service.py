@@ -67,7 +67,8 @@ def recorder_seconds(server: Server) -> float:
 
 def load(server: Server, seconds: float, keys: int) -> Load:
     batch, trace = 100_000, Path("trace")
-    line = f"redis-benchmark -p {server.port} -n {batch} -r {keys} -d 100 -t set,get --csv"
+    # redis-benchmark never gives up on a server that has died.
+    line = f"timeout 300 redis-benchmark -p {server.port} -n {batch} -r {keys} -d 100 -t set,get --csv"
     requests, slowest, inodes = 0, 0.0, []
     start, recorder_start = time.perf_counter(), recorder_seconds(server)
     while (spent := time.perf_counter() - start) < seconds:
@@ -87,6 +88,7 @@ def fork_ms(port: int) -> float:
         while "rdb_bgsave_in_progress:1" in (info := printed(f"redis-cli -p {port} info")):
             time.sleep(0.05)
         times += [int(found) / 1e3 for found in re.findall(r"latest_fork_usec:(\d+)", info)]
+    Path("dump.rdb").unlink()  # the next server would load it, and crash on being filled meanwhile
     return statistics.median(times)
 
 
