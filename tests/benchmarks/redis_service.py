@@ -65,18 +65,23 @@ def recorder_seconds(server: Server) -> float:
     return sum(int(row[13]) + int(row[14]) for row in rows if row[1] == "(heapscope)") / os.sysconf("SC_CLK_TCK")
 
 
+def inode_of_trace() -> int:
+    """Each fold replaces the file."""
+    return os.stat("trace").st_ino if os.path.exists("trace") else 0
+
+
 def load(server: Server, seconds: float, keys: int) -> Load:
-    batch, trace = 100_000, Path("trace")
+    batch = 100_000
     # redis-benchmark never gives up on a server that has died.
     line = f"timeout 300 redis-benchmark -p {server.port} -n {batch} -r {keys} -d 100 -t set,get --csv"
-    requests, slowest, inodes = 0, 0.0, []
+    requests, slowest, inodes = 0, 0.0, [inode_of_trace()]
     start, recorder_start = time.perf_counter(), recorder_seconds(server)
     while (spent := time.perf_counter() - start) < seconds:
         for row in csv.DictReader(printed(line).splitlines()):
             requests += batch
             slowest = max(slowest, float(row["max_latency_ms"]))
-        inodes.append(trace.stat().st_ino if trace.exists() else 0)
-    folds = sum(before != after for before, after in itertools.pairwise(inodes))  # each replaces the file
+        inodes.append(inode_of_trace())
+    folds = sum(before != after for before, after in itertools.pairwise(inodes))
     return Load(requests / spent, slowest, (recorder_seconds(server) - recorder_start) / spent, folds)
 
 
