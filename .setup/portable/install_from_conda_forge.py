@@ -6,13 +6,13 @@ import asyncio
 import sys
 from pathlib import Path
 
-import rattler
-from rattler import BuildString, GenericVirtualPackage, PackageName, Version
+import rattler  # type: ignore  # only the portable build's own environment has it
 
 
 async def install(packages: list[str], prefix: Path) -> None:
     # What runs on glibc 2.28 may be chosen, whatever this machine has.
-    system = [GenericVirtualPackage(PackageName(name), Version(version), BuildString("0"))
+    system = [rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version),
+                                            rattler.BuildString("0"))
               for name, version in (("__glibc", "2.28"), ("__linux", "4.18"), ("__unix", "0"))]
     records = await rattler.solve(["conda-forge"], packages, virtual_packages=system)
     await rattler.install(records, prefix, show_progress=False)

@@ -33,9 +33,9 @@ extern "C" int _dl_find_object(void* address, dl_find_object* result) noexcept;
 inline pid_t gettid() { return static_cast<pid_t>(syscall(__NR_gettid)); }
 
 inline const char* sigabbrev_np(int signal) {
-  static const char* const kNames[] = {nullptr, "HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",
-                                       "FPE",   "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM",
-                                       "STKFLT", "CHLD", "CONT",  "STOP", "TSTP",  "TTIN", "TTOU", "URG",
-                                       "XCPU",  "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR",  "SYS"};
+  static const char* const kNames[] = {nullptr,  "HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",
+                                       "FPE",    "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM",
+                                       "STKFLT", "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",
+                                       "XCPU",   "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR",  "SYS"};
   return static_cast<unsigned>(signal) < sizeof kNames / sizeof *kNames ? kNames[signal] : nullptr;
 }

@@ -21,7 +21,7 @@ LARGEST_TARBALL = 15_000_000
 # The program loads this one by name when it first decodes an instruction.
 LOADED_LATER = "libcapstone.so.[0-9]"
 # The code of these packages is compiled in, so no library's file leads to them.
-COMPILED_IN = {"cli11", "cpp-httplib"}
+COMPILED_IN = {"cli11", "cpp-httplib", "libunwind"}
 
 
 def output_of(*command: str | Path) -> str:
@@ -45,7 +45,8 @@ def add_libraries(installation: Path, conda: Path) -> set[Path]:
     folder = installation / "lib/heapscope"
     folder.mkdir()
     originals = set()
-    wanted = libraries_needed_by(installation / "bin/heapscope") + [file.name for file in conda.glob("lib/" + LOADED_LATER)]
+    wanted = libraries_needed_by(installation / "bin/heapscope")
+    wanted += [file.name for file in conda.glob("lib/" + LOADED_LATER)]
     while wanted:
         name = wanted.pop()
         if not (folder / name).exists():

@@ -132,8 +132,8 @@ class DynamicFacts {
 // complain, or the program would not start.
 enum class Obstacle { kNone, kStatic, kOtherProcessor, kSanitizer, kOtherLibc, kOldGlibc };
 
-// glibc's loader names the versions that it defines. A library that was built with _dl_find_object needs that function's
-// version. One that was built with an older glibc, as the portable one is, loads on any.
+// glibc's loader names the versions that it defines. A library that was built with _dl_find_object needs that
+// function's version. One that was built with an older glibc, as the portable one is, loads on any.
 inline constexpr std::string_view kOldestGlibc = __GLIBC_PREREQ(2, 35) ? "GLIBC_2.35" : "GLIBC_PRIVATE";
 
 template <typename File>

@@ -52,8 +52,9 @@ class RingWriter {
     protocol::RingHeader* ring = ring_;
     cursor_ = event + words;
     const auto head = static_cast<uint32_t>(event + words - ring->data());
-    const uint32_t place = is_known_to_be_single_threaded() ? increment_unshared(order.next_place)
-                                                : __atomic_fetch_add(&order.next_place, 1, __ATOMIC_ACQ_REL);
+    const uint32_t place = is_known_to_be_single_threaded()
+                               ? increment_unshared(order.next_place)
+                               : __atomic_fetch_add(&order.next_place, 1, __ATOMIC_ACQ_REL);
     *event = protocol::make_header(kind, words, kept, place);
     ring->head.store(head, std::memory_order_release);
   }

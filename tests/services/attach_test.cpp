@@ -158,6 +158,15 @@ TEST_CASE("what cannot be attached to is refused with the cause, and runs on") {
   service.check_ends_well();
 }
 
+TEST_CASE("a process of musl is refused by name, and runs on") {
+  const Scratch scratch;
+  Service service({compile(scratch, source_path("tests/services/programs/waiting.c"), "musl-gcc $SRC -o $OUT")});
+  check_refused(heapscope({"attach", service.pid, "-o", scratch / "attached"}), "it uses musl");
+  CHECK(heapscope({"inspect", service.pid, "-o", scratch / "inspected"}).status == 0);
+  check_refused(heapscope({"leaks", scratch / "inspected"}), "its allocator is musl");
+  service.check_ends_well();
+}
+
 TEST_CASE("Redis under load answers every request through repeated attaches") {
   const Scratch scratch;
   Redis redis(scratch);

@@ -5,8 +5,8 @@
 
 #include "common/entry_point_names.h"
 #include "support/catch.h"
-#include "tracing/stages.h"
 #include "support/machine.h"
+#include "tracing/stages.h"
 
 // What the library cannot record still runs, and is named.
 namespace heapscope::test {

@@ -184,9 +184,10 @@ Range static_storage_of(const process::ProcessImage& process, const StoppedThrea
 }
 
 std::string allocator_name_of(std::string_view path) {
-  std::string_view name = base_name(path);
-  name = name.substr(0, name.find(".so")).substr(name.starts_with("lib") ? 3 : 0);
-  return std::string(name == "c" ? "glibc" : name);
+  if (glibc::is_libc(path)) return "glibc";
+  if (glibc::is_musl(path)) return "musl";
+  const std::string_view name = base_name(path);
+  return std::string(name.substr(0, name.find(".so")).substr(name.starts_with("lib") ? 3 : 0));
 }
 
 bool is_tracers_file(std::string_view path) {

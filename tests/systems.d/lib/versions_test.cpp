@@ -52,9 +52,8 @@ TEST_CASE("a service is recorded where calls are forbidden or missing") {
   }));
   CAPTURE(verdict, calls);
   const Scratch scratch;
-  const Outcome outcome =
-      run({built(scratch, "syscall_filter.c"), verdict, calls, "heapscope", "record", "-o", scratch / "trace", "--",
-           built(scratch, "small_service.c"), "big", "thread", "reap"});
+  const Outcome outcome = run({built(scratch, "syscall_filter.c"), verdict, calls, "heapscope", "record", "-o",
+                               scratch / "trace", "--", built(scratch, "small_service.c"), "big", "thread", "reap"});
   CHECK(outcome.status == 0);
   CHECK(outcome.output == "done\n");
   CHECK(ask("leaks", scratch / "trace").at("leaked_bytes") == 777);
