@@ -54,7 +54,7 @@ __attribute__((noinline)) void scenario(const char* mode) {
     gpointer* buffer = g_new0(gpointer, 2);
     buffer[0] = g_malloc(100);
     const gsize words[] = {(gsize)buffer, (gsize)2 << 32, 1, 0};
-    kept = g_memdup2(words, sizeof words);
+    kept = memcpy(g_malloc(sizeof words), words, sizeof words);
     return;
   }
   GObject* object = g_object_new(G_TYPE_OBJECT, NULL);
@@ -71,7 +71,7 @@ __attribute__((noinline)) void scenario(const char* mode) {
   if (IS("singleton-set-later") || IS("two-missing") || IS("watched-cycle")) g_set_weak_pointer(&instance, object);
   if (IS("notified")) g_object_weak_ref(kept = g_object_new(G_TYPE_OBJECT, NULL), on_notify, object);
   if (IS("toggled")) {
-    g_object_add_toggle_ref(object, on_toggle, g_memdup2(&object, sizeof object));
+    g_object_add_toggle_ref(object, on_toggle, memcpy(g_new(gpointer, 1), &object, sizeof object));
     g_object_unref(object);
   }
 }

@@ -102,7 +102,7 @@ static __attribute__((noinline)) void scenario(const char* mode) {
   }
   if (IS("bound")) g_object_bind_property(kept = g_object_ref(lamp), "level", lamp->socket = new_lamp(), "level", 0);
   if (IS("toggled")) {
-    gpointer* wrapper = kept = g_memdup2(&lamp, sizeof lamp);
+    gpointer* wrapper = kept = memcpy(g_new(gpointer, 1), &lamp, sizeof lamp);
     g_object_add_toggle_ref(G_OBJECT(lamp), on_toggle, wrapper);
   }
   if (!IS("connected") && !IS("weakly-known") && !IS("parent")) g_object_unref(lamp);

@@ -1,7 +1,7 @@
 // Every kind of call reaches an allocator in the executable directly: from the program, from libraries, from threads
 // and a forked child, and from a new handler that throws.
-// build: c++ -O1 -g -pthread $SRC -o $OUT -l:libjemalloc_pic.a
-// build: c++ -O1 -g -pthread -no-pie -static-libstdc++ $SRC -o $OUT -l:libtcmalloc_minimal.a
+// build: c++ -std=c++17 -O1 -g -pthread $SRC -o $OUT -l:libjemalloc_pic.a
+// build: c++ -std=c++17 -O1 -g -pthread -no-pie -static-libstdc++ $SRC -o $OUT -l:libtcmalloc_minimal.a
 // case: - runs
 // expect: site_malloc allocations=4020 bytes=402000 live=2
 // expect: site_resize allocations=4 bytes=1000600 live=0

@@ -1,7 +1,7 @@
 // new T[0] of a class with a destructor returns a pointer just past its 8-byte cookie, the end of the block. A global
 // keeps it, so it is no leak. "dropped" forgets it.
-// build: g++ -O2 -g $SRC -o $OUT
-// build: g++ -DJEMALLOC -O2 -g $SRC -o $OUT -Wl,--no-as-needed -ljemalloc
+// build: g++ -std=c++17 -O2 -g $SRC -o $OUT
+// build: g++ -std=c++17 -DJEMALLOC -O2 -g $SRC -o $OUT -Wl,--no-as-needed -ljemalloc
 // case: kept clean
 // case: dropped lost site=make_shelf count=1
 #include <string>

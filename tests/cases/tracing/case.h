@@ -46,6 +46,12 @@
     if (i_ >= (keep)) free(p_);      \
   }
 
+#if !__GLIBC_PREREQ(2, 34)
+static inline void closefrom(int first) {
+  for (int descriptor = first; descriptor < 1024; descriptor++) close(descriptor);
+}
+#endif
+
 static inline int status_of(pid_t pid) {
   int status;
   CHECK(pid > 0 && waitpid(pid, &status, 0) == pid);
