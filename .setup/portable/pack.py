@@ -40,6 +40,12 @@ def require_glibc_at_most(file: Path, newest: tuple[int, int]) -> None:
         sys.exit(f"{file} needs glibc {needed[0]}.{needed[1]}")
 
 
+def require_no_absolute_search_path(file: Path) -> None:
+    for folder in output_of("patchelf", "--print-rpath", file).strip().split(":"):
+        if folder and not folder.startswith("$ORIGIN"):
+            sys.exit(f"{file} looks for libraries in {folder}")
+
+
 def add_libraries(installation: Path, conda: Path) -> set[Path]:
     """Returns the files that were copied."""
     folder = installation / "lib/heapscope"
@@ -108,9 +114,14 @@ def write_wheel(installation: Path, version: str, output: Path) -> None:
 def main(installation: Path, conda: Path, output: Path) -> None:
     program, preloaded = installation / "bin/heapscope", installation / "lib/libheapscope.so"
     subprocess.run(["strip", program], check=True)
+    # conda-forge's compiler adds its own folder to each search path. The older kind of path outranks LD_LIBRARY_PATH,
+    # which is meant for the traced program.
+    output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib/heapscope", program)
+    output_of("patchelf", "--remove-rpath", preloaded)
     add_notices(installation, conda, add_libraries(installation, conda))
     for file in [program, *installation.glob("lib/heapscope/*")]:
         require_glibc_at_most(file, NEWEST_GLIBC)
+        require_no_absolute_search_path(file)
     require_glibc_at_most(preloaded, NEWEST_GLIBC_OF_PRELOADED)
     if libraries_needed_by(preloaded):
         sys.exit(f"{preloaded} needs more than libc")

@@ -116,7 +116,7 @@ void start_tracing(const TracerLock& lock) {
   find_single_threaded_flag();
   own_code = Image(Image::own()).range();
   const Image loader(Image::holding(address_in_loader()));
-  modules.loader = loader.range();
+  modules.loader = loader.range(PF_X);  // a library may lie between its code and its data
   if (const ElfW(Sym)* state = loader.symbol(kLoaderState)) {
     modules.loader_state = {static_cast<const std::byte*>(loader.address_of(kLoaderState)), state->st_size};
   }

@@ -122,10 +122,10 @@ std::span<const ElfW(Phdr)> Image::program_headers() const {
   return {reinterpret_cast<const ElfW(Phdr)*>(map_->l_addr + header->e_phoff), header->e_phnum};
 }
 
-AddressRange Image::range() const {
+AddressRange Image::range(uint32_t flags) const {
   uintptr_t begin = UINTPTR_MAX, end = 0;
   for (const auto& header : program_headers()) {
-    if (header.p_type != PT_LOAD) continue;
+    if (header.p_type != PT_LOAD || (header.p_flags & flags) != flags) continue;
     begin = std::min(begin, header.p_vaddr);
     end = std::max(end, header.p_vaddr + header.p_memsz);
   }

@@ -35,7 +35,8 @@ class Image {
 
   const link_map* map() const { return map_; }
   std::string_view file_name() const;  // without its folder; empty for the executable
-  AddressRange range() const;
+  // From the first to the last of its segments that have these flags, such as PF_X.
+  AddressRange range(uint32_t flags = 0) const;
   bool holds_code(const void* address) const;
   std::span<const ElfW(Phdr)> program_headers() const;
 

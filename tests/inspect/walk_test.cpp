@@ -38,8 +38,17 @@ TEST_CASE("a walk finds exactly the blocks that a recording of the same process 
   const std::map<uint64_t, uint64_t> walked = usable_sizes_in(inspected.trace);
   std::map<uint64_t, uint64_t> differences;
   std::ranges::set_symmetric_difference(recorded, walked, std::inserter(differences, differences.end()));
+  // A recording has the usable size in whole pages where that is 32 kB more than was asked for.
+  std::erase_if(differences, [&](const auto& block) {
+    const auto [address, size] = block;
+    return size >= 32768 && size % 4096 == 0 && recorded.contains(address) && recorded.at(address) == size &&
+           walked.contains(address) && walked.at(address) - size < 4096;
+  });
   CHECK(recorded.size() > 5000);
-  CAPTURE(differences);
+  for (const auto& [address, size] : differences) {
+    UNSCOPED_INFO(size << " B at " << std::hex << address << (recorded.contains(address) ? " recorded" : "")
+                       << (walked.contains(address) ? " walked" : ""));
+  }
   CHECK(differences.empty());
   CHECK(inspected.ask("leaks")["leaked_count"] == 0);
   CHECK(trace::Reader(inspected.trace).catalog().processes.front().notes.empty());

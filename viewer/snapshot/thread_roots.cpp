@@ -12,14 +12,17 @@
 namespace heapscope::snapshot {
 namespace {
 
-Range code_of_libc(const StoppedProcess& process) {
+// Before glibc 2.34, libpthread has a sigaction of its own, and so its own code to return from a handler.
+std::vector<Range> code_of_glibc(const StoppedProcess& process) {
+  std::vector<Range> code;
   for (const LoadedModule& module : process.modules) {
-    if (!platform::glibc::is_libc(module.file->path())) continue;
+    const std::string& path = module.file->path();
+    if (!platform::glibc::is_libc(path) && !platform::glibc::is_libpthread(path)) continue;
     for (const symbols::Segment& segment : module.file->segments()) {
-      if (segment.executable) return {module.bias + segment.begin, module.bias + segment.end};
+      if (segment.executable) code.push_back({module.bias + segment.begin, module.bias + segment.end});
     }
   }
-  return {};
+  return code;
 }
 
 }  // namespace
@@ -38,11 +41,12 @@ ThreadRoots::ThreadRoots(Heap& heap, const StoppedThread& thread) : heap_(heap),
 
 Range ThreadRoots::unused_stack() const {
   const Range below = {stack_.begin, thread_.stack_pointer};
-  const bool is_unused =
-      stack_.contains(thread_.stack_pointer) &&
-      !platform::glibc::may_run_on_carved_stack(glibc_view_of(heap_.memory()), code_of_libc(heap_.process()),
-                                                stack_words(heap_, thread_), below);
-  return is_unused ? below : Range{};
+  if (!stack_.contains(thread_.stack_pointer)) return {};
+  const auto words = stack_words(heap_, thread_);
+  const bool may_be_used = std::ranges::any_of(code_of_glibc(heap_.process()), [&](Range code) {
+    return platform::glibc::may_run_on_carved_stack(glibc_view_of(heap_.memory()), code, words, below);
+  });
+  return may_be_used ? Range{} : below;
 }
 
 std::string ThreadRoots::label() const {

@@ -55,19 +55,32 @@ const LinkMapMiddle& middle_of(const link_map* map) {
   return *reinterpret_cast<const LinkMapMiddle*>(words_of(map) + link_map_layout.middle);
 }
 
-// It reads nothing of the objects themselves, since dlclose unmaps one before it takes it off the list.
+std::span<const ElfW(Phdr)> headers_of(const link_map* map) {
+  return {middle_of(map).headers, middle_of(map).header_count};
+}
+
+// The kernel maps the loader, and leaves the room between its segments free. Older linkers made that 2 MB, and a small
+// library may lie there.
+bool is_in_gap_of_loader(const link_map* map, uintptr_t address) {
+  return map->l_addr == _r_debug.r_ldbase && std::ranges::none_of(headers_of(map), [&](const ElfW(Phdr) & header) {
+           return header.p_type == PT_LOAD && address - map->l_addr - header.p_vaddr < header.p_memsz;
+         });
+}
+
+// It reads nothing of an object that can be unloaded, since dlclose unmaps one before it takes it off the list.
 const link_map* search_list_of_objects(uintptr_t address) {
   if (link_map_layout.extent == 0) link_map_layout = find_link_map_layout();
   if (link_map_layout.extent == 0) return nullptr;
   for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {
     const auto& extent = *reinterpret_cast<const LinkMapExtent*>(words_of(map) + link_map_layout.extent);
-    if (extent.begin <= address && address < extent.end && middle_of(map).is_relocated) return map;
+    if (address < extent.begin || address >= extent.end) continue;
+    if (middle_of(map).is_relocated && !is_in_gap_of_loader(map, address)) return map;
   }
   return nullptr;
 }
 
 const void* eh_frame_header_of(const link_map* map) {
-  for (const auto& header : std::span(middle_of(map).headers, middle_of(map).header_count)) {
+  for (const auto& header : headers_of(map)) {
     if (header.p_type == PT_GNU_EH_FRAME) return reinterpret_cast<const void*>(map->l_addr + header.p_vaddr);
   }
   return nullptr;

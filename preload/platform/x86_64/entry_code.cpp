@@ -16,6 +16,10 @@ size_t relative_length(const uint8_t* code) {
 
 // The length of an instruction of a prologue that can be made to do the same at another address; 0 for every other.
 size_t movable_length(const uint8_t* code) {
+  // mov %fs:constant, register, which fetches the stack's canary
+  if (code[0] == 0x64 && (code[1] & 0xf0) == 0x40 && code[2] == 0x8b && (code[3] & 0xc7) == 0x04 && code[4] == 0x25) {
+    return 9;
+  }
   const size_t prefix = (code[0] & 0xf0) == 0x40 ? 1 : 0;
   const bool is_wide = prefix != 0 && (code[0] & 8) != 0;
   const uint8_t operation = code[prefix], operands = code[prefix + 1];

@@ -1,5 +1,7 @@
 // Fork handlers allocate, among them those of a library whose constructor runs before a preloaded library's.
-// build: cc -O2 -g -shared -fPIC -DLIB $SRC -o $OUT.lib.so && cc -O2 -g $SRC -Wl,--no-as-needed $OUT.lib.so -o $OUT
+// clang-format off
+// build: cc -O2 -g -shared -fPIC -DLIB $SRC -o libhandlers.so && cc -O2 -g $SRC -Wl,--no-as-needed,-rpath,'$ORIGIN' -L. -lhandlers -o $OUT
+// clang-format on
 // expect: site_prepare allocations=6 bytes=60 live=0
 // expect: site_in_parent allocations=6 bytes=120 live=0
 // expect: site_in_child allocations=6 bytes=180 live=6

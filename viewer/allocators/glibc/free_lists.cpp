@@ -21,10 +21,10 @@ constexpr CacheLayout kCacheLayouts[] = {{64, 1, false}, {64, 2, false}, {76, 2,
 constexpr uint64_t kBinsOfOneSize = 64;  // the others take any large chunk
 constexpr uint64_t kAnySize = 0;
 
-// A chunk keeps a remainder that is too small to be split off.
+// A chunk keeps a remainder that is too small to be split off. glibc 2.43 may also add the header's size twice.
 const CacheLayout* cache_layout_of(const FoundBlock& block) {
   const auto* layout = std::ranges::find_if(kCacheLayouts, [&](const CacheLayout& each) {
-    return chunk_size_of(block) - each.chunk_size() < kSmallestChunk;
+    return chunk_size_of(block) - each.chunk_size() < kSmallestChunk + (each.counts_free_slots ? kAlignment : 0);
   });
   return layout != std::end(kCacheLayouts) ? layout : nullptr;
 }

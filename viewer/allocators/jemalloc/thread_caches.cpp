@@ -47,7 +47,12 @@ uint64_t append_bins(WalkedProcess& process, Range storage, BinReader read_bin, 
   return storage.begin;
 }
 
-std::vector<Range> find_stacks(WalkedProcess& process, Range storage, BinReader read_bin) {
+struct Cache {
+  uint64_t first_bin = 0;
+  std::vector<Range> stacks;  // none if there is no cache
+};
+
+Cache find_cache(WalkedProcess& process, Range storage, BinReader read_bin) {
   constexpr size_t kConvincingBins = 16;
   for (uint64_t address = round_up(storage.begin, kWordSize); address < storage.end; address += kWordSize) {
     std::vector<Range> stacks;
@@ -60,9 +65,18 @@ std::vector<Range> find_stacks(WalkedProcess& process, Range storage, BinReader 
          gap += kWordSize) {
       append_bins(process, {end + gap, storage.end}, read_bin, stacks);
     }
-    return stacks;
+    return {address, std::move(stacks)};
   }
   return {};
+}
+
+// Before 5.3, a thread has a table of counters for the arenas. It is an ordinary block, and the only one that the
+// fields just before the bins point at.
+void remove_table_of_arenas(WalkedProcess& process, const Cache& cache, FoundHeap& heap) {
+  constexpr uint64_t kFieldsBeforeBins = 64;
+  process.for_each_word({cache.first_bin - kFieldsBeforeBins, cache.first_bin}, [&](uint64_t /*slot*/, uint64_t word) {
+    if (FoundBlock* block = heap.starting_at(word)) block->state = FoundBlock::kNotThePrograms;
+  });
 }
 
 }  // namespace
@@ -70,9 +84,13 @@ std::vector<Range> find_stacks(WalkedProcess& process, Range storage, BinReader 
 void remove_thread_cache(WalkedProcess& process, const process::StoppedThread& thread, bool is_changing,
                          FoundHeap& heap) {
   const Range storage = snapshot::static_storage_of(process.image(), thread);
-  std::vector<Range> stacks = find_stacks(process, storage, bin_since_5_3);
-  if (stacks.empty()) stacks = find_stacks(process, storage, bin_before_5_3);
-  if (stacks.empty()) return;
+  Cache cache = find_cache(process, storage, bin_since_5_3);
+  if (cache.stacks.empty()) {
+    cache = find_cache(process, storage, bin_before_5_3);
+    if (cache.stacks.empty()) return;
+    remove_table_of_arenas(process, cache, heap);
+  }
+  const std::vector<Range>& stacks = cache.stacks;
 
   FoundBlock* home = heap.around(stacks.front().end);
   const Range all = home != nullptr ? home->range() : Range{stacks.front().begin, stacks.back().end};

@@ -51,13 +51,15 @@ std::optional<ThreadLists> read_lists_at(const Memory& memory, const std::array<
   return lists.threads.empty() ? std::nullopt : std::optional(std::move(lists));
 }
 
-// The addresses in this data that may be heads of such lists, in order.
+// The addresses in this data that may be heads of such lists, in order. Both links count, since __dso_handle too points
+// at itself.
 std::vector<uint64_t> possible_heads(const Memory& memory, Range data) {
   const std::vector<uint64_t> words = memory.words(data);
   std::vector<uint64_t> heads;
   for (size_t i = 0; i + 1 < words.size(); i++) {
     const uint64_t address = round_down(data.begin, kWordSize) + i * kWordSize;
-    if (words[i] == address || may_be_in_descriptor(words[i])) heads.push_back(address);
+    const auto is_link = [&](uint64_t word) { return word == address || may_be_in_descriptor(word); };
+    if (is_link(words[i]) && is_link(words[i + 1])) heads.push_back(address);
   }
   return heads;
 }

@@ -9,7 +9,7 @@ namespace {
 
 using trace::Strength;
 
-constexpr uint64_t kBoxedType = 72, kObjectType = 80, kLargestFundamental = 1020;
+constexpr uint64_t kBoxedType = 72, kParamType = 76, kObjectType = 80, kLargestFundamental = 1020;
 constexpr uint64_t kStructAlignment = 16;
 
 // The end of a TypeNode, which is the same in every version. A derived GType is the address of its node.
@@ -21,7 +21,7 @@ struct NodeTail {
 constexpr uint64_t kTailOffsets[] = {32, 24};  // the second from 2.84 on
 
 // Within a node's data.
-constexpr uint64_t kClassInitOffset = 32, kClassOffset = 56, kSizesOffset = 64;
+constexpr uint64_t kClassInitOffset = 32, kClassDataOffset = 48, kClassOffset = 56, kSizesOffset = 64;
 
 std::optional<NodeTail> read_node_tail(Heap& heap, uint64_t node) {
   for (const uint64_t offset : kTailOffsets) {
@@ -77,6 +77,12 @@ std::optional<InstanceType> Types::read_node(uint64_t node, int depth) {
 
   const uint64_t own_private = type.private_size - parent.private_size;
   const LoadedModule* module = heap_.module_at(word_at(heap_, tail->data + kClassInitOffset));
+  // GLib frees the class data of a kind of property when it makes the class. The pointer stays, and would hold whatever
+  // block comes to lie there.
+  if (tail->parent == kParamType && module != nullptr && file_name(*module).starts_with("libgobject-2.0.") &&
+      word_at(heap_, tail->data + kClassOffset) != 0) {
+    heap_.explain(tail->data + kClassDataOffset, kWordSize);
+  }
   type.is_library = module == nullptr || heap_.is_library(*module);
   add_fields(type, module, type.name + "Private", {0, own_private}, 0);
   for (trace::Field field : parent.fields) {

@@ -152,7 +152,8 @@ Allocator gather_jemalloc(const AllocatorSymbols& symbols, const std::string& pr
   gatherer.add_other_ways_in({prefix + "mallctl", prefix + "mallctlbymib", "jemalloc_constructor",
                               "background_thread_entry", "tsd_cleanup", "je_tsd_cleanup", prefix + "je_tsd_cleanup"});
   Allocator allocator = std::move(gatherer).finish(prefix + "malloc_usable_size");
-  allocator.own_names = {"je_", prefix.empty() ? "je_" : prefix, "sdallocx", "_Z13fallback_impl"};
+  allocator.own_names = {"je_", prefix.empty() ? "je_" : prefix, "sdallocx", "_Z13fallback_impl",
+                         "_Z15fallbackNewImpl"};
   for (const std::string& hidden : {std::string(), std::string("je_"), prefix + "je_"}) {
     for (const char* name : {"malloc_default", "free_default", "sdallocx_default"}) {
       if (const uint64_t address = symbols.address_of(hidden + name)) allocator.slow_paths.push_back(address);
