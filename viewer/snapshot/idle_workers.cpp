@@ -30,7 +30,8 @@ bool is_in_pools_code(const Frame& frame, const WorkerPool& pool) {
 bool is_idle_in(const CallStack& stack, const WorkerPool& pool) {
   const auto is_pools = [&](const Frame& frame) { return is_in_pools_code(frame, pool); };
   const auto is_foreign = [&](const Frame& frame) {
-    return !is_pools(frame) && (frame.module == nullptr || !platform::glibc::is_libc(frame.module->file->path()));
+    return !is_pools(frame) &&
+           (frame.module == nullptr || !platform::glibc::is_libc_or_libpthread(frame.module->file->path()));
   };
   const std::vector<Frame>& frames = stack.frames;
   const auto is_in = [&](std::span<const std::string_view> functions) {
@@ -63,7 +64,7 @@ bool may_be_workers_own(Heap& heap, const WorkerPool& pool, NodeId block) {
   for (; stack != 0; stack = catalog.stacks[stack].caller) {
     const trace::FrameId frame = catalog.stacks[stack].frame;
     const std::string& path = catalog.modules[catalog.frames[frame].module].path;
-    if (platform::glibc::is_libc(path)) continue;
+    if (platform::glibc::is_libc_or_libpthread(path)) continue;
     if (!base_name(path).starts_with(pool.library)) return false;
     if (starts_with_any(function_of(catalog, frame), pool.makers)) return true;
   }

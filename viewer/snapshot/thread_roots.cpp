@@ -16,8 +16,7 @@ namespace {
 std::vector<Range> code_of_glibc(const StoppedProcess& process) {
   std::vector<Range> code;
   for (const LoadedModule& module : process.modules) {
-    const std::string& path = module.file->path();
-    if (!platform::glibc::is_libc(path) && !platform::glibc::is_libpthread(path)) continue;
+    if (!platform::glibc::is_libc_or_libpthread(module.file->path())) continue;
     for (const symbols::Segment& segment : module.file->segments()) {
       if (segment.executable) code.push_back({module.bias + segment.begin, module.bias + segment.end});
     }

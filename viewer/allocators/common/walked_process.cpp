@@ -68,7 +68,8 @@ bool WalkedProcess::may_be_allocating(const process::StoppedThread& thread, cons
     return state.contains(*lock) && at<int32_t>(*lock) == kLockedWithWaiters;
   }
   return std::ranges::any_of(image_.modules, [&](const process::LoadedModule& each) {
-    return (each.id == module.id || platform::glibc::is_libc(each.file->path())) && has_code_at(each, code);
+    return (each.id == module.id || platform::glibc::is_libc_or_libpthread(each.file->path())) &&
+           has_code_at(each, code);
   });
 }
 

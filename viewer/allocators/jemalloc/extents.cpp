@@ -5,11 +5,12 @@
 #include <bit>
 #include <deque>
 #include <numeric>
+#include <utility>
 
 namespace heapscope::allocators::jemalloc {
 namespace {
 
-constexpr int kClassShift = 48;
+constexpr int kClassShift = 48, kWideClassShift = 5;
 constexpr uint64_t kDescriptorAlignment = 64, kSlabBit = 1;
 constexpr uint64_t kFreeSlotsOffset = 64;  // in a descriptor
 constexpr uint64_t kClassesInUse = 200;    // any beyond is that of a free extent
@@ -21,16 +22,19 @@ struct Extent {
   bool is_slab;
 };
 
-Extent read_extent(WalkedProcess& process, const Tree& tree, uint64_t entry) {
-  const uint64_t descriptor = round_down(entry % (uint64_t{1} << kClassShift), kDescriptorAlignment);
+// `entry` is the word in this slot of a leaf.
+Extent read_extent(WalkedProcess& process, const Tree& tree, uint64_t slot, uint64_t entry) {
+  const uint64_t descriptor =
+      tree.is_wide ? entry : round_down(entry % (uint64_t{1} << kClassShift), kDescriptorAlignment);
+  const uint64_t kind = tree.is_wide ? process.at<uint32_t>(slot + kWordSize) : entry;
   const auto [bits, address, size] = process.at<std::array<uint64_t, 3>>(descriptor);
   const uint64_t begin = round_down(address, tree.page_size);
   return {{begin, begin + round_down(size, tree.page_size)},
           descriptor,
           address,
           bits,
-          static_cast<uint16_t>(entry >> kClassShift),
-          (entry & kSlabBit) != 0};
+          static_cast<uint16_t>(kind >> (tree.is_wide ? kWideClassShift : kClassShift)),
+          (kind & kSlabBit) != 0};
 }
 
 // What differs between versions and builds.
@@ -94,39 +98,68 @@ bool add_slab(WalkedProcess& process, const Extent& slab, const Layout& layout, 
   return free_slots == (slab.bits >> (layout.class_shift + 8)) % (2 * most_slots);
 }
 
-// The zone whose pages a leaf describes, by its first few extents.
-std::optional<uint64_t> zone_of_leaf(WalkedProcess& process, const Tree& tree, uint64_t leaf) {
-  if (leaf % kDescriptorAlignment != 0 || !process.is_mapped({leaf, leaf + tree.level_bytes()})) return std::nullopt;
-  std::optional<uint64_t> zone;
+// The number of a node among all that its level could have, by its first few entries.
+std::optional<uint64_t> number_of_node(WalkedProcess& process, const Tree& tree, uint64_t node, int height) {
+  if (node % kDescriptorAlignment != 0 || !process.is_mapped(tree.node_at(node, height))) return std::nullopt;
+  std::optional<uint64_t> number;
+  const auto consider = [&](uint64_t child, uint64_t index) {
+    if (child % tree.fan_out() == index) number = child / tree.fan_out();
+  };
   int tries = 16;
-  process.for_each_word({leaf, leaf + tree.level_bytes()}, [&](uint64_t slot, uint64_t entry) {
-    if (zone || --tries < 0) return;
-    const Extent extent = read_extent(process, tree, entry);
-    if (extent.range.begin == 0 || extent.range.end <= extent.range.begin) return;
-    for (const uint64_t page : {extent.range.begin, extent.range.end - tree.page_size}) {
-      if (page / tree.page_size * kWordSize % tree.level_bytes() == slot - leaf) zone = page / tree.zone_size();
+  process.for_each_word(tree.node_at(node, height), [&](uint64_t slot, uint64_t entry) {
+    if (number || --tries < 0) return;
+    if (height > 0) {
+      if (const auto child = number_of_node(process, tree, entry, height - 1))
+        consider(*child, (slot - node) / kWordSize);
+    } else if (const Range pages = read_extent(process, tree, slot, entry).range;
+               pages.begin != 0 && pages.begin < pages.end) {
+      for (const uint64_t page : {pages.begin, pages.end - tree.page_size}) {
+        consider(page / tree.page_size, (slot - node) / tree.entry_size());
+      }
     }
   });
-  return zone;
+  return number;
 }
 
-// The tree whose root has a leaf in this slot of the data.
+// The tree whose root has a child in this slot of the data.
 std::optional<Tree> tree_with_slot(WalkedProcess& process, Range data, uint64_t slot) {
-  for (const uint64_t page_size : {4 << 10, 16 << 10, 64 << 10}) {
-    Tree tree = {0, page_size};
-    const std::optional<uint64_t> zone = zone_of_leaf(process, tree, process.at(slot));
-    tree.root = slot - zone.value_or(0) * kWordSize;
-    if (zone && data.contains(tree.root) && data.end - tree.root >= tree.level_bytes()) return tree;
+  constexpr Tree kShapes[] = {{0, 4 << 10, false}, {0, 16 << 10, false}, {0, 64 << 10, false}, {0, 4 << 10, true}};
+  for (Tree tree : kShapes) {
+    const std::optional<uint64_t> index = number_of_node(process, tree, process.at(slot), tree.levels() - 2);
+    tree.root = slot - index.value_or(0) * kWordSize;
+    if (index && data.contains(tree.root) && tree.node_at(tree.root, tree.levels() - 1).end <= data.end) return tree;
   }
   return std::nullopt;
 }
 
+struct Node {
+  uint64_t address, number;
+};
+
+// In the order of their pages.
+std::vector<Node> leaves_of(WalkedProcess& process, const Tree& tree, FoundHeap& heap) {
+  std::vector<Node> nodes = {{tree.root, 0}};
+  RangeSet seen;
+  for (int height = tree.levels() - 1; height > 0; --height) {
+    for (const Node& node : std::exchange(nodes, {})) {
+      process.for_each_word(tree.node_at(node.address, height), [&](uint64_t slot, uint64_t child) {
+        if (seen.contains(child) || !process.is_mapped(tree.node_at(child, height - 1))) {
+          return heap.note_damage("jemalloc's map of extents", slot);
+        }
+        seen.add(tree.node_at(child, height - 1));
+        nodes.push_back({child, node.number * tree.fan_out() + (slot - node.address) / kWordSize});
+      });
+    }
+  }
+  return nodes;
+}
+
 }  // namespace
 
-// Mappings lie close together, so the root's leaves are among the words on either side of a long run of zeros.
+// Mappings lie close together, so the root's children are among the words on either side of a long run of zeros.
 std::optional<Tree> find_tree(WalkedProcess& process, const process::LoadedModule& module) {
-  constexpr uint64_t kLongRun = 256 << 10;
-  constexpr size_t kTriedLeaves = 8;
+  constexpr uint64_t kLongRun = 128 << 10;
+  constexpr size_t kTriedChildren = 8;
   for (const Range data : writable_data_of(module)) {
     if (data.size() < 2 * kLongRun) continue;
     std::vector<uint64_t> slots;
@@ -135,10 +168,10 @@ std::optional<Tree> find_tree(WalkedProcess& process, const process::LoadedModul
     const auto see = [&](uint64_t address, uint64_t /*word*/) {
       if (address - last_slots.back() >= kLongRun) {
         slots.insert(slots.end(), last_slots.begin(), last_slots.end());
-        wanted = slots.size() + kTriedLeaves;
+        wanted = slots.size() + kTriedChildren;
       }
       if (slots.size() < wanted) slots.push_back(address);
-      if (last_slots.size() == kTriedLeaves) last_slots.pop_front();
+      if (last_slots.size() == kTriedChildren) last_slots.pop_front();
       last_slots.push_back(address);
     };
     process.for_each_word(data, see);
@@ -152,18 +185,13 @@ std::optional<Tree> find_tree(WalkedProcess& process, const process::LoadedModul
 
 bool walk_extents(WalkedProcess& process, const Tree& tree, FoundHeap& heap) {
   std::vector<Extent> used;
-  RangeSet leaves;
   uint64_t walked_to = 0;
-  process.for_each_word({tree.root, tree.root + tree.level_bytes()}, [&](uint64_t root_slot, uint64_t leaf) {
-    if (leaves.contains(leaf) || !process.is_mapped({leaf, leaf + tree.level_bytes()})) {
-      return heap.note_damage("jemalloc's map of extents", root_slot);
-    }
-    leaves.add({leaf, leaf + tree.level_bytes()});
-    process.for_each_word({leaf, leaf + tree.level_bytes()}, [&](uint64_t slot, uint64_t entry) {
-      const uint64_t page =
-          (root_slot - tree.root) / kWordSize * tree.zone_size() + (slot - leaf) / kWordSize * tree.page_size;
-      if (page < walked_to) return;
-      const Extent extent = read_extent(process, tree, entry);
+  for (const Node& leaf : leaves_of(process, tree, heap)) {
+    process.for_each_word(tree.node_at(leaf.address, 0), [&](uint64_t slot, uint64_t entry) {
+      const uint64_t offset = slot - leaf.address;
+      const uint64_t page = (leaf.number * tree.fan_out() + offset / tree.entry_size()) * tree.page_size;
+      if (page < walked_to || offset % tree.entry_size() != 0) return;
+      const Extent extent = read_extent(process, tree, slot, entry);
       // Pages that no extent claims stay unknown memory, which is a root.
       if (extent.range.begin != page || extent.range.end <= page) return;
       const bool is_used = extent.size_class < kClassesInUse;
@@ -173,7 +201,7 @@ bool walk_extents(WalkedProcess& process, const Tree& tree, FoundHeap& heap) {
       used.push_back(extent);
       walked_to = extent.range.end;
     });
-  });
+  }
 
   const std::optional<Layout> layout = vote_on_layout(used, tree.page_size);
   if (!layout) return used.empty();

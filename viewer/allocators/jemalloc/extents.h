@@ -14,13 +14,20 @@
 //   [address >> 30] ------------>  [page in that GiB]: class, ... --> bits, address, size, ..., bitmap of free slots
 namespace heapscope::allocators::jemalloc {
 
-// The picture is for pages of 4 kB. jemalloc's page is fixed when it is built, and may be larger than the kernel's.
+// The picture is for pages of 4 kB and addresses of 48 bits. Both are fixed when jemalloc is built, and may be larger
+// than the kernel's. For 57 bits, as in Debian 13, there is a third level, and an entry has its class in a second word.
 struct Tree {
-  // The root and a leaf each take half of the bits that number a page.
-  uint64_t level_bytes() const { return kWordSize << (48 - std::countr_zero(page_size)) / 2; }
-  uint64_t zone_size() const { return level_bytes() / kWordSize * page_size; }  // what one leaf describes
+  int levels() const { return is_wide ? 3 : 2; }
+  // Each level takes an equal share of the bits that number a page.
+  uint64_t fan_out() const { return uint64_t{1} << ((is_wide ? 57 : 48) - std::countr_zero(page_size)) / levels(); }
+  uint64_t entry_size() const { return is_wide ? 2 * kWordSize : kWordSize; }
+  // A leaf has the height 0.
+  Range node_at(uint64_t node, int height) const {
+    return {node, node + fan_out() * (height == 0 ? entry_size() : kWordSize)};
+  }
 
   uint64_t root, page_size;
+  bool is_wide;
 };
 
 // Nothing if this module has none.

@@ -17,6 +17,8 @@ inline bool is_loader(std::string_view path) {
 // Before 2.34, threads have a library of their own. Later it is an empty one, if it is loaded at all.
 inline bool is_libpthread(std::string_view path) { return base_name(path).starts_with("libpthread"); }
 
+inline bool is_libc_or_libpthread(std::string_view path) { return is_libc(path) || is_libpthread(path); }
+
 // musl's one file is its loader too, and has either name.
 inline bool is_musl(std::string_view path) {
   return base_name(path).starts_with("ld-musl-") || base_name(path) == "libc.so";
