@@ -1,8 +1,8 @@
 #include <filesystem>
 
 #include "services/service.h"
-#include "trace/reader.h"
 #include "support/machine.h"
+#include "trace/reader.h"
 
 namespace heapscope::test {
 namespace {
