@@ -26,6 +26,23 @@ constexpr unsigned character_bytes(uint8_t state) { return state >> 2 & 7; }
 inline constexpr uint8_t kStringIsCompact = 1 << 5;
 inline constexpr uint8_t kStringIsAscii = 1 << 6;
 
+// Python keeps each byte of a file name that is not valid UTF-8 as one of these surrogates.
+inline constexpr uint32_t kFirstEscapedByte = 0xdc80, kLastEscapedByte = 0xdcff;
+
+inline constexpr int kLongestCharacter = 4;  // in bytes of UTF-8
+
+// Returns the end of what it wrote.
+constexpr char* put_utf8(char* out, uint32_t character) {
+  if (character < 0x80 || (character >= kFirstEscapedByte && character <= kLastEscapedByte)) {
+    *out++ = character != 0 ? static_cast<char>(character) : '?';
+    return out;
+  }
+  int following = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+  *out++ = static_cast<char>(0xff80 >> following | character >> 6 * following);
+  while (following-- != 0) *out++ = static_cast<char>(0x80 | (character >> 6 * following & 0x3f));
+  return out;
+}
+
 // A frame with this owner or a higher one runs no code. It lies on the native stack, in the call of the interpreter
 // that runs the frames inside it. 3.11 has none.
 inline constexpr uint8_t kOwnedByNativeStack = 3;

@@ -99,8 +99,8 @@ inline constexpr Offset kWeakNext = 48;
 inline constexpr Offset kViewManager = 24;
 inline constexpr Offset kManagerBuffer = 32;
 
-// Of the first byte of PyASCIIObject.state. The table of interned strings has two references to a mortal one, which
-// its count leaves out.
+// Of the first byte of PyASCIIObject.state. The table of interned strings has two references to a mortal one, which the
+// string's count leaves out.
 inline constexpr uint8_t kStringInterning = 3;
 inline constexpr uint8_t kInternedMortal = 1;
 

@@ -135,7 +135,7 @@ class Metadata : public Memory {
     return extended != 0 ? extended : parent;
   }
 
-  // Those of the enclosing declarations come first, and are counted too.
+  // Generic parameters of the enclosing declarations come first, and are counted too.
   uint32_t parameter_count(uint64_t descriptor) const {
     const uint64_t signature = signature_of(descriptor);
     return signature != 0 ? u16(signature) : 0;

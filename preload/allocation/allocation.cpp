@@ -84,7 +84,8 @@ void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size,
 bool choose_block(uintptr_t return_address, size_t size) {
   ensure_started();
   if (mode != Mode::kSampled) return true;
-  // An allocator that calls itself must not give a block a second chance, nor leave its sample for the next call.
+  // When an allocator calls itself, the inner call must not be a second chance to sample the block, nor leave a due
+  // sample for the next call.
   return Sampler::chooses(size) && !allocator_code.holds(return_address) && !own_code.holds(return_address);
 }
 

@@ -39,7 +39,7 @@ size_t begin_realloc(Thread& thread, void* old_block, UsableSize linked);
 void end_realloc(Thread& thread, const Caller& caller, void* block, size_t size, size_t old_usable, bool null_frees,
                  UsableSize linked);
 
-// The parts of those for a Mode other than the default. A block must be chosen before its Hook begins.
+// The parts of the functions above that only the other Modes need. A block must be chosen before its Hook begins.
 bool choose_block(uintptr_t return_address, size_t size);
 void record_in_mode(Thread& thread, const Caller& caller, void* block, size_t size, AllocatorCall call, bool is_chosen,
                     UsableSize linked = nullptr);

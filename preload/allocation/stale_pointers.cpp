@@ -56,7 +56,7 @@ class ReuseHistory {
 
   bool is_reused() const { return is_reused_; }
 
-  // One test of a page stands for the next few blocks too.
+  // Testing one page is costly, so the result is reused for the next few blocks.
   bool seems_untouched(uintptr_t page, size_t pages_left) {
     constexpr uint16_t kTrustedBlocks = 15;
     if (pages_left < kPagesWorthDiscarding) return false;

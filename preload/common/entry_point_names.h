@@ -28,7 +28,7 @@ struct AllocatorVerb {
 
 inline constexpr std::string_view kDestroysHeap = "d";  // the shape of mi_heap_destroy
 
-// A verb comes before any that it starts with.
+// A verb is listed before any other that is a prefix of it.
 // clang-format off
 inline constexpr AllocatorVerb kAllocatorVerbs[] = {
     {"malloc", "s"}, {"zalloc", "s"}, {"valloc", "s"}, {"pvalloc", "s"}, {"calloc", "ns"}, {"mallocn", "ns"},

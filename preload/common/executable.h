@@ -31,7 +31,7 @@ bool search_path(const char* name, const char* folders, Accept accept) {
   });
 }
 
-// These take over malloc, and fail when they start if another library has.
+// A sanitizer's runtime takes over malloc, and fails at start-up if another library has done so.
 inline bool is_sanitizer_runtime(std::string_view file_name) {
   for (const char* runtime : {"libasan.", "libtsan.", "liblsan.", "libclang_rt.asan", "libclang_rt.tsan"}) {
     if (file_name.starts_with(runtime)) return true;
@@ -128,8 +128,8 @@ class DynamicFacts {
   uint64_t window_start_ = 0, window_size_ = 0;
 };
 
-// What keeps the library out of a program. With those after kStatic it must not even be preloaded: the loader would
-// complain, or the program would not start.
+// What keeps the library out of a program. With the obstacles after kStatic it must not even be preloaded: the loader
+// would complain, or the program would not start.
 enum class Obstacle { kNone, kStatic, kOtherProcessor, kSanitizer, kOtherLibc, kOldGlibc };
 
 // glibc's loader names the versions that it defines. A library that was built with _dl_find_object needs that

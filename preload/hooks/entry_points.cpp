@@ -122,7 +122,7 @@ uintptr_t entry_point_hook(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, u
   return dispatch(kIndex, this_caller(), {a, b, c, d, e, f});
 }
 
-// A table of the hooks would make every process relocate it.
+// Finds a hook by its index. A table of the hooks would make every process relocate it.
 template <size_t kFirst, size_t kCount>
 const void* hook_at(size_t index) {
   if constexpr (kCount == 1) {

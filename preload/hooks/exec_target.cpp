@@ -68,7 +68,7 @@ bool tolerates_library(const char* program, Search search) {
 }
 
 bool tolerates_library(int descriptor, const char* path) {
-  // Opened anew, since a descriptor that exec accepts need not be readable.
+  // The file is opened anew, since a descriptor that exec accepts need not be readable.
   char link[32] = "/proc/self/fd/";
   std::to_chars(link + std::strlen(link), std::end(link) - 1, descriptor);
   return is_library_in_reach() &&

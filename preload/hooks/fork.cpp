@@ -32,7 +32,7 @@ void after_fork_in_parent() {
   if (daemon_stack_pointer != 0) record_exit(0, daemon_stack_pointer);
 }
 
-// An earlier handler that allocates has joined already.
+// The child may have joined already, if an earlier fork handler allocated.
 void after_fork_in_child() {
   forget_snapshot_in_progress();
   if (thread_pool.is_inherited() || !is_traced_process()) rejoin_after_fork();

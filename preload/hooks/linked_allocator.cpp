@@ -18,7 +18,7 @@ size_t no_usable_size(void* /*block*/) { return 0; }
 EntryPatch linked_patches[protocol::kMaxLinkedEntryPoints];
 char linked_shapes[protocol::kMaxLinkedEntryPoints][sizeof protocol::LinkedEntryPoint::shape];
 
-// Returns why it could not, or null.
+// Returns the reason for a failure, or null.
 const char* patch_entry_points(const protocol::LinkedAllocator& plan, const TracerLock& /*lock*/) {
   if (!is_single_threaded()) return "the allocator in its executable cannot be hooked: a thread was already running";
   if (has_shadow_stack()) return "the allocator in its executable cannot be hooked: it has a shadow stack";
@@ -48,7 +48,8 @@ const char* patch_entry_points(const protocol::LinkedAllocator& plan, const Trac
              : "the allocator in its executable cannot be hooked: the process may not change its own code";
 }
 
-// Each of the allocators has thread-local caches. Without any, the page of the plan need not even be read.
+// Each of the supported allocators has thread-local caches. If the executable has no thread-local storage, the plan
+// need not even be read.
 bool has_thread_locals(const Image& image) {
   return std::ranges::any_of(image.program_headers(), [](const auto& header) { return header.p_type == PT_TLS; });
 }
@@ -64,7 +65,7 @@ void hook_linked_allocator() {
     if (*obstacle != '\0') emit(protocol::Note{protocol::Severity::kUntraced}, obstacle);
     return;
   }
-  // An empty reason takes back what the start has said of the executable's malloc.
+  // A note with an empty reason withdraws the one from start-up, that the executable's malloc cannot be traced.
   if (plan.replaces_malloc) emit(protocol::Note{protocol::Severity::kUntraced}, "");
   if (const Hook hook{}; hook && plan.free_lists.size != 0) {
     const protocol::Map lists = {Image::first()->l_addr + plan.free_lists.address, plan.free_lists.size,

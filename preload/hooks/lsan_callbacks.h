@@ -4,10 +4,10 @@
 // may be called inside a hook.
 namespace heapscope::preload {
 
-// Once the recording has begun. It sends the program's suppressions.
+// Call it once the recording has begun. It sends the program's suppressions.
 void find_lsan_callbacks();
 
-// Before a snapshot that the program asks for, since the answer may depend on what it has done so far.
+// Call it before a snapshot that the program asks for, since the answer may depend on what the program has done so far.
 void ask_if_leak_check_is_off();
 
 }  // namespace heapscope::preload

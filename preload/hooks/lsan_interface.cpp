@@ -21,7 +21,7 @@ bool count_nesting(LsanFunction function) {
   return function != LsanFunction::kEnable || (lsan_disabled_depth != 0 && --lsan_disabled_depth == 0);
 }
 
-// Each function takes the first none, one or two of these parameters.
+// Each function takes no parameter, the first of these, or both.
 template <LsanFunction kFunction>
 void on_lsan_call(uintptr_t address, uintptr_t size) {
   if (count_nesting(kFunction)) emit(protocol::LsanCall{kFunction, address, size});
@@ -35,7 +35,7 @@ Redirection lsan_hook(const char* name) {
   return {name, reinterpret_cast<const void*>(on_lsan_call<kFunction>), &lsan_stubs[static_cast<size_t>(kFunction)]};
 }
 
-// Those that excuse a leak come first.
+// The functions that excuse a leak come first in the list.
 constexpr size_t kExcusingFunctions = 3;
 std::array<Redirection, std::size(lsan_stubs)> lsan_hooks() {
   return {lsan_hook<LsanFunction::kIgnoreObject>("__lsan_ignore_object"),
@@ -82,8 +82,8 @@ long do_nothing() { return 0; }
 
 }  // namespace
 
-// A program may test for one function and then call another, such as __lsan_do_leak_check. That one must not stay null,
-// while those that it does test for must.
+// A program may test for one function and then call another, such as __lsan_do_leak_check. A function that it only
+// calls must not stay null, while those that it tests for must.
 void bind_lsan_references(const Image& image) {
   const auto hooks = lsan_hooks();
   bool excuses_leaks = false, calls_others = false;

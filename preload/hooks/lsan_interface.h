@@ -2,7 +2,7 @@
 
 #include "system/linker.h"
 
-// The functions by which a program tells LeakSanitizer what is no leak. None is exported, because programs look for
+// The functions by which a program tells LeakSanitizer what is not a leak. None is exported, because programs look for
 // them with dlsym to learn whether a sanitizer runs.
 namespace heapscope::preload {
 
@@ -10,7 +10,7 @@ namespace heapscope::preload {
 // been started.
 void bind_lsan_references(const Image& image);
 
-// For an image that defines them as stubs, for a sanitizer to displace. Call it under the TracerLock.
+// For an image that defines them as stubs, which a sanitizer would override. Call it under the TracerLock.
 void hook_lsan_stubs(const Image& image);
 
 }  // namespace heapscope::preload

@@ -17,7 +17,7 @@ bool is_allocators(Function* function) {
   return next.is_glibc || allocator_code.holds(reinterpret_cast<uintptr_t>(function));
 }
 
-// For __libc_malloc and its kin. An allocator that only wraps glibc's calls them too, for blocks that are recorded.
+// For __libc_malloc and the like. An allocator that only wraps glibc's calls them too, for blocks that are recorded.
 template <typename Function>
 bool is_beside_allocator(Function*& function, uintptr_t return_address) {
   ensure_started();
@@ -26,7 +26,7 @@ bool is_beside_allocator(Function*& function, uintptr_t return_address) {
   if (!allocator_code.holds(return_address) && !own_code.holds(return_address) &&
       told_for_pid.exchange(recorder_link.pid()) != recorder_link.pid()) {
     emit(protocol::Note{protocol::Severity::kMissed},
-         "it uses __libc_malloc or its kin beside another allocator, and those blocks are not seen");
+         "it uses __libc_malloc or a related function beside another allocator, and those blocks are not seen");
   }
   return true;
 }
@@ -62,7 +62,7 @@ HEAPSCOPE_EXPORT void* calloc(size_t count, size_t size) noexcept {
 
 HEAPSCOPE_EXPORT void* realloc(void* block, size_t size) noexcept { return resize(this_caller(), block, size); }
 
-// glibc's would call realloc, and so this library again, unless the block is another allocator's.
+// glibc's reallocarray would call realloc, and so enter this library again, unless the block is another allocator's.
 HEAPSCOPE_EXPORT void* reallocarray(void* block, size_t count, size_t size) noexcept {
   ensure_started();
   if (next.has_rival) return next.reallocarray(block, count, size);

@@ -39,7 +39,7 @@ void add_entry_point(const Image& allocator, const char* name) {
   add_redirection(name, entry);
 }
 
-// Before anything is redirected, so that the unthrowing functions are the allocator's own.
+// This runs before anything is redirected, so that the nothrow functions that it finds are the allocator's own.
 void find_entry_points(const Image& allocator) {
   if (next.is_glibc) {  // whose thousands of symbols every process would have to read
     for (const char* name : {"free_sized", "free_aligned_sized"}) add_entry_point(allocator, name);

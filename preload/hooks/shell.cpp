@@ -8,8 +8,9 @@
 namespace heapscope::preload {
 namespace {
 
-// Puts an environment that keeps children in the recording in the place of `environ`, while any thread needs it. Other
-// threads may be reading it, so its memory is never unmapped. If one changes it, it is the program's for good.
+// Replaces `environ` with an environment that keeps children in the recording, while any thread needs that. Other
+// threads may be reading it, so its memory is never unmapped. If a thread changes it, it stays the program's
+// environment permanently.
 class LentEnvironment {
  public:
   // Returns what `give_back` takes.

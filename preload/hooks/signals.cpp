@@ -8,8 +8,8 @@
 #include "session/crash.h"
 #include "session/session.h"
 
-// The program sees the default action where the handler for crashes stands in for it. Runtimes such as Rust's install
-// their own handler only if they do, and others would pass signals on to what they found.
+// The program sees the default action where the crash handler has replaced it. Runtimes such as Rust's install their
+// own handler only if they find the default, and others would pass signals on to what they found.
 namespace heapscope::preload {
 namespace {
 

@@ -7,12 +7,12 @@
 
 namespace heapscope::preload {
 
-// What the allocator's hooks do beyond recording every block. Testing it is all that the default mode pays for the
-// others.
+// What the allocator's hooks do beyond recording every block. The other modes cost the default one only a test of this
+// value.
 enum class Mode : uint8_t { kEveryBlock, kSampled, kWatchingPeak, kNotStarted };
 extern Mode mode;
 
-// At the start of a recording, while no other thread is inside a hook.
+// Call it at the start of a recording, while no other thread is inside a hook.
 void choose_mode(const protocol::Options& options, const TracerLock& lock);
 
 }  // namespace heapscope::preload

@@ -11,7 +11,7 @@ namespace {
 
 // Threads race for these, which can only make a snapshot come a little early or late.
 std::atomic<int64_t> live_bytes, highest_bytes, saved_bytes;
-std::atomic<bool> was_saved_while_rising;  // so that snapshot stands for no peak, however near the next one is
+std::atomic<bool> was_saved_while_rising;  // then the last snapshot is of no peak, and any rise replaces it
 
 [[gnu::noinline]] void request_peak_snapshot() {
   request_snapshot("peak", protocol::SnapshotCause::kPeak, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));

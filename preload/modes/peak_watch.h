@@ -8,10 +8,11 @@ namespace heapscope::preload {
 
 void count_live_bytes(int64_t change);
 
-// Outside any Hook, before these bytes of `block` are released. May take a snapshot, in which the block is reachable.
+// Call it outside any Hook, before these bytes of `block` are released. It may take a snapshot, in which the block is
+// reachable.
 void watch_for_peak(const void* block, int64_t released);
 
-// Before the exit snapshot, in case the heap never fell.
+// Call it before the exit snapshot, in case the heap never fell.
 void watch_for_peak_at_exit();
 
 void forget_peak();

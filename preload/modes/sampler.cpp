@@ -19,8 +19,8 @@ uint64_t next_random() {  // SplitMix64
   return bits ^ bits >> 31;
 }
 
-// An exponentially distributed distance, rounded up. In whole numbers, which need no libm and leave the program's
-// floating-point flags alone: each squaring of the mantissa gives one more bit of its logarithm.
+// An exponentially distributed distance, rounded up. It is computed with integers, which need no libm and leave the
+// program's floating-point flags alone: each squaring of the mantissa gives one more bit of its logarithm.
 uint64_t draw_distance(uint64_t mean) {
   constexpr int kFractionBits = 28;
   constexpr uint64_t kLn2 = 2977044472;  // times 2^32

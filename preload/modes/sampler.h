@@ -12,11 +12,11 @@ namespace heapscope::preload {
 // The distance to this thread's next sample; 0 before its first allocation.
 extern HEAPSCOPE_THREAD_LOCAL uint64_t bytes_until_sample;
 
-// Chooses blocks by a Poisson process over the allocated bytes, and remembers the live ones that it chose, so that the
-// free of any other costs one load. It takes a lock only to grow. A block is known by its address.
+// Chooses blocks by a Poisson process over the allocated bytes, and remembers the live ones that it chose, so that
+// freeing any other block costs one load. It takes a lock only to grow. A block is known by its address.
 class Sampler {
  public:
-  // The quick part of `chooses`: if it returns true, the block is dealt with.
+  // The fast path of `chooses`. If it returns true, the block is not sampled, and nothing else has to be done.
   [[gnu::always_inline]] static bool passes_over(size_t size) {
     const uint64_t weight = size + (size == 0);
     if (weight >= bytes_until_sample) [[unlikely]]
@@ -41,7 +41,7 @@ class Sampler {
   using Slot = std::atomic<uintptr_t>;
   static constexpr size_t kCounters = 1 << 14, kSlotsInBucket = 8, kLevels = 9;
 
-  // Neighbouring blocks have neighbouring counters, which keeps those in use in the cache.
+  // Neighbouring blocks have neighbouring counters, which keeps the counters that are in use in the cache.
   static size_t counter_of(uintptr_t block) { return (block >> 4 ^ block >> 18) % kCounters; }
   static size_t bytes_of_level(size_t level) { return size_t{64 << 10} << 2 * level; }
   bool may_hold(uintptr_t block) const { return counters_[counter_of(block)].load(std::memory_order_relaxed) != 0; }

@@ -12,7 +12,7 @@ inline constexpr char kAttachFunction[] = "heapscope_attach";
 
 enum class AttachStep : long {
   kPrepare,  // may wait for locks, so the other threads run
-  kJoin,     // waits for no thread: the others stand still, none of them in the library's own code
+  kJoin,     // waits for no thread: the others are stopped, none of them in the library's own code
   kFinish,   // the others run again
 };
 
@@ -30,7 +30,7 @@ struct AttachExchange {
   HookedFunction allocator[64];  // up to the first without an original
 };
 
-// A result comes back as the number of a system call, so none of these is one.
+// A result comes back as the number of a system call, so none of these is a valid call's number.
 enum class AttachResult : long { kDone = 0x10000, kBusy, kAlreadyTraced, kUnreachable };
 
 }  // namespace heapscope::protocol

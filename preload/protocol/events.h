@@ -10,10 +10,10 @@
 //   header | one of the structs below | tail
 //
 //   header:  63       32 31    20 19     8 7    0
-//            |  place   |  kept  | length | kind |
+//            | sequence |  kept  | length | kind |
 //
-// `place` is the event's position in the order of its process, modulo 2^32, and `length` counts all its words.
-// The tail is text, padded with at least one zero byte, or a stack in one of three forms:
+// `sequence` is the event's sequence number in its process, modulo 2^32, and `length` counts all its words. The tail is
+// text, padded with at least one zero byte, or a stack in one of three forms:
 //
 //   kept < kKeptOfRecent, tail = index, frames...   The ring's last stack of this form is cut to its `kept` outermost
 //                                                   frames and these are added, outermost first. The result becomes
@@ -31,7 +31,7 @@ inline constexpr uint32_t kMaxEventWords = 4095;
 inline constexpr size_t kMaxTextBytes = 8191;
 
 enum class EventTag : uint8_t {
-  kWrap,  // has no place: the next event is at the start of the ring
+  kWrap,  // has no sequence number: the next event is at the start of the ring
   kFree,
   kReallocBegin,
   kReallocFailed,
@@ -74,13 +74,13 @@ enum class EventTag : uint8_t {
   kEnd
 };
 
-constexpr Word make_header(EventTag kind, uint32_t length, uint32_t kept, uint32_t place) {
-  return static_cast<Word>(kind) | Word{length} << 8 | Word{kept} << 20 | Word{place} << 32;
+constexpr Word make_header(EventTag kind, uint32_t length, uint32_t kept, uint32_t sequence) {
+  return static_cast<Word>(kind) | Word{length} << 8 | Word{kept} << 20 | Word{sequence} << 32;
 }
 constexpr EventTag kind_of(Word header) { return static_cast<EventTag>(header & 0xff); }
 constexpr uint32_t length_of(Word header) { return header >> 8 & 0xfff; }
 constexpr uint32_t kept_of(Word header) { return header >> 20 & 0xfff; }
-constexpr uint32_t place_of(Word header) { return header >> 32; }
+constexpr uint32_t sequence_of(Word header) { return header >> 32; }
 
 // A frame is a return address: the recorder's id of its module, above its address in that module's file.
 // Generated code and module 0 have plain addresses, and frame 0 ends a stack that was cut.
@@ -132,8 +132,8 @@ constexpr uint8_t function_of_request(Word request) { return request >> kRequest
 enum class Runtime : Word { kNone, kHooks, kSwift, kObjc, kBlocks, kGObject, kEnd };
 enum class RegionOwner : Word { kProgram, kAllocator, kTracer };
 
-// A free takes its place before the real call and an allocation after it, so that an address is never live twice.
-// realloc needs both: it sets the old block aside, and one of three events then says what became of it.
+// A free takes its sequence number before the real call and an allocation after it, so that an address is never live
+// twice. realloc needs both: it sets the old block aside, and one of three events then says what became of it.
 struct Allocate {
   static constexpr EventTag kKind = EventTag::kAllocate;
   Word extent, size;  // the latter from make_request
@@ -177,7 +177,7 @@ struct Unmap {
 
 enum class MemoryFunction : Word { kMmap, kMunmap, kMremap, kBrk, kMadvise };
 
-// Who maps memory and gives it back. Map and Unmap say what became of the addresses.
+// A call that maps memory or gives it back, with its stack. Map and Unmap say what became of the addresses.
 struct MemoryCall {
   static constexpr EventTag kKind = EventTag::kMemoryCall;
   MemoryFunction function;
@@ -207,7 +207,7 @@ struct Count {
   int64_t change;
   Word count;
 };
-// The same through heapscope.h, where the recorder does the counting.
+// A retain or release that the program reports through heapscope.h. The recorder does the counting.
 struct DeclaredCount {
   static constexpr EventTag kKind = EventTag::kDeclaredCount;
   Word object, owner;
@@ -323,7 +323,7 @@ using FrameRegisters = std::array<Word, 33>;
 struct ThreadContext {
   Word stack_pointer, thread_pointer;
   FrameRegisters frame;  // where unwinding starts, which may be in one of the tracer's frames
-  // Where a signal saved the vector registers. A thread that made a call has none, and no register of its is a root.
+  // Where a signal saved the vector registers. A thread that made a call has none, and none of its registers is a root.
   Word vector_state, vector_state_size;
 };
 

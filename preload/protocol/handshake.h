@@ -12,7 +12,7 @@
 // Any user can connect to an abstract socket, or take over its name, so each side proves itself with a secret.
 namespace heapscope::protocol {
 
-inline constexpr uint32_t kVersion = 4;  // of all in this folder
+inline constexpr uint32_t kVersion = 4;  // of the whole protocol in this folder
 
 inline constexpr char kConnectionVariable[] = "HEAPSCOPE_CONNECTION";
 inline constexpr char kOutputVariable[] = "HEAPSCOPE_OUTPUT";
@@ -26,7 +26,7 @@ struct Connection {
   char process_secret[24];
   char recorder_secret[24];
 
-  // Call on random bytes.
+  // Turns the random bytes that fill the struct into letters.
   void spell() {
     auto* letters = reinterpret_cast<unsigned char*>(this);
     for (size_t i = 0; i < sizeof *this; ++i) letters[i] = 'a' + letters[i] % 26;
@@ -49,7 +49,7 @@ struct Hello {
   int32_t pid;  // as the process sees it, which differs in another pid namespace
   JoinCause origin;
   uint32_t parent_process_id;  // kFork
-  uint32_t first_place;        // after a fork, also where the parent's order stood
+  uint32_t first_sequence;     // after a fork, also the parent's next sequence number
   uint64_t fork_number;        // see ForkBegin; 0 if the fork ran no handlers
 };
 

@@ -7,7 +7,8 @@
 #include "protocol/shared_memory.h"
 
 // An allocator that is linked into the executable is called directly, so its functions must begin with a jump to their
-// hooks. The recorder reads the executable's symbols, decodes the functions, and says how. Addresses are the file's.
+// hooks. The recorder reads the executable's symbols, decodes the functions, and plans the patches. Addresses are those
+// in the executable's file.
 namespace heapscope::protocol {
 
 // Code that does what a function's first instructions did, and then goes on with the rest of the function. It is
@@ -18,14 +19,14 @@ struct MovedCode {
     std::memcpy(code + size, bytes, count);
     size += count;
   }
-  // For the end of an instruction. `target` counts from the first displaced byte.
+  // Appends the relative offset that ends an instruction. `target` counts from the first displaced byte.
   void append_distance(int64_t target) {
     const auto distance = static_cast<int32_t>(target - size - sizeof(int32_t));
     distance_offsets[distance_count++] = size;
     append(&distance, sizeof distance);
   }
 
-  // For a function whose displaced bytes lie at `entry`.
+  // Copies the code to `place`, and corrects its offsets for a function whose displaced bytes lie at `entry`.
   void copy_to(uint8_t* place, const uint8_t* entry) const {
     std::memcpy(place, code, size);
     for (size_t index = 0; index < distance_count; ++index) {
@@ -63,7 +64,8 @@ struct LinkedAllocator {
   LinkedEntryPoint entry_points[kMaxLinkedEntryPoints];
 };
 
-// Until the first snapshot, the room for errands has it. It is there once the executable's ModuleLoad is dealt with.
+// The plan borrows the handover's buffer, which nothing else uses before the first snapshot. It is ready once the
+// recorder has handled the executable's ModuleLoad.
 inline LinkedAllocator& linked_allocator_in(ProcessHeader& header) {
   static_assert(sizeof(LinkedAllocator) <= kHandoverBytes);
   return *reinterpret_cast<LinkedAllocator*>(header.handover.data);

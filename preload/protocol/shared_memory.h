@@ -20,7 +20,7 @@ inline constexpr uint32_t kMaxLoadedModules = 8192;
 
 // One page for the whole process tree.
 struct TreeHeader {
-  pthread_mutex_t recorder_life;   // robust, and held for good: the kernel marks it when the recorder dies
+  pthread_mutex_t recorder_life;   // robust, and held permanently: the kernel marks it when the recorder dies
   std::atomic<uint32_t> doorbell;  // a futex: raised to wake the recorder
   std::atomic<uint32_t> recorder_asleep;
 };
@@ -42,13 +42,13 @@ enum class Fault : uint32_t {
   kOverwritten
 };
 
-// Where the recorder may not read the process, the thread that asked for a snapshot runs these errands for it.
-enum class Errand : uint32_t { kNone, kStopThreads, kReadMaps, kReadMemory };
+// Where the recorder may not read the process, the thread that asked for a snapshot does these tasks for it.
+enum class HandoverTask : uint32_t { kNone, kStopThreads, kReadMaps, kReadMemory };
 
 inline constexpr size_t kHandoverBytes = 1 << 20;
 
 struct Handover {
-  std::atomic<uint32_t> errands_done;  // a futex; released after `length` and `data`
+  std::atomic<uint32_t> tasks_done;  // a futex; released after `length` and `data`
   uint64_t address;
   uint64_t length;  // asked for, then delivered; for kStopThreads, ThreadContexts, or UINT64_MAX on failure
   alignas(64) std::byte data[kHandoverBytes];
@@ -75,7 +75,7 @@ struct LsanCallbacks {
 };
 
 struct alignas(kPageSize) ProcessHeader {
-  // By the recorder.
+  // The recorder writes these.
   uint32_t process_id;
   int32_t recorder_pid;
   std::atomic<uint32_t> stop;             // no more events are wanted
@@ -83,7 +83,7 @@ struct alignas(kPageSize) ProcessHeader {
   Options options;
   LsanCallbacks lsan_callbacks;  // once the executable's ModuleLoad is dealt with
 
-  // By the process.
+  // The process writes these.
   std::atomic<uint32_t> ring_count;
   std::atomic<Fault> fault;
   uint64_t own_regions;  // the address of the library's OwnRegions
@@ -99,8 +99,8 @@ struct RingHeader {
 
   alignas(64) std::atomic<uint32_t> tail;  // a futex; released when the words before it may be overwritten
   std::atomic<uint32_t> writer_waits;      // sequentially consistent with `tail`, so that no wake is missed
-  std::atomic<uint32_t> replies;           // a futex; released after `errand` and what a request produced
-  Errand errand;
+  std::atomic<uint32_t> replies;           // a futex; released after `task` and what a request produced
+  HandoverTask task;
 
   Word* data() { return reinterpret_cast<Word*>(this + 1); }
 };

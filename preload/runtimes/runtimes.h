@@ -10,7 +10,8 @@ namespace heapscope::preload {
 // See Modules::observer. It holds the TracerLock, so it may patch a runtime but not call into it.
 void hook_runtimes(const Image& image, Modules::Stage stage);
 
-// From the library's constructor, without a lock. The constructors of the program's own libraries have run.
+// The library's constructor calls this, without a lock. The constructors of the program's own libraries have run by
+// then.
 void start_runtimes();
 
 }  // namespace heapscope::preload

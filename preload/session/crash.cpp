@@ -45,7 +45,7 @@ bool repeats_by_itself(const siginfo_t& info) {
 // The signal comes again once the handler has returned, so a core has the program's registers and none of our frames.
 void on_crash(int signal, siginfo_t* info, void* interrupted) {
   const long pid = system_call(SYS_getpid), tid = system_call(SYS_gettid);
-  if (pid == 1 && info->si_code <= 0) return;  // the kernel spares the first process signals that were only sent
+  if (pid == 1 && info->si_code <= 0) return;  // the kernel drops signals that are sent to pid 1
 
   if (is_traced_process() && crashed_process.exchange(recorder_link.pid()) != recorder_link.pid()) {
     has_crash_snapshot = false;
@@ -97,7 +97,7 @@ KernelSignalAction replaced_default(int signal) { return replaced_defaults[signa
 void yield_to_crash() {
   if (crashed_process == 0 || crashed_process != recorder_link.pid() || !is_traced_process()) return;
   while (!has_crash_snapshot) sleep_for(microseconds(10'000));
-  sleep_for(microseconds(999'999));  // not for good: another thread may have set a handler, or mended the fault
+  sleep_for(microseconds(999'999));  // not forever: another thread may have set a handler, or fixed the fault
 }
 
 }  // namespace heapscope::preload

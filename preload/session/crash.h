@@ -5,7 +5,7 @@
 #include "system/kernel.h"
 
 // A snapshot of a process that dies of a crash. Wherever the program leaves such a signal to its default action, a
-// handler stands in for that: it has the snapshot taken, and then lets the same signal end the process. The program's
+// handler replaces that action: it asks for the snapshot, and then lets the same signal end the process. The program's
 // own handlers, and SIG_IGN, reach the kernel unchanged. exec turns any handler into the default, as it should be.
 namespace heapscope::preload {
 

@@ -111,13 +111,13 @@ uint64_t read_memory(protocol::Handover& handover) {
 
 }  // namespace
 
-void run_errand(protocol::Errand errand) {
+void run_handover_task(protocol::HandoverTask task) {
   protocol::Handover& handover = recorder_link.header().handover;
-  handover.length = errand == protocol::Errand::kStopThreads ? stop_other_threads()
-                    : errand == protocol::Errand::kReadMaps  ? read_maps(handover)
-                                                             : read_memory(handover);
-  ++handover.errands_done;
-  futex_wake(handover.errands_done);
+  handover.length = task == protocol::HandoverTask::kStopThreads ? stop_other_threads()
+                    : task == protocol::HandoverTask::kReadMaps  ? read_maps(handover)
+                                                                 : read_memory(handover);
+  ++handover.tasks_done;
+  futex_wake(handover.tasks_done);
 }
 
 void release_stopped_threads() {

@@ -5,7 +5,7 @@
 // Where the recorder may not stop or read the process, the thread that asked for the exit snapshot does it.
 namespace heapscope::preload {
 
-void run_errand(protocol::Errand errand);
+void run_handover_task(protocol::HandoverTask task);
 void release_stopped_threads();
 
 }  // namespace heapscope::preload

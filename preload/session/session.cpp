@@ -35,7 +35,7 @@ void rejoin_after_fork() {
   thread_pool.clear(lock);
   if (!recorder_link.is_up() || !recorder_link.connect({.origin = protocol::JoinCause::kFork,
                                                         .parent_process_id = recorder_link.process_id(),
-                                                        .first_place = order.next_place,
+                                                        .first_sequence = order.next_sequence,
                                                         .fork_number = fork_number},
                                                        lock)) {
     return;

@@ -16,7 +16,7 @@ void ensure_started();
 // that could register it, so only the linker can connect the two.
 void start_tracing(const TracerLock& lock);
 
-// Names the fork that this thread is in; 0 outside one, and in one that runs no handlers.
+// The number of the fork that this thread is making. It is 0 outside a fork, and in a fork that runs no handlers.
 extern HEAPSCOPE_THREAD_LOCAL uint64_t fork_number;
 
 // Joins the recording as a new process.
@@ -25,7 +25,7 @@ void rejoin_after_fork();
 // Whether this is the traced process itself, and not the child of a vfork that borrows its memory.
 bool is_traced_process();
 
-// The code of an allocator other than glibc's, whose calls to its own entry points are no events.
+// The code of an allocator other than glibc's, whose calls to its own entry points are not recorded.
 extern AddressRange allocator_code;
 extern AddressRange own_code;
 

@@ -17,7 +17,8 @@ bool try_snapshot(std::string_view name, protocol::SnapshotCause cause, const pr
   if (!hook) return true;
   if (snapshot_in_progress.exchange(1) != 0) return false;
   hook->ring.write(protocol::Snapshot{cause, context}, name);
-  for (protocol::Errand errand; (errand = hook->ring.await_reply()) != protocol::Errand::kNone;) run_errand(errand);
+  for (protocol::HandoverTask task; (task = hook->ring.await_reply()) != protocol::HandoverTask::kNone;)
+    run_handover_task(task);
   release_stopped_threads();
   snapshot_in_progress = 0;
   futex_wake(snapshot_in_progress);

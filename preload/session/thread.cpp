@@ -10,7 +10,7 @@
 namespace heapscope::preload {
 namespace {
 
-// The child of a vfork runs as its parent's thread, and must not take a Thread in its own short-lived name.
+// The child of a vfork runs as its parent's thread, so a Thread must not be registered under its short-lived id.
 int owning_tid() {
   const long tid = system_call(SYS_gettid);
   if (tid > 0 && system_call(SYS_getpid) == recorder_link.pid()) return static_cast<int>(tid);

@@ -17,8 +17,7 @@ struct AnyEvent {
   protocol::Word fields[kMaxWords];
 };
 
-// Takes the place of StackWalker::write for good, once the process has an interpreter whose frames belong in its
-// stacks.
+// Replaces StackWalker::write permanently, once the process has an interpreter whose frames belong in its stacks.
 using InterpreterStackWriter = void (*)(Thread&, const AnyEvent&, const Caller&);
 extern std::atomic<InterpreterStackWriter> interpreter_stack_writer;
 
@@ -54,7 +53,7 @@ class ThreadPool {
   bool is_inherited() const { return segment_count_ != 0 && !segments_[0].header->is_original; }
   void clear(const TracerLock& lock);
 
-  // For a new recording of this process, while the other threads stand still.
+  // These two prepare a new recording of this process. The other threads must be stopped.
   bool is_any_busy() const;
   void take_back_all(const TracerLock& lock);
 
@@ -82,7 +81,7 @@ class ThreadPool {
 
 extern ThreadPool thread_pool;
 
-// The calls of __lsan_disable that stand. It outlasts the thread's ring, which a fork replaces.
+// How many calls of __lsan_disable have had no __lsan_enable yet. It outlasts the thread's ring, which a fork replaces.
 extern HEAPSCOPE_THREAD_LOCAL uint32_t lsan_disabled_depth;
 
 }  // namespace heapscope::preload

@@ -5,17 +5,19 @@
 #include <optional>
 
 #include "common/signing_marks.h"
+#include "common/unwind_table.h"
 #include "stack/private_libunwind.h"
 #include "system/kernel.h"
 
-// libunwind's local mode takes the loader's lock, so it is driven through accessors. They give it symbols in place of
-// registers and stack words. It only adds offsets to those, so its results spell out a rule that holds for every call.
+// libunwind's local mode takes the loader's lock, so it is driven through accessors. They give it symbolic values
+// (placeholders) for the registers and stack words. libunwind only adds offsets to those, so its results spell out a
+// rule that holds for every call.
 namespace heapscope::preload {
 namespace {
 
 using protocol::SigningMarks;
 
-// A symbol is an address that no process has, with room for offsets on both sides.
+// A symbolic value is an address that no process has, with room for offsets on both sides.
 enum Symbol : uint32_t { kSpSymbol, kBpSymbol, kLinkSymbol, kOtherRegisterSymbol, kFirstLoadSymbol };
 constexpr unw_word_t kSymbolBase = unw_word_t{0x5a} << 56;
 constexpr int kSymbolShift = 40;
@@ -23,7 +25,7 @@ constexpr int kSymbolShift = 40;
 constexpr unw_word_t value_of(uint32_t symbol) { return kSymbolBase + (unw_word_t{symbol + 1} << kSymbolShift); }
 constexpr bool is_symbolic(unw_word_t value) { return value >> protocol::kAddressBits != 0; }
 
-struct Lesson {
+struct SymbolicStep {
   const Libunwind& libunwind;
   uintptr_t call_address;
   const uint8_t* table;
@@ -34,42 +36,38 @@ struct Lesson {
   SigningMarks signing_marks;
 };
 
-Recipe recipes[1024];
-uint32_t recipe_count;
+GeneralRule general_rules[1024];
+uint32_t general_rule_count;
 
 int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* info, int need_unwind_info, void* argument) {
-  // Version 1, with a sorted table of 32-bit offsets: the one form that linkers write.
-  constexpr uint8_t kUsualHeader[] = {1, 0x1b, 0x03, 0x3b};
-  Lesson& lesson = *static_cast<Lesson*>(argument);
-  const uint8_t* table = lesson.table;
+  SymbolicStep& symbolic = *static_cast<SymbolicStep*>(argument);
+  const auto* header = reinterpret_cast<const protocol::UnwindTableHeader*>(symbolic.table);
+  std::optional<unw_dyn_info_t> module = header->describe(reinterpret_cast<uintptr_t>(header), ip);
   // After any other failure libunwind may guess, from the frame pointer or the link register.
-  if (!std::equal(std::begin(kUsualHeader), std::end(kUsualHeader), table)) return -UNW_ESTOPUNWIND;
-  unw_dyn_info_t module = {.start_ip = ip, .end_ip = ip + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
-  module.u.rti.segbase = reinterpret_cast<unw_word_t>(table);
-  module.u.rti.table_len = reinterpret_cast<const uint32_t*>(table)[2];
-  module.u.rti.table_data = reinterpret_cast<unw_word_t>(table + 12);
-  if (lesson.libunwind.search_table(space, ip, &module, info, need_unwind_info, argument) < 0) return -UNW_ESTOPUNWIND;
-  lesson.function = info->start_ip;
-  lesson.signing_marks.find(*info, [](uint64_t at) { return *reinterpret_cast<uint8_t*>(at); });
+  if (!module || symbolic.libunwind.search_table(space, ip, &*module, info, need_unwind_info, argument) < 0) {
+    return -UNW_ESTOPUNWIND;
+  }
+  symbolic.function = info->start_ip;
+  symbolic.signing_marks.find(*info, [](uint64_t at) { return *reinterpret_cast<uint8_t*>(at); });
   return 0;
 }
 
 int read_word(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int /*write*/, void* argument) {
-  Lesson& lesson = *static_cast<Lesson*>(argument);
+  SymbolicStep& symbolic = *static_cast<SymbolicStep*>(argument);
   if (!is_symbolic(address)) {
-    *value = lesson.signing_marks.hidden_in(address, *reinterpret_cast<const unw_word_t*>(address));
+    *value = symbolic.signing_marks.hidden_in(address, *reinterpret_cast<const unw_word_t*>(address));
     return 0;
   }
   uint32_t load = 0;
-  while (load < lesson.load_count && lesson.loaded_from[load] != address) ++load;
-  if (load == std::size(lesson.loaded_from)) return -UNW_EINVAL;
-  if (load == lesson.load_count) lesson.loaded_from[lesson.load_count++] = address;
+  while (load < symbolic.load_count && symbolic.loaded_from[load] != address) ++load;
+  if (load == std::size(symbolic.loaded_from)) return -UNW_EINVAL;
+  if (load == symbolic.load_count) symbolic.loaded_from[symbolic.load_count++] = address;
   *value = value_of(kFirstLoadSymbol + load);
   return 0;
 }
 
 int read_register(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* value, int /*write*/, void* argument) {
-  *value = number == kInstructionPointerNumber ? static_cast<Lesson*>(argument)->call_address
+  *value = number == kInstructionPointerNumber ? static_cast<SymbolicStep*>(argument)->call_address
            : number == UNW_REG_SP              ? value_of(kSpSymbol)
            : number == kBpNumber               ? value_of(kBpSymbol)
            : number == kLinkNumber             ? value_of(kLinkSymbol)
@@ -105,28 +103,29 @@ std::optional<Term> express_sum(unw_word_t value, unw_word_t caller_sp) {
   return std::nullopt;
 }
 
-std::optional<Term> express(const Lesson& lesson, unw_word_t value, unw_word_t caller_sp) {
-  for (uint32_t load = 0; load < lesson.load_count; ++load) {
+std::optional<Term> express(const SymbolicStep& symbolic, unw_word_t value, unw_word_t caller_sp) {
+  for (uint32_t load = 0; load < symbolic.load_count; ++load) {
     const auto addend = offset_from(value_of(kFirstLoadSymbol + load), value);
-    const auto address = addend ? express_sum(lesson.loaded_from[load], caller_sp) : std::nullopt;
+    const auto address = addend ? express_sum(symbolic.loaded_from[load], caller_sp) : std::nullopt;
     if (address) return Term{address->base, true, address->offset, *addend};
   }
   return value == value_of(kLinkSymbol) ? Term{Term::Base::kLink} : express_sum(value, 0);
 }
 
-Rule condense(const Recipe& recipe) {
-  if (const std::optional<Rule> usual = usual_rule_for(recipe)) return *usual;
-  const auto index = static_cast<uint32_t>(std::find(recipes, recipes + recipe_count, recipe) - recipes);
-  if (index == std::size(recipes)) return Rule(RuleKind::kDeadEnd);
-  if (index == recipe_count) recipes[recipe_count++] = recipe;
+Rule condense(const GeneralRule& general) {
+  if (const std::optional<Rule> usual = usual_rule_for(general)) return *usual;
+  const auto index =
+      static_cast<uint32_t>(std::find(general_rules, general_rules + general_rule_count, general) - general_rules);
+  if (index == std::size(general_rules)) return Rule(RuleKind::kDeadEnd);
+  if (index == general_rule_count) general_rules[general_rule_count++] = general;
   return Rule(RuleKind::kUnusual, index);
 }
 
-Rule take_step(Lesson& lesson) {
-  const Libunwind& libunwind = lesson.libunwind;
+Rule take_step(SymbolicStep& symbolic) {
+  const Libunwind& libunwind = symbolic.libunwind;
   unw_addr_space_t space = address_space(libunwind);
   unw_cursor_t cursor;
-  if (space == nullptr || libunwind.init_remote(&cursor, space, &lesson) < 0) return Rule(RuleKind::kDeadEnd);
+  if (space == nullptr || libunwind.init_remote(&cursor, space, &symbolic) < 0) return Rule(RuleKind::kDeadEnd);
   const int stepped = libunwind.step(&cursor);
   if (stepped == 0) return Rule(RuleKind::kOutermost);
   unw_word_t sp = 0, ip = 0, bp = 0;
@@ -134,7 +133,8 @@ Rule take_step(Lesson& lesson) {
       libunwind.get_register(&cursor, UNW_REG_IP, &ip) < 0 || libunwind.get_register(&cursor, kBpNumber, &bp) < 0) {
     return Rule(RuleKind::kDeadEnd);
   }
-  const auto sp_term = express(lesson, sp, 0), ip_term = express(lesson, ip, sp), bp_term = express(lesson, bp, sp);
+  const auto sp_term = express(symbolic, sp, 0), ip_term = express(symbolic, ip, sp),
+             bp_term = express(symbolic, bp, sp);
   if (!sp_term || !ip_term || !bp_term) return Rule(RuleKind::kDeadEnd);
   return condense({*sp_term, *ip_term, *bp_term, libunwind.is_signal_frame_of(&cursor) > 0});
 }
@@ -151,27 +151,27 @@ constinit AddressRange async_scheduler;
 Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& lock) {
   alignas(16) static char stack[64 << 10];
   if (!can_learn_at(return_address, is_readable)) return Rule(RuleKind::kDeadEnd);
-  if (const std::optional<Recipe> known = recipe_before_tables(return_address)) return condense(*known);
+  if (const std::optional<GeneralRule> known = general_rule_before_tables(return_address)) return condense(*known);
   if (is_start_of_coroutine(return_address)) return Rule(RuleKind::kOutermost);
   if (table == nullptr) return Rule(RuleKind::kDeadEnd);
   const Libunwind* libunwind = private_libunwind(lock);
   if (libunwind == nullptr) return Rule(RuleKind::kDeadEnd);
   const int saved_errno = errno;
-  Lesson lesson = {*libunwind, return_address - 1, static_cast<const uint8_t*>(table)};
+  SymbolicStep symbolic = {*libunwind, return_address - 1, static_cast<const uint8_t*>(table)};
   const auto learn = [](void* argument) {
-    static_cast<Lesson*>(argument)->rule = take_step(*static_cast<Lesson*>(argument));
+    static_cast<SymbolicStep*>(argument)->rule = take_step(*static_cast<SymbolicStep*>(argument));
   };
-  heapscope_call_on_stack(&lesson, learn, std::end(stack));
+  heapscope_call_on_stack(&symbolic, learn, std::end(stack));
   errno = saved_errno;
-  if (lesson.rule.kind() == RuleKind::kDeadEnd && is_call_of_finalizer(return_address, is_readable)) {
+  if (symbolic.rule.kind() == RuleKind::kDeadEnd && is_call_of_finalizer(return_address, is_readable)) {
     return kFramePointerRule;
   }
-  if (lesson.rule.kind() == RuleKind::kFromBp && is_async_function(lesson.function, return_address)) {
+  if (symbolic.rule.kind() == RuleKind::kFromBp && is_async_function(symbolic.function, return_address)) {
     return Rule(RuleKind::kAsyncFunction);
   }
-  return lesson.rule;
+  return symbolic.rule;
 }
 
-const Recipe& recipe_of(Rule unusual) { return recipes[unusual.frame_size()]; }
+const GeneralRule& general_rule_of(Rule unusual) { return general_rules[unusual.frame_size()]; }
 
 }  // namespace heapscope::preload

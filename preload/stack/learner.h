@@ -17,6 +17,6 @@ extern AddressRange async_scheduler;
 // It reads no stack, and uses none of the thread's own.
 Rule learn_rule(uintptr_t return_address, const void* table, const TracerLock& lock);
 
-const Recipe& recipe_of(Rule unusual);
+const GeneralRule& general_rule_of(Rule unusual);
 
 }  // namespace heapscope::preload

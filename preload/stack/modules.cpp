@@ -27,7 +27,7 @@ void Modules::announce(uint16_t index, RingWriter& ring) const {
              map->l_name);
 }
 
-// Each process has its own, so the recorder gives it an id of its own.
+// Generated code differs from process to process, so the recorder gives it a new module id in each.
 void Modules::announce_generated_code(RingWriter& ring) {
   ring.write(protocol::ModuleLoad{.role = protocol::ModuleRole::kGeneratedCode}, "");
   ring.sync();

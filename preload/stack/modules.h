@@ -14,8 +14,9 @@
 namespace heapscope::preload {
 
 // The loaded modules, as the recorder knows them. The loader allocates after it lists a module and frees the module's
-// link_map after it unlists it, so its own calls of malloc and free tell of every change, also of those inside libc.
-// That the free waits for the TracerLock is what makes the list safe to read without the loader's lock.
+// link_map after it unlists it, so its own calls of malloc and free reveal every change, even one that libc makes
+// internally. The hook of that free waits for the TracerLock, which makes the list safe to read without the loader's
+// lock.
 class Modules {
  public:
   // Tells the recorder of new modules, and waits until it has opened their files, which may soon be deleted.
@@ -23,7 +24,7 @@ class Modules {
   void catch_up(RingWriter& ring, const TracerLock& lock, const link_map* running = nullptr);
   void notice_free(const void* block, RingWriter& ring, const TracerLock& lock);
 
-  // The same without a recorder, since another thread may still be in a hook that reads the list.
+  // As notice_free, for when the recorder is gone. Another thread may still be in a hook that reads the list.
   uint16_t forget(const void* block, const TracerLock& lock);
 
   // For a forked child, whose recorder knows the files already.
@@ -34,7 +35,7 @@ class Modules {
   // The index of all code that lies in no module, such as a JIT compiler's.
   static constexpr uint16_t kGeneratedCode = protocol::kMaxLoadedModules;
 
-  // From the cache, or else it is learned and added.
+  // Returns the cached rule, or learns and caches it.
   Rule rule_for(uintptr_t return_address, RingWriter& ring);
 
   protocol::Word frame_of(uintptr_t return_address, Rule rule) const {
@@ -43,8 +44,8 @@ class Modules {
 
   enum class Stage : uint8_t { kAnnounced, kListed, kRelocated };
 
-  // Is called under the TracerLock, twice for each module: when the loader has listed it, and when it is first seen to
-  // be relocated, which is at the latest when new code first allocates.
+  // The observer is called under the TracerLock, twice for each module: when the loader has listed it, and when it is
+  // first seen to be relocated, which is at the latest when new code first allocates.
   void (*observer)(const Image&, Stage) = nullptr;
   AddressRange loader;
   std::span<const std::byte> loader_state;  // for holds_loader_lock

@@ -15,16 +15,18 @@ struct Check {
   bool holds() const { return without_signature(*reinterpret_cast<const uintptr_t*>(slot)) == value; }
 };
 
-// Programs repeat themselves: from a given place, after a given stack, mostly comes the stack that came last time.
-// This keeps the innermost checks of that guess in two cache lines, so that a right guess needs no walk at all, and its
-// event names the stack by its index here. All zeros is its initial state.
+// A predictor of stacks. Programs repeat themselves, so the call site and the previous stack mostly determine the next
+// stack. An entry keeps the innermost checks of the predicted stack in two cache lines. If they hold, no walk is
+// needed, and the event names the stack by the entry's index. All zeros is the initial state. docs/architecture.md has
+// a drawing.
 class RecentStacks {
  public:
   static constexpr uint32_t kChecks = 13;
 
   class alignas(64) Entry {
    public:
-    // `epoch` tells entries that rest on forgotten rules. The loads go from the inside out, as a walk's would.
+    // `epoch` changes when rules are forgotten, which invalidates all entries. The loads go from the inside out, as a
+    // walk's would.
     [[gnu::always_inline]] bool holds(const Caller& at, uint32_t epoch) const {
       if (key_ != key_of(at, epoch) || (bp_ != 0 && bp_ != at.bp)) return false;
       const auto* words = reinterpret_cast<const uintptr_t*>(at.sp) - 1;
@@ -36,7 +38,8 @@ class RecentStacks {
       return true;
     }
 
-    // The walker's own checks confirm the rest, up to this index, if that one was not written since.
+    // A deeper stack has more checks than an entry holds. Its outer ones are StackWalker::checks_[1] to [outer_check].
+    // They still belong to this stack only if no later walk has replaced them, which `outer_stamp` shows.
     uint16_t outer_check;
     uint16_t signature;
     uint32_t outer_stamp;

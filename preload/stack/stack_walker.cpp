@@ -22,7 +22,7 @@ bool StackWalker::probe(uintptr_t address) {
   return true;
 }
 
-bool StackWalker::follow_recipe(const Recipe& recipe, Caller& at) {
+bool StackWalker::follow_general_rule(const GeneralRule& general, Caller& at) {
   const auto evaluate = [&](const Term& term, uintptr_t caller_sp) -> std::optional<uintptr_t> {
     if (term.base == Term::Base::kLink) return link_;
     const uintptr_t base = term.base == Term::Base::kSp ? at.sp : term.base == Term::Base::kBp ? at.bp : caller_sp;
@@ -30,13 +30,13 @@ bool StackWalker::follow_recipe(const Recipe& recipe, Caller& at) {
     if (!can_read(base + term.offset)) return std::nullopt;
     return *reinterpret_cast<const uintptr_t*>(base + term.offset) + term.addend;
   };
-  const auto sp = evaluate(recipe.sp, 0);
+  const auto sp = evaluate(general.sp, 0);
   if (!sp || *sp % sizeof *sp != 0) return false;
-  const auto ip = evaluate(recipe.ip, *sp), bp = evaluate(recipe.bp, *sp), link = evaluate(recipe.link, *sp);
+  const auto ip = evaluate(general.ip, *sp), bp = evaluate(general.bp, *sp), link = evaluate(general.link, *sp);
   if (!ip || !bp || !link || *ip == 0) return false;
-  link_ = recipe.is_signal_frame ? *link : 0;
+  link_ = general.is_signal_frame ? *link : 0;
   // An interrupted instruction is looked up like the call before a return address.
-  at = {without_signature(*ip) + (recipe.is_signal_frame ? 1 : 0), *sp, without_signature(*bp)};
+  at = {without_signature(*ip) + (general.is_signal_frame ? 1 : 0), *sp, without_signature(*bp)};
   return true;
 }
 
@@ -52,8 +52,9 @@ bool StackWalker::follow_frame_pointer(Caller& at, RingWriter& ring) {
   if (caller.ip - readable_begin_ < readable_size_) return false;
   if (rule_cache.view().find(caller.ip).kind() == RuleKind::kMissing && !is_readable(caller.ip - 1)) return false;
 
-  // Code that leaves bp alone has that of an outer function. Where the call shows that, no callers are passed over.
-  // A callee that makes no frame of this kind is a stub, or has ended in a jump.
+  // In code that leaves bp alone, bp belongs to an outer function, and following it would skip callers. If the call
+  // instruction reveals that, the walk ends here. A callee that makes no frame of this kind is a stub, or has ended in
+  // a jump.
   const auto has_tables = [&](uintptr_t return_address) {
     return modules.rule_for(return_address, ring).kind() <= RuleKind::kAsyncFunction;
   };
@@ -67,7 +68,7 @@ bool StackWalker::follow_frame_pointer(Caller& at, RingWriter& ring) {
 
 bool StackWalker::follow_unusual(Step& step, Caller& at, RingWriter& ring) {
   if (&step == steps_ || (&step)[-1].rule.kind() != RuleKind::kUnusual) link_ = 0;
-  if (step.rule.kind() == RuleKind::kUnusual) return follow_recipe(recipe_of(step.rule), at);
+  if (step.rule.kind() == RuleKind::kUnusual) return follow_general_rule(general_rule_of(step.rule), at);
   if (step.rule.kind() != RuleKind::kDeadEnd || !follow_frame_pointer(at, ring)) return false;
   const uintptr_t sp = corrected_stack_pointer(at, modules.rule_for(at.ip, ring));
   step.rule = (sp == at.sp ? kFramePointerRule : Rule(RuleKind::kUnusual)).in_module(step.rule.module_index());

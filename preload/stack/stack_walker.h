@@ -25,7 +25,7 @@ class StackWalker {
     static_assert(Event::kKind >= protocol::EventTag::kFirstWithStack);
     uint32_t guess = recent_.guess(caller);
     for (int tried = 1; !is_recent(recent_[guess], caller); ++tried, guess ^= 1) {
-      // Either of the pair gives way, so two stacks that take turns soon have one each.
+      // Either entry of the pair may be replaced, so two stacks that alternate soon have one entry each.
       if (tried == 2) return walk_and_write(ring, event, caller, guess ^ __builtin_parity(stamp_));
     }
     write_without_walk(ring, event, protocol::kKeptOfRecent + guess);
@@ -40,7 +40,7 @@ class StackWalker {
   void forget() { innermost_ = 0; }
 
   // The parts of `write`, for an interpreter that adds frames of its own. `walk_into` updates two lists, outermost
-  // first: the frames, and the stack pointer of each. The stack becomes the recent one of that index.
+  // first: the frames, and the stack pointer of each. The stack is stored in the entry `recent` of the predictor.
   struct Depths {
     uint32_t kept, all;
   };
@@ -60,12 +60,12 @@ class StackWalker {
     uint32_t last_kept_check;
   };
 
-  // What else is known where a Check is a frame's return address.
+  // What the walk knew about a frame. frames_[i] goes with checks_[i], if that check is of a return address.
   struct Frame {
     uint32_t stamp;                                    // differs from that of every earlier walk
     uint16_t depth;                                    // 0 for any other Check
     bool needs_bp;                                     // whether the frames outside depend on this one's bp
-    [[no_unique_address]] ReturnOffset return_offset;  // a slot tells a frame only together with this
+    [[no_unique_address]] ReturnOffset return_offset;  // a slot identifies a frame only together with this
   };
 
   // A frame of the walk in progress. Its rule's kind is kUnusual if no check can confirm what lies outside.
@@ -104,7 +104,7 @@ class StackWalker {
   const Check* first_failing(const Check* inner) const;
   bool follow_usual(Rule rule, Caller& at);
   bool follow_unusual(Step& step, Caller& at, RingWriter& ring);
-  bool follow_recipe(const Recipe& recipe, Caller& at);
+  bool follow_general_rule(const GeneralRule& general, Caller& at);
   bool follow_frame_pointer(Caller& at, RingWriter& ring);
   bool add_async_callers(Step*& last, RingWriter& ring);
   bool can_read_context(uintptr_t address);
@@ -119,14 +119,14 @@ class StackWalker {
   uintptr_t readable_begin_, readable_size_;
   uintptr_t link_;  // the link register of the frame that a signal interrupted, for the step out of that frame
   RecentStacks recent_;
-  Check checks_[kMaxChecks];  // outermost first, after one that no frame lies beyond
+  Check checks_[kMaxChecks];  // outermost first, after a sentinel
   Frame frames_[kMaxChecks];
   uintptr_t bps_[kMaxChecks];     // where `needs_bp`
   Step steps_[1 + kMaxDepth];     // innermost first, and then where the last one led
-  uintptr_t context_pages_[256];  // of the heap, that were found readable; by their number
+  uintptr_t context_pages_[256];  // heap pages that were found readable, by page number
 };
 
-// Of the checks outside `inner`. Returns checks_ itself if all hold.
+// The innermost check outside `inner` that does not hold. Returns checks_ itself if all hold.
 [[gnu::always_inline]] inline const Check* StackWalker::first_failing(const Check* inner) const {
   for (; inner > checks_ + 4; inner -= 4) {
     if (!inner[-1].holds() || !inner[-2].holds() || !inner[-3].holds() || !inner[-4].holds()) [[unlikely]]

@@ -42,7 +42,8 @@ AttachResult join_recording(const protocol::Connection& connection) {
   modules.forget_all(lock);
   KnownTypes::forget_all(lock);
   recorder_link.use_recorder(reinterpret_cast<const char*>(&connection));
-  const bool joined = begin_recording({.origin = protocol::JoinCause::kAttach, .first_place = order.next_place}, lock);
+  const bool joined =
+      begin_recording({.origin = protocol::JoinCause::kAttach, .first_sequence = order.next_sequence}, lock);
   choose_mode(recorder_link.options(), lock);
   return joined ? AttachResult::kDone : AttachResult::kUnreachable;
 }

@@ -28,7 +28,7 @@ void construct_and_start(int count, char** arguments, char** environment) {
   start_with_linked_allocator();
 }
 
-// Null unless the library has been relocated, and the slot sealed with the rest of what that has written.
+// Null unless the library has been relocated, and the slot has been made read-only with its other relocated data.
 Constructor** last_constructor_of(const Image& library) {
   const link_map* map = library.map();
   uintptr_t end = map->l_addr;

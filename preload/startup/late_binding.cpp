@@ -22,7 +22,8 @@ void with_redirections(Use use) {
 
 }  // namespace
 
-// First asked while this library is being loaded. Later, another thread could be unloading an image that it reads.
+// The first call comes while this library is being loaded. Later, another thread could be unloading an image that this
+// reads.
 bool is_loaded_late() {
   static const bool is_late = find_definition("gnu_get_libc_version", Image::own()->l_next).map == nullptr;
   return is_late;

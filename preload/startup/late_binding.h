@@ -6,21 +6,22 @@
 #include "system/tracer_lock.h"
 
 // A library that comes by dlopen is last in the loader's order, so no call reaches its hooks until it redirects them.
-// They then stay for good: without a recorder, a hook costs a few instructions.
+// The hooks then stay permanently: without a recorder, a hook costs a few instructions.
 namespace heapscope::preload {
 
 bool is_loaded_late();
 
-// The image from which on the functions behind the hooks are looked for.
+// The search for the functions behind the hooks starts at this image.
 const link_map* first_hooked_image();
 
-// From the library's constructor, where the loader's lock keeps other threads from loading and relocating.
+// Call it from the library's constructor, where the loader's lock keeps other threads from loading and relocating.
 void bind_hooks_late(const TracerLock& lock);
 
-// For a thread that was in the middle of binding a function lazily. The list of images must not change meanwhile.
+// Binds the hooks again, in case a thread was in the middle of binding a function lazily. The list of images must not
+// change meanwhile.
 void rebind_hooks(const TracerLock& lock);
 
-// For the recorder, which redirects the pointers to the allocator that no relocation names.
+// Lists the hooks for the recorder, which redirects the pointers to the allocator that no relocation names.
 void describe_hooks(protocol::AttachExchange& exchange);
 
 }  // namespace heapscope::preload

@@ -26,7 +26,7 @@
 namespace heapscope::preload {
 namespace {
 
-// For look-ups that pass the preloaded library over: RTLD_DEEPBIND, and dlsym on libc's own handle.
+// Covers the look-ups that bypass the preloaded library: RTLD_DEEPBIND, and dlsym on libc's own handle.
 void republish_allocator(const Image& libc) {
 #define HEAPSCOPE_REPUBLISH(name) libc.republish(#name, reinterpret_cast<const void*>(&::name));
   HEAPSCOPE_ALLOCATOR_HOOKS(HEAPSCOPE_REPUBLISH)

@@ -17,10 +17,10 @@ bool is_named(std::string_view names, size_t offset, const char* name) {
 
 }  // namespace
 
-LibrarySymbols::LibrarySymbols(const Image& image, bool reads_file, const char* telltale_section) : image_(image) {
+LibrarySymbols::LibrarySymbols(const Image& image, bool reads_file, const char* required_section) : image_(image) {
   if (!reads_file || image.map() != Image::first()) return;
   map_executable();
-  find_symbol_table(telltale_section);
+  find_symbol_table(required_section);
 }
 
 LibrarySymbols::~LibrarySymbols() {
@@ -47,13 +47,13 @@ std::string_view LibrarySymbols::names_in(const ElfW(Shdr) & section) const {
   return !names.empty() && names.back() == '\0' ? std::string_view(names.data(), names.size()) : "";
 }
 
-void LibrarySymbols::find_symbol_table(const char* telltale_section) {
+void LibrarySymbols::find_symbol_table(const char* required_section) {
   const auto header = part_of_file<ElfW(Ehdr)>(0, sizeof(ElfW(Ehdr)));
   if (header.empty()) return;
   sections_ = part_of_file<ElfW(Shdr)>(header[0].e_shoff, header[0].e_shnum * sizeof(ElfW(Shdr)));
   if (header[0].e_shstrndx >= sections_.size()) return;
   section_names_ = names_in(sections_[header[0].e_shstrndx]);
-  if (telltale_section != nullptr && section(telltale_section).begin == 0) return;
+  if (required_section != nullptr && section(required_section).begin == 0) return;
   for (const auto& section : sections_) {
     if (section.sh_type != SHT_SYMTAB || section.sh_link >= sections_.size()) continue;
     symbols_ = part_of_file<ElfW(Sym)>(section.sh_offset, section.sh_size);

@@ -14,9 +14,9 @@ namespace heapscope::preload {
 // statically has them only in its file's symbol table, which stays mapped as long as this object lives.
 class LibrarySymbols {
  public:
-  // The file is read only if `reads_file` is set, the image is the executable, and it has `telltale_section` if that is
+  // The file is read only if `reads_file` is set, the image is the executable, and it has `required_section` if that is
   // given. Each search of the file's symbols takes time, so these spare most programs.
-  LibrarySymbols(const Image& image, bool reads_file, const char* telltale_section = nullptr);
+  LibrarySymbols(const Image& image, bool reads_file, const char* required_section = nullptr);
   ~LibrarySymbols();
   LibrarySymbols(const LibrarySymbols&) = delete;
 
@@ -28,7 +28,7 @@ class LibrarySymbols {
   std::span<const T> part_of_file(size_t offset, size_t bytes) const;
   std::string_view names_in(const ElfW(Shdr) & section) const;
   void map_executable();
-  void find_symbol_table(const char* telltale_section);
+  void find_symbol_table(const char* required_section);
 
   const Image& image_;
   AddressRange file_;

@@ -99,7 +99,7 @@ Image::Image(const link_map* map) : map_(map) {
 
 const link_map* Image::first() { return first_object(); }
 
-// Noted at the start, since asking later could mean walking a list that another thread is changing.
+// The answer is cached at the start, since asking later could mean walking a list that another thread is changing.
 const link_map* Image::own() {
   static const link_map* own;
   return own != nullptr ? own : own = holding(reinterpret_cast<const void*>(&Image::own));

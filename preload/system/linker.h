@@ -7,8 +7,8 @@
 #include <span>
 #include <string_view>
 
-// Reads and changes the loader's tables directly. dlsym and its kin allocate, take the loader's lock and clear the
-// text that dlerror holds, none of which a hook may do.
+// Reads and changes the loader's tables directly. dlsym and related functions allocate, take the loader's lock and
+// clear the text that dlerror holds, none of which a hook may do.
 namespace heapscope::preload {
 
 struct AddressRange {
@@ -87,7 +87,7 @@ Definition find_definition(const char* name, const link_map* start);
 // exporting the hooks, it adds no symbol that the program could detect. Call it under the TracerLock.
 void redirect(const Image& image, std::span<const Redirection> redirections);
 
-// Its second half: Image::rebind for every image but this library.
+// The second half of `redirect`: it calls Image::rebind for every image but this library.
 void rebind_everywhere(std::span<const Redirection> redirections);
 
 }  // namespace heapscope::preload

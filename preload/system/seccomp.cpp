@@ -19,7 +19,8 @@ constexpr sock_filter kStrictest[] = {
     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_write, 0, 1),
     BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS)};
 
-// As long as the kernel lets a variable be. Filters are only ever appended, so readers need no lock.
+// This is the longest that the kernel allows an environment variable to be. Filters are only ever appended, so readers
+// need no lock.
 char filter_variable[128 << 10];
 constexpr char* kFilterText = filter_variable + sizeof kSeccompVariable;
 constexpr size_t kFilterRoom = sizeof filter_variable - sizeof kSeccompVariable - 1;

@@ -19,7 +19,7 @@ inline constexpr char kSeccompVariable[] = "HEAPSCOPE_SECCOMP";
 
 extern std::atomic<bool> has_seccomp_filters;
 
-// Whether a filter answers this call with a signal. An error is no punishment.
+// Whether a filter answers this call with a signal. A filter that only makes the call fail does no harm.
 bool seccomp_punishes(long number, const long (&arguments)[6]);
 
 // Call it before the kernel gets the filter. Returns what `withdraw_seccomp_filter` takes if the kernel refuses it.

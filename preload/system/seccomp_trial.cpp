@@ -22,7 +22,7 @@ uint32_t status_number(const char* status, const char* label) {
   return number;
 }
 
-// By calls that the loader has made too, and that are therefore allowed.
+// It uses only calls that the loader has made too, and that are therefore allowed.
 uint32_t installed_filter_count(const TracerLock& /*lock*/) {
   static char status[2 * kPageSize];
   const long file = system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
@@ -33,7 +33,7 @@ uint32_t installed_filter_count(const TracerLock& /*lock*/) {
   return std::max(status_number(status, "\nSeccomp_filters:\t"), status_number(status, "\nSeccomp:\t") / 2);
 }
 
-// Those that recording needs, with the arguments that filters look at. Each fails or does nothing.
+// Makes the system calls that recording needs, with the arguments that filters look at. Each fails or does nothing.
 [[noreturn]] void make_usual_calls() {
   constexpr long kCalls[][4] = {{SYS_prctl, PR_SET_DUMPABLE},  // first, so that being killed leaves no core file
                                 {SYS_prctl, PR_GET_NAME},

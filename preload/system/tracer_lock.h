@@ -16,7 +16,7 @@ class TracerLock {
   TracerLock(const TracerLock&) = delete;
 
   static bool is_held_here();
-  static bool is_free();  // and no thread is forking; tells something only while the other threads stand still
+  static bool is_free();  // and no thread is forking; tells something only while the other threads are stopped
 
   // Keep other threads out while this one forks. They wait only for a while, since fork goes on to take locks that
   // they may hold.

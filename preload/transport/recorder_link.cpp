@@ -80,7 +80,8 @@ bool RecorderLink::find_recorder(const TracerLock& lock) {
   fresh.spell();
   use_recorder(reinterpret_cast<const char*>(&fresh));
   if (!start_recorder(fresh, variable_, environment)) return false;
-  // In place, so that descendants join this recording however they are started, and start none of their own.
+  // The variable is replaced in place, so that descendants join this recording however they are started, and start none
+  // of their own.
   *const_cast<char**>(output) = variable_;
   return true;
 }
@@ -106,7 +107,7 @@ bool RecorderLink::connect(protocol::Hello hello, const TracerLock& lock) {
 }
 
 // The thread has a copy of the table of descriptors, in which it can make room without the program's noticing. This
-// thread stands still until it has ended.
+// thread is stopped until it has ended.
 void RecorderLink::shake_hands_in_own_thread(const protocol::Hello& hello, const TracerLock& /*lock*/) {
   constexpr int kFlags = CLONE_VM | CLONE_THREAD | CLONE_SIGHAND | CLONE_VFORK;
   alignas(16) static char stack[32 << 10];
@@ -146,7 +147,7 @@ bool RecorderLink::map_shared_memory(int tree, int process) {
   tree_ = reinterpret_cast<protocol::TreeHeader*>(map_shared(tree, kPageSize));
   header_ = reinterpret_cast<protocol::ProcessHeader*>(map_shared(process, kFirstBytes));
   if (tree_ == nullptr || header_ == nullptr) {
-    // Under a low `ulimit -v`. The header's first page is enough to say so.
+    // This happens under a low `ulimit -v`. The header's first page is enough to say so.
     static_assert(offsetof(protocol::ProcessHeader, fault) < kPageSize);
     auto* first_page = reinterpret_cast<protocol::ProcessHeader*>(map_shared(process, kPageSize));
     if (first_page != nullptr) first_page->fault = protocol::Fault::kNoMemory;

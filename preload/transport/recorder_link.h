@@ -16,7 +16,7 @@ struct RuleHints {
 };
 static_assert(sizeof(protocol::TreeHeader) + sizeof(RuleHints) <= protocol::kPageSize);
 
-// This process's tie to the recorder. It keeps no descriptor open.
+// This process's connection to the recorder. It keeps no descriptor open.
 class RecorderLink {
  public:
   // Takes the recorder's address from the environment, or starts a recorder if that asks for one.
@@ -29,7 +29,7 @@ class RecorderLink {
   // Maps the rings from `first`, which is the next, to `end`. Returns the first one's header, or null.
   protocol::RingHeader* map_rings(uint32_t first, uint32_t end, const TracerLock& lock);
 
-  // What a recording that is over left behind. No thread may be using it.
+  // Unmaps what a finished recording left behind. No thread may be using it.
   void unmap_shared_memory(const TracerLock& lock);
 
   protocol::ProcessHeader& header() const { return *header_; }

@@ -21,8 +21,8 @@ void RingWriter::open(protocol::RingHeader* ring, uint32_t capacity) {
   cursor_ = limit_ = room_end_ = ring->data();
 }
 
-// The recorder's core read the ring's lines last. Taking them back one by one, as events reach them, would cost more
-// than the events do; a burst of stores takes many at once. A prefetch for writing does much less well.
+// The recorder's core was the last to read the ring's cache lines. Taking them back one by one, as events reach them,
+// would cost more than the events do; a burst of stores takes many at once. A prefetch for writing does much less well.
 void RingWriter::advance_limit(uint32_t words) {
   constexpr uint32_t kStretchWords = 512, kLineWords = 8;
   if (cursor_ + words > room_end_) make_room(words);
@@ -70,17 +70,17 @@ void RingWriter::write_with_text(protocol::EventTag kind, const void* fields, ui
   commit(kind, words);
 }
 
-protocol::Errand RingWriter::await_reply() {
+protocol::HandoverTask RingWriter::await_reply() {
   recorder_link.wake_recorder();
   while (recorder_link.check_up()) {
     const uint32_t replies = ring_->replies.load(std::memory_order_acquire);
     if (replies != replies_seen_) {
       replies_seen_ = replies;
-      return ring_->errand;
+      return ring_->task;
     }
     futex_wait(ring_->replies, replies, kLifeCheckInterval);
   }
-  return protocol::Errand::kNone;
+  return protocol::HandoverTask::kNone;
 }
 
 void RingWriter::sync() {

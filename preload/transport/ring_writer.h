@@ -10,9 +10,9 @@
 
 namespace heapscope::preload {
 
-// The next place in the order of this process. It is private memory, so a forked child knows where the order stood.
+// The next sequence number of this process. It is in private memory, so a forked child knows its value at the fork.
 struct alignas(64) Order {
-  uint32_t next_place;
+  uint32_t next_sequence;
 };
 extern Order order;
 
@@ -20,8 +20,8 @@ extern Order order;
 struct Thread;
 extern HEAPSCOPE_THREAD_LOCAL Thread* current_thread;
 
-// Word by word, from registers. A wider copy would read back fields that were just stored one by one, and so wait for
-// every store before them, some of which are waiting for the recorder's core.
+// Copies word by word, from registers. A wider copy would read back fields that were just stored one by one, and so
+// wait for every store before them, some of which are waiting for the recorder's core.
 template <typename Event>
 [[gnu::always_inline]] inline protocol::Word* put_fields(protocol::Word* out, const Event& event) {
 #pragma GCC unroll 8
@@ -46,16 +46,17 @@ class RingWriter {
     return cursor_;
   }
 
-  // The place is taken last, so that the recorder, which cannot pass a place that is not filled, seldom meets one.
+  // The sequence number is taken last. The recorder has to wait at a number whose event is not committed yet, and this
+  // keeps that window short.
   [[gnu::always_inline]] void commit(protocol::EventTag kind, uint32_t words, uint32_t kept = 0) {
     protocol::Word* event = cursor_;
     protocol::RingHeader* ring = ring_;
     cursor_ = event + words;
     const auto head = static_cast<uint32_t>(event + words - ring->data());
-    const uint32_t place = is_known_to_be_single_threaded()
-                               ? increment_unshared(order.next_place)
-                               : __atomic_fetch_add(&order.next_place, 1, __ATOMIC_ACQ_REL);
-    *event = protocol::make_header(kind, words, kept, place);
+    const uint32_t sequence = is_known_to_be_single_threaded()
+                                  ? increment_unshared(order.next_sequence)
+                                  : __atomic_fetch_add(&order.next_sequence, 1, __ATOMIC_ACQ_REL);
+    *event = protocol::make_header(kind, words, kept, sequence);
     ring->head.store(head, std::memory_order_release);
   }
 
@@ -75,7 +76,7 @@ class RingWriter {
   }
 
   // After a request: waits for the recorder's next reply. Returns kNone when it is done, or gone.
-  protocol::Errand await_reply();
+  protocol::HandoverTask await_reply();
 
   // Returns when the recorder has dealt with every event so far.
   void sync();

@@ -65,7 +65,7 @@ bool adopts_orphans() {
 
 // An adopted recorder would be a child that the program waits for in vain. `wait` does not see this process, whose end
 // raises no signal; exec would change that, so it stays as the recorder's parent and does nothing else.
-void shelter_recorder(long recorder) {
+void stay_parent_of_recorder(long recorder) {
   const uint64_t every_signal = UINT64_MAX;
   system_call(SYS_rt_sigprocmask, SIG_SETMASK, &every_signal, 0, sizeof every_signal);
   system_call(SYS_setsid);
@@ -82,7 +82,7 @@ bool start_recorder(const protocol::Connection& connection, char* connection_var
   const long socket = system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET, 0);
   sockaddr_un address;
   const socklen_t address_size = connection.fill_address(address);
-  const bool needs_shelter = adopts_orphans();
+  const bool needs_hidden_parent = adopts_orphans();
   long child = -1;
   if (system_call(SYS_bind, socket, &address, address_size) == 0 && system_call(SYS_listen, socket, SOMAXCONN) == 0) {
     child = system_call(SYS_clone, 0, 0, 0, 0, 0);  // a fork whose end raises no SIGCHLD
@@ -90,12 +90,12 @@ bool start_recorder(const protocol::Connection& connection, char* connection_var
   if (child == 0) {
     const long recorder = system_call(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (recorder == 0) become_recorder(socket, connection_variable, environment);
-    if (recorder > 0 && needs_shelter) shelter_recorder(recorder);
+    if (recorder > 0 && needs_hidden_parent) stay_parent_of_recorder(recorder);
     system_call(SYS_exit_group, 0);
   }
   system_call(SYS_close, socket);
   if (child < 0) complain({"heapscope: cannot start the recorder; the program runs untraced\n"});
-  return child > 0 && (needs_shelter || system_call(SYS_wait4, child, 0, __WALL, 0) == child);
+  return child > 0 && (needs_hidden_parent || system_call(SYS_wait4, child, 0, __WALL, 0) == child);
 }
 
 }  // namespace heapscope::preload

@@ -7,6 +7,22 @@
 
 namespace heapscope::analysis {
 
+TEST_CASE("a program's code is its own, also where its name starts like a runtime's") {
+  test::TraceBuilder builder;
+  const std::pair<std::string, std::string> innermost_and_responsible[] = {
+      {"core::Engine::load", "core::Engine::load"},
+      {"core::net::connect|net.cpp:3", "core::net::connect"},
+      {"route|route.c:5|/opt/app/libdispatcher.so", "route"},
+      {"core::fmt::write", "main"},
+      {"alloc::string::String::push|string.rs:9", "main"},
+      {"route_job|queue.c:2|/opt/swift/libdispatch.so", "main"}};
+  for (const auto& [innermost, responsible] : innermost_and_responsible) {
+    const trace::StackId stack = builder.stack({innermost, "main|main.cpp:1"});
+    const Calls calls(builder.catalog);
+    CHECK(calls.function_name(calls.responsible(stack).function) == responsible);
+  }
+}
+
 TEST_CASE("the program's own code answers for what libraries and wrappers allocate") {
   test::TraceBuilder builder;
   const std::string start = "__libc_start_main||/lib/x86_64-linux-gnu/libc.so.6",
@@ -89,7 +105,7 @@ TEST_CASE("rows of one site are told apart by a caller") {
   };
   const std::vector rows{row("insert", "files|app.c:30"), row("other", "tools|app.c:50"),
                          row("insert", "files|app.c:31")};
-  CHECK(output::telling_calls(Calls(builder.catalog), rows) ==
+  CHECK(output::distinguishing_calls(Calls(builder.catalog), rows) ==
         std::vector<std::string>{"files (app.c:30)", "", "files (app.c:31)"});
 }
 

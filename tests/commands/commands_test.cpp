@@ -18,6 +18,25 @@ TEST_CASE("every command's help has an example") {
   CHECK(commands >= 10);
 }
 
+TEST_CASE("every JSON answer says what its trace lacks") {
+  const Scratch scratch;
+  const Recording recording = record(scratch, {compile(scratch, source_path("samples/leak.c"))}, {"--refcounts"});
+  for (const Arguments& command : std::vector<Arguments>{{"summary"},
+                                                         {"allocations"},
+                                                         {"refcounts"},
+                                                         {"leaks"},
+                                                         {"why"},
+                                                         {"objects"},
+                                                         {"layout", "Track"},
+                                                         {"growth"},
+                                                         {"resident"},
+                                                         {"check"}}) {
+    const nlohmann::json answer = recording.ask(command[0], {command.begin() + 1, command.end()});
+    CAPTURE(command[0]);
+    for (const char* key : {"complete", "estimated", "events_from_ns", "block_sizes"}) CHECK(answer.contains(key));
+  }
+}
+
 TEST_CASE("a mistake gets one line and status 2") {
   const Recording& shop = leaky_shop();
   check_refused(heapscope({"alocations"}), "did you mean 'allocations'?");
@@ -98,6 +117,18 @@ TEST_CASE("refcounts ranks the sites and follows one object") {
   CHECK(shop.ask("refcounts", {address.get<std::string>()})["history"]["type"] == "Cart");
   check_says(shop.show("refcounts", {"Cart"}).output, "Unpaired");
   check_refused(shop.show("refcounts", {"--block", "999"}), "no block 999");
+}
+
+TEST_CASE("refcounts tells apart rows whose shown calls are the same") {
+  TraceBuilder builder;
+  builder.catalog.settings.refcounts = "*";
+  const trace::BlockNumber block = builder.allocate(builder.stack({"make"}), 16);
+  for (const char* outer : {"open_page|app.c:7", "open_tab|app.c:9"}) {
+    builder.writer.count(0, builder.stack({"keep|app.c:1", "remember|app.c:3", outer}), block, 1, 0);
+  }
+  const std::string text = heapscope({"refcounts", builder.finish()}).output;
+  check_says(text, "through open_page (app.c:7)");
+  check_says(text, "through open_tab (app.c:9)");
 }
 
 TEST_CASE("the copies of a call in an unrolled loop are one site") {

@@ -1,7 +1,7 @@
 #include <map>
 #include <random>
 
-#include "analysis/graph/growth_ledger.h"
+#include "analysis/graph/growth_by_owner.h"
 #include "graph/graph_builder.h"
 #include "support/catch.h"
 

@@ -13,10 +13,11 @@
 namespace heapscope::test {
 namespace {
 
-// Any failure ends the script, except the status 1 of a finding.
+// Any failure ends the script. The status 1 of a finding passes only where the guide shows the output, and so the
+// finding.
 constexpr const char* kGuidePrologue = R"sh(
 set -eo pipefail
-heapscope() { command heapscope "$@" || [[ $? == 1 && ($1 == leaks || $1 == check) ]]; }
+heapscope() { command heapscope "$@" || [[ $? == 1 && ($1 == leaks || $1 == check) && $shows_output == true ]]; }
 set -x
 )sh";
 
@@ -50,7 +51,7 @@ int check_guide(const std::string& page) {
   const std::vector<Example> examples = examples_of(read_file(page));
   std::string script;
   for (const Example& example : examples) {
-    script += fmt::format("{}printf '\\f'\n", example.commands);
+    script += fmt::format("shows_output={}\n{}printf '\\f'\n", !example.shown_output.empty(), example.commands);
   }
   if (script.empty() || !has_tools_for(script)) return 0;
 

@@ -73,22 +73,22 @@ void check_range(const trace::Reader& reader, const Calls& calls, const Activity
 }
 
 // Every block, from a plain replay.
-std::vector<Life> all_lives(const trace::Reader& reader, std::vector<uint64_t>& born_index) {
-  std::vector<Life> lives;
+std::vector<BlockRecord> all_records(const trace::Reader& reader, std::vector<uint64_t>& born_index) {
+  std::vector<BlockRecord> records;
   reader.replay([&](std::span<const trace::Event> batch, uint64_t index) {
     for (const trace::Event& event : batch) {
       if (event.kind == trace::EventKind::kAllocate) {
-        lives.push_back({event.size, kNever, event.block, event.time, kNever, event.stack, event.type, event.thread});
+        records.push_back({event.size, kNever, event.block, event.time, kNever, event.stack, event.type, event.thread});
         born_index.push_back(index);
       } else if (event.kind == trace::EventKind::kFree) {
-        lives[event.block].lifetime = event.time - lives[event.block].born;
-        lives[event.block].freed_index = index;
+        records[event.block].lifetime = event.time - records[event.block].born;
+        records[event.block].freed_index = index;
       }
       ++index;
     }
     return true;
   });
-  return lives;
+  return records;
 }
 
 void check_every_cell(const trace::Reader& reader, const Activity& activity, const Scope& scope) {
@@ -97,15 +97,15 @@ void check_every_cell(const trace::Reader& reader, const Activity& activity, con
   std::map<std::pair<Slice, uint32_t>, Amount> sizes, lifetimes;
   const auto last = static_cast<Slice>(activity.moments.size() - 1);
   const auto bin_of = [](uint64_t value) { return value <= 1 ? 0 : std::bit_width(value - 1); };
-  for (const Life& life : all_lives(reader, born_index)) {
-    const trace::ProcessId process = reader.catalog().threads[life.thread].process;
-    const Slice born = activity.slice_of_event(born_index[life.number]);
-    const bool freed = activity.slice_of_event(life.freed_index) < last;
-    const Slice until = activity.slice_of_event(freed ? life.freed_index : activity.filing->process_end[process]);
-    if (born == last || until < 0 || !scope.has(process, life.thread)) continue;
-    cells[{life.stack, born, until, freed}] += {1, life.size};
-    if (born >= 0) sizes[{born, bin_of(life.size)}] += {1, life.size};
-    if (born >= 0 && freed) lifetimes[{born, bin_of(life.lifetime)}] += {1, life.size};
+  for (const BlockRecord& record : all_records(reader, born_index)) {
+    const trace::ProcessId process = reader.catalog().threads[record.thread].process;
+    const Slice born = activity.slice_of_event(born_index[record.number]);
+    const bool freed = activity.slice_of_event(record.freed_index) < last;
+    const Slice until = activity.slice_of_event(freed ? record.freed_index : activity.site_map->process_end[process]);
+    if (born == last || until < 0 || !scope.has(process, record.thread)) continue;
+    cells[{record.stack, born, until, freed}] += {1, record.size};
+    if (born >= 0) sizes[{born, bin_of(record.size)}] += {1, record.size};
+    if (born >= 0 && freed) lifetimes[{born, bin_of(record.lifetime)}] += {1, record.size};
   }
   for (const Cell& cell : activity.cells)
     cells[{activity.sites[cell.site].stack, cell.born, cell.until, cell.freed}] -= cell.amount;
@@ -119,7 +119,7 @@ void check_every_cell(const trace::Reader& reader, const Activity& activity, con
 
 // Long enough for blocks to outlive the decoder's ring, with shelves that hold few of them.
 constexpr int kLongRun = 40'000;
-constexpr IndexLimits kTightIndex{.shortest_segment = 1500, .blocks = 3000, .blocks_of_shelf = 16};
+constexpr IndexLimits kTightIndex{.shortest_segment = 1500, .blocks = 3000, .blocks_per_list = 16};
 
 }  // namespace
 
@@ -196,15 +196,15 @@ TEST_CASE("a list of blocks from the index equals one from all blocks") {
   const Calls calls(reader.catalog());
   const EventIndex index(reader, calls, kTightIndex);
   std::vector<uint64_t> born_index;
-  std::vector<Life> lives = all_lives(reader, born_index);
-  std::sort(lives.begin(), lives.end(), is_listed_before);
+  std::vector<BlockRecord> records = all_records(reader, born_index);
+  std::sort(records.begin(), records.end(), is_listed_before);
   std::mt19937 random(seed);
   for (int round = 0; round < 40; ++round) {
     CAPTURE(seed, round);
     uint64_t cuts[] = {random() % kLongRun, random() % kLongRun, random() % kLongRun};
     std::sort(cuts, cuts + 3);
     const uint64_t from = cuts[0], peak = cuts[1], to = cuts[2];
-    const Life& example = lives[random() % lives.size()];
+    const BlockRecord& example = records[random() % records.size()];
     const uint64_t category = category_key(calls, example.type, example.stack);
     BlockQuery query{.scope = {.from = {.event_index = from}, .to = {.event_index = to}},
                      .peak = {.event_index = peak},
@@ -215,20 +215,20 @@ TEST_CASE("a list of blocks from the index equals one from all blocks") {
 
     size_t ranks[3] = {};
     std::multimap<size_t, trace::BlockNumber> ranked;
-    for (const Life& life : lives) {
-      const uint64_t born = born_index[life.number];
-      const bool persists = life.freed_index >= to, at_peak = born < peak && life.freed_index >= peak;
+    for (const BlockRecord& record : records) {
+      const uint64_t born = born_index[record.number];
+      const bool persists = record.freed_index >= to, at_peak = born < peak && record.freed_index >= peak;
       const bool shown[] = {true, persists, !persists, at_peak};
       const bool is_too_old = born < from && query.filter != BlockFilter::kAtPeak;
-      if (is_too_old || born >= to || !shown[round % 4] || category_key(calls, life.type, life.stack) != category)
+      if (is_too_old || born >= to || !shown[round % 4] || category_key(calls, record.type, record.stack) != category)
         continue;
-      if (query.scope.has(0, life.thread)) ranked.emplace(ranks[persists ? 0 : at_peak ? 1 : 2]++, life.number);
+      if (query.scope.has(0, record.thread)) ranked.emplace(ranks[persists ? 0 : at_peak ? 1 : 2]++, record.number);
     }
     std::vector<trace::BlockNumber> expected, listed;
     for (const auto& [rank, number] : ranked) expected.push_back(number);
     expected.resize(std::min(expected.size(), query.limit));
     std::sort(expected.begin(), expected.end());
-    for (const Life& life : list_blocks(index, calls, query)) listed.push_back(life.number);
+    for (const BlockRecord& record : list_blocks(index, calls, query)) listed.push_back(record.number);
     CHECK(listed == expected);
   }
 }

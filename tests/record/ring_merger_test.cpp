@@ -14,27 +14,27 @@ using protocol::Word;
 constexpr uint32_t kFirstSmallRing = 8;
 
 struct Rings {
-  explicit Rings(uint32_t first_place)
-      : merger(MappedMemory::zeroed(protocol::ring_offset(protocol::kFirstRings)), first_place, stacks) {
+  explicit Rings(uint32_t first_sequence)
+      : merger(MappedMemory::zeroed(protocol::ring_offset(protocol::kFirstRings)), first_sequence, stacks) {
     merger.header().ring_count = protocol::kFirstRings;
   }
 
   // The caller reads often enough for there to be room.
-  void allocate(uint32_t index, uint32_t place, uint32_t kept, const std::vector<Word>& added) {
+  void allocate(uint32_t index, uint32_t sequence, uint32_t kept, const std::vector<Word>& added) {
     protocol::RingHeader& ring = merger.ring_header(index);
     const uint32_t length = 4 + added.size();
     if (ring.head + length >= protocol::ring_capacity(index)) {
       ring.data()[ring.head.exchange(0)] = protocol::make_header(protocol::EventTag::kWrap, 1, 0, 0);
     }
     Word* event = ring.data() + ring.head;
-    event[0] = protocol::make_header(protocol::EventTag::kAllocate, length, kept, place);
+    event[0] = protocol::make_header(protocol::EventTag::kAllocate, length, kept, sequence);
     std::copy(added.begin(), added.end(), event + 4);
     ring.head += length;
   }
 
   std::vector<RingEvent> read() {
     std::vector<RingEvent> all;
-    merger.look();
+    merger.poll();
     for (std::span<const RingEvent> events; !(events = merger.next_events(blocks)).empty();) {
       all.insert(all.end(), events.begin(), events.end());
     }
@@ -57,8 +57,8 @@ struct Rings {
 
 TEST_CASE("events of many rings come out in order, with their whole stacks, each under one id") {
   std::mt19937 random(3);
-  uint32_t place = UINT32_MAX - 5000, expected_place = place;
-  Rings rings(place);
+  uint32_t sequence = UINT32_MAX - 5000, expected_sequence = sequence;
+  Rings rings(sequence);
   std::vector<Word> stacks[protocol::kFirstRings];
   std::map<std::vector<Word>, trace::StackId> ids;
   for (int round = 0; round < 60; ++round) {
@@ -71,21 +71,21 @@ TEST_CASE("events of many rings come out in order, with their whole stacks, each
       for (Word& frame : added) frame = 1 + random() % 3;
       stack.resize(kept);
       stack.insert(stack.end(), added.begin(), added.end());
-      rings.allocate(ring, place++, kept, added);
+      rings.allocate(ring, sequence++, kept, added);
       written.push_back(stack);
     }
     const std::vector<RingEvent> events = rings.read();
     REQUIRE(events.size() == written.size());
     size_t wrong = 0;
     for (size_t i = 0; i < events.size(); ++i) {
-      wrong += events[i].place != expected_place++ || rings.frames_of(events[i].stack) != written[i] ||
+      wrong += events[i].sequence != expected_sequence++ || rings.frames_of(events[i].stack) != written[i] ||
                ids.try_emplace(written[i], events[i].stack).first->second != events[i].stack;
     }
     REQUIRE(wrong == 0);
   }
 }
 
-TEST_CASE("a place that is not filled holds later events up until it is skipped, and its event may still come") {
+TEST_CASE("a missing sequence number holds later events up until it is skipped, and its event may still come") {
   Rings rings(0);
   rings.allocate(0, 1, 0, {7});
   CHECK(rings.read().empty());
@@ -105,10 +105,10 @@ TEST_CASE("a place that is not filled holds later events up until it is skipped,
 TEST_CASE("an overwritten tail is noticed, also once the writer has mended the head") {
   Rings rings(0);
   rings.allocate(0, 0, 0, {7});
-  const bool is_after_look = GENERATE(false, true);
-  if (is_after_look) rings.merger.look();
+  const bool is_after_poll = GENERATE(false, true);
+  if (is_after_poll) rings.merger.poll();
   rings.merger.ring_header(0).tail = 12345;
-  if (!is_after_look) rings.merger.look();
+  if (!is_after_poll) rings.merger.poll();
   CHECK(rings.merger.next_events(rings.blocks).empty());
   CHECK(rings.merger.is_overwritten());
 }

@@ -25,7 +25,7 @@ TEST_CASE(
   struct Process {
     std::shared_ptr<TrackedBlocks> blocks;
     Numbers model;
-    uint32_t place;
+    uint32_t sequence;
   };
   for (unsigned seed = 0; seed < 10; ++seed) {
     std::mt19937 random(seed);
@@ -36,17 +36,18 @@ TEST_CASE(
       Process& process = processes[random() % processes.size()];
       const uint64_t address = 16 * (1 + random() % 3000), choice = random() % 2000;
       if (choice == 0) {
-        Process child = {std::make_shared<TrackedBlocks>(process.blocks, process.place), process.model, process.place};
+        Process child = {std::make_shared<TrackedBlocks>(process.blocks, process.sequence), process.model,
+                         process.sequence};
         processes.push_back(std::move(child));
       } else if (choice < 3) {
         listings.emplace_back(std::make_unique<BlockListing>(process.blocks, number), process.model);
       } else if (choice < (seed % 2 == 0 ? 100 : 0) && process.model.contains(address)) {
-        const TrackedBlock block = process.blocks->remove(address, process.place++);
-        process.blocks->restore(address, block, process.place++);
+        const TrackedBlock block = process.blocks->remove(address, process.sequence++);
+        process.blocks->restore(address, block, process.sequence++);
       } else if (process.model.erase(address) != 0) {
-        process.blocks->remove(address, process.place++);
+        process.blocks->remove(address, process.sequence++);
       } else {
-        process.blocks->add({address, number}, process.place++, [](const TrackedBlock&) { FAIL("it was free"); });
+        process.blocks->add({address, number}, process.sequence++, [](const TrackedBlock&) { FAIL("it was free"); });
         process.model[address] = number;
       }
     }

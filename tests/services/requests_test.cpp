@@ -98,7 +98,7 @@ TEST_CASE("requests that cannot be met get one clear line") {
   check_refused(heapscope({"mark", service.pid}), "is not being traced");
   check_refused(heapscope({"mark", "self"}), "is not a process id");
   check_refused(heapscope({"snapshot", service.pid, std::string(2000, 'n')}), "at most 1024 bytes");
-  check_refused(heapscope({"record", "--snapshot", "often", "--", "true"}), "'exit' or an interval");
+  check_refused(heapscope({"record", "--snapshot", "often", "--", "true"}), "'exit', an interval");
   service.check_ends_well();
   check_refused(heapscope({"mark", service.pid}), "there is no running process");
 }

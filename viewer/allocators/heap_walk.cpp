@@ -58,7 +58,7 @@ void add_blocks(StoppedProcess& process, const FoundHeap& heap) {
     process.blocks.push_back(recorded[next]);
     if (!tags.empty()) process.tag_of_block.push_back(tags[next]);
   };
-  // One that the walk does not find in the memory that it has divided was freed unseen.
+  // A recorded block that the walk does not find, in memory that it could parse, was freed without an event.
   const auto pass_recorded_below = [&](uint64_t address) {
     for (; next < recorded.size() && recorded[next].address < address; ++next) {
       if ((recorded[next].flags & trace::kPoolBlock) != 0 || !divided.contains(recorded[next].address)) keep_recorded();
@@ -84,7 +84,7 @@ void add_blocks(StoppedProcess& process, const FoundHeap& heap) {
 }
 
 void add_memory(StoppedProcess& process, const WalkedProcess& walked, const FoundHeap& heap) {
-  // What lies behind the break and in no allocator's heap is another's, who called sbrk.
+  // Memory below the program break that is in no allocator's heap belongs to other code that called sbrk.
   RangeSet unread;
   for (const Range range : walked.memory_of(snapshot::Owner::kAllocator)) unread.add(range);
   for (const Range range : heap.own_memory) unread.take(range);
@@ -125,7 +125,7 @@ HeapWalk walk_heap(StoppedProcess& process) {
       other = name_of_allocator_in(module, &module == &process.modules.front());
     }
   }
-  // One that only passes its calls on, or that came with a plugin, leaves a known heap in use.
+  // An allocator that only passes its calls on, or that came with a plugin, leaves a known heap in use.
   if (!other.empty() && heap.blocks.empty()) {
     return {other, fmt::format("its allocator is {}, and only the heaps of glibc and jemalloc 5 can be walked", other)};
   }

@@ -7,9 +7,9 @@
 namespace heapscope::cli {
 namespace {
 
-int ask_for(record::Wish wish, const Arguments& arguments) {
-  const record::Answer answer = record::ask_recorder(process_id(arguments), wish, arguments.text("NAME"));
-  print(fmt::format("Added the {} \"{}\" to {}\n", wish == record::Wish::kMark ? "mark" : "snapshot",
+int ask_for(record::RequestKind kind, const Arguments& arguments) {
+  const record::Answer answer = record::ask_recorder(process_id(arguments), kind, arguments.text("NAME"));
+  print(fmt::format("Added the {} \"{}\" to {}\n", kind == record::RequestKind::kMark ? "mark" : "snapshot",
                     printable(answer.name), printable(answer.trace)));
   return kSuccess;
 }
@@ -26,7 +26,7 @@ Command mark_command() {
           .summary = "End a generation in a traced process",
           .example = "heapscope mark 4242 warm",
           .options = request_options(),
-          .run = [](const Arguments& arguments) { return ask_for(record::Wish::kMark, arguments); }};
+          .run = [](const Arguments& arguments) { return ask_for(record::RequestKind::kMark, arguments); }};
 }
 
 Command snapshot_command() {
@@ -34,7 +34,7 @@ Command snapshot_command() {
           .summary = "End a generation in a traced process, and save its memory graph",
           .example = "heapscope snapshot 4242 after-load",
           .options = request_options(),
-          .run = [](const Arguments& arguments) { return ask_for(record::Wish::kSnapshot, arguments); }};
+          .run = [](const Arguments& arguments) { return ask_for(record::RequestKind::kSnapshot, arguments); }};
 }
 
 }  // namespace heapscope::cli

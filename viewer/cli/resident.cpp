@@ -2,6 +2,7 @@
 
 #include "analysis/events/resident.h"
 #include "cli/trace_options.h"
+#include "output/trace_facts.h"
 
 namespace heapscope::cli {
 namespace {
@@ -18,7 +19,7 @@ int run_resident(const Arguments& arguments) {
     return kSuccess;
   }
   output::JsonWriter json(stdout);
-  json.begin_object().field("complete", reader.incomplete_reason().empty());
+  output::write_trace_facts(json.begin_object(), reader);
   output::write_resident(json, reader, calls, account, row_limit(arguments));
   json.key("accounts").begin_array();
   for (const trace::ResidentAccount* each : accounts) {

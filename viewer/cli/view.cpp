@@ -25,8 +25,8 @@ int run_view(const Arguments& arguments) {
   };
   web::serve(session, {.port = static_cast<int>(port),
                        .on_listening = announce,
-                       .mark = [](int pid) { record::ask_recorder(pid, record::Wish::kMark); },
-                       .snapshot = [](int pid) { record::ask_recorder(pid, record::Wish::kSnapshot); }});
+                       .mark = [](int pid) { record::ask_recorder(pid, record::RequestKind::kMark); },
+                       .snapshot = [](int pid) { record::ask_recorder(pid, record::RequestKind::kSnapshot); }});
   return kSuccess;
 }
 

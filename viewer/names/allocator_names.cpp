@@ -7,22 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "names/names.h"
 #include "support/text.h"
 
 namespace heapscope::names {
 namespace {
-
-// "PyMem_RawRealloc" gives "py", "mem", "raw" and "realloc". Digits only part words, and a lone letter is none.
-std::vector<std::string> words_of(std::string_view name) {
-  std::vector<std::string> words(1);
-  for (size_t at = 0; at < name.size(); ++at) {
-    const bool is_hump = at > 0 && absl::ascii_isupper(name[at]) && absl::ascii_islower(name[at - 1]);
-    if (is_hump || !absl::ascii_isalpha(name[at])) words.emplace_back();
-    if (absl::ascii_isalpha(name[at])) words.back() += absl::ascii_tolower(name[at]);
-  }
-  std::erase_if(words, [](const std::string& word) { return word.size() < 2; });
-  return words;
-}
 
 // One of the C library's, with any prefix as in "xstrdup", or a letter and "alloc" as in "palloc".
 bool is_allocation_function(std::string_view word) {

@@ -5,7 +5,7 @@
 namespace heapscope::names {
 namespace {
 
-// The first place from `at` on, outside all brackets that open on the way, at which `stops` holds.
+// The first index from `at` on, outside all brackets that open on the way, at which `stops` holds.
 size_t find_outside_brackets(std::string_view name, size_t at, const auto& stops) {
   for (; at < name.size() && !stops(at); ++at) {
     if (name[at] == '<' || name[at] == '(') at = std::min(closing_bracket(name, at), name.size());

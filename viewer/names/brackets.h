@@ -12,10 +12,10 @@ inline constexpr size_t kNowhere = std::string_view::npos;
 // Whether the character here is a ')', or a '>' that is not the tip of an arrow.
 bool is_closing_bracket(std::string_view name, size_t at);
 
-// The place of the bracket that closes the '<' or '(' at `open`, or kNowhere.
+// The index of the bracket that closes the '<' or '(' at `open`, or kNowhere.
 size_t closing_bracket(std::string_view name, size_t open);
 
-// The place of the ',' or closing bracket that ends the argument which begins at `begin`; else the name's size.
+// The index of the ',' or closing bracket that ends the argument which begins at `begin`; else the name's size.
 size_t end_of_argument(std::string_view name, size_t begin);
 
 // "pair<int, map<int, int>>" gives "int". Empty for a name that has no arguments.

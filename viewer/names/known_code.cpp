@@ -1,9 +1,12 @@
 #include "names/known_code.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <initializer_list>
 #include <vector>
 
+#include "names/brackets.h"
 #include "support/text.h"
 
 namespace heapscope::names {
@@ -32,7 +35,7 @@ const std::vector<KnownLibrary>& known_libraries() {
        {"std::", "alloc::", "core::"}},
       {Library::kRustSupport, {}, {}, {"hashbrown::", "__rust_", "__rdl_", "__rustc::"}},
       {Library::kSwift,
-       {"libswift", "libFoundation", "libdispatch", "libBlocksRuntime"},
+       {"libswift", "libFoundation", "libdispatch.so", "libBlocksRuntime"},
        {"/stdlib/public/"},
        {"Swift.", "static Swift.", "swift_", "__swift_"}},
       {Library::kObjc, {"libobjc", "libobjfw", "libgnustep-base"}, {}, {}},
@@ -71,6 +74,13 @@ bool is_versioned_file_of(const KnownLibrary& known, std::string_view name) {
 bool has_module(const KnownLibrary& known, std::string_view path) {
   return starts_with_any(base_name(path), known.files) || is_versioned_file_of(known, base_name(path)) ||
          is_in_folders(known, path);
+}
+
+// `core` and `alloc` are also common namespaces of C++ programs. In Rust's, every name lies in a lower-case module.
+bool may_be_in_rust_module(std::string_view name, std::string_view source_path) {
+  if (!source_path.empty()) return source_path.ends_with(".rs");
+  const std::vector<std::string_view> scopes = split_scopes(name);
+  return scopes.size() > 2 && !scopes[1].empty() && !absl::ascii_isupper(scopes[1].front());
 }
 
 // Where "/lib/python3.12/" starts in a path.
@@ -127,11 +137,13 @@ bool is_compiled_from_string(std::string_view source_path) {
   return source_path.starts_with('<') && !contains_any(source_path, {"<frozen ", "python-input-"});
 }
 
-CodeOwner owner_of_function(std::string_view short_name) {
-  const bool runtime =
-      is_any(short_name, {"_start", "_dl_start_user"}) ||
-      any_library([&](const KnownLibrary& known) { return starts_with_any(short_name, known.names); }) ||
-      contains_any(short_name, {" of Swift.", " of static Swift."});
+CodeOwner owner_of_function(std::string_view short_name, std::string_view source_path) {
+  const auto names_it = [&](const KnownLibrary& known) {
+    return starts_with_any(short_name, known.names) &&
+           (known.library != Library::kRust || may_be_in_rust_module(short_name, source_path));
+  };
+  const bool runtime = is_any(short_name, {"_start", "_dl_start_user"}) || any_library(names_it) ||
+                       contains_any(short_name, {" of Swift.", " of static Swift."});
   return runtime ? CodeOwner::kRuntime : CodeOwner::kProgram;
 }
 

@@ -39,7 +39,7 @@ bool is_installed_library(std::string_view path);
 // What a path or a name says about whose code it is. A call has the lowest of its three owners.
 CodeOwner owner_of_module(std::string_view path);
 CodeOwner owner_of_source(std::string_view path);
-CodeOwner owner_of_function(std::string_view short_name);
+CodeOwner owner_of_function(std::string_view short_name, std::string_view source_path = {});
 
 // An environment of Python has more than packages: conda's libraries lie beside the interpreter's, and the scripts
 // of packages in its bin. This gives such folders for a file of a standard library or of a package, else none.

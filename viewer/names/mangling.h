@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-// The mangling of C++ and Rust. Each function gives nothing for a name that is not mangled in its way.
+// The mangling of C++ and Rust. Each function returns nothing for a name that is not mangled by its scheme.
 namespace heapscope::names {
 
 std::optional<std::string> demangle_cpp(std::string_view symbol);  // without parameters or return type

@@ -131,6 +131,17 @@ std::string without_line_numbers(std::string_view name) {
   return plain;
 }
 
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words(1);
+  for (size_t at = 0; at < name.size(); ++at) {
+    const bool is_hump = at > 0 && absl::ascii_isupper(name[at]) && absl::ascii_islower(name[at - 1]);
+    if (is_hump || !absl::ascii_isalpha(name[at])) words.emplace_back();
+    if (absl::ascii_isalpha(name[at])) words.back() += absl::ascii_tolower(name[at]);
+  }
+  std::erase_if(words, [](const std::string& word) { return word.size() < 2; });
+  return words;
+}
+
 bool names_type(std::string_view typed, std::string_view name) {
   return protocol::matches_type_name(typed, name) ||
          (name.find_first_of("<(") != kNowhere && protocol::matches_type_name(typed, short_type(name, SIZE_MAX)));

@@ -4,7 +4,8 @@
 #include <string_view>
 #include <vector>
 
-// How test frameworks name their tests, and the functions that they make of them. A key is what the two have in common.
+// How test frameworks name their tests, and the functions that they generate for them. A key is what the two names have
+// in common.
 namespace heapscope::names {
 
 // "Sizes/Reader.Skims/2" and "Reader.Skims" give "Reader_Skims". Swift Testing's "skims()" stays as it is.
@@ -20,8 +21,9 @@ bool is_body_of_test(std::string_view function, std::string_view printed_name);
 // "Reader_Skims_Test::TestBody()" gives "Reader.Skims". Empty for a function outside any test of GoogleTest.
 std::string google_test_of_function(std::string_view function);
 
-// Rust's harness calls each test through the first function, and then through a closure that is named after the test.
-// The second gives "app::tests::skims" for that closure, and nothing for other functions.
+// Rust's harness calls each test through a function that `is_rust_test_caller` recognises, and then through a closure
+// that is named after the test. The function below gives "app::tests::skims" for that closure, and nothing for other
+// functions.
 bool is_rust_test_caller(std::string_view function);
 std::string_view rust_test_of_closure(std::string_view function);
 

@@ -148,13 +148,13 @@ std::string allocations_text(const AllocationReport& report, size_t stack_depth)
     labels.push_back(group_label(report, block_sizes, group, stack_depth));
     rows.emplace_back(fmt::to_string(fmt::join(labels.back(), "\n")), group.stack);
   }
-  const std::vector<std::string> telling = telling_calls(report.calls, rows);
+  const std::vector<std::string> distinguishing = distinguishing_calls(report.calls, rows);
   for (size_t row = 0; row < rows.size(); ++row) {
     add_row(answer.groups[row], format_size(answer.groups[row].peak_bytes), labels[row][0]);
     for (size_t line = 1; line < labels[row].size(); ++line) table.add_detail("  " + labels[row][line]);
-    if (telling[row].empty()) continue;
+    if (distinguishing[row].empty()) continue;
     table.add_detail(report.query.by == GroupBy::kStack
-                         ? "  through " + telling[row]
+                         ? "  through " + distinguishing[row]
                          : "  " + group_name(report.calls, report.query.by, answer.groups[row].key));
   }
   if (answer.group_count > answer.groups.size()) {

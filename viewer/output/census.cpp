@@ -43,7 +43,7 @@ std::string census_text(const trace::Reader& reader, const analysis::Calls& call
                    category_text(calls, population.type != 0 ? population.type
                                                              : analysis::kFunctionCategory + population.function)});
     for (const analysis::Holder& holder : first_rows(population.holders, kHoldersShown)) {
-      // One that holds a few of many explains nothing.
+      // A holder of only a few of many blocks explains nothing.
       if (holder.references * 10 < population.count) break;
       table.add_detail(fmt::format("  {} from {}", counted(holder.references, "reference"), type_text(holder.name)));
     }

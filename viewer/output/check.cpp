@@ -100,7 +100,7 @@ std::string junit_failure(const std::string& message, const std::string& text) {
   return fmt::format("<failure message=\"{}\">{}</failure>", xml_text(message), xml_text(text));
 }
 
-// Nobody can ask a CI server for more, so the stacks are deep.
+// The stacks are deep, because the reader of a CI log cannot ask for more.
 std::string whole_findings_text(const analysis::Calls& calls, const analysis::Leaks& leaks) {
   constexpr size_t kMostOfEachKind = 100, kStackDepth = 16;
   std::string text;

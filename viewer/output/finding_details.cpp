@@ -86,7 +86,7 @@ std::string finding_text(const analysis::Calls& calls, const analysis::CycleGrou
                   cycle.count == 1 ? "holds" : "hold", amount_text(cycle.held));
   text += path_text(catalog, cycle.links, 2);
   if (const uint64_t others = cycle.provenance.variants - 1; others > 0) {
-    text += fmt::format("  and {}{}\n", counted(others, "other kind of ring", "other kinds of ring"),
+    text += fmt::format("  and {}{}\n", counted(others, "other kind of cycle", "other kinds of cycle"),
                         cycle.provenance.known.empty() ? " that the same change ends" : "");
   }
   for (const analysis::Advice& advice : cycle.advice) text += advice_text(catalog, cycle, advice);

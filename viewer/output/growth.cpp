@@ -86,9 +86,9 @@ std::string generation_details(const GrowthReport& report, const analysis::Calls
   };
   add("by type", generation.by_type,
       [&](const Turnover& one) { return type_text(calls.catalog().types[one.id].name); });
-  const std::vector<std::string> telling = telling_calls_of(calls, generation);
+  const std::vector<std::string> distinguishing = distinguishing_calls_of(calls, generation);
   add("by stack", generation.by_stack, [&](const Turnover& one) {
-    const std::string& through = telling[&one - generation.by_stack.data()];
+    const std::string& through = distinguishing[&one - generation.by_stack.data()];
     return site_text(calls, one.id) + (through.empty() ? "" : ", through " + through);
   });
   if (!table.empty()) text += table.text();
@@ -103,11 +103,11 @@ void write_turnover(JsonWriter& json, const Turnover& turnover) {
 
 }  // namespace
 
-std::vector<std::string> telling_calls_of(const analysis::Calls& calls, const Generation& generation) {
+std::vector<std::string> distinguishing_calls_of(const analysis::Calls& calls, const Generation& generation) {
   std::vector<std::pair<std::string, trace::StackId>> rows;
   rows.reserve(generation.by_stack.size());
   for (const Turnover& one : generation.by_stack) rows.emplace_back(site_text(calls, one.id), one.id);
-  return telling_calls(calls, rows);
+  return distinguishing_calls(calls, rows);
 }
 
 std::string growth_text(const GrowthReport& report) {
@@ -124,7 +124,7 @@ std::string growth_text(const GrowthReport& report) {
   const std::span known = std::span(report.generations).first(count);
   text += has_events ? generations_table(known.last(listed)) : snapshots_table(known, listed);
 
-  // The latest ones say most about what goes on growing.
+  // The latest generations say most about what goes on growing.
   std::vector<std::string> details;
   for (size_t index = count; index-- > (has_events ? 0 : 1) && details.size() < std::max(kDetailed, report.limit);) {
     if (std::string one = generation_details(report, calls, index); !one.empty()) details.push_back(std::move(one));

@@ -20,10 +20,10 @@ struct GrowthReport {
 std::string growth_text(const GrowthReport& report);
 void write_growth(JsonWriter& json, const GrowthReport& report);
 
-// For each of the generation's stacks, what tells it from others of the same site.
-std::vector<std::string> telling_calls_of(const analysis::Calls& calls, const analysis::Generation& generation);
+// For each of the generation's stacks, a call that distinguishes it from others of the same site.
+std::vector<std::string> distinguishing_calls_of(const analysis::Calls& calls, const analysis::Generation& generation);
 
-// Parts of that, within an open object.
+// Parts of the growth report, within an open object.
 void write_owner_keys(ResultWriter& out, const analysis::OwnerGrowth& owner);
 void write_generation_keys(ResultWriter& out, const GrowthReport& report, size_t index);
 

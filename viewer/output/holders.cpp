@@ -93,7 +93,7 @@ class HolderRows {
     std::string text = group.is_guess ? "? " : "";
     if (!group.field.empty()) text += printable(group.field) + ": ";
     text += category_text(tree_.calls, kinds_[group.kind].category);
-    // Nothing but its address tells which block is meant.
+    // Only its address identifies a block that has neither a stack nor a type.
     if (is_walked(graph_.block(node)) && graph_.block(node).stack == 0 && graph_.type_id(node) == 0)
       text += (group.own.count > 1 ? ", such as " : " at ") + address_text(graph_.block(node).address);
     if (group.parent == DominatorGroup::kTop && verdict_of(group) != analysis::Verdict::kReachable)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "output/links.h"
+#include "output/trace_facts.h"
 #include "output/why.h"
 #include "output/writers/table.h"
 #include "support/text.h"
@@ -129,6 +130,7 @@ void write_layouts(JsonWriter& json, const trace::Reader& reader, std::span<cons
     json.field("requested_size", layout.requested_size).field("block_size", layout.block_size);
     json.field("live_count", layout.live_count).field("retained_bytes", layout.retained_bytes);
   };
+  write_trace_facts(json, reader);
   write_keys(layouts.front());
   json.objects("namesakes", layouts.subspan(1), write_keys);
   json.end_object().finish();

@@ -118,7 +118,8 @@ std::string leaks_text(const trace::Reader& reader, const analysis::Calls& calls
   if (leaks.garbage.count > 0)
     text += fmt::format("Set apart as garbage that a collector has yet to free: {}.\n", amount_text(leaks.garbage));
   if (leaks.ignored.count > 0)
-    text += fmt::format("Set apart as the program tells LeakSanitizer to: {}.\n", amount_text(leaks.ignored));
+    text += fmt::format("Set apart because the program tells LeakSanitizer to ignore them: {}.\n",
+                        amount_text(leaks.ignored));
   if (leaks.inherited.count > 0)
     text += fmt::format("Set apart as inherited through a fork: {}.\n", amount_text(leaks.inherited));
   if (std::any_of(leaks.snapshots.begin(), leaks.snapshots.end(), [&](size_t index) {

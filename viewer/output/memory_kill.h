@@ -11,7 +11,7 @@ namespace heapscope::output {
 std::string memory_kill_text(const trace::Reader& reader, const analysis::Calls& calls,
                              const analysis::MemoryKill& kill);
 
-// One object.
+// Writes one JSON object.
 void write_memory_kill(JsonWriter& json, const trace::Reader& reader, const analysis::Calls& calls,
                        const analysis::MemoryKill& kill);
 

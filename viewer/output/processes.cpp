@@ -61,7 +61,7 @@ std::string each_process_text(const trace::Reader& reader, const analysis::Calls
   return table.text();
 }
 
-// The commonest first. One that was killed among hundreds is what a reader looks for.
+// The commonest ending comes first. All are listed, since one kill among hundreds of exits is what a reader looks for.
 std::string endings_text(const trace::Reader& reader, const Role& role) {
   std::map<std::string, size_t> counts;
   for (const trace::ProcessId id : role.processes) ++counts[ending_phrase(reader, reader.catalog().processes[id])];

@@ -1,5 +1,7 @@
 #include "output/refcounts.h"
 
+#include <fmt/ranges.h>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -36,12 +38,18 @@ std::string ranking_text(const CountReport& report) {
   if (sites.empty()) return text;
 
   Table table({{"Retains"}, {"Releases"}, {"Type", Table::kLeft}, {"Where", Table::kLeft}});
-  for (size_t index = 0; index < std::min(sites.size(), report.limit); ++index) {
-    const analysis::CountSite& site = sites[index];
-    const std::vector<std::string> lines = stack_lines(report.calls, site.stack, 2);
-    table.add_row({format_count(site.retains), format_count(site.releases),
-                   names::short_type(counted_type(report, site.type), 36), lines[0]});
-    if (lines.size() > 1) table.add_detail("  " + lines[1]);
+  std::vector<std::vector<std::string>> lines;
+  std::vector<std::pair<std::string, trace::StackId>> rows;
+  for (const analysis::CountSite& site : std::span(sites).first(std::min(sites.size(), report.limit))) {
+    lines.push_back(stack_lines(report.calls, site.stack, 2));
+    rows.emplace_back(fmt::format("{} {}", site.type, fmt::join(lines.back(), "\n")), site.stack);
+  }
+  const std::vector<std::string> through = distinguishing_calls(report.calls, rows);
+  for (size_t row = 0; row < rows.size(); ++row) {
+    table.add_row({format_count(sites[row].retains), format_count(sites[row].releases),
+                   names::short_type(counted_type(report, sites[row].type), 36), lines[row][0]});
+    if (lines[row].size() > 1) table.add_detail("  " + lines[row][1]);
+    if (!through[row].empty()) table.add_detail("  through " + through[row]);
   }
   if (sites.size() > report.limit) {
     table.add_row({"", "", "", more_rows(sites.size() - report.limit)});
@@ -82,7 +90,7 @@ std::string unpaired_text(const CountReport& report, const analysis::History& hi
   return "Unpaired (pairs are a guess, from how alike the stacks are):\n" + table.text();
 }
 
-// With its caller, because a program that counts for itself does all its retains in one function.
+// A step is shown with its caller, because a program that counts for itself does all its retains in one function.
 std::string step_site(const analysis::Calls& calls, trace::StackId stack) {
   const std::vector<const analysis::Call*> all = calls.of_stack(stack);
   const analysis::Call& site = calls.responsible(stack);

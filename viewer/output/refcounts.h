@@ -21,7 +21,7 @@ struct CountReport {
 std::string refcounts_text(const CountReport& report);
 void write_refcounts(JsonWriter& json, const CountReport& report);
 
-// The key events of a history.
+// Writes the key `events` of a history.
 void write_count_events(ResultWriter& out, std::span<const analysis::HistoryEntry> entries);
 
 }  // namespace heapscope::output

@@ -80,7 +80,7 @@ class AccountWording {
                            is_sampled() ? "without --sample" : "from the program's start");
       default:
         const std::string name = part_name(top->parts.front());
-        return fmt::format("The largest part, {}, is no recorded block: {}{}.", size, label(top->use),
+        return fmt::format("The largest part, {}, is not in recorded blocks: {}{}.", size, label(top->use),
                            name.empty() ? "" : ", led by " + name);
     }
   }

@@ -9,8 +9,8 @@
 
 namespace heapscope::output {
 
-// Each result has one function that writes its JSON, for the commands and for the page. This class has all that
-// differs between the two. As it stands it writes what docs/json.md describes; the page derives its own.
+// Each result has one function that writes its JSON, for the commands and for the page. This class has all that differs
+// between the two. This base class writes what docs/json.md describes; the page derives its own.
 class ResultWriter {
  public:
   ResultWriter(JsonWriter& json, const trace::Catalog& catalog) : json(json), catalog(catalog), stacks_(catalog) {}

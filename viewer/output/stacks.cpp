@@ -33,7 +33,7 @@ std::string place_text(const trace::Catalog& catalog, const Call& call) {
 
 // The call to name beside a caller, of those inside it, innermost first; or null. Interpreted code makes every call
 // through the interpreter, which says nothing about what it calls.
-const Call* telling_callee(const analysis::Calls& calls, const Call& caller, std::span<const Call* const> inside) {
+const Call* informative_callee(const analysis::Calls& calls, const Call& caller, std::span<const Call* const> inside) {
   if (caller.is_interpreted) {
     const auto callee = std::find_if(inside.rbegin(), inside.rend(), [&](const Call* call) {
       return call->location.function != 0 && !call->is_wrapper &&
@@ -126,7 +126,7 @@ std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackI
     const auto after = std::find_if(at, all.end(), [&](const Call* call) { return call != *at; });
     std::string line = call_text(calls, **at);
     if (after - at > 1) line += fmt::format("  ({} deep)", format_count(after - at));
-    if (const Call* callee = at == first ? telling_callee(calls, **at, {all.begin(), at}) : nullptr)
+    if (const Call* callee = at == first ? informative_callee(calls, **at, {all.begin(), at}) : nullptr)
       line += "  via " + function_text(calls, *callee);
     at = std::find_if(after, all.end(), is_shown);
     if (at != all.end() && lines.size() + 1 == limit) {
@@ -139,11 +139,11 @@ std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackI
   return lines;
 }
 
-std::vector<std::string> telling_calls(const analysis::Calls& calls,
-                                       const std::vector<std::pair<std::string, trace::StackId>>& rows) {
+std::vector<std::string> distinguishing_calls(const analysis::Calls& calls,
+                                              const std::vector<std::pair<std::string, trace::StackId>>& rows) {
   absl::flat_hash_map<std::string_view, std::vector<size_t>> by_text;
   for (size_t row = 0; row < rows.size(); ++row) by_text[rows[row].first].push_back(row);
-  std::vector<std::string> telling(rows.size());
+  std::vector<std::string> distinguishing(rows.size());
   for (const auto& [text, alike] : by_text) {
     if (alike.size() == 1) continue;
     absl::flat_hash_map<std::string, std::pair<size_t, size_t>>
@@ -158,10 +158,10 @@ std::vector<std::string> telling_calls(const analysis::Calls& calls,
     for (size_t index = 0; index < alike.size(); ++index) {
       const auto rarest =
           std::ranges::min_element(names[index], {}, [&](const std::string& name) { return uses[name].first; });
-      if (rarest != names[index].end() && uses[*rarest].first < alike.size()) telling[alike[index]] = *rarest;
+      if (rarest != names[index].end() && uses[*rarest].first < alike.size()) distinguishing[alike[index]] = *rarest;
     }
   }
-  return telling;
+  return distinguishing;
 }
 
 void StackJson::write(JsonWriter& json, trace::StackId stack) {

@@ -24,10 +24,10 @@ std::string responsible_function_text(const analysis::Calls& calls, trace::Stack
 // the start of the thread are folded.
 std::vector<std::string> stack_lines(const analysis::Calls& calls, trace::StackId stack, size_t limit = 6);
 
-// For each of several rows, what tells it from the others that have the same text: the call of its stack that the
-// fewest of theirs have, as in "parse (lexer.c:12)". Empty for a row whose text is its own.
-std::vector<std::string> telling_calls(const analysis::Calls& calls,
-                                       const std::vector<std::pair<std::string, trace::StackId>>& rows);
+// For each of several rows, what distinguishes it from the others that have the same text: the call of its stack that
+// is rarest among theirs, as in "parse (lexer.c:12)". Empty for a row whose text is unique.
+std::vector<std::string> distinguishing_calls(const analysis::Calls& calls,
+                                              const std::vector<std::pair<std::string, trace::StackId>>& rows);
 
 // Writes stacks as lists of {function, file, line, module}, with nothing folded. Each frame is encoded once.
 class StackJson {

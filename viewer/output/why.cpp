@@ -60,7 +60,7 @@ class WhyText {
   }
 
  private:
-  // Up to the size: "60 Track retain".
+  // The start of the first sentence, up to the size: "60 Track retain".
   std::string subjects_phrase() const {
     const NodeId first = subjects_.nodes.front();
     const size_t count = subjects_.nodes.size();

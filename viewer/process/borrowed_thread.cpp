@@ -17,7 +17,8 @@
 namespace heapscope::process {
 namespace {
 
-// The stack, then the way back, then what is placed.
+// The lent memory has the stack, then the signal frame that restores the thread, then the data that the caller places
+// there.
 constexpr uint64_t kLentStackBytes = 512 << 10, kLentFrameBytes = 32 << 10, kLentBytes = 576 << 10;
 
 // Blocking a signal that a fault then raises would reset the program's handler.
@@ -39,7 +40,7 @@ BorrowedThread::BorrowedThread(HeldThread& thread, const Gadgets& gadgets, std::
       signal_mask_(thread.signal_mask()),
       vector_state_(platform::vector_state_of(tid_)) {
   leave_restartable_sequence();
-  way_back_.emplace(tid_, gadgets, thread.registers(), signal_mask_);
+  recovery_frame_.emplace(tid_, gadgets, thread.registers(), signal_mask_);
   set_signal_mask(tid_, UINT64_MAX);
   ptrace(PTRACE_SETOPTIONS, tid_, nullptr, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE);
 }
@@ -88,8 +89,8 @@ platform::Registers BorrowedThread::run_to_system_call(bool can_give_up) {
     if (stop.signal == SIGSTOP) {
       must_stop_later_ = true;
     } else if (info.si_code > 0) {
-      throw Error("a call of ours raised SIG{} at {:#x}, which was kept from the program", sigabbrev_np(stop.signal),
-                  platform::instruction_pointer(now));
+      throw Error("a function that heapscope called in it raised SIG{} at {:#x}; the signal was not delivered",
+                  sigabbrev_np(stop.signal), platform::instruction_pointer(now));
     } else {
       signal = stop.signal;  // someone sent it
     }
@@ -98,7 +99,7 @@ platform::Registers BorrowedThread::run_to_system_call(bool can_give_up) {
 
 int64_t BorrowedThread::system_call(const platform::SystemCall& call) {
   platform::write_registers(
-      tid_, platform::calling_at_gadget(call, gadgets_, way_back_->stack_pointer(), thread_.registers()));
+      tid_, platform::calling_at_gadget(call, gadgets_, recovery_frame_->stack_pointer(), thread_.registers()));
   run_to_system_call(false);
   return platform::result_of(run_to_system_call(false));
 }
@@ -156,10 +157,10 @@ BorrowedThread::~BorrowedThread() {
   try {
     if (memory_ != 0 && thread_.state() != HeldThread::State::kGone) system_call({SYS_munmap, {memory_, kLentBytes}});
   } catch (const Error&) {
-    // The memory stays; the registers matter more.
+    // The lent memory stays mapped. Restoring the registers matters more.
   }
   if (thread_.state() == HeldThread::State::kGone) {
-    way_back_->forget();
+    recovery_frame_->forget();
   } else {
     ptrace(PTRACE_SETOPTIONS, tid_, nullptr, PTRACE_O_TRACESYSGOOD);
     if (!vector_state_.empty()) platform::restore_vector_state(tid_, vector_state_);

@@ -26,7 +26,7 @@ class BorrowedThread {
   // The id, as we see it, of the process that the last system call made; 0 if it made none. Ptrace holds it from birth.
   int take_child() { return std::exchange(child_, 0); }
 
-  // Gives the thread a stack of ours, since its own may be small. Comes before all below.
+  // Gives the thread a stack of ours, since its own may be small. Call it before any of the functions below.
   void lend_stack();
 
   uint64_t call(uint64_t function, std::array<uint64_t, 2> arguments = {});
@@ -44,7 +44,7 @@ class BorrowedThread {
   std::function<bool()> gives_up_;
   const uint64_t signal_mask_;
   const std::vector<std::byte> vector_state_;  // even a system call may clear a part of it
-  std::optional<WayBack> way_back_;
+  std::optional<RecoveryFrame> recovery_frame_;
   int child_ = 0;
   bool must_stop_later_ = false;  // a SIGSTOP came meanwhile
   uint64_t memory_ = 0, placed_ = 0, frame_ = 0;

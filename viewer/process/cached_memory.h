@@ -43,7 +43,7 @@ class CachedMemory {
   void finish_reading_ahead();
 
  private:
-  // Pages that another thread is reading into their lines.
+  // Pages that another thread is reading into the cache.
   struct Window {
     uint64_t first_page, pages;
     std::future<uint64_t> pages_read;

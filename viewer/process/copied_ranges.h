@@ -9,7 +9,7 @@
 
 namespace heapscope::process {
 
-// Some ranges of a process that stands still, copied with one system call. Readers come back to a page several times,
+// Some ranges of a process that is stopped, copied with one system call. Readers come back to a page several times,
 // and each call for a few pages costs more than their bytes do.
 class CopiedRanges {
  public:

@@ -22,8 +22,9 @@ namespace {
 
 using Cause = PtraceStop::Cause;
 
-// Sharing the table of descriptors copies none. The child then leaves it for an empty one, so that a descriptor closes
-// when the program closes it or ends. Its stack pointer is invalid, so that it can only die should it ever run on.
+// With CLONE_FILES, the fork copies no descriptor. The child then swaps the shared table for an empty one, so that a
+// descriptor still closes when the program closes it or ends. The child's stack pointer is invalid, so that it would
+// die at once if it ever ran.
 constexpr platform::SystemCall kFork = {SYS_clone, {CLONE_FILES, 1}};
 constexpr platform::SystemCall kCloseAll = {SYS_close_range, {0, UINT32_MAX, CLOSE_RANGE_UNSHARE}};
 
@@ -44,7 +45,7 @@ bool filter_allows_copy(int pid, bool shares_our_filters) {
   });
 }
 
-// The first child in a new pid namespace is its init, whose end would close it for good.
+// The first child in a new pid namespace is its init, whose end would close it permanently.
 bool forks_into_own_namespace(int tid) {
   std::error_code unknown;
   const auto name = [&](const char* kind) {
@@ -182,15 +183,15 @@ void FrozenCopy::add_written_parts(const Mapping& mapping, Range range, std::vec
   }
 }
 
-void FrozenCopy::give_way() {
+void FrozenCopy::kill_if_memory_is_low() {
   const auto now = std::chrono::steady_clock::now();
-  if (now < next_look_at_room_) return;
+  if (now < next_memory_check_) return;
   const uint64_t room = free_memory_of(pid_);
   if (room < kRoomBesideCopy) kill();
-  next_look_at_room_ = now + time_to_fill(room - std::min(room, kRoomBesideCopy));
+  next_memory_check_ = now + time_to_fill(room - std::min(room, kRoomBesideCopy));
 }
 
-// Until we have collected its end, its id cannot be another's.
+// Until we have collected the copy's exit status, no other process can get its id.
 void FrozenCopy::kill() {
   if (!has_ended_) ::kill(pid_, SIGKILL);
 }

@@ -30,7 +30,7 @@ class FrozenCopy : public Memory {
   // as we have, they are the same. `spare_bytes` of memory have to stay free, should the process write to every page.
   static std::optional<Plan> plan(int pid, const ResidentPages& pages, bool shares_our_filters, uint64_t spare_bytes);
 
-  // All threads must stand still. `mappings` are the process's, without those that nobody will read. Null if it fails.
+  // All threads must be stopped. `mappings` are the process's, without those that nobody will read. Null if it fails.
   static std::unique_ptr<FrozenCopy> make(StoppedThreads& threads, const Plan& plan, std::span<const Mapping> mappings,
                                           Memory& original);
   ~FrozenCopy() override;
@@ -41,9 +41,9 @@ class FrozenCopy : public Memory {
   int pid() const { return pid_; }
 
   // To be called every few milliseconds. Kills the copy if the process has grown so that memory is about to run out.
-  void give_way();
+  void kill_if_memory_is_low();
 
-  // The three steps of its end. The kernel takes a while to free it, and only its parent can reap it.
+  // The three steps that end the copy. The kernel takes a while to free it, and only its parent can reap it.
   void kill();
   bool has_ended();
   bool reap(StoppedThreads& threads) const;  // false if no thread can be borrowed now
@@ -56,7 +56,7 @@ class FrozenCopy : public Memory {
 
   const int pid_, pid_in_parent_, seccomp_filters_;
   bool has_ended_ = false;
-  std::chrono::steady_clock::time_point next_look_at_room_;
+  std::chrono::steady_clock::time_point next_memory_check_;
   std::optional<LiveMemory> memory_;
   RangeSet saved_mappings_;
   std::map<uint64_t, std::vector<std::byte>> saved_by_end_;

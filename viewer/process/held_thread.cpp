@@ -19,7 +19,7 @@ std::unique_ptr<HeldThread> HeldThread::seize(int pid, int tid) {
 }
 
 HeldThread::~HeldThread() {
-  if (way_back_) way_back_->forget();
+  if (recovery_frame_) recovery_frame_->forget();
   if (state_ == State::kStopped && !detach()) poll_until([&] { return poll() != State::kStopping; });
 }
 
@@ -75,7 +75,7 @@ void HeldThread::take_stop(const PtraceStop& stop) {
     vector_state_ = platform::vector_state_of(tid_);
   }
   set_registers(registers_);
-  way_back_.reset();
+  recovery_frame_.reset();
   step_ = Step::kNone;
   signal_ = stop.signal;
   is_in_group_stop_ = stop.cause == Cause::kGroupStop;
@@ -104,14 +104,15 @@ void HeldThread::return_to_program() {
   state_ = State::kStopping;
 }
 
-bool HeldThread::carry_on_call(const std::optional<Gadgets>& gadgets) {
+bool HeldThread::resume_call(const std::optional<Gadgets>& gadgets) {
   // A handler or a stop would end the call in an untraced program too. A signal that is ignored would not, and only
   // ptrace lets it wake the thread.
   if (!call_ || is_in_group_stop_ || (signal_ != 0 && catches_signal(tid_, signal_))) return false;
   const std::optional<InterruptedCall::Step> step = call_->next_step(tid_, registers_);
   if (!step) return false;
 
-  // The thread's own instruction can repeat a wait. The result of a transfer's step is not the one that it is owed.
+  // The thread's own instruction can repeat a wait. It cannot do a step of a transfer, whose result is not the one that
+  // the program has to get.
   const uint64_t own_instruction = platform::instruction_pointer(registers_) - platform::kSystemCallLength;
   const uint64_t stack_pointer = platform::stack_pointer(registers_);
   platform::Registers stepping =
@@ -119,7 +120,7 @@ bool HeldThread::carry_on_call(const std::optional<Gadgets>& gadgets) {
   if (step->bytes != 0 && gadgets) {
     platform::Registers afterwards = registers_;
     platform::set_result(afterwards, platform::result_of(registers_) + static_cast<int64_t>(step->bytes));
-    const uint64_t frame = way_back_.emplace(tid_, *gadgets, afterwards, signal_mask()).stack_pointer();
+    const uint64_t frame = recovery_frame_.emplace(tid_, *gadgets, afterwards, signal_mask()).stack_pointer();
     if (frame != stack_pointer) stepping = platform::calling_at_gadget(step->call, *gadgets, frame, registers_);
   }
   platform::write_registers(tid_, stepping);

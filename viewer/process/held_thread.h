@@ -7,7 +7,7 @@
 #include "process/image.h"
 #include "process/interrupted_call.h"
 #include "process/ptrace_stop.h"
-#include "process/way_back.h"
+#include "process/recovery_frame.h"
 
 namespace heapscope::process {
 
@@ -15,31 +15,31 @@ namespace heapscope::process {
 //
 //   seize --> kStopping --> kStopped --> let_run --> kRunning
 //                ^             |
-//                |          carry_on_call
+//                |          resume_call
 //                |             v
 //                +--------- kInCall      when the call ends or a signal comes, before the program's code runs
 class HeldThread {
  public:
   enum class State { kRunning, kStopping, kStopped, kInCall, kEnded, kGone };
 
-  // Gives null, with errno, if it may not.
+  // Returns null, with errno set, if ptrace is refused.
   static std::unique_ptr<HeldThread> seize(int pid, int tid);
 
-  // Lets a thread that stands still go. The kernel lets any other go when the thread that holds it ends.
+  // Lets a thread that is stopped go. The kernel lets any other go when the thread that holds it ends.
   ~HeldThread();
   HeldThread(const HeldThread&) = delete;
 
   int pid() const { return pid_; }
   int tid() const { return tid_; }
   State state() const { return state_; }
-  State poll();  // takes the news, and gives the new state
+  State poll();  // handles the stops that ptrace reports, and returns the new state
 
   void interrupt();
   void let_run();
-  bool detach();  // false if it was killed while it stood still; then it is kStopping, until its end has been polled
+  bool detach();  // false if it was killed while it was stopped; then it is kStopping, until its end has been polled
 
   // Has a stopped thread go on with an InterruptedCall. Returns false if it has none.
-  bool carry_on_call(const std::optional<Gadgets>& gadgets);
+  bool resume_call(const std::optional<Gadgets>& gadgets);
   bool has_call() const { return call_.has_value(); }
   bool is_transferring() const { return call_ && call_->is_transfer(); }
   bool can_be_interrupted() const { return !call_ || call_->can_be_interrupted_again(); }
@@ -52,10 +52,10 @@ class HeldThread {
   bool is_taking_signal() const { return signal_ != 0; }
   bool is_in_group_stop() const { return is_in_group_stop_; }
 
-  // For one who ran the thread on other registers. It gets its own back, in the kind of stop where the kernel repeats
-  // an interrupted call; so it is kStopping for a moment.
+  // For a caller that has run the thread on other registers. The thread gets its own back, in the kind of stop where
+  // the kernel repeats an interrupted call, so it is kStopping for a moment.
   void return_to_program();
-  void abandon() { state_ = State::kGone; }  // to its WayBack
+  void abandon() { state_ = State::kGone; }  // to its RecoveryFrame
 
  private:
   HeldThread(int pid, int tid) : pid_(pid), tid_(tid) {}
@@ -73,7 +73,7 @@ class HeldThread {
   bool owes_eintr_to_handler_ = false;  // and the kernel would not see to that
 
   std::optional<InterruptedCall> call_;
-  std::optional<WayBack> way_back_;  // of a step
+  std::optional<RecoveryFrame> recovery_frame_;  // of a step
   enum class Step { kNone, kBeforeEntry, kInside } step_ = Step::kNone;
 };
 

@@ -8,8 +8,8 @@
 
 namespace heapscope::process {
 
-// A system call that a stop has interrupted, and that the kernel would not take up again unnoticed. There are two
-// kinds:
+// A system call that a stop has interrupted, and that the kernel could not restart without the program noticing. There
+// are two kinds:
 //
 // - A wait that starts its timeout anew. It may expire late, but it would never expire if every snapshot interrupted
 // it.
@@ -25,8 +25,8 @@ class InterruptedCall {
   };
 
   // Looks at a thread that has just stopped. Calls such as epoll_wait fail with EINTR after any stop. Their result is
-  // changed so that they are repeated instead, unless a signal handler runs, in which case the EINTR is the program's
-  // due.
+  // changed so that they are repeated instead, unless a signal handler runs, in which case the program would have got
+  // EINTR anyway.
   static std::optional<InterruptedCall> find(int tid, platform::Registers& registers);
 
   // Nothing if a transfer is complete.

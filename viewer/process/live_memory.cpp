@@ -37,7 +37,7 @@ size_t LiveMemory::read(uint64_t address, std::span<std::byte> into) {
     const std::span<const Range> own = own_pages_from(address + done);
     const bool is_own = !own.empty() && own[0].begin <= address + done && address + into.size() <= own[0].end;
     ssize_t size = pages_ == Pages::kOwn || is_own || !file_ ? read_memory(tid_, address + done, rest) : 0;
-    // The file also gives what the program has protected from itself.
+    // Unlike process_vm_readv, the file also gives pages that the program has made unreadable.
     if (size == 0 && file_) size = pread(file_.get(), rest.data(), rest.size(), static_cast<off_t>(address + done));
     if (size <= 0) break;
     done += size;
@@ -101,7 +101,7 @@ void LiveMemory::add_written_parts(const Mapping& mapping, Range range, std::vec
   for (const Range part : all.take({0, UINT64_MAX})) append_range(parts, part);
 }
 
-// Only what is no hole, since reading an untouched page would make the kernel allocate it.
+// Holes are left out, since reading an untouched page would make the kernel allocate it.
 void LiveMemory::add_data_of_file(const Mapping& mapping, Range range, RangeSet& parts) const {
   const Descriptor file = open_proc_file(tid_, "root/" + mapping.name);
   const uint64_t base = mapping.range.begin - mapping.offset;

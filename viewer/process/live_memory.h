@@ -21,8 +21,9 @@ class LiveMemory : public Memory {
   // The fast way of reading pins pages, which gives the process a copy of each that it shared since a fork.
   enum class Pages : bool { kOwn, kSharedSinceFork };
 
-  // `written` is an address that the process has written to. It tells a page map that says nothing, as in some
-  // sandboxes, from one that can be trusted. Reading it always asks the process, and so tells if that still exists.
+  // `written` is an address that the process has written to. It shows whether the page map can be trusted, since in
+  // some sandboxes that is empty. Reading this address bypasses all caches, and so reveals whether the process still
+  // exists.
   LiveMemory(int tid, uint64_t written, Pages pages = Pages::kOwn);
 
   size_t read(uint64_t address, std::span<std::byte> into) override;

@@ -8,7 +8,7 @@
 namespace heapscope::process {
 namespace {
 
-// A program may keep data where it has taken its own access away. A larger such mapping is only a reservation.
+// A program may keep data in a mapping that it has made inaccessible. A larger such mapping is only a reservation.
 constexpr uint64_t kLargestLockedMapping = 16 << 20;
 
 bool is_device(std::string_view name) {

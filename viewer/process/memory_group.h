@@ -47,7 +47,7 @@ uint64_t kills_on_machine();  // for memory, in any group
 // How many more bytes the process can take before the machine runs out, or one of its control groups meets its limit.
 uint64_t free_memory_of(int pid);
 
-// How long a look at the memory can wait, if this many more bytes would call for action.
+// How long the next poll of the memory can wait, if this many more bytes would call for action.
 std::chrono::nanoseconds time_to_fill(uint64_t bytes);
 
 }  // namespace heapscope::process

@@ -19,7 +19,7 @@ void in_network_of(int pid, const std::function<void()>& work) {
   if (fstat(network.get(), &theirs) != 0 || stat("/proc/self/ns/net", &ours) != 0 || theirs.st_ino == ours.st_ino) {
     return work();
   }
-  // On a thread of its own, since there may be no way back.
+  // The work runs on a thread of its own, since returning to our namespace may be forbidden.
   std::async(std::launch::async, [&] {
     if (setns(network.get(), CLONE_NEWNET) != 0) {
       throw Error("cannot enter the network namespace of process {}: {}; run heapscope inside it, or as root", pid,

@@ -20,7 +20,7 @@ struct TaskStatus {
   bool is_stopped = false;   // by a signal
   uint64_t start_ticks = 0;  // since the boot
   bool is_asleep = false;
-  bool is_exiting = false;  // in the kernel, for good
+  bool is_exiting = false;  // in the kernel, permanently
 };
 std::optional<TaskStatus> task_status(int tid);
 

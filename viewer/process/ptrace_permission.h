@@ -4,7 +4,7 @@
 
 namespace heapscope::process {
 
-// Whether our own seccomp filter, if there is one, lets us call ptrace and live.
+// Whether our own seccomp filter, if there is one, lets us call ptrace without being killed.
 bool may_call_ptrace();
 
 // Why ptrace was refused for this process, and what to do about it.

@@ -13,7 +13,7 @@ struct PtraceStop {
     kSystemCall,  // at the entry or the exit of one
     kSignal,      // it is about to take `signal`
     kClone,       // it has made a process
-    kEnded,       // the first thread has, but its end is told only with the last one's
+    kEnded,       // the first thread has ended, which the kernel reports only with the last one
     kGone,
   };
   Cause cause = Cause::kNone;
@@ -24,10 +24,10 @@ struct PtraceStop {
 // first thread is that of the process, and is left to its parent.
 PtraceStop next_stop(int pid, int tid);
 
-// False only if no thread of any process has a stop to tell of. It is one system call, however many are held.
+// False only if no thread of any process has a stop to report. It is one system call, however many threads are held.
 bool may_have_stops();
 
-// Asks `is_done` until it is, at first very often.
+// Calls `is_done` until it returns true, at first very often.
 void poll_until(const std::function<bool()>& is_done);
 
 }  // namespace heapscope::process

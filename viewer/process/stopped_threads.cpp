@@ -88,19 +88,19 @@ HeldThread* StoppedThreads::thread_to_borrow() {
   return stopped();
 }
 
-bool StoppedThreads::carry_on_call(HeldThread& thread) { return thread.has_call() && thread.carry_on_call(gadgets()); }
+bool StoppedThreads::resume_call(HeldThread& thread) { return thread.has_call() && thread.resume_call(gadgets()); }
 
 void StoppedThreads::let_run(int tid) {
   HeldThread& thread = *threads_.at(tid);
-  if (thread.state() == State::kStopped && !carry_on_call(thread)) thread.let_run();
+  if (thread.state() == State::kStopped && !resume_call(thread)) thread.let_run();
 }
 
 void StoppedThreads::release(int tid) {
   const auto held = threads_.find(tid);
   if (held == threads_.end()) return;
   HeldThread& thread = *held->second;
-  if (thread.state() == State::kRunning) thread.interrupt();  // only one that stands still can be let go
-  if (thread.state() == State::kStopped && !carry_on_call(thread)) thread.detach();
+  if (thread.state() == State::kRunning) thread.interrupt();  // only one that is stopped can be let go
+  if (thread.state() == State::kStopped && !resume_call(thread)) thread.detach();
   if (thread.state() == State::kGone) threads_.erase(held);
 }
 

@@ -23,7 +23,8 @@ class StoppedThreads {
   ~StoppedThreads();
   StoppedThreads(const StoppedThreads&) = delete;
 
-  // Also stops threads that were started or let run since the last call. Returns false, with errno, if it may not.
+  // Also stops threads that were started or let run since the last call. Returns false, with errno set, if ptrace is
+  // refused.
   bool stop_all();
 
   // A stopped thread that can be borrowed, or null. Unless all are stopped, it stops one.
@@ -43,7 +44,7 @@ class StoppedThreads {
 
  private:
   bool await_stops();
-  bool carry_on_call(HeldThread& thread);
+  bool resume_call(HeldThread& thread);
 
   int pid_, spared_;
   std::function<void()> while_waiting_;

@@ -14,17 +14,17 @@ namespace {
 
 constexpr trace::Time kMillisecond = 1'000'000;
 
-// Events carry no time of their own: the recorder's looks at the rings are the trace's clock.
-constexpr auto kBusyLookInterval = std::chrono::milliseconds(1);
-constexpr auto kIdleLookInterval = std::chrono::milliseconds(10);
-constexpr int kLooksBeforeIdle = 100;
-constexpr size_t kTrickleOfSamples = 512;  // words in a look
+// Events carry no time of their own: the recorder's polls of the rings are the trace's clock.
+constexpr auto kBusyPollInterval = std::chrono::milliseconds(1);
+constexpr auto kIdlePollInterval = std::chrono::milliseconds(10);
+constexpr int kPollsBeforeIdle = 100;
+constexpr size_t kTrickleOfSamples = 512;  // words in one poll
 // With fewer unread words, the recorder would do little but take cache lines from the writers.
-constexpr size_t kWorthAnotherLook = 1 << 14;
+constexpr size_t kWorthAnotherPoll = 1 << 14;
 
-// With the time between two looks, a kill of the recorder loses 100 ms at most.
+// With the time between two polls added, a kill of the recorder loses 100 ms at most.
 constexpr trace::Time kFlushInterval = 80 * kMillisecond;
-constexpr trace::Time kChoresInterval = 500 * kMillisecond;
+constexpr trace::Time kHousekeepingInterval = 500 * kMillisecond;
 constexpr trace::Time kNamingInterval = 5000 * kMillisecond;
 constexpr trace::Time kSilentWait = 300 * kMillisecond;
 
@@ -36,13 +36,13 @@ protocol::Options library_options(const Options& options) {
 
 }  // namespace
 
-Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
+Recorder::Recorder(Descriptor trace, Endpoint endpoint, const Options& options)
     : recording_(std::move(trace),
                  {.sample_bytes = options.sample_bytes,
                   .refcounts = options.refcounts,
                   .disregards_lsan = options.disregards_lsan},
                  options.keep),
-      listener_(std::move(entrance), library_options(options), options),
+      listener_(std::move(endpoint), library_options(options), options),
       tree_(recording_, listener_, options.thresholds),
       snapshots_(recording_,
                  [this] {
@@ -52,7 +52,7 @@ Recorder::Recorder(Descriptor trace, Entrance entrance, const Options& options)
       requests_(recording_, tree_, snapshots_, options.snapshot_interval),
       snapshot_at_exit_(options.snapshot_at_exit),
       snapshot_at_detach_(options.snapshot_at_detach),
-      next_chores_(kChoresInterval),
+      next_housekeeping_(kHousekeepingInterval),
       next_naming_(kNamingInterval) {
   recording_.calls.set_wake([this] { listener_.ring_doorbell(); });
   recording_.writer.handle().show_recorder();
@@ -83,10 +83,10 @@ void Recorder::run(int first_pid, const std::function<bool(const std::vector<int
         recording_.writer.wait_until_written();
       }
     }
-    const size_t words = look();
-    requests_.serve(last_look_);
-    if (last_look_ >= outlived_at && !listener_.watched().empty()) {
-      outlived_at = outlived(listener_.watched()) ? last_look_ + kSilentWait : UINT64_MAX;
+    const size_t words = poll();
+    requests_.serve(last_poll_);
+    if (last_poll_ >= outlived_at && !listener_.watched().empty()) {
+      outlived_at = outlived(listener_.watched()) ? last_poll_ + kSilentWait : UINT64_MAX;
     }
     if (!listener_.is_idle()) rest(rings, words);
   }
@@ -95,7 +95,7 @@ void Recorder::run(int first_pid, const std::function<bool(const std::vector<int
   while (!snapshots_.is_idle()) {
     const uint32_t rings = listener_.doorbell_rings();
     for (Notice& notice : listener_.take_notices()) tree_.handle(std::move(notice));
-    const size_t words = look();
+    const size_t words = poll();
     if (!snapshots_.is_idle()) rest(rings, words);
   }
   snapshots_.let_go();
@@ -109,7 +109,7 @@ void Recorder::run(int first_pid, const std::function<bool(const std::vector<int
 }
 
 // Reads the rings, and lets everything that works beside the recorder take a step. Returns how many words it read.
-size_t Recorder::look() {
+size_t Recorder::poll() {
   const size_t words = drain_all();
   for (const auto& process : tree_.running()) {
     if (takes_requests_ && process->has_new_request()) take_request(*process);
@@ -122,31 +122,31 @@ size_t Recorder::look() {
   constexpr size_t kMostWaitingProcesses = 8;
   listener_.set_crowded(recording_.workers.jobs_holding_up_processes() > kMostWaitingProcesses);
   if (waiting_ && (tree_.running().empty() || !tree_.running().front()->request())) waiting_.reset();
-  do_chores(last_look_);
+  do_housekeeping(last_poll_);
   flush_if_due();
   return words;
 }
 
 void Recorder::rest(uint32_t doorbell_rings, size_t words) {
-  // Each waking may take a processor from a busy service, and a trickle of samples needs no finer clock.
+  // Each wake-up may take a processor from a busy service, and a trickle of samples needs no finer clock.
   const bool is_idle = words <= (recording_.catalog.settings.sample_bytes != 0 ? kTrickleOfSamples : 0);
-  idle_looks_ = is_idle ? std::min(idle_looks_ + 1, kLooksBeforeIdle) : 0;
-  if (words >= kWorthAnotherLook) return;
+  idle_polls_ = is_idle ? std::min(idle_polls_ + 1, kPollsBeforeIdle) : 0;
+  if (words >= kWorthAnotherPoll) return;
   listener_.sleep(doorbell_rings, snapshots_.longest_wait().value_or(
-                                      idle_looks_ < kLooksBeforeIdle ? kBusyLookInterval : kIdleLookInterval));
+                                      idle_polls_ < kPollsBeforeIdle ? kBusyPollInterval : kIdlePollInterval));
 }
 
 // Returns how many words it read.
 size_t Recorder::drain_all() {
-  const trace::Time previous_look = std::exchange(last_look_, recording_.now());
+  const trace::Time previous_poll = std::exchange(last_poll_, recording_.now());
   size_t words = 0;
-  for (const auto& process : tree_.running()) words += process->rings().look();
-  if (words != 0 && was_idle_) recording_.writer.tick(previous_look);
+  for (const auto& process : tree_.running()) words += process->rings().poll();
+  if (words != 0 && was_idle_) recording_.writer.tick(previous_poll);
   was_idle_ = words == 0;
 
   const uint64_t events_before = recording_.writer.event_count();
   for (const auto& process : tree_.running()) process->apply_events();
-  if (words != 0) recording_.writer.tick(last_look_);
+  if (words != 0) recording_.writer.tick(last_poll_);
   return recording_.writer.event_count() != events_before ? words : 0;  // words behind a gap are not read
 }
 
@@ -192,31 +192,31 @@ void Recorder::flush() {
 }
 
 void Recorder::flush_if_due() {
-  if (last_look_ < next_flush_) return;
+  if (last_poll_ < next_flush_) return;
   recording_.writer.flush();
-  next_flush_ = last_look_ + kFlushInterval;
+  next_flush_ = last_poll_ + kFlushInterval;
 }
 
-void Recorder::do_chores(trace::Time now) {
+void Recorder::do_housekeeping(trace::Time now) {
   if (now >= next_resident_sample_) {
     for (const auto& process : tree_.running()) {
       if (process->is_left_out()) continue;
       process->sample_resident_size();
       process->resident().account_if_grown(now);
     }
-    // Ever more seldom, so that the samples of a long run stay few.
+    // Samples become ever rarer, so that a long run has few.
     next_resident_sample_ = now + std::max(10 * kMillisecond, now / 1000) + tree_.running().size() * kMillisecond;
   }
   if (now >= next_naming_ && recording_.workers.is_idle()) {
     recording_.settle_names();
     next_naming_ = now + kNamingInterval;
   }
-  if (now >= next_chores_) {
+  if (now >= next_housekeeping_) {
     for (const auto& process : tree_.running()) process->refresh_thread_names();
     recording_.peaks.write_settled(now);
     recording_.writer.flush_and_forget();
     tree_.forget_the_ended();
-    next_chores_ = now + kChoresInterval;
+    next_housekeeping_ = now + kHousekeepingInterval;
     if (const std::string failure = recording_.writer.failure(); !failure.empty()) {
       spdlog::warn("cannot write the trace: {}. The program runs on, untraced.", failure);
       request_stop();

@@ -17,7 +17,7 @@ namespace heapscope::record {
 // Records a process tree into one trace.
 class Recorder {
  public:
-  Recorder(Descriptor trace, Entrance entrance, const Options& options);
+  Recorder(Descriptor trace, Endpoint endpoint, const Options& options);
   ~Recorder() { recording_.workers.stop(); }  // they may be using what the other members hold
 
   // Returns when the first process and all its descendants have ended, or after `request_stop`.
@@ -49,12 +49,12 @@ class Recorder {
 
  private:
   size_t drain_all();
-  size_t look();
+  size_t poll();
   void rest(uint32_t doorbell_rings, size_t words);
   void take_request(TracedProcess& process);
   bool is_last_to_exit(const TracedProcess& process) const;
   void flush_if_due();
-  void do_chores(trace::Time now);
+  void do_housekeeping(trace::Time now);
 
   Recording recording_;
   Listener listener_;
@@ -65,12 +65,12 @@ class Recorder {
   bool holds_last_exit_ = false;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> first_has_ended_ = false;
-  trace::Time last_look_ = 0;
+  trace::Time last_poll_ = 0;
   bool takes_requests_ = true;  // a thread that asks later goes on when it finds the recording ended
-  int idle_looks_ = 0;
+  int idle_polls_ = 0;
   std::optional<Waiting> waiting_;  // for the last snapshot
   bool was_idle_ = true;
-  trace::Time next_resident_sample_ = 0, next_flush_ = 0, next_chores_ = 0, next_naming_ = 0;
+  trace::Time next_resident_sample_ = 0, next_flush_ = 0, next_housekeeping_ = 0, next_naming_ = 0;
 };
 
 }  // namespace heapscope::record

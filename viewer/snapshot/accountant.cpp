@@ -57,7 +57,7 @@ trace::ResidentShare& Accountant::share(trace::Use use, trace::StackId stack, tr
       .first->second;
 }
 
-// A page that holds a block is the heap's, whoever has the range.
+// A page that holds a block counts as heap, whoever owns the range.
 void Accountant::assign(Range range, trace::Use use, trace::StackId stack, trace::StringId name) {
   using trace::Use;
   if (use == Use::kFreePages && !layout_.knows_every_block) use = Use::kUndividedHeap;

@@ -20,8 +20,8 @@ struct MemoryLayout {
   bool knows_every_block = true;
 };
 
-// Gives each resident byte one use, from what lies on its page. No figure is what the others leave over.
-// It is shown every block twice: first to `add_block`, then to `weigh_block`.
+// Gives each resident byte one use, from what lies on its page. No figure is computed as a remainder. It is shown every
+// block twice: first to `add_block`, then to `weigh_block`.
 class Accountant {
  public:
   Accountant(process::ResidentPages& pages, const MemoryLayout& layout, trace::Catalog& catalog)

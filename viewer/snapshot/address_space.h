@@ -30,14 +30,14 @@ struct Area {
   trace::StackId stack = 0;  // for kProgramMapping
 };
 
-// Whose each byte of a process is. The roots and the resident account both start from this.
+// The owner of each byte of a process. The roots and the resident account both start from this.
 struct AddressSpace {
   std::vector<Area> areas;  // no two overlap; the surest come first
   platform::glibc::ThreadLists thread_lists;
   std::vector<std::string> notes;  // what did not fit its expected layout
 };
 
-// It needs the process's memory, mappings, modules and regions, and no block. The process need not stand still.
+// It needs the process's memory, mappings, modules and regions, and no block. The process need not be stopped.
 AddressSpace divide_address_space(const StoppedProcess& process);
 
 // The thread-local storage of the modules that were loaded at the start. It is an estimate, and rather too large.

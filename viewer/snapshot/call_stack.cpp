@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/signing_marks.h"
+#include "common/unwind_table.h"
 #include "platform/native/machine.h"
 #include "platform/native/registers.h"
 #include "snapshot/address_space.h"
@@ -77,17 +78,13 @@ class UnwoundThread {
 
   // After any failure but UNW_ESTOPUNWIND libunwind may guess, from the frame pointer or the link register.
   static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t* info, int needs_rules, void* self) {
-    // Version 1, with a sorted table of 32-bit offsets: the one form that linkers write.
-    constexpr uint32_t kUsualEncodings = 0x3b031b01;
-    struct {
-      uint32_t encodings, frames, count;
-    } header = {};
     UnwoundThread& thread = *static_cast<UnwoundThread*>(self);
     const uint64_t table = thread.table_for(ip);
-    if (!thread.read(table, header) || header.encodings != kUsualEncodings) return -UNW_ESTOPUNWIND;
-    unw_dyn_info_t module = {.start_ip = ip, .end_ip = ip + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
-    module.u.rti = {.segbase = table, .table_len = header.count, .table_data = table + sizeof header};
-    if (UNW_OBJ(dwarf_search_unwind_table)(space, ip, &module, info, needs_rules, self) < 0) return -UNW_ESTOPUNWIND;
+    protocol::UnwindTableHeader header = {};
+    std::optional<unw_dyn_info_t> module = thread.read(table, header) ? header.describe(table, ip) : std::nullopt;
+    if (!module || UNW_OBJ(dwarf_search_unwind_table)(space, ip, &*module, info, needs_rules, self) < 0) {
+      return -UNW_ESTOPUNWIND;
+    }
     thread.signing_marks_.find(*info, [&](uint64_t address) {
       uint8_t byte = 0;
       return thread.read(address, byte) ? byte : uint8_t{0};

@@ -9,7 +9,7 @@
 // The edges of a graph under construction. They are most of its memory, so none stores where it comes from.
 namespace heapscope::snapshot {
 
-// Those that the word scan found in blocks.
+// The edges that the word scan found in blocks.
 struct ScannedEdges {
   std::vector<trace::Edge> edges;  // by block
   std::vector<uint32_t> count;     // for each block
@@ -21,7 +21,7 @@ struct AddedEdge {
   uint64_t slot;  // the address of its pointer, or 0
 };
 
-// Those that readers and roots added, in their order. Neighbours that come from the same bytes form a run.
+// The edges that readers and roots added, in their order. Neighbours that come from the same bytes form a run.
 class AddedEdges {
  public:
   class Iterator {

@@ -176,7 +176,7 @@ void Heap::note(std::string_view line) {
 }
 
 trace::Snapshot Heap::finish(ScannedEdges scanned) && {
-  // What only served the reading goes first, since the edges are about to need room.
+  // The tables that only the readers needed are freed first, since the edges are about to need the memory.
   std::ignore = BlockIndex(std::move(index_));
   std::ignore = CachedMemory(std::move(memory_));
   explained_ = {};

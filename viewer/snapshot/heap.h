@@ -55,7 +55,7 @@ class Heap {
   std::span<const trace::Block> blocks() const { return process_.blocks; }  // indexed by NodeId
   const ObjectTag& tag(NodeId block) const;
   bool has_walked_blocks() const { return has_walked_blocks_; }
-  // For an object that no hook saw, but that its header gives away. It also gives the block the tag's type.
+  // For an object that no hook saw, but that is recognised by its header. It also gives the block the tag's type.
   uint32_t add_tag(const ObjectTag& tag);
   void set_tag(NodeId block, uint32_t tag);
   // The block whose usable bytes hold the address, or kNoNode.
@@ -75,7 +75,7 @@ class Heap {
   void set_runtime_owned(NodeId block);
   void set_ignored(NodeId block) { process_.blocks[block].flags |= trace::kIgnored; }
   void set_overdue(std::vector<trace::OverdueObject> objects) { overdue_ = std::move(objects); }
-  // Once it has its type.
+  // Call it once the block has its type.
   void add_spare(NodeId block, uint64_t bytes) { spare_[process_.blocks[block].type] += bytes; }
 
   // The root of the variable at this address in a module's data; made on first use, and named by its symbol.

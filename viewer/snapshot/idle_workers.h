@@ -20,7 +20,7 @@ struct WorkerPool {
 // The pool of a thread that waits with nothing but the runtime's and libc's code on its stack, or null.
 const WorkerPool* pool_of_idle_worker(const CallStack& stack);
 
-// Whether an idle worker's pointer to the block may be meant.
+// Whether an idle worker's pointer to the block may be a live one, and not left over from a job.
 bool may_be_workers_own(Heap& heap, const WorkerPool& pool, NodeId block);
 
 }  // namespace heapscope::snapshot

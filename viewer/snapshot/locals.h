@@ -19,8 +19,8 @@ struct Local {
   std::vector<std::byte> bytes;  // of one that lies in registers or in pieces; a missing piece is zeros
 };
 
-// Those that are in scope, and whose declaration the frame has passed, the outermost first. It opens the module's debug
-// information.
+// The locals that are in scope, and whose declaration the frame has passed, the outermost first. It opens the module's
+// debug information.
 std::vector<Local> locals_of(Heap& heap, const Frame& frame);
 
 }  // namespace heapscope::snapshot

@@ -20,8 +20,8 @@ struct Share {
   Sources sources;
 };
 
-// Into parts of about equal work. Small neighbours are read in one piece. No gap between them can hold a whole page,
-// which might be another mapping's.
+// Divides the sources into parts of about equal work. Small neighbours are read in one piece. No gap between them can
+// hold a whole page, which might be another mapping's.
 std::vector<std::vector<Share>> divide(const Heap& heap, Sources sources) {
   const CachedMemory& space = heap.memory();
   // From this size on, asking the kernel which pages were written is cheaper than reading them.

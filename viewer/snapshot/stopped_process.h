@@ -50,7 +50,7 @@ struct HookedObject {
   std::vector<uint64_t> owners;  // as passed to the hook, once for each retain that stands
 };
 
-// All that the recorder knows about a process while its threads stand still outside every hook.
+// All that the recorder knows about a process while its threads are stopped outside every hook.
 struct StoppedProcess : process::ProcessImage {
   trace::ProcessId id = 0;
   std::vector<Region> regions;           // by address

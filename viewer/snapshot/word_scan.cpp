@@ -27,7 +27,7 @@ void append_root(std::vector<Extent>& extents, const Heap& heap, Range range, ui
 }
 
 void scan_roots(Heap& heap, std::span<const RootRange> roots) {
-  // Which variable or frame a word belongs to is not known yet, so neither is what repeats.
+  // It is not known yet which variable or frame a word belongs to, so repeated pointers cannot be dropped here.
   std::vector<Extent> variables, others;
   for (uint32_t index = 0; index < roots.size(); index++) {
     append_root(roots[index].name.empty() ? variables : others, heap, roots[index].range, index);
@@ -88,8 +88,9 @@ ScannedEdges scan_blocks(Heap& heap) {
   return scanned;
 }
 
-// `new T[0]` of a class with a destructor allocates only its count, and returns the end of that. Where blocks have no
-// headers, the next block starts there. That one needs a pointer of its own, so any further one may be the array's.
+// `new T[0]` of a class with a destructor allocates only the element count, and returns the end of that block. Where
+// blocks have no headers, the next block starts at that address. The next block needs one pointer of its own, so any
+// further pointer to the address may be the array's.
 void hold_empty_arrays(Heap& heap, const ScannedEdges& scanned) {
   const std::span<const trace::Block> blocks = heap.blocks();
   absl::flat_hash_map<NodeId, std::vector<NodeId>> holders;  // of each block that follows such an array
@@ -153,7 +154,7 @@ ScannedEdges scan_words(Heap& heap, std::span<const RootRange> roots) {
     (mapping != nullptr && mapping->shared ? last : first).push_back(root);
   }
   scan_roots(heap, first);
-  // Whoever points at a pool's block points into the memory that the pool took it from.
+  // A pointer to a pool's block also points into the block from which the pool took its memory.
   for (const auto [inner, outer] : heap.index().nestings()) heap.add_edge(inner, 0, outer, 0, Strength::kUnknown);
   ScannedEdges scanned = scan_blocks(heap);
   if (!last.empty() && !are_own_blocks_held(heap, scanned)) scan_roots(heap, last);

@@ -15,7 +15,7 @@ namespace heapscope {
 // The whole pages within these bytes may read as zeros afterwards.
 void give_pages_back(const void* bytes, size_t size);
 
-// `to` must have room.
+// `to` must have the capacity.
 template <typename T>
 requires std::is_trivially_copyable_v<T>
 void move_to_end(std::vector<T>& to, std::span<T> from) {
@@ -32,12 +32,13 @@ template <typename T>
 void make_room(std::vector<T>& items, size_t more) {
   if (items.size() + more <= items.capacity()) [[likely]]
     return;
-  // Room costs nothing until it is used, while each move takes fresh pages. So middling vectors grow in long strides.
+  // Capacity costs nothing until it is used, while each reallocation takes fresh pages. So medium-sized vectors grow in
+  // large steps.
   constexpr size_t kLongestStride = (256 << 20) / sizeof(T), kSmall = (64 << 10) / sizeof(T);
   const size_t needed = items.size() + more;
   size_t stride = needed;
   if (needed >= kSmall) {
-    // A guard cannot see room being used, so near a limit the strides are short.
+    // A MemoryGuard cannot see reserved capacity being filled, so near a limit the steps are small.
     stride = std::max(needed, std::min(31 * needed, kLongestStride));
     stride = std::clamp<size_t>(MemoryGuard::room() / 8 / sizeof(T), needed / 8, stride);
   }

@@ -44,7 +44,7 @@ class MappedMemory {
   bool is_table_ = false;
 };
 
-// A file in memory that has no name, and that no process can shrink under the recorder's feet.
+// A file in memory that has no name, and that no process can shrink while the recorder uses it.
 Descriptor make_shared_file(size_t size);
 
 }  // namespace heapscope

@@ -23,7 +23,7 @@ class MemoryGuard {
   ~MemoryGuard();
   MemoryGuard(const MemoryGuard&) = delete;
 
-  // These concern the calling thread's guard. Without one, the room has no end.
+  // These concern the calling thread's guard. Without a guard, the room is unlimited.
   static Measure current();
   static uint64_t room();
   static void require(size_t bytes);  // that are about to be written

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <string>
 #include <thread>
+
+#include "support/stop_flag.h"
 
 namespace heapscope {
 
@@ -14,9 +14,7 @@ class Waiting {
   ~Waiting();
 
  private:
-  std::mutex mutex_;
-  std::condition_variable ended_;
-  bool has_ended_ = false;
+  StopFlag ended_;
   std::thread thread_;
 };
 

@@ -32,7 +32,7 @@ class DebugInfo {
   const DefinitionIndex& definitions();  // the only question that reads every unit
   bool holds(const Die& die) const;
 
-  // A file that some question so far has needed in vain; empty if there is none.
+  // A file that was needed so far and not found; empty if there is none.
   const std::string& missing_file() const {
     return missing_shared_file_.empty() ? split_units_.first_missing_file() : missing_shared_file_;
   }

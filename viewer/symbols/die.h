@@ -14,7 +14,7 @@ namespace heapscope::symbols {
 enum class Language : uint8_t { kC, kCpp, kRust, kOther };  // Objective-C counts as C
 
 // One entry of the debug information, or none. Attributes are also looked for in the entry's declaration and abstract
-// origin. Every question may be put to none, and gets an empty answer.
+// origin. Every function may be called on an empty Die, and gives an empty answer.
 class Die {
  public:
   class Iterator;

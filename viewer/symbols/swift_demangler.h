@@ -23,7 +23,8 @@ std::optional<std::string> demangle_swift(std::string_view symbol);
 // prologue. For any other function, this is its start.
 uint64_t await_in(const Symbol& function);
 
-// In full, with modules and types, as in "app.open(Swift.Int) -> ()". Empty where that gives nothing.
+// The name in full, with modules and types, as in "app.open(Swift.Int) -> ()". Empty where demangle_swift gives
+// nothing.
 std::string swift_signature(std::string_view symbol);
 
 }  // namespace heapscope::symbols

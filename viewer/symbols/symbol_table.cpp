@@ -61,7 +61,7 @@ void SymbolTable::index() {
       placed.push_back({entry.st_value, entry.st_value + entry.st_size, &entry});
     }
   }
-  // Of those that begin together the shortest comes last, and wins.
+  // Of symbols that begin at one address the shortest comes last, and wins.
   std::stable_sort(placed.begin(), placed.end(), [](const Placed& a, const Placed& b) {
     return std::tie(a.begin, b.end) < std::tie(b.begin, a.end);
   });

@@ -8,8 +8,9 @@
 
 namespace heapscope::trace {
 
-// A folded copy, in memory, of a trace that grows. It answers for the whole run at the cost of the live blocks and the
-// newest events, so following a long trace does not read all of it again. Its ids are those of the trace.
+// A folded copy, in memory, of a trace that grows. It answers questions about the whole run at the cost of the live
+// blocks and the newest events, so following a long trace does not read all of it again. Its ids are those of the
+// trace.
 class Digest {
  public:
   // It folds whenever it has more events than this.

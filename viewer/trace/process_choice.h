@@ -12,7 +12,7 @@ namespace heapscope::trace {
 // The `untraced_reason` of a process that the user chose not to trace.
 inline constexpr std::string_view kLeftOut = "it does not match --process";
 
-// How the note ends that a process has if only some of its allocations reached the library.
+// The end of the note that a process gets if only some of its allocations reached the library.
 inline constexpr std::string_view kPartlySeen = "; only the calls that it passes on are seen";
 
 // Whether the pattern matches the end of the program's path, from a slash on, or likewise the name that it was started

@@ -22,7 +22,7 @@ struct SnapshotSize {
 
 // Opens a trace, also a damaged one or one that is still being written, up to its last good chunk.
 // Every id that it hands out is valid in its catalog, which has at least one process.
-// Throws Error, with the file and offset, for what is no trace. Any number of threads may read at once.
+// Throws Error, with the file and offset, if the file is not a trace. Any number of threads may read at once.
 class Reader {
  public:
   explicit Reader(const std::string& path);
@@ -69,8 +69,8 @@ class Reader {
   // Stops early if `visit` returns false. Its memory follows the live blocks, not the events.
   void replay(const EventVisitor& visit) const;
 
-  // The same in stages: goes on from where the decoder is, in whole chunks, until it has passed `events` events.
-  // `first_block` is the one that the Writer was given.
+  // Replays in stages: `replay` goes on from where the decoder is, in whole chunks, until it has passed `events`
+  // events. `first_block` is the one that the Writer was given.
   EventDecoder start_replay(BlockNumber first_block = 0) const;
   void replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit) const;
 

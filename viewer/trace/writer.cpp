@@ -114,7 +114,7 @@ void Writer::note_refused_snapshots() {
 
 void Writer::flush_and_forget() {
   flush();
-  // A process's parent may still tell how it ended, and its last snapshot may still bring a note.
+  // A process's parent may still report how it ended, and its last snapshot may still bring a note.
   constexpr Time kAfterword = 10'000'000'000;
   const Time now = state_->ticks.back().time;
   state_->catalog.processes.forget_if(

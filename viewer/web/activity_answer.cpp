@@ -112,11 +112,11 @@ std::string activity_answer(const analysis::Calls& calls, const analysis::Activi
   return answer.close();
 }
 
-std::string blocks_answer(const analysis::Calls& calls, const std::vector<analysis::Life>& blocks,
+std::string blocks_answer(const analysis::Calls& calls, const std::vector<analysis::BlockRecord>& blocks,
                           const analysis::Activity* activity) {
   Answer answer(calls);
   CategoryList categories;
-  answer.objects("blocks", blocks, [&](const analysis::Life& block) {
+  answer.objects("blocks", blocks, [&](const analysis::BlockRecord& block) {
     answer.field("category", categories.add(category_key(calls, block.type, block.stack)));
     answer.field("thread", block.thread).field("size", block.size).field("time", block.born);
     answer.stack(block.stack);

@@ -57,7 +57,7 @@ class Answer : public output::JsonWriter {
   void lines(std::string_view name, const std::vector<std::string>& lines) { column(name, lines, page_text); }
 
   void category_keys(uint64_t key);
-  // Of the categories that this was called for, those that would have one short name keep their whole names.
+  // Registers a category. Registered categories whose short names would be equal keep their whole names.
   void tell_apart(uint64_t key);
 
   std::string close();  // adds the stacks

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/timeline/activity.h"
-#include "analysis/timeline/lives.h"
+#include "analysis/timeline/block_records.h"
 #include "trace/reader.h"
 
 namespace heapscope::web {
@@ -18,7 +18,7 @@ std::string activity_answer(const analysis::Calls& calls, const analysis::Activi
                             const analysis::Scope& scope);
 
 // With an activity, each block also says in which of its slices it was born and freed.
-std::string blocks_answer(const analysis::Calls& calls, const std::vector<analysis::Life>& blocks,
+std::string blocks_answer(const analysis::Calls& calls, const std::vector<analysis::BlockRecord>& blocks,
                           const analysis::Activity* activity = nullptr);
 
 std::string diff_answer(const trace::Reader& before, const trace::Reader& after);

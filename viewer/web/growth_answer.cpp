@@ -41,7 +41,7 @@ std::string growth_answer(const trace::Reader& reader, const analysis::Calls& ca
     answer.begin_object();
     output::write_generation_keys(answer.results, report, index);
     answer.field("from", generations[index].from.time).field("to", generations[index].to.time);
-    answer.lines("through", output::telling_calls_of(calls, generations[index]));
+    answer.lines("through", output::distinguishing_calls_of(calls, generations[index]));
     answer.field("hasOwners", report.owners[index].known);
     answer.end_object();
   }

@@ -35,11 +35,11 @@ std::vector<std::string> leak_notes(const analysis::TraceLeaks& leaks, const std
   return notes;
 }
 
-std::vector<std::string> telling_calls_of_lost(const analysis::Calls& calls, const analysis::Leaks& leaks) {
+std::vector<std::string> distinguishing_calls_of_lost(const analysis::Calls& calls, const analysis::Leaks& leaks) {
   std::vector<std::pair<std::string, trace::StackId>> rows;
   for (const analysis::LostGroup& lost : first_rows(leaks.lost, kMostLeakGroups))
     rows.emplace_back(fmt::format("{} {}", lost.type, output::site_text(calls, lost.stack)), lost.stack);
-  return output::telling_calls(calls, rows);
+  return output::distinguishing_calls(calls, rows);
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ std::string leaks_answer(const analysis::Calls& calls, const analysis::TraceLeak
   Answer answer(calls);
   answer.text("refusal", leaks.leaked().count == 0 ? refusal : "");
   output::write_findings(answer.results, leaks, kMostLeakGroups, kMostLostParts);
-  answer.lines("through", telling_calls_of_lost(calls, leaks));
+  answer.lines("through", distinguishing_calls_of_lost(calls, leaks));
   output::write_amount(answer, "suppressed", leaks.suppressed);
   answer.lines("notes", leak_notes(leaks, refusal));
   return answer.close();

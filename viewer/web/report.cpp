@@ -29,16 +29,17 @@ constexpr size_t kFewestEmbeddedNodes = 1000;
 constexpr size_t kEmbeddedCountEvents = 20'000;
 constexpr size_t kInstancesOfOneKind = 200;
 
-// Each further snapshot costs as much time as the first, so they end at this many blocks.
+// Each further snapshot costs as much time as the first, so no more are embedded once they total this many blocks.
 constexpr uint64_t kExploredBlocks = 12'000'000;
 
 std::string embedded_events(const trace::Reader& reader, const analysis::Calls& calls) {
   const analysis::Scope scope{.processes = reader.chosen_processes()};
   auto listing = std::async([&] { return list_blocks(reader, calls, kListedBlocks, kListedBlocksOfOneFate); });
   const analysis::Activity activity = summarise_activity(reader, calls, {.scope = scope});
-  std::vector<analysis::Life> blocks = listing.get();
-  std::erase_if(blocks,
-                [&](const analysis::Life& life) { return !scope.has(reader.catalog().threads[life.thread].process); });
+  std::vector<analysis::BlockRecord> blocks = listing.get();
+  std::erase_if(blocks, [&](const analysis::BlockRecord& record) {
+    return !scope.has(reader.catalog().threads[record.thread].process);
+  });
   return embedded_answer("activity", activity_answer(calls, activity, scope)) +
          embedded_answer("blocks", blocks_answer(calls, blocks, &activity));
 }

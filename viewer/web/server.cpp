@@ -27,7 +27,7 @@ bool names_loopback(std::string_view host) {
   return host == kLoopback || host == "localhost" || host == "[::1]";
 }
 
-// Takes the same time wherever they differ.
+// The comparison takes the same time wherever the texts differ.
 bool starts_with_secret(std::string_view path, std::string_view secret) {
   if (path.size() < secret.size()) return false;
   unsigned difference = 0;
@@ -35,7 +35,7 @@ bool starts_with_secret(std::string_view path, std::string_view secret) {
   return difference == 0;
 }
 
-// Through a provider, because httplib would compress a plain body, which on loopback only costs time.
+// The body goes through a provider, because httplib would compress a plain one, which on loopback only costs time.
 void send_body(httplib::Response& response, std::string body, const char* type) {
   const size_t size = body.size();
   response.set_content_provider(

@@ -102,7 +102,7 @@ class Session::Reading {
     return {static_cast<trace::NodeId>(required_in(details, "object", explorer(details).graph().node_count()))};
   }
 
-  // Only one is kept, as it can take a gigabyte.
+  // Only one Explorer is kept, as it can take a gigabyte.
   analysis::Explorer& explorer(const Details& details) {
     const size_t snapshot = required_in(details, "snapshot", reader.snapshots().size());
     if (explored_ != snapshot) explorer_.reset();

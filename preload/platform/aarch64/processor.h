@@ -17,8 +17,8 @@
 
 #define HEAPSCOPE_LARGEST_PAGE 65536  // a macro, for assembly
 
-// All of the library's instructions in assembly. Those for signed addresses and branch targets are written as the
-// hints that they are on processors without those features.
+// All of the library's instructions in assembly. Those for signed addresses and branch targets are written as `hint`
+// instructions, which do nothing on processors without those features.
 namespace heapscope::preload {
 
 inline uintptr_t page_size() { return getpagesize(); }

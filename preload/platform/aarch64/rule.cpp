@@ -22,29 +22,29 @@ constexpr Term saved_by_signal(size_t offset) {
 
 }  // namespace
 
-std::optional<Rule> usual_rule_for(const Recipe& recipe) {
-  const int32_t size = recipe.sp.offset;
+std::optional<Rule> usual_rule_for(const GeneralRule& general) {
+  const int32_t size = general.sp.offset;
   const auto is_in_frame = [&](const Term& term) {
     return term.is_word_of_frame() && -term.offset <= size && term.offset % 8 == 0;
   };
-  if (recipe.is_signal_frame || recipe.sp.loads || static_cast<uint32_t>(size) > Rule::kLargestFrame ||
-      !is_in_frame(recipe.ip)) {
+  if (general.is_signal_frame || general.sp.loads || static_cast<uint32_t>(size) > Rule::kLargestFrame ||
+      !is_in_frame(general.ip)) {
     return std::nullopt;
   }
-  const bool saves_bp = recipe.bp != Term{Term::Base::kBp};
-  const uint32_t bp_words = saves_bp ? (recipe.ip.offset - recipe.bp.offset) / 8 : 0;
-  if (saves_bp && (!is_in_frame(recipe.bp) || bp_words - 1 >= Rule::kMostBpWords)) return std::nullopt;
-  return Rule(recipe.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp, size, -recipe.ip.offset / 8,
+  const bool saves_bp = general.bp != Term{Term::Base::kBp};
+  const uint32_t bp_words = saves_bp ? (general.ip.offset - general.bp.offset) / 8 : 0;
+  if (saves_bp && (!is_in_frame(general.bp) || bp_words - 1 >= Rule::kMostBpWords)) return std::nullopt;
+  return Rule(general.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp, size, -general.ip.offset / 8,
               bp_words);
 }
 
-std::optional<Recipe> recipe_before_tables(uintptr_t return_address) {
+std::optional<GeneralRule> general_rule_before_tables(uintptr_t return_address) {
   if (return_address % 4 != 0 || !std::ranges::equal(instructions_at(return_address, 2), kSignalReturnCode)) return {};
-  return Recipe{.sp = saved_by_signal(offsetof(mcontext_t, sp)),
-                .ip = saved_by_signal(offsetof(mcontext_t, pc)),
-                .bp = saved_by_signal(offsetof(mcontext_t, regs[kBpNumber])),
-                .is_signal_frame = true,
-                .link = saved_by_signal(offsetof(mcontext_t, regs[kLinkNumber]))};
+  return GeneralRule{.sp = saved_by_signal(offsetof(mcontext_t, sp)),
+                     .ip = saved_by_signal(offsetof(mcontext_t, pc)),
+                     .bp = saved_by_signal(offsetof(mcontext_t, regs[kBpNumber])),
+                     .is_signal_frame = true,
+                     .link = saved_by_signal(offsetof(mcontext_t, regs[kLinkNumber]))};
 }
 
 bool is_start_of_coroutine(uintptr_t return_address) {

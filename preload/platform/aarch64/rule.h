@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "platform/aarch64/processor.h"
-#include "platform/common/recipe.h"
+#include "platform/common/general_rule.h"
 
 // How to get from a frame to its caller on AArch64. A call leaves its return address in x30, and the callee saves that
 // wherever it likes. With x29 below it, it makes a frame record, which GCC puts at the start of the frame:
@@ -63,8 +63,8 @@ inline constexpr Rule kFramePointerRule(RuleKind::kFromBp, 16, 1, 1);
 // The DWARF numbers of bp and of the link register, and libunwind's for the instruction pointer.
 inline constexpr int kBpNumber = 29, kLinkNumber = 30, kInstructionPointerNumber = 32;
 
-// The rule that does what the recipe does, if there is one.
-std::optional<Rule> usual_rule_for(const Recipe& recipe);
+// The compact rule that is equivalent to a general one, if there is one.
+std::optional<Rule> usual_rule_for(const GeneralRule& general);
 
 // Learning reads the instructions around a return address, and a wrong one may lie between a module's segments.
 inline bool can_learn_at(uintptr_t return_address, bool (*is_readable)(uintptr_t)) {
@@ -73,7 +73,7 @@ inline bool can_learn_at(uintptr_t return_address, bool (*is_readable)(uintptr_t
 }
 
 // For the return address of a signal handler, whose frame no table describes.
-std::optional<Recipe> recipe_before_tables(uintptr_t return_address);
+std::optional<GeneralRule> general_rule_before_tables(uintptr_t return_address);
 
 // makecontext makes a function return to the first instruction of another, which no table could describe as a call.
 bool is_start_of_coroutine(uintptr_t return_address);

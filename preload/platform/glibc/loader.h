@@ -31,7 +31,7 @@ inline const void* address_in_libc() { return gnu_get_libc_version(); }
 // The symbol of the loader's private state.
 inline constexpr char kLoaderState[] = "_rtld_global";
 
-// Whether this thread is inside dlopen, dlclose or their like, so that no other can unmap a library.
+// Whether this thread is inside dlopen, dlclose or a similar call, so that no other can unmap a library.
 bool holds_loader_lock(std::span<const std::byte> loader_state, int tid);
 
 }  // namespace heapscope::preload

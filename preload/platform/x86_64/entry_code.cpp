@@ -33,7 +33,7 @@ size_t movable_length(const uint8_t* code) {
   return relative_length(code);
 }
 
-// Takes every byte for the start of an instruction, so it errs only towards yes.
+// Takes every byte for the start of an instruction, so it may give a false yes, but never a false no.
 bool may_branch_into(Code code, ptrdiff_t moved) {
   for (size_t at = moved; at + kNearJumpSize < code.size(); ++at) {
     auto target = static_cast<ptrdiff_t>(at);

@@ -66,7 +66,7 @@ void heapscope_return_from_signal();
 uintptr_t heapscope_call_with_cleanup(const uintptr_t* arguments, void* function);
 }
 
-// Without one, the instruction does nothing.
+// Without a shadow stack, the instruction does nothing.
 inline bool has_shadow_stack() {
   uintptr_t pointer = 0;
   asm volatile("rdsspq %0" : "+r"(pointer));

@@ -6,17 +6,17 @@
 
 namespace heapscope::preload {
 
-std::optional<Rule> usual_rule_for(const Recipe& recipe) {
+std::optional<Rule> usual_rule_for(const GeneralRule& general) {
   constexpr Term kUsualIp = {Term::Base::kCallerSp, true, -8};
   constexpr Term kUnchangedBp = {Term::Base::kBp};
-  const auto bp_offset = static_cast<int8_t>(recipe.bp.offset);
+  const auto bp_offset = static_cast<int8_t>(general.bp.offset);
   const bool saves_bp_in_frame =
-      recipe.bp == Term{Term::Base::kCallerSp, true, bp_offset} && bp_offset < -8 && -bp_offset <= recipe.sp.offset;
-  if (recipe.is_signal_frame || recipe.sp.loads || recipe.sp.offset < 8 || recipe.ip != kUsualIp ||
-      (recipe.bp != kUnchangedBp && !saves_bp_in_frame)) {
+      general.bp == Term{Term::Base::kCallerSp, true, bp_offset} && bp_offset < -8 && -bp_offset <= general.sp.offset;
+  if (general.is_signal_frame || general.sp.loads || general.sp.offset < 8 || general.ip != kUsualIp ||
+      (general.bp != kUnchangedBp && !saves_bp_in_frame)) {
     return std::nullopt;
   }
-  return Rule(recipe.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp, recipe.sp.offset, bp_offset);
+  return Rule(general.sp.base == Term::Base::kSp ? RuleKind::kFromSp : RuleKind::kFromBp, general.sp.offset, bp_offset);
 }
 
 // That function is on the stack of every static destructor of a library, so its one call is known by its code:

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "platform/common/recipe.h"
+#include "platform/common/general_rule.h"
 #include "platform/x86_64/processor.h"
 
 // How to get from a frame to its caller on x86-64.
@@ -43,14 +43,14 @@ inline constexpr Rule kFramePointerRule(RuleKind::kFromBp, 16, -16);
 // The DWARF numbers of bp and of the link register, which this processor lacks.
 inline constexpr int kBpNumber = 6, kLinkNumber = -1, kInstructionPointerNumber = 16;
 
-// The rule that does what the recipe does, if there is one.
-std::optional<Rule> usual_rule_for(const Recipe& recipe);
+// The compact rule that is equivalent to a general one, if there is one.
+std::optional<Rule> usual_rule_for(const GeneralRule& general);
 
-// Learning reads only tables.
+// Learning a rule reads only unwind tables, so it is safe at any address.
 inline bool can_learn_at(uintptr_t /*return_address*/, bool (* /*is_readable*/)(uintptr_t)) { return true; }
 
 // glibc's tables describe the frame of a signal, and the start of a coroutine.
-inline std::optional<Recipe> recipe_before_tables(uintptr_t /*return_address*/) { return std::nullopt; }
+inline std::optional<GeneralRule> general_rule_before_tables(uintptr_t /*return_address*/) { return std::nullopt; }
 inline bool is_start_of_coroutine(uintptr_t /*return_address*/) { return false; }
 
 // Whether this is the call in GCC's `__do_global_dtors_aux`, which keeps a frame pointer but has no unwind information.
@@ -66,7 +66,7 @@ uintptr_t direct_callee(uintptr_t return_address);
 // Whether a function starts with `push %rbp`, perhaps after an `endbr64`.
 bool saves_bp_first(uintptr_t function);
 
-// The stack pointer of a caller that was reached by kFramePointerRule. That rule has it right.
+// The stack pointer of a caller that was reached by kFramePointerRule. On this processor it needs no correction.
 inline uintptr_t corrected_stack_pointer(const Caller& caller, Rule /*its_rule*/) { return caller.sp; }
 
 }  // namespace heapscope::preload

@@ -23,7 +23,8 @@ Original<void(void**, void*, int)> object_assign;
 Original<void(void*, int)> object_dispose;
 Original<Literal*(Literal*, void*)> copy_method, retain_method, release_method;
 
-// The entry points call each other, or not, as the compiler pleased. The inner call repeats the outer one's event.
+// The entry points may call each other, depending on what the compiler inlined. An inner call would repeat the outer
+// one's event.
 struct Change {
   const void* object;
   int32_t change;
@@ -134,7 +135,7 @@ void on_object_dispose(void* object, int kind) {
 }  // namespace
 
 void hook(const Image& image) {
-  // GNUstep Base has stand-ins of these names, which keep their counts elsewhere and copy no block of clang's.
+  // GNUstep Base has substitutes with these names, which keep their counts elsewhere and copy no block of clang's.
   if (image.symbol("_Block_copy") == nullptr || image.symbol("NSAllocateObject") != nullptr ||
       !runtime_image.take(image)) {
     return;

@@ -7,10 +7,10 @@
 // Blocks, on libBlocksRuntime and on ObjFW.
 namespace heapscope::preload::blocks {
 
-// For each image that the loader has just listed.
+// Call it for each image that the loader has just listed.
 void hook(const Image& image);
 
-// What is to stand for a method of ObjFW's class of blocks, in which the runtime's functions may be inlined.
+// The replacement for a method of ObjFW's class of blocks, in which the runtime's functions may be inlined.
 void* hook_method(std::string_view name, void* implementation);
 
 }  // namespace heapscope::preload::blocks

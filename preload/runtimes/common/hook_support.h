@@ -9,7 +9,7 @@
 // What the hooks of Objective-C, blocks and GObject have in common.
 namespace heapscope::preload {
 
-// A function that a hook stands in for.
+// A function that a hook replaces.
 template <typename Function>
 struct Original {
   void* address = nullptr;

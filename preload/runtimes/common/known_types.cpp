@@ -36,7 +36,7 @@ bool KnownTypes::make_room(const TracerLock& lock) {
   return true;
 }
 
-// The name takes its place in the order before another thread can find the handle, and no fork falls in between.
+// The name's event takes its sequence number before another thread can find the handle, and no fork comes in between.
 TypeState KnownTypes::announce(RingWriter& ring, uintptr_t handle, std::string_view name, protocol::Word function) {
   const TracerLock lock;
   ring.write(protocol::TypeName{runtime_, handle, function}, name);

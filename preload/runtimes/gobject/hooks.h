@@ -4,7 +4,7 @@
 
 namespace heapscope::preload::gobject {
 
-// For each image that the loader has just listed.
+// Call it for each image that the loader has just listed.
 void hook(const Image& image);
 
 }  // namespace heapscope::preload::gobject

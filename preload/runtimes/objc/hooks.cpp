@@ -134,8 +134,8 @@ Function* runtime_function(const char* name) {
   return reinterpret_cast<Function*>(Image(runtime).address_of(name));
 }
 
-// After an attach the root class is registered already. This calls into the runtime, so it waits for a thread that the
-// program itself has brought to such a call.
+// After an attach the root class is registered already. This calls into the runtime, so it is put off until one of the
+// program's threads makes such a call itself.
 [[gnu::noinline]] void hook_registered_root() {
   if (!is_root_missed.exchange(false) || retain.address != nullptr) return;
   Class* root = runtime_function<Class*(const char*)>("objc_lookUpClass")(root_name());

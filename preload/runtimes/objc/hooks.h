@@ -5,10 +5,10 @@
 // Objective-C on GCC's runtime with GNUstep Base, and on ObjFW.
 namespace heapscope::preload::objc {
 
-// For each image that the loader has just listed.
+// Call it for each image that the loader has just listed.
 void hook(const Image& image);
 
-// Once the libraries that the program starts with have registered their classes.
+// Call it once the libraries that the program starts with have registered their classes.
 void start();
 
 }  // namespace heapscope::preload::objc

@@ -54,7 +54,7 @@ class FrameChain {
   Locations locations_;
 };
 
-// 0 if none has. An instruction's address tells its code, for as long as no code is freed.
+// Returns 0 if none has changed. An instruction's address identifies its code, for as long as no code is freed.
 [[gnu::always_inline]] inline uint32_t FrameChain::first_changed(uint32_t inner) const {
   const size_t instruction = interpreter.layout.frame.instruction, previous = interpreter.layout.frame.previous;
   const Link* link = links_ + inner;

@@ -3,23 +3,6 @@
 #include "system/kernel.h"
 
 namespace heapscope::preload::python {
-namespace {
-
-// Python keeps a byte of a file's name that is no UTF-8 as one of these surrogates.
-constexpr uint32_t kFirstEscapedByte = 0xdc80, kLastEscapedByte = 0xdcff;
-
-char* put_utf8(char* out, uint32_t character) {
-  if (character < 0x80 || (character >= kFirstEscapedByte && character <= kLastEscapedByte)) {
-    *out++ = character != 0 ? static_cast<char>(character) : '?';
-    return out;
-  }
-  int following = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-  *out++ = static_cast<char>(0xff80 >> following | character >> 6 * following);
-  while (following-- != 0) *out++ = static_cast<char>(0x80 | (character >> 6 * following & 0x3f));
-  return out;
-}
-
-}  // namespace
 
 constinit Interpreter interpreter;
 
@@ -31,12 +14,11 @@ std::string_view Interpreter::text_of(uintptr_t string, std::span<char> buffer) 
                              ? field(string, layout.string.compact_data)
                              : string + (is_ascii ? layout.string.ascii_data : layout.string.compact_data);
   const size_t length = data != 0 ? field(string, abi::kStringLength) : 0, width = abi::character_bytes(state);
-  constexpr size_t kLongestCharacter = 4;
   char* out = buffer.data();
-  for (size_t index = 0; index < length && out + kLongestCharacter <= buffer.data() + buffer.size(); ++index) {
-    out = put_utf8(out, width == 1   ? field<uint8_t>(data, index)
-                        : width == 2 ? field<uint16_t>(data, 2 * index)
-                                     : field<uint32_t>(data, 4 * index));
+  for (size_t index = 0; index < length && out + abi::kLongestCharacter <= buffer.data() + buffer.size(); ++index) {
+    out = abi::put_utf8(out, width == 1   ? field<uint8_t>(data, index)
+                             : width == 2 ? field<uint16_t>(data, 2 * index)
+                                          : field<uint32_t>(data, 4 * index));
   }
   return {buffer.data(), out};
 }

@@ -45,11 +45,11 @@ class Interpreter {
   // A str as UTF-8, cut where the buffer ends. Empty for any other object.
   std::string_view text_of(uintptr_t string, std::span<char> buffer) const;
 
-  // A program may run a thread state on another thread than the one that owns it, whose frames then change under the
-  // owner's eyes. Returns whether this is the first time for that state.
+  // A program may run a thread state on another thread than the one that owns it, whose frames then change while the
+  // owner reads them. Returns whether this is the first time for that state.
   bool lend(uintptr_t state) { return !is_lent_[slot_of(state)].exchange(true); }
 
-  // What is remembered about a code object holds until one at a like address is freed.
+  // What is remembered about a code object holds until a code object whose address has the same hash is freed.
   uint32_t frees_of_code() const { return frees_of_code_.load(std::memory_order_relaxed); }
   uint32_t frees_at(uintptr_t code) const { return frees_at_[slot_of(code)].load(std::memory_order_relaxed); }
   void note_free_of(uintptr_t code);

@@ -101,7 +101,7 @@ class MixedStack {
   protocol::Word added_[kMaxDepth];
 };
 
-// A Thread keeps its own for good, so the memory is only ever handed out. Each piece is twice as large as the last.
+// A Thread keeps its MixedStack permanently, so the memory is never freed. Each piece is twice as large as the last.
 [[gnu::noinline]] MixedStack* start_mixed_stack(Thread& thread) {
   static std::span<MixedStack> unused;
   static size_t last_count;

@@ -7,7 +7,7 @@
 #include "runtimes/common/known_types.h"
 #include "system/linker.h"
 
-// What takes the place of the Swift runtime's entry points. install.cpp puts it there.
+// The replacements for the Swift runtime's entry points. install.cpp puts them in place.
 namespace heapscope::preload::swift {
 
 extern KnownTypes known_types;

@@ -16,7 +16,8 @@ const link_map* hooked_runtime;
 void** pointer_at(uintptr_t address) { return reinterpret_cast<void**>(address); }
 
 // The pointer through which swift_retain calls a hook, or null. Before Swift 6.3 that is _swift_retain. Since then it
-// is a hidden one, to an adapter that takes the text of a short String for an address and so must not run.
+// is a hidden variable. That points to an adapter that takes the text of a short String for an address and so must not
+// run.
 void** find_retain_pointer(const Image& image, AddressRange retain) {
   for (const uintptr_t address : variables_that_may_be_called(retain.begin, retain.size)) {
     if (address % sizeof(void*) != 0 || !image.range().holds(address)) continue;

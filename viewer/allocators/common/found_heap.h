@@ -30,7 +30,7 @@ struct FoundBlock {
 struct FoundHeap {
   void add(Range block) { append(blocks, {block.begin, block.size()}); }
 
-  // Once the blocks ascend. Null if there is none.
+  // The block that contains the address, or null. The blocks must be sorted by address.
   FoundBlock* around(uint64_t address);
   FoundBlock* starting_at(uint64_t address);
 

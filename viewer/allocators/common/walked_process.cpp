@@ -10,7 +10,7 @@
 namespace heapscope::allocators {
 namespace {
 
-// Their number is not known before the walk. This many get a cache that reads ahead.
+// The number of blocks is not known before the walk. This estimate is large enough to get a cache that reads ahead.
 constexpr size_t kBlocksOfUsualHeap = 1 << 15;
 
 bool has_code_at(const process::LoadedModule& module, uint64_t address) {

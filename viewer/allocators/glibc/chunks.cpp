@@ -51,7 +51,8 @@ class ChunkWalk {
       return {Kind::kDamaged, chunk};
     }
     const auto after = process_.at<ChunkHeader>(next);
-    // An arena that goes on elsewhere leaves fences: two bare headers, or in a thread's heap a last one of size 0.
+    // An arena that continues elsewhere ends with fenceposts: two bare headers, or in a thread's heap a last one of
+    // size 0.
     if (next == run_.end - kHeaderSize && after.size() == 0) return {Kind::kLast, run_.end};
     if (size == kHeaderSize) {
       const uint64_t end = round_up(next + kHeaderSize, kPageSize);

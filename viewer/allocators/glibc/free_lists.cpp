@@ -48,7 +48,7 @@ FreeLists::List FreeLists::follow(uint64_t slot, uint64_t to_block, uint64_t chu
   const uint64_t head = process_.at(slot);
   if (head == 0) return list;
   for (FoundBlock* block = heap_.starting_at(head + to_block);;) {
-    // A list that runs in a circle comes back to the block that it had at the last power of two.
+    // Brent's cycle detection: a circular list comes back to the block that it had at the last power of two.
     const bool is_circle = !list.blocks.empty() && block == list.blocks[std::bit_floor(list.blocks.size()) - 1];
     if (block == nullptr || is_circle || block->state == FoundBlock::kNotThePrograms ||
         (chunk_size != kAnySize && chunk_size_of(*block) != chunk_size)) {
@@ -135,7 +135,7 @@ void FreeLists::remove_thread_caches() {
 }
 
 // malloc's own functions point at a chunk's header, and may have taken a whole list out of its bin.
-void FreeLists::doubt_chunks_in_hand(const process::StoppedThread& thread) {
+void FreeLists::doubt_chunks_held_by(const process::StoppedThread& thread) {
   const auto doubt_list_from = [&](FoundBlock* block, uint64_t to_block) {
     while (block != nullptr) {
       block->doubt();

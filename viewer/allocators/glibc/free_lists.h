@@ -10,15 +10,15 @@
 namespace heapscope::allocators::glibc {
 
 // Takes the free chunks that look used out of a heap: those in fast bins and thread caches, and those that a stopped
-// thread has in its hands. Each kind is a list through the blocks' first words. Since 2.32, a link is mangled with its
-// own address.
+// thread is working on. Each kind is a list through the blocks' first words. Since 2.32, a link is mangled with its own
+// address.
 class FreeLists {
  public:
   FreeLists(WalkedProcess& process, FoundHeap& heap) : process_(process), heap_(heap) {}
 
   void remove_fast_bins(Range heads);
   void remove_thread_caches();
-  void doubt_chunks_in_hand(const process::StoppedThread& thread);
+  void doubt_chunks_held_by(const process::StoppedThread& thread);
   void doubt_rest_of_broken_lists();  // comes last
 
  private:
@@ -34,7 +34,7 @@ class FreeLists {
     bool is_mangled;
   };
 
-  // `to_block` is what a link lacks to the address of a block: fast bins point at headers.
+  // `to_block` is added to a link to get the address of a block, since fast bins point at headers.
   std::optional<Link> link_in(const FoundBlock& block, uint64_t to_block);
   List follow(uint64_t slot, uint64_t to_block, uint64_t chunk_size);
   void remove(List list);

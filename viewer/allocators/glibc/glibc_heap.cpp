@@ -31,7 +31,7 @@ class HeapWalk {
     lists.doubt_rest_of_broken_lists();
     add_mapped_chunks();
     for (const process::StoppedThread& thread : process_.image().threads) {
-      if (process_.may_be_allocating(thread, module_, locks)) lists.doubt_chunks_in_hand(thread);
+      if (process_.may_be_allocating(thread, module_, locks)) lists.doubt_chunks_held_by(thread);
     }
     return std::move(heap_);
   }
@@ -97,7 +97,7 @@ class HeapWalk {
     return bytes;
   }
 
-  // They are on no list, so their sum is the only check.
+  // Mapped chunks are on no list, so their sum is the only check.
   void add_mapped_chunks() {
     RangeSet unknown;
     for (const Range range : process_.memory_of(snapshot::Owner::kUnknown)) unknown.add(range);

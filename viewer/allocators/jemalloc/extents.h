@@ -33,8 +33,8 @@ struct Tree {
 // Nothing if this module has none.
 std::optional<Tree> find_tree(WalkedProcess& process, const process::LoadedModule& module);
 
-// Adds the extents, and their blocks in their order. Those in thread caches look used. Returns false if the extents fit
-// no known layout.
+// Adds the extents, and their blocks in their order. Blocks in thread caches look used. Returns false if the extents
+// fit no known layout.
 bool walk_extents(WalkedProcess& process, const Tree& tree, FoundHeap& heap);
 
 }  // namespace heapscope::allocators::jemalloc

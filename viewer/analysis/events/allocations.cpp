@@ -140,7 +140,8 @@ class GroupTally {
   std::vector<uint32_t> slot_of_hint_;
   absl::flat_hash_map<uint64_t, uint32_t> slot_of_key_;
 
-  // What each process takes with it when it ends. The busiest one needs no table: its share is the rest.
+  // The live blocks of each process, which go when it ends. The busiest process needs no table, since its share is the
+  // rest.
   trace::ProcessId busiest_ = 0;
   absl::flat_hash_map<trace::ProcessId, absl::flat_hash_map<uint32_t, Amount>> live_of_process_;
 };

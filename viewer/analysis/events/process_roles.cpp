@@ -14,14 +14,14 @@ namespace {
 
 using StackCounts = absl::flat_hash_map<trace::StackId, uint64_t>;
 
-// One that went on to exec only started another program.
+// A fork that went on to exec only served to start another program.
 bool is_lasting_fork(const trace::Catalog& catalog, const trace::Process& process) {
   return process.parent != trace::kNoProcess && catalog.processes[process.parent].pid != process.pid &&
          catalog.processes[process.parent].program == process.program &&
          process.ending != trace::Ending::kReplacedByExec;
 }
 
-// By process, the stacks of its first allocations, so many as it has room for.
+// By process, the stacks of its first allocations, up to a limit.
 std::vector<StackCounts> count_stacks(const trace::Reader& reader, std::vector<uint64_t> room) {
   constexpr uint64_t kMostEvents = 40'000'000;
   uint64_t wanted = 0;
@@ -52,7 +52,8 @@ class ForkedCode {
     }
   }
 
-  // For each fork. All of them may start in one function that spawns children, and then part ways soon after it.
+  // The distinguishing function of each fork. All forks may start in one function that spawns children, and diverge
+  // soon after it.
   std::vector<FunctionId> functions_of(const std::vector<const StackCounts*>& forks) {
     constexpr size_t kLongestCommonStart = 3;
     std::vector<FunctionId> common, outermost;
@@ -85,7 +86,7 @@ class ForkedCode {
     return best.second;
   }
 
-  // Those that have a name and are neither the parent's nor a runtime's, outermost first.
+  // The stack's functions that have a name and are neither the parent's nor a runtime's, outermost first.
   const std::vector<FunctionId>& own_functions(trace::StackId stack) {
     const auto [known, is_new] = own_functions_.try_emplace(stack);
     if (!is_new) return known->second;

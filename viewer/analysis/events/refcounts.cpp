@@ -72,8 +72,8 @@ class Pairing {
   }
 
  private:
-  // How far two stacks run through the same functions, then how alike the two callers' names begin, as cache_add and
-  // cache_drop do.
+  // How similar two stacks are: first how far they run through the same functions, then how long the common prefix of
+  // the two callers' names is, as for cache_add and cache_drop.
   using Likeness = std::pair<size_t, size_t>;
 
   Likeness likeness(trace::StackId a, trace::StackId b) {
@@ -126,7 +126,7 @@ CountRanking rank_counts(const trace::Reader& reader, const Scope& scope, const 
       if (event.kind != trace::EventKind::kCount || !scope.has(event) || (!types.empty() && !types[event.type]))
         continue;
       if (!ranking.first_counted) ranking.first_counted = event.block;
-      // Without the count from its header, that of an object from the folded past is unknown.
+      // For an object from the folded past, only the count in its header says how many references it had.
       if (event.block >= reader.kept_from().next_block || event.count != 0) {
         Survivor& object = alive[event.block];
         object = {event.block, event.type, count_before(event, object.count) + event.change};

@@ -23,8 +23,8 @@ uint64_t bytes_used_for(const trace::ResidentAccount& account, trace::Use use);
 // The accounts of these processes, by time. `processes` is indexed by ProcessId, and empty for all.
 std::vector<const trace::ResidentAccount*> accounts_of(const trace::Reader& reader, const std::vector<bool>& processes);
 
-// The one to show first: that of the last snapshot that someone asked for, or else the one whose resident size exceeds
-// its live blocks the most. Null if there is none.
+// The account to show first: that of the last snapshot that someone asked for, or else the one whose resident size
+// exceeds its live blocks the most. Null if there is none.
 const trace::ResidentAccount* usual_account(const trace::Reader& reader, const std::vector<bool>& processes);
 
 // The last account with this name, or without a name the usual one. Throws Error if there is none.

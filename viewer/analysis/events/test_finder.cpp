@@ -29,7 +29,7 @@ class TestFinder::Schedule {
   }
 
   Test test_of(const trace::Block& block, uint32_t run_of_thread) {
-    // The optimiser keeps one of several equal closures, whose name then says less than the thread that it runs on.
+    // The optimiser merges identical closures, so a closure's name is weaker evidence than the thread that it runs on.
     if (run_of_thread != kNoRun && outermost_test_function(block.stack).starts_thread)
       return named(runs_[run_of_thread].name);
     if (const TestRun* run = run_by_stack(block)) return named(run->is_named_by_key ? run->key : run->name);

@@ -78,8 +78,8 @@ class RustTestThreads {
     return tests_[stack] = paths_.size() - 1;
   }
 
-  // The optimiser keeps one of several equal tests, so the thread's name has to agree. A thread that allocated before
-  // it was named still has the program's.
+  // The optimiser merges identical tests, so the thread's name has to agree. A thread that allocated before it was
+  // named still has the program's name.
   void name_after(std::string_view path, trace::ThreadId id, TestRun& run) const {
     const std::string_view name = path.substr(path.find("::") + 2);  // without the crate
     const trace::Thread& thread = catalog_.threads[id];
@@ -109,7 +109,8 @@ class RustTestThreads {
 };
 
 // Swift Testing prints a test's display name if it has one, and stacks have its function. The library can only infer
-// which belongs to which. After one doubt, a block that is told by its stack gets the name of the function.
+// which belongs to which. Once one such inference is doubtful, a block that is assigned by its stack gets the name of
+// the function.
 void separate_doubtful_display_names(std::span<const trace::TestEdge* const> edges, std::vector<TestRun>& runs) {
   absl::flat_hash_map<std::string_view, std::string_view> name_of_function;
   bool has_display_names = false, is_doubtful = false;

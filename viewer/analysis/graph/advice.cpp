@@ -38,7 +38,7 @@ const std::string& weaken_advice_on(const trace::Catalog& catalog, const Link& l
 
 }  // namespace
 
-// What a way to break the ring rests on, least first.
+// The reasons for choosing an edge, weakest first.
 enum class Advisor::Ground : uint8_t {
   kNone,
   kWrapper,       // a closure's hold on another closure, which a runtime or the compiler has most often made
@@ -84,7 +84,7 @@ void Advisor::learn(const MemoryGraph& graph, const Verdicts& verdicts) {
   std::vector<bool> editable(catalog.types.size());
   for (trace::TypeId id = 0; id < editable.size(); id++) editable[id] = is_editable(catalog, id);
 
-  // More instances of a type than this change no share by much.
+  // Looking at more instances of a type than this hardly changes the statistics.
   constexpr uint64_t kMostInstances = 10'000;
   std::vector<uint64_t> instances(catalog.types.size());
   absl::flat_hash_map<Way, Tally> found;

@@ -35,7 +35,8 @@ class Advisor {
  public:
   void learn(const MemoryGraph& graph, const Verdicts& verdicts);
 
-  // Takes the other's view of the fields that it has seen, so that one snapshot agrees with the whole trace.
+  // Adopts the other advisor's statistics for the fields that it has seen, so that one snapshot agrees with the whole
+  // trace.
   void defer_to(const Advisor& other);
 
   // The best way first, and then another if that is as likely.

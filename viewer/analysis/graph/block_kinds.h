@@ -27,7 +27,7 @@ class BlockKinds {
   const std::vector<BlockCategory>& all() const { return kinds_; }  // in no order
   const BlockCategory& operator[](BlockCategoryId kind) const { return kinds_[kind]; }
 
-  // The roots of one name are a kind of their own, beyond those of `all`.
+  // Roots of one name form a category of their own, which is numbered after those in `all`.
   BlockCategoryId of(NodeId node) const {
     return graph_->is_root(node) ? kinds_.size() + graph_->snapshot().root(node).name : kind_of_block_[node];
   }

@@ -12,11 +12,11 @@ namespace heapscope::analysis {
 // Whether its recorder died, or the file was damaged, while it ran.
 bool is_cut_short(const trace::Reader& reader, const trace::Process& process);
 
-// The processes that a verdict has to answer for, of those that have this pid, or of all. Left out are those that the
+// The processes that a verdict has to cover, among those that have this pid, or of all. Left out are those that the
 // user did not choose, programs that exec replaced, whose heap went with them, and forks that allocated nothing.
 std::vector<trace::ProcessId> processes_in_question(const trace::Reader& reader, std::optional<int> pid = std::nullopt);
 
-// A process in question of which some leaks would not be found.
+// A process that the verdict has to cover, but in which some leaks would not be found.
 struct CoverageGap {
   enum class Kind { kNotTraced, kNoSnapshot, kEarlierSnapshot, kPartlySeen };
 

@@ -28,7 +28,7 @@ class CycleFinder {
     }
   }
 
-  // Upstream components first, so that it is known who holds each one from outside.
+  // Components are visited in topological order, so that it is known who holds each one from outside.
   std::vector<NodeId> find(const CountHistory& history) {
     const std::vector<bool> never_released = ask(history);
     std::vector<uint32_t> found;
@@ -121,7 +121,7 @@ class CycleFinder {
   }
 
   // To a cycle collector, the target of an edge that it cannot follow is held from outside. All of a component can be
-  // reached from there, so one such edge makes it leak. Like components give like edges.
+  // reached from there, so one such edge makes it leak. Components of the same shape give corresponding edges.
   const trace::Edge* untraced_inner_edge(std::span<const NodeId> members) const {
     const auto rank = [&](const trace::Edge& edge) {
       return std::tuple(is_unproven(edge), graph_.type_id(edge.to), trace::StringId{edge.field});
@@ -138,7 +138,7 @@ class CycleFinder {
     return than == kNoNode || was_allocated_before(graph_.block(node), graph_.block(than));
   }
 
-  // Any of them, if their ages are unknown.
+  // If the members' ages are unknown, this returns any one that has a count.
   NodeId oldest_counted(std::span<const NodeId> members) const {
     NodeId oldest = kNoNode;
     for (const NodeId node : members) {
@@ -176,8 +176,8 @@ class CycleFinder {
     return is_the_programs;
   }
 
-  // The oldest object of a loop was created for someone outside it. If that reference stands, it is what the count
-  // has left over, and the pointer back to the object owns nothing.
+  // The oldest object of a loop was created for someone outside it. If that reference was never released, it is the
+  // unexplained part of the count, and the pointer back to the object owns nothing.
   std::vector<bool> ask(const CountHistory& history) const {
     std::vector<bool> never_released(graph_.block_count());
     if (!history || !any_manual_) return never_released;
@@ -210,8 +210,8 @@ class CycleFinder {
     verdicts_.cycles.push_back(std::move(cycle));
   }
 
-  // Breadth first. The members' `cause` is free until they get their verdict, and holds their place in the queue.
-  // The loop ends with the `closing` edge, if one is given.
+  // Searches breadth first. The members' `cause` is free until they get their verdict, and holds their place in the
+  // queue. The loop ends with the `closing` edge, if one is given.
   decltype(Cycle::ring) shortest_loop(NodeId start, const trace::Edge* closing) {
     queue_.assign(1, {start, kNoEdge, 0});
     for (uint32_t at = 0;; at++) {
@@ -232,7 +232,7 @@ class CycleFinder {
     }
   }
 
-  // Without ages the types' names decide, so that like rings start alike.
+  // Without ages the types' names decide, so that rings of the same shape start at the same type.
   void start_at_oldest_object(std::span<EdgeId> ring) const {
     const auto rank = [&](EdgeId id) {
       const NodeId node = graph_.edge(id).to;

@@ -177,7 +177,7 @@ std::vector<bool> find_chain_middles(const std::vector<DominatorGroup>& groups, 
   }
   std::vector<bool> is_middle(groups.size());
   for (size_t index = 0; index < groups.size(); ++index) {
-    // A middle of one row would take a row to mention.
+    // Leaving out a single row would save nothing, since the gap takes a row too.
     is_middle[index] =
         std::min(above[index], below[index]) >= kKeptAtEachEnd && above[index] + below[index] > 2 * kKeptAtEachEnd;
   }
@@ -200,7 +200,7 @@ std::vector<Branch> heaviest_branches(const std::vector<DominatorGroup>& groups,
   }
   const std::vector<bool> is_middle = find_chain_middles(groups, is_eligible);
 
-  // The last list is the top's. What hangs aside from the middle of a chain is left out with it.
+  // The last list has the top-level rows. Side branches of the middle of a chain are left out with it.
   std::vector<std::vector<Branch>> children(groups.size() + 1);
   for (uint32_t index = 0; index < groups.size() && rows > 0; ++index) {
     if (!is_eligible[index] || is_middle[index]) continue;

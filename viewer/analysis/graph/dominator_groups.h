@@ -25,7 +25,7 @@ struct DominatorGroup {
   bool is_guess = false;  // the example is reached by a word that only looks like a pointer
 
   // Blocks that several holders share hang from what retains all of those, or else from the top. These are the first
-  // few kinds of the example's holders, starting with that of its path.
+  // few kinds of the example's holders, starting with the holder on its path.
   std::vector<Link> sharers;
 };
 

@@ -6,8 +6,8 @@
 namespace heapscope::analysis {
 namespace {
 
-// The Semi-NCA algorithm of Georgiadis, Tarjan and Werneck. Nodes are known by their place in a depth-first search,
-// and place 0 is an imagined node above every tree of that search.
+// The Semi-NCA algorithm of Georgiadis, Tarjan and Werneck. A node's place is its preorder number in a depth-first
+// search, and place 0 is a virtual root above every tree of that search.
 class DominatorFinder {
  public:
   DominatorFinder(const MemoryGraph& graph, const Verdicts& verdicts, const RootPaths& paths)
@@ -45,7 +45,7 @@ class DominatorFinder {
   void number_nodes() {
     for (NodeId root = graph_.block_count(); root < graph_.node_count(); root++) search(root);
     if (node_.size() > graph_.node_count()) return;
-    // What is no leak, although no edge that keeps it alive leads to it from a root.
+    // Finds the blocks that are not leaks, although no edge that keeps them alive leads to them from a root.
     const auto is_left = [&](NodeId node) {
       return verdicts_.of[node] <= Verdict::kWeaklyHeld && vertices_[node].place == 0;
     };

@@ -8,8 +8,9 @@
 
 namespace heapscope::analysis {
 
-// The dominator tree over the edges that keep their targets alive and rival their paths. So a block's dominators lie on
-// its path, and a stale word does not make it shared. Leaked structures are trees beside the roots'.
+// The dominator tree over the edges that keep their targets alive and rank as well as their targets' paths. So a
+// block's dominators lie on its path, and a stale word does not make it shared. Leaked structures are trees beside the
+// roots'.
 struct Dominators {
   std::vector<NodeId> parent;            // by node; kNoNode for roots, heads of leaks and what several of them share
   std::vector<uint64_t> retained_bytes;  // by node: what would be freed with it, its own size included

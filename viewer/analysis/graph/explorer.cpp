@@ -96,7 +96,7 @@ std::vector<std::vector<NodeId>> Explorer::instances(size_t limit, bool leaked,
                                                      std::optional<BlockCategoryId> only) const {
   const std::vector<uint64_t>& retained = dominators().retained_bytes;
   const auto retains_more = [&](NodeId a, NodeId b) { return std::tie(retained[b], a) < std::tie(retained[a], b); };
-  // A list is cut back each time that it has doubled. Its last then is the one to beat.
+  // A list is trimmed each time that it has doubled. After that, a new entry has to beat its last one.
   std::vector<std::vector<NodeId>> lists(kinds_.all().size());
   std::vector<uint64_t> least(kinds_.all().size());
   for (NodeId node = 0; node < graph_.block_count(); ++node) {

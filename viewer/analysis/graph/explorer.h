@@ -53,7 +53,7 @@ class Explorer {
   std::vector<std::vector<NodeId>> instances(size_t limit, bool leaked,
                                              std::optional<BlockCategoryId> only = std::nullopt) const;
 
-  // Those that own first, then the largest.
+  // Bundles of owning references come first, then the largest.
   std::vector<Bundle> holders(NodeId node, size_t examples);
   std::vector<Bundle> held(NodeId node, size_t examples);
 

@@ -24,7 +24,7 @@ NodeId dated_part(const MemoryGraph& graph, NodeId node) {
   return newest;
 }
 
-// That of its first object which has one.
+// The stack of the cycle's first object that has one.
 trace::StackId stack_of(const MemoryGraph& graph, const Cycle& cycle) {
   trace::StackId stack = graph.block(graph.edge(cycle.ring.back()).to).stack;
   for (size_t step = 0; stack == 0 && step < cycle.ring.size(); ++step)
@@ -67,7 +67,7 @@ struct LeakGroups::Judged {
 
 namespace {
 
-// Rings with the same numbers need no texts to be told alike.
+// Lists a ring's ids, by which rings can be compared without building their texts.
 void list_numbers(const MemoryGraph& graph, const Cycle& cycle, std::vector<uint32_t>& numbers) {
   numbers.assign(1, cycle.likely);
   for (const EdgeId id : cycle.ring) {
@@ -231,7 +231,8 @@ uint32_t LeakGroups::cycle_origin(const Judged& judged, const Cycle& cycle, uint
 
 void LeakGroups::add_lost(const Judged& judged, NodeId node) {
   const NodeId head = judged.verdicts.cause[node];
-  const uint64_t head_size = telling_size(judged.graph.block(head)), size = telling_size(judged.graph.block(node));
+  const uint64_t head_size = distinguishing_size(judged.graph.block(head)),
+                 size = distinguishing_size(judged.graph.block(node));
   const TestId test = judged.tests.of(dated_part(judged.graph, head));
   const auto [index, is_new] = lost_by_head_.insert({judged.site(head), head_size, test});
   if (is_new) {

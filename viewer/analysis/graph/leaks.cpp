@@ -51,7 +51,7 @@ void add_unpaired_retains(const trace::Reader& reader, Leaks& leaks) {
       if (!unpaired.contains(entry.stack)) lists[i]->push_back(entry.stack);
       unpaired[entry.stack] += entry.unpaired;
     }
-    // The pairing is a guess, which is less likely to be wrong about one stack many times.
+    // The pairing is a guess, so the stack with the most unpaired retains is the most credible.
     std::ranges::stable_sort(*lists[i], std::greater(), [&](trace::StackId stack) { return unpaired[stack]; });
   }
 }

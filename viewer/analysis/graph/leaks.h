@@ -25,7 +25,7 @@ struct Example {
   trace::BlockNumber number = 0;
 };
 
-// The cycles of a group whose objects came from the same stacks, which a suppression covers all or none of.
+// Those cycles of a group whose objects came from the same stacks. A suppression covers all of them or none.
 struct CycleOrigin {
   std::vector<std::pair<trace::StackId, trace::TypeId>> sites;  // of the ring's objects, each once
   uint64_t count = 0;

@@ -10,7 +10,7 @@ namespace {
 
 using trace::Strength;
 
-// A link without its texts, which a ring of a million objects needs only a few of.
+// A link without its texts. A ring of a million objects needs the texts of only a few links.
 struct Stretch {
   uint32_t first;  // positions in the path
   uint32_t last;

@@ -11,7 +11,9 @@
 namespace heapscope::analysis {
 
 // Of a block that has neither a stack nor a type, only the size tells what it may be. 0 for any other.
-inline uint64_t telling_size(const trace::Block& block) { return is_walked(block) && block.type == 0 ? block.size : 0; }
+inline uint64_t distinguishing_size(const trace::Block& block) {
+  return is_walked(block) && block.type == 0 ? block.size : 0;
+}
 
 using trace::kNoNode;
 using trace::NodeId;
@@ -67,8 +69,8 @@ class MemoryGraph {
   // Whether strong edges account for the block's whole count or, if it has none, for the block itself.
   bool is_explained(NodeId node) const { return (facts_[node] & kExplained) != 0; }
 
-  // Whether the edge could own its target: it is not weak or unowned, and both ends are still objects. A mere word
-  // says nothing of a side table to which a weak field is known: it is stale, or another weak reference.
+  // Whether the edge could own its target: it is not weak or unowned, and both ends are still objects. An unknown word
+  // cannot own a side table to which a weak field is known, since it is stale or another weak reference.
   bool may_own(NodeId from, const trace::Edge& edge) const {
     return edge.strength != trace::Strength::kWeak && edge.strength != trace::Strength::kUnowned &&
            ((facts_[from] | facts_[edge.to]) & kDeinitialised) == 0 &&
@@ -91,7 +93,7 @@ class MemoryGraph {
   // Whether the edge keeps its target's memory allocated, alive or not.
   bool holds(NodeId from, const trace::Edge& edge) const;
 
-  // Breadth first from the nodes of the queue, adding each target for which `enters(from, edge)` is true.
+  // Searches breadth first from the nodes of the queue, adding each target for which `enters(from, edge)` is true.
   template <typename Enters>
   void search(std::vector<NodeId>& queue, const Enters& enters) const {
     for (size_t at = 0; at < queue.size(); at++) {

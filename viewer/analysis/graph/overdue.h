@@ -19,7 +19,7 @@ class OverdueGroups {
  public:
   OverdueGroups(const trace::Catalog& catalog, TestFinder* tests) : stacks_(catalog), tests_(tests) {}
 
-  // For a snapshot whose leaks are reported too. An object that is among those is left to them.
+  // Adds a snapshot whose leaks are reported too. An object that is one of those leaks is not reported again here.
   void add(const MemoryGraph& graph, const Verdicts& verdicts, size_t snapshot) {
     add(graph, verdicts, snapshot, true);
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/graph/growth_ledger.h"
+#include "analysis/graph/growth_by_owner.h"
 #include "analysis/replay/generations.h"
 #include "trace/reader.h"
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/graph/growth_ledger.h"
+#include "analysis/graph/growth_by_owner.h"
 #include "analysis/graph/root_paths.h"
 #include "analysis/graph/verdicts.h"
 #include "support/numbering.h"
@@ -54,7 +54,8 @@ class OwnerNames {
   // A block's type or, without one, the stack that allocated it or, without that, its size.
   using Kind = uint64_t;
   static Kind kind_of(const trace::Block& block) {
-    return block.type != 0 ? block.type : (Kind{block.stack + 1} << 32) + static_cast<uint32_t>(telling_size(block));
+    return block.type != 0 ? block.type
+                           : (Kind{block.stack + 1} << 32) + static_cast<uint32_t>(distinguishing_size(block));
   }
 
   struct Holder {

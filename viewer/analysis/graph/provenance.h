@@ -13,7 +13,7 @@ struct TestShare {
   uint64_t count = 0;  // of cycles, structures or objects
 };
 
-// Whose a finding is, in the order in which findings are shown.
+// Who allocated a finding, in the order in which findings are shown.
 enum class Allocator : uint8_t { kProgram, kInstalledProgram, kLibrary };
 
 // Where a finding comes from. Grouping sets `test`, and policy/triage.h the rest.

@@ -98,7 +98,7 @@ std::vector<RetainedType> Retention::retained() const {
   for (NodeId node = 0; node < graph_.block_count(); node++) {
     const trace::Block& block = graph_.block(node);
     if (is_below_subject_[node] && !is_subject_[node])
-      amounts[{block.type, block.type == 0 ? block.stack : 0, telling_size(block)}] += {1, block.size};
+      amounts[{block.type, block.type == 0 ? block.stack : 0, distinguishing_size(block)}] += {1, block.size};
   }
   std::vector<RetainedType> types;
   types.reserve(amounts.size());

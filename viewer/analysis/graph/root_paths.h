@@ -19,8 +19,9 @@ class RootPaths {
 
   bool is_guess(NodeId node) const { return has_path_[node] && standings_[node].is_guess; }  // any of its edges is
 
-  // Whether an edge that keeps its target alive is as good a reason for that as the target's path. Owners always are.
-  // A local variable is so only on the path itself, since a function borrows what it points at if anything else has it.
+  // Whether an edge that keeps its target alive explains that as well as the target's path does. An owning edge always
+  // does. A local variable does only if it is on the path itself, since a function merely borrows a block that anything
+  // else holds.
   bool rivals_path(NodeId from, const trace::Edge& edge) const {
     if (edge.strength == trace::Strength::kStrong || !has_path_[edge.to]) return true;
     const Standing target = standings_[edge.to];
@@ -34,7 +35,7 @@ class RootPaths {
   EdgeId first_edge_to(NodeId node) const { return path_to(step_to(node).end_of_start).front(); }  // if it has a path
   std::vector<EdgeId> path_to(NodeId node) const;  // the root's edge first
 
-  // The path for a person. Only the ends of a very long one, so that the cost is bounded.
+  // The path as it is shown. Of a very long path only the ends are given, so that the cost is bounded.
   std::vector<Link> links_to(NodeId node) const;
 
   // An edge as a link, which starts at the container's owner if the edge starts in a container's storage.

@@ -6,7 +6,8 @@
 
 #include "analysis/replay/scope.h"
 
-// Every command and view that shows holders opens on the snapshot with the most bytes. Of equals, it is the later.
+// Every command and view that shows holders opens on the snapshot with the most bytes. Among equally large ones, the
+// later wins.
 namespace heapscope::analysis {
 
 void sort_largest_first(const trace::Reader& reader, std::vector<size_t>& snapshots);

@@ -46,7 +46,8 @@ std::optional<Subjects> first_with(const trace::Reader& reader, const std::vecto
   return std::nullopt;
 }
 
-// Allocators reuse addresses. One that was taken from a list of leaks means the leak, which is in a last snapshot.
+// Allocators reuse addresses. An address that was copied from a list of leaks refers to that leak, which is in its
+// process's last snapshot.
 std::optional<Subjects> find_block(const trace::Reader& reader, const std::vector<size_t>& snapshots,
                                    uint64_t address) {
   const auto choose = [&](Subjects& subjects) {

@@ -157,8 +157,9 @@ class Judge {
     }
   }
 
-  // No pointer excuses a cycle. But the program can still use a block without a count that it points at, whoever owns
-  // it, and it can find an owner by way of a borrowed pointer to one of its objects. Neither is lost.
+  // A cycle is a leak even if the program points at it. But the program can still use an uncounted block that it points
+  // at, whoever owns the block, and it can reach an owner through a borrowed pointer to one of the owner's objects.
+  // Neither of those is lost.
   void mark_reachable_by_borrowed_pointers() {
     std::vector<bool> passed(graph_.block_count());
     std::vector<NodeId> pending;

@@ -30,8 +30,8 @@ constexpr bool is_leak(Verdict verdict) { return verdict >= Verdict::kInCycle &&
 
 std::string_view verdict_name(Verdict verdict);  // "still reachable", "retain cycle", "lost", ...
 
-// For each block, whether its recorded retains and releases show that the reference it was created with still stands.
-// It answers for many blocks at once, because each call replays the trace.
+// For each block, whether its recorded retains and releases show that the reference that it was created with was never
+// released. It answers for many blocks at once, because each call replays the trace.
 using CountHistory = std::function<std::vector<bool>(const std::vector<trace::BlockNumber>&)>;
 
 // Objects whose counts are explained by each other.

@@ -250,7 +250,7 @@ CheckOutcome check(const trace::Reader& reader, const Calls& calls, const trace:
   for (const Measure measure : {Measure::kPeak, Measure::kAllocations, Measure::kGrowth}) {
     const Gate::Rule& rule = gate.rules[static_cast<size_t>(measure)];
     if (rule.ignored || (!rule.limit && !baseline)) continue;
-    // A baseline alone asks for whatever both traces can tell.
+    // A baseline without limits asks for every measure that both traces have.
     const bool lacks_events =
         reader.catalog().settings.has_no_events || (baseline && baseline->catalog().settings.has_no_events);
     if (!rule.limit && lacks_events && measure != Measure::kGrowth) continue;

@@ -23,7 +23,8 @@ enum class Measure : uint8_t {
 // How much worse than its baseline a figure may be.
 struct Tolerance {
   double share = 0.1;
-  // Small figures vary by more than a share from run to run. These never excuse a leak.
+  // Small figures vary by more than a percentage from run to run, so these absolute amounts pass too. They never excuse
+  // a leak.
   uint64_t bytes = 16'000;
   uint64_t allocations = 100;
 };

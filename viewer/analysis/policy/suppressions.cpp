@@ -187,7 +187,7 @@ bool matches_stack(const Calls& calls, const std::vector<std::string>& patterns,
   return true;
 }
 
-// Makes a group speak only of the origins that it has left.
+// Recomputes a group's figures from the origins that were not suppressed.
 void recount_cycles(CycleGroup& group) {
   group.count = 0;
   group.held = {};

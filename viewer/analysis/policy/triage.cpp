@@ -63,8 +63,8 @@ void sift_groups(const Calls& calls, bool includes_known, std::vector<Group>& gr
   if (!includes_known) std::erase_if(groups, [](const Group& group) { return !group.provenance.known.empty(); });
 }
 
-// Stacks that agree in their innermost shown calls look alike, and seldom need two fixes. Nor do they where only the
-// test differs. The first call stays, or leaks in the bodies of two tests would be one.
+// Stacks that agree in their innermost shown calls look alike, and seldom need two fixes. Nor do stacks that differ
+// only in the test. The first call is always kept, or leaks in the bodies of two tests would be merged.
 std::string site_of(const Calls& calls, trace::StackId stack, const Test& test) {
   constexpr size_t kComparedCalls = 4;
   const CodeOwner shown = calls.responsible(stack).origin;

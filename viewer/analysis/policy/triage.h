@@ -9,7 +9,7 @@
 // From groups of leaked blocks to the findings that a user is shown.
 namespace heapscope::analysis {
 
-// Takes out what is suppressed or known to be harmless, and says of the rest whose it is.
+// Takes out what is suppressed or known to be harmless, and notes who allocated each of the rest.
 void sift(const Calls& calls, Suppressions& suppressions, Leaks& leaks);
 
 // After `sift`: merges the groups that one fix would end, and puts the program's own first.
@@ -24,7 +24,7 @@ inline void triage(const Calls& calls, Suppressions& suppressions, Leaks& leaks)
 // first.
 std::vector<std::pair<Test, Leaks>> split_by_test(const Calls& calls, const Leaks& leaks);
 
-// The same for cycles that one fix would end.
+// A key that is equal for cycles that one fix would end.
 std::string fix_of(const CycleGroup& cycle);
 
 // Makes one entry of those for the same test, and puts the largest first.

@@ -9,7 +9,7 @@
 
 namespace heapscope::analysis {
 
-// What the allocator makes of a request.
+// The usable size that the allocator gives for each requested size.
 class BlockSizes {
  public:
   explicit BlockSizes(const trace::Catalog& catalog);

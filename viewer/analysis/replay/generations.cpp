@@ -11,7 +11,7 @@
 namespace heapscope::analysis {
 namespace {
 
-// The turnover of one generation at a time; starting anew costs only what was used.
+// Sums the turnover of one generation at a time. Resetting it touches only the entries that were used.
 class TurnoverTally {
  public:
   explicit TurnoverTally(size_t ids) : slot_of_(ids) {}

@@ -53,8 +53,9 @@ struct Batch {
 };
 
 struct ReplayStages {
-  // From before the range. All that precedes it is abridged to the allocations of the blocks that were not freed and
-  // the ends of processes. Each batch of those is numbered as if it ended there.
+  // A decoder to start from, which stands before the range. The events before it are summarised as the allocations of
+  // the blocks that were not freed, and the ends of processes. Each batch of those is numbered as if it ended at the
+  // start.
   const trace::EventDecoder* start = nullptr;
   std::function<void(const trace::EventDecoder&)> between_chunks;
 

@@ -56,7 +56,8 @@ Calls::Calls(const trace::Catalog& catalog) : catalog_(catalog), calls_(1), func
                                          : unnamed;
     if (name.function == 0) {
       const std::string short_name = names::short_function(catalog.text(location.function));
-      name = {static_cast<FunctionId>(functions_.size()), names::owner_of_function(short_name),
+      name = {static_cast<FunctionId>(functions_.size()),
+              names::owner_of_function(short_name, catalog.text(location.file)),
               location.function != 0 && std::ranges::any_of(catalog.wrappers, [&](const std::string& pattern) {
                 return names::names_function(pattern, short_name);
               })};

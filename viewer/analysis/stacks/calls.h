@@ -31,7 +31,7 @@ struct Call {
 // program's own wrappers, unless declared, are only inferred.
 std::optional<int> folding_rank(const Call& call);
 
-// The frames of a trace as calls, and which of them answers for a stack.
+// The frames of a trace as calls, and the responsible call of each stack.
 class Calls {
  public:
   explicit Calls(const trace::Catalog& catalog);

@@ -10,8 +10,8 @@
 
 namespace heapscope::analysis {
 
-// The interpreted frames of a trace, and what they add to a path's own word on whose code something is. Each answer is
-// kProgram where they add nothing.
+// The interpreted frames of a trace, and what they reveal about whose code something is, beyond what its path says.
+// Each answer is kProgram where they reveal nothing.
 class InterpretedCode {
  public:
   explicit InterpretedCode(const trace::Catalog& catalog);

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "analysis/events/allocations.h"
-#include "analysis/timeline/life_counter.h"
-#include "analysis/timeline/survey.h"
+#include "analysis/timeline/block_counter.h"
+#include "analysis/timeline/first_pass.h"
 #include "support/numbering.h"
 #include "support/progress.h"
 
@@ -28,16 +28,16 @@ std::vector<bool> heaviest(const std::vector<double>& weights, size_t limit) {
 }
 
 // Fills `lanes`, and returns the lane of each thread.
-std::vector<uint32_t> choose_lanes(const trace::Catalog& catalog, const Survey& survey, size_t site_limit,
+std::vector<uint32_t> choose_lanes(const trace::Catalog& catalog, const FirstPass& first_pass, size_t site_limit,
                                    std::vector<Lane>& lanes) {
   std::vector<double> of_thread(catalog.threads.size()), of_process(catalog.processes.size());
-  for (size_t origin = 0; origin < survey.weights.size(); ++origin) {
-    const trace::ThreadId thread = survey.origins.entries()[origin].thread;
-    of_thread[thread] += survey.weights[origin];
-    of_process[catalog.threads[thread].process] += survey.weights[origin];
+  for (size_t source = 0; source < first_pass.weights.size(); ++source) {
+    const trace::ThreadId thread = first_pass.sources.entries()[source].thread;
+    of_thread[thread] += first_pass.weights[source];
+    of_process[catalog.threads[thread].process] += first_pass.weights[source];
   }
   const std::vector<bool> threads =
-      heaviest(of_thread, survey.weights.size() > site_limit ? kFewThreadLanes : kMostThreadLanes);
+      heaviest(of_thread, first_pass.weights.size() > site_limit ? kFewThreadLanes : kMostThreadLanes);
   const std::vector<bool> processes = heaviest(of_process, kMostProcessLanes);
   Numbering<std::pair<uint32_t, uint32_t>> known;
   std::vector<uint32_t> lane_of_thread(catalog.threads.size());
@@ -52,28 +52,28 @@ std::vector<uint32_t> choose_lanes(const trace::Catalog& catalog, const Survey& 
   return lane_of_thread;
 }
 
-// All but the cells and the histograms.
-Activity outline_of(const Calls& calls, Survey& survey, size_t site_limit) {
-  Activity activity{.moments = std::move(survey.moments), .next_blocks = std::move(survey.next_blocks)};
-  std::vector<uint32_t> lane_of_thread = choose_lanes(calls.catalog(), survey, site_limit, activity.lanes);
-  activity.sites.reserve(survey.weights.size());
-  for (size_t origin = 0; origin < survey.weights.size(); ++origin) {
-    const auto [stack, type, thread] = survey.origins.entries()[origin];
+// An Activity that has everything but its cells and histograms.
+Activity outline_of(const Calls& calls, FirstPass& first_pass, size_t site_limit) {
+  Activity activity{.moments = std::move(first_pass.moments), .next_blocks = std::move(first_pass.next_blocks)};
+  std::vector<uint32_t> lane_of_thread = choose_lanes(calls.catalog(), first_pass, site_limit, activity.lanes);
+  activity.sites.reserve(first_pass.weights.size());
+  for (size_t source = 0; source < first_pass.weights.size(); ++source) {
+    const auto [stack, type, thread] = first_pass.sources.entries()[source];
     activity.sites.push_back({.lane = lane_of_thread[thread],
                               .stack = stack,
                               .category = category_key(calls, type, stack),
                               .responsible = &calls.responsible(stack),
-                              .weight = survey.weights[origin]});
+                              .weight = first_pass.weights[source]});
   }
-  activity.filing = std::make_shared<Filing>(Filing{std::move(survey.origins),
-                                                    merge_sites(calls.catalog(), activity.sites, site_limit),
-                                                    std::move(lane_of_thread), std::move(survey.process_end)});
+  activity.site_map = std::make_shared<SiteMap>(SiteMap{std::move(first_pass.sources),
+                                                        merge_sites(calls.catalog(), activity.sites, site_limit),
+                                                        std::move(lane_of_thread), std::move(first_pass.process_end)});
   return activity;
 }
 
-void count_frees(const trace::Reader& reader, trace::EventDecoder& decoder, uint64_t end_index, LifeCounter& counter,
+void count_frees(const trace::Reader& reader, trace::EventDecoder& decoder, uint64_t end_index, BlockCounter& counter,
                  Progress* progress) {
-  const LifeVisitor count = [&](std::span<const Life> lives) { counter.add(lives); };
+  const RecordVisitor count = [&](std::span<const BlockRecord> records) { counter.add(records); };
   reader.replay(decoder, end_index, [&](std::span<const trace::Event> batch, uint64_t first_index) {
     if (progress != nullptr) progress->update(first_index);
     visit_freed(batch, first_index, count);
@@ -81,10 +81,11 @@ void count_frees(const trace::Reader& reader, trace::EventDecoder& decoder, uint
   });
 }
 
-// Into a copy of an outline. It merges nothing, so it stops early if it gets too many cells.
+// Counts one part of the events into a copy of the outline. It merges nothing, so it stops early if it gets too many
+// cells.
 Activity count_part(const trace::Reader& reader, trace::EventDecoder& decoder, size_t cell_limit, Activity part) {
   CellTable table(reader.catalog(), part);
-  LifeCounter counter(reader.catalog(), part, table);
+  BlockCounter counter(reader.catalog(), part, table);
   while (decoder.position().events < part.moments.back().event_index && table.size() < cell_limit) {
     count_frees(reader, decoder, decoder.position().events + 1, counter, nullptr);
   }
@@ -93,34 +94,34 @@ Activity count_part(const trace::Reader& reader, trace::EventDecoder& decoder, s
 }
 
 // The second pass. Another thread counts the later half.
-void count_lives(const trace::Reader& reader, const ActivityQuery& query, Survey& survey, Activity& activity) {
-  CellTable table(reader.catalog(), activity, std::move(survey.essential), query.site_limit, query.cell_limit);
-  LifeCounter counter(reader.catalog(), activity, table);
+void count_blocks(const trace::Reader& reader, const ActivityQuery& query, FirstPass& first_pass, Activity& activity) {
+  CellTable table(reader.catalog(), activity, std::move(first_pass.essential), query.site_limit, query.cell_limit);
+  BlockCounter counter(reader.catalog(), activity, table);
   if (activity.moments.front().event_index < reader.kept_from().event_index)
     counter.add(reader.folded_moments(), reader.load_folded_cells());
   trace::EventDecoder first = query.start != nullptr ? *query.start : reader.start_replay();
-  if (survey.middle) {
-    const uint64_t middle_index = survey.middle->position().events;
+  if (first_pass.middle) {
+    const uint64_t middle_index = first_pass.middle->position().events;
     Activity copy = activity;
-    copy.filing = std::make_shared<Filing>(*activity.filing);
-    auto later = std::async([&] { return count_part(reader, *survey.middle, query.cell_limit, std::move(copy)); });
+    copy.site_map = std::make_shared<SiteMap>(*activity.site_map);
+    auto later = std::async([&] { return count_part(reader, *first_pass.middle, query.cell_limit, std::move(copy)); });
     Progress progress("counting blocks", middle_index);
     count_frees(reader, first, middle_index, counter, &progress);
     counter.add(later.get());
   }
-  trace::EventDecoder& last = survey.middle ? *survey.middle : first;
+  trace::EventDecoder& last = first_pass.middle ? *first_pass.middle : first;
   Progress progress("counting blocks", reader.totals().events);
   count_frees(reader, last, activity.moments.back().event_index, counter, &progress);
-  visit_unfreed(last, [&](std::span<const Life> lives) { counter.add(lives); });
+  visit_unfreed(last, [&](std::span<const BlockRecord> records) { counter.add(records); });
   counter.finish();
 }
 
 void sum_merged(const trace::Catalog& catalog, const std::vector<Amount>& allocated, Activity& activity) {
   std::vector<bool> counted(catalog.stacks.size());
-  for (size_t origin = 0; origin < allocated.size(); ++origin) {
-    if (!activity.sites[activity.filing->site_of_origin[origin]].merged || allocated[origin].count == 0) continue;
-    const trace::StackId stack = activity.filing->origins.entries()[origin].stack;
-    activity.merged += allocated[origin];
+  for (size_t source = 0; source < allocated.size(); ++source) {
+    if (!activity.sites[activity.site_map->site_of_source[source]].merged || allocated[source].count == 0) continue;
+    const trace::StackId stack = activity.site_map->sources.entries()[source].stack;
+    activity.merged += allocated[source];
     activity.merged_stacks += !counted[stack];
     counted[stack] = true;
   }
@@ -138,10 +139,10 @@ Slice Activity::slice_of_block(trace::BlockNumber number) const {
 }
 
 Activity summarise_activity(const trace::Reader& reader, const Calls& calls, const ActivityQuery& query) {
-  Survey survey = survey_activity(reader, query);
-  Activity activity = outline_of(calls, survey, query.site_limit);
-  count_lives(reader, query, survey, activity);
-  sum_merged(reader.catalog(), survey.allocated, activity);
+  FirstPass first_pass = run_first_pass(reader, query);
+  Activity activity = outline_of(calls, first_pass, query.site_limit);
+  count_blocks(reader, query, first_pass, activity);
+  sum_merged(reader.catalog(), first_pass.allocated, activity);
   return activity;
 }
 

@@ -12,8 +12,9 @@
 
 namespace heapscope::analysis {
 
-// Slice i lies between moments i and i + 1. Blocks from before the first moment are born in slice -1, and those that
-// outlive the last one last until the slice after the last.
+// The page's timeline is divided at a few hundred moments, and slice i is the interval between moments i and i + 1.
+// Blocks from before the first moment are born in slice -1, and those that outlive the last one last until the slice
+// after the last.
 using Slice = int32_t;
 
 // The blocks of one site that were born in one slice and stopped being live in another.
@@ -34,21 +35,21 @@ struct BinCell {
   uint64_t slack = 0;  // what the allocator gave beyond the requests; only for sizes
 };
 
-// Where an activity counts each block.
-struct Filing {
-  BlockSources origins;
-  std::vector<uint32_t> site_of_origin;
+// Maps each block to the site and the lane under which an Activity counts it.
+struct SiteMap {
+  BlockSources sources;
+  std::vector<uint32_t> site_of_source;
   std::vector<uint32_t> lane_of_thread;
   std::vector<uint64_t> process_end;  // by process: the index of that event, or UINT64_MAX
 };
 
-// A trace boiled down to a bounded size. Sums of its cells are exact for any range between two of its moments.
-// Each moment is the highest point of its part of the timeline, so the peak of any range is a moment too.
+// A summary of a trace, of bounded size. Sums of its cells are exact for any range between two of its moments. Each
+// moment is the highest point of its part of the timeline, so the peak of any range is a moment too.
 struct Activity {
   Slice slice_of_event(uint64_t index) const;
   Slice slice_of_block(trace::BlockNumber number) const;  // of its birth
 
-  std::vector<Moment> moments;                  // at least two, with rising times
+  std::vector<Moment> moments;                  // at least two, in the order of time
   std::vector<trace::BlockNumber> next_blocks;  // at each moment
   std::vector<Lane> lanes;
   std::vector<Site> sites;
@@ -59,7 +60,7 @@ struct Activity {
   uint64_t merged_stacks = 0;  // distinct stacks that have no site of their own
   Amount merged;               // what those allocated
 
-  std::shared_ptr<Filing> filing;
+  std::shared_ptr<SiteMap> site_map;
 };
 
 struct ActivityQuery {

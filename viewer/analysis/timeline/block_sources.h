@@ -23,7 +23,7 @@ class BlockSources {
 
   uint32_t of(trace::StackId stack, trace::TypeId type, trace::ThreadId thread) {
     const Latest& latest = latest_[stack];
-    return latest.thread == thread && latest.type == type ? latest.origin : look_up(stack, type, thread);
+    return latest.thread == thread && latest.type == type ? latest.source : look_up(stack, type, thread);
   }
   const std::vector<Entry>& entries() const { return entries_; }
 
@@ -33,23 +33,23 @@ class BlockSources {
   struct Latest {
     trace::ThreadId thread = kNoThread;
     trace::TypeId type = 0;
-    uint32_t origin = 0;
+    uint32_t source = 0;
   };
 
   [[gnu::noinline]] uint32_t look_up(trace::StackId stack, trace::TypeId type, trace::ThreadId thread) {
     Latest& latest = latest_[stack];
-    auto origin = static_cast<uint32_t>(entries_.size());
+    auto source = static_cast<uint32_t>(entries_.size());
     if (latest.thread != kNoThread) {
-      const auto [known, is_new] = shared_.try_emplace(std::tuple(stack, type, thread), origin);
-      origin = known->second;
-      if (is_new) shared_.try_emplace(std::tuple(stack, latest.type, latest.thread), latest.origin);
+      const auto [known, is_new] = shared_.try_emplace(std::tuple(stack, type, thread), source);
+      source = known->second;
+      if (is_new) shared_.try_emplace(std::tuple(stack, latest.type, latest.thread), latest.source);
     }
-    if (origin == entries_.size()) entries_.push_back({stack, type, thread});
-    latest = {thread, type, origin};
-    return origin;
+    if (source == entries_.size()) entries_.push_back({stack, type, thread});
+    latest = {thread, type, source};
+    return source;
   }
 
-  std::vector<Latest> latest_;  // by stack. Most stacks have one origin, and those never enter `shared_`.
+  std::vector<Latest> latest_;  // by stack. Most stacks have one source, and those never enter `shared_`.
   absl::flat_hash_map<std::tuple<trace::StackId, trace::TypeId, trace::ThreadId>, uint32_t> shared_;
   std::vector<Entry> entries_;
 };

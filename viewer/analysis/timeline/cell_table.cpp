@@ -8,7 +8,8 @@
 namespace heapscope::analysis {
 namespace {
 
-// Too many cells cost stacks first, then threads, then the timeline's resolution, and only then categories.
+// When there are too many cells, stacks are merged first, then threads, then slices of the timeline, and only then
+// categories.
 constexpr size_t kSitesBeforeSlices = 4000;
 constexpr size_t kFewestSlices = 80;
 constexpr size_t kFewestSites = 16;
@@ -100,7 +101,7 @@ bool CellTable::drop_threads() {
 }
 
 void CellTable::renumber(const std::vector<uint32_t>& new_index) {
-  for (uint32_t& site : activity_.filing->site_of_origin) site = new_index[site];
+  for (uint32_t& site : activity_.site_map->site_of_source) site = new_index[site];
   for (const auto& [packed, amount] : std::exchange(cells_, {})) {
     Key key = unpack(packed);
     key.site = new_index[key.site];

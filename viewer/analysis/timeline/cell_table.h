@@ -9,7 +9,8 @@
 
 namespace heapscope::analysis {
 
-// Period p ends at moment p, so period 0 precedes the timeline and the last follows it.
+// A period is a slice that is numbered from 0. Period p ends at moment p, so period 0 precedes the timeline and the
+// last follows it.
 using Period = uint32_t;
 
 // The cells of an activity while they are counted. To stay within its limit, it merges the activity's sites and

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "analysis/timeline/shelves.h"
+#include "analysis/timeline/top_lists.h"
 
 namespace heapscope::analysis {
 
@@ -14,7 +14,7 @@ namespace heapscope::analysis {
 struct ReplaySegment {
   trace::EventDecoder start;
   uint64_t end_index = kNever;
-  std::vector<Shelf> shelves;
+  std::vector<TopList> top_lists;
 
   uint64_t first_index() const { return start.position().events; }
 };
@@ -23,8 +23,8 @@ struct ReplaySegment {
 struct IndexLimits {
   uint64_t shortest_segment = 1'000'000;          // events
   size_t decoder_bytes = 300'000'000;             // of all segments, beyond one copy of the live blocks
-  size_t blocks = 2'000'000;                      // on all shelves
-  size_t blocks_of_shelf = trace::kLongestBatch;  // and no more
+  size_t blocks = 2'000'000;                      // in all top lists together
+  size_t blocks_per_list = trace::kLongestBatch;  // in any one of them
 };
 
 // What one pass keeps, in bounded memory, so that a later question replays only the segments that can change its
@@ -37,15 +37,15 @@ class EventIndex {
 
   const trace::FoldedMoment& kept_from() const { return reader_.kept_from(); }
   const trace::EventDecoder& start_before(const Moment& moment) const;
-  Cut locate(const Moment& moment) const;  // in the folded past, the last of its moments that is not later
+  EventPosition locate(const Moment& moment) const;  // in the folded past, the last of its moments that is not later
 
   // Visits the wanted blocks in no order: all of those in each segment that it `replays`, and from the other segments
-  // those on the shelves. `wants` is called on several threads at once, and `visit` on one at a time.
-  void visit_lives(const std::function<bool(const ReplaySegment&)>& replays,
-                   const std::function<bool(const Life&)>& wants, const LifeVisitor& visit) const;
+  // those in the top lists. `wants` is called on several threads at once, and `visit` on one at a time.
+  void visit_records(const std::function<bool(const ReplaySegment&)>& replays,
+                     const std::function<bool(const BlockRecord&)>& wants, const RecordVisitor& visit) const;
 
  private:
-  void visit_segment(const ReplaySegment& segment, bool whole, const LifeVisitor& visit) const;
+  void visit_segment(const ReplaySegment& segment, bool whole, const RecordVisitor& visit) const;
 
   const trace::Reader& reader_;
   std::vector<ReplaySegment> segments_;

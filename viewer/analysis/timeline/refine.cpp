@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "analysis/timeline/life_counter.h"
+#include "analysis/timeline/block_counter.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -19,27 +19,27 @@ std::set<Slice> insert_moments(const EventIndex& index, const std::set<trace::Ti
         moments.begin());
     if (at == 0 || at == std::ssize(moments) || moments[at].time == time || time <= index.kept_from().time) continue;
     // A moment's time is near that of its event, but may have been moved to keep the times rising.
-    const Cut cut = index.locate({.time = time});
+    const EventPosition point = index.locate({.time = time});
     moments.insert(moments.begin() + at,
-                   {time, std::clamp(cut.event_index, moments[at - 1].event_index, moments[at].event_index)});
+                   {time, std::clamp(point.event_index, moments[at - 1].event_index, moments[at].event_index)});
     std::vector<trace::BlockNumber>& blocks = activity.next_blocks;
-    blocks.insert(blocks.begin() + at, trace::BlockNumber{std::clamp(cut.next_block, blocks[at - 1], blocks[at])});
+    blocks.insert(blocks.begin() + at, trace::BlockNumber{std::clamp(point.next_block, blocks[at - 1], blocks[at])});
     parts.insert({at - 1, at});
   }
   return parts;
 }
 
-// Whether the segment's shelves may lack a block that was born or stopped being live in the slice.
+// Whether the segment's top lists may lack a block that was born or stopped being live in the slice.
 bool needs_replay(const ReplaySegment& segment, const Activity& activity, Slice slice) {
-  const std::vector<uint64_t>& ends = activity.filing->process_end;
+  const std::vector<uint64_t>& ends = activity.site_map->process_end;
   const bool ends_there =
       segment.end_index == kNever
           ? std::any_of(ends.begin(), ends.end(), [&](uint64_t end) { return activity.slice_of_event(end) == slice; })
           : segment.first_index() < activity.moments[slice + 1].event_index &&
                 segment.end_index > activity.moments[slice].event_index;
-  return std::any_of(segment.shelves.begin(), segment.shelves.end(), [&](const Shelf& shelf) {
-    return shelf.has_dropped() && (ends_there || (shelf.first_dropped < activity.next_blocks[slice + 1] &&
-                                                  shelf.last_dropped >= activity.next_blocks[slice]));
+  return std::any_of(segment.top_lists.begin(), segment.top_lists.end(), [&](const TopList& list) {
+    return list.has_dropped() && (ends_there || (list.first_dropped < activity.next_blocks[slice + 1] &&
+                                                 list.last_dropped >= activity.next_blocks[slice]));
   });
 }
 
@@ -52,20 +52,20 @@ Activity with_moments_at(const trace::Catalog& catalog, const EventIndex& index,
   if (parts.empty()) return fine;
 
   CellTable table(catalog, fine);
-  LifeCounter counter(catalog, fine, table);
+  BlockCounter counter(catalog, fine, table);
   const auto replays = [&](const ReplaySegment& segment) {
     return std::any_of(parts.begin(), parts.end(), [&](Slice part) { return needs_replay(segment, fine, part); });
   };
   const std::vector<Slice> listed(parts.begin(), parts.end());
-  const auto wants = [&](const Life& life) {
+  const auto wants = [&](const BlockRecord& record) {
     const auto touches = [&](Slice part) {
-      return (fine.next_blocks[part] <= life.number && life.number < fine.next_blocks[part + 1]) ||
-             (fine.moments[part].event_index <= life.freed_index &&
-              life.freed_index < fine.moments[part + 1].event_index);
+      return (fine.next_blocks[part] <= record.number && record.number < fine.next_blocks[part + 1]) ||
+             (fine.moments[part].event_index <= record.freed_index &&
+              record.freed_index < fine.moments[part + 1].event_index);
     };
-    return life.freed_index == kNever || std::any_of(listed.begin(), listed.end(), touches);
+    return record.freed_index == kNever || std::any_of(listed.begin(), listed.end(), touches);
   };
-  index.visit_lives(replays, wants, [&](std::span<const Life> lives) { counter.add(lives); });
+  index.visit_records(replays, wants, [&](std::span<const BlockRecord> records) { counter.add(records); });
   counter.finish();
 
   // The count is complete only for the new slices. All else is as it was.

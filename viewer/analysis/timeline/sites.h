@@ -11,14 +11,15 @@ namespace heapscope::analysis {
 inline constexpr uint32_t kMergedId = UINT32_MAX;
 inline constexpr uint64_t kMergedCategory = UINT64_MAX;
 
-// A thread, or with kMergedId the lesser threads of a process or the lesser processes.
+// A thread that the page can show on its own. With kMergedId, it stands for the less active threads of a process, or
+// for the less active processes.
 struct Lane {
   trace::ProcessId process = kMergedId;
   trace::ThreadId thread = kMergedId;
 };
 
-// Where blocks come from. A merged site stands for many stacks: `stack` is the outer part that they share, and
-// `responsible` the call that answers for each of them.
+// An allocation site: a lane, a stack and a category. A merged site stands for many stacks: `stack` is the outer part
+// that they share, and `responsible` the responsible call of each of them.
 struct Site {
   uint32_t lane = 0;
   trace::StackId stack = 0;

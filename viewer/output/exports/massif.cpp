@@ -15,7 +15,8 @@ namespace {
 // The format takes the rest of a line after # for a comment.
 std::string massif_text(const std::string& text) { return absl::StrReplaceAll(text, {{"#", "♯"}}); }
 
-// Bytes on their way outward through a stack: `call` counts the inlined calls of its frame that are behind them.
+// Bytes that are being attributed outward along a stack. `call` counts the inlined calls of its frame that were passed
+// already.
 struct MassifShare {
   trace::StackId stack = 0;
   size_t call = 0;
@@ -29,7 +30,7 @@ struct MassifNode {
   std::vector<MassifShare> shares;
 };
 
-// The callers of a node, largest first, with the small ones as one.
+// The callers of a node, largest first. The small ones are merged into one.
 std::vector<MassifNode> massif_callers(const analysis::Calls& calls, const MassifNode& node, uint64_t total) {
   constexpr size_t kDeepest = 60;
   if (node.depth == kDeepest) return {};

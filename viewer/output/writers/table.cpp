@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kColumnGap = 2;
 constexpr size_t kNarrowestText = 24;
 
-// A cell's remarks follow two spaces. They give way before its name does, unless they give a source line.
+// A cell's remarks follow two spaces. They are shortened before its name is, unless they give a source line.
 std::string fitted_cell(std::string_view cell, size_t width) {
   while (display_width(cell) > width) {
     const size_t remark = cell.rfind("  ");

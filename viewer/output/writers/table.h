@@ -16,7 +16,7 @@ std::span<const Row> first_rows(const std::vector<Row>& rows, size_t limit) {
 }
 std::string more_rows(size_t left_out);  // "(12 more; --top N shows them)"
 
-// Aligned columns. Cells are made printable, and the widest text column gives way when a line is too long.
+// Aligned columns. Cells are made printable, and the widest text column is shortened when a line is too long.
 class Table {
  public:
   enum Align { kLeft, kRight };

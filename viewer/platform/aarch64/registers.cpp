@@ -25,7 +25,7 @@ size_t move_registers(__ptrace_request request, int tid, int set, const void* by
   return ptrace(request, tid, static_cast<long>(set), &moved) == 0 ? moved.iov_len : 0;
 }
 
-// The kernel has one only at the entry and the exit of a call.
+// The kernel has a call's number only at the entry and the exit of that call.
 int kernels_call_number(int tid) {
   int number = -1;
   move_registers(PTRACE_GETREGSET, tid, NT_ARM_SYSTEM_CALL, &number, sizeof number);
@@ -41,7 +41,7 @@ bool is_system_call_at(int tid, uint64_t address) {
   return static_cast<uint32_t>(word >> 8 * (address & 4)) == aarch64::kSystemCallCode;
 }
 
-// The kernel keeps the result by which it restarts a call to itself, so it is told from the call.
+// The kernel hides the result by which it restarts a call, so that result is inferred from the call.
 int64_t restart_result_of(const SystemCall& call) {
   switch (call.number) {
     case SYS_nanosleep:

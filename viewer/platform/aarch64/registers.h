@@ -20,7 +20,7 @@ inline constexpr size_t kStackPointerNumber = 31, kInstructionPointerNumber = 32
 // Whether a function finds this register of FrameRegisters as it left it, when a call returns.
 constexpr bool survives_call(size_t number) { return (number >= 19 && number <= 29) || number >= kStackPointerNumber; }
 
-// Given whether libunwind calls a frame a signal frame, and the one inside it: whether a signal interrupted that frame.
+// Whether a signal interrupted a frame, given whether libunwind calls that frame and its callee signal frames.
 constexpr bool was_interrupted(bool /*is_signal_frame*/, bool callee_is_signal_frame) { return callee_is_signal_frame; }
 
 // A thread that a stop has taken out of a system call is described as at the call's end: past the instruction, and with
@@ -33,7 +33,7 @@ struct Registers {
   uint64_t first_argument;
 };
 
-// Of a thread that ptrace has stopped. The first fails if that has ended.
+// These access a thread that ptrace has stopped. Reading fails if the thread has ended.
 bool read_registers(int tid, Registers& registers);
 void write_registers(int tid, const Registers& registers);
 
@@ -45,7 +45,7 @@ inline uint64_t stack_pointer(const Registers& registers) { return registers.gen
 inline uint64_t thread_pointer(const Registers& registers) { return registers.thread_pointer; }
 inline void set_instruction_pointer(Registers& registers, uint64_t address) { registers.general.pc = address; }
 
-// Those in which the program may keep any value.
+// The registers in which the program may keep any value.
 std::vector<unsigned long long*> data_registers(Registers& registers);
 
 protocol::FrameRegisters frame_registers(const Registers& registers);

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-// The headers of this folder are the same for every processor, and the folder of each has their code.
+// The headers of this folder are the same for every processor. Each processor's folder implements them.
 namespace heapscope::platform {
 
 using Code = std::span<const uint8_t>;
@@ -54,7 +54,7 @@ enum class Operation : uint8_t {
 struct Instruction {
   uint64_t end() const { return address + size; }
 
-  // Of a direct call, jump or branch.
+  // The target of a direct call, jump or branch.
   std::optional<uint64_t> target() const {
     const bool goes = operation == Operation::kCall || operation == Operation::kJump || operation == Operation::kBranch;
     return goes && operands[0].kind == Operand::Kind::kConstant ? std::optional<uint64_t>(operands[0].value)
@@ -69,8 +69,9 @@ struct Instruction {
   std::optional<uint8_t> distance_offset;
 };
 
-// What the first instruction of code that lies at `address` does. One that does several things is told as several, each
-// with its whole size. Empty if it is cut or unknown. Throws Error if it needs Capstone, and that is missing.
+// What the first instruction of code that lies at `address` does. An instruction that does several things is returned
+// as several, each with the whole size. Empty if it is truncated or unknown. Throws Error if it needs Capstone, and
+// that is missing.
 std::vector<Instruction> steps_of(Code code, uint64_t address);
 
 }  // namespace heapscope::platform

@@ -22,7 +22,7 @@ struct Displacement {
 // can be used too. Nothing if an instruction that is in the way cannot run elsewhere.
 std::optional<Displacement> displace_entry(Code code, Range function);
 
-// Where the code's direct calls, jumps and branches lead. It errs only towards more.
+// Where the code's direct calls, jumps and branches lead. It may list too many, but misses none.
 std::vector<uint64_t> branch_targets(Code code, uint64_t address);
 
 // Where the code's bytes could be a near call or jump to one of these ascending addresses. It decodes nothing, and so

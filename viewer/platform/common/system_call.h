@@ -16,7 +16,7 @@ struct SystemCall {
   std::array<uint64_t, 6> arguments = {};
 };
 
-// Code of a process that a thread can be sent to from outside.
+// Short sequences of instructions in a process, to which ptrace can send a thread.
 struct Gadgets {
   uint64_t system_call = 0;    // makes one, and returns
   uint64_t signal_return = 0;  // calls rt_sigreturn

@@ -15,8 +15,8 @@ bool may_be_in_descriptor(uint64_t node) {
   return node > kThreadListOffset && (node - kThreadListOffset) % kDescriptorAlignment == 0;
 }
 
-// The nodes of a circular list, or nothing if it is none of descriptors. Only the forward links are followed, since
-// glibc keeps those whole at every step of a change.
+// The nodes of a circular list, or nothing if it is not a list of descriptors. Only the forward links are followed,
+// since glibc keeps those whole at every step of a change.
 std::optional<std::vector<uint64_t>> follow_list(const Memory& memory, uint64_t head) {
   std::vector<uint64_t> nodes;
   absl::flat_hash_set<uint64_t> seen;

@@ -30,7 +30,7 @@ struct ThreadLists {
   std::vector<Range> links;  // the words that chain the descriptors together, and so are nobody's handle
 };
 
-// Nothing if the memory holds no descriptor. Its state and whose its stack is are known only from the lists.
+// Nothing if the memory holds no descriptor. Only the lists show the thread's state, and who owns its stack.
 std::optional<Thread> read_thread(const Memory& memory, uint64_t thread_pointer);
 
 // Every thread that has a stack. Nothing if the lists are not in this data of the loader.

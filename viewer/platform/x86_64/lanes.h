@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-// Eight 32-bit keys at a multiple of 16, taken together.
+// SIMD operations on eight 32-bit keys, which are aligned to 16 bytes.
 namespace heapscope::platform {
 
 // A bit for each lane that has this key.

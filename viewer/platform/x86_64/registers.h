@@ -23,12 +23,12 @@ constexpr bool survives_call(size_t number) {
          (number >= kR12 && number <= kInstructionPointerNumber);
 }
 
-// Given whether libunwind calls a frame a signal frame, and the one inside it: whether a signal interrupted that frame.
+// Whether a signal interrupted a frame, given whether libunwind calls that frame and its callee signal frames.
 constexpr bool was_interrupted(bool is_signal_frame, bool /*callee_is_signal_frame*/) { return is_signal_frame; }
 
 using Registers = user_regs_struct;
 
-// Of a thread that ptrace has stopped. The first fails if that has ended.
+// These access a thread that ptrace has stopped. Reading fails if the thread has ended.
 bool read_registers(int tid, Registers& registers);
 void write_registers(int tid, const Registers& registers);
 
@@ -37,7 +37,7 @@ inline uint64_t stack_pointer(const Registers& registers) { return registers.rsp
 inline uint64_t thread_pointer(const Registers& registers) { return registers.fs_base; }
 inline void set_instruction_pointer(Registers& registers, uint64_t address) { registers.rip = address; }
 
-// Those in which the program may keep any value.
+// The registers in which the program may keep any value.
 std::vector<unsigned long long*> data_registers(Registers& registers);
 
 protocol::FrameRegisters frame_registers(const Registers& registers);

@@ -7,7 +7,7 @@
 
 namespace heapscope::platform::glibc {
 
-// Its first and its third word point at it.
+// A descriptor's first and third words point at the descriptor itself.
 std::optional<Range> descriptor_at(const Memory& memory, uint64_t thread_pointer) {
   constexpr uint64_t kSize = 2304;  // the smallest of any version; later ones add no pointer to a block
   const auto words = memory.at<std::array<uint64_t, 3>>(thread_pointer);

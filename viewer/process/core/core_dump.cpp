@@ -28,14 +28,14 @@ uint64_t CoreDump::auxiliary(uint64_t type) const {
   return found != core_.auxiliary_vector.end() ? found->second : 0;
 }
 
-// For as long as the modules ascend.
+// The modules must be sorted by address.
 const CoreModule* CoreDump::module_at(uint64_t address) const {
   const auto found =
       std::ranges::partition_point(modules_, [&](const auto& each) { return each.range.end <= address; });
   return found != modules_.end() && found->range.contains(address) ? &*found : nullptr;
 }
 
-// Code and constants only: in the file, data that a cut has taken from the core has other values.
+// Only code and constants are taken from the file. Its copy of data that a truncated core lacks has other values.
 void CoreDump::add_contents(const CoreModule& module) {
   if (!module.has_whole_file) return;
   for (const GElf_Phdr& load : module.loads) {
@@ -80,7 +80,7 @@ void CoreDump::list_mappings() {
   std::ranges::sort(mappings_, {}, [](const Mapping& mapping) { return mapping.range.begin; });
 }
 
-// Gives them the names that /proc had.
+// Gives the mappings the names that /proc had.
 void CoreDump::name_mappings() {
   auto file = core_.files.begin();
   for (Mapping& mapping : mappings_) {

@@ -10,7 +10,7 @@
 
 namespace heapscope::process {
 
-// A core file as the source of an image. It runs and loads nothing that the core names.
+// A core file as the source of an image. It neither runs nor loads any file that the core names.
 class CoreDump {
  public:
   // Throws Error.

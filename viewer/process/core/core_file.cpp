@@ -14,7 +14,7 @@
 namespace heapscope::process {
 namespace {
 
-// A sparse or compressed file has any size for nothing, so its size bounds neither.
+// A sparse or compressed file can have any size at no cost, so these limits cannot be derived from its size.
 constexpr uint64_t kMostSegments = 1 << 20;
 constexpr uint64_t kMostNoteBytes = 256 << 20;
 
@@ -85,7 +85,7 @@ class CoreParser {
     uint64_t end = 0;
     for (const CoreFile::Segment& segment : core_.segments) {
       if (segment.present == 0) continue;
-      if (segment.offset < end) refuse("two mappings have the same place in it");
+      if (segment.offset < end) refuse("two mappings overlap in the file");
       end = segment.offset + segment.present;
     }
     order_by_address(core_.segments);

@@ -13,7 +13,7 @@ namespace heapscope::process {
 // What the headers and notes of an ELF core say, as Linux (fs/binfmt_elf.c) and gdb (linux-tdep.c) write them. The
 // command line is left out, since it may have secrets.
 struct CoreFile {
-  // Throws Error, which calls the file `name`, if it is no core of this processor or makes no sense.
+  // Throws Error, which calls the file `name`, if it is damaged or is not a core of this processor.
   CoreFile(const Descriptor& file, const std::string& name);
 
   // A mapping. The kernel lists all, and gdb only those that it dumps.

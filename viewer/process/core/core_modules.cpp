@@ -106,7 +106,7 @@ std::vector<CoreModule> find_core_modules(const CoreFile& core, Memory& dumped, 
     const uint64_t start = segment.range.begin;
     if (modules.size() == protocol::kMaxModuleId) break;
     if (!modules.empty() && start < modules.back().range.end) continue;
-    // gdb writes the notes last, so a core of its that was cut has no list of files.
+    // gdb writes the notes last, so a truncated core from gdb has no list of files.
     const CoreFile::MappedFile* mapped = file_mapped_at(core, start);
     if (!core.files.empty() && (mapped == nullptr || mapped->offset != 0)) continue;
     if (dumped.read(start, std::as_writable_bytes(std::span(page))) != kPageSize || !page.starts_with(ELFMAG)) continue;

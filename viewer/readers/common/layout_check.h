@@ -8,8 +8,8 @@
 namespace heapscope::readers {
 
 // Counts how a runtime's private records of one kind fit the layouts that a reader knows. A record that does not fit is
-// left to the word scan, so what it points at stays reachable. One may have been caught in the middle of a change; if
-// none fits, the runtime has another layout, and the user is told.
+// left to the word scan, so what it points at stays reachable. A single record may have been caught in the middle of a
+// change; if none fits, the runtime has another layout, and the user is told.
 class LayoutCheck {
  public:
   // The note reads "`records` have a layout that heapscope does not know, so `consequence`".

@@ -3,8 +3,8 @@
 namespace heapscope::readers::native {
 
 // A context owns its services, the reactor among them owns the descriptors, and those and the timers own the operations
-// that wait. All of that is by plain pointers. Known as owners, they outweigh the kernel's pointers to the reactor and
-// the descriptors, which would hide a cycle through a context.
+// that wait. All of them use plain pointers. Once those are known to own, they outweigh the kernel's pointers to the
+// reactor and the descriptors, which would hide a cycle through a context.
 LibraryTypes asio_types() {
   static constexpr LibraryType kTypes[] = {
       {"asio::execution_context", nullptr, false, {"service_registry_"}},

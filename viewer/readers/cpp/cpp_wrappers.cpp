@@ -91,8 +91,8 @@ class ManagedShape : public Shape {
     return entry->second;
   }
 
-  // A function keeps only what is small and trivial to copy. Debug information does not say whether a type is the
-  // latter, so the stack that allocated the first word's target settles what is left.
+  // A std::function stores a value inline only if it is small and trivially copyable. Debug information does not show
+  // the latter, so the stack that allocated the first word's target decides the remaining cases.
   bool is_boxed(Walk& walk, NativeType& manager, NativeType& value, uint64_t storage) const {
     const std::string& name = manager.library_name;
     if (!name.starts_with("std::_Function"))

@@ -55,7 +55,7 @@ class ErasedValueShape : public Shape {
   ErasedLayout layout_;
 };
 
-// Bytes, a union, or a class around nothing else.
+// Whether the type is an array of bytes, a union, or a class that has nothing else.
 bool is_raw_storage(TypeTable& types, NativeType& type, int depth = 0) {
   if (type.die.tag() == DW_TAG_array_type) {
     const NativeType& element = types.of(type.die.type());

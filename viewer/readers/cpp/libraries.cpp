@@ -56,7 +56,8 @@ const LibraryType* find_library_type(std::string_view name) {
 
 ShapePointer make_cpp_shape(TypeTable& types, NativeType& type) {
   ShapePointer made = type.row && type.row->make_shape ? type.row->make_shape(types, type) : nullptr;
-  // The standard libraries' owners all have rows, and the classes that they are built from must not count again.
+  // Every owning class of the standard libraries has a row in the table, and the classes that it is built from must not
+  // count again.
   if (made || type.library_name.starts_with("std::") || !type.die.is_record() || type.is_closure) return made;
   if (type.die.is_declaration()) return make_declared_qt_shape(types, type);
   made = make_counted_pointer_shape(types, type);

@@ -166,7 +166,7 @@ ShapePointer make_llvm_optional_shape(TypeTable& types, NativeType& type) {
               : nullptr;  // some types have a storage of their own
 }
 
-// Its table of functions is a number with tags, so its structure does not give it away.
+// Its table of functions is kept as a tagged integer, so the class is not recognised by its structure.
 ShapePointer make_unique_function_shape(TypeTable& types, NativeType& type) {
   const std::optional<Found> storage = types.find_member(type.die, {"StorageUnion"});
   const std::optional<uint64_t> table = types.offset_of(type.die, {"CallbackAndInlineFlag"});

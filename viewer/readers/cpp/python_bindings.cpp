@@ -4,7 +4,7 @@
 namespace heapscope::readers::native {
 namespace {
 
-// A class that is one counted reference to a Python object. The reader of those checks it against the count.
+// A class that is one counted reference to a Python object. The Python reader checks it against the count.
 class PythonReferenceShape : public Shape {
  public:
   PythonReferenceShape() : Shape(Strength::kStrong) {}

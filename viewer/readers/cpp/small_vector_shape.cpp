@@ -22,7 +22,7 @@ class SmallVectorShape : public ContainerShape {
     const uint64_t begin =
         !layout_.pointer || (layout_.has_flag_in_size && number(layout_.size) % 2 == 0) ? room.begin : walk.word(slot);
 
-    // A room of no size has an address all the same.
+    // Inline storage of size zero still has an address.
     if (begin < room.begin || begin > room.end) {
       read_buffer(walk, place, slot, size, number(layout_.capacity));
       if (walk.heap().is_explained(slot)) mark_spare(walk, place, room);

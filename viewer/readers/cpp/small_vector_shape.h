@@ -13,14 +13,15 @@ struct SmallVectorLayout {
   Range capacity;
   Range room;
 
-  // The lowest bit of the size tells that there is a buffer, whose pointer and capacity then take the room's place.
+  // The lowest bit of the size says that there is a heap buffer, whose pointer and capacity then replace the inline
+  // storage.
   bool has_flag_in_size = false;
 };
 
 ShapePointer make_small_vector_shape(TypeTable& types, NativeType& type, const Die& element,
                                      const SmallVectorLayout& layout);
 
-// For one whose members of these names are followed by its room, if it has any.
+// For a vector whose members of these names are followed by its inline storage, if it has any.
 ShapePointer make_pointed_vector_shape(TypeTable& types, NativeType& type, std::string_view pointer,
                                        std::string_view size, std::string_view capacity);
 

@@ -12,8 +12,8 @@ namespace heapscope::readers::native {
 
 struct Contents;
 
-// Whoever erases a type keeps a pointer to code that knows it. This reads the type back from that code's debug
-// information, in one process.
+// A class that erases a type keeps a pointer to code that knows the type. This reads the type back from that code's
+// debug information, in one process.
 class CodeTypes {
  public:
   explicit CodeTypes(Walk& walk) : walk_(walk) {}

@@ -55,7 +55,7 @@ bool ContainerShape::Nodes::add(uint64_t address) {
 }
 
 uint64_t ContainerShape::Nodes::link_of(uint64_t address, uint64_t offset) {
-  // A pass over the whole heap is worth it only for a good part of the heap.
+  // A pass over the whole heap pays only for a container that is a large part of the heap.
   constexpr size_t kPartOfHeap = 64;
   if (nodes_.size() <= std::max(kFewNodes, walk_.heap().blocks().size() / kPartOfHeap))
     return walk_.word(address + offset);
@@ -92,7 +92,7 @@ bool ContainerShape::Nodes::follow_tree(uint64_t root, uint64_t left_offset, uin
 bool ContainerShape::Nodes::read(const Place& place, Range links) {
   links_.clear();
   if (nodes_.size() > kFewNodes) {
-    // Downwards, since the walk reads last what it is given first.
+    // The nodes are sorted by descending address, since the walk reads last what it is given first.
     std::sort(nodes_.begin(), nodes_.end(), [](const Node& a, const Node& b) { return a.address > b.address; });
     for (Node& node : nodes_) {
       if ((node.block = block_of(node.address)) == kNoNode) return false;

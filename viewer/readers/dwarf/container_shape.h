@@ -45,7 +45,7 @@ class ContainerShape : public Shape {
     bool follow_tree(uint64_t root, uint64_t left_offset, uint64_t limit);  // the right link follows the left one
     size_t size() const { return nodes_.size(); }
 
-    // Takes them for the container's, unless one is no such node. Their links lie in `links`.
+    // Takes the nodes as the container's, unless one of them cannot be such a node. Their links lie in `links`.
     bool read(const Place& place, Range links);
 
    private:

@@ -163,7 +163,7 @@ void ControlBlocks::adopt_separate_object(Class& control, Counted& counted) {
   heap.set_type(control_node,
                 walk_.types().id_without_layout(Language::kCpp, std::string(layout.pointer_name) + " deleter",
                                                 trace::TypeRole::kStorage));
-  if (object) walk_.ledger().own_if_unshared({control_node, slot}, 0, object.block, counted.control);
+  if (object) walk_.count_checker().own_if_unshared({control_node, slot}, 0, object.block, counted.control);
   walk_.adopt(object, Trust::kLikely);
   if (layout.type) walk_.read_later({control_node, counted.control}, *layout.type);  // what the deleter holds
 }
@@ -179,7 +179,7 @@ void ControlBlocks::find_after_elements(const trace::Block& block, uint64_t elem
 }
 
 const Counted* ControlBlocks::find(uint64_t address) {
-  if (const Counted* known = walk_.ledger().find(address)) return known;
+  if (const Counted* known = walk_.count_checker().find(address)) return known;
   Heap& heap = walk_.heap();
   NodeId node = heap.block_at(address);
   Vtable* vtable = node != kNoNode && !heap.is_claimed(node) ? walk_.vtables().of_object(address) : nullptr;
@@ -210,8 +210,8 @@ const Counted* ControlBlocks::find(uint64_t address) {
     walk_.adopt({node, control_block_id(walk_.types(), layout)}, Trust::kCertain);
     if (counted->strong > 0) adopt_separate_object(control, *counted);
   }
-  walk_.ledger().add(*counted);
-  return walk_.ledger().find(address);
+  walk_.count_checker().add(*counted);
+  return walk_.count_checker().find(address);
 }
 
 }  // namespace heapscope::readers::native

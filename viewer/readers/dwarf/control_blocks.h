@@ -36,7 +36,7 @@ class ControlBlocks {
  public:
   explicit ControlBlocks(Walk& walk) : walk_(walk) {}
 
-  // Enters the control block at this address into the ledger, if it is one and fills a block or ends an array.
+  // Registers the control block at this address with the CountChecker, if it is one and fills a block or ends an array.
   const Counted* find(uint64_t address);
   // make_shared<T[]> allocates as many more elements as its control block needs.
   void find_after_elements(const trace::Block& block, uint64_t element_size);

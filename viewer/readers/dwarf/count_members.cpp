@@ -5,26 +5,14 @@
 
 #include <algorithm>
 
+#include "names/names.h"
 #include "readers/dwarf/walk.h"
 
 namespace heapscope::readers::native {
 namespace {
 
-// "m_refCount" gives "ref" and "count". A prefix of one letter is no word.
-std::vector<std::string> words_of_name(std::string_view name) {
-  std::vector<std::string> words(1);
-  for (size_t at = 0; at < name.size(); ++at) {
-    const bool is_letter = absl::ascii_isalpha(name[at]);
-    if (!is_letter || (at > 0 && absl::ascii_isupper(name[at]) && absl::ascii_islower(name[at - 1])))
-      words.emplace_back();
-    if (is_letter) words.back() += absl::ascii_tolower(name[at]);
-  }
-  std::erase_if(words, [](const std::string& word) { return word.size() < 2; });
-  return words;
-}
-
 bool suggests_count(std::string_view name) {
-  const std::vector<std::string> words = words_of_name(name);
+  const std::vector<std::string> words = names::words_of(name);
   const auto has_any = [&](std::initializer_list<std::string_view> wanted) {
     return std::find_first_of(words.begin(), words.end(), wanted.begin(), wanted.end()) != words.end();
   };

@@ -11,7 +11,7 @@ namespace {
 constexpr uint64_t kLargestDeleter = 128;
 constexpr uint64_t kLargestCount = 1 << 30;
 
-// A control block that is a template of the object and its deleter has the library's own by default.
+// Where a control block is a template of the object and its deleter, the default deleter is the library's own.
 bool has_deleter_of_program(TypeTable& types, NativeType& control) {
   const std::vector<Die> arguments = type_arguments(control.die);
   if (arguments.size() < 2) return false;
@@ -47,8 +47,9 @@ uint32_t CountedPointers::add_target(NodeId block, uint64_t address, const Count
   return static_cast<uint32_t>(targets_.size() - 1);
 }
 
-// A pointer may be an alias, for a member of the object or for any other block. So the object is what ends the control
-// block, or what that points at, or else what all pointers agree on.
+// A pointer may be an alias, which points at a member of the object or at any other block. So the object is the one at
+// the end of the control block, or the one that the control block points at, or else the one that all pointers agree
+// on.
 void CountedPointers::find_object(Target& control, uint64_t address, const CountedPointerClass& pointer) {
   const NodeId block = walk_.heap().block_at(address);
   if (block == kNoNode || block == control.object) return;
@@ -93,7 +94,7 @@ bool CountedPointers::add(const Place& place, const CountedPointerClass& pointer
   Target& target = targets_[index_[block]];
   ++(pointer.is_weak ? target.weak : target.strong);
   target.in_blocks += !pointer.is_weak && place.trust != Trust::kGuess && place.owner < heap.blocks().size() &&
-                      !walk_.ledger().may_be_clearing(place.owner);
+                      !walk_.count_checker().may_be_clearing(place.owner);
   append(pointers_, {place, &pointer, index_[block]});
   heap.explain(slot, kWordSize);
   if (pointer.object_offset) {
@@ -123,7 +124,8 @@ void CountedPointers::tally(const Target& target) {
   }
 }
 
-// Many an integer happens to be 1. So it takes a count's name, or agreement on different numbers, to prove one.
+// Many integers happen to be 1. So it is proven to be a count only by its name, or by agreeing with several different
+// numbers of pointers.
 void CountedPointers::choose_count(TargetClass& target_class) {
   constexpr uint32_t kEqualForEachStale = 16;
   std::pair<Proof, uint32_t> best = {Proof::kNone, 0};
@@ -163,17 +165,17 @@ void CountedPointers::add_counts(Target& target) {
   if (proof == Proof::kNone || target.strong == 0) return;
   const uint64_t address = walk_.block(target.block).address;
   const uint64_t value = target.its_class->count.value_in(walk_, address);
-  // A guess must not tell of a missing release.
+  // A count that is only guessed must not be reported as a missing release.
   if (value == 0 || value > (proof == Proof::kLikely ? target.strong : kLargestCount)) return;
   const auto count = static_cast<uint32_t>(value);
 
   // An object may hold a shared_ptr to itself for as long as its own count lasts. Any other block that has counts
   // already has them from this very integer.
-  if (const Counted* known = walk_.ledger().of_block(target.block); known || walk_.heap().counts(target.block)) {
+  if (const Counted* known = walk_.count_checker().of_block(target.block); known || walk_.heap().counts(target.block)) {
     if (!known || known->control == address || known->node != target.block || proof != Proof::kProven) return;
     target.proof = proof;
-    target.is_in_ledger = true;
-    return walk_.ledger().add_owners(target.block, count);
+    target.needs_checking = true;
+    return walk_.count_checker().add_owners(target.block, count);
   }
   const bool may_be_pool = target.object == kNoNode && !walk_.object_in(target.block, address, target.its_class->type);
   if (may_be_pool) return;
@@ -181,11 +183,11 @@ void CountedPointers::add_counts(Target& target) {
   if (target.object == target.block || target.has_many_objects) target.object = kNoNode;
   target.proof = proof;
   target.counted = target.object != kNoNode ? tie_to_object(target) : target.block;
-  // The ledger has nothing to decide where the fields of blocks are all the pointers, and explain the count.
-  target.is_in_ledger =
+  // The CountChecker has nothing to decide if all pointers are fields of blocks, and their number equals the count.
+  target.needs_checking =
       proof == Proof::kProven && (target.in_blocks != count || target.strong != count || target.weak != 0);
-  if (!target.is_in_ledger) return walk_.heap().set_counts({.node = target.counted, .strong = count});
-  walk_.ledger().add(
+  if (!target.needs_checking) return walk_.heap().set_counts({.node = target.counted, .strong = count});
+  walk_.count_checker().add(
       {.control = address, .node = target.counted, .strong = count, .weak = target.weak, .is_inferred = true});
 }
 
@@ -194,8 +196,8 @@ void CountedPointers::add_edges(const Pointer& pointer) {
   const Target& target = targets_[pointer.target];
   Place place = inside(pointer.place, its_class.counter_offset);
   place.may_own = !its_class.is_weak;
-  if (target.is_in_ledger) {
-    walk_.link_counted(place, *walk_.ledger().of_block(target.block),
+  if (target.needs_checking) {
+    walk_.link_counted(place, *walk_.count_checker().of_block(target.block),
                        its_class.is_weak ? Strength::kWeak : Strength::kStrong);
   } else if (target.proof == Proof::kProven) {
     walk_.add_strong_edge(place, target.counted);

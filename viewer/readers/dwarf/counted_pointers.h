@@ -20,8 +20,9 @@ struct CountedPointerClass {
   bool is_weak = false;
 };
 
-// Finds out in one snapshot which of such classes do count, and in which integer. Nothing says so but the numbers: it
-// is the integer that equals the number of pointers to each target. Until `settle`, the pointers have no edges.
+// Finds out from one snapshot which of these classes really count references, and in which integer. Only the numbers
+// show that: the count is the integer that equals the number of pointers to each target. Until `settle`, the pointers
+// have no edges.
 class CountedPointers {
  public:
   explicit CountedPointers(Walk& walk) : walk_(walk) {}
@@ -29,7 +30,8 @@ class CountedPointers {
   // Returns false, and does nothing, if its target can have no count. The class must stay where it is.
   bool add(const Place& place, const CountedPointerClass& pointer);
 
-  // After the walk. A pointer is strong if its count is proven and bears it out, and is a raw one otherwise.
+  // Call it after the walk. A pointer becomes strong if its target's count is proven and has room for it, and raw
+  // otherwise.
   void settle();
 
  private:
@@ -61,7 +63,7 @@ class CountedPointers {
     uint32_t weak = 0;
     bool has_many_objects = false;
     bool has_custom_deleter = false;
-    bool is_in_ledger = false;
+    bool needs_checking = false;
     Proof proof = Proof::kNone;
     NodeId counted = trace::kNoNode;  // the block that gets the counts
   };

@@ -28,7 +28,7 @@ bool has_program_part(TypeTable& types, NativeType& type, int depth = 0) {
          std::any_of(variants.begin(), variants.end(), [&](const auto& one) { return is_programs(one.member); });
 }
 
-// That of a counted pointer, or of the first that lies in a container or a struct.
+// The weak counterpart of a counted pointer, or of the first one that lies in a container or a struct.
 std::string_view weak_form_of(TypeTable& types, NativeType& type, int depth = 0) {
   constexpr int kDeepestPointer = 3;
   const Shape* shape = types.shape(type);

@@ -28,7 +28,7 @@ const LibraryType* find_library_type(std::string_view name);
 // By the type's row, or else by its structure. Null if it is no more than the sum of its members.
 ShapePointer make_cpp_shape(TypeTable& types, NativeType& type);
 
-// For a plain pointer that its library is known to own by.
+// For a plain pointer that is known to own its target in that library.
 ShapePointer make_owning_pointer_shape(const Die& pointer);
 
 }  // namespace heapscope::readers::native

@@ -41,7 +41,7 @@ struct Place {
   bool may_own = false;  // it is part of a class that has a destructor of its own, which may free what it points at
 };
 
-// How many of a value's owning pointers lead to blocks that bear its type out. It is negative if one does not.
+// How many of a value's owning pointers lead to blocks that confirm its type. It is negative if one does not.
 using Evidence = int64_t;
 inline constexpr Evidence kContradiction = INT32_MIN;
 
@@ -58,7 +58,7 @@ class Shape {
   // False if the bytes cannot be such a value.
   virtual bool is_plausible(Walk& /*walk*/, uint64_t /*address*/) const { return true; }
 
-  // A stricter test, for a block that nothing gives a type. It changes nothing.
+  // A stricter test, for a block whose type has no other source. It changes nothing.
   virtual Evidence weigh(Walk& walk, uint64_t address) const {
     return is_plausible(walk, address) ? 0 : kContradiction;
   }
@@ -96,7 +96,7 @@ struct Alternative {
 // What an alternative does not use of `payload` owns nothing.
 ShapePointer make_choice_shape(Range tag, Range payload, std::vector<Alternative> alternatives);
 
-// These give null for a type that is not theirs.
+// These return null for a type that they do not handle.
 ShapePointer make_rust_pointer_shape(TypeTable& types, NativeType& type);
 ShapePointer make_rust_container_shape(TypeTable& types, NativeType& type);
 

@@ -19,7 +19,7 @@ class Slabs {
   // For a block that starts with the vtable of a class whose size is not known.
   bool is_more_than_one_object(const trace::Block& block) const;
 
-  // A raw pointer to this type leads into the block, which is no single object of it.
+  // Notes that a raw pointer to this type leads into a block which is not a single object of the type.
   void note_pointer(NodeId node, uint64_t address, const NativeType& pointee);
 
   // A struct with a flexible end fits any block, so in a large one it may be only the first of many.

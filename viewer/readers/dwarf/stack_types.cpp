@@ -52,8 +52,10 @@ StackTypes::Role StackTypes::role_of(std::string_view function) {
     if (trait < function.find("::")) function.remove_prefix(trait + 4);
   }
   using names::Library;
-  const bool is_plumbing = function.starts_with("operator new") || is_name_of(Library::kCpp, function) ||
-                           is_name_of(Library::kRust, function) || is_name_of(Library::kRustSupport, function);
+  const bool is_of_rust =
+      is_name_of(Library::kRust, function) && names::owner_of_function(function) == names::CodeOwner::kRuntime;
+  const bool is_plumbing = function.starts_with("operator new") || is_name_of(Library::kCpp, function) || is_of_rust ||
+                           is_name_of(Library::kRustSupport, function);
   if (!is_plumbing) return Role::kProgram;
   std::string bare = names::without_arguments(function);
   for (const auto& [start, role] : kBeginnings) {
@@ -207,7 +209,7 @@ const std::vector<Die>& StackTypes::types_on_line(const Call& call) {
   Die function = is_new ? function_of(call) : Die();
   if (!function) return entry->second;
   uint32_t line = catalog_.frames[call.frame].locations[call.depth].line;
-  // A function template that returns a smart pointer, and allocates, is such as make_ref<T>.
+  // A function template that allocates and returns a smart pointer is a factory, such as make_ref<T>.
   if (first_type_argument(function) && !is_pointer(function.type()))
     entry->second.push_back(target_of(types_.of(function.type())));
   for (std::vector<Die> scopes = {function}; !scopes.empty();) {

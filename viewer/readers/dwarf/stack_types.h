@@ -41,8 +41,8 @@ class StackTypes {
   }
   bool has_any() const { return found_.size() > 1; }
 
-  // For a block of `new` or malloc, to which no template gives a type: the one of this size that the line constructs,
-  // or at which a pointer, plain or smart, points that the line makes. Null if there is none.
+  // The type of a block from `new` or malloc, to which no template gives one. It is the type of this size that the
+  // allocating line constructs, or that a plain or smart pointer on that line points at. Null if there is none.
   NativeType* made_on_line(trace::StackId stack, uint64_t size) {
     Made& made = recently_made_[stack % recently_made_.size()];
     if (made.stack != stack || made.size != size) made = {stack, size, find_on_line(stack, size)};

@@ -7,14 +7,15 @@
 
 namespace heapscope::readers::native {
 
-// Jobs that each read the memory at `place.address`. Those whose memory is at hand come last in, first out. The others
-// wait, and are then done in one sweep by address: in a heap that is linked at random, each would cost a system call.
+// Jobs that each read the memory at `place.address`. Those whose memory is cached are done last in, first out. The
+// others wait, and are then done in one sweep by address, because in a heap that is linked at random each would cost a
+// system call.
 template <typename Job>
 class SweepQueue {
  public:
   bool empty() const { return near_.empty() && sweep_.empty() && far_.empty(); }
-  bool has_any_at_hand() const { return !near_.empty(); }
-  void push(const Job& job, bool is_at_hand) { append(is_at_hand ? near_ : far_, job); }
+  bool has_any_cached() const { return !near_.empty(); }
+  void push(const Job& job, bool is_cached) { append(is_cached ? near_ : far_, job); }
 
   Job pop() {
     if (!near_.empty()) return take_last(near_);

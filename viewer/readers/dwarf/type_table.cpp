@@ -25,7 +25,7 @@ bool is_library_scope(std::string_view name, Language language) {
          name.starts_with('*');
 }
 
-// Abseil's is named after its release, or after the distribution that built it.
+// Abseil's inline namespace is named after its release, or after the distribution that built it.
 std::string without_versioned_namespaces(symbols::Scopes& scopes, const Die& die, std::string name) {
   for (const Die& scope : scopes.around(die.declaration())) {
     if (scope.tag() == DW_TAG_namespace && scope.has_own(DW_AT_export_symbols))
@@ -39,7 +39,7 @@ bool has_name(symbols::Scopes& scopes, const Member& member, std::string_view na
   return member.is_base && scopes.own_name(without_aliases(member.die.type())).starts_with(name);
 }
 
-// The same for every unit's entry of one type. A standard library's names are enough.
+// A key that is equal for every unit's entry of one type. For a standard library's type, the name is enough.
 uint64_t layout_key(const NativeType& type) {
   if (!type.die.is_record() || type.size == 0 || !type.library_name.empty()) return 0;
   std::string layout = std::to_string(type.size);

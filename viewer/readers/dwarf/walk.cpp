@@ -14,7 +14,7 @@ Walk::Walk(Heap& heap, TypeTable& types, FieldPaths& paths, const StackTypes& st
       stacks_(stacks),
       vtables_(heap, types),
       threads_(heap),
-      ledger_(heap, threads_) {}
+      count_checker_(heap, threads_) {}
 
 uint64_t Walk::number(uint64_t address, uint64_t size) {
   uint64_t value = 0;
@@ -79,8 +79,8 @@ bool Walk::claim(const Contents& contents) {
 
 void Walk::read_later(const Contents& contents, Trust trust) {
   if (!contents.type) return;
-  // Values of many sizes fit a walked block, so a pointer that dangles is seldom found out.
-  if (is_walked(block(contents.block)) && !contents.is_told) trust = std::max(trust, Trust::kLikely);
+  // Values of many sizes fit a walked block, so a dangling pointer is seldom detected.
+  if (is_walked(block(contents.block)) && !contents.is_from_vtable) trust = std::max(trust, Trust::kLikely);
   Place place{contents.block, contents.address, 0, trust};
   contents.count ? read_elements_later(place, *contents.type, *contents.count) : read_later(place, *contents.type);
 }
@@ -102,7 +102,7 @@ bool Walk::is_plausible(const Contents& contents) {
 }
 
 bool Walk::has_room_for_two(const Contents& object) const {
-  return !object.is_told && !object.type->has_flexible_end && block(object.block).size >= 2 * object.type->size;
+  return !object.is_from_vtable && !object.type->has_flexible_end && block(object.block).size >= 2 * object.type->size;
 }
 
 // A raw pointer may dangle, and in C it often points at the header of something larger. So the block must have the
@@ -116,12 +116,12 @@ void Walk::adopt_pointee(const Job& job) {
     slabs_.note_pointer(node, job.place.address, *job.type);
     return arrays_.push(job, true);
   }
-  // By then the other pointers into the block are known.
-  if (!object.is_told && object.type->has_flexible_end && Slabs::may_be_slab(block(node)))
+  // This is put off until the other pointers into the block are known.
+  if (!object.is_from_vtable && object.type->has_flexible_end && Slabs::may_be_slab(block(node)))
     return arrays_.push(job, true);
-  const bool has_surplus = !object.is_told && !object.type->has_flexible_end && is_walked(block(node)) &&
+  const bool has_surplus = !object.is_from_vtable && !object.type->has_flexible_end && is_walked(block(node)) &&
                            block(node).size - object.type->size >= kUsualRounding;
-  const bool is_doubtful = has_surplus || (!object.is_told && stack_type(node).kind == StackType::Kind::kArray);
+  const bool is_doubtful = has_surplus || (!object.is_from_vtable && stack_type(node).kind == StackType::Kind::kArray);
   adopt(object, is_doubtful ? Trust::kGuess : job.place.trust);
 }
 
@@ -201,12 +201,12 @@ void Walk::add_raw_edge(const Place& place, NodeId to, bool may_own) {
 }
 
 void Walk::link_counted(const Place& place, const Counted& counted, Strength strength) {
-  ledger_.refer(place, paths_.field(place.path), counted, strength);
+  count_checker_.refer(place, paths_.field(place.path), counted, strength);
 }
 
 void Walk::link_with_deleter(const Place& place, const Contents& contents) {
   if (place.trust == Trust::kGuess) return link_raw(place);
-  ledger_.own_if_unshared(place, paths_.field(place.path), contents.block);
+  count_checker_.own_if_unshared(place, paths_.field(place.path), contents.block);
   adopt(contents, Trust::kLikely);
 }
 
@@ -249,8 +249,8 @@ void Walk::read(const Job& job) {
 }
 
 void Walk::schedule(const Job& job) {
-  const bool is_at_hand = !is_large_heap() || heap_.memory().is_cached(job.place.address);
-  jobs_[static_cast<size_t>(job.place.trust)].push(job, is_at_hand);
+  const bool is_cached = !is_large_heap() || heap_.memory().is_cached(job.place.address);
+  jobs_[static_cast<size_t>(job.place.trust)].push(job, is_cached);
 }
 
 void Walk::run(Trust least) {
@@ -265,9 +265,9 @@ void Walk::run(Trust least) {
   if (least == Trust::kGuess) counted_pointers_.settle();
 }
 
-void Walk::run_at_hand() {
+void Walk::run_cached() {
   SweepQueue<Job>& certain = jobs_[static_cast<size_t>(Trust::kCertain)];
-  while (certain.has_any_at_hand()) read(certain.pop());
+  while (certain.has_any_cached()) read(certain.pop());
 }
 
 }  // namespace heapscope::readers::native

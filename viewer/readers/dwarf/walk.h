@@ -9,9 +9,9 @@
 #include "readers/common/reader.h"
 #include "readers/dwarf/code_types.h"
 #include "readers/dwarf/control_blocks.h"
+#include "readers/dwarf/count_checker.h"
 #include "readers/dwarf/counted_pointers.h"
 #include "readers/dwarf/field_paths.h"
-#include "readers/dwarf/ledger.h"
 #include "readers/dwarf/slabs.h"
 #include "readers/dwarf/stack_types.h"
 #include "readers/dwarf/sweep_queue.h"
@@ -28,7 +28,7 @@ struct Contents {
   NativeType* type = nullptr;     // null if only its name is known
   uint64_t address = 0;           // of the object or the first element
   std::optional<uint64_t> count;  // set for an array
-  bool is_told = false;           // by a vtable, and not only by a pointer's type and the block's size
+  bool is_from_vtable = false;    // by a vtable, and not only by a pointer's type and the block's size
 
   explicit operator bool() const { return block != trace::kNoNode; }
 };
@@ -42,7 +42,7 @@ class Walk {
   Heap& heap() { return heap_; }
   TypeTable& types() { return types_; }
   Vtables& vtables() { return vtables_; }
-  Ledger& ledger() { return ledger_; }
+  CountChecker& count_checker() { return count_checker_; }
   ControlBlocks& control_blocks() { return control_blocks_; }
   CountedPointers& counted_pointers() { return counted_pointers_; }
   CodeTypes& code_types() { return code_types_; }
@@ -76,7 +76,7 @@ class Walk {
   void adopt(const Contents& contents, Trust trust) {
     if (claim(contents)) read_later(contents, trust);
   }
-  // For a raw pointer's target, if nothing surer claims it first.
+  // Gives a raw pointer's target its type later, unless better evidence claims the block first.
   void adopt_later(NodeId node, uint64_t address, const Die& pointee, Trust trust);
   bool claim(const Contents& contents);
   void read_later(const Contents& contents, Trust trust);
@@ -111,10 +111,11 @@ class Walk {
   // A smaller heap is read in one order whatever its addresses are, so that a tie between two types always ends alike.
   bool is_large_heap() const { return heap_.blocks().size() >= 1 << 18; }
 
-  // Reads all that waits with this trust or more. The guesses end the walk, so the counted pointers are then settled.
+  // Reads every queued value that has at least this trust. Trust::kGuess is the last round, and also settles the
+  // counted pointers.
   void run(Trust least);
   // Reads what is certain, as long as its memory is in the cache.
-  void run_at_hand();
+  void run_cached();
 
  private:
   static constexpr uint64_t kKeptValues = uint64_t{1} << 62;
@@ -144,7 +145,7 @@ class Walk {
   Vtables vtables_;
   Slabs slabs_{heap_};
   ThreadWords threads_;
-  Ledger ledger_;
+  CountChecker count_checker_;
   ControlBlocks control_blocks_{*this};
   CountedPointers counted_pointers_{*this};
   CodeTypes code_types_{*this};

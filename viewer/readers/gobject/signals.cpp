@@ -136,7 +136,7 @@ class SignalScan {
   Glib& glib_;
   const Instances& instances_;
   const ObjectData& data_;
-  LayoutCheck closures_{"GObject's closures", "a handler's data is not told from an owner"};
+  LayoutCheck closures_{"GObject's closures", "it is not known whether a handler owns its data"};
   trace::TypeId storage_ = 0;
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, trace::StringId> fields_;
   absl::flat_hash_map<uint64_t, trace::TypeId> closure_types_;

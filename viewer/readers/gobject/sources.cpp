@@ -34,7 +34,7 @@ class SourceScan {
       if (!is_walked(block) && glib_.creator_of(node) != "g_source_new") continue;
       const SourceRecord source = heap_.read<SourceRecord>(block.address).value_or(SourceRecord{});
       if (!Records::is_count(source.ref_count) || heap_.module_at(source.functions) == nullptr) continue;
-      if (is_walked(block) && !is_borne_out(source)) continue;
+      if (is_walked(block) && !is_confirmed(source)) continue;
       records_.add(node, "GSource", source.ref_count);
       sources_.emplace(node, source);
     }
@@ -74,8 +74,8 @@ class SourceScan {
            heap_.module_at(word_at(heap_, source.callback + offsetof(CallbackRecord, function))) != nullptr;
   }
 
-  // Without a stack, it takes a callback or a context, and the private data, to tell a source from another struct.
-  bool is_borne_out(const SourceRecord& source) {
+  // Without a stack, a source is distinguished from other structs by its private data, and by a callback or a context.
+  bool is_confirmed(const SourceRecord& source) {
     const bool is_attached = source.id != 0 && block_starting_at(heap_, source.context) != trace::kNoNode;
     return block_starting_at(heap_, source.private_data) != trace::kNoNode &&
            (has_own_callback(source) || (is_attached && source.callback == 0 && source.callback_functions == 0));

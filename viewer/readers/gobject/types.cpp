@@ -99,7 +99,7 @@ std::optional<InstanceType> Types::read_node(uint64_t node, int depth) {
   return type;
 }
 
-// `part` is what one class adds. A struct of another size is another one of that name.
+// `part` is what one class adds. A struct of that name with another size is an unrelated one.
 void Types::add_fields(InstanceType& type, const LoadedModule* module, const std::string& struct_name, Range part,
                        uint64_t struct_offset) {
   if (part.size() == 0) return;

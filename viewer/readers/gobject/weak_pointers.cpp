@@ -11,8 +11,8 @@ namespace {
 using trace::kNoNode;
 using trace::Strength;
 
-// Whether one of the calls that made the object is followed at once by a store to the global. Without a stack, it may
-// be.
+// Whether one of the calls that made the object is followed at once by a store to the global. Without a stack, this is
+// assumed.
 bool receives_new_object(Heap& heap, const WeakGlobal& global) {
   if (is_walked(heap.blocks()[global.target])) return true;
   const trace::Catalog& catalog = heap.catalog();
@@ -37,7 +37,7 @@ absl::flat_hash_map<NodeId, uint32_t> count_possible_owners(const Heap& heap, co
   for (const WeakGlobal& global : globals) is_target[global.target] = true;
   const auto count = [&](NodeId from, const trace::Edge& edge) {
     const bool may_own = edge.strength != Strength::kWeak && edge.strength != Strength::kUnowned;
-    // A word of its own that nothing explains is mostly the way to its private data.
+    // An unexplained word that points into its own block is mostly the pointer to the object's private data.
     if (is_target[edge.to] && may_own && (from != edge.to || edge.strength != Strength::kUnknown)) owners[edge.to]++;
   };
   for (const AddedEdge added : heap.added_edges()) count(added.from, added.edge);

@@ -53,8 +53,8 @@ bool adopt_counted(Walk& walk, NodeId node, bool has_vtables) {
   return true;
 }
 
-// A block that nothing of a known type owns may still tell its own.
-Contents told_by_itself(Walk& walk, NodeId node, bool has_vtable) {
+// A block without an owner of a known type may still reveal its own type.
+Contents self_described(Walk& walk, NodeId node, bool has_vtable) {
   const StackType& allocated = walk.stack_type(node);
   const trace::Block& block = walk.block(node);
   if (allocated.kind == StackType::Kind::kObject && allocated.type && allocated.type->size == block.size)
@@ -63,8 +63,8 @@ Contents told_by_itself(Walk& walk, NodeId node, bool has_vtable) {
                                                                    : Contents{};
 }
 
-// All are claimed before any is read, so that no pointer's type takes one first. Asking twice saves a queue of them
-// all.
+// All blocks are claimed before any is read, so that none gets its type from a pointer instead. Calling `contents_of`
+// twice saves keeping a queue of them all.
 void adopt_unclaimed(Walk& walk, const auto& contents_of) {
   std::vector<bool> is_adopted(walk.heap().blocks().size());
   for (NodeId node = 0; node < is_adopted.size(); ++node) {
@@ -130,7 +130,7 @@ void NativeReader::read(Heap& heap) {
       if (!has_types && heap.process().is_exiting_fork && (heap.blocks()[node].flags & trace::kInherited) != 0) return;
       has_vtable[node] = native::adopt_counted(walk, node, has_vtables);
       // Reading the objects now saves fetching their memory again.
-      if (walk.is_large_heap()) walk.run_at_hand();
+      if (walk.is_large_heap()) walk.run_cached();
     });
   }
   walk.run(Trust::kCertain);
@@ -141,7 +141,7 @@ void NativeReader::read(Heap& heap) {
   }
   walk.run(Trust::kCertain);
   if (has_vtables || stacks_have_types)
-    native::adopt_unclaimed(walk, [&](NodeId node) { return native::told_by_itself(walk, node, has_vtable[node]); });
+    native::adopt_unclaimed(walk, [&](NodeId node) { return native::self_described(walk, node, has_vtable[node]); });
   walk.run(Trust::kLikely);
   if (has_types) {
     native::read_frames(walk, state_->paths);
@@ -164,7 +164,7 @@ void NativeReader::read(Heap& heap) {
 void NativeReader::review(Heap& /*heap*/, ScannedEdges& scanned) {
   if (!state_->walk) return;
   native::adopt_rust_orphans(*state_->walk, scanned);
-  state_->walk->ledger().settle(scanned);
+  state_->walk->count_checker().settle(scanned);
   state_->walk.reset();
 }
 

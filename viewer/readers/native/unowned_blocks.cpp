@@ -6,7 +6,7 @@ namespace heapscope::readers::native {
 
 void adopt_unowned_blocks(Walk& walk) {
   Heap& heap = walk.heap();
-  // A stack makes blocks of one kind, so one look rules out the rest, whose memory then need not be fetched.
+  // A stack makes blocks of one kind, so testing one block rules out the rest, whose memory then need not be fetched.
   std::vector<bool> is_ruled_out(heap.catalog().stacks.size());
   for (NodeId node = 0; node < heap.blocks().size(); ++node) {
     const trace::Block& block = walk.block(node);

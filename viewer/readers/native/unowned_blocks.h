@@ -4,8 +4,8 @@
 
 namespace heapscope::readers::native {
 
-// Reads the blocks that no typed pointer has led to, and that tell their type by another word than their first: the
-// frames of coroutines, and the arrays of make_shared.
+// Reads the blocks that no typed pointer has led to, and whose type shows in another word than their first: the frames
+// of coroutines, and the arrays of make_shared.
 void adopt_unowned_blocks(Walk& walk);
 
 }  // namespace heapscope::readers::native

@@ -17,7 +17,7 @@ namespace heapscope::readers::objc {
 inline constexpr std::string_view kLanguage = "Objective-C";
 using protocol::objc::kHeaderSize;
 
-// By the same sign as the hooks go by.
+// It tests for the same symbol as the hooks do.
 inline bool is_objfw_runtime(const LoadedModule& module) {
   return module.file->find_symbol(protocol::objc::kSignOfObjfw) &&
          !module.file->find_symbol(protocol::objc::kSignOfLibobjc2);

@@ -139,7 +139,7 @@ class ObjfwTables {
     if (!pools_.count(count.has_value())) return;
     for (uint64_t index = 0; index < *count; index++) {
       const uint64_t slot = pool.address + index * kWordSize;
-      // While a pool drains, its first entries are spent, so none is taken for a part of a count.
+      // While a pool drains, its first entries have been released already, so no entry is taken to explain a count.
       heap_.add_edge(node, slot, heap_.block_at(word_at(heap_, slot)), elements_[index], Strength::kRaw);
     }
     heap_.explain(pool.address, pool.size);

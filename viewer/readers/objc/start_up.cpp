@@ -20,8 +20,8 @@ struct Code {
   Range offsets;
 };
 
-// Foundation sets these up on first use and keeps them for good; whatever they hand out stays theirs. Its methods have
-// no symbols, so they are known by their addresses.
+// Foundation sets these up on first use and keeps them permanently; whatever they hand out stays theirs. Its methods
+// have no symbols, so they are known by their addresses.
 std::vector<Code> code_of_services(Heap& heap, Classes& classes) {
   constexpr uint64_t kLargestClass = 1 << 18;
   std::vector<Code> found;

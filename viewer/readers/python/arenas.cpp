@@ -21,7 +21,7 @@ bool is_sound(const Arena& arena) {
          arena.next_pool <= end;
 }
 
-// No symbol leads to an interpreter's table of arenas, but it is a block of a telling size and form.
+// No symbol leads to an interpreter's table of arenas, but it is a block of a distinctive size and form.
 std::vector<Arena> arenas_in(process::Memory& memory, const trace::Block& block) {
   const uint64_t entries = std::bit_floor(block.size / sizeof(Arena));
   constexpr uint64_t kMostEntries = 1 << 22;
@@ -60,7 +60,7 @@ bool add_pool(uint64_t address, std::span<const std::byte> bytes, std::vector<tr
     std::memcpy(&free, &bytes[free - address], sizeof free);
   }
   // A thread may have stopped between changing the count and changing the list. The block in question is in its
-  // registers, or at worst passes for one that the runtime keeps.
+  // registers, or is at worst mistaken for one that the runtime keeps.
   const uint64_t live = used - is_free.count();
   if (live + 1 < pool.live_blocks || live > pool.live_blocks + uint64_t{1}) return false;
   const uint8_t flags = trace::kWalked | trace::kPoolBlock | (live != pool.live_blocks ? trace::kRuntimeOwned : 0);

@@ -18,8 +18,8 @@ class Bindings {
   // Before the native reader runs the walk, which then reads the C++ object.
   void read(native::Walk& walk, const Object& instance);
 
-  // Both libraries have tables of their instances, which own none of them. One of these has what keep_alive has tied
-  // to an instance, which that instance owns.
+  // Both libraries have tables of their instances, which own none of them. One table has the objects that keep_alive
+  // has tied to an instance, and that instance owns them.
   void settle_tables(ScannedEdges& scanned);
 
   // An instance's holder may share its object. It is taken for the only owner unless another block or a global points

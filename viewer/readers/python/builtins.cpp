@@ -65,7 +65,7 @@ class BuiltinReader {
   void read(const Object& object) {
     if (!objects_.adopt(object)) return;
     const Class& its_class = *object.its_class;
-    // A class holds its constants, and each of those its class. That is no loop for anyone to break.
+    // A class holds its constants, and each of those holds its class. Nobody has to break that cycle.
     objects_.refer(object.node, object.address + cpython::kObjectType, class_field_);
     for (const Class::Member& member : its_class.members) {
       const uint64_t slot = object.address + member.offset;
@@ -223,7 +223,7 @@ class BuiltinReader {
                 Dicts::Keys::kDefinitions);
   }
 
-  // What has captured a value is told apart by its function, as closures are in other languages.
+  // An object that has captured a value is named after its function, as closures are in other languages.
   void name_closure(const Object& object, std::string_view kind, uint64_t function, std::string_view advice) {
     if (!objects_.at(function).is(Kind::kFunction)) return;
     const cpython::Layout::Code& layout = objects_.interpreter.layout->code;

@@ -59,7 +59,7 @@ bool Classes::is_type(uint64_t address) const {
 const Class* Classes::at(uint64_t address) {
   if (const auto known = by_address_.find(address); known != by_address_.end()) return known->second;
   if (address % kWordSize != 0) return nullptr;
-  // Most words that get here are no class, and must cost neither a read nor an entry.
+  // Most words that get here do not point at a class, and must cost neither a read nor an entry.
   if (const NodeId node = heap_.block_at(address); node != kNoNode) {
     constexpr uint64_t kLargestHead = 48;
     const trace::Block& block = heap_.blocks()[node];

@@ -112,8 +112,8 @@ class Leftovers {
   }
   bool has_surplus(const Object& object) const { return exceeds(object, facts_[object.node].pointers); }
 
-  // Free lists give the blocks of dead objects to new ones, which then have the old stack. Only what cannot be part of
-  // a retain cycle is given this doubt.
+  // Free lists give the blocks of dead objects to new ones, which then have the old stack. This is assumed only of
+  // objects that cannot be part of a retain cycle.
   bool may_be_reused(const Object& object) const {
     if (!object || !object.its_class->is_builtin) return false;
     if (object.is(Kind::kNumber)) return facts_[object.node].only_holder != kNoNode;
@@ -172,8 +172,8 @@ class Leftovers {
   }
 
   // The standard modules lose an object or two as they are imported, and a package's extension may lose dozens. Where
-  // no stack says when a block was made, only the number of its like tells those from what a function loses in each
-  // call.
+  // no stack says when a block was made, only the number of similar blocks distinguishes those from what a function
+  // loses in each call.
   void set_undated_apart() {
     const size_t fewest_of_leak = 3 + 50 * count_modules(is_of_package);
     struct Alike {

@@ -38,7 +38,8 @@ void read_numpy_array(Objects& objects, const Object& array) {
 
   if ((fields.flags & ArrayFields::kOwnsData) == 0) {
     const NodeId borrowed = objects.heap.block_at(fields.data);
-    // A view's base answers for data that it has or owns. Any other may be the program's only pointer to its block.
+    // A view's base keeps the data alive if it contains or owns it. Otherwise the view may have the program's only
+    // pointer to its block.
     const Object base = objects.at(fields.base);
     if (base && (base.is(Kind::kArray) || base.node == borrowed)) return objects.heap.explain(first, kWordSize);
     return objects.heap.add_edge(array.node, first, borrowed, objects.name("data"), Strength::kRaw);

@@ -60,7 +60,7 @@ const Class* Objects::class_in(const trace::Block& block) {
   return nullptr;
 }
 
-// An executable that is not relocated has its data and its heap at addresses that could pass for counts.
+// An executable that is not relocated has its data and its heap at addresses that could be mistaken for counts.
 bool Objects::is_count(uint64_t word) {
   constexpr uint64_t kWithoutFlags = (uint64_t{1} << 48) - 1, kLowestAddress = 1 << 16;
   word &= kWithoutFlags;
@@ -122,7 +122,7 @@ void Objects::set_free_objects_apart() {
 bool Objects::is_traced(const Object& object, uint64_t slot) const {
   const Class& its_class = *object.its_class;
   if (its_class.is_standard) return true;
-  // Nothing tells which references an extension's tp_traverse visits, until the last collection has shown it.
+  // It is not known which references an extension's tp_traverse visits, until the last collection has shown it.
   if (its_class.has_own_traverse) return !is_finalized_;
   return its_class.has(cpython::kIsCollected) && slot - object.address >= its_class.untraced_size;
 }

@@ -5,15 +5,6 @@
 #include "names/known_code.h"
 
 namespace heapscope::readers::python {
-namespace {
-
-void append_utf8(std::string& text, uint32_t character) {
-  const int more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-  text += static_cast<char>(more == 0 ? character : 0xff80 >> more | (character >> 6 * more & 0x1f));
-  for (int left = more; left-- > 0;) text += static_cast<char>(0x80 | (character >> 6 * left & 0x3f));
-}
-
-}  // namespace
 
 std::string Values::text(uint64_t string) const {
   constexpr uint64_t kLongest = 1024;
@@ -32,7 +23,8 @@ std::string Values::text(uint64_t string) const {
   for (size_t at = 0; at < raw.size(); at += width) {
     uint32_t character = 0;
     std::memcpy(&character, &raw[at], width);
-    append_utf8(text, character);
+    char bytes[cpython::kLongestCharacter];
+    text.append(bytes, cpython::put_utf8(bytes, character));
   }
   return text;
 }

@@ -89,7 +89,7 @@ LibraryTypes qt_types() {
   return kTypes;
 }
 
-// Compilers describe a class with virtual functions only where those are defined, so Qt's are mere names.
+// Compilers describe a class with virtual functions only where those are defined, so Qt's classes are only declared.
 ShapePointer make_declared_qt_shape(TypeTable& types, NativeType& type) {
   const std::string_view name = type.die.name();
   const bool may_be_qts = name.size() > 2 && name[0] == 'Q' && absl::ascii_isupper(name[1]);

@@ -38,8 +38,8 @@ bool share(Walk& walk, const Place& place, const SharedData& shared, trace::Type
   const bool is_first = heap.claim(block);
   const uint32_t count = count_of(walk, shared);
   if (is_first) heap.set_type(block, type);
-  if (is_first && count > 1) walk.ledger().add({.control = shared.data, .node = block, .strong = count});
-  if (const Counted* counted = walk.ledger().find(shared.data)) {
+  if (is_first && count > 1) walk.count_checker().add({.control = shared.data, .node = block, .strong = count});
+  if (const Counted* counted = walk.count_checker().find(shared.data)) {
     walk.link_counted(place, *counted, Strength::kStrong);
   } else {
     walk.link(place, place.address, block, is_first ? Strength::kStrong : Strength::kRaw);

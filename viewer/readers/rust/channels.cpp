@@ -151,7 +151,7 @@ class ChannelEndShape : public Shape {
 
   void read(Walk& walk, const Place& place) const override {
     const uint64_t address = walk.word(place.address);
-    const Counted* counted = walk.ledger().find(address);
+    const Counted* counted = walk.count_checker().find(address);
     if (!counted && place.trust != Trust::kGuess)
       counted = adopt_rust_channel(walk, walk.block_starting_at(address), walk.types().of(counter_));
     counted ? walk.link_counted(place, *counted, Strength::kStrong) : walk.link_raw(place);
@@ -251,8 +251,8 @@ const Counted* adopt_rust_channel(Walk& walk, NodeId node, NativeType& counter) 
       types.id_without_layout(Language::kRust, "channel of " + types.name(types.of(first_type_argument(queue.type))));
   if (walk.heap().catalog().types[id].release_advice.empty()) describe_as_channel(walk.heap().catalog().edit_type(id));
   walk.adopt({node, id, &types.of(queue.type), address + queue.offset}, Trust::kCertain);
-  walk.ledger().add({.control = address, .node = node, .strong = static_cast<uint32_t>(ends), .is_rust = true});
-  return walk.ledger().find(address);
+  walk.count_checker().add({.control = address, .node = node, .strong = static_cast<uint32_t>(ends), .is_rust = true});
+  return walk.count_checker().find(address);
 }
 
 }  // namespace heapscope::readers::native

@@ -9,7 +9,7 @@ namespace heapscope::readers::native {
 // For a queue of messages, or for an end of a channel that counts its ends. Null for any other type.
 ShapePointer make_rust_channel_shape(TypeTable& types, NativeType& type);
 
-// Enters the block into the ledger, if it is such a channel's and has this type.
+// Registers the block with the CountChecker, if it is such a channel's and has this type.
 const Counted* adopt_rust_channel(Walk& walk, NodeId node, NativeType& counter);
 
 }  // namespace heapscope::readers::native

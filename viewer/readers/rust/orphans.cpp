@@ -27,7 +27,7 @@ std::vector<NativeType*> counted_value_types(Walk& walk) {
   return values;
 }
 
-// By any edge at all, so that it errs towards reachable.
+// Every kind of edge counts, so that it errs towards reachable.
 std::vector<bool> reachable_blocks(const Heap& heap, const ScannedEdges& scanned) {
   const size_t blocks = heap.blocks().size();
   std::vector<bool> is_reached(blocks);
@@ -62,7 +62,7 @@ Contents as_counted(Walk& walk, NodeId node, NativeType& value) {
   return {node, 0, &value, walk.block(node).address + rust_value_offset(walk.types().alignment(value))};
 }
 
-// Null if none is borne out, or if two are equally.
+// Null if no type fits, or if two fit equally well.
 NativeType* best_value_type(Walk& walk, NodeId node, const std::vector<NativeType*>& candidates) {
   NativeType* best = nullptr;
   Evidence most = 0;

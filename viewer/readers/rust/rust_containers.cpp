@@ -167,7 +167,7 @@ class BTreeShape : public Shape {
  private:
   static constexpr uint64_t kCapacity = 11;
 
-  // Not before a map is read, because the value's type may hold this map.
+  // The layout is learned only when a map is read, because the value's type may hold this map.
   bool learn_leaf(TypeTable& types) const {
     if (key_) return offsets_.has_value();
     NativeType& leaf = types.of(leaf_);

@@ -52,7 +52,7 @@ class Pointee {
   }
 
  private:
-  // The stack goes first, because LLVM merges the drop functions of types that are alike.
+  // The allocation stack is consulted first, because LLVM merges the drop functions of types that are alike.
   static NativeType* dynamic_type(Walk& walk, NodeId block, uint64_t vtable, uint64_t size) {
     NativeType* type = walk.stack_type(block).type;
     if (type && type->size == size) return type;
@@ -95,7 +95,7 @@ class CountedPointerShape : public Shape {
 
   void read(Walk& walk, const Place& place) const override {
     Place slot = inside(place, offset_);
-    const Counted* counted = walk.ledger().find(walk.word(slot.address));
+    const Counted* counted = walk.count_checker().find(walk.word(slot.address));
     if (!counted && place.trust != Trust::kGuess) {
       Pointee::Value value = pointee_.value_at(walk, slot.address, true);
       counted = adopt_rust_counted(walk, value.contents, value.size);
@@ -153,8 +153,8 @@ const Counted* adopt_rust_counted(Walk& walk, const Contents& value, uint64_t si
   if (counted->strong == 0) living.type = nullptr;
   walk.adopt(living, Trust::kCertain);
   walk.types().set_header_size(value.id, value.address - counted->control);
-  walk.ledger().add(*counted);
-  return walk.ledger().find(counted->control);
+  walk.count_checker().add(*counted);
+  return walk.count_checker().find(counted->control);
 }
 
 ShapePointer make_rust_pointer_shape(TypeTable& types, NativeType& type) {

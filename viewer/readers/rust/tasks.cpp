@@ -32,7 +32,7 @@ class TaskPointerShape : public Shape {
     const uint64_t address = walk.word(slot.address);
     const NodeId node = walk.heap().block_at(address);
     if (node == kNoNode) return;
-    const Counted* counted = walk.ledger().find(walk.block(node).address);
+    const Counted* counted = walk.count_checker().find(walk.block(node).address);
     if (!counted && table_ && place.trust != Trust::kGuess && !walk.heap().is_claimed(node))
       counted = adopt_arc(walk, node, address, walk.word(place.address + table_->pointer));
     counted ? walk.link_counted(slot, *counted, Strength::kStrong) : walk.link_raw(slot);
@@ -52,7 +52,7 @@ class TaskPointerShape : public Shape {
   Part unnamed_{0, this, table_ ? "waker" : "task"};  // for one that has no field of its own, as in a Mutex
 };
 
-// The tasks that a Tokio runtime owns. Their links start their trailers, whose offsets their vtables have.
+// The tasks that a Tokio runtime owns. A task's list links start its trailer, whose offset is in its vtable.
 class OwnedTasksShape : public Shape {
  public:
   OwnedTasksShape(std::array<uint64_t, 2> ends, uint64_t vtable, uint64_t trailer_offset, std::array<uint64_t, 2> links)
@@ -234,7 +234,8 @@ class TaskFinder {
     if ((state & kCompletedOrClosed) == 0) walk_.read_later({node, address + kind.offsets.front()}, *kind.type);
     walk_.read_later({node, address + kind.offsets.back()}, *kind.scheduler);
     if (count > 0 && count <= INT32_MAX)
-      walk_.ledger().add({.control = address, .node = node, .strong = static_cast<uint32_t>(count), .is_rust = true});
+      walk_.count_checker().add(
+          {.control = address, .node = node, .strong = static_cast<uint32_t>(count), .is_rust = true});
   }
 
   Walk& walk_;

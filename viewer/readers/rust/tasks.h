@@ -9,7 +9,8 @@ namespace heapscope::readers::native {
 // For a waker, a pointer to a task, Tokio's list of tasks or its task itself. Null for any other type.
 ShapePointer make_rust_task_shape(TypeTable& types, NativeType& type);
 
-// Claims the tasks and the channels. It comes first, since what their stacks or pointers say of them is less.
+// Claims the tasks and the channels. Call it first, since their stacks and the pointers to them say less about their
+// types.
 void adopt_rust_tasks(Walk& walk);
 
 }  // namespace heapscope::readers::native

@@ -42,7 +42,7 @@ void explain_cached_continuations(Heap& heap) {
       const NodeId head = block_starting_at(heap, word_at(heap, slot));
       if (head == trace::kNoNode) continue;
       const trace::Block& block = heap.blocks()[head];
-      // Without a stack, a list of one is too little to know it by.
+      // Without a stack, a list of a single block is too little evidence.
       if (is_walked(block) ? half_word_at(heap, block.address + offsetof(CachedContinuation, length)) < 2
                            : allocating_module(heap.catalog(), block) != dispatch->id) {
         continue;

@@ -56,7 +56,7 @@ struct Continuation {
   uint64_t flags, priority, next, voucher, function, context, data[2];
 };
 
-// In a program that was linked with -static-stdlib, it is the executable.
+// The module that has Dispatch. In a program that was linked with -static-stdlib, that is the executable.
 const LoadedModule* dispatch_library(const Heap& heap) {
   if (const LoadedModule* shared = module_named(heap, "libdispatch.so")) return shared;
   const LoadedModule& program = heap.process().modules.front();
@@ -138,7 +138,7 @@ void DispatchObjects::read_list(NodeId owner, uint64_t slot, std::string_view fi
   }
 }
 
-// Gives its block, unless there is no such thing at the address or it has been read before.
+// Returns the continuation's block, unless there is no continuation at the address or it has been read before.
 NodeId DispatchObjects::read_continuation(uint64_t address) {
   const NodeId block = block_starting_at(heap_, address, sizeof(Continuation));
   const auto continuation = heap_.read<Continuation>(address);

@@ -64,8 +64,8 @@ class ExitingFrames {
     }
   }
 
-  // An object gets to a frame as the result of each call between, or by way of some other object. Only code that knows
-  // it can take it from there, into a variable that the debug information lists.
+  // An object reaches a frame either as the result of each call in between, or through some other object. Only code
+  // that knows its type can take it from there, into a variable that the debug information lists.
   bool could_hold(NodeId block) {
     const trace::StackId stack = heap_.blocks()[block].stack;
     const auto [known, is_new] = dead_ends_.try_emplace(stack);

@@ -87,7 +87,7 @@ class ObjectGraph {
     }
   }
 
-  // For a block that no hook saw. The runtime's own tables may start with metadata too, but go on with an address.
+  // Tests a block that no hook saw. The runtime's own tables may start with metadata too, but continue with an address.
   bool looks_like_object(NodeId block) const {
     const uint64_t object = address_of(block), size = heap_.blocks()[block].size;
     const uint64_t metadata = metadata_.word(object);

@@ -127,7 +127,8 @@ void ReferenceFinder::walk_existential(Value value, trace::StringId path) {
   unused(value.address + used, kExistentialBufferSize - used);
 }
 
-// Its capacity and its count are in the low bits of its two fields. An index of a long text may follow the capacity.
+// A string storage's capacity and count are in the low bits of its two fields. A long text may have an index after its
+// capacity.
 void ReferenceFinder::walk_string(const Instance& storage, Range block) {
   constexpr uint64_t kSizeMask = (uint64_t{1} << 48) - 1;
   const uint64_t text = block.begin + storage.fields.size;

@@ -160,7 +160,7 @@ void Tasks::read_links(const Task& task, NodeId block) {
   if (!may_be_waiter) heap_.explain(links, sizeof task.links);
 }
 
-// Such a child has no block. It lies in a frame of its parent.
+// An `async let` child has no block. It lies in a frame of its parent.
 std::vector<uint64_t> Tasks::async_lets_of(const Task& task) const {
   std::vector<uint64_t> children;
   uint64_t address = task.is(Task::kIsComplete) ? 0 : task.records;
@@ -175,7 +175,8 @@ std::vector<uint64_t> Tasks::async_lets_of(const Task& task) const {
   return children;
 }
 
-// Of the task and its `async let` children. A slab is kept for use again, with the frames of calls that have returned.
+// Reads the slabs of the task and its `async let` children. A slab is kept for reuse, and still has the frames of calls
+// that have returned.
 void Tasks::read_slabs(uint64_t address, NodeId block) {
   const trace::TypeId type = type_of(RuntimeBlock::kTaskStack, heap_.catalog());
   const trace::StringId field = heap_.catalog().intern("frames");

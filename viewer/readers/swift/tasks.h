@@ -12,8 +12,8 @@ namespace heapscope::readers::swift {
 
 // Swift's tasks, and the slabs that hold their frames.
 //
-// A task gets no count. It holds one reference to itself until it ends, so what keeps it alive is that something can
-// resume it, and the pointers for that take none. The words of its frames are left to the scan.
+// A task gets no count. It holds one reference to itself until it ends, so it counts as alive only while something can
+// resume it, and the pointers that can resume it are not counted. The words of its frames are left to the scan.
 class Tasks {
  public:
   Tasks(Heap& heap, Layouts& layouts, ReferenceFinder& references)

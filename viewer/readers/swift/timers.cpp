@@ -12,7 +12,7 @@ using StrongEdges = absl::flat_hash_map<NodeId, std::vector<trace::Edge>>;
 
 const trace::Type& type_of_block(Heap& heap, NodeId block) { return heap.catalog().types[heap.blocks()[block].type]; }
 
-// Of timers, closures and boxes.
+// The strong edges of timers, closures and boxes.
 StrongEdges edges_towards_captures(Heap& heap) {
   StrongEdges edges;
   for (const AddedEdge added : heap.added_edges()) {

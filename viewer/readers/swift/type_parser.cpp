@@ -275,7 +275,7 @@ class TypeParser {
     remember();
   }
 
-  // Only that of a constrained existential, such as `any Collection<Int>`.
+  // Reads only the requirement of a constrained existential, such as `any Collection<Int>`.
   void read_requirement() {
     if (!text_.take("ts")) throw UnknownMangling();
     pop_associated_name();

@@ -2,9 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
-#include <mutex>
-
 #include "process/namespaces.h"
 #include "process/proc_files.h"
 #include "record/attach/injection.h"
@@ -14,31 +11,12 @@
 #include "record/launch/trace_file.h"
 #include "record/recorder.h"
 #include "support/error.h"
+#include "support/stop_flag.h"
 #include "support/text.h"
 #include "support/units.h"
 
 namespace heapscope::record {
 namespace {
-
-// Is set once, from any thread.
-class StopFlag {
- public:
-  void set() {
-    const std::lock_guard lock(mutex_);
-    is_set_ = true;
-    changed_.notify_all();
-  }
-  void wait(std::chrono::nanoseconds longest) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, longest, [&] { return is_set_.load(); });
-  }
-  const std::atomic<bool>& is_set() const { return is_set_; }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::atomic<bool> is_set_ = false;
-};
 
 // Suspending the recorder would suspend the process with it.
 void block_suspension() {
@@ -51,13 +29,13 @@ void block_suspension() {
 }  // namespace
 
 Outcome record_running(int pid, const Options& options, std::optional<std::chrono::nanoseconds> duration) {
-  constexpr std::chrono::nanoseconds kForGood = std::chrono::years(100);
+  constexpr std::chrono::nanoseconds kForever = std::chrono::years(100);
   process::require_process(pid);
   prepare_recorder_process();
   block_suspension();
-  Entrance entrance;
-  process::in_network_of(pid, [&] { entrance = Entrance::open(); });
-  const protocol::Connection connection = entrance.connection;
+  Endpoint endpoint;
+  process::in_network_of(pid, [&] { endpoint = Endpoint::open(); });
+  const protocol::Connection connection = endpoint.connection;
   const std::string name = process::task_name(pid, pid);
   // The name may be the start of a title, which is as private as the arguments are.
   const std::string program = process::executable_of(pid);
@@ -67,7 +45,7 @@ Outcome record_running(int pid, const Options& options, std::optional<std::chron
   std::replace_if(
       file_name.begin(), file_name.end(), [](unsigned char letter) { return letter <= ' ' || letter == '/'; }, '_');
   TraceFile file(options.output, file_name, pid, options.force ? IfExists::kReplace : IfExists::kRefuse);
-  Recorder recorder(file.take(), std::move(entrance), options);
+  Recorder recorder(file.take(), std::move(endpoint), options);
 
   StopFlag stop;
   const SignalThread signals([&](const siginfo_t& info) {
@@ -77,13 +55,13 @@ Outcome record_running(int pid, const Options& options, std::optional<std::chron
   std::string failure;
   std::thread control([&] {
     try {
-      // Sampling gives no verdicts, and is for services that must not stand still while a large heap is searched.
+      // Sampling gives no verdicts, and is for services that must not be paused while a large heap is searched.
       const SearchDepth depth = options.sample_bytes == 0 ? SearchDepth::kAllMemory : SearchDepth::kSmallMappings;
       inject_library(pid, connection, depth, stop.is_set());
       file.keep();
       spdlog::info("tracing {} (pid {}) {}", printable(name), pid,
                    duration ? "for " + format_duration(duration->count()) : "until Ctrl-C");
-      stop.wait(std::min(duration.value_or(kForGood), kForGood));
+      stop.wait(std::min(duration.value_or(kForever), kForever));
     } catch (const std::exception& error) {
       failure = error.what();
     }

@@ -68,7 +68,10 @@ class Injection {
 
     if (take_step(protocol::AttachStep::kPrepare) == Result::kAlreadyTraced) throw Error("it is being traced already");
     Result result = Result::kBusy;
-    while ((result = try_to_join()) == Result::kBusy) pause("its threads never all left the loader and the hooks");
+    while ((result = try_to_join()) == Result::kBusy)
+      pause(
+          "there was no moment when all its threads were outside the dynamic loader and heapscope's library; try again "
+          "when it is less busy, or use 'heapscope inspect'");
     if (result != Result::kDone) {
       throw Error("it cannot reach the recorder: it may be out of descriptors, or in a sandbox{}",
                   had_library ? "; or it still has the library of another heapscope version, and needs a restart" : "");
@@ -82,7 +85,7 @@ class Injection {
 
   bool is_overdue() const { return is_cancelled_ || std::chrono::steady_clock::now() > deadline_; }
 
-  // Ever longer, since on a loaded machine a thread that is stopped again at once has not run at all.
+  // Each pause is longer, since on a loaded machine a thread that is stopped again at once has not run at all.
   void pause(std::string_view otherwise) {
     if (is_cancelled_) throw Error("it was interrupted");
     if (!process::is_running(pid_)) throw Error("it has ended");
@@ -106,7 +109,8 @@ class Injection {
   }
 
   void borrow_safe_thread() {
-    for (;; pause("no thread was outside the allocator, the loader and signal handlers")) {
+    for (;; pause("no thread was outside the allocator, the loader and signal handlers; try again when it is less "
+                  "busy, or use 'heapscope inspect'")) {
       for (const int tid : process::threads_of(pid_)) {
         if (stop_thread(tid) && !held_->is_taking_signal() && is_safe_point(code_->stack_of(tid), held_->registers())) {
           deadline_ = std::chrono::steady_clock::now() + kAttachPatience;
@@ -151,7 +155,9 @@ class Injection {
     process::StoppedThreads others(
         pid_, [] {}, held_->tid());
     constexpr int kRounds = 8;  // then all run again, as one may be waiting for another
-    for (int round = 0; round < kRounds; ++round, pause("its threads never all left the hooks")) {
+    for (int round = 0; round < kRounds;
+         ++round, pause("there was no moment when all its threads were outside heapscope's library; try again when it "
+                        "is less busy, or use 'heapscope inspect'")) {
       if (!others.stop_all()) {
         throw Error("{}",
                     errno == ETIMEDOUT ? "one of its threads would not stop" : process::why_ptrace_is_refused(pid_));

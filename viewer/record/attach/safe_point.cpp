@@ -11,7 +11,7 @@
 namespace heapscope::record {
 namespace {
 
-// By parts of names, since each of these has several aliases and variants.
+// Functions are matched by parts of their names, since each has several aliases and variants.
 bool may_hold_needed_lock(std::string_view libc_function) {
   return contains_any(libc_function, {"alloc", "free", "memalign", "mall", "fork", "exit", "dl_iterate", "dlopen",
                                       "dlmopen", "dlclose", "dlsym", "dlvsym", "dladdr", "_dl_", "finalize"});

@@ -18,7 +18,7 @@ Descriptor connect_to_recorder(int pid, const std::string& prefix) {
   for (const absl::string_view line : absl::StrSplit(sockets, '\n')) {
     const size_t at = line.find(" @" + prefix);
     if (at == absl::string_view::npos) continue;
-    // Without blocking, or a stranger who never accepts could hold us up.
+    // The socket does not block, or another user's listener that never accepts could hold us up.
     Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     sockaddr_un address;
     const socklen_t size = fill_abstract_address(address, std::string(line.substr(at + 2)));
@@ -56,12 +56,12 @@ Descriptor find_recorder_of(int pid) {
 
 }  // namespace
 
-Answer ask_recorder(int pid, Wish wish, const std::string& name) {
+Answer ask_recorder(int pid, RequestKind kind, const std::string& name) {
   if (name.size() > kLongestMarkName || name.find('\0') != std::string::npos) {
     throw Error("a name has at most {} bytes, and no zero byte", kLongestMarkName);
   }
   const Descriptor recorder = find_recorder_of(pid);
-  const std::string request = static_cast<char>(wish) + name;
+  const std::string request = static_cast<char>(kind) + name;
   send(recorder.get(), request.data(), request.size(), MSG_NOSIGNAL);
 
   // A refusal may come before the request was read, which the kernel first reports as a reset.

@@ -14,6 +14,6 @@ struct Answer {
 // Has the recorder of a traced process end a generation, with a snapshot if that is wanted. An empty name stands for
 // "mark 1", "snapshot 2" and so on. Returns when a Reader that is opened next finds it in the trace.
 // Throws Error, with the cause and the remedy.
-Answer ask_recorder(int pid, Wish wish, const std::string& name = "");
+Answer ask_recorder(int pid, RequestKind kind, const std::string& name = "");
 
 }  // namespace heapscope::record

@@ -13,11 +13,11 @@
 // letters, so that nobody can take the name first. Anyone can list such names, connect, or offer a similar name, so
 // each side asks the kernel who the other is.
 //
-//   request:  a Wish | the name
+//   request:  a RequestKind | the name
 //   reply:    kDone | the name | 0 | the trace's path      or      kRefused | why
 namespace heapscope::record {
 
-enum class Wish : char { kMark = 'm', kSnapshot = 's' };
+enum class RequestKind : char { kMark = 'm', kSnapshot = 's' };
 inline constexpr char kDone = '+', kRefused = '-';
 inline constexpr size_t kLongestMarkName = 1024, kLongestControlMessage = 8192;
 

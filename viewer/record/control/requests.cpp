@@ -10,7 +10,7 @@
 namespace heapscope::record {
 namespace {
 
-constexpr trace::Time kRequestLookInterval = 5'000'000;
+constexpr trace::Time kRequestPollInterval = 5'000'000;
 constexpr trace::Time kNever = UINT64_MAX;
 
 }  // namespace
@@ -32,9 +32,9 @@ void OutsideRequests::notice(const Notice& notice) {
 }
 
 void OutsideRequests::serve(trace::Time now) {
-  if (now >= tree_.memory_watch().next_look()) watch_memory(now);
-  if (now < next_look_ || recording_.catalog.processes.empty()) return;
-  next_look_ = now + kRequestLookInterval;
+  if (now >= tree_.memory_watch().next_poll()) watch_memory(now);
+  if (now < next_poll_ || recording_.catalog.processes.empty()) return;
+  next_poll_ = now + kRequestPollInterval;
   for (ControlRequest& taken : server_.take_requests()) {
     const auto request = std::make_shared<ControlRequest>(std::move(taken));
     try {
@@ -54,7 +54,7 @@ void OutsideRequests::grant(const std::shared_ptr<ControlRequest>& request) {
   if (const std::string& fault = recording_.catalog.processes[process->id()].fault; !fault.empty()) {
     throw Error("process {} is no longer traced: {}", pid, fault);
   }
-  const bool is_mark = request->wish == Wish::kMark;
+  const bool is_mark = request->kind == RequestKind::kMark;
   if (request->name.empty()) request->name = numbered_name(*process, is_mark ? "mark" : "snapshot");
   if (is_mark) {
     process->drain();
@@ -74,7 +74,7 @@ void OutsideRequests::order_timed_snapshots(trace::Time now) {
     due = kNever;
     const auto when_done = [this, pid = pid, handle = process->handle()](const std::string& failure) {
       if (handle.expired()) return;
-      // Counted from the snapshot's end, so that the program gets its turn however long that took.
+      // The interval counts from the snapshot's end, so that the program gets to run however long the snapshot took.
       next_timed_[pid] = recording_.now() + interval_;
       warn_once(failure, *handle.lock());
     };
@@ -85,7 +85,7 @@ void OutsideRequests::order_timed_snapshots(trace::Time now) {
 void OutsideRequests::watch_memory(trace::Time now) {
   holds_memory_for_snapshot_ =
       snapshots_.has_one_before_exit() || (holds_memory_for_snapshot_ && !recording_.workers.is_idle());
-  const MemoryWatch::Findings findings = tree_.memory_watch().look(now, holds_memory_for_snapshot_);
+  const MemoryWatch::Findings findings = tree_.memory_watch().poll(now, holds_memory_for_snapshot_);
   if (findings.has_neared_limit) {
     recording_.peaks.write_all();
     recording_.writer.flush();

@@ -43,7 +43,7 @@ class OutsideRequests {
   int first_pid_ = 0, stand_in_pid_ = 0;
   bool has_warned_ = false;  // of a snapshot that failed; the trace has a note for each cause
   bool holds_memory_for_snapshot_ = false;
-  trace::Time next_look_ = 0;
+  trace::Time next_poll_ = 0;
   absl::flat_hash_map<int, trace::Time> next_timed_;  // by pid
   absl::flat_hash_map<std::pair<trace::ProcessId, std::string_view>, int> names_given_;
 };

@@ -28,17 +28,18 @@ void ControlRequest::refuse(std::string_view why) const { send_reply(caller, fmt
 ControlServer::ControlServer() : poller_(epoll_create1(EPOLL_CLOEXEC)) {}
 
 void ControlServer::open(int pid) {
-  const std::optional<std::string> prefix = doors_.contains(pid) ? std::nullopt : control_prefix(pid);
+  const std::optional<std::string> prefix = sockets_.contains(pid) ? std::nullopt : control_prefix(pid);
   uint64_t random = 0;
   if (!prefix || getrandom(&random, sizeof random, 0) != sizeof random) return;
-  Descriptor door(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!can_spare(door)) return;
+  Descriptor listening(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!can_spare(listening)) return;
   sockaddr_un address;
   const socklen_t size = fill_abstract_address(address, fmt::format("{}{:x}", *prefix, random));
   epoll_event event = {EPOLLIN, {.fd = pid}};
-  if (bind(door.get(), reinterpret_cast<sockaddr*>(&address), size) == 0 && listen(door.get(), kWaitingCallers) == 0 &&
-      epoll_ctl(poller_.get(), EPOLL_CTL_ADD, door.get(), &event) == 0) {
-    doors_[pid] = std::move(door);
+  if (bind(listening.get(), reinterpret_cast<sockaddr*>(&address), size) == 0 &&
+      listen(listening.get(), kWaitingCallers) == 0 &&
+      epoll_ctl(poller_.get(), EPOLL_CTL_ADD, listening.get(), &event) == 0) {
+    sockets_[pid] = std::move(listening);
   }
 }
 
@@ -48,8 +49,8 @@ void ControlServer::admit_callers() {
   for (const epoll_event& event : std::span(events, std::max(count, 0))) {
     const int pid = event.data.fd;
     for (int taken = 0; taken < kWaitingCallers; ++taken) {
-      ControlRequest request = {Descriptor(accept4(doors_[pid].get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)),
-                                pid};
+      ControlRequest request = {
+          Descriptor(accept4(sockets_[pid].get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)), pid};
       if (!request.caller) break;
       if (!peer_is_trusted(request.caller, pid)) {
         request.refuse(fmt::format("process {} belongs to another user; only its owner or root can ask", pid));
@@ -71,9 +72,10 @@ std::vector<ControlRequest> ControlServer::take_requests() {
       if (size < 0 && errno == EAGAIN) silent_.push_back(std::move(request));
       continue;
     }
-    request.wish = static_cast<Wish>(message[0]);
+    request.kind = static_cast<RequestKind>(message[0]);
     request.name.assign(message + 1, size - 1);
-    if (request.wish == Wish::kMark || request.wish == Wish::kSnapshot) heard.push_back(std::move(request));
+    if (request.kind == RequestKind::kMark || request.kind == RequestKind::kSnapshot)
+      heard.push_back(std::move(request));
   }
   return heard;
 }

@@ -18,7 +18,7 @@ struct ControlRequest {
 
   Descriptor caller;
   int pid = 0;
-  Wish wish = Wish::kMark;
+  RequestKind kind = RequestKind::kMark;
   std::string name;
 };
 
@@ -29,7 +29,7 @@ class ControlServer {
 
   // Takes requests about a process, until `close`. Does nothing if it does so already.
   void open(int pid);
-  void close(int pid) { doors_.erase(pid); }
+  void close(int pid) { sockets_.erase(pid); }
 
   std::vector<ControlRequest> take_requests();
 
@@ -37,8 +37,8 @@ class ControlServer {
   void admit_callers();
 
   Descriptor poller_;
-  absl::flat_hash_map<int, Descriptor> doors_;  // by pid
-  std::vector<ControlRequest> silent_;          // admitted, and not yet heard
+  absl::flat_hash_map<int, Descriptor> sockets_;  // by pid
+  std::vector<ControlRequest> silent_;            // admitted, and not yet heard
 };
 
 }  // namespace heapscope::record

@@ -23,11 +23,11 @@ constexpr size_t kMaxSilentCallers = 512;
 
 constexpr std::chrono::milliseconds kPollInterval(5);
 
-// A process that is left out samples so seldom that it records no block, at next to no cost. It still tells of its
+// A process that is left out samples so seldom that it records no block, at next to no cost. It still reports its
 // children, and passes the library on to them.
 constexpr protocol::Options kRecordsNothing = {.sample_bytes = uint64_t{1} << 56};
 
-// Without a descriptor to spare, /proc says nothing of a process, which must not pass for its end.
+// Without a descriptor to spare, /proc says nothing of a process, which must not be mistaken for its end.
 bool is_gone(int pid) {
   if (kill(pid, 0) != 0 && errno == ESRCH) return true;
   const std::optional<process::TaskStatus> status = process::task_status(pid);
@@ -42,21 +42,21 @@ bool same_secret(const char (&ours)[24], const char (&theirs)[24]) {
 
 }  // namespace
 
-Entrance Entrance::open() {
-  Entrance entrance = {{}, Descriptor(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0))};
-  const bool is_random = getrandom(&entrance.connection, sizeof entrance.connection, 0) == sizeof entrance.connection;
-  entrance.connection.spell();
+Endpoint Endpoint::open() {
+  Endpoint endpoint = {{}, Descriptor(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0))};
+  const bool is_random = getrandom(&endpoint.connection, sizeof endpoint.connection, 0) == sizeof endpoint.connection;
+  endpoint.connection.spell();
   sockaddr_un address;
-  const socklen_t size = entrance.connection.fill_address(address);
-  if (!is_random || bind(entrance.socket.get(), reinterpret_cast<sockaddr*>(&address), size) != 0 ||
-      ::listen(entrance.socket.get(), SOMAXCONN) != 0) {
+  const socklen_t size = endpoint.connection.fill_address(address);
+  if (!is_random || bind(endpoint.socket.get(), reinterpret_cast<sockaddr*>(&address), size) != 0 ||
+      ::listen(endpoint.socket.get(), SOMAXCONN) != 0) {
     throw Error("cannot open the recorder's socket: {}", errno_text());
   }
-  return entrance;
+  return endpoint;
 }
 
-Listener::Listener(Entrance entrance, const protocol::Options& for_library, const Options& options)
-    : entrance_(std::move(entrance)),
+Listener::Listener(Endpoint endpoint, const protocol::Options& for_library, const Options& options)
+    : endpoint_(std::move(endpoint)),
       for_library_(for_library),
       options_(options),
       tree_file_(make_shared_file(protocol::kPageSize)),
@@ -72,7 +72,7 @@ Listener::Listener(Entrance entrance, const protocol::Options& for_library, cons
   pthread_mutex_init(&tree().recorder_life, &attributes);
   pthread_mutex_lock(&tree().recorder_life);
 
-  poll_for(entrance_.socket, Source::kEntrance, 0);
+  poll_for(endpoint_.socket, Source::kEndpoint, 0);
   poll_for(waker_, Source::kWaker, 0);
   thread_ = std::thread([this] { listen(); });
 }
@@ -82,12 +82,12 @@ void Listener::close() {
   is_closing_ = true;
   eventfd_write(waker_.get(), 1);
   thread_.join();
-  entrance_.socket = {};
+  endpoint_.socket = {};
 }
 
 Listener::~Listener() {
   close();
-  // As the kernel would. Unlocking would follow pointers that the processes can overwrite.
+  // Marks the mutex as the kernel would at our death. Unlocking would follow pointers that the processes can overwrite.
   __atomic_store_n(&tree().recorder_life.__data.__lock, FUTEX_OWNER_DIED, __ATOMIC_RELAXED);
 }
 
@@ -98,18 +98,18 @@ void Listener::poll_for(const Descriptor& descriptor, Source source, int key) {
 
 void Listener::listen() {
   std::vector<Descriptor> callers;
-  for (auto next_look = std::chrono::steady_clock::time_point::max(); !is_closing_;) {
+  for (auto next_poll = std::chrono::steady_clock::time_point::max(); !is_closing_;) {
     using std::chrono::milliseconds, std::chrono::steady_clock;
-    if (steady_clock::now() >= next_look) {
-      const milliseconds pause = look_for_ends();
-      next_look = pause.count() == 0 ? steady_clock::time_point::max() : steady_clock::now() + pause;
+    if (steady_clock::now() >= next_poll) {
+      const milliseconds pause = poll_for_ends();
+      next_poll = pause.count() == 0 ? steady_clock::time_point::max() : steady_clock::now() + pause;
     }
     epoll_event event;
-    const bool has_polled = next_look != steady_clock::time_point::max();
+    const bool has_polled = next_poll != steady_clock::time_point::max();
     if (epoll_wait(poller_.get(), &event, 1, has_polled ? kPollInterval.count() : -1) != 1) continue;
     const auto key = static_cast<int>(event.data.u64);
     switch (static_cast<Source>(event.data.u64 >> 32)) {
-      case Source::kEntrance:
+      case Source::kEndpoint:
         accept_caller(callers);
         break;
       case Source::kCaller: {
@@ -125,7 +125,7 @@ void Listener::listen() {
       case Source::kWaker: {
         eventfd_t wakes = 0;
         eventfd_read(waker_.get(), &wakes);
-        next_look = std::min(next_look, steady_clock::now());
+        next_poll = std::min(next_poll, steady_clock::now());
         break;
       }
     }
@@ -134,7 +134,7 @@ void Listener::listen() {
 
 void Listener::accept_caller(std::vector<Descriptor>& callers) {
   const auto accept = [&] {
-    return Descriptor(accept4(entrance_.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    return Descriptor(accept4(endpoint_.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   };
   if (callers.size() == kMaxSilentCallers) callers.erase(callers.begin());
   if (Descriptor caller = accept()) {
@@ -155,7 +155,7 @@ void Listener::admit(const Descriptor& caller) {
   ucred peer;
   socklen_t peer_size = sizeof peer;
   if (recv(caller.get(), &hello, sizeof hello, 0) != sizeof hello ||
-      !same_secret(entrance_.connection.process_secret, hello.secret) ||
+      !same_secret(endpoint_.connection.process_secret, hello.secret) ||
       getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0) {
     return;
   }
@@ -200,7 +200,7 @@ Arrival Listener::welcome(const Descriptor& caller, const protocol::Hello& hello
   header.options = arrival.is_left_out ? kRecordsNothing : for_library_;
 
   protocol::WelcomeMessage reply;
-  std::memcpy(reply.welcome.secret, entrance_.connection.recorder_secret, sizeof reply.welcome.secret);
+  std::memcpy(reply.welcome.secret, endpoint_.connection.recorder_secret, sizeof reply.welcome.secret);
   const int descriptors[] = {tree_file_.get(), file.get()};
   cmsghdr* rights = CMSG_FIRSTHDR(&reply.message);
   *rights = {CMSG_LEN(sizeof descriptors), SOL_SOCKET, SCM_RIGHTS};
@@ -235,8 +235,8 @@ void Listener::watch_locked(int pid) {
   }
 }
 
-// Returns how long to wait before the next look, which is longer the more there are; zero if there are none.
-std::chrono::milliseconds Listener::look_for_ends() {
+// Returns how long to wait before the next poll, which is longer the more processes there are; zero if there are none.
+std::chrono::milliseconds Listener::poll_for_ends() {
   std::unique_lock lock(mutex_);
   const std::vector<int> pids(polled_.begin(), polled_.end());
   lock.unlock();
@@ -248,7 +248,8 @@ std::chrono::milliseconds Listener::look_for_ends() {
 
 void Listener::notice_end(int pid) {
   const std::optional<process::TaskStatus> status = process::task_status(pid);
-  // The kernel shows 0 to those who may not know, and an exit with 0 is told by the process itself.
+  // The kernel shows a status of 0 to a caller that may not see it. A real exit with 0 is reported by the process
+  // itself.
   report_end(pid, status && status->wait_status != 0 ? std::optional(status->wait_status) : std::nullopt);
 }
 

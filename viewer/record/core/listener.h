@@ -20,8 +20,8 @@
 namespace heapscope::record {
 
 // The address of a recorder, with its listening socket.
-struct Entrance {
-  static Entrance open();
+struct Endpoint {
+  static Endpoint open();
 
   protocol::Connection connection;
   Descriptor socket;
@@ -35,7 +35,7 @@ struct Arrival {
   std::string program;
   std::vector<std::string> arguments;
   MappedMemory memory;
-  bool is_left_out = false;  // it only tells of its forks and execs
+  bool is_left_out = false;  // it reports only its forks and execs
   bool keeps_arguments =
       false;  // else `arguments` has no secrets, and nothing else that the process says may bring any
 };
@@ -48,24 +48,24 @@ struct Notice {
   std::string program;             // with a failure
 };
 
-// Admits processes and sees them end, on a thread of its own, so that no process waits for the recorder to get round
-// to it. It also holds the page by which the processes wake the recorder and know that it lives; so the thread that
-// makes it must last as long as the recording.
+// Admits processes and sees them end, on a thread of its own, so that no process waits for a busy recorder. It also
+// holds the page by which the processes wake the recorder and know that it lives; so the thread that makes it must last
+// as long as the recording.
 class Listener {
  public:
-  Listener(Entrance entrance, const protocol::Options& for_library, const Options& options);
+  Listener(Endpoint endpoint, const protocol::Options& for_library, const Options& options);
   ~Listener();  // tells the processes that there is no recorder any more
 
   // Admits no more processes.
   void close();
 
-  // Meanwhile, new processes wait to be admitted.
+  // While the recorder is crowded, new processes wait to be admitted.
   void set_crowded(bool is_crowded) { is_crowded_ = is_crowded; }
 
   // Whether the user wants this program traced.
   bool is_chosen(const std::string& program, std::span<const std::string> arguments) const;
 
-  // A Notice will tell of its end, also if it has ended already.
+  // A Notice will report the process's end, even if it has ended already.
   void watch(int pid);
   std::vector<int> watched() const;
 
@@ -82,7 +82,7 @@ class Listener {
   void ring_doorbell();
 
  private:
-  enum class Source : uint32_t { kEntrance, kCaller, kProcess, kWaker };
+  enum class Source : uint32_t { kEndpoint, kCaller, kProcess, kWaker };
 
   protocol::TreeHeader& tree() const { return *tree_page_.as<protocol::TreeHeader>(); }
   void listen();
@@ -92,9 +92,9 @@ class Listener {
   Arrival welcome(const Descriptor& caller, const protocol::Hello& hello, int pid);
   void watch_locked(int pid);
   void notice_end(int pid);
-  std::chrono::milliseconds look_for_ends();
+  std::chrono::milliseconds poll_for_ends();
 
-  Entrance entrance_;
+  Endpoint endpoint_;
   protocol::Options for_library_;
   Options options_;
   Descriptor tree_file_;

@@ -19,7 +19,7 @@ constexpr trace::Time kKillCountInterval = 1'000'000'000;
 // A large process takes seconds to end after the kernel has killed it.
 constexpr trace::Time kLongestDying = 10'000'000'000;
 
-// From a look to the moment at which the next one has stopped the process, at worst.
+// The time from one poll to the moment at which the next one has stopped the process, at worst.
 constexpr trace::Time kTimeToStop = 20'000'000;
 
 uint64_t distance_between(uint64_t a, uint64_t b) { return std::max(a, b) - std::min(a, b); }
@@ -36,7 +36,7 @@ void MemoryWatch::add(trace::ProcessId id, trace::Time now) {
     member.sizes_passed =
         std::ranges::count_if(thresholds_.sizes, [&](const auto& size) { return size.bytes <= bytes; });
   }
-  next_look_ = std::min(next_look_, std::max(now, last_look_ + (members_.size() - 1) * kTimeToStop));
+  next_poll_ = std::min(next_poll_, std::max(now, last_poll_ + (members_.size() - 1) * kTimeToStop));
 }
 
 void MemoryWatch::remove(trace::ProcessId id, trace::Time now) {
@@ -96,26 +96,26 @@ void MemoryWatch::count_kills(Group& group, trace::Time now) {
   group.kills_counted_at = now;
 }
 
-MemoryWatch::Findings MemoryWatch::look(trace::Time now, bool is_under_way) {
+MemoryWatch::Findings MemoryWatch::poll(trace::Time now, bool is_under_way) {
   Findings findings;
-  next_look_ = UINT64_MAX;
-  look_again_before(UINT64_MAX, now);
+  next_poll_ = UINT64_MAX;
+  poll_again_before(UINT64_MAX, now);
   for (auto& [name, group] : groups_) {
     group.largest = trace::kNoProcess;
     group.bytes_of_members = 0;
   }
-  for (auto& [id, member] : members_) look_at_member(id, member, now, findings);
-  for (auto& [name, group] : groups_) look_at_group(group, now, is_under_way, findings);
-  last_look_ = now;
-  next_look_ += (members_.size() - std::min<size_t>(members_.size(), 1)) * kShortestWait / 2;
+  for (auto& [id, member] : members_) poll_member(id, member, now, findings);
+  for (auto& [name, group] : groups_) poll_group(group, now, is_under_way, findings);
+  last_poll_ = now;
+  next_poll_ += (members_.size() - std::min<size_t>(members_.size(), 1)) * kShortestWait / 2;
   return findings;
 }
 
-void MemoryWatch::look_again_before(uint64_t more_bytes, trace::Time now) {
-  next_look_ = std::min<trace::Time>(next_look_, now + process::time_to_fill(more_bytes).count());
+void MemoryWatch::poll_again_before(uint64_t more_bytes, trace::Time now) {
+  next_poll_ = std::min<trace::Time>(next_poll_, now + process::time_to_fill(more_bytes).count());
 }
 
-void MemoryWatch::look_at_member(trace::ProcessId id, Member& member, trace::Time now, Findings& findings) {
+void MemoryWatch::poll_member(trace::ProcessId id, Member& member, trace::Time now, Findings& findings) {
   const int tid = process::running_thread_of(member.pid);
   join_group(member, tid, now);
   if (const process::ResidentSize size = process::resident_size_of(tid); size.bytes != 0) {
@@ -130,10 +130,10 @@ void MemoryWatch::look_at_member(trace::ProcessId id, Member& member, trace::Tim
   const size_t passed_before = member.sizes_passed;
   while (member.sizes_passed < sizes.size() && member.bytes >= sizes[member.sizes_passed].bytes) ++member.sizes_passed;
   if (member.sizes_passed != passed_before) findings.due.push_back({member.pid, sizes[member.sizes_passed - 1].name});
-  if (member.sizes_passed < sizes.size()) look_again_before(sizes[member.sizes_passed].bytes - member.bytes, now);
+  if (member.sizes_passed < sizes.size()) poll_again_before(sizes[member.sizes_passed].bytes - member.bytes, now);
 }
 
-void MemoryWatch::look_at_group(Group& group, trace::Time now, bool is_under_way, Findings& findings) {
+void MemoryWatch::poll_group(Group& group, trace::Time now, bool is_under_way, Findings& findings) {
   if (now >= group.kills_counted_at + kKillCountInterval) count_kills(group, now);
   const std::optional<process::MemoryUse> use = group.files.tightest_limit();
   if (!use || use->limit == 0) return;
@@ -142,11 +142,11 @@ void MemoryWatch::look_at_group(Group& group, trace::Time now, bool is_under_way
   const double bytes_per_nanosecond =
       before == 0 || use->used <= before
           ? 0
-          : double(use->used - before) / double(std::max(now - last_look_, kShortestWait));
+          : double(use->used - before) / double(std::max(now - last_poll_, kShortestWait));
   findings.has_neared_limit |= mark_nearness(group, *use, now);
-  look_again_before(use->room(), now);
+  poll_again_before(use->room(), now);
   const auto coming = static_cast<uint64_t>(bytes_per_nanosecond * kTimeToStop);
-  if (use->room() < 4 * coming) next_look_ = now + kShortestWait;
+  if (use->room() < 4 * coming) next_poll_ = now + kShortestWait;
   if (!is_under_way) judge_shares(group, *use, coming, now, findings);
 }
 
@@ -154,7 +154,7 @@ void MemoryWatch::look_at_group(Group& group, trace::Time now, bool is_under_way
 bool MemoryWatch::mark_nearness(Group& group, const process::MemoryUse& use, trace::Time now) {
   const uint64_t used = use.room() < use.limit / 4 ? use.used : 0, step = use.limit / 50;
   const uint64_t marked = members_.contains(group.marked) ? catalog_.processes[group.marked].memory_near_limit : 0;
-  // A victim's memory is freed before it has ended, and the end of pid 1 kills the recorder. The figure has to stay.
+  // A killed process's memory is freed before it ends, and the end of pid 1 kills the recorder, so keep the figure.
   if (used + step <= marked) {
     count_kills(group, now);
     if (group.unexplained_kills != 0) return false;
@@ -208,7 +208,7 @@ void MemoryWatch::judge_shares(Group& group, const process::MemoryUse& use, uint
     member.early_snapshot_at = use.used;
     order(shares[member.shares_passed], "before ");
   } else {
-    look_again_before(std::min(use.room() - needed, bytes_of(member.shares_passed) - use.used), now);
+    poll_again_before(std::min(use.room() - needed, bytes_of(member.shares_passed) - use.used), now);
   }
 }
 

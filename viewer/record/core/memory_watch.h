@@ -38,10 +38,10 @@ class MemoryWatch {
   void add(trace::ProcessId id, trace::Time now);
   void remove(trace::ProcessId id, trace::Time now);  // once the catalog has what is known of its ending
 
-  trace::Time next_look() const { return next_look_; }
+  trace::Time next_poll() const { return next_poll_; }
 
   // While a snapshot `is_under_way`, the memory that it takes must not bring on the next one.
-  Findings look(trace::Time now, bool is_under_way);
+  Findings poll(trace::Time now, bool is_under_way);
 
   bool has_passed_all(trace::ProcessId id) const;  // of the thresholds
 
@@ -62,7 +62,7 @@ class MemoryWatch {
     size_t members = 0;
     trace::ProcessId largest = trace::kNoProcess;
     uint64_t bytes_of_members = 0;
-    uint64_t used = 0;                            // at the last look
+    uint64_t used = 0;                            // at the last poll
     trace::ProcessId marked = trace::kNoProcess;  // the one whose `memory_near_limit` is set
 
     std::optional<uint64_t> kills;
@@ -74,12 +74,12 @@ class MemoryWatch {
   void join_group(Member& member, int tid, trace::Time now);
   void leave_group(const Member& member);
   void count_kills(Group& group, trace::Time now);
-  void look_at_member(trace::ProcessId id, Member& member, trace::Time now, Findings& findings);
-  void look_at_group(Group& group, trace::Time now, bool is_under_way, Findings& findings);
+  void poll_member(trace::ProcessId id, Member& member, trace::Time now, Findings& findings);
+  void poll_group(Group& group, trace::Time now, bool is_under_way, Findings& findings);
   bool mark_nearness(Group& group, const process::MemoryUse& use, trace::Time now);
   uint64_t bytes_for_snapshot(Member& member, const process::MemoryUse& use);
   void judge_shares(Group& group, const process::MemoryUse& use, uint64_t coming, trace::Time now, Findings& findings);
-  void look_again_before(uint64_t more_bytes, trace::Time now);
+  void poll_again_before(uint64_t more_bytes, trace::Time now);
 
   trace::Catalog& catalog_;
   const Thresholds thresholds_;
@@ -87,7 +87,7 @@ class MemoryWatch {
   std::optional<process::MemoryGroup> own_group_;
   std::map<trace::ProcessId, Member> members_;
   std::map<std::string, Group> groups_;  // by the text of a member's cgroup file
-  trace::Time last_look_ = 0, next_look_ = UINT64_MAX;
+  trace::Time last_poll_ = 0, next_poll_ = UINT64_MAX;
   bool has_seen_limit_ = false;
 };
 

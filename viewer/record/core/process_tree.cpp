@@ -50,11 +50,12 @@ void ProcessTree::handle(Notice notice) {
   add_untraced(notice.pid, latest_with(notice.pid), std::move(notice.program), std::move(notice.failure));
 }
 
-// The parent's other threads may have taken places before the fork that they have yet to fill.
-void ProcessTree::catch_up_with(TracedProcess& parent, uint32_t place) {
+// The parent's other threads may have taken sequence numbers before the fork, and not yet have committed those events.
+void ProcessTree::catch_up_with(TracedProcess& parent, uint32_t sequence) {
   constexpr int kPatience = 1000;
   for (int tries = 0;
-       parent.drain(), static_cast<int32_t>(parent.rings().next_place() - place) < 0 && tries < kPatience; ++tries) {
+       parent.drain(), static_cast<int32_t>(parent.rings().next_sequence() - sequence) < 0 && tries < kPatience;
+       ++tries) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
 }
@@ -71,7 +72,7 @@ void ProcessTree::arrive(int pid, Arrival arrival) {
   if (hello.origin == protocol::JoinCause::kFork) {
     const auto forker = std::find_if(running_.begin(), running_.end(),
                                      [&](const auto& each) { return each->serial() == hello.parent_process_id; });
-    if (forker != running_.end()) catch_up_with(**forker, hello.first_place);
+    if (forker != running_.end()) catch_up_with(**forker, hello.first_sequence);
     if (auto fork = forks_.extract({hello.parent_process_id, hello.fork_number})) {
       parent = fork.mapped().parent;
       inheritance = std::move(fork.mapped().inheritance);
@@ -106,9 +107,9 @@ void ProcessTree::retire(TracedProcess& process, trace::Ending ending, std::opti
     set_ending(recording_.catalog.edit_process(process.id()), W_EXITCODE(*process.exit_status(), 0));
   if (wait_status) set_ending(recording_.catalog.edit_process(process.id()), *wait_status);
   memory_watch_.remove(process.id(), recording_.now());
-  const auto place = std::ranges::find(running_, &process, &std::unique_ptr<TracedProcess>::get);
-  if (process.is_held()) held_ = std::move(*place);
-  running_.erase(place);
+  const auto entry = std::ranges::find(running_, &process, &std::unique_ptr<TracedProcess>::get);
+  if (process.is_held()) held_ = std::move(*entry);
+  running_.erase(entry);
 }
 
 void ProcessTree::end(int pid, std::optional<int> wait_status) {
@@ -119,12 +120,12 @@ void ProcessTree::end(int pid, std::optional<int> wait_status) {
         ? retire(*process, trace::Ending::kReplacedByExec)
         : retire(*process, trace::Ending::kUnknown, early != early_wait_statuses_.end() ? early->second : wait_status);
   } else {
-    // The child of a vfork tells of a failed exec through its parent's ring.
+    // The child of a vfork reports a failed exec through its parent's ring.
     for (const auto& each : running_) each->drain();
   }
   if (auto exec = execs_.extract(pid)) {
     const std::string& program = exec.mapped().program;
-    add_untraced(pid, exec.mapped().teller, program, why_untraceable(program).value_or(std::string(kUnreachable)));
+    add_untraced(pid, exec.mapped().sender, program, why_untraceable(program).value_or(std::string(kUnreachable)));
   }
   if (const auto fork = pending_fork_of(pid); fork != forks_.end()) {
     const trace::ProcessId parent = fork->second.parent;
@@ -195,11 +196,11 @@ void ProcessTree::forked(TracedProcess& parent, uint64_t fork_number, int child)
   listener_.watch(child);
 }
 
-void ProcessTree::exec_begins(TracedProcess& teller, int pid, std::string program) {
-  // A spawned child may have joined, and even ended, before its parent's word of it is read.
+void ProcessTree::exec_begins(TracedProcess& sender, int pid, std::string program) {
+  // A spawned child may have joined, and even ended, before its parent's Exec event is read.
   const trace::ProcessId known = latest_with(pid);
-  if (pid != teller.pid() && known != trace::kNoProcess && known > teller.id()) return;
-  execs_[pid] = {std::move(program), teller.id()};
+  if (pid != sender.pid() && known != trace::kNoProcess && known > sender.id()) return;
+  execs_[pid] = {std::move(program), sender.id()};
   listener_.watch(pid);
 }
 

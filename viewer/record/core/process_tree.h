@@ -45,13 +45,13 @@ class ProcessTree : private TracedProcess::Relatives {
   using PendingForks = std::map<std::pair<uint32_t, uint64_t>, PendingFork>;
   struct PendingExec {
     std::string program;
-    trace::ProcessId teller;
+    trace::ProcessId sender;
   };
 
   void fork_begins(TracedProcess& parent, uint64_t fork_number, Inheritance inheritance) override;
   void fork_failed(TracedProcess& parent, uint64_t fork_number) override;
   void forked(TracedProcess& parent, uint64_t fork_number, int child) override;
-  void exec_begins(TracedProcess& teller, int pid, std::string program) override;
+  void exec_begins(TracedProcess& sender, int pid, std::string program) override;
   void exec_failed(int pid) override { execs_.erase(pid); }
   void reaped(int pid, int wait_status) override;
 
@@ -59,7 +59,7 @@ class ProcessTree : private TracedProcess::Relatives {
   void end(int pid, std::optional<int> wait_status);
   void retire(TracedProcess& process, trace::Ending ending, std::optional<int> wait_status = std::nullopt);
   void add_untraced(int pid, trace::ProcessId parent, std::string program, std::string reason);
-  void catch_up_with(TracedProcess& parent, uint32_t place);
+  void catch_up_with(TracedProcess& parent, uint32_t sequence);
   trace::ProcessId latest_with(int pid) const;
   PendingForks::iterator pending_fork_of(int child);
 

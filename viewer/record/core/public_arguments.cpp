@@ -17,8 +17,8 @@ namespace {
 
 constexpr char kHiddenText[] = "...";
 
-// How much of the word is the name of an option. After one dash that is a single letter, since nothing tells -name
-// from -pPASSWORD.
+// How much of the word is the name of an option. After one dash that is a single letter, since nothing distinguishes
+// -name from -pPASSWORD.
 size_t option_name_length(std::string_view word) {
   if (word == "-" || word == "--") return word.size();
   if (word.size() > 1 && word[0] == '-' && absl::ascii_isalpha(word[1])) return 2;

@@ -13,7 +13,7 @@ namespace {
 constexpr uint64_t kSmallProcessBytes = 16 << 20;
 constexpr trace::Time kShortLife = 50'000'000;
 
-// It does not if the process changed much while it was read, or ended.
+// An account does not add up if the process changed much while it was read, or ended.
 bool adds_up(const trace::ResidentAccount& account) {
   uint64_t sum = 0;
   for (const trace::ResidentShare& share : account.shares) sum += share.bytes;

@@ -12,8 +12,8 @@ namespace {
 
 using protocol::EventTag;
 
-// A thread fills its place a few instructions after taking it. One that has not done so by now has left them for good,
-// out of a signal handler, or is held by a debugger.
+// A thread commits an event a few instructions after taking its sequence number. If it has not done so after this long,
+// it has jumped out of a signal handler in between, or a debugger holds it.
 constexpr trace::Time kLongestGap = 1'000'000'000;
 
 std::string describe_fault(protocol::Fault fault) {
@@ -51,7 +51,7 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
       is_left_out_(arrival.is_left_out),
       id_(recording.catalog.processes.size()),
       first_thread_(recording.catalog.threads.size()),
-      rings_(std::move(arrival.memory), arrival.hello.first_place, recording.stacks,
+      rings_(std::move(arrival.memory), arrival.hello.first_sequence, recording.stacks,
              [&recording](const RingEvent& event) {
                recording.add_interpreted_frame(event.as<protocol::InterpretedFrame>(),
                                                event.text<protocol::InterpretedFrame>());
@@ -64,7 +64,7 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
       {pid, parent, std::move(arrival.program), std::move(arrival.arguments), recording.now()});
   if (is_left_out_) recording.catalog.processes[id_].untraced_reason = trace::kLeftOut;
   recording.catalog.threads.push_back({id_, pid});
-  memory_->begin(first_thread_, arrival.hello.first_place);
+  memory_->begin(first_thread_, arrival.hello.first_sequence);
   if (arrival.hello.origin != protocol::JoinCause::kExec && !inheritance) memory_->admit_unknown_blocks();
   recording.catalog.processes[id_].attached = arrival.hello.origin == protocol::JoinCause::kAttach ||
                                               (inheritance && recording.catalog.processes[parent].attached);
@@ -74,7 +74,7 @@ TracedProcess::TracedProcess(Recording& recording, Relatives& relatives, int pid
 }
 
 void TracedProcess::apply_events() {
-  const uint32_t place_before = rings_.next_place();
+  const uint32_t place_before = rings_.next_sequence();
   for (std::span<const RingEvent> events; !(events = rings_.next_events(memory_->blocks())).empty();) {
     while (!(events = events.subspan(memory_->apply(events))).empty()) {
       apply_own(events.front());
@@ -82,7 +82,7 @@ void TracedProcess::apply_events() {
     }
   }
   if (rings_.is_overwritten()) report_faults();
-  if (!rings_.is_held_up() || rings_.next_place() != place_before) {
+  if (!rings_.is_held_up() || rings_.next_sequence() != place_before) {
     held_up_since_.reset();
   } else if (!held_up_since_) {
     held_up_since_ = recording_.now();
@@ -92,7 +92,7 @@ void TracedProcess::apply_events() {
 }
 
 void TracedProcess::drain() {
-  rings_.look();
+  rings_.poll();
   apply_events();
 }
 
@@ -175,7 +175,7 @@ void TracedProcess::apply_family(const RingEvent& event) {
   };
   if (event.kind == EventTag::kForkBegin) {
     has_forked_ = true;
-    Inheritance inheritance = inheritance_at(event.place + 1);
+    Inheritance inheritance = inheritance_at(event.sequence + 1);
     relatives_.fork_begins(*this, event.as<protocol::ForkBegin>().fork_number, std::move(inheritance));
   } else if (event.kind == EventTag::kForkEnd) {
     const auto [fork_number, child] = event.as<protocol::ForkEnd>();
@@ -225,10 +225,12 @@ void TracedProcess::leave_ring(const RingOwner& owner) {
   if (last != last_thread_at_.end() && last->second == *owner.thread) last_thread_at_.erase(last);
 }
 
-Inheritance TracedProcess::inheritance_at(uint32_t place) const { return {memory_->fork(place), untraced_reason_}; }
+Inheritance TracedProcess::inheritance_at(uint32_t sequence) const {
+  return {memory_->fork(sequence), untraced_reason_};
+}
 
 Inheritance TracedProcess::inheritance_now() const {
-  Inheritance inheritance = inheritance_at(rings_.next_place());
+  Inheritance inheritance = inheritance_at(rings_.next_sequence());
   inheritance.memory->admit_unknown_blocks();
   return inheritance;
 }

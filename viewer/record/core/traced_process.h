@@ -42,7 +42,7 @@ class TracedProcess {
     virtual void fork_begins(TracedProcess& parent, uint64_t fork_number, Inheritance inheritance) = 0;
     virtual void fork_failed(TracedProcess& parent, uint64_t fork_number) = 0;
     virtual void forked(TracedProcess& parent, uint64_t fork_number, int child) = 0;
-    virtual void exec_begins(TracedProcess& teller, int pid, std::string program) = 0;
+    virtual void exec_begins(TracedProcess& sender, int pid, std::string program) = 0;
     virtual void exec_failed(int pid) = 0;
     virtual void reaped(int pid, int wait_status) = 0;
   };
@@ -61,7 +61,7 @@ class TracedProcess {
   const HeapTracker& heap() const { return *memory_; }
   ResidentWatch& resident() { return resident_; }
 
-  // Records the events that the last `rings().look()` saw, as far as their order is known.
+  // Records the events that the last `rings().poll()` saw, as far as their order is known.
   void apply_events();
   void drain();
   // For when no thread can add to the rings any more.
@@ -89,12 +89,13 @@ class TracedProcess {
   // Fills in the id and the name of a thread that is known by its thread pointer.
   void identify(process::StoppedThread& thread) const;
 
-  // What the events have told, other than the blocks. `memory` is the process's, and stays the image's.
+  // What the events have reported, other than the blocks. `memory` is the process's, and the image keeps referring to
+  // it.
   snapshot::StoppedProcess describe(process::Memory& memory) const;
   snapshot::StoppedProcess outline(process::Memory& memory) const;  // without what concerns objects
   bool uses_glibc_malloc() const { return modules_.uses_glibc_malloc(); }
 
-  // About how many blocks a snapshot would have, with those that no event has told of.
+  // About how many blocks a snapshot would have, with those that no event has reported.
   uint64_t likely_blocks(uint64_t anonymous_bytes) const;
 
   void sample_resident_size();
@@ -119,7 +120,7 @@ class TracedProcess {
   void apply_family(const RingEvent& event);
   void start_thread(const RingEvent& event);
   void report_faults();
-  Inheritance inheritance_at(uint32_t place) const;
+  Inheritance inheritance_at(uint32_t sequence) const;
 
   Recording& recording_;
   Relatives& relatives_;

@@ -84,7 +84,7 @@ class Gatherer {
     const std::optional<protocol::EntryPointName> parsed = protocol::parse_entry_point(like);
     if (!parsed) return;
     const bool is_new = !parsed->verb->unthrowing.empty();
-    // One that both resizes and runs the handler is seen where it calls the plain realloc.
+    // A function that both resizes and runs the new handler is seen where it calls the plain realloc.
     if (is_new && parsed->verb->shape.starts_with('p')) return;
     add(name, {.shape = parsed->verb->shape, .takes_heap = parsed->takes_heap, .runs_new_handler = is_new});
   }

@@ -11,9 +11,10 @@
 
 namespace heapscope::record {
 
-// The blocks that a process had at one moment. The recorder makes it in no time, and another thread collects them.
+// The blocks that a process had at one moment. The recorder makes it in constant time, and another thread collects
+// them.
 struct BlockCensus {
-  // Has the recorder list the blocks, a slice between two looks at the rings. They come in no order, without those of
+  // Has the recorder list the blocks, a slice between two polls of the rings. They come in no order, without those of
   // pools.
   std::vector<TrackedBlock> collect(RecorderCalls& calls);
 

@@ -8,9 +8,9 @@ using protocol::EventTag;
 
 HeapTracker::HeapTracker(Recording& recording) : recording_(recording), blocks_(std::make_shared<TrackedBlocks>()) {}
 
-std::unique_ptr<HeapTracker> HeapTracker::fork(uint32_t place) const {
+std::unique_ptr<HeapTracker> HeapTracker::fork(uint32_t sequence) const {
   auto child = std::make_unique<HeapTracker>(*this);
-  child->blocks_ = std::make_shared<TrackedBlocks>(blocks_, place);
+  child->blocks_ = std::make_shared<TrackedBlocks>(blocks_, sequence);
   child->rings_.clear();
   child->hints_.expected_freed.clear();
   child->is_forked_ = true;
@@ -18,10 +18,10 @@ std::unique_ptr<HeapTracker> HeapTracker::fork(uint32_t place) const {
   return child;
 }
 
-void HeapTracker::begin(trace::ThreadId first_thread, uint32_t first_place) {
+void HeapTracker::begin(trace::ThreadId first_thread, uint32_t first_sequence) {
   first_thread_ = first_thread;
   first_own_block_ = recording_.writer.next_block();
-  if (is_forked_ && !blocks_->set_place_of_fork(first_place)) admit_unknown_blocks();
+  if (is_forked_ && !blocks_->set_fork_sequence(first_sequence)) admit_unknown_blocks();
 }
 
 void HeapTracker::set_thread(uint32_t ring, trace::ThreadId thread) {
@@ -36,7 +36,7 @@ inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
   return rings_[event.ring];
 }
 
-[[gnu::always_inline]] inline void HeapTracker::end_life(const TrackedBlock& block, trace::ThreadId thread) {
+[[gnu::always_inline]] inline void HeapTracker::record_free(const TrackedBlock& block, trace::ThreadId thread) {
   if (!block) return;
   const uint64_t size = recording_.size_of(block);
   if (!is_inherited(block)) recording_.writer.free(thread, block.number, size);
@@ -50,8 +50,8 @@ inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
   if ((extent & protocol::kAddressMask) == 0 || size > protocol::kAddressMask) [[unlikely]]
     return;
   recording_.note_function(event.stack, protocol::function_of_request(request));
-  blocks_->add(recording_.allocate(thread, event.stack, extent, size), event.place,
-               [&](const TrackedBlock& displaced) { end_life(displaced, thread); });
+  blocks_->add(recording_.allocate(thread, event.stack, extent, size), event.sequence,
+               [&](const TrackedBlock& displaced) { record_free(displaced, thread); });
   if (ring.is_ignoring) [[unlikely]]
     ignore(extent & protocol::kAddressMask);
   has_allocated_ = true;
@@ -71,32 +71,32 @@ size_t HeapTracker::apply(std::span<const RingEvent> events) {
     if (event.kind == EventTag::kAllocate) {
       allocate(event, ring);
     } else if (event.kind == EventTag::kFree) {
-      const TrackedBlock block = blocks_->remove(event.as<protocol::Free>().address, event.place);
+      const TrackedBlock block = blocks_->remove(event.as<protocol::Free>().address, event.sequence);
       if (!pool_blocks_.empty() && block) [[unlikely]] {
         free_pool_blocks(block.address(), block.address() + recording_.size_of(block), ring.thread);
       }
-      end_life(block, ring.thread);
+      record_free(block, ring.thread);
     } else if (event.kind == EventTag::kCount) {
       count(event, ring.thread);
-    } else if (!apply_seldom(event, ring)) {
+    } else if (!apply_rare(event, ring)) {
       return &event - events.data();
     }
   }
   return events.size();
 }
 
-bool HeapTracker::apply_seldom(const RingEvent& event, RingState& ring) {
+bool HeapTracker::apply_rare(const RingEvent& event, RingState& ring) {
   switch (event.kind) {
     case EventTag::kReallocBegin:
       ring.resized_address = event.as<protocol::ReallocBegin>().address;
-      ring.resized = blocks_->remove(ring.resized_address, event.place);
+      ring.resized = blocks_->remove(ring.resized_address, event.sequence);
       return true;
     case EventTag::kReallocFailed:
-      blocks_->restore(ring.resized_address, std::exchange(ring.resized, {}), event.place);
+      blocks_->restore(ring.resized_address, std::exchange(ring.resized, {}), event.sequence);
       return true;
     case EventTag::kReallocToNothing:
     case EventTag::kRealloc:
-      end_life(std::exchange(ring.resized, {}), ring.thread);
+      record_free(std::exchange(ring.resized, {}), ring.thread);
       if (event.kind == EventTag::kRealloc) allocate(event, ring);
       return true;
     case EventTag::kPoolAllocate: {
@@ -111,7 +111,7 @@ bool HeapTracker::apply_seldom(const RingEvent& event, RingState& ring) {
     }
     case EventTag::kPoolFree: {
       const auto taken = pool_blocks_.extract(event.as<protocol::PoolFree>().address);
-      if (taken) end_life(taken.mapped(), ring.thread);
+      if (taken) record_free(taken.mapped(), ring.thread);
       return true;
     }
     case EventTag::kMap: {
@@ -182,7 +182,7 @@ void HeapTracker::free_pool_blocks(uint64_t begin, uint64_t end, trace::ThreadId
     --entry;
   }
   for (; entry != pool_blocks_.end() && entry->first < end; entry = pool_blocks_.erase(entry)) {
-    end_life(entry->second, thread);
+    record_free(entry->second, thread);
   }
 }
 

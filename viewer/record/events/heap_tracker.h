@@ -21,11 +21,11 @@ class HeapTracker {
  public:
   explicit HeapTracker(Recording& recording);
 
-  // What a child starts with that is forked at about this place.
-  std::unique_ptr<HeapTracker> fork(uint32_t place) const;
+  // The initial state of a child that is forked at about this sequence number.
+  std::unique_ptr<HeapTracker> fork(uint32_t sequence) const;
 
   // Blocks from now on are the process's own. `first_thread` stands in for a ring that names no thread.
-  void begin(trace::ThreadId first_thread, uint32_t first_place);
+  void begin(trace::ThreadId first_thread, uint32_t first_sequence);
   void set_thread(uint32_t ring, trace::ThreadId thread);
   void admit_unknown_blocks() { has_unknown_blocks_ = true; }
 
@@ -45,7 +45,7 @@ class HeapTracker {
   const Regions& regions() const { return regions_; }
   bool has_unknown_blocks() const { return has_unknown_blocks_; }
 
-  // Fills in the objects, for a process whose threads stand still outside every hook.
+  // Fills in the objects, for a process whose threads are stopped outside every hook.
   void describe(snapshot::StoppedProcess& process) const;
 
  private:
@@ -57,11 +57,11 @@ class HeapTracker {
   };
 
   RingState& ring_of(const RingEvent& event);
-  bool apply_seldom(const RingEvent& event, RingState& ring);
+  bool apply_rare(const RingEvent& event, RingState& ring);
   void allocate(const RingEvent& event, const RingState& ring);
   void ignore(uint64_t object);
   void apply_lsan_call(const protocol::LsanCall& call, RingState& ring);
-  void end_life(const TrackedBlock& block, trace::ThreadId thread);
+  void record_free(const TrackedBlock& block, trace::ThreadId thread);
   void free_pool_blocks(uint64_t begin, uint64_t end, trace::ThreadId thread);
   TrackedBlock* block_around(uint64_t object);
   void name_object(const protocol::Object& object);

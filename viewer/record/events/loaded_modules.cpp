@@ -77,7 +77,7 @@ symbols::PerfMap::Writer LoadedModules::as_writer_of_perf_map() const {
   clock_gettime(CLOCK_BOOTTIME, &uptime);
   const uint64_t ticks = process::task_status(pid_).value_or(process::TaskStatus{}).start_ticks;
   const time_t age = uptime.tv_sec - static_cast<time_t>(ticks) / sysconf(_SC_CLK_TCK);
-  // Three clocks have lost their fractions of a second.
+  // The slack allows for three clock readings that were each rounded down to a second.
   constexpr time_t kRounding = 2;
   return {pids.empty() ? pid_ : static_cast<int>(pids.back()),
           users.empty() ? geteuid() : static_cast<uid_t>(users.back()), time(nullptr) - age - kRounding,

@@ -19,7 +19,7 @@ struct PatchPlan {
   std::string obstacle;  // why there are no entry points, although it has an allocator
 };
 
-// All of the entry points, or none: a block that is freed unseen would pass for a leak.
+// All of the entry points, or none: a block that is freed unseen would be reported as a leak.
 PatchPlan plan_patches(symbols::ModuleFile& executable);
 
 void publish(const PatchPlan& plan, protocol::LinkedAllocator& shared);

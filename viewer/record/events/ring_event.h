@@ -18,7 +18,7 @@ struct alignas(64) RingEvent {
   protocol::EventTag kind = protocol::EventTag::kWrap;  // kWrap stands for no event
   uint16_t ring = 0;
   trace::StackId stack = 0;
-  uint32_t place = 0;
+  uint32_t sequence = 0;
   union {
     protocol::Word words[kInlineWords] = {};
     const std::string* body;  // of an event with text: its fields, then the padded text

@@ -42,12 +42,12 @@ bool is_plain(Word header) {
 
 }  // namespace
 
-RingMerger::RingMerger(MappedMemory memory, uint32_t first_place, StackTree& stacks,
+RingMerger::RingMerger(MappedMemory memory, uint32_t first_sequence, StackTree& stacks,
                        std::function<void(const RingEvent&)> on_interpreted_frame)
     : memory_(std::move(memory)),
       stacks_(stacks),
       on_interpreted_frame_(std::move(on_interpreted_frame)),
-      next_place_(first_place) {}
+      next_sequence_(first_sequence) {}
 
 void RingMerger::give_up() {
   is_overwritten_ = true;
@@ -60,7 +60,7 @@ void RingMerger::close() {
   waiting_ = 0;
 }
 
-size_t RingMerger::look() {
+size_t RingMerger::poll() {
   if (is_closed_) return 0;
   const uint32_t count = header().ring_count.load(std::memory_order_acquire);
   if (count > protocol::kMaxRings || count < rings_.size()) return give_up(), 0;
@@ -94,20 +94,21 @@ bool RingMerger::publish_tail(uint32_t index) {
   return is_intact;
 }
 
-// `kind` and `length` are the header's. They are passed apart so that, as constants, they leave little of this.
+// `kind` and `length` are the header's. They are passed separately so that, where they are constants, the compiler
+// removes most of this function.
 [[gnu::always_inline]] inline RingMerger::Outcome RingMerger::read_event(Reading& at, Word header, EventTag kind,
                                                                          uint32_t length) {
   if (kind >= EventTag::kEnd) return Outcome::kNonsense;
-  const uint32_t field_words = kFieldWords[static_cast<size_t>(kind)], place = protocol::place_of(header);
+  const uint32_t field_words = kFieldWords[static_cast<size_t>(kind)], sequence = protocol::sequence_of(header);
   if (length <= field_words || at.words + length > at.end) [[unlikely]]
     return Outcome::kNonsense;
 
-  uint32_t slot = place % kWindow;
-  if (place - at.first_place >= kWindow) [[unlikely]] {
-    at.ring.blocked_at = place;
-    if (static_cast<int32_t>(place - at.first_place) > 0 || window_[kWindow].kind != EventTag::kWrap)
+  uint32_t slot = sequence % kWindow;
+  if (sequence - at.first_sequence >= kWindow) [[unlikely]] {
+    at.ring.blocked_at = sequence;
+    if (static_cast<int32_t>(sequence - at.first_sequence) > 0 || window_[kWindow].kind != EventTag::kWrap)
       return Outcome::kEarly;
-    if (skipped_places_-- == 0) return Outcome::kNonsense;
+    if (skipped_events_-- == 0) return Outcome::kNonsense;
     slot = kWindow;
   }
   RingEvent& event = window_[slot];
@@ -115,7 +116,7 @@ bool RingMerger::publish_tail(uint32_t index) {
     return Outcome::kNonsense;
   event.kind = kind;
   event.ring = at.index;
-  event.place = place;
+  event.sequence = sequence;
   // A ring's last word is never part of an event, so there is a second word whatever the length.
   const Word* const fields = at.words + 1;
   const Word address = event.words[0] = read_once(fields);
@@ -151,7 +152,7 @@ bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
                 index,
                 data + ring.tail,
                 ring.head >= ring.tail ? head : data + capacity - 1,
-                next_place_,
+                next_sequence_,
                 blocks.own().prefetcher()};
   for (Outcome outcome = Outcome::kRead; at.words != head && outcome == Outcome::kRead;) {
     __builtin_prefetch(at.words + 64);
@@ -195,10 +196,10 @@ std::span<const RingEvent> RingMerger::next_events(const TrackedBlocks& blocks) 
   if (window_[kWindow].kind != EventTag::kWrap) [[unlikely]] {
     handed_out_ = {&window_[kWindow], 1};
   } else {
-    RingEvent* const first = &window_[next_place_ % kWindow];
+    RingEvent* const first = &window_[next_sequence_ % kWindow];
     handed_out_ = {first, std::find_if(first, &window_[kWindow],
                                        [](const RingEvent& event) { return event.kind == EventTag::kWrap; })};
-    next_place_ += handed_out_.size();
+    next_sequence_ += handed_out_.size();
   }
   waiting_ -= handed_out_.size();
   if (blocks.own().is_large()) {
@@ -211,10 +212,10 @@ std::span<const RingEvent> RingMerger::next_events(const TrackedBlocks& blocks) 
 
 void RingMerger::skip_gap() {
   uint32_t gap = waiting_ != 0 ? 1 : INT32_MAX;
-  for (const uint32_t index : unread_) gap = std::min(gap, rings_[index].blocked_at - next_place_);
-  next_place_ += gap;
-  skipped_places_ += gap;
-  if (skipped_places_ > protocol::kMaxRings) give_up();  // a thread leaves one gap at most
+  for (const uint32_t index : unread_) gap = std::min(gap, rings_[index].blocked_at - next_sequence_);
+  next_sequence_ += gap;
+  skipped_events_ += gap;
+  if (skipped_events_ > protocol::kMaxRings) give_up();  // a thread leaves one gap at most
 }
 
 void RingMerger::give_memory_back() {
@@ -225,9 +226,9 @@ void RingMerger::give_memory_back() {
   madvise(&ring_header(0), memory_.size() - protocol::ring_offset(0), MADV_REMOVE);
 }
 
-void RingMerger::reply(uint32_t ring, protocol::Errand errand) {
+void RingMerger::reply(uint32_t ring, protocol::HandoverTask task) {
   protocol::RingHeader& shared = ring_header(ring);
-  shared.errand = errand;
+  shared.task = task;
   shared.replies.store(++rings_[ring].replies, std::memory_order_release);
   futex_wake(shared.replies);
 }

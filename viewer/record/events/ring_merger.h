@@ -15,14 +15,14 @@
 
 namespace heapscope::record {
 
-// Reads the rings of one process, and hands out their events in the process's order. Places are dense, so events are
-// dropped into a window by their place, at a cost that does not depend on the number of threads.
-// No content of the shared memory can make it fail: it reports the rings as overwritten, and reads no further.
+// Reads the rings of one process, and hands out their events in the process's order. Sequence numbers have no gaps, so
+// each event goes straight to its slot in a reorder window, at a cost that does not depend on the number of threads. No
+// content of the shared memory can make it fail: it reports the rings as overwritten, and reads no further.
 class RingMerger {
  public:
   // `memory` maps at least the first rings of a file that is large enough for all. Stacks are added as they are read,
   // ahead of the order, so the events that name their frames go to `on_interpreted_frame` as early.
-  RingMerger(MappedMemory memory, uint32_t first_place, StackTree& stacks,
+  RingMerger(MappedMemory memory, uint32_t first_sequence, StackTree& stacks,
              std::function<void(const RingEvent&)> on_interpreted_frame = nullptr);
 
   protocol::ProcessHeader& header() const { return *memory_.as<protocol::ProcessHeader>(); }
@@ -31,19 +31,19 @@ class RingMerger {
   }
 
   // Notes how far each ring is written; `next_events` goes no further. Returns the number of unread words.
-  size_t look();
+  size_t poll();
 
-  // The next events, valid until the next call; none when a place is not yet filled, or all are read.
-  // Their blocks are fetched into the cache.
+  // The next events, valid until the next call. There are none if all are read, or if the next one is not committed
+  // yet. Their blocks are prefetched into the cache.
   std::span<const RingEvent> next_events(const TrackedBlocks& blocks);
 
-  // Whether events wait behind a place that a thread took and has not filled.
+  // Whether events wait behind a sequence number that a thread took, and whose event it has not committed.
   bool is_held_up() const { return !unread_.empty() || waiting_ != 0; }
 
-  // Passes that place over. Should its event come after all, it is handed out at once.
+  // Skips that sequence number. If its event comes after all, it is handed out at once.
   void skip_gap();
 
-  void reply(uint32_t ring, protocol::Errand errand = protocol::Errand::kNone);
+  void reply(uint32_t ring, protocol::HandoverTask task = protocol::HandoverTask::kNone);
 
   // Reads no more. Comes before the process is told to stop, after which it writes over events that are unread.
   void close();
@@ -51,7 +51,7 @@ class RingMerger {
   // For a process that runs on untraced: frees the rings' pages, and wakes the threads that wait for room.
   void give_memory_back();
 
-  uint32_t next_place() const { return next_place_; }
+  uint32_t next_sequence() const { return next_sequence_; }
   bool is_overwritten() const { return is_overwritten_; }
 
  private:
@@ -61,7 +61,7 @@ class RingMerger {
     uint32_t tail = 0;
     uint32_t head = 0;
     uint32_t published_tail = 0;
-    uint32_t blocked_at = 0;  // the place of the event at the tail, if that lies beyond the window
+    uint32_t blocked_at = 0;  // the sequence number of the event at the tail, if that lies beyond the window
     uint32_t replies = 0;
     StackTree::Path path;
     std::array<trace::StackId, protocol::kRecentStacks> recent_stacks = {};
@@ -73,7 +73,7 @@ class RingMerger {
     uint32_t index;
     const protocol::Word* words;  // of the next event
     const protocol::Word* end;    // that no event may pass
-    uint32_t first_place;
+    uint32_t first_sequence;
     BlockTable::Prefetcher table;
     uint32_t events = 0;
   };
@@ -84,7 +84,7 @@ class RingMerger {
   bool publish_tail(uint32_t index);
   void give_up();
 
-  // The event of place p is at p % kWindow; the last slot is for one that comes late.
+  // The event with sequence number n is at n % kWindow; the last slot is for one that comes late.
   std::array<RingEvent, kWindow + 1> window_;
   MappedMemory memory_;
   StackTree& stacks_;
@@ -94,9 +94,9 @@ class RingMerger {
 
   std::array<std::string, kWindow + 1> bodies_;
   std::span<RingEvent> handed_out_;
-  uint32_t next_place_;
+  uint32_t next_sequence_;
   uint32_t waiting_ = 0;  // events in the window
-  uint64_t skipped_places_ = 0;
+  uint64_t skipped_events_ = 0;
   bool is_overwritten_ = false;
   bool is_closed_ = false;
 };

@@ -7,8 +7,8 @@
 
 namespace heapscope::record {
 
-// Gives the images of one process that was never traced: a running one, or one in a core file. All is called on one
-// thread, and may throw Error.
+// Gives the images of one process that was never traced: a running one, or one in a core file. All functions are called
+// on one thread, and may throw Error.
 class ImageSource {
  public:
   virtual ~ImageSource() = default;

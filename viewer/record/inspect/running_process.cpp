@@ -39,7 +39,7 @@ void RunningProcess::start_watching(Recording& recording) {
   watch_.emplace(recording.catalog, schedule_.thresholds,
                  [](int /*pid*/, uint64_t anonymous_bytes) { return anonymous_bytes / kUsualBlockBytes; });
   watch_->add(0, recording.now());
-  std::ranges::move(watch_->look(recording.now(), false).due, std::back_inserter(due_));
+  std::ranges::move(watch_->poll(recording.now(), false).due, std::back_inserter(due_));
   if (const std::string reason = watch_->missing_limit(); !reason.empty()) throw Error("{}", reason);
   // A refusal should come now, and not after days of waiting.
   if (!schedule_.thresholds.empty() &&
@@ -71,13 +71,13 @@ std::optional<MemoryWatch::DueSnapshot> RunningProcess::await_turn(Recording& re
     const bool is_watching =
         schedule_.duration ? !schedule_.thresholds.empty() && recording.now() < end : !watch_->has_passed_all(0);
     if (!has_timed && !is_watching) return std::nullopt;
-    tend_threads();
-    const bool is_urgent = threads_->holds_any() || watch_->next_look() < recording.now() + 5'000'000;
+    poll_threads();
+    const bool is_urgent = threads_->holds_any() || watch_->next_poll() < recording.now() + 5'000'000;
     if (!is_first_timed && !sleep_(is_urgent ? 1ms : 10ms)) return std::nullopt;
     if (!process::is_running(pid_)) return std::nullopt;
     const trace::Time now = recording.now();
-    if (now >= watch_->next_look())
-      std::ranges::move(watch_->look(now, !recording.workers.is_idle()).due, std::back_inserter(due_));
+    if (now >= watch_->next_poll())
+      std::ranges::move(watch_->poll(now, !recording.workers.is_idle()).due, std::back_inserter(due_));
     if (due_.empty() && has_timed && now >= next_timed_) {
       next_timed_ += schedule_.interval->count();
       due_.push_back({pid_, fmt::format("inspect {}", ++timed_captures_), trace::SnapshotCause::kTimer});
@@ -172,13 +172,13 @@ void RunningProcess::name_parts(Recording& recording, Capture& capture) {
   }
 }
 
-void RunningProcess::tend_threads() {
+void RunningProcess::poll_threads() {
   if (threads_->holds_any() && threads_->poll() && !holds_process_) threads_->release_all();
 }
 
 bool RunningProcess::tend(Capture& capture, bool has_read_memory) {
-  tend_threads();
-  if (capture.copy) capture.copy->give_way();
+  poll_threads();
+  if (capture.copy) capture.copy->kill_if_memory_is_low();
   if (!has_read_memory) return false;
   if (capture.copy) (dead_copy_ = std::move(capture.copy))->kill();
   if (dead_copy_ && !dead_copy_->has_ended()) return false;
@@ -198,7 +198,7 @@ bool RunningProcess::tend(Capture& capture, bool has_read_memory) {
 }
 
 bool RunningProcess::let_go() {
-  tend_threads();
+  poll_threads();
   if (std::ranges::any_of(threads_->threads(), &process::HeldThread::is_transferring)) return true;
   threads_.reset();
   return false;

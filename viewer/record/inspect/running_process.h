@@ -20,7 +20,7 @@ struct Schedule {
   Thresholds thresholds;
 };
 
-// The images of a process that goes on running. It stands still for a frozen copy, or while it is read if a copy could
+// The images of a process that goes on running. It is stopped for a frozen copy, or while it is read if a copy could
 // harm it. Nothing is loaded into it.
 class RunningProcess : public ImageSource {
  public:
@@ -43,7 +43,7 @@ class RunningProcess : public ImageSource {
   void start_watching(Recording& recording);
   void stop_and_capture(Recording& recording, Capture& capture, bool may_copy);
   void name_parts(Recording& recording, Capture& capture);
-  void tend_threads();
+  void poll_threads();
 
   const int pid_;
   const Schedule schedule_;

@@ -42,10 +42,10 @@ bool say_what_is_awaited(const std::vector<int>& pids) {
 Outcome record_program(const std::vector<std::string>& command, const Options& options) {
   if (const auto reason = why_untraceable(command[0])) throw Error("cannot trace {}: {}", command[0], *reason);
   reserve_streams();
-  Entrance entrance = Entrance::open();
-  Child child(command, entrance.connection, block_every_signal());
+  Endpoint endpoint = Endpoint::open();
+  Child child(command, endpoint.connection, block_every_signal());
   TraceFile file(options.output, command[0], child.pid(), options.force ? IfExists::kReplace : IfExists::kRefuse);
-  const RecorderProcess recorder(file.take(), std::move(entrance), child.pid(), options);
+  const RecorderProcess recorder(file.take(), std::move(endpoint), child.pid(), options);
   StandIn stand_in(child.pid());
   const int error = child.start();
   if (error == 0) file.keep();
@@ -67,15 +67,15 @@ Outcome record_program(const std::vector<std::string>& command, const Options& o
 }
 
 void record_preloaded(const Options& options) {
-  Entrance entrance = {{}, Descriptor(protocol::kInheritedSocket)};
+  Endpoint endpoint = {{}, Descriptor(protocol::kInheritedSocket)};
   const char* connection = std::getenv(protocol::kConnectionVariable);
   ucred starter = {};
   socklen_t size = sizeof starter;
-  if (connection == nullptr || std::strlen(connection) != sizeof entrance.connection ||
-      getsockopt(entrance.socket.get(), SOL_SOCKET, SO_PEERCRED, &starter, &size) != 0) {
+  if (connection == nullptr || std::strlen(connection) != sizeof endpoint.connection ||
+      getsockopt(endpoint.socket.get(), SOL_SOCKET, SO_PEERCRED, &starter, &size) != 0) {
     throw Error("this command is for libheapscope.so to run");
   }
-  std::memcpy(&entrance.connection, connection, sizeof entrance.connection);
+  std::memcpy(&endpoint.connection, connection, sizeof endpoint.connection);
   close_descriptors_but({protocol::kInheritedSocket});
   reserve_streams();
 
@@ -83,7 +83,7 @@ void record_preloaded(const Options& options) {
   prepare_recorder_process();
   TraceFile file(options.output, process::task_name(starter.pid, starter.pid), starter.pid,
                  options.force ? IfExists::kReplace : IfExists::kNumber);
-  Recorder recorder(file.take(), std::move(entrance), options);
+  Recorder recorder(file.take(), std::move(endpoint), options);
   file.keep();
   let_go_of({STDIN_FILENO, STDOUT_FILENO});
   recorder.hold_last_exit();

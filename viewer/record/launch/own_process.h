@@ -8,7 +8,8 @@
 // What the processes of `record` do to themselves, so that the program's caller notices them as little as possible.
 namespace heapscope::record {
 
-// Or the program's readers would see no end of file, and its writers no broken pipe, until this process ends.
+// Releases standard streams. Otherwise the program's readers would see no end of file, and its writers no broken pipe,
+// until this process ends.
 void let_go_of(std::initializer_list<int> streams);
 
 // Likewise for whatever else the program was given. The descriptors that this program opens all close on exec.
@@ -17,7 +18,7 @@ void close_inherited_descriptors();
 // For a fork of this program: closes all but these and the standard streams.
 void close_descriptors_but(std::initializer_list<int> kept);
 
-// So that none of our descriptors takes the place of a closed stream. The program still finds it closed.
+// Keeps our descriptors from getting the number of a closed standard stream. The program still finds the stream closed.
 void reserve_streams();
 
 // The two ends of a channel for messages between this process and a fork of it. Throws Error.

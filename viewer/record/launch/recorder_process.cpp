@@ -22,22 +22,22 @@ namespace {
 // How long descendants may outlive the program before `record` returns without them.
 constexpr std::chrono::seconds kLongestOutliving(3);
 
-// To the recorder goes a wait status, or this.
+// `record` sends the recorder either a wait status or this value.
 constexpr int kStopRequest = -1;
 
-// From the recorder comes one of these, followed by the text of a failure.
-enum class Farewell : char { kTraceWritten, kNoTrace, kRecordingGoesOn };
+// The recorder answers with one of these, followed by the text of a failure.
+enum class FinalStatus : char { kTraceWritten, kNoTrace, kRecordingGoesOn };
 
-void say_farewell(const Descriptor& channel, Farewell farewell, const std::string& failure = "") {
-  const std::string message = static_cast<char>(farewell) + failure;
+void send_final_status(const Descriptor& channel, FinalStatus status, const std::string& failure = "") {
+  const std::string message = static_cast<char>(status) + failure;
   send(channel.get(), message.data(), message.size(), MSG_NOSIGNAL);
 }
 
 // The recorder's side. It ends the process itself, so nothing here is ever destroyed.
 class RecorderMain {
  public:
-  RecorderMain(const Descriptor& channel, Descriptor trace, Entrance entrance, const Options& options)
-      : channel_(channel), options_(options), recorder_(std::move(trace), std::move(entrance), options) {}
+  RecorderMain(const Descriptor& channel, Descriptor trace, Endpoint endpoint, const Options& options)
+      : channel_(channel), options_(options), recorder_(std::move(trace), std::move(endpoint), options) {}
 
   void run(int stand_in, int program) {
     std::thread([this, program] { listen_to_stand_in(program); }).detach();
@@ -49,8 +49,8 @@ class RecorderMain {
     recorder_.run(program, [&](const std::vector<int>& pids) { return await_descendants(pids, stand_in); });
     program_has_ended_.acquire();
     const std::string failure = recorder_.finish();
-    say_farewell(channel_, recorder_.catalog().processes.empty() ? Farewell::kNoTrace : Farewell::kTraceWritten,
-                 failure);
+    send_final_status(
+        channel_, recorder_.catalog().processes.empty() ? FinalStatus::kNoTrace : FinalStatus::kTraceWritten, failure);
     _exit(0);
   }
 
@@ -87,7 +87,7 @@ class RecorderMain {
     spdlog::info("not waiting for {}; the recording goes on until they end, or 'kill {}'. --wait waits for them.",
                  process_names(pids), getpid());
     let_go_of({STDERR_FILENO});
-    say_farewell(channel_, Farewell::kRecordingGoesOn);
+    send_final_status(channel_, FinalStatus::kRecordingGoesOn);
     return false;
   }
 
@@ -100,7 +100,7 @@ class RecorderMain {
 
 }  // namespace
 
-RecorderProcess::RecorderProcess(Descriptor trace, Entrance entrance, int program_pid, const Options& options) {
+RecorderProcess::RecorderProcess(Descriptor trace, Endpoint endpoint, int program_pid, const Options& options) {
   const int stand_in = getpid();
   Descriptor far_end;
   std::tie(channel_, far_end) = open_channel();
@@ -108,15 +108,15 @@ RecorderProcess::RecorderProcess(Descriptor trace, Entrance entrance, int progra
   if (pid_ != 0) return;
 
   setsid();
-  close_descriptors_but({far_end.get(), trace.get(), entrance.socket.get()});
+  close_descriptors_but({far_end.get(), trace.get(), endpoint.socket.get()});
   let_go_of({STDIN_FILENO, STDOUT_FILENO});
   prepare_recorder_process();
   std::optional<RecorderMain> recorder;
   try {
-    recorder.emplace(far_end, std::move(trace), std::move(entrance), options).run(stand_in, program_pid);
+    recorder.emplace(far_end, std::move(trace), std::move(endpoint), options).run(stand_in, program_pid);
   } catch (const std::exception& error) {
-    say_farewell(
-        far_end, recorder ? Farewell::kTraceWritten : Farewell::kNoTrace,
+    send_final_status(
+        far_end, recorder ? FinalStatus::kTraceWritten : FinalStatus::kNoTrace,
         fmt::format("the recorder failed, and the program ran on untraced: {}{}", error.what(), address_space_hint()));
   }
   _exit(1);
@@ -134,10 +134,10 @@ RecorderProcess::Report RecorderProcess::take_report() const {
   // A recorder that ended with a message unread makes the kernel report a reset first.
   do size = recv(channel_.get(), message, sizeof message, 0);
   while (size < 0 && errno == ECONNRESET);
-  if (size > 0 && static_cast<Farewell>(message[0]) == Farewell::kRecordingGoesOn) return {};
+  if (size > 0 && static_cast<FinalStatus>(message[0]) == FinalStatus::kRecordingGoesOn) return {};
   waitpid(pid_, nullptr, 0);
   if (size <= 0) return {.failure = "the trace is incomplete: its recorder was killed" + address_space_hint()};
-  return {static_cast<Farewell>(message[0]) == Farewell::kTraceWritten, std::string(message + 1, size - 1)};
+  return {static_cast<FinalStatus>(message[0]) == FinalStatus::kTraceWritten, std::string(message + 1, size - 1)};
 }
 
 }  // namespace heapscope::record

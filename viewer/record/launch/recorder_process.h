@@ -18,7 +18,7 @@ class RecorderProcess {
   };
 
   // There must be no other thread.
-  RecorderProcess(Descriptor trace, Entrance entrance, int program_pid, const Options& options);
+  RecorderProcess(Descriptor trace, Endpoint endpoint, int program_pid, const Options& options);
 
   void tell_wait_status(int wait_status) const;  // of the program
   void request_stop() const;

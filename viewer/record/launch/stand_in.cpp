@@ -50,9 +50,9 @@ StandIn::StandIn(int program_pid) : program_pid_(program_pid), witness_(program_
 }
 
 int StandIn::await_program() {
-  constexpr int kTerminalLookMilliseconds = 200;
+  constexpr int kTerminalPollMilliseconds = 200;
   const Descriptor terminal = getpgrp() == getpid() ? open_for_reading("/dev/tty") : Descriptor();
-  for (pollfd ready = {signals_.get(), POLLIN};; poll(&ready, 1, terminal ? kTerminalLookMilliseconds : -1)) {
+  for (pollfd ready = {signals_.get(), POLLIN};; poll(&ready, 1, terminal ? kTerminalPollMilliseconds : -1)) {
     // The signals come first, since one of them may continue a program that has stopped.
     while (const auto signal = next_signal(signals_)) pass_on(*signal);
     int status = 0;
@@ -70,8 +70,8 @@ int StandIn::await_program() {
   }
 }
 
-// A program that has made a group of its own would untraced still be in the foreground. Its child that reads from the
-// terminal is stopped instead, of which only the program hears.
+// A program that has made a process group of its own would still be in the foreground if it ran untraced. Without the
+// terminal, a child of it that reads from there is stopped, and only the program learns of that.
 void StandIn::lend_terminal(const Descriptor& terminal) const {
   if (getpgid(program_pid_) != program_pid_ || tcgetpgrp(terminal.get()) != getpid()) return;
   const bool is_any_stopped = std::ranges::any_of(process::children_of(program_pid_), [](int child) {
@@ -82,7 +82,7 @@ void StandIn::lend_terminal(const Descriptor& terminal) const {
 
 void StandIn::pass_on(const signalfd_siginfo& signal) {
   const auto number = static_cast<int>(signal.ssi_signo), sender = static_cast<int>(signal.ssi_pid);
-  if (number == SIGCHLD && signal.ssi_code > 0) return;  // news of a child
+  if (number == SIGCHLD && signal.ssi_code > 0) return;  // sent by the kernel, about a child
   const bool is_for_group = witness_.also_got(signal);
   if (sender == getpid() || sender == witness_.pid()) return;
   // `timeout` signals the pid and at once the group. Untraced the two would merge, and the witness has got only one.

@@ -22,7 +22,7 @@ class StandIn {
   // Returns the program's wait status.
   int await_program();
 
-  // For the time after that. Calls `interrupted` for each signal that asks to end.
+  // For the time after the program has ended. Calls `interrupted` for each signal that asks to end.
   void await_readable(const Descriptor& channel, const std::function<void()>& interrupted);
 
  private:

@@ -18,7 +18,7 @@ class TraceFile {
   const std::string& path() const { return path_; }
   Descriptor take() { return std::move(file_); }
 
-  // An older trace gives way only now, when the recording is known to have begun.
+  // An older trace is replaced only now, when the recording is known to have begun.
   void keep();
   // Also happens unless `keep` is called, which leaves things as they were.
   void discard();

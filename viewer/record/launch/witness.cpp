@@ -45,8 +45,8 @@ bool take_pending(const WitnessQuestion& question) {
   return false;
 }
 
-[[noreturn]] void bear_witness(const Descriptor& channel, int stand_in, int program) {
-  constexpr int kStoppedLookMilliseconds = 50;
+[[noreturn]] void run_witness(const Descriptor& channel, int stand_in, int program) {
+  constexpr int kStoppedPollMilliseconds = 50;
   close_descriptors_but({channel.get()});
   let_go_of({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
   take_another_name();
@@ -56,7 +56,7 @@ bool take_pending(const WitnessQuestion& question) {
       send(channel.get(), &answer, sizeof answer, MSG_NOSIGNAL);
       continue;
     }
-    for (pollfd next = {channel.get(), POLLIN}; poll(&next, 1, kStoppedLookMilliseconds) == 0;) {
+    for (pollfd next = {channel.get(), POLLIN}; poll(&next, 1, kStoppedPollMilliseconds) == 0;) {
       if (!is_stopped_by_signal(program) && is_stopped_by_signal(stand_in)) kill(stand_in, SIGCONT);
     }
   }
@@ -71,7 +71,7 @@ Witness::Witness(int program_pid) {
   Descriptor far_end;
   std::tie(channel_, far_end) = open_channel();
   pid_ = fork_or_throw();
-  if (pid_ == 0) bear_witness(far_end, stand_in, program_pid);
+  if (pid_ == 0) run_witness(far_end, stand_in, program_pid);
 }
 
 bool Witness::also_got(const signalfd_siginfo& signal) const {

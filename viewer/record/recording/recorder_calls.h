@@ -12,7 +12,7 @@
 namespace heapscope::record {
 
 // The recorder's tables have no locks, since one thread has them to itself. Another thread that needs them has that
-// thread call a function between two looks at the rings, and waits. Both sides' data may be used in such a function.
+// thread call a function between two polls of the rings, and waits. Both sides' data may be used in such a function.
 class RecorderCalls {
  public:
   // On the recorder's thread, which is the one that made this. `wake` ends its sleep, and is called from any thread.

@@ -17,7 +17,7 @@
 
 namespace heapscope::record {
 
-// What all processes of a recording share. For the recorder's thread, but for `now` and `calls`.
+// What all processes of a recording share. Only the recorder's thread may use it, except for `now` and `calls`.
 class Recording {
  public:
   Recording(Descriptor file, const trace::Settings& settings, uint64_t keep = 0);

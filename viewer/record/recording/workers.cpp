@@ -71,7 +71,7 @@ void Workers::start_second_if_needed_locked() {
   try {
     workers_[1].thread = std::thread([this] { work(1); });
   } catch (const std::system_error&) {
-    // The first gets round to the job.
+    // The first worker will do the job in time.
   }
 }
 
@@ -91,7 +91,7 @@ void Workers::work(size_t index) {
     try {
       job->run(workspace);
     } catch (const std::exception&) {
-      workspace.forget_readers();  // a job that has anyone to tell has done so
+      workspace.forget_readers();  // each job reports its own failure
     }
     if (job->gives_memory_back) malloc_trim(0);
     lock.lock();

@@ -53,7 +53,7 @@ class SafePoints {
   }
 
  private:
-  // One that waits for a snapshot is inside a hook too, but between two events.
+  // A thread that waits for a snapshot is inside a hook too, but between two events.
   bool is_inside_hook(uint64_t thread_pointer) {
     if (process_.request() && process_.request()->context.thread_pointer == thread_pointer) return false;
     return std::ranges::any_of(process_.ready_flags(thread_pointer),
@@ -175,8 +175,8 @@ class Capturer {
     if (at_crash()) stopped.has_unknown_blocks |= is_any_inside_hook(stopped.threads);
   }
 
-  // After a crash no thread may run on to a safe point, and the crashed one may hold the allocator's lock for good.
-  // A block that is being moved is then in no table, so the allocator's memory has to count as a root.
+  // After a crash no thread may run on to a safe point, and the crashed one may hold the allocator's lock forever. A
+  // block that is being moved is then in no table, so the allocator's memory has to count as a root.
   bool is_any_inside_hook(std::span<const StoppedThread> threads) {
     constexpr size_t kHookOfRequest = 1;
     size_t hooks = 0;

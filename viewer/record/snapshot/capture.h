@@ -10,7 +10,7 @@
 
 namespace heapscope::record {
 
-// The first half of a snapshot: all that has to be taken while the process stands still.
+// The first half of a snapshot: all that has to be taken while the process is stopped.
 struct Capture {
   trace::SnapshotInfo info;
   snapshot::StoppedProcess process;  // without its blocks
@@ -19,9 +19,9 @@ struct Capture {
   std::optional<ResidentReading> resident;
 
   std::unique_ptr<process::LiveMemory> own_memory;  // the process's
-  std::unique_ptr<process::FrozenCopy> copy;  // without one, the process has to stand still until it has been read
-  uint64_t mapped_address = 0;                // can be read for as long as the memory exists
-  int requester = 0;                          // the thread that asked for it, if ptrace holds that
+  std::unique_ptr<process::FrozenCopy> copy;        // without one, the process has to be stopped until it has been read
+  uint64_t mapped_address = 0;                      // can be read for as long as the memory exists
+  int requester = 0;                                // the thread that asked for it, if ptrace holds that
   uint64_t resident_bytes = 0;
 };
 

@@ -17,16 +17,16 @@ TracedProcess& HandedOverMemory::traced() {
   return *process;
 }
 
-uint64_t HandedOverMemory::run(protocol::Errand errand, uint64_t address, uint64_t length) {
+uint64_t HandedOverMemory::run(protocol::HandoverTask task, uint64_t address, uint64_t length) {
   handover().address = address;
   handover().length = length;
-  const uint32_t before = handover().errands_done;
-  traced().rings().reply(traced().request()->ring, errand);
+  const uint32_t before = handover().tasks_done;
+  traced().rings().reply(traced().request()->ring, task);
   for (;;) {
-    futex_wait(handover().errands_done, before, std::chrono::milliseconds(1));
-    if (handover().errands_done != before) return handover().length;
+    futex_wait(handover().tasks_done, before, std::chrono::milliseconds(1));
+    if (handover().tasks_done != before) return handover().length;
     // A thread that is to stop may first need room in its ring.
-    if (errand == protocol::Errand::kStopThreads) traced().drain();
+    if (task == protocol::HandoverTask::kStopThreads) traced().drain();
     if (traced().rings().is_overwritten() || traced().rings().header().stop != 0 ||
         !process::is_running(traced().pid())) {
       throw Error("the process ended during the snapshot");
@@ -40,7 +40,7 @@ size_t HandedOverMemory::read(uint64_t address, std::span<std::byte> into) {
     const size_t asked = std::min(into.size() - done, kHandoverBytes);
     size_t size = 0;
     calls_.call([&] {
-      size = std::min(asked, run(protocol::Errand::kReadMemory, address + done, asked));
+      size = std::min(asked, run(protocol::HandoverTask::kReadMemory, address + done, asked));
       std::memcpy(into.data() + done, handover().data, size);
     });
     done += size;
@@ -51,14 +51,14 @@ size_t HandedOverMemory::read(uint64_t address, std::span<std::byte> into) {
 
 std::string HandedOverMemory::maps() {
   std::string text;
-  while (const size_t size = std::min(kHandoverBytes, run(protocol::Errand::kReadMaps, text.size()))) {
+  while (const size_t size = std::min(kHandoverBytes, run(protocol::HandoverTask::kReadMaps, text.size()))) {
     text.append(reinterpret_cast<const char*>(handover().data), size);
   }
   return text;
 }
 
 std::optional<std::vector<protocol::ThreadContext>> HandedOverMemory::stop_other_threads() {
-  const uint64_t count = run(protocol::Errand::kStopThreads);
+  const uint64_t count = run(protocol::HandoverTask::kStopThreads);
   if (count > protocol::kMaxHandedOverThreads) return std::nullopt;
   const auto* contexts = reinterpret_cast<const protocol::ThreadContext*>(handover().data);
   return std::vector(contexts, contexts + count);

@@ -25,7 +25,7 @@ class HandedOverMemory : public process::LiveMemory {
   std::optional<std::vector<protocol::ThreadContext>> stop_other_threads();
 
  private:
-  uint64_t run(protocol::Errand errand, uint64_t address = 0, uint64_t length = 0);
+  uint64_t run(protocol::HandoverTask task, uint64_t address = 0, uint64_t length = 0);
   TracedProcess& traced();
   protocol::Handover& handover() { return traced().rings().header().handover; }
 

@@ -32,14 +32,14 @@ bool SnapshotQueue::has_one_before_exit() const {
 void SnapshotQueue::advance(bool has_stops) {
   for (Running& running : running_) {
     std::unique_ptr<process::FrozenCopy>& copy = running.job.capture.copy;
-    if (copy) copy->give_way();
+    if (copy) copy->kill_if_memory_is_low();
     if (!running.job.has_read_memory || !copy) continue;
     dead_copies_.emplace_back(std::move(copy))->kill();
     has_tried_to_reap_ = false;
   }
-  tend_threads(has_stops);
+  poll_threads(has_stops);
   // Neither the process nor whoever ordered the snapshot goes on while the program could still find a child.
-  if (!bury_copies()) return;
+  if (!reap_ended_copies()) return;
   for (Running& running : running_) {
     if (running.holds_process && running.job.has_read_memory && &running == &running_.front()) {
       running.holds_process = false;
@@ -142,7 +142,7 @@ bool SnapshotQueue::is_copy(int pid) const {
 }
 
 // Returns false while one is still being freed.
-bool SnapshotQueue::bury_copies() {
+bool SnapshotQueue::reap_ended_copies() {
   if (dead_copies_.empty()) return true;
   if (!std::ranges::all_of(dead_copies_, [](const auto& copy) { return copy->has_ended(); })) return false;
   const std::shared_ptr<TracedProcess> process = process_.lock();
@@ -172,7 +172,7 @@ void SnapshotQueue::release_threads() {
   threads_.release_all();
 }
 
-void SnapshotQueue::tend_threads(bool has_stops) {
+void SnapshotQueue::poll_threads(bool has_stops) {
   if (has_stops && threads_.poll() && !holds_process() && !is_exiting()) release_threads();
   if (!is_exiting()) return;
   const std::shared_ptr<TracedProcess> process = process_.lock();
@@ -190,7 +190,7 @@ void SnapshotQueue::tend_threads(bool has_stops) {
 
 void SnapshotQueue::reap_regardless() {
   if (dead_copies_.empty()) return;
-  process::poll_until([&] { return bury_copies(); });
+  process::poll_until([&] { return reap_ended_copies(); });
   for (process::HeldThread* thread : threads_.threads()) thread->interrupt();
   if (!dead_copies_.empty() && threads_.stop_all()) reap_copies();
 }

@@ -15,7 +15,8 @@ namespace heapscope::record {
 struct SnapshotOrder {
   std::string name;
   trace::SnapshotCause cause;
-  // For one that no thread of the process waits for. Is told why it failed, or nothing once it is in the trace.
+  // For a snapshot that no thread of the process waits for. It gets the reason for a failure, or an empty text once the
+  // snapshot is in the trace.
   std::function<void(const std::string& failure)> when_done;
   bool wants_no_copy = false;  // the process stops at once, and for the whole inspection
 };
@@ -32,7 +33,7 @@ class SnapshotQueue {
  public:
   SnapshotQueue(Recording& recording, TracedProcess& process, std::function<void()> while_waiting);
 
-  // One that a thread waits for comes first.
+  // An order that a thread waits for comes first.
   void add(SnapshotOrder order) { orders_.insert(order.when_done ? orders_.end() : orders_.begin(), std::move(order)); }
 
   // `has_stops` is process::may_have_stops().
@@ -66,10 +67,10 @@ class SnapshotQueue {
   void capture(TracedProcess& process, SnapshotOrder order);
   void let_go(const SnapshotOrder& order, int requester);
   void conclude(const SnapshotOrder& order, const std::string& failure);
-  bool bury_copies();
+  bool reap_ended_copies();
   void reap_copies();
   void release_threads();
-  void tend_threads(bool has_stops);
+  void poll_threads(bool has_stops);
 
   Recording& recording_;
   const std::weak_ptr<TracedProcess> process_;

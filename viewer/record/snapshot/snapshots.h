@@ -18,7 +18,7 @@ class Snapshots {
 
   void order(TracedProcess& process, SnapshotOrder order);
 
-  // Called at each look at the rings.
+  // Called at each poll of the rings.
   void advance();
   bool is_idle() const;
   bool has_one_before_exit() const;  // that is ordered or under way

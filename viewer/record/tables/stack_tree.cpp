@@ -45,11 +45,12 @@ trace::StackId StackTree::add(trace::StackId previous, uint32_t dropped, std::sp
   if (is_full_) return 0;
 
   // The innermost caller that the table has. These look-ups do not depend on each other, so their misses overlap.
-  constexpr size_t kLooksAhead = 6;
+  constexpr size_t kPrefetchDistance = 6;
   size_t known = added.size();
   trace::StackId id = 0;
   for (size_t fetched = known; known > 0 && (id = slot_for(hashes[known])->id & ~kOnlyCaller) == 0; --known) {
-    while (fetched > 0 && fetched + kLooksAhead > known) __builtin_prefetch(slots_ + (hashes[--fetched] >> shift_));
+    while (fetched > 0 && fetched + kPrefetchDistance > known)
+      __builtin_prefetch(slots_ + (hashes[--fetched] >> shift_));
   }
   if (known == 0) {
     for (id = previous; dropped > 0; --dropped) id = nodes[id].caller;

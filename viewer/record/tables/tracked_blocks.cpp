@@ -5,10 +5,10 @@
 
 namespace heapscope::record {
 
-TrackedBlocks::TrackedBlocks(std::shared_ptr<TrackedBlocks> parent, uint32_t place)
-    : parent_(std::move(parent)), place_of_fork_(place) {
+TrackedBlocks::TrackedBlocks(std::shared_ptr<TrackedBlocks> parent, uint32_t sequence)
+    : parent_(std::move(parent)), fork_sequence_(sequence) {
   parent_->inherit();
-  parent_->heirs_.push_back(this);
+  parent_->pending_forks_.push_back(this);
   parent_->update_watch();
 }
 
@@ -16,16 +16,16 @@ TrackedBlocks::~TrackedBlocks() {
   if (parent_) leave_parent();
 }
 
-bool TrackedBlocks::set_place_of_fork(uint32_t place) {
-  const bool in_time = parent_ || place == place_of_fork_;
-  place_of_fork_ = place;
+bool TrackedBlocks::set_fork_sequence(uint32_t sequence) {
+  const bool in_time = parent_ || sequence == fork_sequence_;
+  fork_sequence_ = sequence;
   return in_time;
 }
 
-void TrackedBlocks::restore(uint64_t address, const TrackedBlock& block, uint32_t place) {
+void TrackedBlocks::restore(uint64_t address, const TrackedBlock& block, uint32_t sequence) {
   if (block) {
     finish_observers();  // they would take it for a block that they have yet to see
-    add(block, place, [](const TrackedBlock& /*displaced*/) {});
+    add(block, sequence, [](const TrackedBlock& /*displaced*/) {});
   } else {
     std::erase(freed_inherited_, address);
   }
@@ -48,7 +48,7 @@ void TrackedBlocks::finish_observers() {
 std::span<const TrackedBlocks::Change> TrackedBlocks::changes_since_fork() const {
   const std::vector<Change>& journal = parent_->journal_;
   const auto is_before_fork = [&](const Change& change) {
-    return static_cast<int32_t>(change.place - place_of_fork_) < 0;
+    return static_cast<int32_t>(change.sequence - fork_sequence_) < 0;
   };
   return {std::find_if(journal.rbegin(), journal.rend(), is_before_fork).base(), journal.end()};
 }
@@ -62,17 +62,17 @@ TrackedBlocks::ParentView TrackedBlocks::parent_view() const {
   return view;
 }
 
-void TrackedBlocks::note_change(uint64_t address, uint32_t place) {
+void TrackedBlocks::note_change(uint64_t address, uint32_t sequence) {
   const TrackedBlock* before = table_.find(address);
   if (before != nullptr) {
     for (Observer* observer : observers_) observer->will_remove(*before, table_.index_of(*before));
   }
-  if (heirs_.empty()) return;
-  journal_.push_back({address, before != nullptr ? *before : TrackedBlock{}, place});
+  if (pending_forks_.empty()) return;
+  journal_.push_back({address, before != nullptr ? *before : TrackedBlock{}, sequence});
   // By now the copies cost no more than the journal did.
   constexpr size_t kShortJournal = 1 << 18;
   if (journal_.size() < kShortJournal + table_.size()) return;
-  while (!heirs_.empty()) heirs_.back()->inherit();
+  while (!pending_forks_.empty()) pending_forks_.back()->inherit();
 }
 
 void TrackedBlocks::inherit() {
@@ -91,8 +91,8 @@ void TrackedBlocks::inherit() {
 }
 
 void TrackedBlocks::leave_parent() {
-  std::erase(parent_->heirs_, this);
-  if (parent_->heirs_.empty()) parent_->journal_ = {};
+  std::erase(parent_->pending_forks_, this);
+  if (parent_->pending_forks_.empty()) parent_->journal_ = {};
   parent_->update_watch();
   parent_.reset();
 }

@@ -26,11 +26,11 @@ namespace {
 enum CellColumn { kCellThread, kCellStack, kCellType, kCellBorn, kCellSpan, kCellCount, kCellBytes, kCellColumns };
 
 // Visits every value of the model in the order of the file, with the bound that it must be below, or 0 if any will do.
-void for_each_guess(Is<EventModel> auto& model, size_t habits, size_t stacks, size_t types, const auto& visit) {
-  for (auto& habit : std::span(model.habits).first(habits)) {
-    visit(habit.next_stack.latest, stacks), visit(habit.next_stack.earlier, stacks);
-    visit(habit.size.latest, 0), visit(habit.size.earlier, 0);
-    visit(habit.type, types);
+void for_each_guess(Is<EventModel> auto& model, size_t predictions, size_t stacks, size_t types, const auto& visit) {
+  for (auto& prediction : std::span(model.predictions).first(predictions)) {
+    visit(prediction.next_stack.latest, stacks), visit(prediction.next_stack.earlier, stacks);
+    visit(prediction.size.latest, 0), visit(prediction.size.earlier, 0);
+    visit(prediction.type, types);
   }
   for (auto& lane : model.lanes) {
     visit(lane.stack, stacks), visit(lane.next_slot, 0), visit(lane.recent_cursor, 0);
@@ -44,9 +44,10 @@ void for_each_guess(Is<EventModel> auto& model, size_t habits, size_t stacks, si
 
 Chunk encode_checkpoint(const CheckpointHead& head, const EventModel& model) {
   Column columns[1];
-  columns[0].put(model.habits.size());
+  columns[0].put(model.predictions.size());
   uint64_t last = 0;
-  for_each_guess(model, model.habits.size(), 0, 0, [&](uint64_t value, size_t) { columns[0].put_delta(value, last); });
+  for_each_guess(model, model.predictions.size(), 0, 0,
+                 [&](uint64_t value, size_t) { columns[0].put_delta(value, last); });
   Chunk chunk{ChunkKind::kCheckpoint, write_record(head)};
   chunk.take_columns(columns);
   return chunk;
@@ -76,9 +77,9 @@ CheckpointHead decode_checkpoint_head(std::string_view head, const Catalog& cata
 
 void decode_event_model(const Chunk& chunk, const Catalog& catalog, EventModel& model) {
   ColumnCursor column(chunk.column(0));
-  const size_t habits = column.get_below(model.habits.size() + 1, "too many guesses");
+  const size_t predictions = column.get_below(model.predictions.size() + 1, "too many guesses");
   uint64_t last = 0;
-  for_each_guess(model, habits, catalog.stacks.size(), catalog.types.size(), [&](auto& value, size_t bound) {
+  for_each_guess(model, predictions, catalog.stacks.size(), catalog.types.size(), [&](auto& value, size_t bound) {
     require(column.get_delta(last) < bound || bound == 0, "an impossible guess");
     value = static_cast<std::remove_reference_t<decltype(value)>>(last);
   });

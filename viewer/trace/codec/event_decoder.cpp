@@ -15,7 +15,7 @@ struct EventDecoder::Turn {
   ProcessId process;
   ThreadId thread;
   StackId stack;
-  Habits* habits;  // of that stack
+  Predictions* predictions;  // of that stack
 };
 
 EventDecoder::EventDecoder(const Catalog& catalog, const Renumbering& renumbering,
@@ -28,11 +28,11 @@ EventDecoder::EventDecoder(const Catalog& catalog, const Renumbering& renumberin
       stack_count_(catalog.stacks.size()),
       type_count_(catalog.types.size()),
       first_block_(first_block),
-      model_{.habits = std::vector<Habits>(std::min<size_t>(stack_count_, EventModel::kHabits))},
+      model_{.predictions = std::vector<Predictions>(std::min<size_t>(stack_count_, EventModel::kPredictedStacks))},
       live_(first_block) {}
 
 size_t EventDecoder::bytes_for_a_copy() const {
-  return model_.habits.size() * sizeof(Habits) + model_.lanes.size() * sizeof(ThreadModel) +
+  return model_.predictions.size() * sizeof(Predictions) + model_.lanes.size() * sizeof(ThreadModel) +
          process_ends_.size() * sizeof(Event) + live_.bytes_for_a_copy();
 }
 
@@ -64,9 +64,9 @@ void EventDecoder::restore_checkpoint(const Chunk& chunk, Tick position, BlockNu
   tick_ = position;
 }
 
-// Returns the habits of the new stack.
-inline Habits& EventDecoder::decode_stack(Turn& turn, unsigned code) {
-  LastTwo<StackId>& next = turn.habits->next_stack;
+// Returns the predictions for the new stack.
+inline Predictions& EventDecoder::decode_stack(Turn& turn, unsigned code) {
+  LastTwo<StackId>& next = turn.predictions->next_stack;
   if (const unsigned guess = code % 4; guess == kLatestStack) [[likely]] {
     turn.stack = next.latest;
   } else {
@@ -80,22 +80,22 @@ inline Habits& EventDecoder::decode_stack(Turn& turn, unsigned code) {
     require(turn.stack < stack_count_, "an unknown stack");
     next.see(turn.stack);
   }
-  turn.habits = &model_.habits_of(turn.stack);
-  return *turn.habits;
+  turn.predictions = &model_.predictions_of(turn.stack);
+  return *turn.predictions;
 }
 
 inline void EventDecoder::decode_allocation(Turn& turn, unsigned code, Time time, Event& event) {
-  Habits& habits = decode_stack(turn, code);
+  Predictions& predictions = decode_stack(turn, code);
   if (const unsigned guess = code / 4 % 4; guess != kLatestSize) {
-    habits.size.see(guess == kEarlierSize   ? habits.size.earlier
-                    : guess == kSizeIsSmall ? columns_[kSmallSize].get_byte()
-                                            : columns_[kLargeSize].get());
+    predictions.size.see(guess == kEarlierSize   ? predictions.size.earlier
+                         : guess == kSizeIsSmall ? columns_[kSmallSize].get_byte()
+                                                 : columns_[kLargeSize].get());
   }
-  if (code >= token::kOtherType) habits.type = columns_[kNamedType].get_below(type_count_, "an unknown type");
+  if (code >= token::kOtherType) predictions.type = columns_[kNamedType].get_below(type_count_, "an unknown type");
 
   const BlockNumber number = live_.next_number();
-  const TypeId type = type_count_ == 1 ? 0 : best_type(number, turn.stack, habits.type);
-  const uint64_t size = habits.size.latest;
+  const TypeId type = type_count_ == 1 ? 0 : best_type(number, turn.stack, predictions.type);
+  const uint64_t size = predictions.size.latest;
   require(turn.process != kNoProcess, "an unknown thread");
   live_.add() = {size, time, turn.process, turn.thread, turn.stack, type};
   event = {size, time, turn.process, turn.thread, turn.stack, type, number, time, EventKind::kAllocate};
@@ -140,7 +140,7 @@ inline void EventDecoder::decode_free(const Turn& turn, unsigned code, Time time
 [[gnu::noinline]] void EventDecoder::decode_count(ThreadModel& lane, StackId stack, unsigned code, unsigned block_code,
                                                   Time time, Event& event) {
   require(turn_process_ != kNoProcess, "an unknown thread");
-  LastTwo<uint64_t>& value = model_.habits_of(stack).size;
+  LastTwo<uint64_t>& value = model_.predictions_of(stack).size;
   if (const unsigned guess = code / 4 % 4; guess == kEarlierSize) {
     value.see(value.earlier);
   } else if (guess != kLatestSize) {
@@ -191,7 +191,7 @@ void EventDecoder::start_turn() {
     const size_t count = std::min<uint64_t>(events.size(), turn_left_);
     const unsigned lane_index = model_.thread.latest % EventModel::kLanes;
     ThreadModel& lane = model_.lanes[lane_index];
-    Turn turn{lane, turn_process_, turn_thread_, lane.stack, &model_.habits_of(lane.stack)};
+    Turn turn{lane, turn_process_, turn_thread_, lane.stack, &model_.predictions_of(lane.stack)};
     ColumnCursor tokens = tokens_[lane_index];
     for (Event& event : events.first(count)) {
       time += spacing;

@@ -52,7 +52,7 @@ class EventDecoder {
   void open_lanes(const Chunk& chunk);
   void start_turn();
   void decode_events(std::span<Event> events, Time time, Time spacing);
-  Habits& decode_stack(Turn& turn, unsigned code);
+  Predictions& decode_stack(Turn& turn, unsigned code);
   void decode_allocation(Turn& turn, unsigned code, Time time, Event& event);
   void decode_count(ThreadModel& lane, StackId stack, unsigned code, unsigned block_code, Time time, Event& event);
   void decode_free(const Turn& turn, unsigned code, Time time, Event& event);

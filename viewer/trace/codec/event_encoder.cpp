@@ -6,7 +6,7 @@ namespace heapscope::trace {
 
 inline unsigned EventEncoder::encode_stack(ThreadModel& lane, StackId stack) {
   const StackId before = std::exchange(lane.stack, stack);
-  LastTwo<StackId>& next = model_.habits_of(before).next_stack;
+  LastTwo<StackId>& next = model_.predictions_of(before).next_stack;
   if (stack == next.latest) return kLatestStack;
   const bool is_earlier = stack == next.earlier;
   next.see(stack);
@@ -21,9 +21,9 @@ inline unsigned EventEncoder::encode_stack(ThreadModel& lane, StackId stack) {
 
 inline unsigned EventEncoder::encode_allocation(ThreadModel& lane, const RawEvent& event, TypeId type) {
   unsigned code = token::kAllocate + encode_stack(lane, event.stack);
-  Habits& habits = model_.habits_of(event.stack);
-  if (event.size != habits.size.latest) {
-    if (event.size == habits.size.earlier) {
+  Predictions& predictions = model_.predictions_of(event.stack);
+  if (event.size != predictions.size.latest) {
+    if (event.size == predictions.size.earlier) {
       code += 4 * kEarlierSize;
     } else if (event.size <= UINT8_MAX) {
       code += 4 * kSizeIsSmall;
@@ -32,11 +32,11 @@ inline unsigned EventEncoder::encode_allocation(ThreadModel& lane, const RawEven
       code += 4 * kSizeIsLarge;
       columns_[kLargeSize].put(event.size);
     }
-    habits.size.see(event.size);
+    predictions.size.see(event.size);
   }
-  if (type != habits.type) {
+  if (type != predictions.type) {
     code += token::kOtherType;
-    columns_[kNamedType].put(habits.type = type);
+    columns_[kNamedType].put(predictions.type = type);
   }
   slots_[next_block_ % kKnownSlots] = lane.next_slot % ThreadModel::kRecentBlocks;
   lane.add_block(next_block_++);
@@ -45,7 +45,7 @@ inline unsigned EventEncoder::encode_allocation(ThreadModel& lane, const RawEven
 
 inline unsigned EventEncoder::encode_count(ThreadModel& lane, const RawEvent& event) {
   const unsigned code = token::kCount + encode_stack(lane, event.stack);
-  LastTwo<uint64_t>& value = model_.habits_of(event.stack).size;
+  LastTwo<uint64_t>& value = model_.predictions_of(event.stack).size;
   const unsigned guess = event.size == value.latest    ? kLatestSize
                          : event.size == value.earlier ? kEarlierSize
                                                        : kSizeIsLarge;

@@ -5,9 +5,10 @@
 
 #include "trace/model/ids.h"
 
-// Programs repeat themselves, but the numbers in their events do not. So the encoder and the decoder keep the same
-// guesses, and an event becomes a one-byte token that says which guess was right. Tokens do repeat, which zstd
-// exploits. What no guess foresaw goes to a column of its own, where it does not break the pattern of the tokens.
+// Programs repeat themselves, but the numbers in their events do not. So the encoder and the decoder make the same
+// predictions, and an event becomes a one-byte token that says which prediction was right. Tokens do repeat, which zstd
+// exploits. A value that was not predicted goes to a column of its own, where it does not break the pattern of the
+// tokens.
 namespace heapscope::trace {
 
 enum EventColumn {
@@ -70,7 +71,7 @@ struct LastTwo {
 };
 
 // What happened when a stack was last seen. Stacks whose ids differ by a multiple of the table's size share one.
-struct Habits {
+struct Predictions {
   LastTwo<StackId> next_stack;
   LastTwo<uint64_t> size;
   TypeId type = 0;
@@ -106,11 +107,11 @@ struct ThreadModel {
 // Lasts from the first chunk of a trace to the last.
 struct EventModel {
   static constexpr unsigned kLanes = 16;
-  static constexpr unsigned kHabits = 1 << 15;
+  static constexpr unsigned kPredictedStacks = 1 << 15;
 
-  Habits& habits_of(StackId stack) { return habits[stack % kHabits]; }
+  Predictions& predictions_of(StackId stack) { return predictions[stack % kPredictedStacks]; }
 
-  std::vector<Habits> habits = std::vector<Habits>(kHabits);
+  std::vector<Predictions> predictions = std::vector<Predictions>(kPredictedStacks);
   std::vector<ThreadModel> lanes = std::vector<ThreadModel>(kLanes);  // by thread, modulo their number
   LastTwo<ThreadId> thread;
   StackId newest_stack = 0;

@@ -29,7 +29,7 @@ class ChunkInput {
     bool is_still_written = false;  // nothing is wrong, but that its recorder has not finished
   };
 
-  explicit ChunkInput(std::string path);  // throws Error for what is no trace of a known version
+  explicit ChunkInput(std::string path);  // throws Error unless it is a trace of a known version
 
   // For the recorder, which reads the first `size` bytes of its own trace and waits for no lock.
   ChunkInput(std::string path, Descriptor file, uint64_t size);

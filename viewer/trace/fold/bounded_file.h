@@ -24,8 +24,8 @@ class BoundedFile {
   BoundedFile(Descriptor file, uint64_t keep);
   ~BoundedFile();
 
-  // Each call must end where the file is a trace whose catalog is level with its events. These wait only if a fold has
-  // fallen behind. They throw Error with the reason if nothing more can be written.
+  // Each call must end where the file is a trace whose catalog is up to date with its events. These wait only if a fold
+  // has fallen behind. They throw Error with the reason if nothing more can be written.
   void append(std::span<const PackedChunk> chunks);
   bool append_snapshot(std::span<const PackedChunk> chunks, bool may_be_last);  // false if there is no room for it
   void finish(const std::string& early_reason = "");

@@ -12,7 +12,7 @@ namespace heapscope::trace {
 
 inline bool is_walked(const Block& block) { return (block.flags & kWalked) != 0; }
 
-// The smallest request that can have given the block. A walked one's size and place tell how the allocator rounded.
+// The smallest request that can have given the block. A walked block's size and address show how the allocator rounded.
 inline uint64_t least_size(const Block& block) {
   if (!is_walked(block)) return block.size;
   constexpr uint64_t kGrain = 16, kPage = 4096;

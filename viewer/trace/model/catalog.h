@@ -60,7 +60,7 @@ struct Process {
   std::string untraced_reason;     // not empty if none of its allocations could be seen
   std::string fault;               // not empty if events are missing: why
   std::vector<std::string> notes;  // one line each on what could not be seen or understood
-  bool is_walked = false;          // its snapshots also have the blocks that no event tells of, as kWalked
+  bool is_walked = false;          // its snapshots also have the blocks that have no event, as kWalked
   std::string suppressions;        // what its __lsan_default_suppressions returned
   bool killed_for_memory = false;  // by the kernel
   uint64_t memory_limit = 0;       // of its control group; 0 for none

@@ -11,7 +11,7 @@ enum EdgeFlag : uint8_t {
   kElement = 1,  // the path leads through an element of a container or an array
   kCapture = 2,  // it leads through a variable of a closure that lies inside the block
   kMayOwn = 4,   // of the edge itself: it is not known to be strong, but its holder may release its target
-  kTraced = 8,   // likewise: a cycle collector follows it, so a loop of such edges alone is no leak
+  kTraced = 8,   // likewise: a cycle collector follows it, so a cycle of only such edges is not a leak
 };
 using EdgeFlags = uint8_t;
 

@@ -21,7 +21,7 @@ enum BlockFlag : uint8_t {
   kPoolBlock = 4,     // from heapscope_pool_allocate; may lie inside another block
   kThreadStack = 8,   // of a finished thread that was not joined; it has the number of pthread_create's own block
   kWalked = 16,   // found in the allocator's heap and not among the events: it has no stack or age, and the usable size
-  kIgnored = 32,  // the program has told LeakSanitizer that it is no leak
+  kIgnored = 32,  // the program has told LeakSanitizer that it is not a leak
 };
 
 struct Block {
@@ -72,13 +72,13 @@ struct Root {
   RootKind kind = RootKind::kGlobal;
   StringId name = 0;  // "accounts", "stack of thread 2", "data of libfoo.so"
   TypeId type = 0;
-  bool is_library = false;  // a library's variable, or a part of a stack that is no frame of the program's
+  bool is_library = false;  // a library's variable, or a part of a stack outside the program's own frames
 };
 
 // Edges are most of a large snapshot's memory, so their members are packed.
 struct Edge {
   Edge() = default;
-  // GCC 12 cannot fill a bit-field of an enumeration from a braced argument, so this is no aggregate.
+  // GCC 12 cannot fill a bit-field of an enumeration from a braced argument, so this has a constructor.
   Edge(NodeId to, StringId field, uint32_t offset, Strength strength = Strength::kUnknown, EdgeFlags flags = 0)
       : to(to), field(field), offset(offset), strength(strength), flags(flags) {}
 
@@ -102,7 +102,7 @@ constexpr SnapshotCause last_value(SnapshotCause) { return SnapshotCause::kOther
 constexpr bool ends_process(SnapshotCause cause) {
   return cause == SnapshotCause::kExit || cause == SnapshotCause::kCrash;
 }
-// Nobody chose the moment of the others, so they must not change what a generation is.
+// Nobody chose the moment of the other snapshots, so they must not divide generations.
 constexpr bool ends_generation(SnapshotCause cause) {
   return cause == SnapshotCause::kRequest || cause == SnapshotCause::kTimer || cause == SnapshotCause::kThreshold;
 }
@@ -120,7 +120,7 @@ struct SnapshotInfo {
   SnapshotCause cause = SnapshotCause::kExit;
   Time time = 0;
   uint64_t event_index = 0;  // how many events of the trace precede it
-  Time pause = 0;            // how long the program stood still
+  Time pause = 0;            // how long the program was stopped
 
   // What its image lacked, as in "the core is cut short"; usually empty. Blocks that no root reached then have a root
   // which stands for that, so finding no leak says nothing.

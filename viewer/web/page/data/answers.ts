@@ -11,8 +11,8 @@ export interface StackTable {
   functions: { name: Name; module: string; unnamed?: true }[];
   files: string[];
   locations: [symbol: number, file: number, line: number, role: FrameRole, rank?: number][];
-  // Node 0 is the empty stack. The caller of node i is node i - up[i]. `responsible` is the location that answers
-  // for the stack, or -1.
+  // Node 0 is the empty stack. The caller of node i is node i - up[i]. `responsible` is the location that the stack is
+  // charged to, or -1.
   nodes: { up: number[]; location: number[]; responsible: number[] };
 }
 

@@ -5,7 +5,7 @@ import { counted, duration, size } from '../model/format';
 import { isExitOfChild, processName, timeIn, useScope } from '../model/scope';
 import { Empty } from '../parts/controls';
 
-// Of equals, the later comes first.
+// Of equally large snapshots, the later comes first.
 function largestFirst({ snapshots }: TraceAnswer, indexes: number[]): number[] {
   return [...indexes].sort((a, b) => snapshots[b].bytes - snapshots[a].bytes || b - a);
 }

@@ -1,4 +1,4 @@
-// A name in the order in which its parts give way: "clang::", "Parser::" and "ParseStatement".
+// The parts of a name, in the order in which they are dropped: "clang::", "Parser::" and "ParseStatement".
 export function partsOf(name: string): [namespace: string, owner: string, last: string] {
   // Only Swift and its like part scopes with dots; a file's name has them too.
   const separator = name.includes('::') || /\.so\b|\+0x| at /.test(name) ? '::' : '.';

@@ -1,4 +1,4 @@
-#include "analysis/timeline/survey.h"
+#include "analysis/timeline/first_pass.h"
 
 #include <algorithm>
 #include <numeric>
@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "analysis/replay/totals.h"
-#include "analysis/timeline/lives.h"
+#include "analysis/timeline/block_records.h"
 
 namespace heapscope::analysis {
 namespace {
@@ -78,15 +78,15 @@ class MomentFinder {
       high_ = live_ = levels[batch.events.size() - 1];
       return;
     }
-    const auto cut_before = [&](uint64_t index) {
+    const auto position_before = [&](uint64_t index) {
       const size_t position = std::max(index, batch.first_index) - batch.first_index;
-      return Cut{index, batch.end_block - allocations_among(batch.events.subspan(position))};
+      return EventPosition{index, batch.end_block - allocations_among(batch.events.subspan(position))};
     };
     for (; !ahead_.empty() && ahead_.back().event_index < next_.event_index; ahead_.pop_back()) {
-      found_.push_back({ahead_.back(), MomentRank::kEssential, cut_before(ahead_.back().event_index).next_block});
+      found_.push_back({ahead_.back(), MomentRank::kEssential, position_before(ahead_.back().event_index).next_block});
     }
     for (size_t begin = 0, end = 0; begin < batch.events.size(); begin = end) {
-      while (batch.events[begin].time >= column_end_) close_column(cut_before(batch.first_index + begin));
+      while (batch.events[begin].time >= column_end_) close_column(position_before(batch.first_index + begin));
       end = events_before({.time = column_end_}, batch.events, batch.first_index);
       if (const size_t top = std::max_element(levels + begin, levels + end) - levels; levels[top] > high_) {
         high_ = levels[top];
@@ -119,7 +119,7 @@ class MomentFinder {
     while (column_end_ <= slice.end.time) column_end_ = end_of(++column_);
   }
 
-  void finish(Survey& survey) {
+  void finish(FirstPass& first_pass) {
     while (column_ < columns_) close_column(next_);
     for (const Moment& moment : ahead_) found_.push_back({moment, MomentRank::kEssential, next_.next_block});
     if (peak_ < found_.size()) found_[peak_].rank = MomentRank::kEssential;
@@ -129,7 +129,7 @@ class MomentFinder {
     });
     // The picture would otherwise end in a drop to zero that says nothing.
     const bool ends_with_process =
-        std::count(survey.process_end.begin(), survey.process_end.end(), next_.event_index - 1) > 0;
+        std::count(first_pass.process_end.begin(), first_pass.process_end.end(), next_.event_index - 1) > 0;
     const uint64_t last_index =
         std::max(first_.event_index, next_.event_index - (next_.event_index > 0 && ends_with_process));
     for (RankedMoment& found : found_) found.moment.event_index = std::min(found.moment.event_index, last_index);
@@ -140,28 +140,28 @@ class MomentFinder {
              std::tuple(b.moment.event_index, b.moment.time, a.rank);
     });
     for (auto [moment, rank, next_block] : found_) {
-      if (!survey.moments.empty() && moment.time <= survey.moments.back().time) {
-        if (moment.event_index == survey.moments.back().event_index) {
-          survey.essential.back() = survey.essential.back() || rank != MomentRank::kColumn;
+      if (!first_pass.moments.empty() && moment.time <= first_pass.moments.back().time) {
+        if (moment.event_index == first_pass.moments.back().event_index) {
+          first_pass.essential.back() = first_pass.essential.back() || rank != MomentRank::kColumn;
           continue;
         }
-        moment.time = survey.moments.back().time + 1;
+        moment.time = first_pass.moments.back().time + 1;
       }
-      survey.moments.push_back(moment);
-      survey.next_blocks.push_back(next_block);
-      survey.essential.push_back(rank != MomentRank::kColumn);
+      first_pass.moments.push_back(moment);
+      first_pass.next_blocks.push_back(next_block);
+      first_pass.essential.push_back(rank != MomentRank::kColumn);
     }
-    survey.essential.back() = true;
+    first_pass.essential.back() = true;
   }
 
  private:
-  // The last column takes whatever is left.
+  // The last column takes all remaining time.
   trace::Time end_of(size_t column) const {
     return column + 1 < columns_ ? start_ + (static_cast<__uint128_t>(end_ - start_) * (column + 1)) / columns_
                                  : UINT64_MAX;
   }
 
-  void close_column(const Cut& end) {
+  void close_column(const EventPosition& end) {
     if (high_at_ && high_ > peak_bytes_) {
       peak_bytes_ = high_;
       peak_ = found_.size();
@@ -181,8 +181,8 @@ class MomentFinder {
   trace::Time column_end_;
   std::vector<Moment> ahead_;  // known ones, the next one last
   std::vector<RankedMoment> found_;
-  Cut first_{0, 0};  // of the range
-  Cut next_{0, 0};
+  EventPosition first_{0, 0};  // of the range
+  EventPosition next_{0, 0};
   uint64_t live_ = 0;
   uint64_t high_ = 0;
   std::optional<RankedMoment> high_at_;
@@ -190,15 +190,15 @@ class MomentFinder {
   size_t peak_ = SIZE_MAX;  // in found_
 };
 
-struct OriginTally {
+struct SourceTally {
   Amount allocated;
   uint64_t live = 0;
   uint64_t high = 0;
 };
 
-std::vector<double> weigh_origins(const std::vector<OriginTally>& tallies) {
+std::vector<double> weigh_sources(const std::vector<SourceTally>& tallies) {
   double count = 1, bytes = 1, live = 1, high = 1;
-  for (const OriginTally& tally : tallies) {
+  for (const SourceTally& tally : tallies) {
     count += tally.allocated.count;
     bytes += tally.allocated.bytes;
     live += tally.live;
@@ -206,18 +206,18 @@ std::vector<double> weigh_origins(const std::vector<OriginTally>& tallies) {
   }
   std::vector<double> weights;
   weights.reserve(tallies.size());
-  for (const OriginTally& tally : tallies) {
+  for (const SourceTally& tally : tallies) {
     weights.push_back((tally.allocated.count + 0.01) / count + tally.allocated.bytes / bytes + tally.live / live +
                       tally.high / high);
   }
   return weights;
 }
 
-class Surveyor {
+class FirstPassBuilder {
  public:
-  Surveyor(const trace::Reader& reader, const ActivityQuery& query)
+  FirstPassBuilder(const trace::Reader& reader, const ActivityQuery& query)
       : scope_(query.scope),
-        survey_{.origins = BlockSources(reader.catalog()),
+        result_{.sources = BlockSources(reader.catalog()),
                 .process_end = std::vector(reader.catalog().processes.size(), UINT64_MAX)},
         moments_(reader, query),
         live_(reader.catalog()) {
@@ -226,8 +226,8 @@ class Surveyor {
   }
 
   [[gnu::flatten]] void add(const Batch& batch) {
-    find_origins(batch.events);
-    tally_origins(batch);
+    find_sources(batch.events);
+    tally_sources(batch);
     moments_.add(batch, levels_);
   }
 
@@ -236,50 +236,50 @@ class Surveyor {
     for (const FoldedChange& change : slice.changes) {
       const trace::Event& like = change.origin;
       if (!is_counted_[like.thread]) continue;
-      const uint32_t origin = changed.emplace_back(survey_.origins.of(like.stack, like.type, like.thread));
-      tallies_.resize(survey_.origins.entries().size());
+      const uint32_t source = changed.emplace_back(result_.sources.of(like.stack, like.type, like.thread));
+      tallies_.resize(result_.sources.entries().size());
       live_.apply(change);
-      tallies_[origin].live += change.allocated.bytes - change.freed.bytes;
-      if (slice.in_range) tallies_[origin].allocated += change.allocated;
+      tallies_[source].live += change.allocated.bytes - change.freed.bytes;
+      if (slice.in_range) tallies_[source].allocated += change.allocated;
     }
-    for (const uint32_t origin : changed) {
-      if (slice.in_range) tallies_[origin].high = std::max(tallies_[origin].high, tallies_[origin].live);
+    for (const uint32_t source : changed) {
+      if (slice.in_range) tallies_[source].high = std::max(tallies_[source].high, tallies_[source].live);
     }
     moments_.add(slice, live_.total());
   }
 
-  Survey finish() {
-    moments_.finish(survey_);
-    survey_.weights = weigh_origins(tallies_);
-    survey_.allocated.reserve(tallies_.size());
-    for (const OriginTally& tally : tallies_) survey_.allocated.push_back(tally.allocated);
-    return std::move(survey_);
+  FirstPass finish() {
+    moments_.finish(result_);
+    result_.weights = weigh_sources(tallies_);
+    result_.allocated.reserve(tallies_.size());
+    for (const SourceTally& tally : tallies_) result_.allocated.push_back(tally.allocated);
+    return std::move(result_);
   }
 
  private:
-  static constexpr uint32_t kNoOrigin = UINT32_MAX;
+  static constexpr uint32_t kNoSource = UINT32_MAX;
 
-  void find_origins(std::span<const trace::Event> events) {
+  void find_sources(std::span<const trace::Event> events) {
     const uint8_t* const is_counted = is_counted_.data();
-    uint32_t* origin = origins_;
+    uint32_t* source = sources_;
     for (const trace::Event& event : events) {
-      *origin++ = event.allocates_or_frees() && is_counted[event.thread]
-                      ? survey_.origins.of(event.stack, event.type, event.thread)
-                      : kNoOrigin;
+      *source++ = event.allocates_or_frees() && is_counted[event.thread]
+                      ? result_.sources.of(event.stack, event.type, event.thread)
+                      : kNoSource;
     }
-    tallies_.resize(survey_.origins.entries().size());
+    tallies_.resize(result_.sources.entries().size());
   }
 
-  void tally_origins(const Batch& batch) {
+  void tally_sources(const Batch& batch) {
     const std::span<const trace::Event> events = batch.events;
     const bool in_range = batch.in_range;
-    OriginTally* const tallies = tallies_.data();
+    SourceTally* const tallies = tallies_.data();
     for (size_t at = 0; at < events.size(); ++at) {
       const trace::Event& event = events[at];
-      if (origins_[at] != kNoOrigin) [[likely]] {
+      if (sources_[at] != kNoSource) [[likely]] {
         const Amount amount = live_.apply(event);
         const uint64_t change = change_by(event.kind, amount).bytes;
-        OriginTally& tally = tallies[origins_[at]];
+        SourceTally& tally = tallies[sources_[at]];
         tally.live += change;
         if (in_range) {
           tally.allocated += allocated_by(event.kind, amount);
@@ -287,25 +287,25 @@ class Surveyor {
         }
       } else if (event.kind == trace::EventKind::kProcessEnd && scope_.has(event.process)) {
         live_.apply(event);
-        survey_.process_end[event.process] = batch.first_index + at;
+        result_.process_end[event.process] = batch.first_index + at;
       }
       levels_[at] = live_.total();
     }
   }
 
   const Scope& scope_;
-  Survey survey_;
+  FirstPass result_;
   MomentFinder moments_;
   std::vector<uint8_t> is_counted_;  // by thread
-  std::vector<OriginTally> tallies_;
+  std::vector<SourceTally> tallies_;
   LiveBytes live_;
-  uint32_t origins_[trace::kLongestBatch];  // these two, for each event of the batch
+  uint32_t sources_[trace::kLongestBatch];  // these two, for each event of the batch
   uint64_t levels_[trace::kLongestBatch];
 };
 
 }  // namespace
 
-Survey survey_activity(const trace::Reader& reader, const ActivityQuery& query) {
+FirstPass run_first_pass(const trace::Reader& reader, const ActivityQuery& query) {
   // Where a range ends at a time, its number of events is not known yet.
   const trace::Tick start = query.start != nullptr
                                 ? query.start->position()
@@ -317,12 +317,12 @@ Survey survey_activity(const trace::Reader& reader, const ActivityQuery& query) 
     if (!middle && (decoder.position().time > half.time || decoder.position().events > half.event_index))
       middle.emplace(decoder);
   };
-  Surveyor surveyor(reader, query);
-  const auto add = [&](const auto& part) { surveyor.add(part); };
+  FirstPassBuilder builder(reader, query);
+  const auto add = [&](const auto& part) { builder.add(part); };
   replay(reader, query.scope, add, {query.start, keep_middle, add});
-  Survey survey = surveyor.finish();
-  if (middle) survey.middle.emplace(std::move(*middle));
-  return survey;
+  FirstPass first_pass = builder.finish();
+  if (middle) first_pass.middle.emplace(std::move(*middle));
+  return first_pass;
 }
 
 }  // namespace heapscope::analysis

@@ -1,4 +1,4 @@
-#include "process/way_back.h"
+#include "process/recovery_frame.h"
 
 #include <algorithm>
 #include <string>
@@ -14,7 +14,7 @@ namespace heapscope::process {
 std::optional<Gadgets> find_gadgets(int tid) {
   constexpr uint64_t kWindow = 256 << 10;
   std::vector<Mapping> mappings = parse_mappings(read_proc_file(tid, "maps"));
-  // The C library is never unloaded. A program without one as a library has its code in the executable, the first.
+  // The C library is never unloaded. A static program has libc's code in the executable, whose mapping comes first.
   std::stable_partition(mappings.begin(), mappings.end(),
                         [](const Mapping& mapping) { return platform::glibc::is_libc(mapping.name); });
   Gadgets found;
@@ -35,7 +35,8 @@ std::optional<Gadgets> find_gadgets(int tid) {
   return std::nullopt;
 }
 
-WayBack::WayBack(int tid, const Gadgets& gadgets, const platform::Registers& registers, uint64_t signal_mask)
+RecoveryFrame::RecoveryFrame(int tid, const Gadgets& gadgets, const platform::Registers& registers,
+                             uint64_t signal_mask)
     : tid_(tid), stack_pointer_(platform::stack_pointer(registers)) {
   constexpr uint64_t kFrameAlignment = 64;
   const std::vector<Mapping> mappings = parse_mappings(read_proc_file(tid, "maps"));
@@ -61,7 +62,7 @@ WayBack::WayBack(int tid, const Gadgets& gadgets, const platform::Registers& reg
   }
 }
 
-WayBack::~WayBack() {
+RecoveryFrame::~RecoveryFrame() {
   if (!covered_.empty()) write_memory(tid_, stack_pointer_, covered_);
 }
 

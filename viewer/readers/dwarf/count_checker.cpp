@@ -1,4 +1,4 @@
-#include "readers/dwarf/ledger.h"
+#include "readers/dwarf/count_checker.h"
 
 #include <algorithm>
 #include <tuple>
@@ -17,64 +17,66 @@ void for_each_scanned(const Heap& heap, auto& scanned, const auto& visit) {
 
 }  // namespace
 
-void Ledger::add(const Counted& counted) {
+void CountChecker::add(const Counted& counted) {
   index_.resize(heap_.blocks().size(), kNoNode);
   index_[counted.node] = index_[heap_.block_at(counted.control)] = static_cast<uint32_t>(counted_.size());
   append(counted_, counted);
   if (counted.strong > 0) heap_.set_counts({.node = counted.node, .strong = counted.strong, .weak = counted.weak});
 }
 
-const Counted* Ledger::find(uint64_t control) const {
+const Counted* CountChecker::find(uint64_t control) const {
   const Counted* counted = of_block(heap_.block_at(control));
   return counted && counted->control == control ? counted : nullptr;
 }
 
-const Counted* Ledger::of_block(NodeId block) const {
+const Counted* CountChecker::of_block(NodeId block) const {
   return index_of(block) != kNoNode ? &counted_[index_of(block)] : nullptr;
 }
 
-void Ledger::add_owners(NodeId object, uint32_t count) {
+void CountChecker::add_owners(NodeId object, uint32_t count) {
   Counted& counted = counted_[index_of(object)];
   counted.strong += count;
   heap_.set_counts({.node = object, .strong = counted.strong, .weak = counted.weak});
 }
 
-bool Ledger::may_be_clearing(NodeId block) {
+bool CountChecker::may_be_clearing(NodeId block) {
   return heap_.catalog().types[heap_.blocks()[block].type].role == trace::TypeRole::kStorage &&
          threads_.may_be_clearing(block);
 }
 
-void Ledger::refer(const Place& place, trace::StringId field, const Counted& counted, Strength strength) {
+void CountChecker::refer(const Place& place, trace::StringId field, const Counted& counted, Strength strength) {
   const bool may_be_stale = place.trust == Trust::kGuess || (is_in_local(heap_, place) && counted.weak == 0);
   if (may_be_stale && strength == Strength::kWeak) {
     return heap_.add_edge(place.owner, place.address, counted.node, field, Strength::kRaw);
   }
-  Claim claim = strength == Strength::kWeak            ? Claim::kWeak
-                : place.trust == Trust::kGuess         ? Claim::kDoubtful
-                : is_in_local(heap_, place)            ? Claim::kLocal
-                : place.owner >= heap_.blocks().size() ? Claim::kGlobal
-                : place.trust == Trust::kLikely        ? Claim::kLikely
-                                                       : Claim::kCertain;
-  if ((claim == Claim::kCertain || claim == Claim::kLikely) && !counted.is_rust && may_be_clearing(place.owner)) {
-    claim = Claim::kDoubtful;
+  Credibility credibility = strength == Strength::kWeak            ? Credibility::kWeak
+                            : place.trust == Trust::kGuess         ? Credibility::kDoubtful
+                            : is_in_local(heap_, place)            ? Credibility::kLocal
+                            : place.owner >= heap_.blocks().size() ? Credibility::kGlobal
+                            : place.trust == Trust::kLikely        ? Credibility::kLikely
+                                                                   : Credibility::kCertain;
+  if ((credibility == Credibility::kCertain || credibility == Credibility::kLikely) && !counted.is_rust &&
+      may_be_clearing(place.owner)) {
+    credibility = Credibility::kDoubtful;
   }
-  append(references_, {index_of(counted.node), claim, false, place.owner, field, place.address});
+  append(references_, {index_of(counted.node), credibility, false, place.owner, field, place.address});
   heap_.explain(place.address, kWordSize);
 }
 
-void Ledger::own_if_unshared(const Place& place, trace::StringId field, NodeId block, uint64_t control) {
+void CountChecker::own_if_unshared(const Place& place, trace::StringId field, NodeId block, uint64_t control) {
   auto [entry, is_new] = custom_owners_.try_emplace(block, CustomOwner{place, field, control});
   entry->second.is_alone = is_new && !heap_.counts(block);
   is_new ? heap_.explain(place.address, kWordSize)
          : heap_.add_edge(place.owner, place.address, block, field, Strength::kUnknown);
 }
 
-void Ledger::settle_custom_owners(const ScannedEdges& scanned) {
+void CountChecker::settle_custom_owners(const ScannedEdges& scanned) {
   if (custom_owners_.empty()) return;
   auto count_pointer = [&](NodeId to, uint64_t slot) {
     auto found = custom_owners_.find(to);
     if (found == custom_owners_.end()) return;
-    // One that the control block's address follows is a shared_ptr or weak_ptr, and the counts speak for it.
+    // A pointer that is followed by the control block's address is a shared_ptr or weak_ptr, which the counts account
+    // for.
     CustomOwner& owner = found->second;
     owner.is_alone &= owner.control != 0 && heap_.read<uint64_t>(slot + kWordSize) == owner.control;
   };
@@ -92,9 +94,9 @@ void Ledger::settle_custom_owners(const ScannedEdges& scanned) {
 }
 
 // In C++ only an owner holds a control block's address. In Rust any pointer may own, as one from into_raw does, and
-// moves leave many stale copies; so there no scanned word is taken for an owner. Nor is one where the count was
+// moves leave many stale copies; so there no scanned word is taken for an owner. The same holds where the count was
 // inferred.
-std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
+std::vector<bool> CountChecker::collect_scanned_words(ScannedEdges& scanned) {
   std::vector<bool> has_other_holders(counted_.size());
   for (const AddedEdge added : heap_.added_edges()) {
     uint32_t index = index_of(added.edge.to);
@@ -122,15 +124,16 @@ std::vector<bool> Ledger::collect_scanned_words(ScannedEdges& scanned) {
         edge.flags |= trace::kMayOwn;
     } else if (heap_.read<uint64_t>(slot) == counted_[index].control) {
       append(references_,
-             {index, Claim::kDoubtful, true, from, 0, static_cast<uint64_t>(&edge - scanned.edges.data())});
+             {index, Credibility::kDoubtful, true, from, 0, static_cast<uint64_t>(&edge - scanned.edges.data())});
     }
   });
   return has_other_holders;
 }
 
-void Ledger::add_edge(const Counted& counted, const Reference& reference, Strength strength) {
+void CountChecker::add_edge(const Counted& counted, const Reference& reference, Strength strength) {
   if (!reference.is_scanned) {
-    const bool may_own = counted.is_inferred && reference.claim == Claim::kDoubtful && strength == Strength::kRaw;
+    const bool may_own =
+        counted.is_inferred && reference.credibility == Credibility::kDoubtful && strength == Strength::kRaw;
     return heap_.add_edge(reference.from, reference.slot, counted.node, reference.field, strength,
                           may_own ? trace::kMayOwn : 0);
   }
@@ -141,31 +144,31 @@ void Ledger::add_edge(const Counted& counted, const Reference& reference, Streng
   edge.offset -= std::min<uint32_t>(edge.offset, kWordSize);  // where the pair begins
 }
 
-void Ledger::settle_one(const Counted& counted, std::span<const Reference> references, bool has_other_holders) {
-  auto with_claim = [&](Claim claim) {
-    auto below = [&](Claim limit, bool inclusive) {
+void CountChecker::settle_one(const Counted& counted, std::span<const Reference> references, bool has_other_holders) {
+  auto with_credibility = [&](Credibility credibility) {
+    auto below = [&](Credibility limit, bool inclusive) {
       return std::partition_point(references.begin(), references.end(), [&](const Reference& one) {
-        return one.claim < limit || (inclusive && one.claim == limit);
+        return one.credibility < limit || (inclusive && one.credibility == limit);
       });
     };
-    return std::span(below(claim, false), below(claim, true));
+    return std::span(below(credibility, false), below(credibility, true));
   };
 
-  size_t weak_left = counted.weak - std::min<size_t>(counted.weak, with_claim(Claim::kWeak).size());
-  for (const Reference& reference : with_claim(Claim::kWeak)) add_edge(counted, reference, Strength::kWeak);
+  size_t weak_left = counted.weak - std::min<size_t>(counted.weak, with_credibility(Credibility::kWeak).size());
+  for (const Reference& reference : with_credibility(Credibility::kWeak)) add_edge(counted, reference, Strength::kWeak);
 
   size_t strong_left = counted.strong;
   bool is_consistent = true;
-  for (Claim claim : {Claim::kCertain, Claim::kGlobal, Claim::kLikely}) {
-    std::span<const Reference> group = with_claim(claim);
+  for (Credibility credibility : {Credibility::kCertain, Credibility::kGlobal, Credibility::kLikely}) {
+    std::span<const Reference> group = with_credibility(credibility);
     is_consistent &= group.size() <= strong_left;
     if (is_consistent) strong_left -= group.size();
     for (const Reference& reference : group)
       add_edge(counted, reference, is_consistent ? Strength::kStrong : Strength::kRaw);
   }
 
-  // Any of them keeps the object alive while there is a reference left to have. The others may be stale.
-  for (const Reference& reference : with_claim(Claim::kLocal)) {
+  // A local variable is an owner as long as part of the count is unexplained. Any further ones may be stale.
+  for (const Reference& reference : with_credibility(Credibility::kLocal)) {
     const bool is_owner = is_consistent && strong_left > 0;
     strong_left -= is_owner;
     add_edge(counted, reference, is_owner ? Strength::kStrong : Strength::kUnknown);
@@ -175,7 +178,7 @@ void Ledger::settle_one(const Counted& counted, std::span<const Reference> refer
   std::vector<const Reference*> doubtful;
   bool may_be_weak = false;
   bool has_weak_self = false;
-  for (const Reference& reference : with_claim(Claim::kDoubtful)) {
+  for (const Reference& reference : with_credibility(Credibility::kDoubtful)) {
     if (reference.is_scanned && reference.from == counted.node && weak_left > 0 &&
         !std::exchange(has_weak_self, true)) {
       add_edge(counted, reference, Strength::kWeak);
@@ -186,7 +189,7 @@ void Ledger::settle_one(const Counted& counted, std::span<const Reference> refer
     }
   }
   may_be_weak &= weak_left > 0;
-  // More words than owners include stale ones; which does not matter if one block has them all.
+  // If there are more words than owners, some are stale. That does not matter if one block has them all.
   bool has_one_holder = std::all_of(doubtful.begin(), doubtful.end(),
                                     [&](const Reference* one) { return one->from == doubtful.front()->from; });
   bool are_owners =
@@ -209,21 +212,22 @@ void Ledger::settle_one(const Counted& counted, std::span<const Reference> refer
     heap_.set_counts({.node = counted.node, .weak = counted.weak, .state = trace::ObjectState::kDeinitialised});
 }
 
-void Ledger::settle(ScannedEdges& scanned) {
+void CountChecker::settle(ScannedEdges& scanned) {
   settle_custom_owners(scanned);
   if (counted_.empty()) return;
   std::vector<bool> has_other_holders = collect_scanned_words(scanned);
   scanned_ = scanned.edges;
   // They come in a few ordered runs, which a merge sort is quick at.
   std::stable_sort(references_.begin(), references_.end(), [](const Reference& a, const Reference& b) {
-    return std::tie(a.counted, a.claim, b.is_scanned, a.slot) < std::tie(b.counted, b.claim, a.is_scanned, b.slot);
+    return std::tie(a.counted, a.credibility, b.is_scanned, a.slot) <
+           std::tie(b.counted, b.credibility, a.is_scanned, b.slot);
   });
   auto first = references_.begin();
   for (uint32_t index = 0; index < counted_.size(); ++index) {
     auto last = std::find_if(first, references_.end(), [&](const Reference& one) { return one.counted != index; });
     settle_one(counted_[index], {first, last}, has_other_holders[index]);
     first = last;
-    // The edges that this adds can have the memory of what is settled.
+    // Releasing the settled references makes room for the edges that this loop adds.
     constexpr uint32_t kStep = 1 << 17;
     if (index % kStep == kStep - 1)
       give_pages_back(references_.data(), (first - references_.begin()) * sizeof(Reference));

@@ -10,10 +10,10 @@
 namespace heapscope::analysis {
 
 // What a first pass over the events must find out before they can be counted into cells.
-struct Survey {
-  BlockSources origins;
-  std::vector<Amount> allocated;  // by origin
-  std::vector<double> weights;    // by origin: its shares of the calls, the bytes, the highs and what was never freed
+struct FirstPass {
+  BlockSources sources;
+  std::vector<Amount> allocated;  // by source
+  std::vector<double> weights;    // by source: its shares of the calls, the bytes, the highs and what was never freed
   std::vector<Moment> moments;
   std::vector<trace::BlockNumber> next_blocks;  // by moment
   std::vector<bool> essential;                  // by moment: the ends, the peaks, marks and snapshots
@@ -21,6 +21,6 @@ struct Survey {
   std::optional<trace::EventDecoder> middle;    // of the events that were read, if they are in several chunks
 };
 
-Survey survey_activity(const trace::Reader& reader, const ActivityQuery& query);
+FirstPass run_first_pass(const trace::Reader& reader, const ActivityQuery& query);
 
 }  // namespace heapscope::analysis

@@ -1,4 +1,4 @@
-#include "analysis/graph/growth_ledger.h"
+#include "analysis/graph/growth_by_owner.h"
 
 #include <absl/container/flat_hash_map.h>
 
@@ -27,12 +27,12 @@ std::vector<NodeId> find_survivors(const MemoryGraph& before, const MemoryGraph&
   return found;
 }
 
-// Only a birth or a death changes the heap, so only those are booked, and the owners add up to the heap's change.
+// Only an allocation or a free changes the heap, so only those are counted, and the owners add up to the heap's change.
 // A block that merely has another owner than before is no growth: often it is the path that changed, not the holder.
 // But an owner that hands on as much as it gains, like a queue, has not grown, so growth follows the blocks that moved.
-class GrowthLedger {
+class GrowthAttribution {
  public:
-  GrowthLedger(const MemoryGraph* before, const MemoryGraph& after)
+  GrowthAttribution(const MemoryGraph* before, const MemoryGraph& after)
       : after_(after), names_(after.catalog()), survives_(after.block_count()) {
     if (before != nullptr) survivors_ = find_survivors(*before, after);
     for (const NodeId node : survivors_) {
@@ -42,8 +42,8 @@ class GrowthLedger {
       uint8_t& count = blocks_by_origin_[origin_of(block)];
       count += count < 2;
     }
-    book_births(before == nullptr);
-    if (before != nullptr) book_deaths_and_moves(*before);
+    count_births(before == nullptr);
+    if (before != nullptr) count_deaths_and_moves(*before);
     pass_on_growth();
   }
 
@@ -57,7 +57,7 @@ class GrowthLedger {
       guessed_lead[account.owner] += account.guessed_lead;
       owners[account.owner].net_bytes += account.net.bytes;
       owners[account.owner].net_blocks += account.net.blocks;
-      // Where most blocks have no stack, as in a sample, those that have one speak for their owner.
+      // Where most blocks have no stack, as in a sample, those that have one determine their owner's stack.
       if (account.origin.first != 0)
         bytes_by_stack[{account.owner, account.origin.first}] += bytes_stood_for(account.net);
       if (account.part != 0) blocks_by_part[{account.owner, account.part}] += account.net.blocks;
@@ -86,7 +86,7 @@ class GrowthLedger {
   // A block's stack or, without one, its type or size. The stack is preferred because no later snapshot can change it.
   using Origin = std::pair<trace::StackId, uint64_t>;
   static Origin origin_of(const trace::Block& block) {
-    return {block.stack, block.stack == 0 ? block.type + (telling_size(block) << 32) : 0};
+    return {block.stack, block.stack == 0 ? block.type + (distinguishing_size(block) << 32) : 0};
   }
 
   struct Change {
@@ -164,7 +164,7 @@ class GrowthLedger {
     presence_[owner] |= presence;
   }
 
-  void book_births(bool is_first) {
+  void count_births(bool is_first) {
     auto judging = std::async([&] { return judge(after_).of; });
     const RootPaths paths(after_);
     verdicts_ = judging.get();
@@ -191,7 +191,7 @@ class GrowthLedger {
 
   // Each earlier block has the place where it was, and the one where it is now. A block that was freed is taken to
   // have gone along with its holder first.
-  void book_deaths_and_moves(const MemoryGraph& before) {
+  void count_deaths_and_moves(const MemoryGraph& before) {
     auto judging = std::async([&] { return judge(before).of; });
     const RootPaths paths(before);
     const std::vector<Verdict> verdicts = judging.get();
@@ -231,14 +231,14 @@ class GrowthLedger {
         accounts_[account_of(from, block)].net.add(block, -1);
         accounts_[account_of(to, block)].net.add(block, 1);
       } else {
-        book_move(account_of(from, block), account_of(to, block), block);
+        count_move(account_of(from, block), account_of(to, block), block);
       }
     }
   }
 
   // A walked block is known by its address alone, and allocators soon reuse one, even for a node and its value alike.
   // So one that has another owner has moved only if it is part of a sizeable structure that has kept its form. Any
-  // other is a new block in a dead one's place.
+  // other is a new block at a freed block's address.
   std::vector<bool> find_replaced(const MemoryGraph& before, const RootPaths& paths,
                                   const std::vector<Place>& was) const {
     constexpr uint32_t kSizeableStructure = 32;
@@ -263,7 +263,7 @@ class GrowthLedger {
   }
 
   // Moves there and back cancel out.
-  void book_move(uint32_t from, uint32_t to, const trace::Block& block) {
+  void count_move(uint32_t from, uint32_t to, const trace::Block& block) {
     const auto [index, is_new] = move_by_accounts_.insert({std::min(from, to), std::max(from, to)});
     if (is_new) moves_.push_back({from, to});
     Move& move = moves_[index];
@@ -295,17 +295,17 @@ class GrowthLedger {
     const auto is_only = [&](const Account& account, Presence presence) {
       return presence_[account.owner] == presence && owners[account.owner].root && account.origin != Origin();
     };
-    absl::flat_hash_map<Origin, Account*> heirs;
+    absl::flat_hash_map<Origin, Account*> successors;
     for (Account& account : accounts_) {
       if (!is_only(account, kAfter) || account.net.bytes <= 0) continue;
-      Account*& heir = heirs[account.origin];
-      if (heir == nullptr || account.net.bytes > heir->net.bytes) heir = &account;
+      Account*& successor = successors[account.origin];
+      if (successor == nullptr || account.net.bytes > successor->net.bytes) successor = &account;
     }
     for (Account& account : accounts_) {
-      const auto heir = is_only(account, kBefore) ? heirs.find(account.origin) : heirs.end();
-      if (heir == heirs.end()) continue;
-      heir->second->net.blocks += std::exchange(account.net.blocks, 0);
-      heir->second->net.bytes += std::exchange(account.net.bytes, 0);
+      const auto successor = is_only(account, kBefore) ? successors.find(account.origin) : successors.end();
+      if (successor == successors.end()) continue;
+      successor->second->net.blocks += std::exchange(account.net.blocks, 0);
+      successor->second->net.bytes += std::exchange(account.net.bytes, 0);
     }
   }
 
@@ -334,7 +334,7 @@ void sort_by_net_bytes(std::vector<OwnerGrowth>& owners) {
 }
 
 std::vector<OwnerGrowth> growth_by_owner(const MemoryGraph* before, const MemoryGraph& after) {
-  std::vector<OwnerGrowth> owners = GrowthLedger(before, after).owners();
+  std::vector<OwnerGrowth> owners = GrowthAttribution(before, after).owners();
   sort_by_net_bytes(owners);
   return owners;
 }

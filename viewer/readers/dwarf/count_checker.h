@@ -23,16 +23,16 @@ struct Counted {
   bool is_inferred = false;  // by CountedPointers, which cannot tell a plain pointer from one in a block without a type
 };
 
-// Of the roots, only a frame's variables are read as merely likely.
+// Among the roots, only a frame's variables are read with Trust::kLikely.
 inline bool is_in_local(const Heap& heap, const Place& place) {
   return place.owner >= heap.blocks().size() && place.trust == Trust::kLikely;
 }
 
 // Checks the references that debug information finds against the counts. An edge is called strong only if the counts
-// bear it out, because a wrong one could turn a living object into a leaked cycle.
-class Ledger {
+// confirm it, because a wrong one could turn a living object into a leaked cycle. docs/architecture.md has an example.
+class CountChecker {
  public:
-  Ledger(Heap& heap, ThreadWords& threads) : heap_(heap), threads_(threads) {}
+  CountChecker(Heap& heap, ThreadWords& threads) : heap_(heap), threads_(threads) {}
 
   void add(const Counted& counted);
   const Counted* find(uint64_t control) const;  // valid until the next `add`
@@ -55,13 +55,13 @@ class Ledger {
   void settle(ScannedEdges& scanned);
 
  private:
-  // In the order in which claims are believed. At exit a global may have been destroyed already, and a local may
-  // have been moved from.
-  enum class Claim : uint8_t { kCertain, kGlobal, kLikely, kLocal, kDoubtful, kWeak };
+  // How far a reference is believed, most first. At exit a global may have been destroyed already, and a local may have
+  // been moved from.
+  enum class Credibility : uint8_t { kCertain, kGlobal, kLikely, kLocal, kDoubtful, kWeak };
 
   struct Reference {
     uint32_t counted;
-    Claim claim;
+    Credibility credibility;
     bool is_scanned;  // a word that the scan found
     NodeId from;
     trace::StringId field = 0;

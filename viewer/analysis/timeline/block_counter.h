@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "analysis/replay/block_sizes.h"
+#include "analysis/timeline/block_records.h"
 #include "analysis/timeline/cell_table.h"
-#include "analysis/timeline/lives.h"
 
 namespace heapscope::analysis {
 
@@ -38,11 +38,11 @@ class BinCounter {
 
 // Counts blocks into the cells and histograms of an activity that has its moments, lanes and sites. Blocks may come in
 // any order, but in that of their frees they are counted fastest.
-class LifeCounter {
+class BlockCounter {
  public:
-  LifeCounter(const trace::Catalog& catalog, Activity& activity, CellTable& table);
+  BlockCounter(const trace::Catalog& catalog, Activity& activity, CellTable& table);
 
-  void add(std::span<const Life> lives);
+  void add(std::span<const BlockRecord> records);
   void add(const Activity& part);  // a finished count into a copy of the activity, which has not been shrunk
   void add(std::span<const trace::FoldedMoment> moments,
            std::span<const trace::FoldedCell> cells);  // into no histogram
@@ -50,13 +50,13 @@ class LifeCounter {
 
  private:
   void make_room();
-  void add_to_bins(const Life& life, Period born, const Amount& amount, bool freed);
-  void add_unusual(const Life& life, uint32_t site);
+  void add_to_bins(const BlockRecord& record, Period born, const Amount& amount, bool freed);
+  void add_unusual(const BlockRecord& record, uint32_t site);
   void flush();
 
   const trace::Catalog& catalog_;
   Activity& activity_;
-  Filing& filing_;
+  SiteMap& site_map_;
   CellTable& table_;
   uint64_t sample_bytes_;
   BlockSizes block_sizes_;
