@@ -19,7 +19,7 @@ static void* run(void* unused) {
 int main(void) {
   static pthread_t threads[kThreads];
   pthread_attr_t small;
-  CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 64 << 10) == 0);
+  CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 128 << 10) == 0);
   CHECK(pthread_barrier_init(&all_started, NULL, kThreads) == 0);
   for (int i = 0; i < kThreads; i++) CHECK(pthread_create(&threads[i], &small, run, NULL) == 0);
   for (int i = 0; i < kThreads; i++) CHECK(pthread_join(threads[i], NULL) == 0);
