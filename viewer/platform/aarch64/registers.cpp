@@ -7,10 +7,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <csignal>
 #include <cstring>
 #include <ctime>
 #include <filesystem>
-#include <fstream>
 
 #include "abi/aarch64.h"
 #include "platform/aarch64/system_calls.h"
@@ -70,14 +70,20 @@ int64_t restart_result_of(const SystemCall& call) {
   }
 }
 
-// The result has replaced it in x0. The kernel keeps a copy, which it shows while it takes the thread to be in a call.
-std::optional<uint64_t> first_argument_of_last_call(int tid, int number) {
-  set_kernels_call_number(tid, number);
-  int shown_number = -1;
-  uint64_t argument = 0;
-  std::ifstream(fmt::format("/proc/{}/syscall", tid)) >> shown_number >> std::hex >> argument;
-  set_kernels_call_number(tid, -1);
-  return shown_number == number ? std::optional(argument) : std::nullopt;
+// The result has replaced it in x0. The kernel keeps a copy, which it shows at a stop for seccomp, so this stop is
+// called one for a moment. Giving the thread its call's number back would show it too, but newer kernels then
+// overwrite the copy with x0.
+std::optional<uint64_t> first_argument_of_last_call(int tid) {
+  siginfo_t cause = {};
+  if (ptrace(PTRACE_GETSIGINFO, tid, nullptr, &cause) != 0) return std::nullopt;
+  siginfo_t seccomp = {};
+  seccomp.si_signo = cause.si_signo;
+  seccomp.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+  __ptrace_syscall_info call = {};
+  ptrace(PTRACE_SETSIGINFO, tid, nullptr, &seccomp);
+  ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof call, &call);
+  ptrace(PTRACE_SETSIGINFO, tid, nullptr, &cause);
+  return call.op == PTRACE_SYSCALL_INFO_SECCOMP ? std::optional<uint64_t>(call.seccomp.args[0]) : std::nullopt;
 }
 
 // A thread that has just returned from a handler looks the same, but its last call was rt_sigreturn. The frame from
@@ -109,7 +115,7 @@ void recall_system_call(int tid, Registers& registers) {
   }
   const bool may_be_unfinished = result_of(registers) == -EINTR || result_of(registers) > 0;
   if (!may_be_unfinished || !is_system_call_at(tid, general.pc - kSystemCallLength)) return;
-  const std::optional<uint64_t> first = first_argument_of_last_call(tid, number);
+  const std::optional<uint64_t> first = first_argument_of_last_call(tid);
   if (!first || (is_epoll_wait(number) && !is_epoll_descriptor(tid, *first))) return;
   if (may_be_back_from_handler(tid, general)) return;
   registers.call_number = number;
