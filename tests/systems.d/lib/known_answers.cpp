@@ -61,10 +61,12 @@ TEST_CASE("build", "[.]") {
 }
 
 TEST_CASE("judge", "[.]") {
+  const char* left_out = std::getenv("LEFT_OUT");
   for (const std::string& name : listed_cases()) {
     int number = 0;
     for (const CaseRun& run : runs_of(source_path("tests/cases/" + name))) {
       const std::string stem = fmt::format("{}/{}/{}", programs_folder(), name, ++number);
+      if (left_out != nullptr && run.label == left_out) continue;
       const auto judge = [&] {
         const Recording recording = {stem + ".heapscope", read_outcome(stem + ".traced")};
         require_unchanged(read_outcome(stem + ".plain"), recording.outcome, run.status);
