@@ -74,6 +74,13 @@ def redis_killed(scenario: Scenario) -> None:
     shows_kill(scenario.summary(), guess=False, root="")
 
 
+def redis_folded(scenario: Scenario) -> None:
+    scenario.has(start="0", stop_result="success")
+    summary = scenario.summary()
+    is_whole(summary, "exit")
+    assert summary["events_from_ns"] > 0
+
+
 def redis_behind_record(scenario: Scenario) -> None:
     scenario.has(start="0", snapshot="0", stop_result="success")
     is_whole(scenario.summary(), "filled", "exit")
@@ -157,8 +164,8 @@ def sidecar(scenario: Scenario) -> None:
 
 
 PLAIN_CHECKS: list[Callable[[Scenario], None]] = [
-    redis, redis_without_ptrace, redis_killed, redis_behind_record, redis_from_outside, nginx, dynamic_user,
-    private_from_outside, killed, killed_with_group, killed_while_inspected, sidecar]
+    redis, redis_without_ptrace, redis_killed, redis_folded, redis_behind_record, redis_from_outside, nginx,
+    dynamic_user, private_from_outside, killed, killed_with_group, killed_while_inspected, sidecar]
 CHECKS: dict[str, Callable[[Scenario], None]] = {
     **{check.__name__: check for check in PLAIN_CHECKS},
     "yama_1": lambda scenario: under_yama(scenario, 1),

@@ -73,7 +73,10 @@ void TraceHandle::replace_with(Successor& successor) {
   struct stat status {};
   if (fstat(file_.get(), &status) != 0 || status.st_nlink == 0) throw Error("it was deleted");
   const int file = successor.file_.get();
-  if (fchown(file, status.st_uid, status.st_gid) == 0) fchmod(file, status.st_mode & ACCESSPERMS);
+  // A hardened unit's seccomp filter kills for any chown, also for one that changes nothing.
+  struct stat fresh {};
+  const bool has_owner = fstat(file, &fresh) == 0 && fresh.st_uid == status.st_uid && fresh.st_gid == status.st_gid;
+  if (has_owner || fchown(file, status.st_uid, status.st_gid) == 0) fchmod(file, status.st_mode & ACCESSPERMS);
   apply_locks(successor.file_);
 
   const char* own_path = successor.own_path_.c_str();
