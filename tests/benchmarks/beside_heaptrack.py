@@ -54,8 +54,8 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=list(WORKLOADS), help=", ".join(WORKLOADS))
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    print("| Program | Wall time added, s | Processor time added, s | Trace, MB | Analysis, s | Wall time added, beside "
-          "LeakSanitizer, s |\n" + "|---" * 6 + "|")
+    print("| Program | Wall time added, s | Processor time added, s | Trace, MB | Analysis, s | "
+          "Wall time added, beside LeakSanitizer, s |\n" + "|---" * 6 + "|")
     rows = []
     with among_workloads():
         for name in options.names:

@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "platform/native/machine.h"
 #include "process/core/core_dump.h"
 #include "support/error.h"
 #include "symbols/elf_file.h"
-#include "platform/native/machine.h"
 
 namespace heapscope::process {
 namespace {

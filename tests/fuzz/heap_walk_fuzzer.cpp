@@ -6,8 +6,8 @@
 
 #include "../image/image_builder.h"
 #include "allocators/heap_walk.h"
-#include "symbols/elf_file.h"
 #include "platform/native/machine.h"
+#include "symbols/elf_file.h"
 
 namespace heapscope::test {
 namespace {

@@ -11,8 +11,7 @@ namespace {
 TEST_CASE("the library needs libc alone, imports no allocator, and exports only hooks") {
   const RunOptions with_library = {.environment = {"library=" + build_path("lib/libheapscope.so"), "LC_ALL=C"}};
   const auto lines_of = [&](const std::string& line) { return run_shell(line, with_library).output; };
-  CHECK(lines_of(R"(readelf -d "$library" | awk '/NEEDED/ && !/ld-linux/ { print $NF }')") ==
-        "[libc.so.6]\n");
+  CHECK(lines_of(R"(readelf -d "$library" | awk '/NEEDED/ && !/ld-linux/ { print $NF }')") == "[libc.so.6]\n");
   CHECK(lines_of(R"(nm -Dju "$library" | grep -E 'alloc|strn?dup|printf|fopen|^dl(open|v?sym|error)')").empty());
   CHECK(lines_of(R"(libc=$(nm -Dj --defined-only $(cc -print-file-name=libc.so.6) | cut -d@ -f1)
                     nm -Dj --defined-only "$library" | grep -vE '^(heapscope_|_Z[nd][wal])' | grep -vxF "$libc")")

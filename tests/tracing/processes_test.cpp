@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "support/catch.h"
+#include "support/machine.h"
 #include "trace/reader.h"
 #include "tracing/stages.h"
-#include "support/machine.h"
 
 namespace heapscope::test {
 namespace {
