@@ -74,12 +74,16 @@ struct LsanCallbacks {
   uint64_t default_suppressions, is_turned_off;
 };
 
+// Not 1, so that a stray write of the program is unlikely to slow it down.
+inline constexpr uint32_t kGateClosed = 0x47415445;
+
 struct alignas(kPageSize) ProcessHeader {
   // The recorder writes these.
   uint32_t process_id;
   int32_t recorder_pid;
   std::atomic<uint32_t> stop;             // no more events are wanted
   std::atomic<uint32_t> has_frozen_copy;  // a child that exec would reveal to the program
+  std::atomic<uint32_t> gate;             // 0, or kGateClosed while threads are to pause before they enter a hook
   Options options;
   LsanCallbacks lsan_callbacks;  // once the executable's ModuleLoad is dealt with
 

@@ -19,6 +19,14 @@ void start() {
   has_started = true;
 }
 
+// A thread that does little but allocate is nearly always inside a hook, where a snapshot must not stop it. This gives
+// the snapshot time to find it outside. The wait is short, since the thread may hold a lock that a busy one needs.
+void pause_at_closed_gate() {
+  std::atomic<uint32_t>& gate = recorder_link.header().gate;
+  if (gate == protocol::kGateClosed && recorder_link.check_up())
+    futex_wait(gate, protocol::kGateClosed, microseconds(5000));
+}
+
 }  // namespace
 
 AddressRange allocator_code, own_code;
@@ -51,6 +59,10 @@ bool is_traced_process() {
 }
 
 Thread* enter_slowly(uintptr_t return_address) {
+  if (Thread* thread = current_thread; thread != nullptr && thread->ready) {
+    pause_at_closed_gate();
+    return thread;
+  }
   if (TracerLock::is_held_here()) return nullptr;
   ensure_started();
   if (thread_pool.is_inherited()) rejoin_after_fork();

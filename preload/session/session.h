@@ -39,7 +39,7 @@ Thread* busy_thread();
 class Hook {
  public:
   [[gnu::always_inline]] explicit Hook(uintptr_t return_address = 0) : thread_(current_thread) {
-    if (thread_ == nullptr || !thread_->ready) [[unlikely]] {
+    if (thread_ == nullptr || !thread_->ready || thread_->gate->load(std::memory_order_relaxed) != 0) [[unlikely]] {
       thread_ = enter_slowly(return_address);
       if (thread_ == nullptr) return;
     }

@@ -89,6 +89,7 @@ Thread* ThreadPool::acquire(const TracerLock& lock) {
   }
   thread.tid = owning_tid();
   thread.inner = nullptr;
+  thread.gate = &recorder_link.header().gate;
   thread.owners_pointer = &current_thread;
   thread.stack.forget();
   char name[17] = {};

@@ -23,9 +23,10 @@ extern std::atomic<InterpreterStackWriter> interpreter_stack_writer;
 
 // What a hook needs to record an event. A fork turns every Thread of the child into zeros.
 struct alignas(64) Thread {
-  bool ready;     // false inside a hook; the recorder reads it to stop the thread at a safe point
-  int tid;        // 0 while no thread owns it
-  Thread* inner;  // for a signal handler that interrupts a hook
+  bool ready;                         // false inside a hook; the recorder reads it to stop the thread at a safe point
+  int tid;                            // 0 while no thread owns it
+  Thread* inner;                      // for a signal handler that interrupts a hook
+  const std::atomic<uint32_t>* gate;  // the ProcessHeader's
   RingWriter ring;
   StackWalker stack;
   Thread** owners_pointer;  // the address of its owner's current_thread

@@ -151,7 +151,8 @@ TEST_CASE("a bounded trace answers as the whole one does") {
   CAPTURE(seed);
   const LongRun bounded(seed, kSmallKeep, sample_bytes), unbounded(seed, 0, sample_bytes);
   const trace::Reader folded(bounded.builder.path), whole(unbounded.builder.path);
-  REQUIRE(folded.incomplete_reason() == std::string());
+  CAPTURE(folded.incomplete_reason());
+  REQUIRE(folded.incomplete_reason().empty());
   REQUIRE(folded.kept_from().event_index > whole.totals().events / 2);
   CHECK(std::filesystem::file_size(bounded.builder.path) < kSmallKeep);
 

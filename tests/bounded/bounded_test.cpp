@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "support/checks.h"
+#include "support/eventually.h"
 #include "support/recording.h"
 #include "trace/reader.h"
 
@@ -57,6 +58,9 @@ TEST_CASE("a trace opens at every moment of its folding, and after its recorder 
   const std::string path = scratch / "path";
   Child recording({"heapscope", "record", "--keep", "1MB", "-o", path, "--", long_run(), "churn", "9000000000"});
   while (!file_exists(path) || std::filesystem::file_size(path) < 100'000) std::this_thread::yield();
+
+  // Names are written a moment after the stacks that they belong to.
+  REQUIRE(eventually([&] { return heapscope({"allocations", path}).output.find("site_early") != std::string::npos; }));
 
   const int recorder = std::stoi(output_of({"pgrep", "-x", "-P", std::to_string(recording.pid()), "heapscope"}));
   for (uint64_t folds = 0, last = 0; folds < 5;) {

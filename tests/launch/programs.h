@@ -1,11 +1,9 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
 #include <string>
-#include <thread>
 
 #include "support/checks.h"
+#include "support/eventually.h"
 #include "support/recording.h"
 
 namespace heapscope::test {
@@ -31,14 +29,6 @@ inline int ready_pid(const Child& child) {
   child.wait_for_text("ready ");
   const std::string output = child.output();
   return std::stoi(output.substr(output.find("ready ") + std::string("ready ").size()));
-}
-
-// Whether it comes true within a minute.
-inline bool eventually(const std::function<bool()>& holds) {
-  for (int tries = 0; tries < 3000; ++tries, std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-    if (holds()) return true;
-  }
-  return false;
 }
 
 // As ps prints it; 'Z' also for a process that is gone.

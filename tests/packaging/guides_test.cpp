@@ -70,7 +70,9 @@ int check_guide(const std::string& page) {
   for (size_t index = 0; index < examples.size() && index < outputs.size(); ++index) {
     if (examples[index].shown_output.empty()) continue;
     INFO("The commands print:\n" << outputs[index]);
-    CHECK(first_line_not_printed(examples[index].shown_output, outputs[index]).value_or("") == "");
+    const auto missing = first_line_not_printed(examples[index].shown_output, outputs[index]);
+    INFO("Not among it: " << missing.value_or(""));
+    CHECK(!missing);
     ++compared;
   }
   return compared;

@@ -4,8 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "launch/programs.h"
 #include "support/catch.h"
+#include "support/checks.h"
+#include "support/eventually.h"
 #include "tracing/stages.h"
 
 namespace heapscope::test {

@@ -20,7 +20,7 @@ record::Schedule schedule_of(const Arguments& arguments) {
     if (!typed) return std::nullopt;
     return std::chrono::nanoseconds(std::min<uint64_t>(*typed, INT64_MAX));
   };
-  const record::Schedule schedule = {duration_of("--every"), duration_of("--for"), only_thresholds(arguments)};
+  record::Schedule schedule = {duration_of("--every"), duration_of("--for"), only_thresholds(arguments)};
   if (schedule.duration && !schedule.interval && schedule.thresholds.empty())
     throw Error("--for needs --every or --snapshot, as in --every 10s --for 5m");
   if (schedule.interval && schedule.interval->count() == 0) throw Error("--every takes an interval such as 10s");

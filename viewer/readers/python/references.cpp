@@ -51,10 +51,10 @@ void mark_traced_edges(Objects& objects, ScannedEdges& scanned) {
   while (!pending.empty()) {
     const NodeId from = pending.back();
     pending.pop_back();
-    for (const auto& [node, edge] :
-         std::ranges::equal_range(of_plain_blocks, from, {}, [](const auto& entry) { return entry.first; })) {
-      edge->flags |= trace::kTraced;
-      see(edge->to, seen[from]);
+    auto entry = std::ranges::lower_bound(of_plain_blocks, from, {}, [](const auto& each) { return each.first; });
+    for (; entry != of_plain_blocks.end() && entry->first == from; ++entry) {
+      entry->second->flags |= trace::kTraced;
+      see(entry->second->to, seen[from]);
     }
   }
 }

@@ -8,6 +8,7 @@
 #include "process/ptrace_permission.h"
 #include "record/snapshot/handed_over_memory.h"
 #include "support/error.h"
+#include "support/futex.h"
 
 namespace heapscope::record {
 namespace {
@@ -21,6 +22,20 @@ constexpr auto kLongestHook = std::chrono::seconds(2);
 // Up to this many, a forked child's snapshot at exit has all the blocks that it inherited.
 constexpr size_t kFewInheritedBlocks = 256;
 
+// While it lives, a thread that is about to enter a hook pauses first.
+class ClosedGate {
+ public:
+  explicit ClosedGate(TracedProcess& process) : gate_(process.rings().header().gate) { gate_ = protocol::kGateClosed; }
+  ~ClosedGate() {
+    gate_ = 0;
+    futex_wake(gate_);
+  }
+  ClosedGate(const ClosedGate&) = delete;
+
+ private:
+  std::atomic<uint32_t>& gate_;
+};
+
 // Brings every thread of a process to a halt outside the library's hooks.
 class SafePoints {
  public:
@@ -31,6 +46,7 @@ class SafePoints {
   // Returns false, with errno, if ptrace cannot stop them.
   bool reach() {
     const auto deadline = std::chrono::steady_clock::now() + kLongestHook;
+    const ClosedGate gate(process_);
     for (int round = 1; held_.stop_all(); ++round) {
       process_.drain();
       std::vector<int> busy;
@@ -146,6 +162,7 @@ class Capturer {
   std::vector<StoppedThread> stop_by_signal() {
     if (!at_exit()) refuse();
     held_.release_all();
+    const ClosedGate gate(process_);
     const auto contexts = HandedOverMemory(process_, recording_.calls, tid_).stop_other_threads();
     if (!contexts) throw Error("ptrace is not allowed, and a thread did not answer the signal to stop");
     std::vector<StoppedThread> threads;
