@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { kMostWords = 1 << 20 };
+enum { kMostWords = 1 << 20, kWordsOfLargeHeap = 1 << 18 };
 
 static uint64_t* words[kMostWords];  // those that are not zero, and their neighbours
 static size_t count;
@@ -61,7 +61,8 @@ static uint64_t damaged(uint64_t* word) {
 __attribute__((destructor)) static void fork_damaged_children(void) {
   list_words();
   const char* rounds = getenv("HEAPSCOPE_DAMAGE_ROUNDS");
-  for (int round = 0; round < (rounds != NULL ? atoi(rounds) : 4); round++) {
+  const int usual_rounds = count < kWordsOfLargeHeap ? 4 : 1;  // a large heap takes long under a sanitizer
+  for (int round = 0; round < (rounds != NULL ? atoi(rounds) : usual_rounds); round++) {
     next_random();
     if (fork() != 0) {
       wait(NULL);
