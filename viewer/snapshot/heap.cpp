@@ -65,8 +65,7 @@ const CallStack& Heap::call_stack_of(const StoppedThread& thread) {
 }
 
 bool Heap::is_library(const LoadedModule& module) const {
-  return &module != &process_.modules.front() &&
-         names::owner_of_module(module.file->path()) != names::CodeOwner::kProgram;
+  return &module != &process_.modules.front() && module.file->owner() != names::CodeOwner::kProgram;
 }
 
 bool Heap::claim(NodeId block) {

@@ -4,7 +4,6 @@
 
 #include <cstring>
 
-#include "names/known_code.h"
 #include "symbols/debug_info.h"
 #include "symbols/debug_search.h"
 #include "symbols/demangle.h"
@@ -31,6 +30,10 @@ struct ModuleFile::State {
 
   ElfFile file;
   DebugPlaces places;
+  // Every snapshot asks this of every module, and a server that forks has a snapshot for each child.
+  const names::CodeOwner owner = names::owner_of_module(file.path());
+  const bool is_system_library = names::is_installed_library(file.path());
+  const bool is_python = names::is_file_of(names::Library::kPython, file.path());
   std::vector<Segment> segments;
   uint64_t tls_size = 0;
   std::optional<std::unique_ptr<ElfFile>> separate;  // has a value once it was looked for
@@ -59,6 +62,7 @@ std::unique_ptr<ModuleFile> ModuleFile::reopen() const {
 
 const std::string& ModuleFile::path() const { return state_->file.path(); }
 const std::string& ModuleFile::build_id() const { return state_->file.build_id(); }
+names::CodeOwner ModuleFile::owner() const { return state_->owner; }
 std::span<const Segment> ModuleFile::segments() const { return state_->segments; }
 uint64_t ModuleFile::tls_size() const { return state_->tls_size; }
 bool ModuleFile::has_section(std::string_view name) const { return state_->file.section(name) != nullptr; }
@@ -119,11 +123,11 @@ bool ModuleFile::has_debug_info() { return state_->debug_file().has_dwarf(); }
 
 bool ModuleFile::has_symbol_table() const { return has_section(".symtab"); }
 
-bool ModuleFile::is_system_library() const { return names::is_installed_library(path()); }
+bool ModuleFile::is_system_library() const { return state_->is_system_library; }
 
 bool ModuleFile::describes_types() {
-  if (names::is_file_of(names::Library::kPython, path())) return false;  // wherever it is installed
-  return !(is_system_library() && names::owner_of_module(path()) == names::CodeOwner::kRuntime) && has_debug_info();
+  if (state_->is_python) return false;  // wherever it is installed
+  return !(is_system_library() && owner() == names::CodeOwner::kRuntime) && has_debug_info();
 }
 
 std::string ModuleFile::missing_debug_file() const {

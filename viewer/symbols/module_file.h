@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "names/known_code.h"
 #include "support/descriptor.h"
 
 namespace heapscope::symbols {
@@ -62,6 +63,7 @@ class ModuleFile {
 
   const std::string& path() const;
   const std::string& build_id() const;  // hexadecimal
+  names::CodeOwner owner() const;       // as its path says
   std::span<const Segment> segments() const;
   uint64_t tls_size() const;
   bool has_section(std::string_view name) const;

@@ -79,7 +79,7 @@ void forget_dangling_heads(Heap& heap, const absl::flat_hash_map<trace::StackId,
 void set_start_up_blocks_apart(Heap& heap, Classes& classes, const LoadedModule& runtime) {
   std::vector<bool> is_library(heap.catalog().modules.size());
   for (const LoadedModule& module : std::span(heap.process().modules).subspan(1)) {
-    is_library[module.id] = names::owner_of_module(module.file->path()) != names::CodeOwner::kProgram;
+    is_library[module.id] = module.file->owner() != names::CodeOwner::kProgram;
   }
   const std::vector<Code> services = code_of_services(heap, classes);
   absl::flat_hash_map<trace::StackId, bool> known;
