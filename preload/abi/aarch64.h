@@ -31,13 +31,12 @@ constexpr bool calls_through_register(uint32_t instruction) { return (instructio
 // Such as nop, a landing pad, or the signing of a return address.
 constexpr bool is_hint(uint32_t instruction) { return (instruction & 0xfffff01f) == 0xd503201f; }
 
-// The instruction before an address, which must be no call, and then glibc's __startcontext: perhaps a landing pad,
-// `mov x0, x19`, `cbnz x0, setcontext` and `b exit`.
-using CodeAroundAddress = std::array<uint32_t, 5>;
-constexpr bool starts_coroutine(const CodeAroundAddress& code) {
-  const uint32_t* body = &code[is_hint(code[1]) ? 2 : 1];
-  return !is_direct_call(code[0]) && !calls_through_register(code[0]) && body[0] == 0xaa1303e0 &&
-         (body[1] & 0xff00001f) == 0xb5000000 && is_jump(body[2]);
+// Where a coroutine's function returns to, in glibc's __startcontext: perhaps a landing pad, then `mov x0, x19`,
+// `cbnz x0, setcontext` and `b exit`. No other code of glibc looks like this, but a program's own may.
+using CodeAtAddress = std::array<uint32_t, 4>;
+constexpr bool leaves_coroutine(const CodeAtAddress& code) {
+  const uint32_t* body = &code[is_hint(code[0]) ? 1 : 0];
+  return body[0] == 0xaa1303e0 && (body[1] & 0xff00001f) == 0xb5000000 && is_jump(body[2]);
 }
 
 // b.cond, cbz and cbnz have 19 bits for their distance in words, and tbz and tbnz 14. Gives 0 for any other.

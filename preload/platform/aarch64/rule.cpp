@@ -47,8 +47,13 @@ std::optional<GeneralRule> general_rule_before_tables(uintptr_t return_address) 
                      .link = saved_by_signal(offsetof(mcontext_t, regs[kLinkNumber]))};
 }
 
+// Where __startcontext calls the function, as in glibc 2.41, its unwind table ends the stack. In older versions no call
+// comes before the return address, so the table is not found.
 bool is_start_of_coroutine(uintptr_t return_address) {
-  return return_address % 4 == 0 && starts_coroutine(*reinterpret_cast<const CodeAroundAddress*>(return_address - 4));
+  if (return_address % 4 != 0) return false;
+  const uint32_t before = *reinterpret_cast<const uint32_t*>(return_address - 4);
+  return !is_direct_call(before) && !calls_through_register(before) &&
+         leaves_coroutine(*reinterpret_cast<const CodeAtAddress*>(return_address));
 }
 
 bool has_async_prologue(uintptr_t function, uintptr_t return_address) {

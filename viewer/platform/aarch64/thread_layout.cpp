@@ -57,7 +57,7 @@ bool may_run_on_carved_stack(const Memory& memory, Range libc_code, std::span<co
       return true;
     }
     const uint64_t address = without_signature(words[i]);
-    if (libc_code.contains(address) && aarch64::starts_coroutine(memory.at<aarch64::CodeAroundAddress>(address - 4))) {
+    if (libc_code.contains(address) && aarch64::leaves_coroutine(memory.at<aarch64::CodeAtAddress>(address))) {
       return true;
     }
   }
