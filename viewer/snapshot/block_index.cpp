@@ -11,6 +11,7 @@ BlockIndex::BlockIndex(std::span<const trace::Block> blocks)
     : zones_((kAddressMask >> kZoneShift) + 1), chunks_(kChunks) {
   cut_into_extents(blocks);
   const auto count = static_cast<uint32_t>(extents_.size());
+  if (count != 0 && extents_.back().end() > address_bits_) address_bits_ = kAddressMask;
   extents_.push_back({kAddressMask + 1, 1, trace::kNoNode});
   buckets_.push_back(count);
   uint64_t base = 0;

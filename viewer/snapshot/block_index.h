@@ -50,6 +50,10 @@ class BlockIndex {
   std::span<const Nesting> nestings() const { return nestings_; }
   std::span<const Extent> extents_from(uint64_t address) const;  // those that end after the address
 
+  // The bits of a word that are an address; those above may be a tag. Programs tag 17 bits, as in a boxed NaN, unless
+  // the kernel gives out addresses that need one of them.
+  uint64_t address_bits() const { return address_bits_; }
+
   // These take an address within kAddressMask. A search has three steps, so that many can fetch their memory together.
   bool may_hold(uint64_t address) const { return hashed_chunks_[hash_of_chunk(address)] != 0; }
   const uint32_t& bucket_of(uint64_t address) const {
@@ -87,6 +91,7 @@ class BlockIndex {
   void cut_into_extents(std::span<const trace::Block> blocks);
   void add_chunk(uint64_t base, uint32_t first, uint32_t last);
 
+  uint64_t address_bits_ = UINT64_MAX >> 17;
   std::vector<Extent> extents_;  // and then one that lies beyond every address
   std::vector<Nesting> nestings_;
   // Refuses almost every word that is no pointer. Zones would not: a heap may share its own with all small numbers.

@@ -58,6 +58,7 @@ class Heap {
   // For an object that no hook saw, but that is recognised by its header. It also gives the block the tag's type.
   uint32_t add_tag(const ObjectTag& tag);
   void set_tag(NodeId block, uint32_t tag);
+  uint64_t untagged(uint64_t word) const { return word & index_.address_bits(); }
   // The block whose usable bytes hold the address, or kNoNode.
   NodeId block_at(uint64_t address) const {
     return address <= BlockIndex::kAddressMask ? index_.find(address) : trace::kNoNode;

@@ -103,19 +103,21 @@ class Sieve {
 
   std::span<const uint16_t> mark_addresses(size_t count) {
     const BlockIndex& index = heap_.index();
+    const uint64_t address_bits = index.address_bits();
     size_t marked = 0;
 #pragma GCC unroll 4
     for (size_t word = 0; word < count; word++) {
       marks_[marked] = word;
-      marked += index.may_hold(words_[word] & BlockIndex::kAddressMask);
+      marked += index.may_hold(words_[word] & address_bits);
     }
     return {marks_.data(), marked};
   }
 
   void choose_candidates(uint64_t begin, std::span<const uint16_t> marks, const BlockIndex::Extent*& source) {
+    const uint64_t address_bits = heap_.index().address_bits();
     size_t pending = pending_;
     for (const uint16_t word : marks) {
-      const uint64_t slot = begin + word * kWordSize, address = words_[word] & BlockIndex::kAddressMask;
+      const uint64_t slot = begin + word * kWordSize, address = words_[word] & address_bits;
       while (source->end() < slot + kWordSize) ++source;
       if (slot < source->begin || heap_.explained().contains(slot, hint_)) continue;
       const Seen& seen = seen_near(address);

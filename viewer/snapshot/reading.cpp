@@ -25,8 +25,8 @@ NodeId block_ending_at(const Heap& heap, uint64_t address) {
 }
 
 NodeId block_held_by(const Heap& heap, uint64_t word) {
-  const NodeId node = heap.block_at(word & BlockIndex::kAddressMask);
-  return node != trace::kNoNode ? node : block_ending_at(heap, word & BlockIndex::kAddressMask);
+  const NodeId node = heap.block_at(heap.untagged(word));
+  return node != trace::kNoNode ? node : block_ending_at(heap, heap.untagged(word));
 }
 
 bool has_pointer_to_block(const Heap& heap, std::span<const std::byte> bytes) {

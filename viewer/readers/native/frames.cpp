@@ -9,9 +9,7 @@
 namespace heapscope::readers::native {
 namespace {
 
-bool is_pointer_to_block(const Heap& heap, uint64_t word) {
-  return heap.block_at(word & BlockIndex::kAddressMask) != kNoNode;
-}
+bool is_pointer_to_block(const Heap& heap, uint64_t word) { return heap.block_at(heap.untagged(word)) != kNoNode; }
 
 bool holds_block(Heap& heap, const Frame& frame) {
   for (const std::optional<uint64_t>& word : frame.registers) {
@@ -24,7 +22,7 @@ bool holds_block(Heap& heap, const Frame& frame) {
 void name_words(Walk& walk, const Place& place, uint64_t size) {
   if (place.address % kWordSize != 0) return;
   for (uint64_t slot = place.address; slot + kWordSize <= place.address + size; slot += kWordSize) {
-    const NodeId block = walk.heap().block_at(walk.word(slot) & BlockIndex::kAddressMask);
+    const NodeId block = walk.heap().block_at(walk.heap().untagged(walk.word(slot)));
     if (block != kNoNode) walk.link(place, slot, block, Strength::kUnknown);
   }
 }

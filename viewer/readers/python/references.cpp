@@ -77,7 +77,7 @@ void settle_references(Objects& objects, ScannedEdges& scanned, const absl::flat
     const Object target = is_unproven(edge) ? objects.in_block(edge.to) : Object{};
     if (!target) return;
     if (!points_at(target, slot)) {
-      const uint64_t pointer = objects.word(slot) & BlockIndex::kAddressMask;
+      const uint64_t pointer = heap.untagged(objects.word(slot));
       if (is_in_contents(target, pointer) || (is_collector_link(target, pointer) && !is_transient(heap, from, slot)))
         edge.strength = Strength::kWeak;
       return;
