@@ -37,7 +37,9 @@ def measure(workload: Workload, runs: int) -> list[tuple[float, float]]:
     """Each figure as (heapscope's, heaptrack's). The last has LeakSanitizer's in place of heaptrack's."""
     subprocess.run(workload.build, shell=True, check=True)
     command = workload.command
-    sanitizer = f"env LD_PRELOAD={printed('cc -print-file-name=liblsan.so').strip()} LSAN_OPTIONS=exitcode=0"
+    # GCC 12's LeakSanitizer crashes a program that sets a signal handler before its first malloc. libstdc++ makes one.
+    library = printed("cc -print-file-name=liblsan.so").strip()
+    sanitizer = f"env LD_PRELOAD={library}:libstdc++.so.6 LSAN_OPTIONS=exitcode=0"
     ways = [command, recorded(command), f"heaptrack -o theirs {command}", f"{sanitizer} {command}"]
     plain, ours, theirs, sanitized = best_of(runs, ways, workload.client)
     their_trace = next(Path().glob("theirs.*"))
