@@ -1,6 +1,6 @@
 // usage: sizes THREADS LIVE ROUNDS
 // Every thread fills its ring ROUNDS times or more, and LIVE blocks stay. Prints the resident kB of this process and of
-// its parent, and ends without a snapshot.
+// its parent's other children, which is the recorder, and ends without a snapshot.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +36,18 @@ static void print_resident(int pid) {
   fclose(file);
 }
 
+static void print_resident_of_siblings(void) {
+  char line[128];
+  snprintf(line, sizeof line, "/proc/%d/task/%d/children", getppid(), getppid());
+  FILE* file = fopen(line, "r");
+  if (file == NULL || fgets(line, sizeof line, file) == NULL) exit(2);
+  char* rest = line;
+  for (int pid = 0; (pid = (int)strtol(rest, &rest, 10)) != 0;) {
+    if (pid != getpid()) print_resident(pid);
+  }
+  fclose(file);
+}
+
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
   const long threads = strtol(argv[1], NULL, 10);
@@ -51,6 +63,6 @@ int main(int argc, char** argv) {
   }
   sleep(1);
   print_resident(getpid());
-  print_resident(getppid());
+  print_resident_of_siblings();
   return (int)syscall(SYS_exit_group, 0);
 }
