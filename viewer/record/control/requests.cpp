@@ -21,13 +21,13 @@ void OutsideRequests::begin(int first_pid) {
 }
 
 void OutsideRequests::notice(const Notice& notice) {
+  next_timed_.erase(notice.pid);
+  names_given_.erase(notice.pid);
   if (notice.arrival) {
     server_.open(notice.pid);
-    next_timed_.erase(notice.pid);
     if (interval_ != 0 && !notice.arrival->is_left_out) next_timed_[notice.pid] = recording_.now() + interval_;
   } else {
     server_.close(notice.pid);
-    next_timed_.erase(notice.pid);
   }
 }
 
@@ -115,7 +115,7 @@ void OutsideRequests::order_last_snapshots() {
 }
 
 std::string OutsideRequests::numbered_name(const TracedProcess& process, std::string_view kind) {
-  return fmt::format("{} {}", kind, ++names_given_[{process.id(), kind}]);
+  return fmt::format("{} {}", kind, ++names_given_[process.pid()][kind]);
 }
 
 // Whoever asked may read the trace at once, and finds the frames named.

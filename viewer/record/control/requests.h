@@ -44,8 +44,8 @@ class OutsideRequests {
   bool has_warned_ = false;  // of a snapshot that failed; the trace has a note for each cause
   bool holds_memory_for_snapshot_ = false;
   trace::Time next_poll_ = 0;
-  absl::flat_hash_map<int, trace::Time> next_timed_;  // by pid
-  absl::flat_hash_map<std::pair<trace::ProcessId, std::string_view>, int> names_given_;
+  absl::flat_hash_map<int, trace::Time> next_timed_;                                  // by pid
+  absl::flat_hash_map<int, absl::flat_hash_map<std::string_view, int>> names_given_;  // by pid, then by kind
 };
 
 }  // namespace heapscope::record
