@@ -57,6 +57,15 @@ TEST_CASE("record names the trace after the program, and ends with the peak, the
   CHECK(contains(outcome.error, "heapscope leaks " + name));
 }
 
+TEST_CASE("the closing lines are of a trace that was moved, and not of the file that took its name") {
+  const Scratch scratch;
+  const Outcome outcome = heapscope(
+      {"record", "-o", "first", "--", "sh", "-c", "mv first moved; echo other >first; exec $0 leak", stages()},
+      {.folder = scratch.path()});
+  CHECK(contains(outcome.error, "heapscope leaks " + scratch / "moved"));
+  CHECK(read_file(scratch / "first") == "other\n");
+}
+
 TEST_CASE("plain preload records a process tree, and numbers the traces of a restarted service") {
   const Scratch scratch;
   const auto preloaded = [&](const std::string& output, const std::string& options) {

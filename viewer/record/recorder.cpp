@@ -230,6 +230,8 @@ void Recorder::do_housekeeping(trace::Time now) {
   }
 }
 
+std::string Recorder::trace_path() { return recording_.writer.handle().path(); }
+
 std::string Recorder::finish() {
   recording_.writer.handle().set_completing(true);
   waiting_.reset();

@@ -46,6 +46,7 @@ class Recorder {
   std::string finish();
 
   const trace::Catalog& catalog() const { return recording_.catalog; }
+  std::string trace_path();  // by now, since the user may have moved it
 
  private:
   size_t drain_all();

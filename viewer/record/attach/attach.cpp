@@ -77,7 +77,8 @@ Outcome record_running(int pid, const Options& options, std::optional<std::chron
   stop.set();
   control.join();
   if (!failure.empty()) throw Error("cannot attach to {} (pid {}): {}", name, pid, failure);
-  return {file.path(), 0, recorder.finish()};
+  failure = recorder.finish();
+  return {file.path(recorder.trace_path()), 0, failure};
 }
 
 }  // namespace heapscope::record

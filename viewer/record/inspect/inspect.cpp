@@ -4,6 +4,7 @@
 #include "record/snapshot/inspection_job.h"
 #include "support/error.h"
 #include "support/waiting.h"
+#include "trace/fold/trace_handle.h"
 
 namespace heapscope::record {
 namespace {
@@ -59,7 +60,7 @@ Outcome inspect_images(ImageSource& source, const Options& options) {
   recording.writer.tick(recording.now());
   recording.writer.finish();
   const std::string failure = recording.writer.failure();
-  return {file.path(), 0, failure.empty() ? "" : "the trace is incomplete: " + failure};
+  return {file.path(recording.writer.handle().path()), 0, failure.empty() ? "" : "the trace is incomplete: " + failure};
 }
 
 }  // namespace heapscope::record

@@ -60,7 +60,7 @@ Outcome record_program(const std::vector<std::string>& command, const Options& o
     return {"", W_EXITCODE(error == ENOENT ? kNotFound : kCannotExecute, 0),
             fmt::format("cannot run {}: {}", command[0], std::strerror(error))};
   }
-  if (report.has_trace) return {file.path(), wait_status, std::move(report.failure)};
+  if (report.has_trace) return {file.path(report.path), wait_status, std::move(report.failure)};
   file.discard();
   if (!report.failure.empty()) return {"", wait_status, std::move(report.failure)};
   return {"", wait_status, fmt::format("{} was not traced: it did not load libheapscope.so", command[0])};

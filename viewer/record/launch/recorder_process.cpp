@@ -1,11 +1,13 @@
 #include "record/launch/recorder_process.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <chrono>
+#include <climits>
 #include <semaphore>
 #include <thread>
 #include <tuple>
@@ -25,11 +27,12 @@ constexpr std::chrono::seconds kLongestOutliving(3);
 // `record` sends the recorder either a wait status or this value.
 constexpr int kStopRequest = -1;
 
-// The recorder answers with one of these, followed by the text of a failure.
+// The recorder answers with one of these, followed by the path of the trace, a NUL and the text of a failure.
 enum class FinalStatus : char { kTraceWritten, kNoTrace, kRecordingGoesOn };
 
-void send_final_status(const Descriptor& channel, FinalStatus status, const std::string& failure = "") {
-  const std::string message = static_cast<char>(status) + failure;
+void send_final_status(const Descriptor& channel, FinalStatus status, const std::string& path,
+                       const std::string& failure = "") {
+  const std::string message = static_cast<char>(status) + path + '\0' + failure;
   send(channel.get(), message.data(), message.size(), MSG_NOSIGNAL);
 }
 
@@ -49,8 +52,9 @@ class RecorderMain {
     recorder_.run(program, [&](const std::vector<int>& pids) { return await_descendants(pids, stand_in); });
     program_has_ended_.acquire();
     const std::string failure = recorder_.finish();
-    send_final_status(
-        channel_, recorder_.catalog().processes.empty() ? FinalStatus::kNoTrace : FinalStatus::kTraceWritten, failure);
+    send_final_status(channel_,
+                      recorder_.catalog().processes.empty() ? FinalStatus::kNoTrace : FinalStatus::kTraceWritten,
+                      recorder_.trace_path(), failure);
     _exit(0);
   }
 
@@ -87,7 +91,7 @@ class RecorderMain {
     spdlog::info("not waiting for {}; the recording goes on until they end, or 'kill {}'. --wait waits for them.",
                  process_names(pids), getpid());
     let_go_of({STDERR_FILENO});
-    send_final_status(channel_, FinalStatus::kRecordingGoesOn);
+    send_final_status(channel_, FinalStatus::kRecordingGoesOn, recorder_.trace_path());
     return false;
   }
 
@@ -116,7 +120,7 @@ RecorderProcess::RecorderProcess(Descriptor trace, Endpoint endpoint, int progra
     recorder.emplace(far_end, std::move(trace), std::move(endpoint), options).run(stand_in, program_pid);
   } catch (const std::exception& error) {
     send_final_status(
-        far_end, recorder ? FinalStatus::kTraceWritten : FinalStatus::kNoTrace,
+        far_end, recorder ? FinalStatus::kTraceWritten : FinalStatus::kNoTrace, "",
         fmt::format("the recorder failed, and the program ran on untraced: {}{}", error.what(), address_space_hint()));
   }
   _exit(1);
@@ -129,15 +133,15 @@ void RecorderProcess::tell_wait_status(int wait_status) const {
 void RecorderProcess::request_stop() const { send(channel_.get(), &kStopRequest, sizeof kStopRequest, MSG_NOSIGNAL); }
 
 RecorderProcess::Report RecorderProcess::take_report() const {
-  char message[4096];
+  char message[2 * PATH_MAX];
   ssize_t size = 0;
   // A recorder that ended with a message unread makes the kernel report a reset first.
   do size = recv(channel_.get(), message, sizeof message, 0);
   while (size < 0 && errno == ECONNRESET);
-  if (size > 0 && static_cast<FinalStatus>(message[0]) == FinalStatus::kRecordingGoesOn) return {};
-  waitpid(pid_, nullptr, 0);
+  if (size <= 0 || static_cast<FinalStatus>(message[0]) != FinalStatus::kRecordingGoesOn) waitpid(pid_, nullptr, 0);
   if (size <= 0) return {.failure = "the trace is incomplete: its recorder was killed" + address_space_hint()};
-  return {static_cast<FinalStatus>(message[0]) == FinalStatus::kTraceWritten, std::string(message + 1, size - 1)};
+  const std::pair<std::string, std::string> texts = absl::StrSplit(std::string(message + 1, size - 1), '\0');
+  return {static_cast<FinalStatus>(message[0]) != FinalStatus::kNoTrace, texts.first, texts.second};
 }
 
 }  // namespace heapscope::record

@@ -14,6 +14,7 @@ class RecorderProcess {
  public:
   struct Report {
     bool has_trace = true;
+    std::string path;     // of the trace by now; empty if the recorder failed
     std::string failure;  // why the trace is missing or cut short; may be empty if no process joined
   };
 

@@ -43,6 +43,13 @@ TraceFile::~TraceFile() {
   if (!is_kept_) discard();
 }
 
+std::string TraceFile::path(const std::string& current) const {
+  std::error_code gone;
+  const bool was_moved =
+      std::filesystem::is_regular_file(current, gone) && !std::filesystem::equivalent(current, path_, gone);
+  return was_moved ? current : path_;
+}
+
 void TraceFile::keep() {
   is_kept_ = true;
   if (created_.empty() || created_ == path_) return;

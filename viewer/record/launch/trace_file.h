@@ -15,7 +15,9 @@ class TraceFile {
   TraceFile(const std::string& pattern, const std::string& program, int pid, IfExists if_exists);
   ~TraceFile();
 
-  const std::string& path() const { return path_; }
+  // `current` is where the trace's writer last saw it. Returns that if the user has moved the trace, and otherwise the
+  // path as it was typed.
+  std::string path(const std::string& current) const;
   Descriptor take() { return std::move(file_); }
 
   // An older trace is replaced only now, when the recording is known to have begun.
