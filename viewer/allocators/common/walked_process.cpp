@@ -64,13 +64,21 @@ bool WalkedProcess::may_be_allocating(const process::StoppedThread& thread, cons
                                       const RangeSet& state) {
   const uint64_t code = thread.frame[platform::kInstructionPointerNumber];
   if (const std::optional<uint64_t> lock = platform::first_argument_of_sleeper(thread.frame, at<uint32_t>(code))) {
-    constexpr int32_t kLockedWithWaiters = 2;
-    return state.contains(*lock) && at<int32_t>(*lock) == kLockedWithWaiters;
+    return state.contains(*lock);
   }
+  if (const process::Mapping* mapping = memory_.mapping_at(code); mapping && mapping->name == "[vdso]") return true;
   return std::ranges::any_of(image_.modules, [&](const process::LoadedModule& each) {
     return (each.id == module.id || platform::glibc::is_libc_or_libpthread(each.file->path())) &&
            has_code_at(each, code);
   });
+}
+
+void WalkedProcess::for_each_word_in_hand(const process::StoppedThread& thread,
+                                          const std::function<void(uint64_t word)>& visit) {
+  constexpr uint64_t kDeepestFrames = 2048;
+  for (const uint64_t word : thread.registers) visit(word);
+  for_each_word({thread.stack_pointer, thread.stack_pointer + kDeepestFrames},
+                [&](uint64_t /*address*/, uint64_t word) { visit(word); });
 }
 
 std::vector<Range> writable_data_of(const process::LoadedModule& module) {

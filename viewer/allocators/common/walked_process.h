@@ -32,10 +32,13 @@ class WalkedProcess {
   bool is_mapped(Range range) const;                          // all of it, and readable
   std::vector<Range> memory_of(snapshot::Owner owner) const;  // ascending, with neighbours joined
 
-  // Whether the thread may be in the middle of an allocator's function: it is running the code of that `module` or of
-  // the C library, or it sleeps on a lock in the allocator's `state`.
+  // Whether the thread may be in the middle of an allocator's function: it is running the code of that `module`, of
+  // the C library or of the vDSO, or it sleeps on a lock in the allocator's `state`.
   bool may_be_allocating(const process::StoppedThread& thread, const process::LoadedModule& module,
                          const RangeSet& state);
+
+  // Calls `visit` for each word in the thread's registers and in as much of its stack as an allocator's frames take.
+  void for_each_word_in_hand(const process::StoppedThread& thread, const std::function<void(uint64_t word)>& visit);
 
  private:
   const snapshot::StoppedProcess& image_;

@@ -145,15 +145,12 @@ void FreeLists::doubt_chunks_held_by(const process::StoppedThread& thread) {
       block = goes_on ? link->to : nullptr;
     }
   };
-  const auto doubt = [&](uint64_t /*address*/, uint64_t word) {
+  process_.for_each_word_in_hand(thread, [&](uint64_t word) {
     for (const uint64_t offset : {uint64_t{0}, kHeaderSize}) {
       for (const uint64_t to_block : {uint64_t{0}, kHeaderSize})
         doubt_list_from(heap_.starting_at(word + offset), to_block);
     }
-  };
-  constexpr uint64_t kDeepestFrames = 1024;
-  for (const uint64_t word : thread.registers) doubt(0, word);
-  process_.for_each_word({thread.stack_pointer, thread.stack_pointer + kDeepestFrames}, doubt);
+  });
 }
 
 // The rest of a list is among the blocks of its size that start with a link.

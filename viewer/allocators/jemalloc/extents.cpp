@@ -11,7 +11,7 @@ namespace heapscope::allocators::jemalloc {
 namespace {
 
 constexpr int kClassShift = 48, kWideClassShift = 5;
-constexpr uint64_t kDescriptorAlignment = 64, kSlabBit = 1;
+constexpr uint64_t kSlabBit = 1;
 constexpr uint64_t kFreeSlotsOffset = 64;  // in a descriptor
 constexpr uint64_t kClassesInUse = 200;    // any beyond is that of a free extent
 

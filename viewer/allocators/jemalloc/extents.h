@@ -14,6 +14,8 @@
 //   [address >> 30] ------------>  [page in that GiB]: class, ... --> bits, address, size, ..., bitmap of free slots
 namespace heapscope::allocators::jemalloc {
 
+constexpr uint64_t kDescriptorAlignment = 64;  // of the record that jemalloc has for each extent
+
 // The picture is for pages of 4 kB and addresses of 48 bits. Both are fixed when jemalloc is built, and may be larger
 // than the kernel's. For 57 bits, as in Debian 13, there is a third level, and an entry has its class in a second word.
 struct Tree {

@@ -6,6 +6,8 @@
 namespace heapscope::allocators::jemalloc {
 namespace {
 
+constexpr uint64_t kExtentAddressOffset = 8;
+
 // jemalloc takes its own tables from "base" mappings. Each starts with its size and a descriptor of its unused end.
 std::vector<Range> find_bases(WalkedProcess& process) {
   struct Header {
@@ -31,7 +33,6 @@ std::vector<Range> find_bases(WalkedProcess& process) {
 
 // Some of its tables are ordinary blocks, such as explicit caches and profiles.
 void doubt_own_blocks(WalkedProcess& process, const std::vector<Range>& bases, FoundHeap& heap) {
-  constexpr uint64_t kDescriptorAlignment = 64, kExtentAddressOffset = 8;
   for (const Range base : bases) {
     process.for_each_word(base, [&](uint64_t address, uint64_t word) {
       if (address % kDescriptorAlignment == kExtentAddressOffset) return;
@@ -46,6 +47,15 @@ void doubt_own_blocks(WalkedProcess& process, const std::vector<Range>& bases, F
   }
 }
 
+// While jemalloc makes or frees a large block, it may hold only the descriptor of the block's extent.
+void doubt_extents_held_by(WalkedProcess& process, const process::StoppedThread& thread, const RangeSet& bases,
+                           FoundHeap& heap) {
+  process.for_each_word_in_hand(thread, [&](uint64_t word) {
+    if (word % kDescriptorAlignment != 0 || !bases.contains(word)) return;
+    if (FoundBlock* block = heap.starting_at(process.at(word + kExtentAddressOffset))) block->doubt();
+  });
+}
+
 }  // namespace
 
 std::optional<FoundHeap> walk(WalkedProcess& process, const process::LoadedModule& module) {
@@ -54,10 +64,12 @@ std::optional<FoundHeap> walk(WalkedProcess& process, const process::LoadedModul
   if (!tree || !walk_extents(process, *tree, heap)) return std::nullopt;
 
   const std::vector<Range> bases = find_bases(process);
-  RangeSet locks;
-  for (const Range base : bases) locks.add(base);
+  RangeSet state;
+  for (const Range base : bases) state.add(base);
   for (const process::StoppedThread& thread : process.image().threads) {
-    remove_thread_cache(process, thread, process.may_be_allocating(thread, module, locks), heap);
+    const bool is_allocating = process.may_be_allocating(thread, module, state);
+    remove_thread_cache(process, thread, is_allocating, heap);
+    if (is_allocating) doubt_extents_held_by(process, thread, state, heap);
   }
   doubt_own_blocks(process, bases, heap);
   heap.own_memory.insert(heap.own_memory.end(), bases.begin(), bases.end());
