@@ -51,12 +51,16 @@ TEST_CASE("A perf map is followed as it grows, and when it is written anew") {
 TEST_CASE("A JavaScript function in a perf map has a file and a line") {
   const MappedProcess process;
   symbols::PerfMap map = process.map();
-  process.write("10 8 JS:*get size file:///my app/a.mjs:12:3\n20 8 JS:~ /b.js:4:1\n30 8 Builtin:ArrayMap\n");
+  process.write(
+      "10 8 JS:*get size file:///my app/a.mjs:12:3\n20 8 JS:~ /b.js:4:1\n30 8 Builtin:ArrayMap\n"
+      "40 8 LazyCompile:~serve /c.js:7\n");
   CHECK(mapped_name(map, 0x14) == "get size");
   CHECK(map.locate(0x14)->file == "/my app/a.mjs");
   CHECK(map.locate(0x14)->line == 12);
   CHECK(mapped_name(map, 0x24) == "anonymous function at b.js:4");
   CHECK(mapped_name(map, 0x34) == "Builtin:ArrayMap");
+  CHECK(mapped_name(map, 0x44) == "serve");
+  CHECK(map.locate(0x44)->line == 7);
 }
 
 TEST_CASE("A perf map that is older than its process, or a link, gives no names") {

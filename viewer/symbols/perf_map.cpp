@@ -19,7 +19,8 @@ std::string bytes_at(const Descriptor& file, uint64_t offset, size_t size) {
   return bytes;
 }
 
-// V8 writes "JS:*name file:line:column", where the sign tells which of its compilers made the code.
+// V8 writes "JS:*name file:line:column", where the sign tells which of its compilers made the code. That of node 18
+// writes no column.
 std::optional<SourceLocation> javascript_function(std::string_view name) {
   constexpr std::string_view kScheme = "file://";
   const size_t colon = name.find(':');
@@ -28,9 +29,12 @@ std::optional<SourceLocation> javascript_function(std::string_view name) {
   SourceLocation location;
   for (int part = 0; part < 2; ++part) {
     const size_t last = name.rfind(':');
-    if (last == name.npos || !absl::SimpleAtoi(std::string(name.substr(last + 1)), &location.line)) return std::nullopt;
+    decltype(location.line) number = 0;
+    if (last == name.npos || !absl::SimpleAtoi(std::string(name.substr(last + 1)), &number)) break;
+    location.line = number;
     name = name.substr(0, last);
   }
+  if (location.line == 0) return std::nullopt;
   // Both may have spaces, but a function's name has no slash.
   const size_t space = name.rfind(' ', name.find('/'));
   if (space == name.npos) return std::nullopt;
