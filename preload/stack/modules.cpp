@@ -59,7 +59,6 @@ void Modules::catch_up(RingWriter& ring, const TracerLock& lock, const link_map*
     entry.id = recorder_link.header().module_ids[index];
     frame_bases_[index] = entry.id != 0 ? protocol::make_frame(entry.id, 0) - entry.map->l_addr : 0;
   }
-  if (first_modules_ == 0) first_modules_ = highest_index_;
   has_unobserved_ = true;
   tell_observer(running);
   // The new module may lie where generated code was.

@@ -27,6 +27,10 @@ class Modules {
   // As notice_free, for when the recorder is gone. Another thread may still be in a hook that reads the list.
   uint16_t forget(const void* block, const TracerLock& lock);
 
+  // At the program's start. The modules so far stay loaded, so any thread may read them. After an attach that is known
+  // of none, since one may be in the middle of its dlopen.
+  void note_first_modules(const TracerLock& /*lock*/) { first_modules_ = highest_index_; }
+
   // For a forked child, whose recorder knows the files already.
   void announce_again(RingWriter& ring, const TracerLock& lock);
   // For a new recording of this process.
@@ -68,7 +72,7 @@ class Modules {
   protocol::Word frame_bases_[kGeneratedCode + 1] = {};
   Entry entries_[protocol::kMaxLoadedModules] = {};
   uint16_t highest_index_ = 0;
-  uint16_t first_modules_ = 0;  // how many there were when the recording began
+  uint16_t first_modules_ = 0;  // how many came with the program, if that is known
   bool has_announced_generated_code_ = false;
   bool has_rules_for_generated_code_ = false;
   bool has_unobserved_ = false;

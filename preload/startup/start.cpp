@@ -123,6 +123,7 @@ void start_tracing(const TracerLock& lock) {
   find_next_functions();
   if (!is_loaded_late() && recorder_link.find_recorder(lock) &&
       begin_recording({.origin = protocol::JoinCause::kExec}, lock)) {
+    modules.note_first_modules(lock);
     watch_for_crashes();
   }
   choose_mode(recorder_link.options(), lock);

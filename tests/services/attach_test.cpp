@@ -44,6 +44,23 @@ TEST_CASE("a busy program can be attached to again and again, and only its real 
   service.check_ends_well();
 }
 
+TEST_CASE("a library that was being loaded at the attach is not taken for one that stays") {
+  const Scratch scratch;
+  const std::string program =
+      compile(scratch, source_path("tests/services/programs/slow_to_load.c"),
+              "gcc -DLIBRARY -shared -fPIC $SRC -o slow.so; gcc -rdynamic -pthread $SRC -o $OUT");
+  Service service({program}, {.folder = scratch.path()});
+  attach_briefly(scratch, service.pid);  // the first attach has to wait for the loader's lock
+  service.child.signal(SIGUSR1);
+  service.child.wait_for_text("loading");
+  Child attach({"heapscope", "attach", service.pid, "-o", scratch / "second"});
+  attach.wait_for_text("tracing");
+  service.child.signal(SIGUSR2);
+  service.child.wait_for_text("done");
+  service.check_ends_well();
+  CHECK(attach.wait().status == 0);
+}
+
 TEST_CASE("a library that was replaced on disk gives no false leak and no wrong name") {
   const std::string change = GENERATE("mv new.so libpart.so", "mv libpart.so old.so; mv new.so libpart.so");
   const std::string build_id = GENERATE("sha1", "none");
