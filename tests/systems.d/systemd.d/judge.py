@@ -127,6 +127,11 @@ def killed_with_group(scenario: Scenario) -> None:
     killed(scenario, guess=True)
 
 
+def killed_after_spike(scenario: Scenario) -> None:
+    killed(scenario)
+    assert "no snapshot of process" in json.dumps(scenario.summary())
+
+
 def killed_while_inspected(scenario: Scenario) -> None:
     scenario.has(inspect="0", result="oom-kill")
     shows_kill(scenario.summary(), guess=False)
@@ -165,7 +170,8 @@ def sidecar(scenario: Scenario) -> None:
 
 PLAIN_CHECKS: list[Callable[[Scenario], None]] = [
     redis, redis_without_ptrace, redis_killed, redis_folded, redis_behind_record, redis_from_outside, nginx,
-    dynamic_user, private_from_outside, killed, killed_with_group, killed_while_inspected, sidecar]
+    dynamic_user, private_from_outside, killed, killed_with_group, killed_after_spike, killed_while_inspected,
+    sidecar]
 CHECKS: dict[str, Callable[[Scenario], None]] = {
     **{check.__name__: check for check in PLAIN_CHECKS},
     "yama_1": lambda scenario: under_yama(scenario, 1),

@@ -93,8 +93,10 @@ void OutsideRequests::watch_memory(trace::Time now) {
   for (const MemoryWatch::DueSnapshot& due : findings.due) {
     TracedProcess& process = *tree_.find(due.pid);
     if (process.exit_status() || !recording_.catalog.processes[process.id()].fault.empty()) continue;
-    const auto when_done = [this, handle = process.handle(), cause = due.cause](const std::string& failure) {
-      if (!handle.expired() && cause != trace::SnapshotCause::kNearLimit) warn_once(failure, *handle.lock());
+    const auto when_done = [this, handle = process.handle(), due](const std::string& failure) {
+      if (handle.expired() || failure.empty()) return;
+      if (due.is_near_limit) tree_.memory_watch().note_failed_snapshot(handle.lock()->id());
+      if (due.cause != trace::SnapshotCause::kNearLimit) warn_once(failure, *handle.lock());
     };
     snapshots_.order(process, {due.name, due.cause, when_done, due.is_near_limit});
     holds_memory_for_snapshot_ = true;

@@ -189,27 +189,41 @@ void MemoryWatch::judge_shares(Group& group, const process::MemoryUse& use, uint
   Member& member = members_.at(group.largest);
   const std::vector<Thresholds::Share>& shares = thresholds_.shares;
   // A group that is full of other processes says nothing of ours.
-  if (member.shares_passed == shares.size() || group.bytes_of_members < use.used / 10) return;
+  if ((member.shares_passed == shares.size() && !member.has_failed) || group.bytes_of_members < use.used / 10) return;
   const auto bytes_of = [&](size_t share) { return static_cast<uint64_t>(shares[share].of_limit * double(use.limit)); };
-  const auto order = [&](const Thresholds::Share& share, std::string_view prefix) {
+  const auto order = [&](size_t index, std::string_view prefix) {
+    const Thresholds::Share& share = shares[member.share_ordered = index];
+    member.has_failed = false;
     const auto cause = share.is_default ? trace::SnapshotCause::kNearLimit : trace::SnapshotCause::kThreshold;
     findings.due.push_back({member.pid, fmt::format("{}{}", prefix, share.name), cause, true});
   };
   const uint64_t needed = bytes_for_snapshot(member, use);
+  // The margin keeps a group that hovers at the threshold from being paused over and over.
+  if (const uint64_t margin = use.limit / 10;
+      member.has_failed && use.used + margin < bytes_of(member.share_ordered) && use.room() > needed + margin) {
+    member.has_failed = false;
+    member.shares_passed = member.share_ordered;
+    member.early_snapshot_at = 0;
+  }
+  if (member.shares_passed == shares.size()) return;
   const bool is_worth_trying = member.early_snapshot_at == 0 || use.room() > needed;
 
   const size_t passed_before = member.shares_passed;
   while (member.shares_passed < shares.size() && use.used >= bytes_of(member.shares_passed)) ++member.shares_passed;
   if (member.shares_passed != passed_before) {
-    if (is_worth_trying) order(shares[member.shares_passed - 1], "");
+    if (is_worth_trying) order(member.shares_passed - 1, "");
   } else if (use.room() < needed + coming) {
     if (!is_worth_trying || (member.early_snapshot_at != 0 && use.used < member.early_snapshot_at + use.limit / 10))
       return;
     member.early_snapshot_at = use.used;
-    order(shares[member.shares_passed], "before ");
+    order(member.shares_passed, "before ");
   } else {
     poll_again_before(std::min(use.room() - needed, bytes_of(member.shares_passed) - use.used), now);
   }
+}
+
+void MemoryWatch::note_failed_snapshot(trace::ProcessId id) {
+  if (const auto member = members_.find(id); member != members_.end()) member->second.has_failed = true;
 }
 
 bool MemoryWatch::has_passed_all(trace::ProcessId id) const {

@@ -43,6 +43,9 @@ class MemoryWatch {
   // While a snapshot `is_under_way`, the memory that it takes must not bring on the next one.
   Findings poll(trace::Time now, bool is_under_way);
 
+  // The snapshot for a share could not be taken. If a passing spike had brought it on, it will come due again.
+  void note_failed_snapshot(trace::ProcessId id);
+
   bool has_passed_all(trace::ProcessId id) const;  // of the thresholds
 
   // Why a share that the user gave could never be passed, or nothing.
@@ -56,6 +59,8 @@ class MemoryWatch {
     size_t sizes_passed = 0, shares_passed = 0;  // of the thresholds
     uint64_t blocks = 0, blocks_counted_at = 0;  // the latter in `anonymous_bytes`
     uint64_t early_snapshot_at = 0;              // what its group used then
+    size_t share_ordered = 0;                    // the one that the last snapshot was for
+    bool has_failed = false;                     // that snapshot
   };
   struct Group {
     process::MemoryGroup files;
