@@ -33,14 +33,16 @@ static void await(int signal) {
   while (!has_come[signal]) usleep(1000);
 }
 
+// A newer loader says that its list is changing until the relocation is over, and an attach waits for that.
 void await_relocation(void) {
   dprintf(1, "loading\n");
-  await(SIGUSR2);
+  for (int tries = 0; tries < 2000 && !has_come[SIGUSR2]; ++tries) usleep(1000);
 }
 
 static void* load(void* unused) {
   await(SIGUSR1);
   const struct link_map* library = dlopen("./slow.so", RTLD_NOW);
+  await(SIGUSR2);
   if (library == NULL || mprotect((void*)library->l_addr, 1, PROT_NONE) != 0) _exit(1);
   kept = malloc(100);
   mprotect((void*)library->l_addr, 1, PROT_READ | PROT_EXEC);
