@@ -33,21 +33,29 @@ uint64_t chunk_size_of_bin(uint64_t bin) { return bin < kBinsOfOneSize ? kSmalle
 
 }  // namespace
 
-std::optional<FreeLists::Link> FreeLists::link_in(const FoundBlock& block, uint64_t to_block) {
+const FreeLists::LinkForm FreeLists::kLinkForms[] = {{0, true}, {0, false}, {kHeaderSize, true}, {kHeaderSize, false}};
+
+std::optional<FoundBlock*> FreeLists::link_in(const FoundBlock& block, LinkForm form) {
   constexpr int kManglingShift = 12;
-  for (const bool is_mangled : {true, false}) {
-    const uint64_t link = process_.at(block.address) ^ (is_mangled ? block.address >> kManglingShift : 0);
-    FoundBlock* to = link != 0 ? heap_.starting_at(link + to_block) : nullptr;
-    if (link == 0 || to != nullptr) return Link{to, is_mangled};
-  }
-  return std::nullopt;
+  const uint64_t link = process_.at(block.address) ^ (form.is_mangled ? block.address >> kManglingShift : 0);
+  FoundBlock* to = link != 0 ? heap_.starting_at(link + form.to_block) : nullptr;
+  return link == 0 || to != nullptr ? std::optional(to) : std::nullopt;
 }
 
+// All links of a list have one form. A single link proves little: at the low addresses of a program that is not
+// position-independent, a plain one may also lead to a block when it is read as mangled.
 FreeLists::List FreeLists::follow(uint64_t slot, uint64_t to_block, uint64_t chunk_size) {
+  List mangled = follow_as(slot, {to_block, true}, chunk_size);
+  if (mangled.broken_at == 0) return mangled;
+  List plain = follow_as(slot, {to_block, false}, chunk_size);
+  return plain.broken_at == 0 || plain.blocks.size() > mangled.blocks.size() ? plain : mangled;
+}
+
+FreeLists::List FreeLists::follow_as(uint64_t slot, LinkForm form, uint64_t chunk_size) {
   List list = {.chunk_size = chunk_size};
   const uint64_t head = process_.at(slot);
   if (head == 0) return list;
-  for (FoundBlock* block = heap_.starting_at(head + to_block);;) {
+  for (FoundBlock* block = heap_.starting_at(head + form.to_block);;) {
     // Brent's cycle detection: a circular list comes back to the block that it had at the last power of two.
     const bool is_circle = !list.blocks.empty() && block == list.blocks[std::bit_floor(list.blocks.size()) - 1];
     if (block == nullptr || is_circle || block->state == FoundBlock::kNotThePrograms ||
@@ -56,14 +64,14 @@ FreeLists::List FreeLists::follow(uint64_t slot, uint64_t to_block, uint64_t chu
       return list;
     }
     list.blocks.push_back(block);
-    const std::optional<Link> link = link_in(*block, to_block);
-    list.has_mangled_link |= link && link->is_mangled;
-    if (link && link->to == nullptr) {
-      list.ends_with_plain_null = !link->is_mangled;
+    const std::optional<FoundBlock*> next = link_in(*block, form);
+    list.has_mangled_link |= next && form.is_mangled;
+    if (next && *next == nullptr) {
+      list.ends_with_plain_null = !form.is_mangled;
       return list;
     }
     slot = block->address;
-    block = link ? link->to : nullptr;
+    block = next.value_or(nullptr);
   }
 }
 
@@ -136,19 +144,17 @@ void FreeLists::remove_thread_caches() {
 
 // malloc's own functions point at a chunk's header, and may have taken a whole list out of its bin.
 void FreeLists::doubt_chunks_held_by(const process::StoppedThread& thread) {
-  const auto doubt_list_from = [&](FoundBlock* block, uint64_t to_block) {
+  const auto doubt_list_from = [&](FoundBlock* block, LinkForm form) {
+    const bool hides_blocks = form.is_mangled || form.to_block != 0;  // a plain pointer to a block holds it anyway
     while (block != nullptr) {
       block->doubt();
-      const std::optional<Link> link = link_in(*block, to_block);
-      const bool goes_on = link && link->to != nullptr && link->to->state == FoundBlock::kLive &&
-                           (link->is_mangled || to_block != 0);  // a plain pointer to a block holds it anyway
-      block = goes_on ? link->to : nullptr;
+      block = hides_blocks ? link_in(*block, form).value_or(nullptr) : nullptr;
+      if (block != nullptr && block->state != FoundBlock::kLive) return;
     }
   };
   process_.for_each_word_in_hand(thread, [&](uint64_t word) {
     for (const uint64_t offset : {uint64_t{0}, kHeaderSize}) {
-      for (const uint64_t to_block : {uint64_t{0}, kHeaderSize})
-        doubt_list_from(heap_.starting_at(word + offset), to_block);
+      for (const LinkForm form : kLinkForms) doubt_list_from(heap_.starting_at(word + offset), form);
     }
   });
 }
@@ -166,9 +172,8 @@ void FreeLists::doubt_rest_of_broken_lists() {
   for (FoundBlock& block : heap_.blocks) {
     const bool is_large = chunk_size_of(block) > chunk_size_of_bin(kBinsOfOneSize - 1);
     if (!sizes.contains(is_large ? kAnySize : chunk_size_of(block))) continue;
-    for (const uint64_t to_block : {uint64_t{0}, kHeaderSize}) {
-      if (const std::optional<Link> link = link_in(block, to_block); link && (link->is_mangled || !mangles))
-        block.doubt();
+    for (const LinkForm form : kLinkForms) {
+      if ((form.is_mangled || !mangles) && link_in(block, form)) block.doubt();
     }
   }
 }

@@ -29,13 +29,15 @@ class FreeLists {
     bool has_mangled_link = false;
     bool ends_with_plain_null = false;
   };
-  struct Link {
-    FoundBlock* to;  // null at the end
+  struct LinkForm {
+    uint64_t to_block;  // is added to a link to get the address of a block, since fast bins point at headers
     bool is_mangled;
   };
+  static const LinkForm kLinkForms[4];
 
-  // `to_block` is added to a link to get the address of a block, since fast bins point at headers.
-  std::optional<Link> link_in(const FoundBlock& block, uint64_t to_block);
+  // The next block, which is null at the end of a list. Nothing if the block does not start with such a link.
+  std::optional<FoundBlock*> link_in(const FoundBlock& block, LinkForm form);
+  List follow_as(uint64_t slot, LinkForm form, uint64_t chunk_size);
   List follow(uint64_t slot, uint64_t to_block, uint64_t chunk_size);
   void remove(List list);
   bool remove_thread_cache(FoundBlock& block, bool is_known_to_thread);
