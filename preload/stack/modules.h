@@ -27,8 +27,8 @@ class Modules {
   // As notice_free, for when the recorder is gone. Another thread may still be in a hook that reads the list.
   uint16_t forget(const void* block, const TracerLock& lock);
 
-  // At the program's start. The modules so far stay loaded, so any thread may read them. After an attach that is known
-  // of none, since one may be in the middle of its dlopen.
+  // Called at the program's start: the modules so far stay loaded, so any thread may read them. An attach does not call
+  // it, since a module that it finds may be in the middle of its dlopen, and be unloaded later.
   void note_first_modules(const TracerLock& /*lock*/) { first_modules_ = highest_index_; }
 
   // For a forked child, whose recorder knows the files already.

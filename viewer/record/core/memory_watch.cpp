@@ -192,7 +192,8 @@ void MemoryWatch::judge_shares(Group& group, const process::MemoryUse& use, uint
   if ((member.shares_passed == shares.size() && !member.has_failed) || group.bytes_of_members < use.used / 10) return;
   const auto bytes_of = [&](size_t share) { return static_cast<uint64_t>(shares[share].of_limit * double(use.limit)); };
   const auto order = [&](size_t index, std::string_view prefix) {
-    const Thresholds::Share& share = shares[member.share_ordered = index];
+    const Thresholds::Share& share = shares[index];
+    member.share_ordered = index;
     member.has_failed = false;
     const auto cause = share.is_default ? trace::SnapshotCause::kNearLimit : trace::SnapshotCause::kThreshold;
     findings.due.push_back({member.pid, fmt::format("{}{}", prefix, share.name), cause, true});

@@ -138,10 +138,11 @@ RecorderProcess::Report RecorderProcess::take_report() const {
   // A recorder that ended with a message unread makes the kernel report a reset first.
   do size = recv(channel_.get(), message, sizeof message, 0);
   while (size < 0 && errno == ECONNRESET);
-  if (size <= 0 || static_cast<FinalStatus>(message[0]) != FinalStatus::kRecordingGoesOn) waitpid(pid_, nullptr, 0);
+  const auto status = size > 0 ? static_cast<FinalStatus>(message[0]) : FinalStatus::kTraceWritten;
+  if (status != FinalStatus::kRecordingGoesOn) waitpid(pid_, nullptr, 0);
   if (size <= 0) return {.failure = "the trace is incomplete: its recorder was killed" + address_space_hint()};
   const std::pair<std::string, std::string> texts = absl::StrSplit(std::string(message + 1, size - 1), '\0');
-  return {static_cast<FinalStatus>(message[0]) != FinalStatus::kNoTrace, texts.first, texts.second};
+  return {status != FinalStatus::kNoTrace, texts.first, texts.second};
 }
 
 }  // namespace heapscope::record
