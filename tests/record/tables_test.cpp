@@ -16,7 +16,7 @@ Numbers numbers_of(BlockListing& listing) {
   while (!listing.list_slice()) continue;
   Numbers numbers;
   for (const TrackedBlock& block : listing.blocks())
-    REQUIRE(numbers.emplace(block.address(), uint64_t{block.number}).second);
+    REQUIRE(numbers.emplace(block.address(), block.number()).second);
   return numbers;
 }
 
@@ -70,7 +70,7 @@ TEST_CASE("a table lists its blocks by address, and names the one that a block d
       REQUIRE(gone == model[address]);
       model.erase(address);
     } else {
-      table.put({address, number}, [&](const TrackedBlock& displaced) { gone = displaced.number; });
+      table.put({address, number}, [&](const TrackedBlock& displaced) { gone = displaced.number(); });
       REQUIRE(gone == std::exchange(model[address], number));
     }
   }
@@ -78,7 +78,7 @@ TEST_CASE("a table lists its blocks by address, and names the one that a block d
   std::vector<TrackedBlock> all;
   table.for_each([&](const TrackedBlock& block) { all.push_back(block); });
   visit_by_address(all, [&](std::span<const TrackedBlock> blocks) {
-    for (const TrackedBlock& block : blocks) listed.emplace_back(block.address(), uint64_t{block.number});
+    for (const TrackedBlock& block : blocks) listed.emplace_back(block.address(), block.number());
   });
   CHECK(std::equal(listed.begin(), listed.end(), model.begin(), model.end()));
 }

@@ -13,7 +13,7 @@ namespace heapscope {
 
 // The processor's TLB covers a smaller table anyway, and in a virtual machine a fresh huge page can take milliseconds.
 void prefer_huge_pages(void* data, size_t size) {
-  constexpr size_t kWorthHugePages = 16 << 20;
+  constexpr size_t kWorthHugePages = 2 << 20;
   if (size < kWorthHugePages) return;
   const size_t into_page = reinterpret_cast<uintptr_t>(data) % getpagesize();
   madvise(static_cast<char*>(data) - into_page, size + into_page, MADV_HUGEPAGE);

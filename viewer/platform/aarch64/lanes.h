@@ -16,7 +16,7 @@ inline unsigned lanes_with(const void* keys, uint32_t key) {
 }
 
 // An exclusive or into one lane, by a store as wide as the loads above.
-inline void toggle_lane(void* keys, int lane, uint32_t key) {
+inline void toggle_lane(void* keys, unsigned lane, uint32_t key) {
   uint32_t* const half = static_cast<uint32_t*>(keys) + lane / 4 * 4;
   const uint32x4_t is_lane = vceqq_u32(vdupq_n_u32(lane % 4), uint32x4_t{0, 1, 2, 3});
   vst1q_u32(half, vld1q_u32(half) ^ (is_lane & vdupq_n_u32(key)));

@@ -17,7 +17,7 @@ inline unsigned lanes_with(const void* keys, uint32_t key) {
 }
 
 // An exclusive or into one lane, by a store as wide as the loads above.
-inline void toggle_lane(void* keys, int lane, uint32_t key) {
+inline void toggle_lane(void* keys, unsigned lane, uint32_t key) {
   const __m128i is_lane = _mm_cmpeq_epi32(_mm_set1_epi32(lane % 4), _mm_setr_epi32(0, 1, 2, 3));
   static_cast<__m128i*>(keys)[lane / 4] ^= is_lane & _mm_set1_epi32(key);
 }

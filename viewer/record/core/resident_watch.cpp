@@ -113,7 +113,7 @@ void ResidentWatch::account_aside(Recording& recording, const std::weak_ptr<Trac
       account_for(moment, std::move(*reading), names.catalog(), [&](auto visit) {
         for (const TrackedBlock& block : blocks) {
           const uint64_t size = census.size_of(block);
-          visit(block.address(), size, protocol::slack_of(block.extent, size), trace::StackId{block.stack});
+          visit(block.address(), size, protocol::slack_of(block.extent(), size), block.stack());
         }
       });
   timespec spent = {};

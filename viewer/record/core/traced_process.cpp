@@ -290,7 +290,7 @@ uint64_t TracedProcess::likely_blocks(uint64_t anonymous_bytes) const {
   if (sample_bytes == 0) return known;
   uint64_t blocks = 0;
   memory_->blocks().own().for_each(
-      [&](const TrackedBlock& block) { blocks += 1 + sample_bytes / std::max<uint64_t>(block.size, 1); });
+      [&](const TrackedBlock& block) { blocks += 1 + sample_bytes / std::max<uint64_t>(block.size(), 1); });
   return std::min(blocks, anonymous_bytes / kSmallestBlockBytes);
 }
 

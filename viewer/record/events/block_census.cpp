@@ -33,10 +33,10 @@ void BlockCensus::fill(snapshot::StoppedProcess& process, RecorderCalls& calls) 
   if (has_tags) reserve_in_parallel(process.tag_of_block, count);
   const auto list = [&](const TrackedBlock& block, uint8_t flags) {
     const uint64_t size = size_of(block);
-    if (block.number < first_own_block) flags |= trace::kInherited;
-    process.blocks.push_back({block.address(), size, block.number,
-                              static_cast<uint32_t>(protocol::slack_of(block.extent, size)), block.stack, 0, flags});
-    if (has_tags) process.tag_of_block.push_back(block.tag < process.tags.size() ? block.tag : 0);
+    if (block.number() < first_own_block) flags |= trace::kInherited;
+    process.blocks.push_back({block.address(), size, block.number(),
+                              static_cast<uint32_t>(protocol::slack_of(block.extent(), size)), block.stack(), 0, flags});
+    if (has_tags) process.tag_of_block.push_back(block.tag() < process.tags.size() ? block.tag() : 0);
   };
   auto pooled = pool_blocks.begin();
   const auto list_pooled_below = [&](uint64_t address) {

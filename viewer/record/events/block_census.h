@@ -22,7 +22,7 @@ struct BlockCensus {
   void fill(snapshot::StoppedProcess& process, RecorderCalls& calls);
 
   uint64_t size_of(const TrackedBlock& block) const {
-    return block.size != TrackedBlock::kHugeSize ? block.size : huge_sizes.at(uint64_t{block.number});
+    return block.size() != TrackedBlock::kHugeSize ? block.size() : huge_sizes.at(block.number());
   }
 
   std::unique_ptr<BlockListing> listing;  // until it is collected

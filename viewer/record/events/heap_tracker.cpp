@@ -39,8 +39,8 @@ inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
 [[gnu::always_inline]] inline void HeapTracker::record_free(const TrackedBlock& block, trace::ThreadId thread) {
   if (!block) return;
   const uint64_t size = recording_.size_of(block);
-  if (!is_inherited(block)) recording_.writer.free(thread, block.number, size);
-  if (block.tag != 0 && objects_.tag(block.tag).runtime == snapshot::Runtime::kHooks) objects_.forget(block.address());
+  if (!is_inherited(block)) recording_.writer.free(thread, block.number(), size);
+  if (block.tag() != 0 && objects_.tag(block.tag()).runtime == snapshot::Runtime::kHooks) objects_.forget(block.address());
 }
 
 [[gnu::always_inline]] inline void HeapTracker::allocate(const RingEvent& event, const RingState& ring) {
@@ -62,7 +62,7 @@ inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
   const TrackedBlock* block = (address & protocol::kWithinBlock) == 0 ? blocks_->find_own(address)
                                                                       : block_around(address & protocol::kAddressMask);
   if (block == nullptr || is_inherited(*block)) return;
-  recording_.writer.count(thread, event.stack, block->number, static_cast<int32_t>(change), before);
+  recording_.writer.count(thread, event.stack, block->number(), static_cast<int32_t>(change), before);
 }
 
 size_t HeapTracker::apply(std::span<const RingEvent> events) {
@@ -76,6 +76,12 @@ size_t HeapTracker::apply(std::span<const RingEvent> events) {
         free_pool_blocks(block.address(), block.address() + recording_.size_of(block), ring.thread);
       }
       record_free(block, ring.thread);
+    } else if (event.kind == EventTag::kReallocBegin) {
+      ring.resized_address = event.as<protocol::ReallocBegin>().address;
+      ring.resized = blocks_->remove(ring.resized_address, event.sequence);
+    } else if (event.kind == EventTag::kRealloc) {
+      record_free(std::exchange(ring.resized, {}), ring.thread);
+      allocate(event, ring);
     } else if (event.kind == EventTag::kCount) {
       count(event, ring.thread);
     } else if (!apply_rare(event, ring)) {
@@ -87,17 +93,11 @@ size_t HeapTracker::apply(std::span<const RingEvent> events) {
 
 bool HeapTracker::apply_rare(const RingEvent& event, RingState& ring) {
   switch (event.kind) {
-    case EventTag::kReallocBegin:
-      ring.resized_address = event.as<protocol::ReallocBegin>().address;
-      ring.resized = blocks_->remove(ring.resized_address, event.sequence);
-      return true;
     case EventTag::kReallocFailed:
       blocks_->restore(ring.resized_address, std::exchange(ring.resized, {}), event.sequence);
       return true;
     case EventTag::kReallocToNothing:
-    case EventTag::kRealloc:
       record_free(std::exchange(ring.resized, {}), ring.thread);
-      if (event.kind == EventTag::kRealloc) allocate(event, ring);
       return true;
     case EventTag::kPoolAllocate: {
       const auto [address, size] = event.as<protocol::PoolAllocate>();
@@ -204,9 +204,9 @@ TrackedBlock* HeapTracker::block_around(uint64_t object) {
 void HeapTracker::name_object(const protocol::Object& object) {
   TrackedBlock* block = object.block != 0 ? blocks_->find_own(object.block) : block_around(object.object);
   if (block == nullptr) return;
-  block->tag = objects_.tag_for(object.runtime, object.handle, object.object - block->address());
-  const trace::TypeId type = objects_.tag(block->tag).type;
-  if (type != 0 && !is_inherited(*block)) recording_.writer.name(block->number, type);
+  block->set_tag(objects_.tag_for(object.runtime, object.handle, object.object - block->address()));
+  const trace::TypeId type = objects_.tag(block->tag()).type;
+  if (type != 0 && !is_inherited(*block)) recording_.writer.name(block->number(), type);
 }
 
 void HeapTracker::count_declared(const RingEvent& event, trace::ThreadId thread) {
@@ -214,10 +214,10 @@ void HeapTracker::count_declared(const RingEvent& event, trace::ThreadId thread)
   const auto change = static_cast<int32_t>(wide_change);
   TrackedBlock* block = block_around(object);
   if (block == nullptr || is_inherited(*block)) return;
-  if (block->tag == 0) block->tag = objects_.tag_for(protocol::Runtime::kHooks, 0, object - block->address());
-  if (objects_.tag(block->tag).runtime != snapshot::Runtime::kHooks) return;
+  if (block->tag() == 0) block->set_tag(objects_.tag_for(protocol::Runtime::kHooks, 0, object - block->address()));
+  if (objects_.tag(block->tag()).runtime != snapshot::Runtime::kHooks) return;
   const int64_t before = objects_.count(block->address(), owner, change);
-  recording_.writer.count(thread, event.stack, block->number, change, std::max<int64_t>(before, 0));
+  recording_.writer.count(thread, event.stack, block->number(), change, std::max<int64_t>(before, 0));
 }
 
 bool HeapTracker::has_own_blocks() const {

@@ -67,7 +67,7 @@ class HeapTracker {
   void name_object(const protocol::Object& object);
   void count(const RingEvent& event, trace::ThreadId thread);
   void count_declared(const RingEvent& event, trace::ThreadId thread);
-  bool is_inherited(const TrackedBlock& block) const { return block.number < first_own_block_; }
+  bool is_inherited(const TrackedBlock& block) const { return block.number() < first_own_block_; }
 
   Recording& recording_;
   std::shared_ptr<TrackedBlocks> blocks_;

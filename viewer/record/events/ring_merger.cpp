@@ -94,6 +94,30 @@ bool RingMerger::publish_tail(uint32_t index) {
   return is_intact;
 }
 
+// Returns false for a stack that makes no sense.
+[[gnu::always_inline]] inline bool RingMerger::read_stack(Reading& at, RingEvent& event, uint32_t kept,
+                                                          std::span<const Word> tail) {
+  if (tail.empty()) {
+    const uint32_t recent = kept % protocol::kRecentStacks;
+    event.stack = kept >= protocol::kKeptOfRecent ? at.ring.recent_stacks[recent] : 0;
+    if (event.stack == kPending) [[unlikely]]
+      *at.pending_end++ = {&event, recent};
+    return true;
+  }
+  if (kept > at.ring.path.depth() || kept + tail.size() - 1 > protocol::kMaxStackDepth) return false;
+  const uint32_t recent = read_once(tail.data()) % protocol::kRecentStacks;
+  *at.pending_end++ = {&event, recent, stacks_.start_lookup(at.ring.path, kept, tail.subspan(1))};
+  at.ring.recent_stacks[recent] = kPending;
+  return true;
+}
+
+void RingMerger::settle_stacks(Ring& ring, std::span<const PendingStack> pending) {
+  for (const auto& [event, recent, lookup] : pending) {
+    if (lookup) ring.recent_stacks[recent] = stacks_.finish_lookup(ring.path, *lookup);
+    event->stack = ring.recent_stacks[recent];
+  }
+}
+
 // `kind` and `length` are the header's. They are passed separately so that, where they are constants, the compiler
 // removes most of this function.
 [[gnu::always_inline]] inline RingMerger::Outcome RingMerger::read_event(Reading& at, Word header, EventTag kind,
@@ -127,15 +151,9 @@ bool RingMerger::publish_tail(uint32_t index) {
   } else {
     for (uint32_t i = 1; i < field_words; ++i) event.words[i] = read_once(fields + i);
   }
-  if (kind >= EventTag::kFirstWithStack) {
-    const uint32_t kept = protocol::kept_of(header), tail_words = length - 1 - field_words;
-    if (tail_words == 0) {
-      event.stack = kept >= protocol::kKeptOfRecent ? at.ring.recent_stacks[kept % protocol::kRecentStacks] : 0;
-    } else {
-      if (kept > at.ring.path.depth() || kept + tail_words - 1 > protocol::kMaxStackDepth) return Outcome::kNonsense;
-      event.stack = stacks_.intern(at.ring.path, kept, {fields + field_words + 1, tail_words - 1});
-      at.ring.recent_stacks[read_once(fields + field_words) % protocol::kRecentStacks] = event.stack;
-    }
+  if (kind >= EventTag::kFirstWithStack &&
+      !read_stack(at, event, protocol::kept_of(header), {fields + field_words, length - 1 - field_words})) {
+    return Outcome::kNonsense;
   }
   at.words += length;
   ++at.events;
@@ -153,7 +171,8 @@ bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
                 data + ring.tail,
                 ring.head >= ring.tail ? head : data + capacity - 1,
                 next_sequence_,
-                blocks.own().prefetcher()};
+                blocks.own().prefetcher(),
+                pending_stacks_.data()};
   for (Outcome outcome = Outcome::kRead; at.words != head && outcome == Outcome::kRead;) {
     __builtin_prefetch(at.words + 64);
     const Word header = read_once(at.words);
@@ -172,6 +191,7 @@ bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
     }
     if (outcome == Outcome::kNonsense) return false;
   }
+  settle_stacks(ring, {pending_stacks_.data(), at.pending_end});
   waiting_ += at.events;
   ring.tail = at.words - data;
   // The writer reads the tail's cache line, so it is written in large steps, and when there is no more to read.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -67,6 +68,15 @@ class RingMerger {
     std::array<trace::StackId, protocol::kRecentStacks> recent_stacks = {};
   };
 
+  // An event whose stack gets its id at the end of the visit to its ring, so that the cache misses of all overlap.
+  // Without a look-up, it repeats a recent stack that was still pending.
+  struct PendingStack {
+    RingEvent* event;
+    uint32_t recent;
+    std::optional<StackTree::Lookup> lookup;
+  };
+  static constexpr trace::StackId kPending = UINT32_MAX;
+
   // One visit to a ring.
   struct Reading {
     Ring& ring;
@@ -75,17 +85,21 @@ class RingMerger {
     const protocol::Word* end;    // that no event may pass
     uint32_t first_sequence;
     BlockTable::Prefetcher table;
+    PendingStack* pending_end;
     uint32_t events = 0;
   };
   enum class Outcome : uint8_t { kRead, kEarly, kNonsense };
 
   Outcome read_event(Reading& at, protocol::Word header, protocol::EventTag kind, uint32_t length);
+  bool read_stack(Reading& at, RingEvent& event, uint32_t kept, std::span<const protocol::Word> tail);
+  void settle_stacks(Ring& ring, std::span<const PendingStack> pending);
   bool read_ring(uint32_t index, const TrackedBlocks& blocks);
   bool publish_tail(uint32_t index);
   void give_up();
 
   // The event with sequence number n is at n % kWindow; the last slot is for one that comes late.
   std::array<RingEvent, kWindow + 1> window_;
+  std::array<PendingStack, kWindow + 1> pending_stacks_;
   MappedMemory memory_;
   StackTree& stacks_;
   std::function<void(const RingEvent&)> on_interpreted_frame_;

@@ -36,8 +36,7 @@ class Recording {
   TrackedBlock allocate_in_pool(trace::ThreadId thread, trace::StackId stack, protocol::Word extent, uint64_t size) {
     if (size >= TrackedBlock::kHugeSize) [[unlikely]]
       huge_sizes_[writer.next_block()] = size;
-    return {extent, writer.allocate(thread, stack, size), 0, stack,
-            static_cast<uint32_t>(std::min<uint64_t>(size, TrackedBlock::kHugeSize))};
+    return {extent, writer.allocate(thread, stack, size), stack, size};
   }
 
   // `function` is a protocol::AllocatorFunction, or anything that a damaged ring has.
@@ -47,7 +46,7 @@ class Recording {
   }
 
   uint64_t size_of(const TrackedBlock& block) const {
-    return block.size != TrackedBlock::kHugeSize ? block.size : huge_sizes_.at(uint64_t{block.number});
+    return block.size() != TrackedBlock::kHugeSize ? block.size() : huge_sizes_.at(block.number());
   }
 
   const absl::flat_hash_map<trace::BlockNumber, uint64_t>& huge_sizes() const { return huge_sizes_; }

@@ -35,13 +35,13 @@ class BlockListing::Pass : public TrackedBlocks::Observer {
   void will_rearrange() override { advance(SIZE_MAX); }
 
   void see(const TrackedBlock& block) {
-    if (block.number >= next_number_) return;
+    if (block.number() >= next_number_) return;
     --unseen_;
     if (left_out_.empty() || !left_out_.contains(block.address())) list(block);
   }
 
   bool touches_range(const TrackedBlock& block) {
-    const uint64_t end = block.size != TrackedBlock::kHugeSize ? block.address() + block.size : UINT64_MAX;
+    const uint64_t end = block.size() != TrackedBlock::kHugeSize ? block.address() + block.size() : UINT64_MAX;
     if (last_gap_.begin <= block.address() && end < last_gap_.end) return false;  // neighbours mostly come together
     const auto next = std::partition_point(within_->begin(), within_->end(),
                                            [&](Range range) { return range.end <= block.address(); });

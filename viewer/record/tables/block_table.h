@@ -6,30 +6,10 @@
 #include <utility>
 
 #include "platform/native/lanes.h"
-#include "protocol/events.h"
+#include "record/tables/tracked_block.h"
 #include "support/mapped_memory.h"
-#include "trace/model/ids.h"
 
 namespace heapscope::record {
-
-struct TrackedBlock {
-  static constexpr int kNumberBits = 52, kTagBits = 18, kStackBits = 28, kSizeBits = 30;
-  static constexpr uint32_t kHugeSize = (1U << kSizeBits) - 1;  // Recording::size_of knows the size
-  static constexpr uint32_t kMaxTag = (1U << kTagBits) - 1;
-  static constexpr uint32_t kMaxStack = (1U << kStackBits) - 1;
-  // 28 years at five million allocations a second. A recording ends before it gets there.
-  static constexpr trace::BlockNumber kMaxNumber = (uint64_t{1} << kNumberBits) - 1;
-
-  protocol::Word extent;  // 0 for no block
-  trace::BlockNumber number : kNumberBits;
-  [[gnu::packed]] uint32_t tag : kTagBits;  // an index into the process's ObjectTags
-  [[gnu::packed]] trace::StackId stack : kStackBits;
-  uint32_t size : kSizeBits;
-
-  uint64_t address() const { return extent & protocol::kAddressMask; }
-  explicit operator bool() const { return extent != 0; }
-};
-static_assert(sizeof(TrackedBlock) == 24);
 
 // Live blocks by address. Not a library's hash map, because the recorder's pace depends on one cache line for each
 // look-up, fetched ahead of time, on no branch that depends on where a block lies in it, and on churn leaving no
@@ -80,7 +60,7 @@ class BlockTable {
     const uint32_t index = free_index(size_);
     __builtin_prefetch(pool_ + free_index(size_ + kPutsAhead), 1);
     pool_[index] = block;
-    bucket->fill(std::countr_zero(empty_lanes), key, index);
+    bucket->fill(first_of(empty_lanes), key, index);
     if (++size_ == limit_) [[unlikely]]
       grow();
   }
@@ -92,7 +72,7 @@ class BlockTable {
     const uint32_t key = key_of(address);
     Bucket* const home = &buckets_[key >> shift_];
     const unsigned lanes = home->lanes_with(key);
-    Place place = {home, std::countr_zero(lanes)};
+    Place place = {home, first_of(lanes)};
     if (lanes == 0 || block_at(place).address() != address) [[unlikely]] {
       place = search(address);
       if (place.bucket == nullptr) return {};
@@ -101,7 +81,7 @@ class BlockTable {
     const uint32_t index = place.bucket->indexes[place.lane];
     TrackedBlock& entry = pool_[index];
     const TrackedBlock taken = entry;
-    entry.extent = 0;
+    entry.forget();
     place.bucket->toggle(place.lane, key);
     --size_;
     free_indexes_[size_] = index ^ size_;
@@ -143,8 +123,8 @@ class BlockTable {
 
     // Sets an empty lane, or empties one that has this key. A block is often freed at once, and a load as wide as
     // that of a search would have to wait for a narrower store.
-    void toggle(int lane, uint32_t key) { platform::toggle_lane(this, lane, key); }
-    void fill(int lane, uint32_t key, uint32_t index) {
+    void toggle(unsigned lane, uint32_t key) { platform::toggle_lane(this, lane, key); }
+    void fill(unsigned lane, uint32_t key, uint32_t index) {
       toggle(lane, key);
       indexes[lane] = index;
     }
@@ -152,12 +132,13 @@ class BlockTable {
 
   struct Place {
     Bucket* bucket;
-    int lane;
+    unsigned lane;
   };
 
   // Its high bits choose the bucket.
   static uint32_t key_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 32 | 1; }
 
+  static unsigned first_of(unsigned lanes) { return std::countr_zero(lanes); }
   uint32_t free_index(size_t position) const { return free_indexes_[position] ^ position; }
   Bucket* after(Bucket* bucket) const { return buckets_ + ((bucket - buckets_ + 1) & (UINT32_MAX >> shift_)); }
   TrackedBlock& block_at(Place place) const { return pool_[place.bucket->indexes[place.lane]]; }
@@ -168,7 +149,7 @@ class BlockTable {
     Bucket* bucket = home;
     do {
       for (unsigned lanes = bucket->lanes_with(key); lanes != 0; lanes &= lanes - 1) {
-        const Place place = {bucket, std::countr_zero(lanes)};
+        const Place place = {bucket, first_of(lanes)};
         if (block_at(place).address() == address) [[likely]]
           return place;
       }

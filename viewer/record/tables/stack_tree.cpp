@@ -1,6 +1,6 @@
 #include "record/tables/stack_tree.h"
 
-#include "record/tables/block_table.h"
+#include "record/tables/tracked_block.h"
 #include "support/large_vectors.h"
 
 namespace heapscope::record {
@@ -36,24 +36,26 @@ void StackTree::put(uint64_t hash, trace::StackId id) {
   *slot = {hash, id};
 }
 
-// The new stack is the previous one of its ring, less `dropped` frames, plus the `added` ones. `hashes[n]` is its hash
-// with only n of those.
-trace::StackId StackTree::add(trace::StackId previous, uint32_t dropped, std::span<const protocol::Word> added,
-                              const uint64_t* hashes) {
+trace::StackId StackTree::add(trace::StackId previous, const Lookup& lookup) {
+  const std::span<const protocol::Word> added = lookup.added;
   std::vector<trace::StackNode>& nodes = catalog_.stacks;
   is_full_ |= nodes.size() + added.size() > TrackedBlock::kMaxStack;
   if (is_full_) return 0;
+
+  uint64_t hashes[1 + protocol::kMaxStackDepth];  // by the number of added frames
+  hashes[0] = lookup.hash_of_kept;
+  extend_by(hashes, added);
 
   // The innermost caller that the table has. These look-ups do not depend on each other, so their misses overlap.
   constexpr size_t kPrefetchDistance = 6;
   size_t known = added.size();
   trace::StackId id = 0;
   for (size_t fetched = known; known > 0 && (id = slot_for(hashes[known])->id & ~kOnlyCaller) == 0; --known) {
-    while (fetched > 0 && fetched + kPrefetchDistance > known)
-      __builtin_prefetch(slots_ + (hashes[--fetched] >> shift_));
+    while (fetched > 0 && fetched + kPrefetchDistance > known) prefetch(hashes[--fetched]);
   }
   if (known == 0) {
-    for (id = previous; dropped > 0; --dropped) id = nodes[id].caller;
+    id = previous;
+    for (uint32_t left = lookup.dropped; left > 0; --left) id = nodes[id].caller;
   }
 
   for (; known < added.size(); ++known) {

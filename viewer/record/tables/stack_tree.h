@@ -37,18 +37,28 @@ class StackTree {
 
   explicit StackTree(trace::Catalog& catalog);
 
-  // `kept` must not exceed the path's depth.
-  trace::StackId intern(Path& path, uint32_t kept, std::span<const protocol::Word> added) {
+  // A path's next stack, while its slot is fetched into the cache: the last one less `dropped` frames, plus `added`.
+  struct Lookup {
+    uint64_t hash, hash_of_kept;
+    std::span<const protocol::Word> added;
+    uint32_t dropped;
+  };
+
+  // `kept` must not exceed the path's depth. The look-ups of a path must be finished in the order of their starts.
+  [[gnu::always_inline]] Lookup start_lookup(Path& path, uint32_t kept, std::span<const protocol::Word> added) const {
     const uint32_t dropped = path.depth_ - kept;
     path.depth_ = kept + added.size();
     if (path.depth_ >= path.hashes_.size()) [[unlikely]]
       path.hashes_.resize(2 * path.depth_);
-    uint64_t* level = &path.hashes_[kept];
-    uint64_t hash = *level;
-    for (const protocol::Word frame : added) *++level = hash = extend(hash, frame);
-    const trace::StackId id = slot_for(hash)->id;
+    const uint64_t hash = extend_by(&path.hashes_[kept], added);
+    prefetch(hash);
+    return {hash, path.hashes_[kept], added, dropped};
+  }
+
+  trace::StackId finish_lookup(Path& path, const Lookup& lookup) {
+    const trace::StackId id = slot_for(lookup.hash)->id;
     if (id == 0 || id > kOnlyCaller) [[unlikely]]
-      return path.id_ = add(path.id_, dropped, added, &path.hashes_[kept]);
+      return path.id_ = add(path.id_, lookup);
     return path.id_ = id;
   }
 
@@ -71,14 +81,22 @@ class StackTree {
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
   }
 
+  // Puts the hash with each further frame after the one at `level`, and returns the last.
+  static uint64_t extend_by(uint64_t* level, std::span<const protocol::Word> frames) {
+    uint64_t hash = *level;
+    for (const protocol::Word frame : frames) *++level = hash = extend(hash, frame);
+    return hash;
+  }
+
+  [[gnu::always_inline]] void prefetch(uint64_t hash) const { __builtin_prefetch(slots_ + (hash >> shift_)); }
+
   Slot* slot_for(uint64_t hash) const {
     size_t index = hash >> shift_;
     while (slots_[index].hash != hash && slots_[index].id != 0) index = (index + 1) & mask_;
     return slots_ + index;
   }
 
-  trace::StackId add(trace::StackId previous, uint32_t dropped, std::span<const protocol::Word> added,
-                     const uint64_t* hashes);
+  trace::StackId add(trace::StackId previous, const Lookup& lookup);
   void put(uint64_t hash, trace::StackId id);
   void resize(int bits);
 
