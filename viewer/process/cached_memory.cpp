@@ -26,7 +26,7 @@ CachedMemory::CachedMemory(const ProcessImage& process, size_t blocks)
     : memory_(process.memory),
       mappings_(process.mappings),
       most_cached_pages_(std::min(std::bit_floor(blocks / kBlocksForEachCachedPage), affordable_pages())) {
-  make_cache(std::bit_ceil(std::max<size_t>(std::min({blocks / 8, kUsualCachedPages, affordable_pages()}), 256)));
+  make_cache(std::bit_ceil(std::max<size_t>(std::min({blocks / 32, kUsualCachedPages, affordable_pages()}), 256)));
 }
 
 void CachedMemory::make_cache(size_t pages) {

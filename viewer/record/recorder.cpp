@@ -25,7 +25,8 @@ constexpr size_t kWorthAnotherPoll = 1 << 14;
 // With the time between two polls added, a kill of the recorder loses 100 ms at most.
 constexpr trace::Time kFlushInterval = 80 * kMillisecond;
 constexpr trace::Time kHousekeepingInterval = 500 * kMillisecond;
-constexpr trace::Time kNamingInterval = 5000 * kMillisecond;
+// Stacks get their types as the program runs, so that little of that is left for its exit to wait for.
+constexpr trace::Time kShortestNamingInterval = 250 * kMillisecond, kLongestNamingInterval = 5000 * kMillisecond;
 constexpr trace::Time kSilentWait = 300 * kMillisecond;
 
 protocol::Options library_options(const Options& options) {
@@ -53,7 +54,7 @@ Recorder::Recorder(Descriptor trace, Endpoint endpoint, const Options& options)
       snapshot_at_exit_(options.snapshot_at_exit),
       snapshot_at_detach_(options.snapshot_at_detach),
       next_housekeeping_(kHousekeepingInterval),
-      next_naming_(kNamingInterval) {
+      next_naming_(kShortestNamingInterval) {
   recording_.calls.set_wake([this] { listener_.ring_doorbell(); });
   recording_.writer.handle().show_recorder();
   recording_.writer.flush();
@@ -209,7 +210,7 @@ void Recorder::do_housekeeping(trace::Time now) {
   }
   if (now >= next_naming_ && recording_.workers.is_idle()) {
     recording_.settle_names();
-    next_naming_ = now + kNamingInterval;
+    next_naming_ = now + std::clamp(now / 16, kShortestNamingInterval, kLongestNamingInterval);
   }
   if (now >= next_housekeeping_) {
     for (const auto& process : tree_.running()) process->refresh_thread_names();

@@ -135,11 +135,10 @@ std::vector<FoldedCell> Reader::load_folded_cells() const {
 }
 
 void Reader::replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit) const {
-  const std::vector<ChunkPlace>& chunks = contents_->event_chunks;
-  for (bool goes_on = true; goes_on && decoder.chunks_done() < chunks.size() && decoder.position().events < events;) {
-    contents_->input.read(chunks[decoder.chunks_done()],
-                          [&](const Chunk& chunk) { goes_on = decoder.decode(chunk, visit); });
-  }
+  if (decoder.position().events >= events) return;
+  contents_->input.read_ahead(std::span(contents_->event_chunks).subspan(decoder.chunks_done()), [&](const Chunk& chunk) {
+    return decoder.decode(chunk, visit) && decoder.position().events < events;
+  });
 }
 
 void Reader::replay(const EventVisitor& visit) const {

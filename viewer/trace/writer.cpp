@@ -39,7 +39,7 @@ struct Writer::State {
   Tally tally;
   size_t stacks_sent = 1;
   BlockNumber first_block_of_batch;
-  std::vector<TypeId> types_of_batch;  // empty unless one of its blocks has a name
+  std::array<TypeId, kBatchEvents> types_of_batch = {};
   std::vector<BlockName> late_names;
   std::vector<Tick> ticks = {Tick()};  // from the end of the last chunk on
   bool finished = false;
@@ -73,7 +73,6 @@ void Writer::tick(Time now) {
 void Writer::name(BlockNumber block, TypeId type) {
   State& state = *state_;
   if (block < state.first_block_of_batch) return state.late_names.push_back({block, type});
-  state.types_of_batch.resize(batch_.size());
   state.types_of_batch.at(block - state.first_block_of_batch) = type;
 }
 
@@ -143,10 +142,10 @@ void Writer::make_room() {
 
 void Writer::encode_batch() {
   State& state = *state_;
-  const std::span<const RawEvent> events(batch_.data(), std::exchange(batch_size_, 0));
+  const std::span<const RawEvent> events(batch_.data(), std::exchange(batch_end_, batch_.data()));
   state.tally.add(events);
-  state.event_encoder.add(events, state.types_of_batch);
-  state.types_of_batch.clear();
+  state.event_encoder.add(events, state.types_of_batch.data());
+  std::fill_n(state.types_of_batch.begin(), next_block_ - state.first_block_of_batch, 0);
   state.first_block_of_batch = next_block_;
   events_before_batch_ += events.size();
 }

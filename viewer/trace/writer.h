@@ -29,13 +29,13 @@ class Writer {
   // Every event so far happened by `now`, and every later one after it. Readers spread events evenly between ticks.
   void tick(Time now);
 
-  BlockNumber allocate(ThreadId thread, StackId stack, uint64_t size) {
+  [[gnu::always_inline]] BlockNumber allocate(ThreadId thread, StackId stack, uint64_t size) {
     push({size, 0, stack, RawEvent::tag_of(EventKind::kAllocate, thread)});
     return next_block_++;
   }
 
   // The block must be live, and `thread` of the process that allocated it.
-  void free(ThreadId thread, BlockNumber block, uint64_t size) {
+  [[gnu::always_inline]] void free(ThreadId thread, BlockNumber block, uint64_t size) {
     push({size, block, 0, RawEvent::tag_of(EventKind::kFree, thread)});
   }
 
@@ -54,7 +54,7 @@ class Writer {
   void add_snapshot(PackedSnapshot snapshot);  // its events must have been added
 
   BlockNumber next_block() const { return next_block_; }
-  uint64_t event_count() const { return events_before_batch_ + batch_size_; }
+  uint64_t event_count() const { return events_before_batch_ + (batch_end_ - batch_.data()); }
 
   void flush();               // hands all that is buffered to the writing thread
   void flush_and_forget();    // also lets go of the catalog's ended threads and processes
@@ -64,18 +64,19 @@ class Writer {
   TraceHandle& handle();
 
  private:
-  void push(const RawEvent& event) {
-    if (batch_size_ == batch_.size()) [[unlikely]]
+  [[gnu::always_inline]] void push(const RawEvent& event) {
+    if (batch_end_ == batch_.end()) [[unlikely]]
       make_room();
-    batch_[batch_size_++] = event;
+    *batch_end_++ = event;
   }
   void make_room();
   void encode_batch();
   void note_refused_snapshots();
 
   // Events wait here, because a block's name comes a little after its allocation.
-  std::array<RawEvent, 2048> batch_;
-  size_t batch_size_ = 0;
+  static constexpr size_t kBatchEvents = 512;
+  std::array<RawEvent, kBatchEvents> batch_;
+  RawEvent* batch_end_ = batch_.data();
   uint64_t events_before_batch_ = 0;
   BlockNumber next_block_;
 

@@ -33,7 +33,7 @@ class MixedStack {
     for (int tried = 1; hashes_[recent] != hash || !thread.stack.is_recent(recent, caller); ++tried, recent ^= 1) {
       if (tried == 2) return walk_and_write(thread, event, caller, position, recent ^ __builtin_parity(++walks_));
     }
-    std::copy_n(event.fields, AnyEvent::kMaxWords, thread.ring.reserve(1 + AnyEvent::kMaxWords) + 1);
+    put_fields(thread.ring.reserve(1 + AnyEvent::kMaxWords) + 1, event.fields);
     thread.ring.commit(event.kind, 1 + event.words, protocol::kKeptOfRecent + recent);
   }
 
@@ -51,10 +51,10 @@ class MixedStack {
     hashes_[recent] = chain_.level(chain_.depth()).hash;
     const Change change = interleave(native, position.c_frame);
     protocol::Word* out = thread.ring.reserve(2 + AnyEvent::kMaxWords + change.added.size()) + 1;
-    std::copy_n(event.fields, AnyEvent::kMaxWords, out);
+    put_fields(out, event.fields);
     out += event.words;
     *out++ = recent;
-    std::ranges::copy(change.added, out);
+    for (const protocol::Word frame : change.added) *out++ = frame;
     thread.ring.commit(event.kind, 2 + event.words + change.added.size(), change.kept);
   }
 

@@ -109,7 +109,6 @@ void replay(const trace::Reader& reader, const Scope& scope, const std::function
   } else if (reader.is_folded() && stages.folded) {
     first_block = replay_folded(reader, decoder, scope.from, scope.to, stages.folded);
   }
-  bool goes_on = true;
   const trace::EventVisitor divide = [&](std::span<const trace::Event> events, uint64_t first_index) {
     progress.update(first_index);
     const size_t end = events_before(scope.to, events, first_index);
@@ -122,12 +121,9 @@ void replay(const trace::Reader& reader, const Scope& scope, const std::function
       visit({events.first(begin), first_index, false, 0, first_block});
     }
     if (end > begin) visit({events.subspan(begin, end - begin), first_index + begin, true, first_block, block_at(end)});
-    return goes_on = end == events.size();
+    return end == events.size();
   };
-  while (goes_on && decoder.position().events < reader.totals().events) {
-    if (stages.between_chunks) stages.between_chunks(decoder);
-    reader.replay(decoder, decoder.position().events + 1, divide);
-  }
+  reader.replay(decoder, reader.totals().events, divide);
 }
 
 }  // namespace heapscope::analysis

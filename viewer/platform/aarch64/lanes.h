@@ -15,11 +15,14 @@ inline unsigned lanes_with(const void* keys, uint32_t key) {
   return vaddvq_u16(vcombine_u16(half(0), half(1)) & uint16x8_t{1, 2, 4, 8, 16, 32, 64, 128});
 }
 
-// An exclusive or into one lane, by a store as wide as the loads above.
-inline void toggle_lane(void* keys, unsigned lane, uint32_t key) {
-  uint32_t* const half = static_cast<uint32_t*>(keys) + lane / 4 * 4;
-  const uint32x4_t is_lane = vceqq_u32(vdupq_n_u32(lane % 4), uint32x4_t{0, 1, 2, 3});
-  vst1q_u32(half, vld1q_u32(half) ^ (is_lane & vdupq_n_u32(key)));
+// Sets the lanes that have a bit in `lanes`, by stores as wide as the loads above.
+inline void set_lanes(void* keys, unsigned lanes, uint32_t key) {
+  const auto half = [&](int index, uint32x4_t bits) {
+    uint32_t* const old = static_cast<uint32_t*>(keys) + 4 * index;
+    vst1q_u32(old, vbslq_u32(vtstq_u32(vdupq_n_u32(lanes), bits), vdupq_n_u32(key), vld1q_u32(old)));
+  };
+  half(0, uint32x4_t{1, 2, 4, 8});
+  half(1, uint32x4_t{16, 32, 64, 128});
 }
 
 }  // namespace heapscope::platform

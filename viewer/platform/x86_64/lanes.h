@@ -16,10 +16,15 @@ inline unsigned lanes_with(const void* keys, uint32_t key) {
   return half(0) | half(1) << 4;
 }
 
-// An exclusive or into one lane, by a store as wide as the loads above.
-inline void toggle_lane(void* keys, unsigned lane, uint32_t key) {
-  const __m128i is_lane = _mm_cmpeq_epi32(_mm_set1_epi32(lane % 4), _mm_setr_epi32(0, 1, 2, 3));
-  static_cast<__m128i*>(keys)[lane / 4] ^= is_lane & _mm_set1_epi32(key);
+// Sets the lanes that have a bit in `lanes`, by stores as wide as the loads above.
+inline void set_lanes(void* keys, unsigned lanes, uint32_t key) {
+  const auto half = [&](int index, __m128i bits) {
+    const __m128i is_set = _mm_cmpeq_epi32(_mm_set1_epi32(lanes) & bits, bits);
+    __m128i& old = static_cast<__m128i*>(keys)[index];
+    old ^= (old ^ _mm_set1_epi32(key)) & is_set;
+  };
+  half(0, _mm_setr_epi32(1, 2, 4, 8));
+  half(1, _mm_setr_epi32(16, 32, 64, 128));
 }
 
 }  // namespace heapscope::platform

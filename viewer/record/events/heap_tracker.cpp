@@ -66,8 +66,13 @@ inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
 }
 
 size_t HeapTracker::apply(std::span<const RingEvent> events) {
+  if (events.empty()) return 0;
+  uint32_t ring_index = events[0].ring;
+  RingState* state = &ring_of(events[0]);
   for (const RingEvent& event : events) {
-    RingState& ring = ring_of(event);
+    if (event.ring != ring_index) state = &ring_of(event);
+    ring_index = event.ring;
+    RingState& ring = *state;
     if (event.kind == EventTag::kAllocate) {
       allocate(event, ring);
     } else if (event.kind == EventTag::kFree) {

@@ -180,6 +180,10 @@ bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
       outcome = read_event(at, header, EventTag::kFree, 1 + protocol::kWordsOf<protocol::Free>);
     } else if (is_plain<protocol::Allocate>(header)) {
       outcome = read_event(at, header, EventTag::kAllocate, 1 + protocol::kWordsOf<protocol::Allocate>);
+    } else if (is_plain<protocol::ReallocBegin>(header)) {
+      outcome = read_event(at, header, EventTag::kReallocBegin, 1 + protocol::kWordsOf<protocol::ReallocBegin>);
+    } else if (is_plain<protocol::Realloc>(header)) {
+      outcome = read_event(at, header, EventTag::kRealloc, 1 + protocol::kWordsOf<protocol::Realloc>);
     } else if (is_plain<protocol::Count>(header)) {
       outcome = read_event(at, header, EventTag::kCount, 1 + protocol::kWordsOf<protocol::Count>);
     } else if (protocol::kind_of(header) != EventTag::kWrap) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/large_vectors.h"
+
 namespace heapscope::record {
 namespace {
 
@@ -27,6 +29,7 @@ void CatalogMirror::take_frames(const trace::Catalog& recording) {
 }
 
 void CatalogMirror::take_stacks_and_types(const trace::Catalog& recording) {
+  make_room(own_.stacks, recording.stacks.size() - own_.stacks.size());
   append_new(own_.stacks, recording.stacks);
   own_types_.resize(recording.types.size());
   for (; types_taken_ < recording.types.size(); ++types_taken_) {

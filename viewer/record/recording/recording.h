@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include <bitset>
+#include <array>
 #include <chrono>
 #include <cstdint>
 
@@ -27,8 +27,9 @@ class Recording {
 
   // Starts a block's life in the trace.
   TrackedBlock allocate(trace::ThreadId thread, trace::StackId stack, protocol::Word extent, uint64_t size) {
-    if (size >= small_sizes_seen_.size() || !small_sizes_seen_[size]) [[unlikely]]
-      note_size(extent, size);
+    if (size < small_sizes_seen_.size() && small_sizes_seen_[size]) [[likely]]
+      return {extent, writer.allocate(thread, stack, size), stack, size};
+    note_size(extent, size);
     return allocate_in_pool(thread, stack, extent, size);
   }
 
@@ -83,7 +84,7 @@ class Recording {
   std::atomic<bool> is_naming_due_ = false;
   std::vector<uint8_t> function_of_stack_;  // that it called last
   absl::flat_hash_set<std::pair<trace::FrameId, uint8_t>> functions_seen_;
-  std::bitset<1 << 16> small_sizes_seen_;
+  std::array<bool, 1 << 16> small_sizes_seen_ = {};
   absl::flat_hash_set<uint64_t> large_sizes_seen_;
   absl::flat_hash_map<trace::BlockNumber, uint64_t> huge_sizes_;
 };

@@ -30,11 +30,9 @@ void BlockTable::grow() {
   const MappedMemory old = std::move(bucket_memory_);
   make_buckets(32 - shift_ + 1);
   for (const Bucket& bucket : std::span(old.as<Bucket>(), old.size() / sizeof(Bucket))) {
-    for (unsigned lane = 0; lane < kLanes; ++lane) {
-      const uint32_t key = bucket.keys[lane];
-      if (key == 0) continue;
-      Bucket* roomy = pass_full(&buckets_[key >> shift_]);
-      roomy->fill(std::countr_zero(roomy->lanes_with(0)), key, bucket.indexes[lane]);
+    for (unsigned lanes = bucket.used_lanes(); lanes != 0; lanes &= lanes - 1) {
+      const uint32_t key = bucket.keys[first_of(lanes)];
+      pass_full(&buckets_[key >> shift_])->add(key, bucket.indexes[first_of(lanes)]);
     }
   }
 }

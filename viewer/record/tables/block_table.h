@@ -51,17 +51,16 @@ class BlockTable {
   [[gnu::always_inline]] void put(const TrackedBlock& block, Displace displace) {
     const uint32_t key = key_of(block.address());
     Bucket* bucket = &buckets_[key >> shift_];
-    unsigned empty_lanes = bucket->lanes_with(0);
-    if ((bucket->lanes_with(key) | bucket->overflow) != 0 || empty_lanes == 0) [[unlikely]] {
+    if (bucket->lanes_with(key) != 0 || !bucket->is_roomy()) [[unlikely]] {
       if (TrackedBlock* same = find(block.address())) return displace(std::exchange(*same, block));
       bucket = pass_full(bucket);
-      empty_lanes = bucket->lanes_with(0);
     }
-    const uint32_t index = free_index(size_);
-    __builtin_prefetch(pool_ + free_index(size_ + kPutsAhead), 1);
+    const size_t size = size_++;
+    const uint32_t index = free_index(size);
+    __builtin_prefetch(pool_ + free_index(size + kPutsAhead), 1);
     pool_[index] = block;
-    bucket->fill(first_of(empty_lanes), key, index);
-    if (++size_ == limit_) [[unlikely]]
+    bucket->add(key, index);
+    if (size + 1 == limit_) [[unlikely]]
       grow();
   }
   void put(const TrackedBlock& block) {
@@ -76,13 +75,13 @@ class BlockTable {
     if (lanes == 0 || block_at(place).address() != address) [[unlikely]] {
       place = search(address);
       if (place.bucket == nullptr) return {};
-      for (Bucket* passed = home; passed != place.bucket; passed = after(passed)) --passed->overflow;
+      for (Bucket* passed = home; passed != place.bucket; passed = after(passed)) passed->state -= kOneOverflow;
     }
     const uint32_t index = place.bucket->indexes[place.lane];
     TrackedBlock& entry = pool_[index];
     const TrackedBlock taken = entry;
     entry.forget();
-    place.bucket->toggle(place.lane, key);
+    place.bucket->state ^= 1U << place.lane;
     --size_;
     free_indexes_[size_] = index ^ size_;
     return taken;
@@ -110,23 +109,26 @@ class BlockTable {
   }
 
  private:
-  static constexpr unsigned kLanes = 7;
+  static constexpr unsigned kLanes = 7, kOneOverflow = 1 << kLanes, kAllLanes = kOneOverflow - 1;
   static constexpr size_t kPutsAhead = 8;  // how early a free entry of the pool is fetched into the cache
 
   struct alignas(64) Bucket {
-    uint32_t keys[kLanes];  // 0 for an empty lane
-    uint32_t overflow;      // how many blocks found it full, and lie in later buckets
+    uint32_t keys[kLanes + 1];
     uint32_t indexes[kLanes];
+    // A bit for each lane that is in use. Above them, how many blocks found the bucket full, and lie in later ones.
+    uint32_t state;
 
-    // A bit for each lane that has this key.
-    unsigned lanes_with(uint32_t key) const { return platform::lanes_with(this, key) & ((1 << kLanes) - 1); }
+    unsigned used_lanes() const { return state & kAllLanes; }
+    unsigned lanes_with(uint32_t key) const { return platform::lanes_with(keys, key) & used_lanes(); }
+    bool has_overflowed() const { return state >= kOneOverflow; }
+    bool is_roomy() const { return state < kAllLanes; }  // neither full nor overflowed
 
-    // Sets an empty lane, or empties one that has this key. A block is often freed at once, and a load as wide as
-    // that of a search would have to wait for a narrower store.
-    void toggle(unsigned lane, uint32_t key) { platform::toggle_lane(this, lane, key); }
-    void fill(unsigned lane, uint32_t key, uint32_t index) {
-      toggle(lane, key);
-      indexes[lane] = index;
+    // A block is often freed at once, and a load as wide as that of a search would have to wait for a narrower store.
+    void add(uint32_t key, uint32_t index) {
+      const unsigned lane_bit = ~state & (state + 1);
+      state |= lane_bit;
+      indexes[first_of(lane_bit)] = index;
+      platform::set_lanes(keys, lane_bit, key);
     }
   };
 
@@ -136,7 +138,7 @@ class BlockTable {
   };
 
   // Its high bits choose the bucket.
-  static uint32_t key_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 32 | 1; }
+  static uint32_t key_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 32; }
 
   static unsigned first_of(unsigned lanes) { return std::countr_zero(lanes); }
   uint32_t free_index(size_t position) const { return free_indexes_[position] ^ position; }
@@ -153,13 +155,13 @@ class BlockTable {
         if (block_at(place).address() == address) [[likely]]
           return place;
       }
-    } while (bucket->overflow != 0 && (bucket = after(bucket)) != home);
+    } while (bucket->has_overflowed() && (bucket = after(bucket)) != home);
     return {};
   }
 
   // The first bucket from this one on that has room, for a block that is about to be put there.
   Bucket* pass_full(Bucket* bucket) {
-    for (; bucket->lanes_with(0) == 0; bucket = after(bucket)) ++bucket->overflow;
+    for (; bucket->used_lanes() == kAllLanes; bucket = after(bucket)) bucket->state += kOneOverflow;
     return bucket;
   }
 

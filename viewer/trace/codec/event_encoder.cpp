@@ -4,10 +4,18 @@
 
 namespace heapscope::trace {
 
-inline unsigned EventEncoder::encode_stack(ThreadModel& lane, StackId stack) {
-  const StackId before = std::exchange(lane.stack, stack);
-  LastTwo<StackId>& next = model_.predictions_of(before).next_stack;
-  if (stack == next.latest) return kLatestStack;
+// What the events of one thread's turn share. As a local value, it stays in registers.
+struct EventEncoder::Turn {
+  ThreadModel& lane;
+  BlockNumber next_block;
+  Predictions* predictions;  // of the lane's last stack
+};
+
+inline unsigned EventEncoder::encode_stack(Turn& turn, StackId stack) {
+  const StackId before = std::exchange(turn.lane.stack, stack);
+  LastTwo<StackId>& next = std::exchange(turn.predictions, &model_.predictions_of(stack))->next_stack;
+  if (stack == next.latest) [[likely]]
+    return kLatestStack;
   const bool is_earlier = stack == next.earlier;
   next.see(stack);
   if (is_earlier) return kEarlierStack;
@@ -19,9 +27,9 @@ inline unsigned EventEncoder::encode_stack(ThreadModel& lane, StackId stack) {
   return kStackIsOld;
 }
 
-inline unsigned EventEncoder::encode_allocation(ThreadModel& lane, const RawEvent& event, TypeId type) {
-  unsigned code = token::kAllocate + encode_stack(lane, event.stack);
-  Predictions& predictions = model_.predictions_of(event.stack);
+inline unsigned EventEncoder::encode_allocation(Turn& turn, const RawEvent& event, TypeId type) {
+  unsigned code = token::kAllocate + encode_stack(turn, event.stack);
+  Predictions& predictions = *turn.predictions;
   if (event.size != predictions.size.latest) {
     if (event.size == predictions.size.earlier) {
       code += 4 * kEarlierSize;
@@ -34,18 +42,18 @@ inline unsigned EventEncoder::encode_allocation(ThreadModel& lane, const RawEven
     }
     predictions.size.see(event.size);
   }
-  if (type != predictions.type) {
+  if (type != predictions.type) [[unlikely]] {
     code += token::kOtherType;
     columns_[kNamedType].put(predictions.type = type);
   }
-  slots_[next_block_ % kKnownSlots] = lane.next_slot % ThreadModel::kRecentBlocks;
-  lane.add_block(next_block_++);
+  slots_[turn.next_block % kKnownSlots] = turn.lane.next_slot % ThreadModel::kRecentBlocks;
+  turn.lane.add_block(turn.next_block++);
   return code;
 }
 
-inline unsigned EventEncoder::encode_count(ThreadModel& lane, const RawEvent& event) {
-  const unsigned code = token::kCount + encode_stack(lane, event.stack);
-  LastTwo<uint64_t>& value = model_.predictions_of(event.stack).size;
+inline unsigned EventEncoder::encode_count(Turn& turn, const RawEvent& event) {
+  const unsigned code = token::kCount + encode_stack(turn, event.stack);
+  LastTwo<uint64_t>& value = turn.predictions->size;
   const unsigned guess = event.size == value.latest    ? kLatestSize
                          : event.size == value.earlier ? kEarlierSize
                                                        : kSizeIsLarge;
@@ -57,9 +65,10 @@ inline unsigned EventEncoder::encode_count(ThreadModel& lane, const RawEvent& ev
   return code + 4 * guess;
 }
 
-inline unsigned EventEncoder::encode_block(ThreadModel& lane, BlockNumber block) {
+inline unsigned EventEncoder::encode_block(Turn& turn, BlockNumber block) {
+  ThreadModel& lane = turn.lane;
   const unsigned slot = slots_[block % kKnownSlots];
-  if (lane.recent[slot] != block) return encode_far_block(lane, block);
+  if (lane.recent[slot] != block) return encode_far_block(lane, block, turn.next_block);
 
   const unsigned distance = (lane.next_slot - 1 - slot) % ThreadModel::kRecentBlocks;
   const uint32_t step = protozero::encode_zigzag32(static_cast<int32_t>(slot - lane.recent_cursor));
@@ -71,7 +80,7 @@ inline unsigned EventEncoder::encode_block(ThreadModel& lane, BlockNumber block)
   return token::kRecent + (distance >> 8);
 }
 
-unsigned EventEncoder::encode_far_block(ThreadModel& lane, BlockNumber block) {
+unsigned EventEncoder::encode_far_block(ThreadModel& lane, BlockNumber block, BlockNumber next_block) {
   unsigned cursor = 0;
   uint64_t step = UINT64_MAX;
   for (unsigned index = 0; index < token::kCursors; ++index) {
@@ -79,7 +88,7 @@ unsigned EventEncoder::encode_far_block(ThreadModel& lane, BlockNumber block) {
     cursor = from_here < step ? index : cursor;
     step = std::min(step, from_here);
   }
-  if (const uint64_t distance = next_block_ - block; step >= token::kSmallSteps && distance < step) {
+  if (const uint64_t distance = next_block - block; step >= token::kSmallSteps && distance < step) {
     lane.see_far(block, token::kCursors - 1, 0);
     columns_[kFarDistance].put(distance);
     return token::kFar;
@@ -98,27 +107,38 @@ void EventEncoder::end_turn() {
   model_.thread.see(turn_thread_);
 }
 
-void EventEncoder::add(std::span<const RawEvent> events, std::span<const TypeId> types) {
-  const BlockNumber first_block = next_block_;
+[[gnu::flatten]] void EventEncoder::add(std::span<const RawEvent> events, const TypeId* types) {
+  constexpr size_t kMostTokensOfEvent = 2;
   for (auto event = events.begin(); event != events.end();) {
     const ThreadId thread = event->thread();
     if (thread != turn_thread_) end_turn();
     turn_thread_ = thread;
     ThreadModel& lane = model_.lanes[thread % EventModel::kLanes];
+    Turn turn = {lane, next_block_, &model_.predictions_of(lane.stack)};
     Column& tokens = tokens_[thread % EventModel::kLanes];
+    char* out = tokens.reserve(kMostTokensOfEvent * (events.end() - event));
+    const auto put = [&](unsigned code) { *out++ = static_cast<char>(code); };
 
     const auto first = event;
-    for (; event != events.end() && event->thread() == thread; ++event) {
-      if (event->kind() == EventKind::kAllocate) {
-        tokens.put_byte(encode_allocation(lane, *event, types.empty() ? 0 : types[next_block_ - first_block]));
-      } else if (event->kind() == EventKind::kProcessEnd) {
-        tokens.put_byte(token::kProcessEnd);
+    for (; event != events.end(); ++event) {
+      // One comparison tells both the kind and that the turn goes on.
+      const auto is = [&](EventKind kind) { return event->tag == RawEvent::tag_of(kind, thread); };
+      if (is(EventKind::kAllocate)) {
+        put(encode_allocation(turn, *event, *types++));
+      } else if (is(EventKind::kFree)) {
+        put(encode_block(turn, event->subject));
+      } else if (is(EventKind::kCount)) {
+        put(encode_count(turn, *event));
+        put(encode_block(turn, event->subject));
+      } else if (is(EventKind::kProcessEnd)) {
+        put(token::kProcessEnd);
         columns_[kEndedProcess].put(event->subject);
       } else {
-        if (event->kind() == EventKind::kCount) tokens.put_byte(encode_count(lane, *event));
-        tokens.put_byte(encode_block(lane, event->subject));
+        break;
       }
     }
+    tokens.commit(out);
+    next_block_ = turn.next_block;
     turn_length_ += event - first;
   }
 }
@@ -130,7 +150,7 @@ Chunk EventEncoder::finish_chunk(std::span<const Tick> ticks) {
     columns_[kTickTime].put(ticks[index].time - ticks[index - 1].time);
   }
   for (const Column& tokens : tokens_) columns_[kLaneLength].put(tokens.bytes().size());
-  Chunk chunk{ChunkKind::kEvents};
+  Chunk chunk{.kind = ChunkKind::kEvents, .scattered = {kOldStack, kLargeSize, kFarDistance}};
   chunk.take_columns(columns_);
   for (Column& tokens : tokens_) {
     chunk.columns[kTokens] += tokens.bytes();

@@ -92,8 +92,9 @@ struct ThreadModel {
   // useful.
   void see_far(BlockNumber block, unsigned cursor, uint64_t step) {
     if (step > 256) cursor = token::kCursors - 1;
-    if (cursor > 1) far_cursors[2] = far_cursors[1];
-    if (cursor > 0) far_cursors[1] = far_cursors[0];
+    // By index, so that the compiler joins no two loads: they would have to wait for the stores of the last call.
+    far_cursors[2] = far_cursors[2 - (cursor > 1)];
+    far_cursors[1] = far_cursors[1 - (cursor > 0)];
     far_cursors[0] = block;
   }
 

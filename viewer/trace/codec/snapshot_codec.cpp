@@ -8,7 +8,7 @@
 namespace heapscope::trace {
 namespace {
 
-constexpr size_t kRowsInPart = 1 << 18;
+constexpr size_t kRowsInPart = 1 << 16;
 
 // Numbers are differences from the block before; a gap is what lies between that block's end and this address.
 enum BlockColumn {
@@ -35,8 +35,8 @@ constexpr uint64_t kStateMask = 15;
 constexpr uint64_t kFloatingBit = 64;  // above the state
 
 template <size_t Count>
-Chunk snapshot_part(ChunkKind kind, Column (&columns)[Count]) {
-  Chunk chunk{kind};
+Chunk snapshot_part(ChunkKind kind, Column (&columns)[Count], std::vector<size_t> scattered = {}) {
+  Chunk chunk{.kind = kind, .scattered = std::move(scattered)};
   chunk.take_columns(columns);
   return chunk;
 }
@@ -55,7 +55,7 @@ Chunk encode_blocks(std::span<const Block> blocks) {
     columns[kBlockType].put(block.type);
     columns[kBlockFlags].put(block.flags);
   }
-  return snapshot_part(ChunkKind::kSnapshotBlocks, columns);
+  return snapshot_part(ChunkKind::kSnapshotBlocks, columns, {kBlockNumber});
 }
 
 Chunk encode_counts(std::span<const Counts> all) {
@@ -117,7 +117,7 @@ Chunk encode_edges(const Snapshot& snapshot, const EdgePart& part) {
     columns[kEdgeCount].put(first_edge[node + 1] - first_edge[node]);
     encode({node, 0, 0}, first_edge[node], first_edge[node + 1]);
   }
-  return snapshot_part(ChunkKind::kSnapshotEdges, columns);
+  return snapshot_part(ChunkKind::kSnapshotEdges, columns, {kEdgeTarget});
 }
 
 template <typename Row>

@@ -33,7 +33,7 @@ Chunk encode_stacks(StackId first, std::span<const StackNode> nodes) {
     columns[kWalk].put(kFirstPush + node.frame);
     ++newest;
   }
-  Chunk chunk{ChunkKind::kStacks};
+  Chunk chunk{.kind = ChunkKind::kStacks, .scattered = {kJumpDistance}};
   chunk.take_columns(columns);
   return chunk;
 }

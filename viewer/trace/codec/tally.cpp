@@ -38,46 +38,48 @@ void Tally::add(std::span<const RawEvent> events) {
 
 // Sums the leading events of one process once, for both accounts: within them, both peak at the same event.
 size_t Tally::add_run(ProcessId process, std::span<const RawEvent> events) {
-  Totals run;
-  int64_t growth = 0;
-  int64_t most_growth = 0;
-  uint32_t thread = events[0].thread();
-  for (const RawEvent& event : events) {
-    const EventKind kind = event.kind();
-    if (kind == EventKind::kProcessEnd) break;
-    if (event.thread() != thread) {
-      thread = event.thread();
+  Account& own = account_of(process);
+  const auto headroom = [](const Account& account) { return account.totals.peak_bytes - account.live_bytes; };
+
+  // Tables by kind stand in for branches, since kinds follow no pattern that a processor predicts.
+  static constexpr uint64_t kSign[kEventKinds] = {1, UINT64_MAX, 0, 0};
+  uint64_t counts[kEventKinds] = {}, sizes[kEventKinds] = {};
+  uint64_t growth = 0;
+  auto most_growth = static_cast<int64_t>(std::min(headroom(tree_), headroom(own)));
+  auto event = events.begin(), peak = events.end();
+  for (ThreadId thread = event->thread(); event != events.end(); ++event) {
+    if (event->kind() == EventKind::kProcessEnd) break;
+    if (event->thread() != thread) {
+      thread = event->thread();
       if (threads_[thread].process != process) break;
     }
-    // Arithmetic stands in for branches, since kinds follow no pattern that a processor predicts.
-    const uint64_t allocates = kind == EventKind::kAllocate;
-    const uint64_t frees = kind == EventKind::kFree;
-    ++run.events;
-    run.allocations += allocates;
-    run.frees += frees;
-    run.bytes += event.size & -allocates;
-    run.freed_bytes += event.size & -frees;
-    growth = static_cast<int64_t>(run.bytes - run.freed_bytes);
-    run.peak_event_index = growth > most_growth ? run.events : run.peak_event_index;
-    most_growth = std::max(most_growth, growth);
+    const auto kind = static_cast<size_t>(event->kind());
+    ++counts[kind];
+    sizes[kind] += event->size;
+    growth += kSign[kind] * event->size;
+    if (static_cast<int64_t>(growth) > most_growth) [[unlikely]] {
+      most_growth = static_cast<int64_t>(growth);
+      peak = event;
+    }
   }
 
-  const uint64_t events_before = tree_.totals.events;
-  for (Account* account : {&tree_, &account_of(process)}) {
+  const auto of = [](const uint64_t* sums, EventKind kind) { return sums[static_cast<size_t>(kind)]; };
+  const uint64_t events_before = tree_.totals.events, taken = event - events.begin();
+  for (Account* account : {&tree_, &own}) {
     Totals& totals = account->totals;
     if (account->live_bytes + most_growth > totals.peak_bytes) {
       totals.peak_bytes = account->live_bytes + most_growth;
-      totals.peak_event_index = events_before + run.peak_event_index;
+      totals.peak_event_index = events_before + (peak - events.begin()) + 1;
     }
     account->live_bytes += growth;
-    totals.events += run.events;
-    totals.allocations += run.allocations;
-    totals.bytes += run.bytes;
-    totals.frees += run.frees;
-    totals.freed_bytes += run.freed_bytes;
-    totals.count_events += run.events - run.allocations - run.frees;
+    totals.events += taken;
+    totals.allocations += of(counts, EventKind::kAllocate);
+    totals.bytes += of(sizes, EventKind::kAllocate);
+    totals.frees += of(counts, EventKind::kFree);
+    totals.freed_bytes += of(sizes, EventKind::kFree);
+    totals.count_events += of(counts, EventKind::kCount);
   }
-  return run.events;
+  return taken;
 }
 
 EventSummary Tally::summarise(std::span<const Tick> ticks) {

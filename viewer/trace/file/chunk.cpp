@@ -1,41 +1,24 @@
 #include "trace/file/chunk.h"
 
 #include <xxhash.h>
-#include <zstd.h>
 
 #include <algorithm>
-#include <memory>
 
-#include "support/error.h"
+#include "trace/file/compression.h"
 #include "trace/file/record.h"
 
 namespace heapscope::trace {
 namespace {
 
-constexpr int kCompressionLevel = 3;
-constexpr size_t kShortestCompressed = 64;
-
-std::string compress_column(std::string_view column) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  std::string stored(ZSTD_compressBound(column.size()), '\0');
-  const size_t size =
-      ZSTD_compressCCtx(context.get(), stored.data(), stored.size(), column.data(), column.size(), kCompressionLevel);
-  if (ZSTD_isError(size)) throw Error("cannot compress: {}", ZSTD_getErrorName(size));
-  stored.resize(size);
-  stored.resize(std::max(size, column.size() / kMostExpansion + 1));
-  return stored;
-}
-
-std::string expand_column(std::string_view stored) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  const size_t frame_size = ZSTD_findFrameCompressedSize(stored.data(), stored.size());
-  require(!ZSTD_isError(frame_size), "a column that does not expand");
-  const uint64_t declared = ZSTD_getFrameContentSize(stored.data(), frame_size);
-  require(declared <= stored.size() * kMostExpansion, "a column with an impossible size");
-  std::string column(declared, '\0');
-  require(ZSTD_decompressDCtx(context.get(), column.data(), column.size(), stored.data(), frame_size) == declared,
-          "a column that does not expand");
-  return column;
+void add_column(protozero::pbf_writer& out, const std::string& column, bool is_scattered) {
+  constexpr size_t kShortestCompressed = 64, kShortestInPlanes = 1024;
+  if (column.size() >= kShortestCompressed) {
+    const bool in_planes = is_scattered && column.size() >= kShortestInPlanes;
+    const std::string compressed = in_planes ? compress_in_planes(column) : compress_column(column);
+    if (compressed.size() < column.size())
+      return out.add_string(in_planes ? kColumnInPlanesField : kCompressedColumnField, compressed);
+  }
+  out.add_string(kPlainColumnField, column);
 }
 
 }  // namespace
@@ -50,11 +33,8 @@ std::string pack_payload(const Chunk& chunk) {
   out.add_string(kHeadField, chunk.head);
   if (chunk.kind == ChunkKind::kEvents)
     out.add_fixed64(kHeadChecksumField, XXH3_64bits(chunk.head.data(), chunk.head.size()));
-  for (const std::string& column : chunk.columns) {
-    const std::string compressed = column.size() < kShortestCompressed ? column : compress_column(column);
-    const bool gains = compressed.size() < column.size();
-    out.add_string(gains ? kCompressedColumnField : kPlainColumnField, gains ? compressed : column);
-  }
+  for (size_t index = 0; index < chunk.columns.size(); ++index)
+    add_column(out, chunk.columns[index], std::ranges::count(chunk.scattered, index) != 0);
   return payload;
 }
 
@@ -81,6 +61,8 @@ Chunk unpack_payload(ChunkKind kind, std::string_view payload) {
       chunk.columns.emplace_back(read_bytes(in));
     } else if (in.tag() == kCompressedColumnField) {
       chunk.columns.push_back(expand_column(read_bytes(in)));
+    } else if (in.tag() == kColumnInPlanesField) {
+      chunk.columns.push_back(expand_planes(read_bytes(in)));
     } else {
       in.skip();
     }

@@ -15,6 +15,7 @@ struct Chunk {
   ChunkKind kind{};
   std::string head;
   std::vector<std::string> columns;
+  std::vector<size_t> scattered;  // for packing: the columns whose varints are often close to random
 
   template <size_t Count>
   void take_columns(Column (&sources)[Count]) {
@@ -38,7 +39,8 @@ enum PayloadField : uint32_t {
   kHeadField = 1,
   kPlainColumnField = 2,
   kCompressedColumnField = 3,
-  kHeadChecksumField = 4
+  kHeadChecksumField = 4,
+  kColumnInPlanesField = 5
 };
 
 // A chunk as the file has it, but for its header.

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <future>
 
 #include "support/error.h"
 #include "trace/file/end_mark.h"
@@ -139,9 +140,26 @@ std::string ChunkInput::payload(const ChunkPlace& place) const {
       place.offset);
 }
 
-void ChunkInput::read(const ChunkPlace& place, const std::function<void(const Chunk&)>& visit) const {
+Chunk ChunkInput::unpack(const ChunkPlace& place) const {
   const std::string bytes = payload(place);
-  blame(place, [&] { visit(unpack_payload(place.header.kind, bytes)); });
+  Chunk chunk;
+  blame(place, [&] { chunk = unpack_payload(place.header.kind, bytes); });
+  return chunk;
+}
+
+void ChunkInput::read(const ChunkPlace& place, const std::function<void(const Chunk&)>& visit) const {
+  blame(place, [&] { visit(unpack(place)); });
+}
+
+void ChunkInput::read_ahead(std::span<const ChunkPlace> places, const std::function<bool(const Chunk&)>& visit) const {
+  constexpr size_t kWorthThread = 16 << 10;
+  std::future<Chunk> next;
+  for (bool goes_on = true; goes_on && !places.empty(); places = places.subspan(1)) {
+    const Chunk chunk = next.valid() ? next.get() : unpack(places[0]);
+    if (places.size() > 1 && places[1].header.payload_size >= kWorthThread)
+      next = std::async([this, place = places[1]] { return unpack(place); });
+    blame(places[0], [&] { goes_on = visit(chunk); });
+  }
 }
 
 bool ChunkInput::read_at(uint64_t offset, void* buffer, size_t size) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -56,6 +57,9 @@ class ChunkInput {
   std::string payload(const ChunkPlace& place) const;
   void read(const ChunkPlace& place, const std::function<void(const Chunk& chunk)>& visit) const;
 
+  // Reads chunk after chunk while `visit` returns true. Another thread unpacks the next one meanwhile.
+  void read_ahead(std::span<const ChunkPlace> places, const std::function<bool(const Chunk& chunk)>& visit) const;
+
   // Holds the chunk responsible if `work` throws Malformed.
   void blame(const ChunkPlace& place, const std::function<void()>& work) const;
 
@@ -64,6 +68,7 @@ class ChunkInput {
 
   static ChunkPlace after(const ChunkPlace& last) { return {last.end(), {}, last.header.checksum}; }
   void read_file_header();
+  Chunk unpack(const ChunkPlace& place) const;
   Stop scan(const Visitor& visit, ChunkPlace place, uint64_t end, uint64_t skimmed_end) const;
   bool skim_payload(const ChunkPlace& place, std::string& payload) const;
   bool read_at(uint64_t offset, void* buffer, size_t size) const;

@@ -26,6 +26,13 @@ class Column {
     *next_++ = static_cast<char>(low_byte);
   }
 
+  // For a loop that writes at most so many bytes by itself, and then passes their end to `commit`.
+  char* reserve(size_t bytes) {
+    while (static_cast<size_t>(end_ - next_) < bytes) grow();
+    return next_;
+  }
+  void commit(char* end) { next_ = end; }
+
   // Stores the difference, which wraps around, and makes `value` the next one's base.
   template <typename Number>
   void put_delta(Number value, Number& base) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "trace/model/ids.h"
@@ -7,6 +8,7 @@
 namespace heapscope::trace {
 
 enum class EventKind : uint8_t { kAllocate, kFree, kCount, kProcessEnd };
+inline constexpr size_t kEventKinds = 4;
 
 // An event that waits to be encoded.
 struct RawEvent {

@@ -1,0 +1,102 @@
+#include "trace/file/compression.h"
+
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "support/error.h"
+#include "trace/file/column.h"
+#include "trace/file/format.h"
+
+namespace heapscope::trace {
+namespace {
+
+constexpr int kUsualLevel = 3, kThoroughLevel = 6;
+// What shrinks this much consists of long repeats. A thorough search for those is quick, and saves another third.
+constexpr size_t kRatioOfRepetitive = 8;
+constexpr size_t kPlanes = 3;
+
+std::string make_frame(std::string_view bytes, int level) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  const size_t bound = ZSTD_compressBound(bytes.size());
+  const auto frame = std::make_unique_for_overwrite<char[]>(bound);
+  const size_t size = ZSTD_compressCCtx(context.get(), frame.get(), bound, bytes.data(), bytes.size(), level);
+  if (ZSTD_isError(size)) throw Error("cannot compress: {}", ZSTD_getErrorName(size));
+  return {frame.get(), size};
+}
+
+// Expands the first frame of `stored`, and removes it. Its size is taken from `allowance`.
+std::string take_frame(std::string_view& stored, size_t& allowance) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  const size_t frame_size = ZSTD_findFrameCompressedSize(stored.data(), stored.size());
+  require(!ZSTD_isError(frame_size), "a column that does not expand");
+  const uint64_t declared = ZSTD_getFrameContentSize(stored.data(), frame_size);
+  require(declared <= allowance, "a column with an impossible size");
+  std::string bytes(declared, '\0');
+  require(ZSTD_decompressDCtx(context.get(), bytes.data(), bytes.size(), stored.data(), frame_size) == declared,
+          "a column that does not expand");
+  stored.remove_prefix(frame_size);
+  allowance -= declared;
+  return bytes;
+}
+
+std::string padded(std::string stored, size_t expanded_size) {
+  stored.resize(std::max(stored.size(), expanded_size / kMostExpansion + 1));
+  return stored;
+}
+
+bool is_continued(unsigned byte) { return (byte & 0x80) != 0; }
+
+}  // namespace
+
+std::string compress_column(std::string_view column) {
+  std::string frame = make_frame(column, kUsualLevel);
+  constexpr size_t kWorthSaving = 1024;
+  if (frame.size() >= kWorthSaving && frame.size() * kRatioOfRepetitive <= column.size())
+    frame = make_frame(column, kThoroughLevel);
+  return padded(std::move(frame), column.size());
+}
+
+std::string expand_column(std::string_view stored) {
+  size_t allowance = stored.size() * kMostExpansion;
+  return take_frame(stored, allowance);
+}
+
+std::string compress_in_planes(std::string_view varints) {
+  const auto buffer = std::make_unique_for_overwrite<char[]>(kPlanes * varints.size());
+  const auto start_of = [&](size_t plane) { return &buffer[plane * varints.size()]; };
+  char *firsts = start_of(0), *seconds = start_of(1), *others = start_of(2);
+  // Every plane gets each byte, and one keeps it, since the lengths of the varints are too irregular for branches.
+  bool is_later = false, follows_later = false;
+  for (const char byte : varints) {
+    *firsts = *seconds = *others = byte;
+    firsts += !is_later;
+    seconds += is_later & !follows_later;
+    others += is_later & follows_later;
+    follows_later = is_later;
+    is_later = is_continued(byte);
+  }
+  std::string frames;
+  for (size_t plane = 0; const char* end : {firsts, seconds, others})
+    frames += make_frame({start_of(plane++), end}, kUsualLevel);
+  return padded(std::move(frames), varints.size());
+}
+
+std::string expand_planes(std::string_view stored) {
+  size_t allowance = stored.size() * kMostExpansion;
+  std::array<std::string, kPlanes> planes;
+  for (std::string& plane : planes) plane = take_frame(stored, allowance);
+  std::string varints(planes[0].size() + planes[1].size() + planes[2].size(), '\0');
+  ColumnCursor seconds(planes[1]), others(planes[2]);
+  char* out = varints.data();
+  for (const char first : planes[0]) {
+    if (!is_continued(*out++ = first) || !is_continued(*out++ = static_cast<char>(seconds.get_byte()))) continue;
+    while (is_continued(*out++ = static_cast<char>(others.get_byte()))) continue;
+  }
+  require(seconds.empty() && others.empty(), "planes that do not fit together");
+  return varints;
+}
+
+}  // namespace heapscope::trace
