@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "platform/native/processor.h"
@@ -15,40 +17,46 @@ struct Check {
   bool holds() const { return without_signature(*reinterpret_cast<const uintptr_t*>(slot)) == value; }
 };
 
-// A predictor of stacks. Programs repeat themselves, so the call site and the previous stack mostly determine the next
-// stack. An entry keeps the innermost checks of the predicted stack in two cache lines. If they hold, no walk is
-// needed, and the event names the stack by the entry's index. All zeros is the initial state. docs/architecture.md has
-// a drawing.
+// A cache of stacks. An entry keeps the innermost checks of a stack in two cache lines. If they hold, no walk is
+// needed, and the event names the stack by the entry's index. All zeros is the initial state.
+//
+// The call site and the stack pointer choose the first entry to try. Many stacks share both, so the word that fails an
+// entry's check chooses the next one: it is the very word in which they differ. docs/architecture.md has a drawing.
 class RecentStacks {
  public:
   static constexpr uint32_t kChecks = 13;
 
+  // What all the stacks of a search have in common. `epoch` changes when rules are forgotten, which invalidates all
+  // entries. `context` is a hash of the frames that an interpreter adds.
+  static uint64_t key_of(const Caller& at, uint32_t epoch, uint64_t context) {
+    return at.sp + (uint64_t{epoch} << protocol::kAddressBits) + context;
+  }
+
   class alignas(64) Entry {
    public:
-    // `epoch` changes when rules are forgotten, which invalidates all entries. The loads go from the inside out, as a
-    // walk's would.
-    [[gnu::always_inline]] bool holds(const Caller& at, uint32_t epoch) const {
-      if (key_ != key_of(at, epoch) || (bp_ != 0 && bp_ != at.bp)) return false;
+    bool is_empty() const { return key_ == 0; }
+    bool starts_like(const Caller& at, uint64_t key) const {
+      return key_ == key && at.ip == checks_[0] >> 16 && (bp_ == 0 || bp_ == at.bp);  // ip need not be on the stack
+    }
+
+    // For an entry that starts like the stack. The loads go from the inside out, as a walk's would.
+    [[gnu::always_inline]] std::optional<uintptr_t> first_other_word(const Caller& at) const {
       const auto* words = reinterpret_cast<const uintptr_t*>(at.sp) - 1;
-      if (at.ip != checks_[0] >> 16) return false;  // which need not be on the stack
 #pragma GCC unroll 16
       for (const uint64_t check : std::span(checks_).subspan<1>()) {
-        if (without_signature(words[static_cast<uint16_t>(check)]) != check >> 16) return false;
+        const uintptr_t word = without_signature(words[static_cast<uint16_t>(check)]);
+        if (word != check >> 16) return word;
       }
-      return true;
+      return std::nullopt;
     }
 
     // A deeper stack has more checks than an entry holds. Its outer ones are StackWalker::checks_[1] to [outer_check].
     // They still belong to this stack only if no later walk has replaced them, which `outer_stamp` shows.
-    uint16_t outer_check;
-    uint16_t signature;
+    uint32_t outer_check;
     uint32_t outer_stamp;
 
    private:
     friend RecentStacks;
-    static uint64_t key_of(const Caller& at, uint32_t epoch) {
-      return at.sp + (uint64_t{epoch} << protocol::kAddressBits);
-    }
 
     uint64_t key_;
     uintptr_t bp_;              // 0 if the stack does not depend on it
@@ -56,29 +64,27 @@ class RecentStacks {
   };
   static_assert(sizeof(Entry) == 128);
 
-  uint32_t guess(const Caller& at) const {
-    return (at.sp + (at.ip << 20) + (uint64_t{previous_} << 44)) * 0x9e3779b97f4a7c15 >> 32 &
-           (protocol::kRecentStacks - 1);
-  }
+  // A search is a sequence of hashes, each of which names an entry.
+  static uint64_t first_hash(const Caller& at, uint64_t key) { return next_hash(key, at.ip << 20); }
+  static uint64_t next_hash(uint64_t hash, uintptr_t word) { return (hash + word) * 0x9e3779b97f4a7c15; }
+  static uint32_t index_of(uint64_t hash) { return hash >> (64 - std::countr_zero(protocol::kRecentStacks)); }
+
   Entry& operator[](uint32_t index) { return entries_[index]; }
-  void follow(const Entry& entry) { previous_ = entry.signature; }
 
   // `inner` is outermost first, and not empty. Checks that do not fit leave the entry as one that never holds,
   // and the result is false.
-  [[gnu::always_inline]] bool fill(Entry& entry, const Caller& at, bool needs_bp, uint32_t epoch,
-                                   std::span<const Check> inner) {
+  [[gnu::always_inline]] static bool fill(Entry& entry, const Caller& at, bool needs_bp, uint64_t key,
+                                          std::span<const Check> inner) {
     const Check* check = &inner.back();
-    uint64_t misfits = needs_bp && at.bp == 0, signature = 0;
+    uint64_t misfits = needs_bp && at.bp == 0;
 #pragma GCC unroll 16
     for (uint64_t& packed : entry.checks_) {
       packed = check->value << 16 | distance_of(*check, at);
       misfits |= excess_of(*check, at);
-      signature = 2 * signature + check->value;
       check -= check != inner.data();  // a short stack repeats its outermost
     }
-    entry.key_ = misfits == 0 ? Entry::key_of(at, epoch) : 0;
+    entry.key_ = misfits == 0 ? key : 0;
     entry.bp_ = needs_bp ? at.bp : 0;
-    previous_ = entry.signature = signature;
     return misfits == 0;
   }
 
@@ -91,7 +97,6 @@ class RecentStacks {
   static uint64_t distance_of(const Check& check, const Caller& at) { return (check.slot - (at.sp - 8)) / 8; }
 
   Entry entries_[protocol::kRecentStacks];
-  uint16_t previous_;
 };
 
 }  // namespace heapscope::preload

@@ -119,14 +119,14 @@ StackWalker::Change StackWalker::end_walk(Step* last, RingWriter& ring) {
 }
 
 // Leaves the checks that lie far from sp, as in contexts, to be read from the walker's own list.
-void StackWalker::fill_recent_in_part(RecentStacks::Entry& entry, Caller at) {
+void StackWalker::fill_recent_in_part(RecentStacks::Entry& entry, Caller at, uint64_t context) {
   uint32_t outer = innermost_;
   while (outer > entry.outer_check && RecentStacks::excess_of(checks_[outer], at) == 0) --outer;
-  if (outer != innermost_) fill_recent(entry, at, outer);
+  if (outer != innermost_) fill_recent(entry, at, context, outer);
 }
 
 StackWalker::Depths StackWalker::walk_into(protocol::Word* frames, uintptr_t* sps, const Caller& caller,
-                                           RingWriter& ring, uint32_t recent) {
+                                           RingWriter& ring, uint32_t recent, uint64_t context) {
   const Change change = walk(caller, ring);
   remember(change, frames + change.kept);
   const uint32_t all = change.kept + change.added;
@@ -134,7 +134,7 @@ StackWalker::Depths StackWalker::walk_into(protocol::Word* frames, uintptr_t* sp
     const Step& step = steps_[inner];
     sps[all - 1 - inner] = step.ip != protocol::kCutFrame ? step.sp() : UINTPTR_MAX;
   }
-  make_recent(recent_[recent], caller);
+  make_recent(recent_[recent], caller, context);
   return {change.kept, all};
 }
 

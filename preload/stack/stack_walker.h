@@ -23,12 +23,9 @@ class StackWalker {
   template <typename Event>
   [[gnu::always_inline]] void write(RingWriter& ring, const Event& event, const Caller& caller) {
     static_assert(Event::kKind >= protocol::EventTag::kFirstWithStack);
-    uint32_t guess = recent_.guess(caller);
-    for (int tried = 1; !is_recent(recent_[guess], caller); ++tried, guess ^= 1) {
-      // Either entry of the pair may be replaced, so two stacks that alternate soon have one entry each.
-      if (tried == 2) return walk_and_write(ring, event, caller, guess ^ __builtin_parity(stamp_));
-    }
-    write_without_walk(ring, event, protocol::kKeptOfRecent + guess);
+    const Search search = find_recent(caller);
+    if (!search.is_found) return walk_and_write(ring, event, caller, search.index);
+    write_without_walk(ring, event, protocol::kKeptOfRecent + search.index);
   }
 
   // For an event whose stack is not wanted.
@@ -40,13 +37,16 @@ class StackWalker {
   void forget() { innermost_ = 0; }
 
   // The parts of `write`, for an interpreter that adds frames of its own. `walk_into` updates two lists, outermost
-  // first: the frames, and the stack pointer of each. The stack is stored in the entry `recent` of the predictor.
+  // first: the frames, and the stack pointer of each. The stack is stored in the entry `recent` of the cache.
+  struct Search {
+    bool is_found;
+    uint32_t index;  // of the entry that has the stack, or that is to get it
+  };
   struct Depths {
     uint32_t kept, all;
   };
-  uint32_t guess_recent(const Caller& caller) const { return recent_.guess(caller); }
-  [[gnu::always_inline]] bool is_recent(uint32_t index, const Caller& at) { return is_recent(recent_[index], at); }
-  Depths walk_into(protocol::Word* frames, uintptr_t* sps, const Caller& caller, RingWriter& ring, uint32_t recent);
+  Search find_recent(const Caller& at, uint64_t context = 0);
+  Depths walk_into(protocol::Word* frames, uintptr_t* sps, const Caller& caller, RingWriter& ring, uint32_t recent, uint64_t context);
 
   // The caller of a frame, or all zeros.
   Caller step_out(Caller frame, RingWriter& ring);
@@ -85,20 +85,20 @@ class StackWalker {
 
   template <typename Event>
   [[gnu::always_inline]] void walk_and_write(RingWriter& ring, const Event& event, const Caller& caller,
-                                             uint32_t guess) {
+                                             uint32_t recent) {
     const Change change = walk(caller, ring);
     const uint32_t words = 2 + protocol::kWordsOf<Event> + change.added;
     protocol::Word* out = put_fields(ring.reserve(words) + 1, event);
-    *out++ = guess;
+    *out++ = recent;
     remember(change, out);
     ring.commit(Event::kKind, words, change.kept);
-    make_recent(recent_[guess], caller);
+    make_recent(recent_[recent], caller, 0);
   }
 
-  bool is_recent(const RecentStacks::Entry& entry, const Caller& at);
-  void make_recent(RecentStacks::Entry& entry, const Caller& at);
-  bool fill_recent(RecentStacks::Entry& entry, const Caller& at, uint32_t outer);
-  void fill_recent_in_part(RecentStacks::Entry& entry, Caller at);
+  bool has_outer_frames_of(const RecentStacks::Entry& entry) const;
+  void make_recent(RecentStacks::Entry& entry, const Caller& at, uint64_t context);
+  bool fill_recent(RecentStacks::Entry& entry, const Caller& at, uint64_t context, uint32_t outer);
+  void fill_recent_in_part(RecentStacks::Entry& entry, Caller at, uint64_t context);
   Change walk(Caller at, RingWriter& ring);
   void remember(Change change, protocol::Word* out);
   const Check* first_failing(const Check* inner) const;
@@ -128,37 +128,58 @@ class StackWalker {
 
 // The innermost check outside `inner` that does not hold. Returns checks_ itself if all hold.
 [[gnu::always_inline]] inline const Check* StackWalker::first_failing(const Check* inner) const {
-  for (; inner > checks_ + 4; inner -= 4) {
-    if (!inner[-1].holds() || !inner[-2].holds() || !inner[-3].holds() || !inner[-4].holds()) [[unlikely]]
-      break;
+  // The last four may overlap those before, which saves a second loop whose end the processor would mispredict.
+  const auto four_hold = [](const Check* end) {
+    return end[-1].holds() && end[-2].holds() && end[-3].holds() && end[-4].holds();
+  };
+  if (const Check* const last_four = checks_ + 5; inner >= last_four) [[likely]] {
+    while (inner > last_four && four_hold(inner)) inner -= 4;
+    if (inner <= last_four && four_hold(last_four)) [[likely]]
+      return checks_;
   }
   do --inner;
   while (inner != checks_ && inner->holds());
   return inner;
 }
 
-[[gnu::always_inline]] inline bool StackWalker::is_recent(const RecentStacks::Entry& entry, const Caller& at) {
-  if (!entry.holds(at, rule_cache.generation())) return false;
-  if (entry.outer_check != 0 &&
-      (entry.outer_check > innermost_ || frames_[entry.outer_check].stamp != entry.outer_stamp ||
-       first_failing(checks_ + entry.outer_check + 1) != checks_)) {
-    return false;
+[[gnu::always_inline]] inline bool StackWalker::has_outer_frames_of(const RecentStacks::Entry& entry) const {
+  return entry.outer_check == 0 ||
+         (entry.outer_check <= innermost_ && frames_[entry.outer_check].stamp == entry.outer_stamp &&
+          first_failing(checks_ + entry.outer_check + 1) == checks_);
+}
+
+[[gnu::always_inline]] inline StackWalker::Search StackWalker::find_recent(const Caller& at, uint64_t context) {
+  const uint64_t key = RecentStacks::key_of(at, rule_cache.generation(), context);
+  uint64_t hash = RecentStacks::first_hash(at, key);
+  uint32_t tried[2];
+#pragma GCC unroll 2
+  for (uint32_t& index : tried) {
+    const RecentStacks::Entry& entry = recent_[index = RecentStacks::index_of(hash)];
+    uintptr_t difference = 0;
+    if (entry.starts_like(at, key)) [[likely]] {
+      const std::optional<uintptr_t> word = entry.first_other_word(at);
+      if (!word) return {has_outer_frames_of(entry), index};
+      difference = *word;
+    } else if (entry.is_empty()) {
+      return {false, index};
+    }
+    hash = RecentStacks::next_hash(hash, difference);
   }
-  recent_.follow(entry);
-  return true;
+  // Chance decides, so that two stacks that alternate soon have one entry each.
+  return {false, tried[__builtin_parity(stamp_)]};
 }
 
 [[gnu::always_inline]] inline bool StackWalker::fill_recent(RecentStacks::Entry& entry, const Caller& at,
-                                                            uint32_t outer) {
+                                                            uint64_t context, uint32_t outer) {
   entry.outer_check = outer;
   entry.outer_stamp = frames_[outer].stamp;
-  return recent_.fill(entry, at, frames_[innermost_].needs_bp, generation_,
-                      {checks_ + outer + 1, checks_ + innermost_ + 1});
+  return RecentStacks::fill(entry, at, frames_[innermost_].needs_bp, RecentStacks::key_of(at, generation_, context),
+                            {checks_ + outer + 1, checks_ + innermost_ + 1});
 }
 
-[[gnu::always_inline]] inline void StackWalker::make_recent(RecentStacks::Entry& entry, const Caller& at) {
-  if (!fill_recent(entry, at, innermost_ - std::min(innermost_, RecentStacks::kChecks))) [[unlikely]]
-    fill_recent_in_part(entry, at);
+[[gnu::always_inline]] inline void StackWalker::make_recent(RecentStacks::Entry& entry, const Caller& at, uint64_t context) {
+  if (!fill_recent(entry, at, context, innermost_ - std::min(innermost_, RecentStacks::kChecks))) [[unlikely]]
+    fill_recent_in_part(entry, at, context);
 }
 
 [[gnu::always_inline]] inline bool StackWalker::follow_usual(Rule rule, Caller& at) {

@@ -72,7 +72,8 @@ class Reader {
   // Replays in stages: `replay` goes on from where the decoder is, in whole chunks, until it has passed `events`
   // events. `first_block` is the one that the Writer was given.
   EventDecoder start_replay(BlockNumber first_block = 0) const;
-  void replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit) const;
+  void replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit,
+              const std::function<void(const EventDecoder&)>& before_chunk = nullptr) const;
 
  private:
   struct Contents;

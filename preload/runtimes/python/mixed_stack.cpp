@@ -28,11 +28,8 @@ class MixedStack {
     const FrameChain::Level& innermost = chain_.level(chain_.depth());
     if (!has_unmapped) test_.notice(chain_.address_of(innermost.test_level), innermost.test_method, thread.ring);
 
-    const uint64_t hash = innermost.hash;
-    uint32_t recent = thread.stack.guess_recent(caller) ^ hash % protocol::kRecentStacks;
-    for (int tried = 1; hashes_[recent] != hash || !thread.stack.is_recent(recent, caller); ++tried, recent ^= 1) {
-      if (tried == 2) return walk_and_write(thread, event, caller, position, recent ^ __builtin_parity(++walks_));
-    }
+    const auto [is_found, recent] = thread.stack.find_recent(caller, innermost.hash);
+    if (!is_found) return walk_and_write(thread, event, caller, position, recent);
     put_fields(thread.ring.reserve(1 + AnyEvent::kMaxWords) + 1, event.fields);
     thread.ring.commit(event.kind, 1 + event.words, protocol::kKeptOfRecent + recent);
   }
@@ -47,8 +44,7 @@ class MixedStack {
 
   [[gnu::noinline]] void walk_and_write(Thread& thread, const AnyEvent& event, const Caller& caller, Position position,
                                         uint32_t recent) {
-    const StackWalker::Depths native = thread.stack.walk_into(native_frames_, native_sps_, caller, thread.ring, recent);
-    hashes_[recent] = chain_.level(chain_.depth()).hash;
+    const StackWalker::Depths native = thread.stack.walk_into(native_frames_, native_sps_, caller, thread.ring, recent, chain_.level(chain_.depth()).hash);
     const Change change = interleave(native, position.c_frame);
     protocol::Word* out = thread.ring.reserve(2 + AnyEvent::kMaxWords + change.added.size()) + 1;
     put_fields(out, event.fields);
@@ -90,10 +86,8 @@ class MixedStack {
     return {natives + chain_.level(levels).shown, {out, end}};
   }
 
-  uint32_t walks_;
   bool was_whole_;
   RunningUnittest test_;
-  uint64_t hashes_[protocol::kRecentStacks];  // of the Python frames of each recent stack
   FrameChain chain_;
   protocol::Word native_frames_[kMaxDepth];
   uintptr_t native_sps_[kMaxDepth];

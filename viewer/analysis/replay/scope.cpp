@@ -123,7 +123,7 @@ void replay(const trace::Reader& reader, const Scope& scope, const std::function
     if (end > begin) visit({events.subspan(begin, end - begin), first_index + begin, true, first_block, block_at(end)});
     return end == events.size();
   };
-  reader.replay(decoder, reader.totals().events, divide);
+  reader.replay(decoder, reader.totals().events, divide, stages.between_chunks);
 }
 
 }  // namespace heapscope::analysis

@@ -57,6 +57,7 @@ struct ReplayStages {
   // the blocks that were not freed, and the ends of processes. Each batch of those is numbered as if it ended at the
   // start.
   const trace::EventDecoder* start = nullptr;
+  std::function<void(const trace::EventDecoder&)> between_chunks;
 
   // Gets the folded past of a bounded trace, before any batch, unless `start` lies beyond it. Without it, the replay
   // begins with the first kept event.
