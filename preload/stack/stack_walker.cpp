@@ -22,6 +22,15 @@ bool StackWalker::probe(uintptr_t address) {
   return true;
 }
 
+// In a recursion that takes another way each time, every other frame matches the previous stack by chance. This passes
+// over all of those at once. The page of the failing check was just read, so no load can fault.
+const Check* StackWalker::last_failing_in_page(const Check* failing) const {
+  const uintptr_t page = page_start(failing->slot);
+  for (const Check* check = failing - 1; page_start(check->slot) == page; --check)
+    failing = __builtin_expect_with_probability(check->holds(), 1, 0.5) ? failing : check;
+  return failing;
+}
+
 bool StackWalker::follow_general_rule(const GeneralRule& general, Caller& at) {
   const auto evaluate = [&](const Term& term, uintptr_t caller_sp) -> std::optional<uintptr_t> {
     if (term.base == Term::Base::kLink) return link_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "platform/native/processor.h"
 #include "protocol/events.h"
@@ -102,6 +103,7 @@ class StackWalker {
   Change walk(Caller at, RingWriter& ring);
   void remember(Change change, protocol::Word* out);
   const Check* first_failing(const Check* inner) const;
+  const Check* last_failing_in_page(const Check* failing) const;
   bool follow_usual(Rule rule, Caller& at);
   bool follow_unusual(Step& step, Caller& at, RingWriter& ring);
   bool follow_general_rule(const GeneralRule& general, Caller& at);
@@ -209,6 +211,7 @@ class StackWalker {
   const Check* candidate = checks_ + innermost_;
   // The innermost frame, and one that an unusual rule has reached, have a slot only for the sake of order.
   ReturnOffset return_offset;
+  bool has_failed = false;
   for (Step* step = steps_;; ++step) {
     const uintptr_t slot = at.sp + return_offset;
     step->slot = slot;
@@ -224,6 +227,7 @@ class StackWalker {
         candidate = first_failing(candidate);  // no frame inside that can match
         if (candidate == checks_) [[likely]]
           return change;
+        if (std::exchange(has_failed, true)) candidate = last_failing_in_page(candidate);
       }
     }
     Rule rule = rules.find(at.ip);

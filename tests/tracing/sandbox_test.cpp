@@ -71,6 +71,17 @@ TEST_CASE("a program under a filter that spares what recording needs is recorded
   CHECK(recording.ask("leaks")["leaked_bytes"] == 1234);
 }
 
+TEST_CASE("a large block holds nothing of its earlier users, whichever system calls may be used to clear it") {
+  const Scratch scratch;
+  const std::string program = compile(scratch, source_path("tests/tracing/programs/reused_buffers.c"));
+  REQUIRE(run({program}).status == 1);
+  CHECK(record(scratch, {program}).outcome.status == 0);
+  for (const int call : {SYS_mincore, SYS_getrusage}) {
+    CAPTURE(call);
+    CHECK(record(scratch, {filter_programs().seen, "prctl", "kill", call_list({call}), program}).outcome.status == 0);
+  }
+}
+
 TEST_CASE("plain preload under a filter that kills for sockets leaves the program running, and says why") {
   const Scratch scratch;
   const Outcome outcome = run({filter_programs().unseen, "prctl", "kill", call_list({SYS_socket}), "env",

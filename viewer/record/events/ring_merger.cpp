@@ -112,6 +112,9 @@ bool RingMerger::publish_tail(uint32_t index) {
 }
 
 void RingMerger::settle_stacks(Ring& ring, std::span<const PendingStack> pending) {
+  for (const PendingStack& stack : pending) {
+    if (stack.lookup) stacks_.advance_lookup(*stack.lookup);
+  }
   for (const auto& [event, recent, lookup] : pending) {
     if (lookup) ring.recent_stacks[recent] = stacks_.finish_lookup(ring.path, *lookup);
     event->stack = ring.recent_stacks[recent];

@@ -7,6 +7,7 @@ namespace heapscope::record {
 
 StackTree::StackTree(trace::Catalog& catalog) : catalog_(catalog) {
   frame_ids_[protocol::kCutFrame] = trace::kCutFrame;
+  recent_frames_.fill({protocol::kCutFrame, trace::kCutFrame});
   resize(13);
 }
 
@@ -47,11 +48,10 @@ trace::StackId StackTree::add(trace::StackId previous, const Lookup& lookup) {
   extend_by(hashes, added);
 
   // The innermost caller that the table has. These look-ups do not depend on each other, so their misses overlap.
-  constexpr size_t kPrefetchDistance = 6;
   size_t known = added.size();
   trace::StackId id = 0;
   for (size_t fetched = known; known > 0 && (id = slot_for(hashes[known])->id & ~kOnlyCaller) == 0; --known) {
-    while (fetched > 0 && fetched + kPrefetchDistance > known) prefetch(hashes[--fetched]);
+    while (fetched > 0 && fetched + kPrefetchedCallers > known) prefetch(hashes[--fetched]);
   }
   if (known == 0) {
     id = previous;
@@ -59,7 +59,10 @@ trace::StackId StackTree::add(trace::StackId previous, const Lookup& lookup) {
   }
 
   for (; known < added.size(); ++known) {
-    const trace::StackNode node = {id, frame_id(added[known])};
+    const protocol::Word frame = added[known];
+    auto& recent = recent_frames_[extend(0, frame) % recent_frames_.size()];
+    if (recent.first != frame) recent = {frame, frame_id(frame)};
+    const trace::StackNode node = {id, recent.second};
     if (++id < nodes.size()) {
       if (nodes[id].caller == node.caller && nodes[id].frame == node.frame) continue;
       id = nodes.size();

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -55,6 +56,17 @@ class StackTree {
     return {hash, path.hashes_[kept], added, dropped};
   }
 
+  // An optional step between the two: for a new stack, it fetches the slots that adding it will need.
+  [[gnu::always_inline]] void advance_lookup(const Lookup& lookup) const {
+    if (slot_for(lookup.hash)->id != 0) [[likely]]
+      return;
+    uint64_t hash = lookup.hash_of_kept;
+    for (size_t left = lookup.added.size(); left > 1; --left) {
+      hash = extend(hash, *(lookup.added.end() - left));
+      if (left <= kPrefetchedCallers) prefetch(hash);
+    }
+  }
+
   trace::StackId finish_lookup(Path& path, const Lookup& lookup) {
     const trace::StackId id = slot_for(lookup.hash)->id;
     if (id == 0 || id > kOnlyCaller) [[unlikely]]
@@ -69,6 +81,7 @@ class StackTree {
 
  private:
   static constexpr uint64_t kRootHash = 0x243f6a8885a308d3;
+  static constexpr size_t kPrefetchedCallers = 6;
   static constexpr trace::StackId kOnlyCaller = 1U << 31;  // marks the id of a stack that no event has had
 
   struct [[gnu::packed]] Slot {
@@ -107,6 +120,7 @@ class StackTree {
   size_t mask_ = 0;
   int shift_ = 0;
   absl::flat_hash_map<protocol::Word, trace::FrameId> frame_ids_;
+  std::array<std::pair<protocol::Word, trace::FrameId>, 1024> recent_frames_ = {};  // a cache of that map
   std::vector<trace::StackId> stacks_of_events_;
   bool is_full_ = false;
 };
