@@ -3,16 +3,14 @@
 #include <cstdint>
 
 #include "abi/python_lines.h"
+#include "common/hash.h"
 #include "protocol/events.h"
 #include "runtimes/python/interpreter.h"
 #include "transport/ring_writer.h"
 
 namespace heapscope::preload::python {
 
-inline uint64_t mix(uint64_t hash, uint64_t word) {
-  const __uint128_t product = static_cast<__uint128_t>(hash ^ word) * 0xd6e8feb86659fd93;
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-}
+using protocol::mix;
 
 // Turns one thread's instructions into frames of the protocol. A frame is a hash of its function, file and line, so
 // threads and processes agree on it without sharing a table or a lock. All zeros is its initial state.

@@ -67,6 +67,9 @@ inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
 
 size_t HeapTracker::apply(std::span<const RingEvent> events) {
   if (events.empty()) return 0;
+  if (recording_.has_many_stacks()) {
+    for (const RingEvent& event : events) recording_.prefetch_function(event.stack);
+  }
   uint32_t ring_index = events[0].ring;
   RingState* state = &ring_of(events[0]);
   for (const RingEvent& event : events) {

@@ -46,6 +46,12 @@ class Recording {
       note_other_function(stack, function);
   }
 
+  // With millions of stacks, `note_function` would wait for memory.
+  bool has_many_stacks() const { return function_of_stack_.size() > 1 << 19; }
+  [[gnu::always_inline]] void prefetch_function(trace::StackId stack) const {
+    __builtin_prefetch(&function_of_stack_[std::min<size_t>(stack, function_of_stack_.size() - 1)]);
+  }
+
   uint64_t size_of(const TrackedBlock& block) const {
     return block.size() != TrackedBlock::kHugeSize ? block.size() : huge_sizes_.at(block.number());
   }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/hash.h"
 #include "protocol/events.h"
 #include "support/mapped_memory.h"
 #include "trace/model/catalog.h"
@@ -62,7 +63,7 @@ class StackTree {
       return;
     uint64_t hash = lookup.hash_of_kept;
     for (size_t left = lookup.added.size(); left > 1; --left) {
-      hash = extend(hash, *(lookup.added.end() - left));
+      hash = protocol::mix(hash, *(lookup.added.end() - left));
       if (left <= kPrefetchedCallers) prefetch(hash);
     }
   }
@@ -89,15 +90,10 @@ class StackTree {
     trace::StackId id;  // 0 for an empty slot
   };
 
-  static uint64_t extend(uint64_t hash, protocol::Word frame) {
-    const __uint128_t product = static_cast<__uint128_t>(hash ^ frame) * 0x9e3779b97f4a7c15;
-    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-  }
-
   // Puts the hash with each further frame after the one at `level`, and returns the last.
   static uint64_t extend_by(uint64_t* level, std::span<const protocol::Word> frames) {
     uint64_t hash = *level;
-    for (const protocol::Word frame : frames) *++level = hash = extend(hash, frame);
+    for (const protocol::Word frame : frames) *++level = hash = protocol::mix(hash, frame);
     return hash;
   }
 

@@ -44,10 +44,12 @@ void decode_stacks(const Chunk& chunk, Catalog& catalog) {
   std::vector<StackNode>& stacks = catalog.stacks;
   make_room(stacks, chunk.column(kWalk).size());
   auto newest = static_cast<StackId>(stacks.size() - 1);
-  for (StackId at = newest; !columns[kWalk].empty();) {
-    uint64_t step = columns[kWalk].get();
+  const size_t frames = catalog.frames.size();
+  ColumnCursor walk = columns[kWalk];
+  for (StackId at = newest; !walk.empty();) {
+    uint64_t step = walk.get();
     if (step >= kFirstPush) {
-      require(step - kFirstPush < catalog.frames.size(), "an unknown frame");
+      require(step - kFirstPush < frames, "an unknown frame");
       stacks.push_back({at, static_cast<FrameId>(step - kFirstPush)});
       at = ++newest;
     } else if (step == 0) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 #include "trace/file/format.h"
 
@@ -72,7 +73,9 @@ class ColumnCursor {
       next_ += 1 + more;
       return (first & 0x7f) | second << 7;
     }
-    return get_long();
+    const auto [value, end] = get_long(next_, end_);
+    next_ = end;
+    return value;
   }
 
   unsigned get_byte() {
@@ -96,7 +99,11 @@ class ColumnCursor {
   size_t bytes_left() const { return end_ - next_; }
 
  private:
-  [[gnu::noinline]] uint64_t get_long() { return protozero::decode_varint(&next_, end_); }
+  // It is static so that a cursor can stay in registers.
+  [[gnu::noinline]] static std::pair<uint64_t, const char*> get_long(const char* next, const char* end) {
+    const uint64_t value = protozero::decode_varint(&next, end);
+    return {value, next};
+  }
 
   const char* next_ = nullptr;
   const char* end_ = nullptr;
