@@ -60,7 +60,7 @@ trace::StackId StackTree::add(trace::StackId previous, const Lookup& lookup) {
 
   for (; known < added.size(); ++known) {
     const protocol::Word frame = added[known];
-    auto& recent = recent_frames_[mix(0, frame) % recent_frames_.size()];
+    auto& recent = recent_frames_[protocol::mix(0, frame) % recent_frames_.size()];
     if (recent.first != frame) recent = {frame, frame_id(frame)};
     const trace::StackNode node = {id, recent.second};
     if (++id < nodes.size()) {
