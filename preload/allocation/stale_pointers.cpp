@@ -143,7 +143,8 @@ bool clear_by_asking(uintptr_t begin, uintptr_t end, ReuseHistory& history) {
       if (index != count) ++(clear_if_dirty(page(index), page(index + 1)) ? clean_pages : dirty_pages);
     }
   }
-  if (clean_pages >= std::max(kPagesWorthAsking, dirty_pages) && history.has_read_zeros_too_often()) discard(begin, end);
+  if (clean_pages >= std::max(kPagesWorthAsking, dirty_pages) && history.has_read_zeros_too_often())
+    discard(begin, end);
   return true;
 }
 

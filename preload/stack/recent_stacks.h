@@ -21,7 +21,7 @@ struct Check {
 // needed, and the event names the stack by the entry's index. All zeros is the initial state.
 //
 // The call site and the stack pointer choose the first entry to try. Many stacks share both, so the word that fails an
-// entry's check chooses the next one: it is the very word in which they differ. docs/architecture.md has a drawing.
+// entry's check chooses the next one: it is the very word in which they differ.
 class RecentStacks {
  public:
   static constexpr uint32_t kChecks = 13;

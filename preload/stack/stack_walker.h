@@ -47,7 +47,8 @@ class StackWalker {
     uint32_t kept, all;
   };
   Search find_recent(const Caller& at, uint64_t context = 0);
-  Depths walk_into(protocol::Word* frames, uintptr_t* sps, const Caller& caller, RingWriter& ring, uint32_t recent, uint64_t context);
+  Depths walk_into(protocol::Word* frames, uintptr_t* sps, const Caller& caller, RingWriter& ring, uint32_t recent,
+                   uint64_t context);
 
   // The caller of a frame, or all zeros.
   Caller step_out(Caller frame, RingWriter& ring);
@@ -179,7 +180,8 @@ class StackWalker {
                             {checks_ + outer + 1, checks_ + innermost_ + 1});
 }
 
-[[gnu::always_inline]] inline void StackWalker::make_recent(RecentStacks::Entry& entry, const Caller& at, uint64_t context) {
+[[gnu::always_inline]] inline void StackWalker::make_recent(RecentStacks::Entry& entry, const Caller& at,
+                                                            uint64_t context) {
   if (!fill_recent(entry, at, context, innermost_ - std::min(innermost_, RecentStacks::kChecks))) [[unlikely]]
     fill_recent_in_part(entry, at, context);
 }

@@ -15,8 +15,7 @@ using Numbers = std::map<uint64_t, uint64_t>;  // by address
 Numbers numbers_of(BlockListing& listing) {
   while (!listing.list_slice()) continue;
   Numbers numbers;
-  for (const TrackedBlock& block : listing.blocks())
-    REQUIRE(numbers.emplace(block.address(), block.number()).second);
+  for (const TrackedBlock& block : listing.blocks()) REQUIRE(numbers.emplace(block.address(), block.number()).second);
   return numbers;
 }
 

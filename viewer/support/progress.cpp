@@ -21,6 +21,7 @@ Progress::~Progress() {
 }
 
 void Progress::update(uint64_t done) {
+  if (next_draw_ == std::chrono::steady_clock::time_point::max()) return;
   const auto now = std::chrono::steady_clock::now();
   if (now < next_draw_) return;
   next_draw_ = now + std::chrono::milliseconds(100);

@@ -44,7 +44,8 @@ class MixedStack {
 
   [[gnu::noinline]] void walk_and_write(Thread& thread, const AnyEvent& event, const Caller& caller, Position position,
                                         uint32_t recent) {
-    const StackWalker::Depths native = thread.stack.walk_into(native_frames_, native_sps_, caller, thread.ring, recent, chain_.level(chain_.depth()).hash);
+    const StackWalker::Depths native = thread.stack.walk_into(native_frames_, native_sps_, caller, thread.ring, recent,
+                                                              chain_.level(chain_.depth()).hash);
     const Change change = interleave(native, position.c_frame);
     protocol::Word* out = thread.ring.reserve(2 + AnyEvent::kMaxWords + change.added.size()) + 1;
     put_fields(out, event.fields);

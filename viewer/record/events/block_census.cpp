@@ -35,7 +35,8 @@ void BlockCensus::fill(snapshot::StoppedProcess& process, RecorderCalls& calls) 
     const uint64_t size = size_of(block);
     if (block.number() < first_own_block) flags |= trace::kInherited;
     process.blocks.push_back({block.address(), size, block.number(),
-                              static_cast<uint32_t>(protocol::slack_of(block.extent(), size)), block.stack(), 0, flags});
+                              static_cast<uint32_t>(protocol::slack_of(block.extent(), size)), block.stack(), 0,
+                              flags});
     if (has_tags) process.tag_of_block.push_back(block.tag() < process.tags.size() ? block.tag() : 0);
   };
   auto pooled = pool_blocks.begin();

@@ -40,7 +40,8 @@ inline HeapTracker::RingState& HeapTracker::ring_of(const RingEvent& event) {
   if (!block) return;
   const uint64_t size = recording_.size_of(block);
   if (!is_inherited(block)) recording_.writer.free(thread, block.number(), size);
-  if (block.tag() != 0 && objects_.tag(block.tag()).runtime == snapshot::Runtime::kHooks) objects_.forget(block.address());
+  if (block.tag() != 0 && objects_.tag(block.tag()).runtime == snapshot::Runtime::kHooks)
+    objects_.forget(block.address());
 }
 
 [[gnu::always_inline]] inline void HeapTracker::allocate(const RingEvent& event, const RingState& ring) {

@@ -1,0 +1,50 @@
+#include "trace/file/compression.h"
+
+#include <random>
+
+#include "support/catch.h"
+#include "trace/file/column.h"
+
+namespace heapscope::trace {
+namespace {
+
+std::string random_varints(size_t count, int fewest_bits, int most_bits, std::mt19937_64& random) {
+  Column column;
+  for (; count > 0; --count) column.put(random() >> (64 - fewest_bits - random() % (most_bits - fewest_bits + 1)));
+  return std::string(column.bytes());
+}
+
+TEST_CASE("varints of every length come back from their planes") {
+  std::mt19937_64 random(1);
+  for (int most_bits = 1; most_bits <= 64; ++most_bits) {
+    CAPTURE(most_bits);
+    const std::string varints = random_varints(random() % 3000, 1, most_bits, random);
+    REQUIRE(expand_planes(compress_in_planes(varints)) == varints);
+  }
+}
+
+TEST_CASE("random numbers take hardly more than their entropy in planes") {
+  std::mt19937_64 random(2);
+  constexpr size_t kCount = 100000, kBits = 17;
+  const std::string varints = random_varints(kCount, kBits, kBits, random);
+  CHECK(compress_in_planes(varints).size() < kCount * (kBits + 1) / 8);
+  CHECK(compress_column(varints).size() > kCount * (kBits + 2) / 8);
+}
+
+TEST_CASE("a column of one repeated byte stays within the limit on expansion in both forms") {
+  const std::string zeros(8 << 20, '\0');
+  CHECK(expand_column(compress_column(zeros)) == zeros);
+  CHECK(expand_planes(compress_in_planes(zeros)) == zeros);
+}
+
+TEST_CASE("planes that do not fit together are refused") {
+  const std::string none = compress_column(""), last = compress_column("\x01"), continued = compress_column("\x81");
+  CHECK(expand_planes(continued + continued + last) == "\x81\x81\x01");
+  for (const std::string& stored : {continued + none + none, continued + continued + continued, last + last + none,
+                                    last + none + last, last + none}) {
+    CHECK_THROWS_AS(expand_planes(stored), Malformed);
+  }
+}
+
+}  // namespace
+}  // namespace heapscope::trace
