@@ -19,6 +19,24 @@ Numbers numbers_of(BlockListing& listing) {
   return numbers;
 }
 
+TEST_CASE("the fields of a tracked block keep every value up to their limits") {
+  std::mt19937_64 random(5);
+  const auto up_to = [&](uint64_t most) { return random() % 2 == 0 ? most : random() % (most + 1); };
+  for (int round = 0; round < 1000; ++round) {
+    const uint64_t extent = random(), number = up_to(TrackedBlock::kMaxNumber), stack = up_to(TrackedBlock::kMaxStack),
+                   size = up_to(uint64_t{2} * TrackedBlock::kHugeSize), tag = up_to(TrackedBlock::kMaxTag);
+    TrackedBlock block(extent, number, stack, size);
+    REQUIRE(block.tag() == 0);
+    block.set_tag(up_to(TrackedBlock::kMaxTag));
+    block.set_tag(tag);
+    REQUIRE(block.extent() == extent);
+    REQUIRE(block.number() == number);
+    REQUIRE(block.stack() == stack);
+    REQUIRE(block.size() == std::min<uint64_t>(size, TrackedBlock::kHugeSize));
+    REQUIRE(block.tag() == tag);
+  }
+}
+
 TEST_CASE(
     "forked processes have the blocks that copying at each fork would give them, and a listing those of its moment") {
   struct Process {
@@ -65,7 +83,7 @@ TEST_CASE("a table lists its blocks by address, and names the one that a block d
     const uint64_t address = (random() % 4 << 38) + 0xfff00000 + 16 * (random() % 20000 << random() % 2 * 8);
     uint64_t gone = 0;
     if (random() % 4 == 0) {
-      gone = table.take(address).number;
+      gone = table.take(address).number();
       REQUIRE(gone == model[address]);
       model.erase(address);
     } else {

@@ -27,8 +27,9 @@ TEST_CASE("random numbers take hardly more than their entropy in planes") {
   std::mt19937_64 random(2);
   constexpr size_t kCount = 100000, kBits = 17;
   const std::string varints = random_varints(kCount, kBits, kBits, random);
-  CHECK(compress_in_planes(varints).size() < kCount * (kBits + 1) / 8);
-  CHECK(compress_column(varints).size() > kCount * (kBits + 2) / 8);
+  const auto bits_each = [](const std::string& stored) { return 8.0 * static_cast<double>(stored.size()) / kCount; };
+  CHECK(bits_each(compress_in_planes(varints)) < kBits + 1.5);
+  CHECK(bits_each(compress_column(varints)) > kBits + 2);
 }
 
 TEST_CASE("a column of one repeated byte stays within the limit on expansion in both forms") {

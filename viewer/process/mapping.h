@@ -10,6 +10,9 @@
 
 namespace heapscope::process {
 
+// The code that the kernel maps into every process, which has no file.
+inline constexpr std::string_view kVdsoName = "[vdso]";
+
 // A line of /proc/PID/maps, or a heading of smaps, as the kernel has it.
 struct Mapping {
   Range range;
@@ -21,6 +24,8 @@ struct Mapping {
   uint64_t offset = 0;  // in its file
   bool executable = false;
   uint64_t inode = 0;
+
+  bool is_vdso() const { return name == kVdsoName; }
 };
 
 std::optional<Mapping> parse_maps_line(std::string_view line);

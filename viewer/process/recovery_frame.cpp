@@ -20,7 +20,7 @@ std::optional<Gadgets> find_gadgets(int tid) {
   Gadgets found;
   std::string code;
   for (const Mapping& mapping : mappings) {
-    if (!mapping.executable || (mapping.anonymous && mapping.name != "[vdso]")) continue;
+    if (!mapping.executable || (mapping.anonymous && !mapping.is_vdso())) continue;
     for (uint64_t begin = mapping.range.begin; begin < mapping.range.end; begin += kWindow) {
       code.resize(std::min(kWindow + platform::kSignalReturn.size(), mapping.range.end - begin));
       code.resize(read_memory(tid, begin, std::as_writable_bytes(std::span(code))));

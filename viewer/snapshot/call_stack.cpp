@@ -62,7 +62,7 @@ class UnwoundThread {
     uint64_t start = 0;
     if (const process::LoadedModule* module = module_at(code)) {
       start = module->bias + round_down(module->file->segments().front().begin, kPageSize);
-    } else if (const process::Mapping* mapping = memory_.mapping_at(code); mapping && mapping->name == "[vdso]") {
+    } else if (const process::Mapping* mapping = memory_.mapping_at(code); mapping && mapping->is_vdso()) {
       start = mapping->range.begin;
     }
     Elf64_Ehdr file;

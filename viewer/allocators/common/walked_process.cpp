@@ -66,7 +66,7 @@ bool WalkedProcess::may_be_allocating(const process::StoppedThread& thread, cons
   if (const std::optional<uint64_t> lock = platform::first_argument_of_sleeper(thread.frame, at<uint32_t>(code))) {
     return state.contains(*lock);
   }
-  if (const process::Mapping* mapping = memory_.mapping_at(code); mapping && mapping->name == "[vdso]") return true;
+  if (const process::Mapping* mapping = memory_.mapping_at(code); mapping && mapping->is_vdso()) return true;
   return std::ranges::any_of(image_.modules, [&](const process::LoadedModule& each) {
     return (each.id == module.id || platform::glibc::is_libc_or_libpthread(each.file->path())) &&
            has_code_at(each, code);

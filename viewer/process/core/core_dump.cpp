@@ -93,7 +93,7 @@ void CoreDump::name_mappings() {
     } else if (mapping.range.contains(auxiliary(AT_RANDOM))) {
       mapping.name = "[stack]";
     } else if (mapping.range.contains(auxiliary(AT_SYSINFO_EHDR))) {
-      mapping.name = "[vdso]";
+      mapping.name = kVdsoName;
     } else if (static_cast<int64_t>(mapping.range.begin) < 0) {
       mapping.name = "[vsyscall]";
     }

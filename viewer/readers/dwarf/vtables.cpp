@@ -20,8 +20,16 @@ bool is_code(const Heap& heap, uint64_t address) {
 
 }  // namespace
 
-Vtable* Vtables::of_object(uint64_t address) {
-  uint64_t word = heap_.read<uint64_t>(address).value_or(0);
+Vtable* Vtables::of_object(uint64_t address) { return at(heap_.read<uint64_t>(address).value_or(0)); }
+
+bool Vtables::starts_block(const trace::Block& block) {
+  // Most large blocks are buffers, of which nothing else is read here. Their pages are not worth caching.
+  const bool bypasses_cache = block.size >= kPageSize && !heap_.memory().is_cached(block.address);
+  return bypasses_cache ? at(heap_.process().memory->read_value<uint64_t>(block.address).value_or(0)) != nullptr
+                        : of_object(block.address) != nullptr;
+}
+
+Vtable* Vtables::at(uint64_t word) {
   const LoadedModule* module = word % kWordSize == 0 ? heap_.module_at(word) : nullptr;
   if (!module) return nullptr;
   auto [entry, is_new] = vtables_.try_emplace(word);

@@ -26,14 +26,16 @@ class Vtables {
  public:
   Vtables(Heap& heap, TypeTable& types) : heap_(heap), types_(types) {}
 
-  Vtable* of_object(uint64_t address);  // null if its first word is not a vtable's address
-  NativeType* type(Vtable& vtable);     // null without debug information
+  Vtable* of_object(uint64_t address);           // null if its first word is not a vtable's address
+  bool starts_block(const trace::Block& block);  // whether a block's first word is one
+  NativeType* type(Vtable& vtable);              // null without debug information
   trace::TypeId id(Vtable& vtable);
 
   Die function_at(uint64_t address);
   NativeType* class_of_function(uint64_t address);
 
  private:
+  Vtable* at(uint64_t word);
   std::unique_ptr<Vtable> read_vtable(uint64_t address, const LoadedModule& module);
   std::string name_in_type_info(uint64_t type_info);
   NativeType* find_type(const Vtable& vtable);

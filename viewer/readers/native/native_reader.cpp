@@ -48,7 +48,7 @@ bool adopt_counted(Walk& walk, NodeId node, bool has_vtables) {
     adopt_rust_counted(walk, {node, allocated.id, allocated.type, block.address + offset}, allocated.type->size);
     return false;
   }
-  if (!has_vtables || block.size < kWordSize || !walk.vtables().of_object(block.address)) return false;
+  if (!has_vtables || block.size < kWordSize || !walk.vtables().starts_block(block)) return false;
   if (block.size >= 2 * kWordSize) walk.control_blocks().find(block.address);
   return true;
 }
