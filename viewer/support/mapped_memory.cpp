@@ -10,13 +10,21 @@
 #include "support/error.h"
 
 namespace heapscope {
+namespace {
 
-// The processor's TLB covers a smaller table anyway, and in a virtual machine a fresh huge page can take milliseconds.
-void prefer_huge_pages(void* data, size_t size) {
-  constexpr size_t kWorthHugePages = 2 << 20;
-  if (size < kWorthHugePages) return;
+// In a virtual machine a fresh huge page can take milliseconds. A table is read at random, so it gains from one as soon
+// as it fills one. Other memory gains later, and is often only reserved.
+constexpr size_t kTableWorthHugePages = 2 << 20, kWorthHugePages = 16 << 20;
+
+void advise_huge_pages(void* data, size_t size) {
   const size_t into_page = reinterpret_cast<uintptr_t>(data) % getpagesize();
   madvise(static_cast<char*>(data) - into_page, size + into_page, MADV_HUGEPAGE);
+}
+
+}  // namespace
+
+void prefer_huge_pages(void* data, size_t size) {
+  if (size >= kWorthHugePages) advise_huge_pages(data, size);
 }
 
 MappedMemory::MappedMemory(void* data, size_t size) : data_(data), size_(size) {
@@ -26,7 +34,7 @@ MappedMemory::MappedMemory(void* data, size_t size) : data_(data), size_(size) {
 MappedMemory MappedMemory::zeroed(size_t size) {
   MappedMemory mapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
   mapping.is_table_ = true;
-  prefer_huge_pages(mapping.data_, size);
+  if (size >= kTableWorthHugePages) advise_huge_pages(mapping.data_, size);
   return mapping;
 }
 
@@ -42,7 +50,7 @@ void MappedMemory::extend(size_t size) {
   MappedMemory larger(mremap(data_, size_, size, MREMAP_MAYMOVE), size);
   data_ = std::exchange(larger.data_, nullptr);
   size_ = size;
-  if (is_table_) prefer_huge_pages(data_, size);
+  if (is_table_ && size >= kTableWorthHugePages) advise_huge_pages(data_, size);
 }
 
 Descriptor make_shared_file(size_t size) {
