@@ -8,6 +8,7 @@
 #include <ctime>
 #include <utility>
 
+#include "allocation/table.h"
 #include "system/kernel.h"
 
 namespace heapscope::preload {
@@ -110,7 +111,7 @@ bool was_just_cleared(uintptr_t begin, uintptr_t end) {
   };
   static HEAPSCOPE_THREAD_LOCAL Cleared last;
   timespec now = {};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  next.clock(CLOCK_MONOTONIC_COARSE, &now);
   if (last.begin <= begin && end <= last.end && last.time.tv_sec == now.tv_sec && last.time.tv_nsec == now.tv_nsec)
     return true;
   last = {begin, end, now};

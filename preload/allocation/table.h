@@ -10,6 +10,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 
 // glibc's second names for its allocator, by which a program's own malloc can reach it.
 extern "C" {
@@ -46,7 +47,8 @@ struct NextFunctions {
 #define HEAPSCOPE_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
   HEAPSCOPE_HOOKS(HEAPSCOPE_DECLARE)
 #undef HEAPSCOPE_DECLARE
-  size_t (*usable_size)(void*);  // null if the allocator has none
+  size_t (*usable_size)(void*);      // null if the allocator has none
+  decltype(&::clock_gettime) clock;  // libc's own, since the program's may be a fake that counts its calls
   bool is_glibc;
   bool has_rival;     // a malloc is found before this library's
   bool fills_blocks;  // the program has asked glibc for a pattern in new blocks, which must stay

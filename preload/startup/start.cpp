@@ -51,6 +51,7 @@ void find_next_functions() {
 
   modules.allocator = find_definition("malloc", start).map;
   const Image allocator(modules.allocator);
+  next.clock = reinterpret_cast<decltype(next.clock)>(Image(Image::libc()).address_of("clock_gettime"));
   next.is_glibc = allocator.symbol("gnu_get_libc_version") != nullptr;
   char* const* environment = current_environment();
   next.fills_blocks = next.is_glibc && asks_for_perturbation(variable_value(environment, "MALLOC_PERTURB_"),
