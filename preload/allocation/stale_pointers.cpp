@@ -45,17 +45,19 @@ bool is_untouched(uintptr_t page) {
 
 // What became of the large blocks that started in one page. A buffer that is allocated again and again is often used
 // only at its start. The page tables can vouch for the rest, where reading it each time would cost more than all else.
-// Discarding is always right, so this only decides what is cheaper, and threads may race on it.
+// Reading and discarding are both always right, so this only decides what is cheaper, and threads may race on it.
 class ReuseHistory {
  public:
   explicit ReuseHistory(uintptr_t address)
       : slot_(slots_[address / page_size() % std::size(slots_)]),
-        state_(std::bit_cast<State>(slot_.load(std::memory_order_relaxed))),
+        state_(std::bit_cast<State>(slot_.state.load(std::memory_order_relaxed))),
         is_reused_(state_.page == static_cast<uint32_t>(address / page_size())) {
-    if (!is_reused_) state_ = {.page = static_cast<uint32_t>(address / page_size())};
+    if (is_reused_) return;
+    state_ = {.page = static_cast<uint32_t>(address / page_size())};
+    slot_.clearing.store(0, std::memory_order_relaxed);
   }
   ReuseHistory(const ReuseHistory&) = delete;
-  ~ReuseHistory() { slot_.store(std::bit_cast<uint64_t>(state_), std::memory_order_relaxed); }
+  ~ReuseHistory() { slot_.state.store(std::bit_cast<uint64_t>(state_), std::memory_order_relaxed); }
 
   bool is_reused() const { return is_reused_; }
 
@@ -70,6 +72,18 @@ class ReuseHistory {
     if (!is_untouched(page)) return false;
     state_.trusted_blocks = is_reused_ ? kTrustedBlocks : 0;
     return true;
+  }
+
+  // Whether so many pages were cleared within the last few milliseconds. If not, the caller is taken to do so now.
+  bool was_just_cleared(size_t pages) {
+    timespec now = {};
+    next.clock(CLOCK_MONOTONIC_COARSE, &now);
+    const auto time = static_cast<uint32_t>(now.tv_sec * 1000 + now.tv_nsec / 1'000'000);
+    const auto last = std::bit_cast<Clearing>(slot_.clearing.load(std::memory_order_relaxed));
+    if (last.time == time && last.pages >= pages) return true;
+    slot_.clearing.store(std::bit_cast<uint64_t>(Clearing{time, static_cast<uint32_t>(pages)}),
+                         std::memory_order_relaxed);
+    return false;
   }
 
   void note_heavy_use() { state_.trusted_blocks = 0; }
@@ -88,9 +102,15 @@ class ReuseHistory {
     uint16_t trusted_blocks;
     uint16_t futile_reads;
   };
-  static inline std::atomic<uint64_t> slots_[251];
+  struct Clearing {
+    uint32_t time, pages;
+  };
+  struct Slot {
+    std::atomic<uint64_t> state, clearing;
+  };
+  static inline Slot slots_[251];
 
-  std::atomic<uint64_t>& slot_;
+  Slot& slot_;
   State state_;
   const bool is_reused_;
 };
@@ -101,21 +121,6 @@ bool discard(uintptr_t begin, uintptr_t end) {
 
 uintptr_t end_of_page_within(uintptr_t address, uintptr_t end) {
   return std::min(page_start(address) + page_size(), end);
-}
-
-// Whether this thread has cleared these pages within the last few milliseconds. If not, it is taken to do so now.
-bool was_just_cleared(uintptr_t begin, uintptr_t end) {
-  struct Cleared {
-    uintptr_t begin, end;
-    timespec time;
-  };
-  static HEAPSCOPE_THREAD_LOCAL Cleared last;
-  timespec now = {};
-  next.clock(CLOCK_MONOTONIC_COARSE, &now);
-  if (last.begin <= begin && end <= last.end && last.time.tv_sec == now.tv_sec && last.time.tv_nsec == now.tv_nsec)
-    return true;
-  last = {begin, end, now};
-  return false;
 }
 
 // The first byte that is not zero. There must be one, followed by at least seven more bytes.
@@ -130,7 +135,7 @@ const char* skip_zeros(const char* bytes) {
 // so they are discarded, unless there has been no time for the second. Returns false if the kernel refuses.
 bool clear_by_asking(uintptr_t begin, uintptr_t end, ReuseHistory& history) {
   constexpr size_t kPagesAtOnce = 1024;
-  const bool may_be_swapped = !was_just_cleared(begin, end);
+  const bool may_be_swapped = !history.was_just_cleared((end - begin) / page_size());
   size_t clean_pages = 0, dirty_pages = 0;
   for (uintptr_t first = begin; first < end; first += kPagesAtOnce * page_size()) {
     const size_t count = std::min(kPagesAtOnce, (end - first) / page_size());
