@@ -41,10 +41,11 @@ TEST_CASE("a column of one repeated byte stays within the limit on expansion in 
 TEST_CASE("planes that do not fit together are refused") {
   const std::string none = compress_column(""), last = compress_column("\x01"), continued = compress_column("\x81");
   CHECK(expand_planes(continued + continued + last) == "\x81\x81\x01");
-  for (const std::string& stored : {continued + none + none, continued + continued + continued, last + last + none,
-                                    last + none + last, last + none}) {
-    CHECK_THROWS_AS(expand_planes(stored), Malformed);
-  }
+  CHECK_THROWS_AS(expand_planes(continued + none + none), Malformed);
+  CHECK_THROWS_AS(expand_planes(continued + continued + continued), Malformed);
+  CHECK_THROWS_AS(expand_planes(last + last + none), Malformed);
+  CHECK_THROWS_AS(expand_planes(last + none + last), Malformed);
+  CHECK_THROWS_AS(expand_planes(last + none), Malformed);
 }
 
 }  // namespace
