@@ -2,38 +2,12 @@
 
 #include <algorithm>
 
-#include "allocation/stale_pointers.h"
-#include "allocation/table.h"
 #include "modes/peak_watch.h"
-#include "platform/glibc/chunk.h"
 #include "platform/glibc/loader.h"
 #include "transport/recorder_link.h"
 
 namespace heapscope::preload {
 namespace {
-
-struct Usable {
-  size_t size;
-  bool is_clean;  // a fresh mapping of its own, or filled by glibc
-};
-
-[[gnu::always_inline]] inline Usable usable_part(void* block, size_t requested, UsableSize linked) {
-  if (linked != nullptr) [[unlikely]] {
-    const size_t size = linked(block);
-    return {size != 0 ? size : requested, false};
-  }
-  if (next.is_glibc) [[likely]] {
-    if (is_mapped_chunk(block)) [[unlikely]]
-      return {next.usable_size(block), true};
-    return {usable_size_of_heap_chunk(block), next.fills_blocks};
-  }
-  return {next.usable_size != nullptr ? std::max(next.usable_size(block), requested) : requested, false};
-}
-
-// The loader also allocates for thread-local storage, while another thread may be unmapping a library.
-[[gnu::noinline]] void notice_loaded_modules(Thread& thread) {
-  if (holds_loader_lock(modules.loader_state, thread.tid)) modules.catch_up(thread.ring, TracerLock());
-}
 
 bool is_watching_peak() {
   return mode == Mode::kWatchingPeak && recorder_link.is_up() && busy_thread() == nullptr &&
@@ -44,14 +18,12 @@ bool is_watching_peak() {
 
 void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, AllocatorCall call,
                        UsableSize linked) {
-  const Usable usable = usable_part(block, size, linked);
-  if (call.contents == Contents::kStale && !usable.is_clean) {
-    clear_stale_pointers(static_cast<char*>(block), usable.size);
-  }
-  if (modules.loader.holds(caller.ip)) [[unlikely]]
-    notice_loaded_modules(thread);
-  const auto extent = protocol::make_extent(address_of_block(block), size, usable.size);
-  thread.write_with_stack(protocol::Allocate{extent, protocol::make_request(size, call.function)}, caller);
+  record_allocation_inline(thread, caller, block, size, call, linked);
+}
+
+// The loader also allocates for thread-local storage, while another thread may be unmapping a library.
+[[gnu::noinline]] void notice_loaded_modules(Thread& thread) {
+  if (holds_loader_lock(modules.loader_state, thread.tid)) modules.catch_up(thread.ring, TracerLock());
 }
 
 void record_loader_free(Thread& thread, void* block) { modules.notice_free(block, thread.ring, TracerLock()); }

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "allocation/stale_pointers.h"
+#include "allocation/usable_part.h"
 #include "modes/sampler.h"
 #include "session/session.h"
 
@@ -25,9 +27,19 @@ struct AllocatorCall {
   AllocatorFunction function;
 };
 
-// A block may come from an allocator in the executable, beside the one that serves the exported hooks. `linked` then
-// tells its size, or 0 if that cannot be known.
-using UsableSize = size_t (*)(void* block);
+void notice_loaded_modules(Thread& thread);
+
+[[gnu::always_inline]] inline void record_allocation_inline(Thread& thread, const Caller& caller, void* block,
+                                                            size_t size, AllocatorCall call,
+                                                            UsableSize linked = nullptr) {
+  const Usable usable = usable_part(block, size, linked);
+  if (modules.loader.holds(caller.ip)) [[unlikely]]
+    notice_loaded_modules(thread);
+  const auto extent = protocol::make_extent(address_of_block(block), size, usable.size);
+  thread.write_with_stack(protocol::Allocate{extent, protocol::make_request(size, call.function)}, caller);
+  // This comes last, because taking a sequence number waits for all earlier stores.
+  if (call.contents == Contents::kStale && !usable.is_clean) clear_stale_pointers(static_cast<char*>(block), usable.size);
+}
 
 void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, AllocatorCall call,
                        UsableSize linked = nullptr);

@@ -1,13 +1,13 @@
 #include <cerrno>
 
-#include "allocation/allocation.h"
+#include "allocation/frequent_calls.h"
 #include "allocation/table.h"
 #include "transport/recorder_link.h"
 
 namespace heapscope::preload {
 namespace {
 
-[[gnu::always_inline]] inline void* resize(const Caller& caller, void* block, size_t size) {
+[[gnu::noinline]] void* resize(Caller caller, void* block, size_t size) {
   return traced_realloc(caller, block, size, size == 0, [&] { return next.realloc(block, size); });
 }
 
@@ -42,11 +42,11 @@ template <typename Function, typename... Arguments>
 }  // namespace
 
 HEAPSCOPE_EXPORT void* malloc(size_t size) noexcept {
-  return traced_allocate(this_caller(), size, AllocatorFunction::kMalloc, [&] { return next.malloc(size); });
+  return frequent_allocate(size, AllocatorFunction::kMalloc, [=] { return next.malloc(size); });
 }
 
 HEAPSCOPE_EXPORT void free(void* block) noexcept {
-  traced_free(reinterpret_cast<uintptr_t>(__builtin_return_address(0)), block, [&] { next.free(block); });
+  frequent_free(block);
 }
 
 HEAPSCOPE_EXPORT int mallopt(int parameter, int value) noexcept {
@@ -56,11 +56,13 @@ HEAPSCOPE_EXPORT int mallopt(int parameter, int value) noexcept {
 }
 
 HEAPSCOPE_EXPORT void* calloc(size_t count, size_t size) noexcept {
-  return traced_allocate(this_caller(), count * size, AllocatorFunction::kCalloc,
-                         [&] { return next.calloc(count, size); });
+  return frequent_allocate(count * size, AllocatorFunction::kCalloc, [=] { return next.calloc(count, size); });
 }
 
-HEAPSCOPE_EXPORT void* realloc(void* block, size_t size) noexcept { return resize(this_caller(), block, size); }
+HEAPSCOPE_EXPORT void* realloc(void* block, size_t size) noexcept {
+  if (block != nullptr) return resize(this_caller(), block, size);
+  return frequent_allocate(size, AllocatorFunction::kRealloc, [=] { return next.realloc(nullptr, size); });
+}
 
 // glibc's reallocarray would call realloc, and so enter this library again, unless the block is another allocator's.
 HEAPSCOPE_EXPORT void* reallocarray(void* block, size_t count, size_t size) noexcept {

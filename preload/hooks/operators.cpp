@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <new>
 
-#include "allocation/allocation.h"
+#include "allocation/frequent_calls.h"
 #include "allocation/table.h"
 
 // The operators of the C++ libraries and of the allocators are all malloc and free, so these hooks call those
@@ -54,9 +54,9 @@ bool allocator_has_operators;
 
 [[gnu::always_inline]] inline bool is_malloc() { return operators_are_malloc || decide_operators(); }
 
-[[gnu::always_inline]] inline void* try_new(const Caller& caller, size_t size, size_t alignment,
+[[gnu::always_inline]] inline void* try_new(size_t size, size_t alignment,
                                             AllocatorFunction function) {
-  return traced_allocate(caller, size, function, [&] {
+  return frequent_allocate(size, function, [=] {
     const size_t asked = std::max<size_t>(size, 1);
     return alignment == 0 ? next.malloc(asked) : next.memalign(alignment, asked);
   });
@@ -64,7 +64,7 @@ bool allocator_has_operators;
 
 // After a failure the real operator runs the new handler and throws, outside any Hook. A C++ library's operator then
 // comes back through malloc, but an allocator's does not.
-void* adopt(const Caller& caller, size_t size, void* block) {
+[[gnu::noinline]] void* adopt(Caller caller, size_t size, void* block) {
   if (!operators_are_malloc || !allocator_has_operators) return block;
   return traced_allocate(caller, size, Contents::kStale, [&] { return block; });
 }
@@ -78,19 +78,18 @@ bool is_cxx_library(const link_map* map) {
 
 #define HEAPSCOPE_NEW(symbol, parameters, arguments, alignment)                                                    \
   HEAPSCOPE_EXPORT void* symbol parameters {                                                                       \
-    const Caller caller = this_caller();                                                                           \
     const auto forward = [&] { return reinterpret_cast<decltype(&symbol)>(next_operators[k##symbol]) arguments; }; \
     if (!is_malloc()) [[unlikely]]                                                                                 \
       return forward();                                                                                            \
-    void* block = try_new(caller, size, alignment, function_of(k##symbol));                                        \
-    return block != nullptr ? block : adopt(caller, size, forward());                                              \
+    void* block = try_new(size, alignment, function_of(k##symbol));                                        \
+    return block != nullptr ? block : adopt(this_caller(), size, forward());                                              \
   }
 
 #define HEAPSCOPE_DELETE(symbol, parameters, arguments, alignment)                                           \
   HEAPSCOPE_EXPORT void symbol parameters noexcept {                                                         \
     if (!is_malloc()) [[unlikely]]                                                                           \
       return reinterpret_cast<decltype(&symbol)>(next_operators[k##symbol]) arguments;                       \
-    traced_free(reinterpret_cast<uintptr_t>(__builtin_return_address(0)), block, [&] { next.free(block); }); \
+    frequent_free(block); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -34,18 +34,24 @@ Thread* enter_slowly(uintptr_t return_address);
 // The innermost Thread that is inside a hook, or null.
 Thread* busy_thread();
 
+// The calling thread's state, in the usual case that a Hook can begin at once. Otherwise null.
+[[gnu::always_inline]] inline Thread* ready_thread() {
+  Thread* const thread = current_thread;
+  if (thread == nullptr || !thread->ready || thread->gate->load(std::memory_order_relaxed) != 0) [[unlikely]]
+    return nullptr;
+  return thread;
+}
+
 // Marks the calling thread as inside a hook. Converts to false if the call is not to be recorded. No exception or
 // cancellation may pass through its lifetime.
 class Hook {
  public:
-  [[gnu::always_inline]] explicit Hook(uintptr_t return_address = 0) : thread_(current_thread) {
-    if (thread_ == nullptr || !thread_->ready || thread_->gate->load(std::memory_order_relaxed) != 0) [[unlikely]] {
+  [[gnu::always_inline]] explicit Hook(uintptr_t return_address = 0) : thread_(ready_thread()) {
+    if (thread_ == nullptr) [[unlikely]]
       thread_ = enter_slowly(return_address);
-      if (thread_ == nullptr) return;
-    }
-    thread_->ready = false;
-    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (thread_ != nullptr) begin();
   }
+  [[gnu::always_inline]] explicit Hook(Thread& ready) : thread_(&ready) { begin(); }
   [[gnu::always_inline]] ~Hook() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (thread_ != nullptr) thread_->ready = true;
@@ -57,6 +63,11 @@ class Hook {
   Thread& operator*() const { return *thread_; }
 
  private:
+  [[gnu::always_inline]] void begin() {
+    thread_->ready = false;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+
   Thread* thread_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <span>
 
 #include "platform/native/processor.h"
@@ -35,19 +34,18 @@ class RecentStacks {
   class alignas(64) Entry {
    public:
     bool is_empty() const { return key_ == 0; }
-    bool starts_like(const Caller& at, uint64_t key) const {
-      return key_ == key && at.ip == checks_[0] >> 16 && (bp_ == 0 || bp_ == at.bp);  // ip need not be on the stack
-    }
 
-    // For an entry that starts like the stack. The loads go from the inside out, as a walk's would.
-    [[gnu::always_inline]] std::optional<uintptr_t> first_other_word(const Caller& at) const {
+    // The loads go from the inside out, as a walk's would. If one of them fails, `difference` gets the word.
+    [[gnu::always_inline]] bool holds(const Caller& at, uint64_t key, uintptr_t& difference) const {
+      if (key_ != key || at.ip != checks_[0] >> 16 || (bp_ != 0 && bp_ != at.bp)) [[unlikely]]
+        return false;  // ip need not be on the stack
       const auto* words = reinterpret_cast<const uintptr_t*>(at.sp) - 1;
 #pragma GCC unroll 16
       for (const uint64_t check : std::span(checks_).subspan<1>()) {
-        const uintptr_t word = without_signature(words[static_cast<uint16_t>(check)]);
-        if (word != check >> 16) return word;
+        difference = without_signature(words[static_cast<uint16_t>(check)]);
+        if (difference != check >> 16) return false;
       }
-      return std::nullopt;
+      return true;
     }
 
     // A deeper stack has more checks than an entry holds. Its outer ones are StackWalker::checks_[1] to [outer_check].

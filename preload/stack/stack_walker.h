@@ -25,7 +25,7 @@ class StackWalker {
   [[gnu::always_inline]] void write(RingWriter& ring, const Event& event, const Caller& caller) {
     static_assert(Event::kKind >= protocol::EventTag::kFirstWithStack);
     const Search search = find_recent(caller);
-    if (!search.is_found) return walk_and_write(ring, event, caller, search.index);
+    if (!search.is_found) return walk_and_write(ring, event, Caller(caller), search.index);
     write_without_walk(ring, event, protocol::kKeptOfRecent + search.index);
   }
 
@@ -86,7 +86,7 @@ class StackWalker {
   }
 
   template <typename Event>
-  [[gnu::always_inline]] void walk_and_write(RingWriter& ring, const Event& event, const Caller& caller,
+  [[gnu::noinline]] void walk_and_write(RingWriter& ring, Event event, const Caller& caller,
                                              uint32_t recent) {
     const Change change = walk(caller, ring);
     const uint32_t words = 2 + protocol::kWordsOf<Event> + change.added;
@@ -153,23 +153,16 @@ class StackWalker {
 
 [[gnu::always_inline]] inline StackWalker::Search StackWalker::find_recent(const Caller& at, uint64_t context) {
   const uint64_t key = RecentStacks::key_of(at, rule_cache.generation(), context);
-  uint64_t hash = RecentStacks::first_hash(at, key);
-  uint32_t tried[2];
-#pragma GCC unroll 2
-  for (uint32_t& index : tried) {
-    const RecentStacks::Entry& entry = recent_[index = RecentStacks::index_of(hash)];
-    uintptr_t difference = 0;
-    if (entry.starts_like(at, key)) [[likely]] {
-      const std::optional<uintptr_t> word = entry.first_other_word(at);
-      if (!word) return {has_outer_frames_of(entry), index};
-      difference = *word;
-    } else if (entry.is_empty()) {
-      return {false, index};
-    }
-    hash = RecentStacks::next_hash(hash, difference);
+  const uint64_t hash = RecentStacks::first_hash(at, key);
+  uint32_t index = RecentStacks::index_of(hash);
+  if (uintptr_t difference = 0; !recent_[index].holds(at, key, difference)) [[unlikely]] {
+    if (recent_[index].is_empty()) return {false, index};
+    const uint32_t first = std::exchange(index, RecentStacks::index_of(RecentStacks::next_hash(hash, difference)));
+    // Chance decides, so that two stacks that alternate soon have one entry each.
+    if (!recent_[index].holds(at, key, difference))
+      return {false, recent_[index].is_empty() || __builtin_parity(stamp_) != 0 ? index : first};
   }
-  // Chance decides, so that two stacks that alternate soon have one entry each.
-  return {false, tried[__builtin_parity(stamp_)]};
+  return {has_outer_frames_of(recent_[index]), index};
 }
 
 [[gnu::always_inline]] inline bool StackWalker::fill_recent(RecentStacks::Entry& entry, const Caller& at,

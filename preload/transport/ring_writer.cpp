@@ -18,35 +18,34 @@ HEAPSCOPE_THREAD_LOCAL Thread* current_thread;
 void RingWriter::open(protocol::RingHeader* ring, uint32_t capacity) {
   ring_ = ring;
   capacity_ = capacity;
-  cursor_ = limit_ = room_end_ = ring->data();
+  head_ = limit_ = room_end_ = 0;
 }
 
 // The recorder's core was the last to read the ring's cache lines. Taking them back one by one, as events reach them,
 // would cost more than the events do; a burst of stores takes many at once. A prefetch for writing does much less well.
 void RingWriter::advance_limit(uint32_t words) {
   constexpr uint32_t kStretchWords = 512, kLineWords = 8;
-  if (cursor_ + words > room_end_) make_room(words);
-  limit_ = std::min(room_end_, cursor_ + std::max(words, kStretchWords));
-  for (volatile protocol::Word* line = cursor_; line < limit_; line += kLineWords) *line = 0;
+  if (head_ + words > room_end_) make_room(words);
+  limit_ = std::min(room_end_, head_ + std::max(words, kStretchWords));
+  volatile protocol::Word* const data = ring_->data();
+  for (uint32_t line = head_; line < limit_; line += kLineWords) data[line] = 0;
 }
 
 void RingWriter::make_room(uint32_t words) {
-  protocol::Word* const data = ring_->data();
   while (recorder_link.check_up()) {
-    const auto head = static_cast<uint32_t>(cursor_ - data);
     const uint32_t tail = std::min(ring_->tail.load(std::memory_order_acquire), capacity_);
     // One word always stays free: at the end for a wrap, and before the tail to tell full from empty.
-    const uint32_t room = (tail > head ? tail : capacity_) - head - 1;
+    const uint32_t room = (tail > head_ ? tail : capacity_) - head_ - 1;
     if (room >= words) {
       // Coming back after a quarter of the ring lets the recorder be woken before the ring is full.
-      const uint32_t unread = tail > head ? capacity_ - tail + head : head - tail;
+      const uint32_t unread = tail > head_ ? capacity_ - tail + head_ : head_ - tail;
       if (unread >= capacity_ / 4) recorder_link.wake_recorder();
-      room_end_ = cursor_ + std::min(room, std::max(words, capacity_ / 4));
+      room_end_ = head_ + std::min(room, std::max(words, capacity_ / 4));
       return;
     }
-    if (tail <= head && tail != 0) {
-      *cursor_ = protocol::make_header(protocol::EventTag::kWrap, 1, 0, 0);
-      cursor_ = data;
+    if (tail <= head_ && tail != 0) {
+      ring_->data()[head_] = protocol::make_header(protocol::EventTag::kWrap, 1, 0, 0);
+      head_ = 0;
       ring_->head.store(0, std::memory_order_release);
       continue;
     }
@@ -55,8 +54,8 @@ void RingWriter::make_room(uint32_t words) {
     futex_wait(ring_->tail, tail, kLifeCheckInterval);
   }
   current_thread = nullptr;
-  cursor_ = data;
-  room_end_ = data + words;
+  head_ = 0;
+  room_end_ = words;
 }
 
 void RingWriter::write_with_text(protocol::EventTag kind, const void* fields, uint32_t field_words,

@@ -41,19 +41,18 @@ class RingWriter {
 
   // Room for an event, header included.
   [[gnu::always_inline]] protocol::Word* reserve(uint32_t words) {
-    if (cursor_ + words > limit_) [[unlikely]]
+    if (head_ + words > limit_) [[unlikely]]
       advance_limit(words);
-    return cursor_;
+    return ring_->data() + head_;
   }
 
   // The sequence number is taken last. The recorder has to wait at a number whose event is not committed yet, and this
   // keeps that window short.
   [[gnu::always_inline]] void commit(protocol::EventTag kind, uint32_t words, uint32_t kept = 0) {
-    protocol::Word* event = cursor_;
     protocol::RingHeader* ring = ring_;
-    cursor_ = event + words;
-    const auto head = static_cast<uint32_t>(event + words - ring->data());
-    const uint32_t sequence = is_known_to_be_single_threaded()
+    protocol::Word* event = ring->data() + head_;
+    const uint32_t head = head_ += words;
+    const uint32_t sequence = __builtin_expect(is_known_to_be_single_threaded(), true)  // beside a bus lock, a jump is free
                                   ? increment_unshared(order.next_sequence)
                                   : __atomic_fetch_add(&order.next_sequence, 1, __ATOMIC_ACQ_REL);
     *event = protocol::make_header(kind, words, kept, sequence);
@@ -86,10 +85,8 @@ class RingWriter {
   void make_room(uint32_t words);
   void write_with_text(protocol::EventTag kind, const void* fields, uint32_t field_words, std::string_view text);
 
-  protocol::Word* cursor_;
-  protocol::Word* limit_;
-  protocol::Word* room_end_;
   protocol::RingHeader* ring_;
+  uint32_t head_, limit_, room_end_;  // positions in the ring, in ascending order
   uint32_t capacity_;
   uint32_t replies_seen_;
 };

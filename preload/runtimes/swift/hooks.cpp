@@ -63,7 +63,7 @@ Word allocate_object(Word metadata, size_t size, size_t alignment_mask) {
     if (auto* header = static_cast<Word*>(hook ? allocate_block(size, alignment_mask) : nullptr)) [[likely]] {
       const auto object = reinterpret_cast<Word>(header);
       if (mode == Mode::kEveryBlock) [[likely]] {
-        record_allocation(*hook, caller, header, size, Contents::kStale);
+        record_allocation_inline(*hook, caller, header, size, Contents::kStale);
       } else {
         record_in_mode(*hook, caller, header, size, Contents::kStale, is_chosen);
       }
