@@ -38,7 +38,8 @@ void notice_loaded_modules(Thread& thread);
   const auto extent = protocol::make_extent(address_of_block(block), size, usable.size);
   thread.write_with_stack(protocol::Allocate{extent, protocol::make_request(size, call.function)}, caller);
   // This comes last, because taking a sequence number waits for all earlier stores.
-  if (call.contents == Contents::kStale && !usable.is_clean) clear_stale_pointers(static_cast<char*>(block), usable.size);
+  if (call.contents == Contents::kStale && !usable.is_clean)
+    clear_stale_pointers(static_cast<char*>(block), usable.size);
 }
 
 void record_allocation(Thread& thread, const Caller& caller, void* block, size_t size, AllocatorCall call,

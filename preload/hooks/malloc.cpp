@@ -45,9 +45,7 @@ HEAPSCOPE_EXPORT void* malloc(size_t size) noexcept {
   return frequent_allocate(size, AllocatorFunction::kMalloc, [=] { return next.malloc(size); });
 }
 
-HEAPSCOPE_EXPORT void free(void* block) noexcept {
-  frequent_free(block);
-}
+HEAPSCOPE_EXPORT void free(void* block) noexcept { frequent_free(block); }
 
 HEAPSCOPE_EXPORT int mallopt(int parameter, int value) noexcept {
   ensure_started();

@@ -54,8 +54,7 @@ bool allocator_has_operators;
 
 [[gnu::always_inline]] inline bool is_malloc() { return operators_are_malloc || decide_operators(); }
 
-[[gnu::always_inline]] inline void* try_new(size_t size, size_t alignment,
-                                            AllocatorFunction function) {
+[[gnu::always_inline]] inline void* try_new(size_t size, size_t alignment, AllocatorFunction function) {
   return frequent_allocate(size, function, [=] {
     const size_t asked = std::max<size_t>(size, 1);
     return alignment == 0 ? next.malloc(asked) : next.memalign(alignment, asked);
@@ -81,15 +80,15 @@ bool is_cxx_library(const link_map* map) {
     const auto forward = [&] { return reinterpret_cast<decltype(&symbol)>(next_operators[k##symbol]) arguments; }; \
     if (!is_malloc()) [[unlikely]]                                                                                 \
       return forward();                                                                                            \
-    void* block = try_new(size, alignment, function_of(k##symbol));                                        \
-    return block != nullptr ? block : adopt(this_caller(), size, forward());                                              \
+    void* block = try_new(size, alignment, function_of(k##symbol));                                                \
+    return block != nullptr ? block : adopt(this_caller(), size, forward());                                       \
   }
 
-#define HEAPSCOPE_DELETE(symbol, parameters, arguments, alignment)                                           \
-  HEAPSCOPE_EXPORT void symbol parameters noexcept {                                                         \
-    if (!is_malloc()) [[unlikely]]                                                                           \
-      return reinterpret_cast<decltype(&symbol)>(next_operators[k##symbol]) arguments;                       \
-    frequent_free(block); \
+#define HEAPSCOPE_DELETE(symbol, parameters, arguments, alignment)                     \
+  HEAPSCOPE_EXPORT void symbol parameters noexcept {                                   \
+    if (!is_malloc()) [[unlikely]]                                                     \
+      return reinterpret_cast<decltype(&symbol)>(next_operators[k##symbol]) arguments; \
+    frequent_free(block);                                                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

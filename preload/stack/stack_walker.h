@@ -86,8 +86,7 @@ class StackWalker {
   }
 
   template <typename Event>
-  [[gnu::noinline]] void walk_and_write(RingWriter& ring, Event event, const Caller& caller,
-                                             uint32_t recent) {
+  [[gnu::noinline]] void walk_and_write(RingWriter& ring, Event event, const Caller& caller, uint32_t recent) {
     const Change change = walk(caller, ring);
     const uint32_t words = 2 + protocol::kWordsOf<Event> + change.added;
     protocol::Word* out = put_fields(ring.reserve(words) + 1, event);

@@ -52,9 +52,10 @@ class RingWriter {
     protocol::RingHeader* ring = ring_;
     protocol::Word* event = ring->data() + head_;
     const uint32_t head = head_ += words;
-    const uint32_t sequence = __builtin_expect(is_known_to_be_single_threaded(), true)  // beside a bus lock, a jump is free
-                                  ? increment_unshared(order.next_sequence)
-                                  : __atomic_fetch_add(&order.next_sequence, 1, __ATOMIC_ACQ_REL);
+    const uint32_t sequence =
+        __builtin_expect(is_known_to_be_single_threaded(), true)  // beside a bus lock, a jump is free
+            ? increment_unshared(order.next_sequence)
+            : __atomic_fetch_add(&order.next_sequence, 1, __ATOMIC_ACQ_REL);
     *event = protocol::make_header(kind, words, kept, sequence);
     ring->head.store(head, std::memory_order_release);
   }

@@ -34,7 +34,7 @@ MappedMemory::MappedMemory(void* data, size_t size) : data_(data), size_(size) {
 MappedMemory MappedMemory::zeroed(size_t size) {
   MappedMemory mapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
   mapping.is_table_ = true;
-  if (size >= kTableWorthHugePages) advise_huge_pages(mapping.data_, size);
+  mapping.advise();
   return mapping;
 }
 
@@ -50,7 +50,11 @@ void MappedMemory::extend(size_t size) {
   MappedMemory larger(mremap(data_, size_, size, MREMAP_MAYMOVE), size);
   data_ = std::exchange(larger.data_, nullptr);
   size_ = size;
-  if (is_table_ && size >= kTableWorthHugePages) advise_huge_pages(data_, size);
+  advise();
+}
+
+void MappedMemory::advise() const {
+  if (is_table_ && size_ >= kTableWorthHugePages) advise_huge_pages(data_, size_);
 }
 
 Descriptor make_shared_file(size_t size) {

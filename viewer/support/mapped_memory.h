@@ -38,6 +38,7 @@ class MappedMemory {
 
  private:
   MappedMemory(void* data, size_t size);
+  void advise() const;
 
   void* data_ = nullptr;
   size_t size_ = 0;

@@ -4,9 +4,7 @@
 
 #include "trace/codec/block_types.h"
 #include "trace/codec/catalog_codec.h"
-#include "trace/codec/event_encoder.h"
 #include "trace/codec/stack_codec.h"
-#include "trace/codec/tally.h"
 #include "trace/writing_thread.h"
 
 namespace heapscope::trace {
@@ -19,13 +17,8 @@ uint64_t chunk_events_for(uint64_t keep) { return std::min<uint64_t>(keep / 256,
 }  // namespace
 
 struct Writer::State {
-  State(Descriptor file, Catalog& catalog, uint64_t keep, BlockNumber first_block)
-      : catalog(catalog),
-        chunk_events(chunk_events_for(keep)),
-        event_encoder(first_block),
-        tally(catalog.threads),
-        first_block_of_batch(first_block),
-        thread(std::move(file), keep) {}
+  State(Descriptor file, Catalog& catalog, uint64_t keep)
+      : catalog(catalog), chunk_events(chunk_events_for(keep)), thread(std::move(file), keep) {}
 
   uint64_t chunk_start() const { return ticks.front().events; }
   void submit(WriteJob job) {
@@ -35,20 +28,16 @@ struct Writer::State {
   Catalog& catalog;
   const uint64_t chunk_events;
   CatalogEncoder catalog_encoder;
-  EventEncoder event_encoder;
-  Tally tally;
   size_t stacks_sent = 1;
-  BlockNumber first_block_of_batch;
-  std::array<TypeId, kBatchEvents> types_of_batch = {};
   std::vector<BlockName> late_names;
   std::vector<Tick> ticks = {Tick()};  // from the end of the last chunk on
   bool finished = false;
   WritingThread thread;
 };
 
-Writer::Writer(Descriptor file, Catalog& catalog, uint64_t keep, BlockNumber first_block) : next_block_(first_block) {
+Writer::Writer(Descriptor file, Catalog& catalog, uint64_t keep, BlockNumber first_block) : events_(first_block) {
   if (keep == 0) keep = default_keep(file);
-  state_ = std::make_unique<State>(std::move(file), catalog, keep, first_block);
+  state_ = std::make_unique<State>(std::move(file), catalog, keep);
 }
 
 Writer::~Writer() {
@@ -71,12 +60,16 @@ void Writer::tick(Time now) {
 }
 
 void Writer::name(BlockNumber block, TypeId type) {
-  State& state = *state_;
-  if (block < state.first_block_of_batch) return state.late_names.push_back({block, type});
-  state.types_of_batch.at(block - state.first_block_of_batch) = type;
+  if (!events_.name(block, type)) state_->late_names.push_back({block, type});
 }
 
-void Writer::end_process(ProcessId process) { push({0, process, 0, RawEvent::tag_of(EventKind::kProcessEnd, 0)}); }
+void Writer::end_process(ProcessId process) {
+  if (events_.is_batch_full()) make_room();
+  events_.start_turn(0);
+  thread_ = kNoThread;
+  tally_.end_process(process);
+  events_.end_process(process);
+}
 
 void Writer::add_snapshot(PackedSnapshot snapshot) {
   flush();
@@ -85,7 +78,6 @@ void Writer::add_snapshot(PackedSnapshot snapshot) {
 
 void Writer::flush() {
   State& state = *state_;
-  encode_batch();
   note_refused_snapshots();
   std::vector<Chunk> chunks;
   if (std::optional<Chunk> changes = state.catalog_encoder.encode_changes(state.catalog))
@@ -98,8 +90,8 @@ void Writer::flush() {
 
   if (state.ticks.back().events < event_count()) state.ticks.push_back({event_count(), state.ticks.back().time});
   if (const std::vector<Tick> ticks = std::exchange(state.ticks, {state.ticks.back()}); ticks.size() > 1) {
-    chunks.push_back(state.event_encoder.finish_chunk(ticks));
-    chunks.back().head = write_record(state.tally.summarise(ticks));
+    chunks.push_back(events_.finish_chunk(ticks));
+    chunks.back().head = write_record(tally_.summarise(ticks));
   }
   if (!chunks.empty()) state.submit(std::move(chunks));
 }
@@ -136,18 +128,15 @@ std::string Writer::failure() const { return state_->thread.failure(); }
 
 TraceHandle& Writer::handle() { return state_->thread.handle(); }
 
-void Writer::make_room() {
-  event_count() - state_->chunk_start() >= 2 * state_->chunk_events ? flush() : encode_batch();
+[[gnu::flatten]] void Writer::prepare_slowly(ThreadId thread) {
+  if (events_.is_batch_full()) make_room();
+  events_.start_turn(thread_ = thread);
+  tally_.enter(state_->catalog.threads[thread].process);
 }
 
-void Writer::encode_batch() {
-  State& state = *state_;
-  const std::span<const RawEvent> events(batch_.data(), std::exchange(batch_end_, batch_.data()));
-  state.tally.add(events);
-  state.event_encoder.add(events, state.types_of_batch.data());
-  std::fill_n(state.types_of_batch.begin(), next_block_ - state.first_block_of_batch, 0);
-  state.first_block_of_batch = next_block_;
-  events_before_batch_ += events.size();
+[[gnu::noinline]] void Writer::make_room() {
+  if (event_count() - state_->chunk_start() >= 2 * state_->chunk_events) flush();
+  events_.start_batch();
 }
 
 }  // namespace heapscope::trace

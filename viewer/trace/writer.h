@@ -1,14 +1,14 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
 
 #include "support/descriptor.h"
+#include "trace/codec/event_encoder.h"
 #include "trace/codec/snapshot_codec.h"
+#include "trace/codec/tally.h"
 #include "trace/model/catalog.h"
-#include "trace/model/raw_event.h"
 
 namespace heapscope::trace {
 
@@ -30,13 +30,16 @@ class Writer {
   void tick(Time now);
 
   [[gnu::always_inline]] BlockNumber allocate(ThreadId thread, StackId stack, uint64_t size) {
-    push({size, 0, stack, RawEvent::tag_of(EventKind::kAllocate, thread)});
-    return next_block_++;
+    prepare_for(thread);
+    tally_.allocate(size);
+    return events_.allocate(stack, size);
   }
 
   // The block must be live, and `thread` of the process that allocated it.
   [[gnu::always_inline]] void free(ThreadId thread, BlockNumber block, uint64_t size) {
-    push({size, block, 0, RawEvent::tag_of(EventKind::kFree, thread)});
+    prepare_for(thread);
+    tally_.free(size);
+    events_.free(block);
   }
 
   void name(BlockNumber block, TypeId type);
@@ -44,8 +47,9 @@ class Writer {
   // `change` is positive for retains and negative for releases; 0 is an autorelease.
   // `count` is the strong count in the object's header before the call, or 0 if unknown.
   void count(ThreadId thread, StackId stack, BlockNumber block, int32_t change, uint32_t count) {
-    const uint64_t both = uint64_t{static_cast<uint32_t>(change)} << 32 | count;
-    push({both, block, stack, RawEvent::tag_of(EventKind::kCount, thread)});
+    prepare_for(thread);
+    tally_.count();
+    events_.count(stack, block, change, count);
   }
 
   // Its blocks stay persistent, but no longer add to the live bytes of the tree.
@@ -53,8 +57,8 @@ class Writer {
 
   void add_snapshot(PackedSnapshot snapshot);  // its events must have been added
 
-  BlockNumber next_block() const { return next_block_; }
-  uint64_t event_count() const { return events_before_batch_ + (batch_end_ - batch_.data()); }
+  BlockNumber next_block() const { return events_.next_block(); }
+  uint64_t event_count() const { return events_.event_count(); }
 
   void flush();               // hands all that is buffered to the writing thread
   void flush_and_forget();    // also lets go of the catalog's ended threads and processes
@@ -64,21 +68,18 @@ class Writer {
   TraceHandle& handle();
 
  private:
-  [[gnu::always_inline]] void push(const RawEvent& event) {
-    if (batch_end_ == batch_.end()) [[unlikely]]
-      make_room();
-    *batch_end_++ = event;
+  [[gnu::always_inline]] void prepare_for(ThreadId thread) {
+    if (thread != thread_ || events_.is_batch_full()) [[unlikely]]
+      prepare_slowly(thread);
   }
+  void prepare_slowly(ThreadId thread);
   void make_room();
-  void encode_batch();
   void note_refused_snapshots();
 
-  // Events wait here, because a block's name comes a little after its allocation.
-  static constexpr size_t kBatchEvents = 512;
-  std::array<RawEvent, kBatchEvents> batch_;
-  RawEvent* batch_end_ = batch_.data();
-  uint64_t events_before_batch_ = 0;
-  BlockNumber next_block_;
+  static constexpr ThreadId kNoThread = UINT32_MAX;
+  ThreadId thread_ = kNoThread;  // for whose events the next two are prepared
+  Tally tally_;
+  EventEncoder events_;
 
   struct State;
   std::unique_ptr<State> state_;

@@ -128,9 +128,10 @@ void ResidentWatch::account_aside(Recording& recording, const std::weak_ptr<Trac
       recording.peaks.hold(std::move(*account));
     }
     // A short spell of work takes little from the program, so it may come more often.
-    constexpr trace::Time kHarmlessWork = 5'000'000;
+    constexpr trace::Time kHarmlessWork = 5'000'000, kWaitPerHarmlessWork = 30, kWaitPerWork = 150;
     const trace::Time harmless = std::min(work, kHarmlessWork);
-    if (process) process->resident().next_account_ = start + 30 * harmless + 150 * (work - harmless);
+    if (process)
+      process->resident().next_account_ = start + kWaitPerHarmlessWork * harmless + kWaitPerWork * (work - harmless);
   });
 }
 

@@ -15,7 +15,7 @@ namespace heapscope::record {
 struct alignas(64) RingEvent {
   static constexpr uint32_t kInlineWords = 4;
 
-  protocol::EventTag kind = protocol::EventTag::kWrap;  // kWrap stands for no event
+  protocol::EventTag kind = protocol::EventTag::kWrap;
   uint16_t ring = 0;
   trace::StackId stack = 0;
   uint32_t sequence = 0;

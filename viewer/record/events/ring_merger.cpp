@@ -47,7 +47,10 @@ RingMerger::RingMerger(MappedMemory memory, uint32_t first_sequence, StackTree& 
     : memory_(std::move(memory)),
       stacks_(stacks),
       on_interpreted_frame_(std::move(on_interpreted_frame)),
-      next_sequence_(first_sequence) {}
+      next_sequence_(first_sequence),
+      newest_sequence_(first_sequence) {
+  for (RingEvent& event : window_) event.sequence = first_sequence - 1;
+}
 
 void RingMerger::give_up() {
   is_overwritten_ = true;
@@ -133,14 +136,15 @@ void RingMerger::settle_stacks(Ring& ring, std::span<const PendingStack> pending
   uint32_t slot = sequence % kWindow;
   if (sequence - at.first_sequence >= kWindow) [[unlikely]] {
     at.ring.blocked_at = sequence;
-    if (static_cast<int32_t>(sequence - at.first_sequence) > 0 || window_[kWindow].kind != EventTag::kWrap)
-      return Outcome::kEarly;
+    if (static_cast<int32_t>(sequence - at.first_sequence) > 0 || has_late_event_) return Outcome::kEarly;
     if (skipped_events_-- == 0) return Outcome::kNonsense;
     slot = kWindow;
+    has_late_event_ = true;
   }
   RingEvent& event = window_[slot];
-  if (event.kind != EventTag::kWrap) [[unlikely]]
+  if (event.sequence == sequence) [[unlikely]]
     return Outcome::kNonsense;
+  at.last_sequence = sequence;
   event.kind = kind;
   event.ring = at.index;
   event.sequence = sequence;
@@ -200,17 +204,27 @@ bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
   }
   settle_stacks(ring, {pending_stacks_.data(), at.pending_end});
   waiting_ += at.events;
+  if (static_cast<int32_t>(at.last_sequence - newest_sequence_) > 0) newest_sequence_ = at.last_sequence;
   ring.tail = at.words - data;
   // The writer reads the tail's cache line, so it is written in large steps, and when there is no more to read.
   if (ring.tail == ring.head || ring.tail - ring.published_tail > capacity / 4) return publish_tail(index);
   return true;
 }
 
+// The events from the next one on, up to a gap or the end of the window.
+std::span<const RingEvent> RingMerger::take_in_order() {
+  const uint32_t first = next_sequence_ % kWindow, most = std::min(waiting_, kWindow - first);
+  const bool has_gap = newest_sequence_ - next_sequence_ + 1 != waiting_;
+  uint32_t count = has_gap ? 0 : most;
+  while (count < most && window_[first + count].sequence == next_sequence_ + count) ++count;
+  next_sequence_ += count;
+  return {&window_[first], count};
+}
+
 std::span<const RingEvent> RingMerger::next_events(const TrackedBlocks& blocks) {
-  for (RingEvent& event : std::exchange(handed_out_, {})) event.kind = EventTag::kWrap;
   for (size_t i = 0; i < unread_.size();) {
     const Ring& ring = rings_[unread_[i]];
-    if (!read_ring(unread_[i], blocks)) return give_up(), handed_out_;
+    if (!read_ring(unread_[i], blocks)) return give_up(), std::span<const RingEvent>();
     if (ring.tail != ring.head) {
       ++i;
       continue;
@@ -220,21 +234,15 @@ std::span<const RingEvent> RingMerger::next_events(const TrackedBlocks& blocks) 
   }
   if (waiting_ == 0) return {};
 
-  if (window_[kWindow].kind != EventTag::kWrap) [[unlikely]] {
-    handed_out_ = {&window_[kWindow], 1};
-  } else {
-    RingEvent* const first = &window_[next_sequence_ % kWindow];
-    handed_out_ = {first, std::find_if(first, &window_[kWindow],
-                                       [](const RingEvent& event) { return event.kind == EventTag::kWrap; })};
-    next_sequence_ += handed_out_.size();
-  }
-  waiting_ -= handed_out_.size();
+  const std::span<const RingEvent> events =
+      std::exchange(has_late_event_, false) ? std::span(window_).last(1) : take_in_order();
+  waiting_ -= events.size();
   if (blocks.own().is_large()) {
-    for (const RingEvent& event : handed_out_) {
+    for (const RingEvent& event : events) {
       if (event.kind == EventTag::kFree) blocks.own().prefetch_block(event.words[0]);
     }
   }
-  return handed_out_;
+  return events;
 }
 
 void RingMerger::skip_gap() {

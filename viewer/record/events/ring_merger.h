@@ -87,6 +87,7 @@ class RingMerger {
     BlockTable::Prefetcher table;
     PendingStack* pending_end;
     uint32_t events = 0;
+    uint32_t last_sequence = first_sequence;
   };
   enum class Outcome : uint8_t { kRead, kEarly, kNonsense };
 
@@ -94,10 +95,12 @@ class RingMerger {
   bool read_stack(Reading& at, RingEvent& event, uint32_t kept, std::span<const protocol::Word> tail);
   void settle_stacks(Ring& ring, std::span<const PendingStack> pending);
   bool read_ring(uint32_t index, const TrackedBlocks& blocks);
+  std::span<const RingEvent> take_in_order();
   bool publish_tail(uint32_t index);
   void give_up();
 
-  // The event with sequence number n is at n % kWindow; the last slot is for one that comes late.
+  // The event with sequence number n is at n % kWindow; the last slot is for one that comes late. Slots are never
+  // cleared: one is empty if its event has an earlier number.
   std::array<RingEvent, kWindow + 1> window_;
   std::array<PendingStack, kWindow + 1> pending_stacks_;
   MappedMemory memory_;
@@ -107,9 +110,10 @@ class RingMerger {
   std::vector<uint32_t> unread_;  // the rings that have unread events
 
   std::array<std::string, kWindow + 1> bodies_;
-  std::span<RingEvent> handed_out_;
   uint32_t next_sequence_;
-  uint32_t waiting_ = 0;  // events in the window
+  uint32_t waiting_ = 0;      // events in the window
+  uint32_t newest_sequence_;  // in the window
+  bool has_late_event_ = false;
   uint64_t skipped_events_ = 0;
   bool is_overwritten_ = false;
   bool is_closed_ = false;

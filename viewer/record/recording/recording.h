@@ -26,15 +26,16 @@ class Recording {
   trace::Time now() const { return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count(); }
 
   // Starts a block's life in the trace.
-  TrackedBlock allocate(trace::ThreadId thread, trace::StackId stack, protocol::Word extent, uint64_t size) {
-    if (size < small_sizes_seen_.size() && small_sizes_seen_[size]) [[likely]]
-      return {extent, writer.allocate(thread, stack, size), stack, size};
-    note_size(extent, size);
+  [[gnu::always_inline]] TrackedBlock allocate(trace::ThreadId thread, trace::StackId stack, protocol::Word extent,
+                                               uint64_t size) {
+    if (size >= small_sizes_seen_.size() || !small_sizes_seen_[size]) [[unlikely]]
+      note_size(extent, size);
     return allocate_in_pool(thread, stack, extent, size);
   }
 
   // The same for a block that says nothing about the allocator's sizes.
-  TrackedBlock allocate_in_pool(trace::ThreadId thread, trace::StackId stack, protocol::Word extent, uint64_t size) {
+  [[gnu::always_inline]] TrackedBlock allocate_in_pool(trace::ThreadId thread, trace::StackId stack,
+                                                       protocol::Word extent, uint64_t size) {
     if (size >= TrackedBlock::kHugeSize) [[unlikely]]
       huge_sizes_[writer.next_block()] = size;
     return {extent, writer.allocate(thread, stack, size), stack, size};

@@ -5,20 +5,32 @@
 
 namespace heapscope::record {
 
-StackTree::StackTree(trace::Catalog& catalog) : catalog_(catalog) {
+StackTree::StackTree(trace::Catalog& catalog) : catalog_(catalog), memory_(MappedMemory::zeroed(sizeof(Slot))) {
   frame_ids_[protocol::kCutFrame] = trace::kCutFrame;
   recent_frames_.fill({protocol::kCutFrame, trace::kCutFrame});
-  resize(13);
+  set_size(13);
 }
 
-void StackTree::resize(int bits) {
-  const MappedMemory old = std::exchange(memory_, MappedMemory::zeroed(sizeof(Slot) << bits));
+void StackTree::set_size(int bits) {
+  memory_.extend(sizeof(Slot) << bits);
   slots_ = memory_.as<Slot>();
   mask_ = (size_t{1} << bits) - 1;
   shift_ = 64 - bits;
-  for (const Slot& slot : std::span(old.as<Slot>(), old.size() / sizeof(Slot))) {
-    if (slot.id != 0) *slot_for(slot.hash) = slot;
+}
+
+// The table doubles in place, since fresh memory costs more than the moves do. Slots move up, the last one first.
+void StackTree::grow() {
+  size_t unmoved = mask_ + 1;
+  set_size(64 - shift_ + 1);
+  std::vector<Slot> put_off;  // whose search would pass slots that have not moved yet
+  while (unmoved > 0) {
+    const Slot slot = std::exchange(slots_[--unmoved], {});
+    if (slot.id == 0) continue;
+    size_t index = slot.hash >> shift_;
+    while (index >= unmoved && index <= mask_ && slots_[index].id != 0) ++index;
+    (index >= unmoved && index <= mask_ ? slots_[index] : put_off.emplace_back()) = slot;
   }
+  for (const Slot& slot : put_off) *slot_for(slot.hash) = slot;
 }
 
 trace::FrameId StackTree::frame_id(protocol::Word frame) {
@@ -31,7 +43,7 @@ trace::FrameId StackTree::frame_id(protocol::Word frame) {
 }
 
 void StackTree::put(uint64_t hash, trace::StackId id) {
-  if (used_slots_ >= mask_ / 8 * 5) resize(64 - shift_ + 1);
+  if (used_slots_ >= mask_ / 8 * 5) grow();
   Slot* slot = slot_for(hash);
   used_slots_ += slot->id == 0;
   *slot = {hash, id};

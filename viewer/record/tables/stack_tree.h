@@ -107,7 +107,8 @@ class StackTree {
 
   trace::StackId add(trace::StackId previous, const Lookup& lookup);
   void put(uint64_t hash, trace::StackId id);
-  void resize(int bits);
+  void set_size(int bits);
+  void grow();
 
   trace::Catalog& catalog_;
   MappedMemory memory_;

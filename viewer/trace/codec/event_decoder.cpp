@@ -4,6 +4,7 @@
 
 #include "trace/codec/checkpoint_codec.h"
 #include "trace/codec/event_summary.h"
+#include "trace/codec/quarters.h"
 
 namespace heapscope::trace {
 
@@ -103,13 +104,15 @@ inline void EventDecoder::decode_allocation(Turn& turn, unsigned code, Time time
 }
 
 inline BlockNumber EventDecoder::decode_block(ThreadModel& lane, unsigned code) {
-  if (code < token::kRecentStep) {
-    const unsigned distance = code < token::kRecent
-                                  ? code - token::kNear
-                                  : (code - token::kRecent) << 8 | columns_[kRecentDistance].get_byte();
+  const auto recent = [&](unsigned distance) {
     const unsigned slot = lane.slot_at(distance);
     lane.see_recent(slot, distance);
     return lane.recent[slot];
+  };
+  if (code < token::kRecent) return recent(code - token::kNear);
+  if (code < token::kRecentStep || code == token::kScattered) {
+    const unsigned high = code == token::kScattered ? columns_[kRecentHigh].get_byte() : code - token::kRecent;
+    return recent(high << 8 | columns_[kRecentDistance].get_byte());
   }
   if (code < token::kFar) {
     lane.recent_cursor += protozero::decode_zigzag32(code - token::kRecentStep);
@@ -228,6 +231,8 @@ bool EventDecoder::decode(const Chunk& chunk, const EventVisitor& visit) {
   const uint64_t end = summary.tree.events;
   chunk.open_columns(columns_);
   open_lanes(chunk);
+  const std::string recent_high = unpack_quarters(chunk.column(kRecentHigh));
+  columns_[kRecentHigh] = ColumnCursor(recent_high);
 
   alignas(64) Event batch[kLongestBatch];
   size_t filled = 0;

@@ -27,6 +27,7 @@ enum EventColumn {
   kFarDistance,
   kCountValue,
   kEndedProcess,
+  kRecentHigh,  // four values to a byte
   kEventColumns
 };
 
@@ -54,7 +55,9 @@ inline constexpr unsigned kRecentStep = kRecent + 4;  // plus the step from the 
 inline constexpr unsigned kFar = kRecentStep + kSmallSteps;  // kFarDistance has its distance from the newest block
 inline constexpr unsigned kFarJump = kFar + 1;               // plus the cursor; kFarDistance has the step from it
 inline constexpr unsigned kFarStep = kFarJump + kCursors;    // plus kSmallSteps times the cursor, plus the step
-inline constexpr unsigned kEnd = kFarStep + kCursors * kSmallSteps;
+// kRecent with the high bits in kRecentHigh, where they do not break the pattern. Version 1 has kRecent instead.
+inline constexpr unsigned kScattered = kFarStep + kCursors * kSmallSteps;
+inline constexpr unsigned kEnd = kScattered + 1;
 
 }  // namespace token
 

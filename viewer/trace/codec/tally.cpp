@@ -20,69 +20,37 @@ Tally::Account& Tally::account_of(ProcessId process) {
   return account;
 }
 
-void Tally::add(std::span<const RawEvent> events) {
-  while (!events.empty()) {
-    size_t taken = 1;
-    if (events[0].kind() == EventKind::kProcessEnd) {
-      Account& account = account_of(static_cast<ProcessId>(events[0].subject));
-      tree_.live_bytes -= std::exchange(account.live_bytes, 0);
-      ++tree_.totals.events;
-      ++account.totals.events;
-      account.has_ended = true;
-    } else {
-      taken = add_run(threads_[events[0].thread()].process, events);
+void Tally::end_run() {
+  const Run run = std::exchange(run_, {.process = run_.process});
+  if (run.events() == 0) return;
+  const uint64_t events_before = tree_.totals.events;
+  for (Account* account : {&tree_, &account_of(run.process)}) {
+    Totals& totals = account->totals;
+    if (account->live_bytes + run.most_growth > totals.peak_bytes) {
+      totals.peak_bytes = account->live_bytes + run.most_growth;
+      totals.peak_event_index = events_before + run.events_at_peak;
     }
-    events = events.subspan(taken);
+    account->live_bytes += run.growth();
+    totals.events += run.events();
+    totals.allocations += run.allocations;
+    totals.bytes += run.bytes;
+    totals.frees += run.frees;
+    totals.freed_bytes += run.freed_bytes;
+    totals.count_events += run.count_events;
   }
 }
 
-// Sums the leading events of one process once, for both accounts: within them, both peak at the same event.
-size_t Tally::add_run(ProcessId process, std::span<const RawEvent> events) {
-  Account& own = account_of(process);
-  const auto headroom = [](const Account& account) { return account.totals.peak_bytes - account.live_bytes; };
-
-  // Tables by kind stand in for branches, since kinds follow no pattern that a processor predicts.
-  static constexpr uint64_t kSign[kEventKinds] = {1, UINT64_MAX, 0, 0};
-  uint64_t counts[kEventKinds] = {}, sizes[kEventKinds] = {};
-  uint64_t growth = 0;
-  auto most_growth = static_cast<int64_t>(std::min(headroom(tree_), headroom(own)));
-  auto event = events.begin(), peak = events.end();
-  for (ThreadId thread = event->thread(); event != events.end(); ++event) {
-    if (event->kind() == EventKind::kProcessEnd) break;
-    if (event->thread() != thread) {
-      thread = event->thread();
-      if (threads_[thread].process != process) break;
-    }
-    const auto kind = static_cast<size_t>(event->kind());
-    ++counts[kind];
-    sizes[kind] += event->size;
-    growth += kSign[kind] * event->size;
-    if (static_cast<int64_t>(growth) > most_growth) [[unlikely]] {
-      most_growth = static_cast<int64_t>(growth);
-      peak = event;
-    }
-  }
-
-  const auto of = [](const uint64_t* sums, EventKind kind) { return sums[static_cast<size_t>(kind)]; };
-  const uint64_t events_before = tree_.totals.events, taken = event - events.begin();
-  for (Account* account : {&tree_, &own}) {
-    Totals& totals = account->totals;
-    if (account->live_bytes + most_growth > totals.peak_bytes) {
-      totals.peak_bytes = account->live_bytes + most_growth;
-      totals.peak_event_index = events_before + (peak - events.begin()) + 1;
-    }
-    account->live_bytes += growth;
-    totals.events += taken;
-    totals.allocations += of(counts, EventKind::kAllocate);
-    totals.bytes += of(sizes, EventKind::kAllocate);
-    totals.frees += of(counts, EventKind::kFree);
-    totals.freed_bytes += of(sizes, EventKind::kFree);
-    totals.count_events += of(counts, EventKind::kCount);
-  }
-  return taken;
+void Tally::end_process(ProcessId process) {
+  end_run();
+  Account& account = account_of(process);
+  tree_.live_bytes -= std::exchange(account.live_bytes, 0);
+  ++tree_.totals.events;
+  ++account.totals.events;
+  account.has_ended = true;
 }
 
 EventSummary Tally::summarise(std::span<const Tick> ticks) {
+  end_run();
   date_peak(tree_.totals, ticks);
   EventSummary summary{ticks.back().time, tree_.totals};
   for (const ProcessId process : changed_) {

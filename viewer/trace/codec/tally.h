@@ -7,8 +7,6 @@
 #include <vector>
 
 #include "trace/codec/event_summary.h"
-#include "trace/model/catalog.h"
-#include "trace/model/raw_event.h"
 #include "trace/model/tick.h"
 
 namespace heapscope::trace {
@@ -16,9 +14,27 @@ namespace heapscope::trace {
 // Keeps the totals of the tree and of each process while a trace is written.
 class Tally {
  public:
-  explicit Tally(const Table<Thread>& threads) : threads_(threads) {}
+  // Says whose the next events are.
+  void enter(ProcessId process) {
+    if (process == run_.process) return;
+    end_run();
+    run_.process = process;
+  }
 
-  void add(std::span<const RawEvent> events);
+  [[gnu::always_inline]] void allocate(uint64_t size) {
+    ++run_.allocations;
+    run_.bytes += size;
+    if (static_cast<int64_t>(run_.growth()) > run_.most_growth) {
+      run_.most_growth = static_cast<int64_t>(run_.growth());
+      run_.events_at_peak = run_.events();
+    }
+  }
+  [[gnu::always_inline]] void free(uint64_t size) {
+    ++run_.frees;
+    run_.freed_bytes += size;
+  }
+  void count() { ++run_.count_events; }
+  void end_process(ProcessId process);
 
   // Ends a chunk. `ticks` reach from the end of the chunk before to the last event.
   EventSummary summarise(std::span<const Tick> ticks);
@@ -31,10 +47,22 @@ class Tally {
     bool has_ended = false;
   };
 
-  Account& account_of(ProcessId process);
-  size_t add_run(ProcessId process, std::span<const RawEvent> events);
+  // Consecutive events of one process. They are summed once for its account and the tree's, since within them both
+  // peak at the same event.
+  struct Run {
+    ProcessId process = kNoProcess;
+    uint64_t allocations = 0, frees = 0, count_events = 0, bytes = 0, freed_bytes = 0;
+    int64_t most_growth = 0;
+    uint64_t events_at_peak = 0;
 
-  const Table<Thread>& threads_;
+    uint64_t events() const { return allocations + frees + count_events; }
+    uint64_t growth() const { return bytes - freed_bytes; }
+  };
+
+  Account& account_of(ProcessId process);
+  void end_run();
+
+  Run run_;
   Account tree_;
   absl::flat_hash_map<ProcessId, Account> processes_;  // until their last totals are in a summary
   std::vector<ProcessId> changed_;

@@ -18,7 +18,17 @@ class Column {
   void put(uint64_t value) {
     if (end_ - next_ < protozero::max_varint_length) [[unlikely]]
       grow();
-    next_ += protozero::add_varint_to_buffer(next_, value);
+    if (value >> 21 != 0) [[unlikely]] {
+      next_ += protozero::add_varint_to_buffer(next_, value);
+      return;
+    }
+    // The lengths of the shorter ones are too irregular for branches.
+    const unsigned has_second = value >> 7 != 0, has_third = value >> 14 != 0;
+    char* const out = next_;
+    next_ += 1 + has_second + has_third;
+    out[0] = static_cast<char>((value & 0x7f) | has_second << 7);
+    out[1] = static_cast<char>((value >> 7 & 0x7f) | has_third << 7);
+    out[2] = static_cast<char>(value >> 14);
   }
 
   void put_byte(uint64_t low_byte) {

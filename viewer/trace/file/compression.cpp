@@ -13,9 +13,9 @@
 namespace heapscope::trace {
 namespace {
 
-constexpr int kUsualLevel = 3, kThoroughLevel = 6;
+constexpr int kQuickLevel = 1, kUsualLevel = 3, kThoroughLevel = 6;
 // What shrinks this much consists of long repeats. A thorough search for those is quick, and saves another third.
-constexpr size_t kRatioOfRepetitive = 8;
+constexpr size_t kRatioOfRepetitive = 16;
 constexpr size_t kPlanes = 3;
 
 std::string make_frame(std::string_view bytes, int level) {
@@ -68,19 +68,23 @@ std::string compress_in_planes(std::string_view varints) {
   const auto buffer = std::make_unique_for_overwrite<char[]>(kPlanes * varints.size());
   const auto start_of = [&](size_t plane) { return &buffer[plane * varints.size()]; };
   char *firsts = start_of(0), *seconds = start_of(1), *others = start_of(2);
-  // Every plane gets each byte, and one keeps it, since the lengths of the varints are too irregular for branches.
-  bool is_later = false, follows_later = false;
-  for (const char byte : varints) {
-    *firsts = *seconds = *others = byte;
-    firsts += !is_later;
-    seconds += is_later & !follows_later;
-    others += is_later & follows_later;
-    follows_later = is_later;
-    is_later = is_continued(byte);
+  // A plane gets a byte and may not keep it, since the lengths of the varints are too irregular for branches.
+  const std::string bytes = std::string(varints) + '\0';  // with its own terminator, two can be read beyond the end
+  for (const char *next = bytes.data(), *const end = next + varints.size(); next < end;) {
+    const char first = next[0], second = next[1], third = next[2];
+    const bool has_second = is_continued(first), has_third = has_second & is_continued(second);
+    *firsts++ = first;
+    *seconds = second;
+    *others = third;
+    seconds += has_second;
+    others += has_third;
+    next += 1 + has_second + has_third;
+    for (bool has_more = has_third & is_continued(third); has_more;) has_more = is_continued(*others++ = *next++);
   }
-  std::string frames;
-  for (size_t plane = 0; const char* end : {firsts, seconds, others})
-    frames += make_frame({start_of(plane++), end}, kUsualLevel);
+  // The high bytes take few values, so most repeats among them are chance, and a quick search even does better.
+  std::string frames = make_frame({start_of(0), firsts}, kUsualLevel);
+  frames += make_frame({start_of(1), seconds}, kUsualLevel);
+  frames += make_frame({start_of(2), others}, kQuickLevel);
   return padded(std::move(frames), varints.size());
 }
 

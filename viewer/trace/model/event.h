@@ -6,9 +6,10 @@
 #include <span>
 
 #include "trace/model/ids.h"
-#include "trace/model/raw_event.h"
 
 namespace heapscope::trace {
+
+enum class EventKind : uint8_t { kAllocate, kFree, kCount, kProcessEnd };
 
 // An event with all that is known about its block, so that no analysis needs a table of live blocks.
 // It starts as a LiveBlock does, so that the decoder copies between the two in wide moves.
