@@ -151,7 +151,7 @@ void RingMerger::settle_stacks(Ring& ring, std::span<const PendingStack> pending
   // A ring's last word is never part of an event, so there is a second word whatever the length.
   const Word* const fields = at.words + 1;
   const Word address = event.words[0] = read_once(fields);
-  at.table.prefetch(address & protocol::kAddressMask);
+  __builtin_prefetch(&at.chains.of(address & protocol::kAddressMask), 1);
   if (kind >= EventTag::kFirstWithText && kind < EventTag::kFirstWithStack) [[unlikely]] {
     event.body = &bodies_[slot].assign(reinterpret_cast<const char*>(fields), (length - 1) * sizeof(Word));
     if (kind == EventTag::kInterpretedFrame && on_interpreted_frame_) on_interpreted_frame_(event);
@@ -178,7 +178,7 @@ bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
                 data + ring.tail,
                 ring.head >= ring.tail ? head : data + capacity - 1,
                 next_sequence_,
-                blocks.own().prefetcher(),
+                blocks.own().chains(),
                 pending_stacks_.data()};
   for (Outcome outcome = Outcome::kRead; at.words != head && outcome == Outcome::kRead;) {
     __builtin_prefetch(at.words + 64);
@@ -238,9 +238,7 @@ std::span<const RingEvent> RingMerger::next_events(const TrackedBlocks& blocks) 
       std::exchange(has_late_event_, false) ? std::span(window_).last(1) : take_in_order();
   waiting_ -= events.size();
   if (blocks.own().is_large()) {
-    for (const RingEvent& event : events) {
-      if (event.kind == EventTag::kFree) blocks.own().prefetch_block(event.words[0]);
-    }
+    for (const RingEvent& event : events) blocks.own().prefetch_block(event.words[0] & protocol::kAddressMask);
   }
   return events;
 }

@@ -84,7 +84,7 @@ class RingMerger {
     const protocol::Word* words;  // of the next event
     const protocol::Word* end;    // that no event may pass
     uint32_t first_sequence;
-    BlockTable::Prefetcher table;
+    BlockTable::Chains chains;
     PendingStack* pending_end;
     uint32_t events = 0;
     uint32_t last_sequence = first_sequence;

@@ -1,60 +1,75 @@
 #include "record/tables/block_table.h"
 
 #include <algorithm>
-#include <vector>
+#include <bit>
 
 #include "support/error.h"
 
 namespace heapscope::record {
+namespace {
+
+MappedMemory smallest_table() { return MappedMemory::zeroed(1); }
+
+template <typename Entry>
+void extend(MappedMemory& memory, Entry*& entries, size_t count) {
+  memory.extend(count * sizeof(Entry));
+  entries = memory.as<Entry>();
+}
+
+}  // namespace
 
 BlockTable::BlockTable()
-    : bucket_memory_(MappedMemory::zeroed(sizeof(Bucket))),
-      pool_memory_(MappedMemory::zeroed(sizeof(TrackedBlock))),
-      free_memory_(MappedMemory::zeroed(sizeof(uint32_t))) {
-  make_buckets(8);
+    : chain_memory_(smallest_table()), rest_memory_(smallest_table()), pool_memory_(smallest_table()), free_memory_(smallest_table()) {
+  make_room(1024);
 }
 
-void BlockTable::make_buckets(int bits) {
-  bucket_memory_.extend(sizeof(Bucket) << bits);
-  buckets_ = bucket_memory_.as<Bucket>();
-  shift_ = 32 - bits;
-  // A small table is kept sparse, so that no bucket overflows, and a large one dense for its memory.
-  constexpr int kLargeBits = 16;
-  limit_ = size_t{bits < kLargeBits ? 3U : 5U} << bits;
-  if (limit_ > UINT32_MAX) throw Error("a process has more than {} live blocks", size_);
-  pool_memory_.extend(limit_ * sizeof(TrackedBlock));
-  pool_ = pool_memory_.as<TrackedBlock>();
-  free_memory_.extend((limit_ + kPutsAhead) * sizeof(uint32_t));
-  free_indexes_ = free_memory_.as<uint32_t>();
+void BlockTable::make_room(size_t limit) {
+  if (limit > kHasMore) throw Error("a process has more than {} live blocks", size_);
+  limit_ = limit;
+  // A small table is kept sparser, where that costs little memory.
+  const size_t chains = std::clamp<size_t>(16 * limit, 1 << 16, std::clamp<size_t>(4 * limit, 1 << 21, kHasMore));
+  extend(chain_memory_, chains_.first, chains);
+  chains_.mask = chains - 1;
+  chains_.bits = std::countr_zero(chains);
+  extend(rest_memory_, rests_, limit);
+  extend(pool_memory_, pool_, limit);
+  extend(free_memory_, free_indexes_, limit + kPutsAhead);
 }
 
-// The table doubles in place, since fresh memory costs more than the moves do. Each bucket, the last one first, is
-// split into two that are empty by then. Blocks that had overflowed into it wait until all buckets are split.
-void BlockTable::grow() {
-  size_t index = bucket_memory_.size() / sizeof(Bucket);
-  make_buckets(32 - shift_ + 1);
-  std::vector<std::pair<uint32_t, uint32_t>> overflowed;
-  while (index-- > 0) {
-    const Bucket bucket = std::exchange(buckets_[index], {});
-    for (unsigned lanes = bucket.used_lanes(); lanes != 0; lanes &= lanes - 1) {
-      const uint32_t key = bucket.keys[first_of(lanes)], block = bucket.indexes[first_of(lanes)];
-      if ((key >> shift_) / 2 == index) {
-        buckets_[key >> shift_].add(key, block);
-      } else {
-        overflowed.emplace_back(key, block);
-      }
+// Returns the index of the block that was taken out from behind the chain's first, or 0.
+uint32_t BlockTable::unlink_later(Chain& chain, uint64_t address) {
+  for (Chain* before = &chain; *before >= kHasMore;) {
+    Chain& rest = rests_[index_in(*before)];
+    if (const uint32_t index = index_in(rest); pool_[index].address() == address) {
+      rest = rest_of(rest);
+      if (rest == 0) *before &= ~kHasMore;
+      return index;
     }
+    before = &rest;
   }
-  for (const auto& [key, block] : overflowed) pass_full(&buckets_[key >> shift_])->add(key, block);
+  return 0;
+}
+
+void BlockTable::link_all() {
+  for_each([&](const TrackedBlock& block) { prepend(chains_.of(block.address()), index_of(block)); });
+}
+
+// The table grows in place, since fresh memory costs more than clearing does.
+void BlockTable::grow() {
+  const uint32_t old_mask = chains_.mask;
+  make_room(2 * limit_);
+  if (chains_.mask == old_mask) return;
+  std::fill_n(chains_.first, size_t{old_mask} + 1, 0);
+  link_all();
 }
 
 BlockTable BlockTable::copy() const {
   BlockTable twin;
-  twin.make_buckets(32 - shift_);
-  std::copy_n(buckets_, bucket_memory_.size() / sizeof(Bucket), twin.buckets_);
+  twin.make_room(limit_);
   std::copy_n(pool_, limit_, twin.pool_);
   std::copy(free_indexes_ + size_, free_indexes_ + limit_, twin.free_indexes_ + size_);
   twin.size_ = size_;
+  twin.link_all();
   return twin;
 }
 
