@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -73,25 +74,33 @@ class RecentStacks {
   // and the result is false.
   [[gnu::always_inline]] static bool fill(Entry& entry, const Caller& at, bool needs_bp, uint64_t key,
                                           std::span<const Check> inner) {
-    const Check* check = &inner.back();
-    uint64_t misfits = needs_bp && at.bp == 0;
-#pragma GCC unroll 16
-    for (uint64_t& packed : entry.checks_) {
-      packed = check->value << 16 | distance_of(*check, at);
-      misfits |= excess_of(*check, at);
-      check -= check != inner.data();  // a short stack repeats its outermost
+    Check padded[kChecks];  // a short stack repeats its outermost
+    if (inner.size() < kChecks) {
+      for (size_t index = 0; index < kChecks; ++index)
+        padded[index] = inner[std::max(index + inner.size(), size_t{kChecks}) - kChecks];
+      inner = padded;
     }
-    entry.key_ = misfits == 0 ? key : 0;
+    uint64_t distances = 0, values = 0;
+#pragma GCC unroll 16
+    for (size_t index = 0; index < kChecks; ++index) {
+      const Check& check = inner[kChecks - 1 - index];
+      const uint64_t distance = distance_of(check, at);
+      distances |= distance;
+      values |= check.value;
+      entry.checks_[index] = check.value << 16 | distance;
+    }
+    const bool fits = has_room_for(distances, values) && (!needs_bp || at.bp != 0);
+    entry.key_ = fits ? key : 0;
     entry.bp_ = needs_bp ? at.bp : 0;
-    return misfits == 0;
+    return fits;
   }
 
-  // The bits of a check for which an entry has no room.
-  static uint64_t excess_of(const Check& check, const Caller& at) {
-    return distance_of(check, at) >> 16 | check.value >> 48;
+  static bool can_hold(const Check& check, const Caller& at) {
+    return has_room_for(distance_of(check, at), check.value);
   }
 
  private:
+  static bool has_room_for(uint64_t distance, uintptr_t value) { return (distance >> 16 | value >> 48) == 0; }
   static uint64_t distance_of(const Check& check, const Caller& at) { return (check.slot - (at.sp - 8)) / 8; }
 
   Entry entries_[protocol::kRecentStacks];

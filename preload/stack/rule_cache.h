@@ -27,12 +27,12 @@ class RuleCache {
     // Return addresses are spread evenly enough, and any hashing would lengthen each step of a walk.
     [[gnu::always_inline]] Rule find(uintptr_t return_address) const {
       const size_t first = return_address / kInstructionAlignment;
-      for (size_t index = first;; ++index) {
-        const Entry& entry = entries[index & mask];
-        const uintptr_t key = entry.key.load(std::memory_order_acquire);
+      const Entry* entry = &entries[first & mask];
+      for (size_t tries = 1;; entry = &entries[(first + tries++) & mask]) {
+        const uintptr_t key = entry->key.load(std::memory_order_acquire);
         if (key == return_address) [[likely]]
-          return std::bit_cast<Rule>(entry.rule.load(std::memory_order_relaxed));
-        if (key == kEmpty || index - first > mask) return {};
+          return std::bit_cast<Rule>(entry->rule.load(std::memory_order_relaxed));
+        if (key == kEmpty || tries > mask) return {};
       }
     }
   };

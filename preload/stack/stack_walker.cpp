@@ -130,7 +130,7 @@ StackWalker::Change StackWalker::end_walk(Step* last, RingWriter& ring) {
 // Leaves the checks that lie far from sp, as in contexts, to be read from the walker's own list.
 void StackWalker::fill_recent_in_part(RecentStacks::Entry& entry, Caller at, uint64_t context) {
   uint32_t outer = innermost_;
-  while (outer > entry.outer_check && RecentStacks::excess_of(checks_[outer], at) == 0) --outer;
+  while (outer > entry.outer_check && RecentStacks::can_hold(checks_[outer], at)) --outer;
   if (outer != innermost_) fill_recent(entry, at, context, outer);
 }
 

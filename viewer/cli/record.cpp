@@ -27,6 +27,7 @@ int run_record(const Arguments& arguments) {
   } else {
     spdlog::error("{}", printable(outcome.failure));
   }
+  outcome.reap_recorder();
   // A shell that runs a loop, or make, tells a program that was interrupted from one that chose its status.
   if (WIFSIGNALED(outcome.wait_status)) record::die_by_signal(WTERMSIG(outcome.wait_status));
   const int status = WEXITSTATUS(outcome.wait_status);

@@ -27,6 +27,8 @@ void prefer_huge_pages(void* data, size_t size) {
   if (size >= kWorthHugePages) advise_huge_pages(data, size);
 }
 
+void fault_in(void* pages, size_t size) { madvise(pages, size, MADV_POPULATE_WRITE); }
+
 MappedMemory::MappedMemory(void* data, size_t size) : data_(data), size_(size) {
   if (data == MAP_FAILED) throw Error("cannot map {} bytes of memory: {}", size, errno_text());
 }

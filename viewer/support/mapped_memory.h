@@ -11,6 +11,9 @@ namespace heapscope {
 // Most systems give huge pages only to those who ask.
 void prefer_huge_pages(void* data, size_t size);
 
+// For pages that are all about to be used. One call costs less than a fault for each.
+void fault_in(void* pages, size_t size);
+
 // Owns mapped memory.
 class MappedMemory {
  public:

@@ -1,7 +1,5 @@
 #include "support/parallel.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
 #include <future>
@@ -9,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "support/mapped_memory.h"
 #include "support/memory_guard.h"
 
 namespace heapscope {
@@ -44,9 +43,7 @@ void fault_in_parallel(void* memory, size_t size) {
   constexpr size_t kPart = 4 << 20;
   if (std::align(kPart, kPart, memory, size) == nullptr) return;
   MemoryGuard::require(size);
-  for_each_in_parallel(size / kPart, [&](size_t part) {
-    madvise(static_cast<char*>(memory) + part * kPart, kPart, MADV_POPULATE_WRITE);
-  });
+  for_each_in_parallel(size / kPart, [&](size_t part) { fault_in(static_cast<char*>(memory) + part * kPart, kPart); });
 }
 
 }  // namespace heapscope

@@ -41,6 +41,7 @@ ElfHandle DwarfFile::inflate(const ElfFile& file) {
   if (image == MAP_FAILED) return nullptr;
   image_ = static_cast<char*>(image);
   prefer_huge_pages(image_, image_size_);
+  fault_in(image_, image_size_);
   return ElfHandle(write_image(file, sections, image_) ? elf_memory(image_, image_size_) : nullptr);
 }
 

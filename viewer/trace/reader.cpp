@@ -137,11 +137,13 @@ std::vector<FoldedCell> Reader::load_folded_cells() const {
 void Reader::replay(EventDecoder& decoder, uint64_t events, const EventVisitor& visit,
                     const std::function<void(const EventDecoder&)>& before_chunk) const {
   if (decoder.position().events >= events) return;
-  contents_->input.read_ahead(std::span(contents_->event_chunks).subspan(decoder.chunks_done()),
-                              [&](const Chunk& chunk) {
-                                if (before_chunk) before_chunk(decoder);
-                                return decoder.decode(chunk, visit) && decoder.position().events < events;
-                              });
+  contents_->input.read_ahead(
+      std::span(contents_->event_chunks).subspan(decoder.chunks_done()),
+      [&](const Chunk& chunk) { return read_record<EventSummary>(chunk.head).tree.events >= events; },
+      [&](const Chunk& chunk) {
+        if (before_chunk) before_chunk(decoder);
+        return decoder.decode(chunk, visit);
+      });
 }
 
 void Reader::replay(const EventVisitor& visit) const {

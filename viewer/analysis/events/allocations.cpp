@@ -82,13 +82,16 @@ class GroupTally {
   }
 
   static Amount count(Group& group, trace::EventKind kind, Amount amount) {
-    const Amount change = change_by(kind, amount);
-    const Amount live = group.live + change;
-    group.allocated += allocated_by(kind, amount);
+    if (kind == trace::EventKind::kFree) {
+      group.live -= amount;
+      return Amount{} - amount;
+    }
+    const Amount live = group.live + amount;
+    group.allocated += amount;
     group.live = live;
     group.peak_count = std::max(group.peak_count, live.count);
     group.peak_bytes = std::max(group.peak_bytes, live.bytes);
-    return change;
+    return amount;
   }
 
   [[gnu::noinline]] void add_unusual(const trace::Event& event, uint64_t hint, trace::BlockNumber first_block) {

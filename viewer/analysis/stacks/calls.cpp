@@ -115,11 +115,15 @@ void Calls::find_responsible_calls() {
         std::max_element(claims.begin() + first, claims.begin() + first_call_[frame + 1]) - claims.begin();
   }
   responsible_.resize(catalog_.stacks.size());
-  std::vector<bool> is_settled(catalog_.stacks.size());  // it has a declared wrapper, whose callees have no claim
+  // A stack is settled if it has a declared wrapper, whose callees have no claim.
+  const bool any_declares = std::ranges::count(frame_declares, true) != 0;
+  std::vector<bool> is_settled(any_declares ? catalog_.stacks.size() : 0);
   for (trace::StackId stack = 1; stack < responsible_.size(); ++stack) {
     const auto [caller, frame] = catalog_.stacks[stack];
     const uint32_t inner = best_of_frame[frame], outer = responsible_[caller];
-    responsible_[stack] = !is_settled[caller] && claims[inner] >= claims[outer] ? inner : outer;
+    responsible_[stack] = claims[inner] >= claims[outer] ? inner : outer;
+    if (!any_declares) continue;
+    if (is_settled[caller]) responsible_[stack] = outer;
     is_settled[stack] = is_settled[caller] || frame_declares[frame];
   }
 }

@@ -30,7 +30,7 @@ InterpretedCode::InterpretedCode(const trace::Catalog& catalog) : catalog_(catal
     is_generated_[frame] = known->second == kString;
   }
 
-  std::vector<bool> has_file(catalog.stacks.size());
+  std::vector<uint8_t> has_file(catalog.stacks.size());
   for (trace::StackId stack = 1; stack < catalog.stacks.size(); ++stack) {
     const auto [caller, frame] = catalog.stacks[stack];
     has_file[stack] = has_file[caller] || origins[frame] == kFile;

@@ -15,7 +15,7 @@ class HintedCalls {
  public:
   HintedCalls(const Calls& calls, const std::vector<AllocatorHint>& hints) : hints_(hints) {
     const trace::Catalog& catalog = calls.catalog();
-    std::vector<bool> has_hint(catalog.frames.size());
+    std::vector<uint8_t> has_hint(catalog.frames.size());
     for (trace::FrameId frame = 0; frame < catalog.frames.size(); ++frame) {
       const std::span<const Call> inlined = calls.of_frame(frame);
       has_hint[frame] = std::ranges::any_of(inlined, [&](const Call& call) { return is_hinted(call.function); });

@@ -181,7 +181,7 @@ bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
                 blocks.own().chains(),
                 pending_stacks_.data()};
   for (Outcome outcome = Outcome::kRead; at.words != head && outcome == Outcome::kRead;) {
-    __builtin_prefetch(at.words + 64);
+    __builtin_prefetch(at.words + 192);
     const Word header = read_once(at.words);
     if (is_plain<protocol::Free>(header)) {
       outcome = read_event(at, header, EventTag::kFree, 1 + protocol::kWordsOf<protocol::Free>);

@@ -56,14 +56,21 @@ Outcome record_program(const std::vector<std::string>& command, const Options& o
   recorder.tell_wait_status(wait_status);
   stand_in.await_readable(recorder.channel(), [&] { recorder.request_stop(); });
   RecorderProcess::Report report = recorder.take_report();
+  Outcome outcome = {"", wait_status, std::move(report.failure), report.exiting_pid};
   if (error != 0) {
-    return {"", W_EXITCODE(error == ENOENT ? kNotFound : kCannotExecute, 0),
-            fmt::format("cannot run {}: {}", command[0], std::strerror(error))};
+    outcome.wait_status = W_EXITCODE(error == ENOENT ? kNotFound : kCannotExecute, 0);
+    outcome.failure = fmt::format("cannot run {}: {}", command[0], std::strerror(error));
+  } else if (report.has_trace) {
+    outcome.trace = file.path(report.path);
+  } else {
+    file.discard();
+    if (outcome.failure.empty()) outcome.failure = command[0] + " was not traced: it did not load libheapscope.so";
   }
-  if (report.has_trace) return {file.path(report.path), wait_status, std::move(report.failure)};
-  file.discard();
-  if (!report.failure.empty()) return {"", wait_status, std::move(report.failure)};
-  return {"", wait_status, fmt::format("{} was not traced: it did not load libheapscope.so", command[0])};
+  return outcome;
+}
+
+void Outcome::reap_recorder() const {
+  if (exiting_recorder != 0) waitpid(exiting_recorder, nullptr, 0);
 }
 
 void record_preloaded(const Options& options) {

@@ -11,6 +11,10 @@ struct Outcome {
   std::string trace;    // its path; empty if there is none
   int wait_status = 0;  // of the program, or as a shell gives it for one that cannot be run
   std::string failure;  // why the trace is missing or cut short
+
+  // The kernel takes a while to free the recorder's memory, which the caller can use to read the trace.
+  int exiting_recorder = 0;
+  void reap_recorder() const;
 };
 
 // "ssh-agent (pid 12), sleep (pid 14)"

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <chrono>
 #include <climits>
@@ -139,10 +138,11 @@ RecorderProcess::Report RecorderProcess::take_report() const {
   do size = recv(channel_.get(), message, sizeof message, 0);
   while (size < 0 && errno == ECONNRESET);
   const auto status = size > 0 ? static_cast<FinalStatus>(message[0]) : FinalStatus::kTraceWritten;
-  if (status != FinalStatus::kRecordingGoesOn) waitpid(pid_, nullptr, 0);
-  if (size <= 0) return {.failure = "the trace is incomplete: its recorder was killed" + address_space_hint()};
+  const int exiting_pid = status != FinalStatus::kRecordingGoesOn ? pid_ : 0;
+  if (size <= 0)
+    return {exiting_pid, true, "", "the trace is incomplete: its recorder was killed" + address_space_hint()};
   const std::pair<std::string, std::string> texts = absl::StrSplit(std::string(message + 1, size - 1), '\0');
-  return {status != FinalStatus::kNoTrace, texts.first, texts.second};
+  return {exiting_pid, status != FinalStatus::kNoTrace, texts.first, texts.second};
 }
 
 }  // namespace heapscope::record

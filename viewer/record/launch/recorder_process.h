@@ -13,6 +13,7 @@ namespace heapscope::record {
 class RecorderProcess {
  public:
   struct Report {
+    int exiting_pid = 0;  // for the caller to reap; 0 if the recording goes on
     bool has_trace = true;
     std::string path;     // of the trace by now; empty if the recorder failed
     std::string failure;  // why the trace is missing or cut short; may be empty if no process joined

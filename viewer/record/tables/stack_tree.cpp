@@ -22,6 +22,7 @@ void StackTree::set_size(int bits) {
 void StackTree::grow() {
   size_t unmoved = mask_ + 1;
   set_size(64 - shift_ + 1);
+  fault_in(slots_, memory_.size());
   std::vector<Slot> put_off;  // whose search would pass slots that have not moved yet
   while (unmoved > 0) {
     const Slot slot = std::exchange(slots_[--unmoved], {});

@@ -109,7 +109,8 @@ Chunk EventEncoder::finish_chunk(std::span<const Tick> ticks) {
     columns_[kLaneLength].put(tokens.bytes().size());
     token_count += tokens.bytes().size();
   }
-  Chunk chunk{.kind = ChunkKind::kEvents, .scattered = {kOldStack, kLargeSize, kFarDistance}};
+  Chunk chunk{
+      .kind = ChunkKind::kEvents, .scattered = {kOldStack, kLargeSize, kFarDistance}, .without_repeats = {kTurn}};
   chunk.take_columns(columns_);
   chunk.columns[kRecentHigh] = pack_quarters(chunk.columns[kRecentHigh]);
   chunk.columns[kTokens].reserve(token_count);

@@ -10,11 +10,15 @@
 namespace heapscope::trace {
 namespace {
 
-void add_column(protozero::pbf_writer& out, const std::string& column, bool is_scattered) {
+void add_column(protozero::pbf_writer& out, const Chunk& chunk, size_t index) {
+  const std::string& column = chunk.columns[index];
+  const auto is_among = [&](const std::vector<size_t>& indexes) { return std::ranges::count(indexes, index) != 0; };
   constexpr size_t kShortestCompressed = 64, kShortestInPlanes = 1024;
   if (column.size() >= kShortestCompressed) {
-    const bool in_planes = is_scattered && column.size() >= kShortestInPlanes;
-    const std::string compressed = in_planes ? compress_in_planes(column) : compress_column(column);
+    const bool in_planes = is_among(chunk.scattered) && column.size() >= kShortestInPlanes;
+    const std::string compressed = in_planes                         ? compress_in_planes(column)
+                                   : is_among(chunk.without_repeats) ? compress_without_repeats(column)
+                                                                     : compress_column(column);
     if (compressed.size() < column.size())
       return out.add_string(in_planes ? kColumnInPlanesField : kCompressedColumnField, compressed);
   }
@@ -33,8 +37,7 @@ std::string pack_payload(const Chunk& chunk) {
   out.add_string(kHeadField, chunk.head);
   if (chunk.kind == ChunkKind::kEvents)
     out.add_fixed64(kHeadChecksumField, XXH3_64bits(chunk.head.data(), chunk.head.size()));
-  for (size_t index = 0; index < chunk.columns.size(); ++index)
-    add_column(out, chunk.columns[index], std::ranges::count(chunk.scattered, index) != 0);
+  for (size_t index = 0; index < chunk.columns.size(); ++index) add_column(out, chunk, index);
   return payload;
 }
 

@@ -15,7 +15,8 @@ struct Chunk {
   ChunkKind kind{};
   std::string head;
   std::vector<std::string> columns;
-  std::vector<size_t> scattered;  // for packing: the columns whose varints are often close to random
+  std::vector<size_t> scattered;        // for packing: the columns whose varints are often close to random
+  std::vector<size_t> without_repeats;  // and those in which a repeat is chance
 
   template <size_t Count>
   void take_columns(Column (&sources)[Count]) {

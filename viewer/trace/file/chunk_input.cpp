@@ -151,14 +151,16 @@ void ChunkInput::read(const ChunkPlace& place, const std::function<void(const Ch
   blame(place, [&] { visit(unpack(place)); });
 }
 
-void ChunkInput::read_ahead(std::span<const ChunkPlace> places, const std::function<bool(const Chunk&)>& visit) const {
+void ChunkInput::read_ahead(std::span<const ChunkPlace> places, const std::function<bool(const Chunk&)>& is_last,
+                            const std::function<bool(const Chunk&)>& visit) const {
   constexpr size_t kWorthThread = 16 << 10;
   std::future<Chunk> next;
   for (bool goes_on = true; goes_on && !places.empty(); places = places.subspan(1)) {
     const Chunk chunk = next.valid() ? next.get() : unpack(places[0]);
-    if (places.size() > 1 && places[1].header.payload_size >= kWorthThread)
+    blame(places[0], [&] { goes_on = !is_last(chunk); });
+    if (goes_on && places.size() > 1 && places[1].header.payload_size >= kWorthThread)
       next = std::async([this, place = places[1]] { return unpack(place); });
-    blame(places[0], [&] { goes_on = visit(chunk); });
+    blame(places[0], [&] { goes_on &= visit(chunk); });
   }
 }
 

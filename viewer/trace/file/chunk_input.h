@@ -57,8 +57,10 @@ class ChunkInput {
   std::string payload(const ChunkPlace& place) const;
   void read(const ChunkPlace& place, const std::function<void(const Chunk& chunk)>& visit) const;
 
-  // Reads chunk after chunk while `visit` returns true. Another thread unpacks the next one meanwhile.
-  void read_ahead(std::span<const ChunkPlace> places, const std::function<bool(const Chunk& chunk)>& visit) const;
+  // Reads chunk after chunk, up to one that `is_last`, while `visit` returns true. Another thread unpacks the next one
+  // meanwhile.
+  void read_ahead(std::span<const ChunkPlace> places, const std::function<bool(const Chunk&)>& is_last,
+                  const std::function<bool(const Chunk& chunk)>& visit) const;
 
   // Holds the chunk responsible if `work` throws Malformed.
   void blame(const ChunkPlace& place, const std::function<void()>& work) const;

@@ -18,11 +18,16 @@ constexpr int kQuickLevel = 1, kUsualLevel = 3, kThoroughLevel = 6;
 constexpr size_t kRatioOfRepetitive = 16;
 constexpr size_t kPlanes = 3;
 
-std::string make_frame(std::string_view bytes, int level) {
+// The other two parameters are those of the level, where they are 0.
+std::string make_frame(std::string_view bytes, int level, int hash_log = 0, int shortest_match = 0) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   const size_t bound = ZSTD_compressBound(bytes.size());
   const auto frame = std::make_unique_for_overwrite<char[]>(bound);
-  const size_t size = ZSTD_compressCCtx(context.get(), frame.get(), bound, bytes.data(), bytes.size(), level);
+  ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, hash_log);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, shortest_match);
+  const size_t size = ZSTD_compress2(context.get(), frame.get(), bound, bytes.data(), bytes.size());
   if (ZSTD_isError(size)) throw Error("cannot compress: {}", ZSTD_getErrorName(size));
   return {frame.get(), size};
 }
@@ -57,6 +62,12 @@ std::string compress_column(std::string_view column) {
   if (frame.size() >= kWorthSaving && frame.size() * kRatioOfRepetitive <= column.size())
     frame = make_frame(column, kThoroughLevel);
   return padded(std::move(frame), column.size());
+}
+
+// With its smallest table and its longest matches, zstd does little more than Huffman coding.
+std::string compress_without_repeats(std::string_view column) {
+  constexpr int kSmallestHashLog = 6, kLongestMinMatch = 7;
+  return padded(make_frame(column, kQuickLevel, kSmallestHashLog, kLongestMinMatch), column.size());
 }
 
 std::string expand_column(std::string_view stored) {

@@ -8,6 +8,7 @@ namespace heapscope::trace {
 
 // One zstd frame.
 std::string compress_column(std::string_view column);
+std::string compress_without_repeats(std::string_view column);  // for a column in which a repeat is chance
 std::string expand_column(std::string_view stored);
 
 // For varints that are close to random, where only the frequency of each byte value can be exploited. That differs
