@@ -85,6 +85,28 @@ TEST_CASE("events of many rings come out in order, with their whole stacks, each
   }
 }
 
+TEST_CASE("stacks keep their ids while their table grows") {
+  constexpr uint32_t kStacks = 100'000;
+  Rings rings(0);
+  std::vector<trace::StackId> ids;
+  for (uint32_t sequence = 0; sequence < 2 * kStacks; ++sequence) {
+    rings.allocate(0, sequence, 0, {1 + sequence % kStacks % 300, 1 + sequence % kStacks / 300});
+    if (sequence % 1000 != 999) continue;
+    for (const RingEvent& event : rings.read()) ids.push_back(event.stack);
+  }
+  REQUIRE(ids.size() == size_t{2} * kStacks);
+  CHECK(std::equal(ids.begin(), ids.begin() + kStacks, ids.begin() + kStacks));
+  CHECK(rings.stacks.stacks_of_events().size() == kStacks);
+}
+
+TEST_CASE("a sequence number that two events have is taken for an overwritten ring") {
+  Rings rings(0);
+  rings.allocate(0, 1, 0, {7});
+  rings.allocate(1, 1, 0, {8});
+  CHECK(rings.read().empty());
+  CHECK(rings.merger.is_overwritten());
+}
+
 TEST_CASE("a missing sequence number holds later events up until it is skipped, and its event may still come") {
   Rings rings(0);
   rings.allocate(0, 1, 0, {7});

@@ -100,6 +100,28 @@ TEST_CASE("a table lists its blocks by address, and names the one that a block d
   CHECK(std::equal(listed.begin(), listed.end(), model.begin(), model.end()));
 }
 
+TEST_CASE("a table and its copy keep blocks that share a chain, in whatever order they leave") {
+  std::mt19937_64 random(4);
+  BlockTable table;
+  Numbers model;
+  for (uint64_t number = 1; number < 200'000; ++number) {
+    const uint64_t address = 1 + random() % 50'000;  // sixteen to a chain
+    const uint64_t expected = model.contains(address) ? model[address] : 0;
+    const TrackedBlock* found = table.find(address);
+    REQUIRE((found != nullptr ? found->number() : 0) == expected);
+    if (random() % 2 == 0) {
+      REQUIRE(table.take(address).number() == expected);
+      model.erase(address);
+    } else {
+      table.put({address, model[address] = number});
+    }
+    if (number % 30'000 == 0) table = table.copy();
+  }
+  CHECK(table.size() == model.size());
+  CHECK_FALSE(table.take(0));
+  CHECK(table.find(0) == nullptr);
+}
+
 TEST_CASE("regions follow a model of each page") {
   std::mt19937 random(1);
   Regions regions;

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "support/catch.h"
+#include "trace/codec/quarters.h"
 #include "trace/file/column.h"
 
 namespace heapscope::trace {
@@ -12,6 +13,29 @@ std::string random_varints(size_t count, int fewest_bits, int most_bits, std::mt
   Column column;
   for (; count > 0; --count) column.put(random() >> (64 - fewest_bits - random() % (most_bits - fewest_bits + 1)));
   return std::string(column.bytes());
+}
+
+TEST_CASE("a column gives back the values on both sides of each power of two") {
+  Column column;
+  for (int bits = 0; bits < 64; ++bits) {
+    column.put((uint64_t{1} << bits) - 1);
+    column.put(uint64_t{1} << bits);
+  }
+  ColumnCursor cursor(column.bytes());
+  for (int bits = 0; bits < 64; ++bits) {
+    REQUIRE(cursor.get() == (uint64_t{1} << bits) - 1);
+    REQUIRE(cursor.get() == uint64_t{1} << bits);
+  }
+  CHECK(cursor.empty());
+}
+
+TEST_CASE("any number of quarters comes back from a fourth of the bytes") {
+  std::mt19937 random(2);
+  for (std::string values; values.size() < 50; values.push_back(static_cast<char>(random() % 4))) {
+    const std::string packed = pack_quarters(values);
+    REQUIRE(packed.size() == (values.size() + 3) / 4);
+    REQUIRE(unpack_quarters(packed).starts_with(values));
+  }
 }
 
 TEST_CASE("varints of every length come back from their planes") {

@@ -1,5 +1,7 @@
 #include <xxhash.h>
 
+#include <random>
+
 #include "random_trace.h"
 #include "support/catch.h"
 
@@ -87,6 +89,29 @@ TEST_CASE("a trace of format version 2 reads as it always did") {
   Digest flags;
   for (const Edge& edge : snapshot.edges) flags.add(edge.flags);
   CHECK(flags.value == 0x63e73d8cc46954ff);
+}
+
+// This history is long and random enough for columns in planes, and for recent blocks that are freed in no order.
+TEST_CASE("random frees read the same from a kept trace of format version 2 and from a new one") {
+  test::TraceBuilder builder;
+  const StackId stack = builder.stack({"cache"});
+  std::mt19937 random(1);
+  std::vector<BlockNumber> cache(500), freed;
+  for (BlockNumber& block : cache) block = builder.allocate(stack, 1);
+  for (int round = 0; round < 5000; ++round) {
+    BlockNumber& block = cache[random() % cache.size()];
+    builder.free(freed.emplace_back(block));
+    block = builder.allocate(stack, random() % 2000);
+  }
+  const Reader written(builder.finish());
+  const std::vector<Event> events = test::events_of(written);
+  std::vector<BlockNumber> read_as_freed;
+  for (const Event& event : events) {
+    if (event.kind == EventKind::kFree) read_as_freed.push_back(event.block);
+  }
+  CHECK(read_as_freed == freed);
+  const Reader kept(test::source_path("tests/traces/version-2-random-frees.heapscope"));
+  CHECK(digest_of(test::events_of(kept)) == digest_of(events));
 }
 
 TEST_CASE("a folded trace of format version 2 has the totals and the last events of the whole one") {

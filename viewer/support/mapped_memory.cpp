@@ -34,10 +34,7 @@ MappedMemory::MappedMemory(void* data, size_t size) : data_(data), size_(size) {
 }
 
 MappedMemory MappedMemory::zeroed(size_t size) {
-  MappedMemory mapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
-  mapping.is_table_ = true;
-  mapping.advise();
-  return mapping;
+  return {mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size};
 }
 
 MappedMemory MappedMemory::shared(const Descriptor& file, size_t size) {
@@ -52,11 +49,12 @@ void MappedMemory::extend(size_t size) {
   MappedMemory larger(mremap(data_, size_, size, MREMAP_MAYMOVE), size);
   data_ = std::exchange(larger.data_, nullptr);
   size_ = size;
-  advise();
 }
 
-void MappedMemory::advise() const {
-  if (is_table_ && size_ >= kTableWorthHugePages) advise_huge_pages(data_, size_);
+void MappedMemory::extend_table(size_t size) {
+  if (data_ == nullptr) *this = zeroed(size);
+  if (size != size_) extend(size);
+  if (size >= kTableWorthHugePages) advise_huge_pages(data_, size);
 }
 
 Descriptor make_shared_file(size_t size) {

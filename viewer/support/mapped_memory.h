@@ -18,20 +18,20 @@ void fault_in(void* pages, size_t size);
 class MappedMemory {
  public:
   MappedMemory() = default;
-  static MappedMemory zeroed(size_t size);  // for tables that are read at random
+  static MappedMemory zeroed(size_t size);
   static MappedMemory shared(const Descriptor& file, size_t size);
 
   MappedMemory(MappedMemory&& other) noexcept
-      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)), is_table_(other.is_table_) {}
+      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
   MappedMemory& operator=(MappedMemory&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
-    std::swap(is_table_, other.is_table_);
     return *this;
   }
   ~MappedMemory();
 
-  void extend(size_t size);  // may move it
+  void extend(size_t size);        // may move it
+  void extend_table(size_t size);  // the same for zeroed memory that is read at random, and that may be empty so far
 
   template <typename T>
   T* as(size_t offset = 0) const {
@@ -41,11 +41,9 @@ class MappedMemory {
 
  private:
   MappedMemory(void* data, size_t size);
-  void advise() const;
 
   void* data_ = nullptr;
   size_t size_ = 0;
-  bool is_table_ = false;
 };
 
 // A file in memory that has no name, and that no process can shrink while the recorder uses it.

@@ -8,26 +8,24 @@
 namespace heapscope::record {
 namespace {
 
-MappedMemory smallest_table() { return MappedMemory::zeroed(1); }
-
 template <typename Entry>
 void extend(MappedMemory& memory, Entry*& entries, size_t count) {
-  memory.extend(count * sizeof(Entry));
+  memory.extend_table(count * sizeof(Entry));
   entries = memory.as<Entry>();
 }
 
 }  // namespace
 
-BlockTable::BlockTable()
-    : chain_memory_(smallest_table()), rest_memory_(smallest_table()), pool_memory_(smallest_table()), free_memory_(smallest_table()) {
-  make_room(1024);
-}
+// Five times a power of two, so that a large table has from 3.2 to 6.4 chains for each block.
+BlockTable::BlockTable() { make_room(5 << 8); }
 
 void BlockTable::make_room(size_t limit) {
   if (limit > kHasMore) throw Error("a process has more than {} live blocks", size_);
   limit_ = limit;
   // A small table is kept sparser, where that costs little memory.
-  const size_t chains = std::clamp<size_t>(16 * limit, 1 << 16, std::clamp<size_t>(4 * limit, 1 << 21, kHasMore));
+  constexpr size_t kFewestChains = 1 << 16, kMostSparseChains = 1 << 21;
+  const size_t wanted = std::max(3 * limit, std::clamp(12 * limit, kFewestChains, kMostSparseChains));
+  const size_t chains = std::min<size_t>(std::bit_ceil(wanted), kHasMore);
   extend(chain_memory_, chains_.first, chains);
   chains_.mask = chains - 1;
   chains_.bits = std::countr_zero(chains);

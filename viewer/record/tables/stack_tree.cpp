@@ -5,14 +5,14 @@
 
 namespace heapscope::record {
 
-StackTree::StackTree(trace::Catalog& catalog) : catalog_(catalog), memory_(MappedMemory::zeroed(sizeof(Slot))) {
+StackTree::StackTree(trace::Catalog& catalog) : catalog_(catalog) {
   frame_ids_[protocol::kCutFrame] = trace::kCutFrame;
   recent_frames_.fill({protocol::kCutFrame, trace::kCutFrame});
   set_size(13);
 }
 
 void StackTree::set_size(int bits) {
-  memory_.extend(sizeof(Slot) << bits);
+  memory_.extend_table(sizeof(Slot) << bits);
   slots_ = memory_.as<Slot>();
   mask_ = (size_t{1} << bits) - 1;
   shift_ = 64 - bits;
