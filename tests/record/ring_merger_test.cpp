@@ -107,6 +107,14 @@ TEST_CASE("a sequence number that two events have is taken for an overwritten ri
   CHECK(rings.merger.is_overwritten());
 }
 
+TEST_CASE("numbers that descend within a ring do not make a gap look filled") {
+  Rings rings(0);
+  rings.allocate(0, 5, 0, {7});
+  rings.allocate(0, 1, 0, {8});
+  CHECK(rings.read().empty());
+  CHECK(rings.merger.is_held_up());
+}
+
 TEST_CASE("a missing sequence number holds later events up until it is skipped, and its event may still come") {
   Rings rings(0);
   rings.allocate(0, 1, 0, {7});

@@ -41,7 +41,9 @@ ElfHandle DwarfFile::inflate(const ElfFile& file) {
   if (image == MAP_FAILED) return nullptr;
   image_ = static_cast<char*>(image);
   prefer_huge_pages(image_, image_size_);
-  fault_in(image_, image_size_);
+  // The size is only what the file claims, so a large image gets its pages as they are written.
+  constexpr size_t kHarmlessSize = 16 << 20;
+  if (image_size_ <= kHarmlessSize) fault_in(image_, image_size_);
   return ElfHandle(write_image(file, sections, image_) ? elf_memory(image_, image_size_) : nullptr);
 }
 

@@ -130,8 +130,10 @@ TraceHandle& Writer::handle() { return state_->thread.handle(); }
 
 [[gnu::flatten]] void Writer::prepare_slowly(ThreadId thread) {
   if (events_.is_batch_full()) make_room();
-  events_.start_turn(thread_ = thread);
+  thread_ = kNoThread;  // in case memory runs out between the two
+  events_.start_turn(thread);
   tally_.enter(state_->catalog.threads[thread].process);
+  thread_ = thread;
 }
 
 [[gnu::noinline]] void Writer::make_room() {

@@ -144,7 +144,7 @@ void RingMerger::settle_stacks(Ring& ring, std::span<const PendingStack> pending
   RingEvent& event = window_[slot];
   if (event.sequence == sequence) [[unlikely]]
     return Outcome::kNonsense;
-  at.last_sequence = sequence;
+  at.furthest = std::max(at.furthest, static_cast<int32_t>(sequence - at.first_sequence));
   event.kind = kind;
   event.ring = at.index;
   event.sequence = sequence;
@@ -204,7 +204,7 @@ bool RingMerger::read_ring(uint32_t index, const TrackedBlocks& blocks) {
   }
   settle_stacks(ring, {pending_stacks_.data(), at.pending_end});
   waiting_ += at.events;
-  if (static_cast<int32_t>(at.last_sequence - newest_sequence_) > 0) newest_sequence_ = at.last_sequence;
+  newest_sequence_ = next_sequence_ + std::max(at.furthest, static_cast<int32_t>(newest_sequence_ - next_sequence_));
   ring.tail = at.words - data;
   // The writer reads the tail's cache line, so it is written in large steps, and when there is no more to read.
   if (ring.tail == ring.head || ring.tail - ring.published_tail > capacity / 4) return publish_tail(index);

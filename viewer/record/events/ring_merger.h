@@ -87,7 +87,7 @@ class RingMerger {
     BlockTable::Chains chains;
     PendingStack* pending_end;
     uint32_t events = 0;
-    uint32_t last_sequence = first_sequence;
+    int32_t furthest = 0;  // from `first_sequence`, among those events
   };
   enum class Outcome : uint8_t { kRead, kEarly, kNonsense };
 

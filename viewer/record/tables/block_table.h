@@ -27,8 +27,8 @@ class BlockTable {
     uint32_t mask;
     int bits;
 
-    // Within 64 MB, this counts steps of 16 bytes modulo a number that is one less than a power of two. So blocks do not
-    // collide while the heap is smaller than the table covers, nor because they are all aligned alike.
+    // Within 64 MB, this counts steps of 16 bytes modulo a number that is one less than a power of two. So blocks of
+    // different steps do not collide while the heap is smaller than the table covers, nor for being aligned alike.
     [[gnu::always_inline]] Chain& of(uint64_t address) const {
       const uint64_t step = address >> 4;
       return first[(step + (step >> bits) + (address >> 26) * 0x9e3779b1) & mask];

@@ -5,13 +5,17 @@
 namespace heapscope::trace {
 
 EventEncoder::EventEncoder(BlockNumber first_block) : next_block_(first_block), first_block_of_batch_(first_block) {
-  open_lane();
+  open_lane(0, 0);
 }
 
 // The first call for a lane reserves all that the batch can need, so its tokens do not move until the batch ends.
-void EventEncoder::open_lane() {
+// Nothing changes if there is no memory for that.
+void EventEncoder::open_lane(ThreadId thread, uint32_t room) {
   constexpr size_t kMostTokensOfEvent = 2;
-  next_token_ = tokens_of_turn().reserve(kMostTokensOfEvent * room_);
+  next_token_ = tokens_[thread % EventModel::kLanes].reserve(kMostTokensOfEvent * room);
+  turn_thread_ = thread;
+  end_of_batch_ = event_count() + room;
+  room_ = room;
   lane_ = &model_.lanes[turn_thread_ % EventModel::kLanes];
   predictions_ = &model_.predictions_of(lane_->stack);
 }
@@ -20,8 +24,7 @@ void EventEncoder::start_turn(ThreadId thread) {
   if (thread == turn_thread_) return;
   tokens_of_turn().commit(next_token_);
   end_turn();
-  turn_thread_ = thread;
-  open_lane();
+  open_lane(thread, room_);
 }
 
 void EventEncoder::end_turn() {
@@ -36,10 +39,8 @@ void EventEncoder::end_turn() {
 void EventEncoder::start_batch() {
   if (has_types_) encode_types();
   first_block_of_batch_ = next_block_;
-  end_of_batch_ = event_count() + kBatchEvents;
-  room_ = kBatchEvents;
   tokens_of_turn().commit(next_token_);
-  open_lane();
+  open_lane(turn_thread_, kBatchEvents);
 }
 
 bool EventEncoder::name(BlockNumber block, TypeId type) {
@@ -109,8 +110,11 @@ Chunk EventEncoder::finish_chunk(std::span<const Tick> ticks) {
     columns_[kLaneLength].put(tokens.bytes().size());
     token_count += tokens.bytes().size();
   }
-  Chunk chunk{
-      .kind = ChunkKind::kEvents, .scattered = {kOldStack, kLargeSize, kFarDistance}, .without_repeats = {kTurn}};
+  Chunk chunk{.kind = ChunkKind::kEvents,
+              .packings = {{kTurn, Packing::kWithoutRepeats},
+                           {kOldStack, Packing::kInPlanes},
+                           {kLargeSize, Packing::kInPlanes},
+                           {kFarDistance, Packing::kInPlanes}}};
   chunk.take_columns(columns_);
   chunk.columns[kRecentHigh] = pack_quarters(chunk.columns[kRecentHigh]);
   chunk.columns[kTokens].reserve(token_count);
@@ -118,7 +122,7 @@ Chunk EventEncoder::finish_chunk(std::span<const Tick> ticks) {
     chunk.columns[kTokens] += tokens.bytes();
     tokens.clear();
   }
-  open_lane();
+  open_lane(turn_thread_, room_);
   return chunk;
 }
 

@@ -53,7 +53,7 @@ class EventEncoder {
   }
   Column& tokens_of_turn() { return tokens_[turn_thread_ % EventModel::kLanes]; }
   unsigned& lane_misses() { return misses_[turn_thread_ % EventModel::kLanes]; }
-  void open_lane();
+  void open_lane(ThreadId thread, uint32_t room);
   void end_turn();
   void encode_types();
   [[gnu::always_inline]] unsigned encode_stack(StackId stack);

@@ -55,7 +55,7 @@ inline constexpr unsigned kRecentStep = kRecent + 4;  // plus the step from the 
 inline constexpr unsigned kFar = kRecentStep + kSmallSteps;  // kFarDistance has its distance from the newest block
 inline constexpr unsigned kFarJump = kFar + 1;               // plus the cursor; kFarDistance has the step from it
 inline constexpr unsigned kFarStep = kFarJump + kCursors;    // plus kSmallSteps times the cursor, plus the step
-// kRecent with the high bits in kRecentHigh, where they do not break the pattern. Version 1 has kRecent instead.
+// kRecent with the high bits in kRecentHigh, where they do not break the pattern. Only older traces have kRecent.
 inline constexpr unsigned kScattered = kFarStep + kCursors * kSmallSteps;
 inline constexpr unsigned kEnd = kScattered + 1;
 

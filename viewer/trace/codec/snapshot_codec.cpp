@@ -35,8 +35,9 @@ constexpr uint64_t kStateMask = 15;
 constexpr uint64_t kFloatingBit = 64;  // above the state
 
 template <size_t Count>
-Chunk snapshot_part(ChunkKind kind, Column (&columns)[Count], std::vector<size_t> scattered = {}) {
-  Chunk chunk{.kind = kind, .scattered = std::move(scattered)};
+Chunk snapshot_part(ChunkKind kind, Column (&columns)[Count], std::initializer_list<size_t> in_planes = {}) {
+  Chunk chunk{.kind = kind};
+  for (const size_t column : in_planes) chunk.packings[column] = Packing::kInPlanes;
   chunk.take_columns(columns);
   return chunk;
 }

@@ -33,7 +33,8 @@ Chunk encode_stacks(StackId first, std::span<const StackNode> nodes) {
     columns[kWalk].put(kFirstPush + node.frame);
     ++newest;
   }
-  Chunk chunk{.kind = ChunkKind::kStacks, .scattered = {kJumpDistance}};
+  Chunk chunk{.kind = ChunkKind::kStacks,
+              .packings = {{kWalk, Packing::kThorough}, {kJumpDistance, Packing::kInPlanes}}};
   chunk.take_columns(columns);
   return chunk;
 }

@@ -2,23 +2,16 @@
 
 #include <xxhash.h>
 
-#include <algorithm>
-
-#include "trace/file/compression.h"
 #include "trace/file/record.h"
 
 namespace heapscope::trace {
 namespace {
 
-void add_column(protozero::pbf_writer& out, const Chunk& chunk, size_t index) {
-  const std::string& column = chunk.columns[index];
-  const auto is_among = [&](const std::vector<size_t>& indexes) { return std::ranges::count(indexes, index) != 0; };
+void add_column(protozero::pbf_writer& out, const std::string& column, Packing packing) {
   constexpr size_t kShortestCompressed = 64, kShortestInPlanes = 1024;
   if (column.size() >= kShortestCompressed) {
-    const bool in_planes = is_among(chunk.scattered) && column.size() >= kShortestInPlanes;
-    const std::string compressed = in_planes                         ? compress_in_planes(column)
-                                   : is_among(chunk.without_repeats) ? compress_without_repeats(column)
-                                                                     : compress_column(column);
+    const bool in_planes = packing == Packing::kInPlanes && column.size() >= kShortestInPlanes;
+    const std::string compressed = in_planes ? compress_in_planes(column) : compress_column(column, packing);
     if (compressed.size() < column.size())
       return out.add_string(in_planes ? kColumnInPlanesField : kCompressedColumnField, compressed);
   }
@@ -37,7 +30,8 @@ std::string pack_payload(const Chunk& chunk) {
   out.add_string(kHeadField, chunk.head);
   if (chunk.kind == ChunkKind::kEvents)
     out.add_fixed64(kHeadChecksumField, XXH3_64bits(chunk.head.data(), chunk.head.size()));
-  for (size_t index = 0; index < chunk.columns.size(); ++index) add_column(out, chunk, index);
+  for (size_t index = 0; index < chunk.columns.size(); ++index)
+    add_column(out, chunk.columns[index], chunk.packings.contains(index) ? chunk.packings.at(index) : Packing::kUsual);
   return payload;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "trace/file/column.h"
+#include "trace/file/compression.h"
 #include "trace/file/format.h"
 
 namespace heapscope::trace {
@@ -15,8 +17,7 @@ struct Chunk {
   ChunkKind kind{};
   std::string head;
   std::vector<std::string> columns;
-  std::vector<size_t> scattered;        // for packing: the columns whose varints are often close to random
-  std::vector<size_t> without_repeats;  // and those in which a repeat is chance
+  std::map<size_t, Packing> packings;  // of the columns for which the usual one is not the best
 
   template <size_t Count>
   void take_columns(Column (&sources)[Count]) {

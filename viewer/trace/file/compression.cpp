@@ -56,18 +56,18 @@ bool is_continued(unsigned byte) { return (byte & 0x80) != 0; }
 
 }  // namespace
 
-std::string compress_column(std::string_view column) {
-  std::string frame = make_frame(column, kUsualLevel);
-  constexpr size_t kWorthSaving = 1024;
-  if (frame.size() >= kWorthSaving && frame.size() * kRatioOfRepetitive <= column.size())
-    frame = make_frame(column, kThoroughLevel);
-  return padded(std::move(frame), column.size());
-}
-
-// With its smallest table and its longest matches, zstd does little more than Huffman coding.
-std::string compress_without_repeats(std::string_view column) {
+std::string compress_column(std::string_view column, Packing packing) {
+  // With its smallest table and its longest matches, zstd does little more than Huffman coding.
   constexpr int kSmallestHashLog = 6, kLongestMinMatch = 7;
-  return padded(make_frame(column, kQuickLevel, kSmallestHashLog, kLongestMinMatch), column.size());
+  if (packing == Packing::kWithoutRepeats)
+    return padded(make_frame(column, kQuickLevel, kSmallestHashLog, kLongestMinMatch), column.size());
+  if (packing != Packing::kThorough) {
+    constexpr size_t kWorthSaving = 1024;
+    std::string frame = make_frame(column, kUsualLevel);
+    if (frame.size() < kWorthSaving || frame.size() * kRatioOfRepetitive > column.size())
+      return padded(std::move(frame), column.size());
+  }
+  return padded(make_frame(column, kThoroughLevel), column.size());
 }
 
 std::string expand_column(std::string_view stored) {

@@ -1,14 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 // The two compressed forms of a column. Both are padded so that they expand at most kMostExpansion times.
 namespace heapscope::trace {
 
+// What a writer knows of a column. A reader need only know whether it is in planes.
+enum class Packing : uint8_t {
+  kUsual,
+  kThorough,        // it has long repeats, which are worth a slower search
+  kWithoutRepeats,  // a repeat in it is chance
+  kInPlanes
+};
+
 // One zstd frame.
-std::string compress_column(std::string_view column);
-std::string compress_without_repeats(std::string_view column);  // for a column in which a repeat is chance
+std::string compress_column(std::string_view column, Packing packing = Packing::kUsual);
 std::string expand_column(std::string_view stored);
 
 // For varints that are close to random, where only the frequency of each byte value can be exploited. That differs
