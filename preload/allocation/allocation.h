@@ -60,14 +60,23 @@ void watch_release(void* block, UsableSize linked);
 void* resize_in_mode(const Caller& caller, void* old_block, size_t size, bool null_frees, void* (*resize)(void*),
                      void* with, UsableSize linked);
 
+// True for most allocations of a sampled recording, and then it counts the bytes. Otherwise it changes nothing.
+[[gnu::always_inline]] inline bool passes_unsampled(uintptr_t return_address, size_t size) {
+  return mode == Mode::kSampled && !modules.loader.holds(return_address) && Sampler::passes_over(size);
+}
+
+template <typename Allocate>
+[[gnu::always_inline]] inline void* allocate_unrecorded(Allocate allocate) {
+  void* block = allocate();
+  asm volatile("");  // no tail call, or a hook that the allocator's own tail call reaches would see the program
+  return block;
+}
+
 template <typename Allocate>
 [[gnu::always_inline]] inline void* allocate_in_mode(const Caller& caller, size_t size, AllocatorCall call,
                                                      Allocate allocate, UsableSize linked) {
-  if (mode == Mode::kSampled && !modules.loader.holds(caller.ip) && Sampler::passes_over(size)) [[likely]] {
-    void* block = allocate();
-    asm volatile("");  // no tail call, or a hook that the allocator's own tail call reaches would see the program
-    return block;
-  }
+  if (passes_unsampled(caller.ip, size)) [[likely]]
+    return allocate_unrecorded(allocate);
   const bool is_chosen = choose_block(caller.ip, size);
   const Hook hook(caller.ip);
   void* block = allocate();

@@ -2,7 +2,7 @@
 
 #include "allocation/allocation.h"
 
-// traced_allocate and traced_free for the few hooks that programs call millions of times. The usual case is compiled
+// traced_allocate and traced_free for the few hooks that programs call millions of times. The usual cases are compiled
 // into the hook, and all others are left to a separate function. With both in one, the compiler saves and restores so
 // many registers that a call takes a third more instructions.
 namespace heapscope::preload {
@@ -21,8 +21,10 @@ template <typename Free>
 template <typename Allocate>
 [[gnu::always_inline]] inline void* frequent_allocate(size_t size, AllocatorFunction function, Allocate allocate) {
   Thread* const thread = mode == Mode::kEveryBlock ? ready_thread() : nullptr;
-  if (thread == nullptr) [[unlikely]]
+  if (thread == nullptr) [[unlikely]] {
+    if (passes_unsampled(this_caller().ip, size)) return allocate_unrecorded(allocate);
     return allocate_unusually(this_caller(), size, function, allocate);
+  }
   const Hook hook(*thread);
   void* const block = allocate();
   if (block != nullptr) [[likely]]
@@ -33,9 +35,12 @@ template <typename Allocate>
 [[gnu::always_inline]] inline void frequent_free(void* block) {
   if (block == nullptr) return;
   const auto return_address = reinterpret_cast<uintptr_t>(__builtin_return_address(0));
-  Thread* const thread = mode == Mode::kEveryBlock ? ready_thread() : nullptr;
-  if (thread == nullptr || modules.loader.holds(return_address)) [[unlikely]]
+  const bool is_loader = modules.loader.holds(return_address);
+  Thread* const thread = mode == Mode::kEveryBlock && !is_loader ? ready_thread() : nullptr;
+  if (thread == nullptr) [[unlikely]] {
+    if (!is_loader && sampler.omits(reinterpret_cast<uintptr_t>(block))) return next.free(block);
     return free_unusually(return_address, block, [=] { next.free(block); });
+  }
   const Hook hook(*thread);
   thread->ring.write(protocol::Free{address_of_block(block)});
   next.free(block);
