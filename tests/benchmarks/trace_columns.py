@@ -41,7 +41,7 @@ def frames(stored: bytes, count: int) -> Iterator[bytes]:
 def expand(field: int, stored: bytes) -> bytes:
     if field != IN_PLANES:
         return next(frames(stored, 1)) if field == COMPRESSED else stored
-    firsts, seconds, others = map(iter, frames(stored, 3))
+    firsts, seconds, others = (iter(plane) for plane in frames(stored, 3))
     column = bytearray()
     for first in firsts:
         column.append(first)
@@ -69,7 +69,8 @@ def columns(trace: bytes) -> Iterator[tuple[tuple[int, int], int, bytes]]:
 
 def entropy_bytes(column: bytes) -> float:
     """Of its values, taken one by one. A column of bytes is read as if it had varints."""
-    counts, at = Counter(), 0
+    counts: Counter[int] = Counter()
+    at = 0
     column += b"\0"
     while at < len(column):
         value, at = varint_at(column, at)
@@ -83,7 +84,8 @@ def main() -> None:
     parser.add_argument("traces", nargs="+", type=Path)
     print("| Trace | Chunk kind | Column | Stored, kB | Entropy, kB | `xz`, kB |\n" + "|---" * 6 + "|")
     for path in parser.parse_args().traces:
-        sizes, whole = Counter(), defaultdict(bytes)
+        sizes: Counter[tuple[int, int]] = Counter()
+        whole: dict[tuple[int, int], bytes] = defaultdict(bytes)
         for key, field, stored in columns(path.read_bytes()):
             sizes[key] += len(stored)
             whole[key] += expand(field, stored)
